@@ -1,0 +1,1 @@
+"""Measure-theoretic probability and Bayes' theorem."""

@@ -1,0 +1,1 @@
+"""Integrals, sums, inequalities and inverses of expressions: exact first, then numerical."""

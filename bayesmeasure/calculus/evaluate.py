@@ -1,0 +1,168 @@
+"""The value of a constant expression as a ball, centre ± radius, to as many bits as asked for.
+
+The radius follows rounding and cancellation through every step, and the working precision
+rises until it is small enough. So erfc(100) − erfc(115) keeps its digits, and a sign is
+read off only when the ball excludes 0.
+"""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import mpmath
+import sympy as sp
+from mpmath.libmp import NoConvergence
+
+from bayesmeasure.calculus.nodes import Held, Numerical, Positive
+from bayesmeasure.calculus.numbers import as_fraction
+from bayesmeasure.errors import UndecidedError
+
+#: The most bits that are spent on cancellation, beyond those asked for.
+MOST_EXTRA_BITS = 5000
+_local = threading.local()
+
+
+class Ball(NamedTuple):
+    """A real number within `radius` of `centre`. Both are mpmath numbers, so neither can underflow."""
+
+    centre: Any
+    radius: Any
+
+
+def context() -> Any:
+    """This thread's own mpmath context; the global one shares its precision between threads."""
+    if not hasattr(_local, "context"):
+        _local.context = mpmath.mp.clone()
+    return _local.context
+
+
+def _functions(mp: Any) -> dict[Any, Callable[..., Any]]:
+    """The functions whose name or arguments differ between SymPy and mpmath."""
+    return {
+        sp.Pow: mp.power,
+        sp.Abs: abs,
+        sp.Max: max,
+        sp.Min: min,
+        sp.ceiling: mp.ceil,
+        sp.Mod: lambda a, b: a % b,
+        sp.lowergamma: lambda a, x: mp.gammainc(a, 0, x),
+        sp.uppergamma: mp.gammainc,
+        sp.polygamma: mp.psi,
+        sp.Ei: mp.ei,
+        sp.Si: mp.si,
+        sp.Ci: mp.ci,
+        sp.LambertW: mp.lambertw,
+        sp.RisingFactorial: mp.rf,
+        sp.FallingFactorial: mp.ff,
+        sp.betainc: mp.betainc,
+        sp.betainc_regularized: lambda *args: mp.betainc(*args, regularized=True),
+    }
+
+
+def ball(expr: sp.Expr, leaves: Mapping[sp.Expr, Ball]) -> Ball:
+    """`expr` at the current precision of `context()`, given the balls of some subexpressions."""
+    mp = context()
+    ulp, zero, special = mp.ldexp(1, 2 - mp.prec), mp.zero, _functions(mp)
+    done = {node: Ball(mp.convert(value.centre), mp.convert(value.radius)) for node, value in leaves.items()}
+
+    def visit(node: sp.Expr) -> Ball:
+        if (known := done.get(node)) is None:
+            known = done[node] = compute(node)
+        return known
+
+    def rational(p: int, q: int) -> Ball:
+        centre = mp.mpf(p) / q
+        return Ball(centre, zero if q & (q - 1) == 0 and p.bit_length() <= mp.prec else abs(centre) * ulp)
+
+    def compute(node: sp.Expr) -> Ball:
+        if node.is_Rational:
+            return rational(node.p, node.q)
+        if isinstance(node, Held):
+            return rational(node.value.numerator, node.value.denominator)
+        if node is sp.oo or node is -sp.oo:
+            return Ball(mp.inf if node is sp.oo else mp.ninf, zero)
+        if isinstance(node, Positive):
+            return visit(node.args[0])
+        if node.is_Add:
+            if (value := as_fraction(node)) is not None:
+                return rational(value.numerator, value.denominator)
+            centres, radii = zip(*map(visit, node.args), strict=True)
+            return Ball(mp.fsum(centres), mp.fsum(radii) + mp.fsum(centres, absolute=True) * ulp)
+        if node.is_Mul:
+            centre, radius = mp.one, zero
+            for c, r in map(visit, node.args):
+                centre, radius = centre * c, abs(centre) * r + radius * (abs(c) + r)
+            return Ball(centre, radius + len(node.args) * abs(centre) * ulp)
+        if isinstance(node, Numerical) or node.is_Symbol:
+            raise UndecidedError(f"{node} has no value yet.")
+        function = special.get(node.func) or (node.is_Function and getattr(mp, node.func.__name__, None))
+        if not function or not all(isinstance(arg, sp.Expr) for arg in node.args):
+            value = node.evalf(mp.dps + 3)
+            if not (value.is_Float or value.is_zero):
+                raise UndecidedError(f"{node} could not be evaluated to a real number.")
+            centre = mp.make_mpf(value._mpf_) if value.is_Float else zero
+            return Ball(centre, abs(centre) * ulp)
+        centres, radii = zip(*map(visit, node.args), strict=True)
+        centre = function(*centres)
+        radius = abs(centre) * ulp
+        for i, r in enumerate(radii):
+            if r:  # a discontinuous function is probed on both sides
+                for step in (r, -r) if node.func in (sp.floor, sp.ceiling, sp.sign, sp.Mod) else (r,):
+                    radius += 2 * abs(
+                        function(*centres[:i], centres[i] + 2 * step, *centres[i + 1 :]) - centre
+                    )
+        return Ball(centre, radius)
+
+    try:
+        centre, radius = visit(expr)
+    except (ZeroDivisionError, NoConvergence, OverflowError, TypeError, ValueError) as error:
+        if isinstance(error, UndecidedError):
+            raise
+        return Ball(zero, mp.inf)  # a pole or a branch cut that more precision may steer clear of
+    if mp.isinf(centre):
+        return Ball(centre, zero)
+    if mp.isnan(centre) or mp.isnan(radius):
+        return Ball(zero, mp.inf)
+    return Ball(mp.re(centre), radius + abs(mp.im(centre)))
+
+
+def _by_tails(expr: sp.Expr) -> sp.Expr:
+    """`expr` with erf and erfc written as small tails, so that the 1s cancel exactly."""
+    tails = {}
+    for node in expr.atoms(sp.erf, sp.erfc):
+        z = node.args[0]
+        if not z.has(Numerical) and (side := sign(z)):
+            erf = side * (1 - sp.erfc(side * z, evaluate=False))
+            tails[node] = erf if isinstance(node, sp.erf) else 1 - erf
+    return sp.expand_mul(expr.xreplace(tails)) if tails else expr
+
+
+def evaluate(expr: sp.Expr, bits: int = 56, leaves: Mapping[sp.Expr, Ball] | None = None) -> Ball:
+    """A ball around `expr`, of relative radius 2**-bits unless the `leaves` or an exact zero forbid it."""
+    mp, extra, last = context(), 30, None
+    while True:
+        with mp.workprec(bits + extra):
+            result = ball(expr, leaves or {})
+        stuck = leaves and last is not None and mp.inf > result.radius > last.radius / 2
+        if result.radius <= mp.ldexp(abs(result.centre), -bits) or stuck or extra >= MOST_EXTRA_BITS:
+            return result
+        if extra == 120 and not leaves:
+            expr = _by_tails(expr)
+        extra, last = min(4 * extra, MOST_EXTRA_BITS), result
+
+
+@lru_cache(maxsize=4096)
+def sign(expr: sp.Expr) -> int | None:
+    """The sign of a constant with a closed form, or None if it is neither told from 0 nor shown to be 0."""
+    if (value := as_fraction(expr)) is not None:
+        return (value > 0) - (value < 0)
+    centre, radius = evaluate(expr, bits=4)
+    if abs(centre) > radius:
+        return 1 if centre > 0 else -1
+    if radius == 0:
+        return 0
+    if radius == mpmath.inf:
+        return None
+    rational = expr.xreplace({held: sp.Rational(held.value) for held in expr.atoms(Held)})
+    return 0 if sp.expand(sp.radsimp(sp.expand_log(rational, factor=True))) == 0 else None

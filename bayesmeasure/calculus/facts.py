@@ -1,0 +1,366 @@
+"""What follows from a conjunction of constraints: signs, integrality, and contradictions.
+
+Every answer is sound and some are incomplete: "cannot tell" only ever costs a split into cases.
+The reasoning is structural (a product of positives is positive) and linear (Fourier–Motzkin
+elimination, with each nonlinear monomial as an unknown of its own).
+"""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+
+import sympy as sp
+
+from bayesmeasure.calculus import evaluate
+from bayesmeasure.calculus.constraints import Conjunction, Constraint, in_cantor_set
+from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Positive
+from bayesmeasure.calculus.numbers import as_fraction, rational_factor
+from bayesmeasure.errors import UndecidedError
+
+Signs = frozenset[int]
+POSITIVE, ZERO, NEGATIVE = frozenset({1}), frozenset({0}), frozenset({-1})
+NONNEGATIVE, NONPOSITIVE, NONZERO = POSITIVE | ZERO, NEGATIVE | ZERO, POSITIVE | NEGATIVE
+ANY = NONNEGATIVE | NEGATIVE
+ALLOWED = {">": POSITIVE, ">=": NONNEGATIVE, "==": ZERO, "!=": NONZERO}
+
+Linear = dict[sp.Expr, Fraction]  # monomial → coefficient, with the constant term under 1
+_Row = tuple[Linear, bool]  # a linear form, and whether it is > 0 rather than ≥ 0
+_ONE = sp.S.One
+_MOST_ROWS = 200
+_ODD_INCREASING = (sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh, sp.asin, sp.atanh, sp.sign, sp.erfinv)
+_RANGES = {sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2), sp.sin: (-1, 1), sp.cos: (-1, 1)}
+
+
+@lru_cache(maxsize=16384)
+def linear_form(expr: sp.Expr) -> Linear:
+    """`expr` as a rational combination of monomials. Callers must not change the result."""
+    form: Linear = {}
+    for term in sp.Add.make_args(expr):
+        coefficient, rest = rational_factor(term)
+        for monomial, c in (linear_form(rest) if rest.is_Add else {rest: Fraction(1)}).items():
+            form[monomial] = form.get(monomial, 0) + coefficient * c
+    return {monomial: c for monomial, c in form.items() if c}
+
+
+def _negative(form: Linear) -> Linear:
+    return {monomial: -c for monomial, c in form.items()}
+
+
+def _times(a: Signs, b: Signs) -> Signs:
+    return frozenset(i * j for i in a for j in b)
+
+
+def _contradictory(rows: list[_Row]) -> bool:
+    """Whether Fourier–Motzkin elimination derives 0 > 0 or worse from the rows."""
+    while True:
+        sides: dict[sp.Expr, tuple[list[_Row], list[_Row]]] = {}
+        live = []
+        for row in rows:
+            form, strict = row
+            if len(form) == (_ONE in form):
+                if (constant := form.get(_ONE, 0)) < 0 or (strict and constant == 0):
+                    return True
+                continue
+            live.append(row)
+            for monomial, c in form.items():
+                if monomial is not _ONE:
+                    sides.setdefault(monomial, ([], []))[c < 0].append(row)
+        if not sides or len(live) > _MOST_ROWS:
+            return False
+        unknown, (lower, upper) = min(sides.items(), key=lambda item: len(item[1][0]) * len(item[1][1]))
+        rows = [row for row in live if unknown not in row[0]]
+        for below, strict_below in lower:
+            for above, strict_above in upper:
+                ratio, total = -below[unknown] / above[unknown], dict(below)
+                for monomial, c in above.items():
+                    total[monomial] = total.get(monomial, 0) + ratio * c
+                rows.append(({m: c for m, c in total.items() if c}, strict_below or strict_above))
+
+
+def is_constant(expr: sp.Expr) -> bool:
+    """Whether `expr` is a number with a closed form."""
+    return not expr.free_symbols and not expr.has(Numerical, Label)
+
+
+class Facts:
+    """A conjunction of constraints, together with what the symbols declare about themselves."""
+
+    def __init__(self, constraints: Conjunction = ()) -> None:
+        self.constraints = constraints
+        self._signs: dict[sp.Expr, Signs] = {}
+        self._integers = [linear_form(c.expr) for c in constraints if c.relation == "integer"]
+        self._nonzero = [linear_form(c.expr) for c in constraints if c.relation == "!="]
+        self._rows: list[_Row] = []
+        for expr, relation in constraints:
+            if relation in (">", ">=", "==") and not expr.has(Label):
+                self._rows.append(self._row(linear_form(expr), relation == ">"))
+                if relation == "==":
+                    self._rows.append(self._row(_negative(linear_form(expr)), False))
+
+    def __reduce__(self) -> tuple[type, tuple[Conjunction]]:
+        return Facts, (self.constraints,)
+
+    def given(self, *more: Constraint) -> "Facts":
+        """These facts and some more."""
+        return facts_of((*self.constraints, *more)) if more else self
+
+    def holds(self, constraint: Constraint) -> bool | None:
+        """Whether the constraint follows, its negation follows, or (None) neither was shown."""
+        expr, relation = constraint
+        if constraint in self.constraints:
+            return True
+        if expr.has(Label):
+            return None if expr.free_symbols else relation == "!=" or relation.startswith("not")
+        if relation in ALLOWED:
+            signs = self.signs(expr)
+            return True if signs <= ALLOWED[relation] else None if signs & ALLOWED[relation] else False
+        if constraint.negated() in self.constraints:
+            return False
+        if relation.endswith("integer"):
+            member = self.is_integer(expr)
+        else:
+            member = None if (value := as_fraction(expr)) is None else in_cantor_set(value)
+        return None if member is None else member != relation.startswith("not")
+
+    def is_positive(self, expr: sp.Expr) -> bool:
+        return self.signs(expr) <= POSITIVE
+
+    def is_nonnegative(self, expr: sp.Expr) -> bool:
+        return self.signs(expr) <= NONNEGATIVE
+
+    def is_zero(self, expr: sp.Expr) -> bool:
+        return self.signs(expr) <= ZERO
+
+    def is_integer(self, expr: sp.Expr) -> bool | None:
+        """Whether `expr` is an integer, or None."""
+        rest = self._fractional_part(linear_form(expr))
+        for known in map(self._fractional_part, self._integers):
+            pivot = next((m for m in known if m is not _ONE and m in rest), None)
+            if pivot is not None and (times := rest[pivot] / known[pivot]).denominator == 1:
+                rest = {m: rest.get(m, 0) - times * known.get(m, 0) for m in rest.keys() | known.keys()}
+                rest = self._fractional_part(rest)
+        if rest.keys() <= {_ONE}:
+            return not rest
+        if is_constant(expr):
+            centre, radius = evaluate.evaluate(expr)
+            nearest = int(evaluate.context().nint(centre))
+            return None if (side := evaluate.sign(expr - nearest)) is None or radius > 0.1 else side == 0
+        return None
+
+    def _fractional_part(self, form: Linear) -> Linear:
+        return {m: c for m, c in form.items() if not (c == 0 or (c.denominator == 1 and self._whole(m)))}
+
+    def _whole(self, monomial: sp.Expr) -> bool:
+        if monomial.is_Mul:
+            return all(map(self._whole, monomial.args))
+        if monomial.is_Pow and monomial.exp.is_Integer and monomial.exp > 0:
+            return self._whole(monomial.base)
+        return bool(monomial.is_integer) or {monomial: 1} in self._integers
+
+    def _row(self, form: Linear, strict: bool) -> _Row:
+        """An inequality, tightened if it is among integers: 2k > 1 is k ≥ 1."""
+        unknowns = {m: c for m, c in form.items() if m is not _ONE}
+        if not unknowns or not all(map(self._whole, unknowns)):
+            return form, strict
+        step = Fraction(
+            math.gcd(*(c.numerator for c in unknowns.values())),
+            math.lcm(*(c.denominator for c in unknowns.values())),
+        )
+        constant = form.get(_ONE, 0) / step
+        constant = Fraction(math.ceil(constant) - 1 if strict else math.floor(constant))
+        return {m: c / step for m, c in unknowns.items()} | ({_ONE: constant} if constant else {}), False
+
+    def signs(self, expr: sp.Expr) -> Signs:
+        """The signs, among −1, 0 and 1, that `expr` may have where the facts hold and it is defined."""
+        if expr.is_Rational:
+            return POSITIVE if expr.p > 0 else NEGATIVE if expr.p else ZERO
+        if (known := self._signs.get(expr)) is not None:
+            return known
+        # Reasoning about an expression may come back to it; it then finds the answer so far.
+        self._signs[expr] = ANY
+        signs = self._signs[expr] = self._by_structure(expr)
+        if len(signs) > 1:
+            signs = self._signs[expr] = self._by_elimination(linear_form(expr), signs)
+        if len(signs) > 1 and expr.is_Add and any(not m.is_Atom for m in linear_form(expr)):
+            for other in _rewritten(expr):
+                signs = self._signs[expr] = signs & self.signs(other)
+        return signs
+
+    def _by_structure(self, expr: sp.Expr) -> Signs:
+        if isinstance(expr, Positive | sp.exp | sp.erfc | sp.cosh) and not expr.has(sp.oo, -sp.oo):
+            return POSITIVE
+        if is_constant(expr):
+            try:
+                return ANY if (side := evaluate.sign(expr)) is None else frozenset({side})
+            except UndecidedError:
+                return ANY
+        if expr.is_Mul:
+            signs = POSITIVE
+            for factor in expr.args:
+                signs = _times(signs, self.signs(factor))
+            return signs
+        if expr.is_Add:
+            parts = [self.signs(term) for term in expr.args]
+            for side, strictly in ((NONNEGATIVE, POSITIVE), (NONPOSITIVE, NEGATIVE)):
+                if all(part <= side for part in parts):
+                    return strictly if strictly in parts else side
+            return ANY
+        if expr.is_Pow:
+            return self._of_power(*expr.args)
+        if isinstance(expr, sp.Function | sp.Max | sp.Min) and (signs := self._of_function(expr)) != ANY:
+            return signs
+        if isinstance(expr, Inverse):
+            return NONNEGATIVE if self.is_nonnegative(expr.args[2]) else ANY
+        if isinstance(expr, sp.Sum | sp.Product) and self.is_nonnegative(expr.function):
+            return (
+                POSITIVE if isinstance(expr, sp.Product) and self.is_positive(expr.function) else NONNEGATIVE
+            )
+        declared = (expr.is_extended_negative, expr.is_zero, expr.is_extended_positive)
+        return frozenset(side for side, known in zip((-1, 0, 1), declared, strict=True) if known is not False)
+
+    def _of_power(self, base: sp.Expr, exponent: sp.Expr) -> Signs:
+        signs = self.signs(base)
+        if exponent.is_Integer:
+            signs = signs if exponent.p % 2 else frozenset(map(abs, signs))
+            return signs - ZERO or ANY if exponent.p < 0 else signs
+        if -1 in signs and self.is_integer(exponent) is not False and exponent.is_integer is not False:
+            return ANY if 0 in signs else NONZERO
+        return POSITIVE if 0 not in signs or self.signs(exponent) <= NONPOSITIVE else NONNEGATIVE
+
+    def _of_function(self, expr: sp.Expr) -> Signs:
+        first = expr.args[0]
+        if isinstance(expr, sp.Piecewise):
+            return frozenset().union(*(self.signs(value) for value, _ in expr.args))
+        if isinstance(expr, sp.log):
+            return self.signs(first - 1)
+        if isinstance(expr, _ODD_INCREASING):
+            return self.signs(first)
+        if isinstance(expr, sp.Abs):
+            return frozenset(map(abs, self.signs(first)))
+        if isinstance(expr, sp.Max | sp.Min):
+            pick, parts = max if isinstance(expr, sp.Max) else min, [self.signs(arg) for arg in expr.args]
+            return frozenset(range(pick(map(min, parts), default=-1), pick(map(max, parts), default=1) + 1))
+        if isinstance(expr, sp.floor | sp.ceiling) and self.is_nonnegative(first):
+            return NONNEGATIVE if isinstance(expr, sp.floor) else self.signs(first)
+        above_zero = {
+            sp.gamma: [first],
+            sp.factorial: [first + 1],
+            sp.beta: expr.args,
+            sp.lowergamma: expr.args,
+            sp.uppergamma: expr.args[-1:],
+            sp.besselk: expr.args[-1:],
+            sp.zeta: [first - 1],
+            sp.binomial: [first + 1, expr.args[-1] + 1, first - expr.args[-1] + 1],
+        }.get(expr.func)
+        return POSITIVE if above_zero and all(map(self.is_positive, above_zero)) else ANY
+
+    def _own_rows(self, monomial: sp.Expr) -> list[_Row]:
+        """What is known of a monomial from its form alone."""
+        one = Fraction(1)
+        if is_constant(monomial) and not monomial.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
+            centre, radius = evaluate.evaluate(monomial)
+            if 1e-300 < abs(centre) < 1e300 and radius < abs(centre) * 1e-15:
+                value, slack = Fraction(float(centre)), abs(Fraction(float(centre))) / 10**14
+                return [
+                    ({monomial: one, _ONE: slack - value}, True),
+                    ({monomial: -one, _ONE: value + slack}, True),
+                ]
+        signs, rows = self._by_structure(monomial) if monomial.is_Atom else self._inner(monomial), []
+        if -1 not in signs:
+            rows.append(self._row({monomial: one}, 0 not in signs))
+        if 1 not in signs:
+            rows.append(self._row({monomial: -one}, 0 not in signs))
+        gaps = []
+        if monomial.func in _RANGES:
+            low, high = _RANGES[monomial.func]
+            strict = not isinstance(monomial, sp.sin | sp.cos)
+            gaps = [(monomial - low, strict), (high - monomial, strict)]
+        elif isinstance(monomial, sp.floor | sp.ceiling):
+            gap = (monomial.args[0] - monomial) * (1 if isinstance(monomial, sp.floor) else -1)
+            gaps = [(gap, False), (1 - gap, True)]
+        elif isinstance(monomial, sp.Max | sp.Min):
+            gaps = [
+                ((monomial - arg) * (1 if isinstance(monomial, sp.Max) else -1), False)
+                for arg in monomial.args
+            ]
+        elif isinstance(monomial, sp.exp) or (monomial.is_Pow and self.is_nonnegative(monomial.base)):
+            base, exponent = monomial.as_base_exp()
+            gaps = self._against_one(monomial, _times(self.signs(base - 1), self.signs(exponent)))
+        elif monomial.is_Mul and all(map(self.is_nonnegative, monomial.args)):
+            sides = frozenset().union(*(self.signs(factor - 1) for factor in monomial.args))
+            gaps = self._against_one(monomial, sides)
+        return rows + [(linear_form(gap), strict) for gap, strict in gaps]
+
+    def _inner(self, monomial: sp.Expr) -> Signs:
+        """The signs of a compound monomial, found from its parts so that the reasoning ends."""
+        key = sp.Tuple(monomial)
+        if key not in self._signs:
+            self._signs[key] = ANY
+            self._signs[key] = self._by_structure(monomial)
+        return self._signs[key]
+
+    @staticmethod
+    def _against_one(monomial: sp.Expr, sides: Signs) -> list[tuple[sp.Expr, bool]]:
+        return [(side * (monomial - 1), 0 not in sides) for side in (1, -1) if -side not in sides]
+
+    def _relevant(self, form: Linear) -> list[_Row]:
+        """The rows that are linked to `form` through shared monomials."""
+        rows: list[_Row] = []
+        waiting, seen, others = list(form), {_ONE}, self._rows
+        while waiting:
+            if (monomial := waiting.pop()) not in seen:
+                seen.add(monomial)
+                found = [row for row in others if monomial in row[0]] + self._own_rows(monomial)
+                others = [row for row in others if monomial not in row[0]]
+                rows += found
+                waiting += [m for row, _ in found for m in row]
+        return rows
+
+    def _by_elimination(self, form: Linear, signs: Signs) -> Signs:
+        rows, opposite = self._relevant(form), _negative(form)
+        if 1 in signs and _contradictory([*rows, self._row(form, True)]):
+            signs -= POSITIVE
+        if -1 in signs and _contradictory([*rows, self._row(opposite, True)]):
+            signs -= NEGATIVE
+        if 0 in signs and len(signs) > 1:
+            told = form in self._nonzero or opposite in self._nonzero
+            if told or _contradictory([*rows, self._row(form, False), self._row(opposite, False)]):
+                signs -= ZERO
+        return signs
+
+
+@lru_cache(maxsize=4096)
+def _rewritten(expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    """Other forms of a nonlinear sum, in which a sign may show."""
+    if sp.count_ops(expr) > 40:
+        return ()
+    together = sp.factor_terms(sp.together(expr))
+    forms = [together]
+    if together.is_Add:
+        expanded = sp.expand_mul(sp.expand_multinomial(together))
+        quadratic = expanded.is_polynomial() and len(expanded.free_symbols) <= 3
+        forms += [expanded, *([sp.factor(expanded)] if quadratic else [])]
+    return tuple(form for form in dict.fromkeys(forms) if form != expr)
+
+
+@lru_cache(maxsize=2048)
+def _facts(constraints: Conjunction) -> Facts:
+    return Facts(constraints)
+
+
+def facts_of(constraints: Iterable[Constraint] = ()) -> Facts:
+    """The `Facts` of a conjunction. Equal conjunctions share one, and so share what it has worked out."""
+    return _facts(tuple(dict.fromkeys(constraints)))
+
+
+def narrowed(where: Iterable[Constraint], facts: Facts) -> Conjunction | None:
+    """`where` without the constraints that follow from earlier ones, or None if it contradicts the facts."""
+    kept: list[Constraint] = []
+    for constraint in where:
+        truth = facts.given(*kept).holds(constraint)
+        if truth is False:
+            return None
+        if truth is None:
+            kept.append(constraint)
+    return tuple(kept)

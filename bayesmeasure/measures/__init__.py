@@ -1,0 +1,1 @@
+"""Measures, families, kernels, Radon–Nikodym derivatives and disintegration."""

@@ -1,0 +1,188 @@
+"""A user's Python function, applied to a point: symbolically where that is safe, numerically otherwise."""
+
+import inspect
+import math
+from collections.abc import Callable, Hashable, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from bayesmeasure.calculus.nodes import Label, Opaque, Payload
+from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_floats
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.tracing import Untraceable, trace
+
+
+def indicator(condition: Any) -> Any:
+    """1 where `condition` holds and 0 elsewhere.
+
+    Parameters
+    ----------
+    condition : bool, SymPy condition or array of bool
+
+    Examples
+    --------
+    >>> bm.Uniform(0, 1).integrate(lambda x: x * bm.indicator(x > sp.Rational(1, 2)))
+    3/8
+    """
+    if isinstance(condition, bool | np.bool_):
+        return points.Whole(bool(condition))
+    if isinstance(condition, np.ndarray) and condition.dtype == bool:
+        return condition.astype(int)
+    if isinstance(condition, Boolean) and not condition.is_Symbol:
+        return sp.Piecewise((1, condition), (0, True))
+    raise TypeError(f"indicator takes a condition such as x > 0, not {condition!r}.")
+
+
+def is_condition(value: object) -> bool:
+    """Whether a function's result is a truth value, or a formula for one."""
+    return isinstance(value, bool | np.bool_) or (isinstance(value, Boolean) and not value.is_Symbol)
+
+
+class Function:
+    """A callable that is given points by the library's convention.
+
+    One positional parameter without a default receives the point; several, or ``*args``, its coordinates.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The parameters without defaults, which name the variables in what is printed.
+    inexact : bool
+        Whether a float has come out of it. Make one `Function` per call, and read this afterwards.
+    """
+
+    def __init__(self, function: Any, role: str = "The function") -> None:
+        if isinstance(function, Mapping):
+            function = _Lookup(function)
+        if not callable(function) or (isinstance(function, sp.Expr) and not isinstance(function, sp.Lambda)):
+            raise TypeError(f"{role} must be callable, such as lambda x: x**2, not {function!r}.")
+        self.function, self.role, self.inexact = function, role, False
+        self.names, self.variadic = _parameters(function)
+
+    def arguments(self, entries: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The positional arguments for a point with these entries."""
+        if len(self.names) == 1 and not self.variadic:
+            return entries if len(entries) == 1 else (entries,)
+        if len(entries) < len(self.names) or (len(entries) > len(self.names) and not self.variadic):
+            raise TypeError(
+                f"{self.role} takes {len(self.names)} arguments ({', '.join(self.names)}), "
+                f"but the points here have {len(entries)} coordinate{'s' * (len(entries) != 1)}."
+            )
+        return entries
+
+    def __call__(self, point: Hashable) -> Any:
+        """The raw result at the point with this `points.key`."""
+        entries = point if isinstance(point, tuple) else (point,)
+        arguments = self.arguments(tuple(map(points.argument, entries)))
+        try:
+            return self.function(*arguments)
+        except (TypeError, AttributeError):
+            # NumPy and SciPy take no exact fractions, and SymPy's methods need SymPy's numbers.
+            if not any(isinstance(entry, Fraction | sp.Expr | int) for entry in entries):
+                raise
+        plain = (
+            float(e) if isinstance(e, Fraction | sp.Expr) and not getattr(e, "free_symbols", 0) else e
+            for e in entries
+        )
+        return self.function(*self.arguments(tuple(plain)))
+
+    def traced(self, point: Coordinates) -> Any:
+        """The raw result at coordinates that may hold symbols, or `Untraceable`."""
+        symbols = set().union(*(entry.free_symbols for entry in point))
+        if not symbols:
+            return self(points.key(point))
+        entries = tuple(
+            entry if entry.free_symbols else points.argument(points.key(entry)) for entry in point
+        )
+        return trace(self.function, self.arguments(entries), symbols)
+
+    def at(self, point: Coordinates) -> Any:
+        """The result at coordinates, made exact, with an `Opaque` formula if it cannot be traced."""
+        try:
+            return self.made_exact(self.traced(point))
+        except Untraceable:
+            return self.opaque(point)
+
+    def made_exact(self, result: Any) -> Any:
+        """A raw result as a SymPy expression or condition, a `Label`, or a flat tuple of these."""
+        if points.is_sequence(result):
+            return tuple(map(self.made_exact, points.flatten(result)))
+        self.inexact |= has_float(result)
+        if is_condition(result):
+            return without_floats(result) if isinstance(result, Boolean) else sp.S(bool(result))
+        if result is None:
+            raise TypeError(f"{self.role} returned None.")
+        if is_number(result) or isinstance(result, np.ndarray):
+            return exact(result, f"The value of {self.role[0].lower()}{self.role[1:]}")
+        return Label(points.key(result))
+
+    def opaque(self, point: Coordinates, part: Callable[[Any], Any] = float) -> sp.Expr:
+        """The formula that stands for `part` of the result, to be evaluated numerically."""
+        varying = [entry for entry in point if entry.free_symbols]
+        return Opaque(Payload(_OnFloats(self, point, part)), *varying)
+
+    def number_at(self, point: Coordinates) -> sp.Expr:
+        """The result at coordinates, for a function that must return a number or a truth value."""
+        result = self.at(point)
+        if is_condition(result):
+            return indicator(result)
+        if isinstance(result, tuple | Label):
+            raise TypeError(f"{self.role} must return a number, not {result!r}.")
+        return result
+
+
+class _Lookup:
+    """A dict as a function, with its keys identified as points are."""
+
+    def __init__(self, table: Mapping[Any, Any]) -> None:
+        self.table = {points.key(point): value for point, value in table.items()}
+
+    def __call__(self, point: Any) -> Any:
+        if any(isinstance(entry, sp.Basic) and entry.free_symbols for entry in points.flatten(point)):
+            raise TypeError("A dict cannot be looked up at a symbol.")
+        try:
+            return self.table[points.key(point)]
+        except KeyError:
+            raise MeasureError(f"The dict has no entry for the point {point!r}.") from None
+
+
+class _OnFloats:
+    """A function of the varying coordinates alone, as floats, for numerical work."""
+
+    def __init__(self, function: Function, point: Coordinates, part: Callable[[Any], Any]) -> None:
+        self.function, self.part = function, part
+        self.__name__ = getattr(function.function, "__name__", "f")
+        self.fixed = {i: points.key(entry) for i, entry in enumerate(point) if not entry.free_symbols}
+        self.whole = [bool(entry.is_integer) for entry in point if entry.free_symbols]
+
+    def __call__(self, *values: Any) -> Any:
+        entries = [
+            int(v) if whole and math.isfinite(v) else v for v, whole in zip(values, self.whole, strict=True)
+        ]
+        for i, entry in self.fixed.items():
+            entries.insert(i, float(entry) if isinstance(entry, Fraction | sp.Expr) else entry)
+        result = self.function.function(*self.function.arguments(tuple(entries)))
+        return self.part(bool(result) if is_condition(result) else result)
+
+
+def _parameters(function: Callable[..., Any]) -> tuple[tuple[str, ...], bool]:
+    """The names of the positional parameters without defaults, and whether there is a ``*args``."""
+    if isinstance(function, sp.Lambda):
+        return tuple(str(variable) for variable in function.variables), False
+    if function in (sp.Max, sp.Min):
+        return (), True
+    if isinstance(function, sp.FunctionClass | np.ufunc):
+        return ("x", "y")[: getattr(function, "nin", 1)], False
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # a built-in such as max, which takes the point whole
+        return ("x",), False
+    names = tuple(p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is p.empty)
+    variadic = any(p.kind == p.VAR_POSITIONAL for p in parameters)
+    return (("x",) if not names and not variadic and parameters else names), variadic

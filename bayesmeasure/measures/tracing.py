@@ -1,0 +1,149 @@
+"""Calling a user's function on symbols, and noticing when the answer would be a lie.
+
+On a SymPy symbol, ``x == 0``, ``x in {1, 2}``, ``d.get(x)`` and ``if x % 2`` all answer without
+an error, and the answer holds at no particular x. Most functions contain none of these
+operations, which a look at their bytecode shows. The others are watched while they run.
+"""
+
+import dis
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping, Set
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.errors import MeasureError
+
+
+class Untraceable(Exception):
+    """The function cannot be used symbolically."""
+
+
+#: What a function that expects numbers raises when it is given symbols.
+_REFUSALS = (
+    TypeError,
+    ValueError,
+    LookupError,
+    AttributeError,
+    NotImplementedError,
+    AssertionError,
+    RuntimeError,
+)
+_OWN = ("sympy", "bayesmeasure", "mpmath")
+_SPIED_ON = {"__eq__", "__ne__", "__hash__", "__contains__", "__str__", "__repr__", "__format__"}
+_QUESTIONS = {"COMPARE_OP", "CONTAINS_OP", "IS_OP"}
+_SUSPECT_OPERATIONS = ("CONTAINS_OP", "BUILD_MAP", "BUILD_SET", "BUILD_CONST_KEY_MAP", "FORMAT_", "SET_ADD")
+_SUSPECT_NAMES = {"get", "count", "index", "str", "repr", "hash", "set", "dict", "format", "eq", "ne", "isin"}
+_TRUTH_NAMES = {"bool", "any", "all", "where", "count_nonzero", "logical_and", "logical_or", "logical_not"}
+
+
+def _is_own(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _OWN
+
+
+@functools.lru_cache(maxsize=1024)
+def _tests_truth(code: CodeType) -> bool:
+    """Whether the code asks for the truth of a value that may be a formula, which is silently True."""
+    previous = None
+    for step in dis.get_instructions(code):
+        if step.opname in ("TO_BOOL", "COPY", "EXTENDED_ARG", "NOT_TAKEN"):
+            continue
+        tests = step.opname == "UNARY_NOT" or (
+            "JUMP" in step.opname and ("_TRUE" in step.opname or "_FALSE" in step.opname)
+        )
+        if tests and previous is not None:
+            outer = previous.opname == "LOAD_GLOBAL" or (
+                previous.opname == "LOAD_DEREF"
+                and "<locals>.<lambda>.<locals>" not in code.co_qualname
+                and previous.argval in code.co_freevars
+            )
+            if previous.opname not in _QUESTIONS and not outer:
+                return True
+        previous = step
+    return not _TRUTH_NAMES.isdisjoint(code.co_names)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_suspect(code: CodeType) -> bool:
+    """Whether the code compares, hashes, prints or tests anything."""
+    for step in dis.get_instructions(code):
+        if step.opname.startswith(_SUSPECT_OPERATIONS) or (
+            step.opname == "COMPARE_OP" and step.argval in ("==", "!=")
+        ):
+            return True
+    return _tests_truth(code) or not _SUSPECT_NAMES.isdisjoint(code.co_names)
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def _needs_watching(value: Any, seen: set[int]) -> bool:
+    """Whether `value`, or anything that it refers to, might run a suspect operation."""
+    if id(value) in seen:
+        return False
+    seen.add(id(value))
+    if isinstance(value, ModuleType):
+        return not _is_own(value.__name__) and value.__name__ not in ("math", "numpy")
+    if isinstance(value, Mapping | Set | MethodType | functools.partial):
+        return True
+    if isinstance(value, list | tuple):
+        return any(_needs_watching(item, seen) for item in value[:50])
+    if not isinstance(value, FunctionType):
+        module = value.__module__ if isinstance(value, type) else type(value).__module__
+        return not _is_own(module) and module.partition(".")[0] not in ("numpy", "fractions", "builtins")
+    if _is_own(value.__module__):
+        return False
+    codes = list(_codes(value.__code__))
+    used = [value.__globals__[name] for code in codes for name in code.co_names if name in value.__globals__]
+    try:
+        used += [cell.cell_contents for cell in value.__closure__ or ()]
+    except ValueError:  # a cell that is not filled yet
+        return True
+    used += [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+    return any(map(_is_suspect, codes)) or any(_needs_watching(item, seen) for item in used)
+
+
+def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set[sp.Symbol]) -> Any:
+    """function(*arguments) as a formula that holds at every value of the `symbols`, or `Untraceable`."""
+    misled = False
+
+    def varies(value: object) -> bool:
+        return isinstance(value, sp.Basic) and not value.free_symbols.isdisjoint(symbols)
+
+    def watch(frame: FrameType, event: str, _: object) -> None:
+        nonlocal misled
+        code, caller = frame.f_code, frame.f_back
+        if not _is_own(frame.f_globals.get("__name__")):
+            users = caller is not None and (
+                code.co_name.startswith("<")
+                or any(map(varies, frame.f_locals.values()))
+                or caller.f_code is trace.__code__
+            )
+            misled |= users and "/lib/python" not in code.co_filename and _tests_truth(code)
+        elif code.co_name in _SPIED_ON and caller and not _is_own(caller.f_globals.get("__name__")):
+            if not caller.f_globals.get("__name__", "").startswith(
+                ("functools", "collections", "typing", "abc")
+            ):
+                misled |= any(map(varies, frame.f_locals.values()))
+
+    watched, before = _needs_watching(function, set()), sys.gettrace()
+    if watched:
+        sys.settrace(watch)
+    try:
+        result = function(*arguments)
+    except _REFUSALS as error:
+        if isinstance(error, MeasureError) and not misled:
+            raise
+        raise Untraceable from error
+    finally:
+        if watched:
+            sys.settrace(before)
+    if misled:
+        raise Untraceable
+    return result
