@@ -1,0 +1,351 @@
+"""Arithmetic on columns, entry by entry. Exact values stay exact, and no product underflows to 0.
+
+A column of length 1 stands for a constant. An undefined result, such as 1/0, is SymPy's `nan` or
+`zoo`, so that a branch which does not apply does no harm. Callers ask what is `undefined`.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus import evaluate, numbers
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures.finite.column import (
+    UNKNOWN,
+    WHOLE_FLOAT,
+    Column,
+    Floats,
+    Objects,
+    Ratios,
+    as_expr,
+    column_of,
+    sign,
+)
+from bayesmeasure.measures.finite.partition import Partition
+
+Operation = Callable[[Any, Any], Any]
+RELATIONS: dict[str, Operation] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def length(*columns: Column) -> int:
+    """The length of a result, once constants are stretched."""
+    return next((len(column) for column in columns if len(column) != 1), 1)
+
+
+def levels(columns: Sequence[Column], n: int) -> Partition:
+    """The partition of n rows into those on which all the columns agree."""
+    parts = [column.repeated(n).levels() for column in columns]
+    return reduce(Partition.join, parts) if parts else Partition.whole(n)
+
+
+def row_by_row(function: Callable[..., Any], *columns: Column) -> Column:
+    """function(*keys) for each row, worked out once for each distinct row."""
+    n = length(*columns)
+    rows = levels(columns, n)
+    distinct = zip(*(column.repeated(n).take(rows.firsts).keys() for column in columns), strict=True)
+    results = column_of([function(*row) for row in distinct], any(column.inexact for column in columns))
+    return results.take(rows.labels)
+
+
+def _numbers(column: Column) -> list[Any]:
+    return (column if isinstance(column, Objects) else Objects(column.keys())).numbers()
+
+
+def _on_objects(operation: Operation, a: Column, b: Column) -> Column:
+    def one(x: Any, y: Any) -> Any:
+        if isinstance(x, sp.Expr) or isinstance(y, sp.Expr):
+            x, y = as_expr(x, a.inexact), as_expr(y, b.inexact)
+        try:
+            return operation(x, y)
+        except ZeroDivisionError:
+            return sp.nan
+
+    n = length(a, b)
+    return column_of(list(map(one, _numbers(a.repeated(n)), _numbers(b.repeated(n)))), a.inexact or b.inexact)
+
+
+def rounded(column: Column) -> Floats | None:
+    """The column in floating point with no limit on its range, or None if it holds labels or symbols."""
+    if isinstance(column, Floats):
+        return column
+    if isinstance(column, Objects):
+        plain = not column.has_labels and not column.has_formulas
+        if not plain and (column.has_labels or not all(map(_is_finite_constant, column.keys()))):
+            return None
+    elif isinstance(column, Ratios) and max(column.bound, column.denominator).bit_length() < 1000:
+        return Floats(column.floats())
+    data = column.floats()
+    exponents = np.zeros(len(data), np.int64)
+    for i in np.flatnonzero(~((np.abs(data) > 1e-300) & (np.abs(data) < 1e300))).tolist():
+        data[i], exponents[i] = evaluate.context().frexp(evaluate.evaluate(column.expr(i)).centre)
+    return Floats.scaled(data, exponents)
+
+
+def _is_finite_constant(value: Any) -> bool:
+    return not isinstance(value, sp.Expr) or bool(value.is_number and value.is_finite)
+
+
+def _in_floats(a: Column, b: Column) -> tuple[Floats, Floats] | None:
+    """Both columns in floating point, if one is so already and the other can be."""
+    if isinstance(a, Floats) or isinstance(b, Floats):
+        x, y = rounded(a), rounded(b)
+        if x is not None and y is not None:
+            return x, y
+    return None
+
+
+def _within_range(operation: Operation, a: Floats, b: Floats) -> Floats | None:
+    """The result in plain float64, or None where that overflows, underflows or is undefined."""
+    if a.exponents is None and b.exponents is None:
+        try:
+            with np.errstate(all="raise"):
+                return Floats(operation(a.data, b.data))
+        except FloatingPointError:
+            pass
+    return None
+
+
+def _aligned(a: Ratios, b: Ratios) -> tuple[np.ndarray, np.ndarray, int]:
+    """Numerators over one denominator, with room to add them."""
+    denominator = math.lcm(a.denominator, b.denominator)
+    a, b = a.over(denominator), b.over(denominator)
+    return a.holding(a.bound + b.bound), b.holding(a.bound + b.bound), denominator
+
+
+def add(a: Column, b: Column) -> Column:
+    if isinstance(a, Ratios) and isinstance(b, Ratios):
+        x, y, denominator = _aligned(a, b)
+        return Ratios(x + y, denominator, a.inexact or b.inexact)
+    if (pair := _in_floats(a, b)) is None:
+        return _on_objects(operator.add, a, b)
+    if (result := _within_range(operator.add, *pair)) is not None:
+        return result
+    n = length(a, b)
+    return concatenate([x.repeated(n) for x in pair]).sum_by(Partition(np.tile(np.arange(n), 2), n))
+
+
+def negative(a: Column) -> Column:
+    if isinstance(a, Ratios):
+        return Ratios(-a.holding(a.bound), a.denominator, a.inexact)
+    if isinstance(a, Floats):
+        return Floats(0.0 - a.data, a.exponents)
+    return column_of([-value for value in _numbers(a)], a.inexact)
+
+
+def subtract(a: Column, b: Column) -> Column:
+    return add(a, negative(b))
+
+
+def _times(x: Any, y: Any) -> Any:
+    return 0 if x == 0 or y == 0 else x * y  # 0 · ∞ = 0, as always in measure theory
+
+
+def multiply(a: Column, b: Column) -> Column:
+    if isinstance(a, Ratios) and isinstance(b, Ratios):
+        bound = a.bound * b.bound
+        return Ratios(
+            a.holding(bound) * b.holding(bound), a.denominator * b.denominator, a.inexact or b.inexact
+        )
+    if (pair := _in_floats(a, b)) is None:
+        return _on_objects(_times, a, b)
+    if (result := _within_range(operator.mul, *pair)) is not None:
+        return result
+    (x, i), (y, j) = pair[0].split(), pair[1].split()
+    return Floats.scaled(x * y, i + j)
+
+
+def _over(x: Any, y: Any) -> Any:
+    return x / y if isinstance(x, sp.Expr) else Fraction(x, y)
+
+
+def divide(a: Column, b: Column) -> Column:
+    if isinstance(a, Ratios) and isinstance(b, Ratios) and b.data.all():
+        inexact, common = a.inexact or b.inexact, 1
+        for divisor in set(b.data.tolist()):
+            if (common := math.lcm(common, divisor)).bit_length() > max(256, 2 * b.bound.bit_length()):
+                return _on_objects(_over, a, b)
+        inverse = Ratios(common // b.holding(common), common, inexact)
+        return _reduced(multiply(multiply(a, inverse), column_of([b.denominator])))
+    if (pair := _in_floats(a, b)) is None or not pair[1].data.all():
+        return _on_objects(_over, a, b)
+    if (result := _within_range(operator.truediv, *pair)) is not None:
+        return result
+    (x, i), (y, j) = pair[0].split(), pair[1].split()
+    return Floats.scaled(x / y, i - j)
+
+
+def _reduced(a: Column) -> Column:
+    return a.reduced() if isinstance(a, Ratios) else a
+
+
+def floor_divide(a: Column, b: Column) -> Column:
+    if isinstance(a, Ratios) and isinstance(b, Ratios) and b.data.all():
+        x, y, _ = _aligned(a, b)
+        return Ratios(x // y, 1, a.inexact or b.inexact)
+    if (pair := _in_floats(a, b)) and (result := _within_range(operator.floordiv, *pair)) is not None:
+        return result
+    return _on_objects(operator.floordiv, a, b)
+
+
+def modulo(a: Column, b: Column) -> Column:
+    if isinstance(a, Ratios) and isinstance(b, Ratios) and b.data.all():
+        x, y, denominator = _aligned(a, b)
+        return Ratios(x % y, denominator, a.inexact or b.inexact)
+    if (pair := _in_floats(a, b)) and (result := _within_range(operator.mod, *pair)) is not None:
+        return result
+    return _on_objects(operator.mod, a, b)
+
+
+def power(a: Column, b: Column) -> Column:
+    k = b.key(0) if len(b) == 1 else None
+    if isinstance(a, Ratios) and type(k) is int and abs(k) <= numbers.WRITTEN_OUT:
+        result = Ratios(a.holding(a.bound ** abs(k)) ** abs(k), a.denominator ** abs(k), a.inexact)
+        return result if k >= 0 else divide(column_of([1]), result)
+    if (pair := _in_floats(a, b)) and (floats := _within_range(operator.pow, *pair)) is not None:
+        return floats
+    if isinstance(a, Floats) and type(k) is int and 0 < k < 1000:
+        data, exponents = a.split()
+        return Floats.scaled(data**k, exponents * k)
+    _numbers(a), _numbers(b)  # labels are refused
+    return row_by_row(lambda x, y: _real(numbers.power(as_expr(x), as_expr(y))), a, b)
+
+
+def _real(value: sp.Expr) -> sp.Expr:
+    return sp.nan if value.is_extended_real is False else value
+
+
+def absolute(a: Column) -> Column:
+    if isinstance(a, Ratios):
+        return Ratios(np.abs(a.holding(a.bound)), a.denominator, a.inexact)
+    if isinstance(a, Floats):
+        return Floats(np.abs(a.data), a.exponents)
+    return column_of([abs(value) for value in _numbers(a)], a.inexact)
+
+
+def _side(x: Any, y: Any) -> int:
+    if x == y:
+        return 0
+    return sign(as_expr(x) - as_expr(y)) if isinstance(x, sp.Expr) or isinstance(y, sp.Expr) else sign(x - y)
+
+
+def sides(a: Column, b: Column) -> np.ndarray:
+    """The sign of a − b, by exact value, or `UNKNOWN`."""
+    if isinstance(a, Ratios) and isinstance(b, Ratios):
+        x, y, _ = _aligned(a, b)
+        return np.sign(x - y).astype(np.int8)
+    n = length(a, b)
+    result, unsure = np.zeros(n, np.int8), np.ones(n, bool)
+    if not isinstance(a, Objects) and not isinstance(b, Objects):
+        # Rounding keeps order, so only ties need a closer look, and those only if something was rounded.
+        x, y = a.floats(), b.floats()
+        result = (x > y).view(np.int8) - (x < y).view(np.int8)
+        unsure = (result == 0) & (not (_is_float64(a) and _is_float64(b)))
+    if unsure.any():
+        left, right = (_numbers(column.repeated(n).take(unsure)) for column in (a, b))
+        result[unsure] = list(map(_side, left, right))
+    return result
+
+
+def _is_float64(a: Column) -> bool:
+    if isinstance(a, Ratios):
+        return a.bound <= WHOLE_FLOAT and a.denominator.bit_count() == 1 and a.denominator < 2**900
+    return isinstance(a, Floats) and a.exponents is None
+
+
+def compare(relation: str, a: Column, b: Column) -> np.ndarray:
+    """Where a stands in the relation to b, by exact value."""
+    n = length(a, b)
+    if relation in ("==", "!=") and any(isinstance(c, Objects) and c.has_labels for c in (a, b)):
+        labels = concatenate([a, b]).levels().labels
+        return np.asarray(RELATIONS[relation](labels[: len(a)], labels[len(a) :]))
+    side = sides(a, b)
+    if (unknown := side == UNKNOWN).any():
+        for i in np.flatnonzero(unknown).tolist():
+            x, y = a.repeated(n).expr(i), b.repeated(n).expr(i)
+            if x.has(sp.nan, sp.zoo) or y.has(sp.nan, sp.zoo):
+                raise MeasureError("A value that is undefined, as 1/0 is, cannot be compared.")
+            if (truth := sp.Rel(x, y, relation)) not in (sp.true, sp.false):
+                raise UndecidedError(f"Whether {truth} could not be decided.")
+            side[i] = next(s for s in (-1, 0, 1) if RELATIONS[relation](s, 0) == bool(truth))
+    return np.asarray(RELATIONS[relation](side, 0))
+
+
+def indicator(mask: np.ndarray) -> Ratios:
+    return Ratios(mask.astype(np.int64))
+
+
+def concatenate(columns: Sequence[Column]) -> Column:
+    """The columns one after another, with every value kept exactly."""
+    inexact = any(column.inexact for column in columns)
+    ratios = [column for column in columns if isinstance(column, Ratios)]
+    if len(ratios) == len(columns):
+        denominator = math.lcm(*(column.denominator for column in ratios))
+        return Ratios(np.concatenate([c.over(denominator).data for c in ratios]), denominator, inexact)
+    if all(map(_is_float64, columns)):
+        return Floats(np.concatenate([column.floats() for column in columns]))
+    parts = [column.split() for column in columns if isinstance(column, Floats)]
+    if len(parts) == len(columns):
+        return Floats.scaled(*map(np.concatenate, zip(*parts, strict=True)))
+    return column_of([value for column in columns for value in column.keys()], inexact)  # noqa: SIM118
+
+
+def where(mask: np.ndarray, a: Column, b: Column) -> Column:
+    """a where the mask holds, and b elsewhere."""
+    if mask.all() or not mask.any():
+        return (a if mask.all() else b).repeated(len(mask))
+    rows = np.arange(len(mask))
+    return concatenate([a, b]).take(np.where(mask, rows % len(a), len(a) + rows % len(b)))
+
+
+def _extreme(function: Any, relation: str, a: Column, b: Column) -> Column:
+    if a.free_symbols or b.free_symbols:
+        return _on_objects(function, a, b)
+    return where(compare(relation, a, b), a, b)
+
+
+def maximum(a: Column, b: Column) -> Column:
+    return _extreme(sp.Max, ">=", a, b)
+
+
+def minimum(a: Column, b: Column) -> Column:
+    return _extreme(sp.Min, "<=", a, b)
+
+
+def undefined(a: Column) -> np.ndarray:
+    """Where the values are undefined, as 1/0 and ∞ − ∞ are."""
+    if isinstance(a, Objects) and a.has_formulas:
+        return np.array([isinstance(v, sp.Expr) and v.has(sp.nan, sp.zoo) for v in a.data.tolist()], bool)
+    return np.zeros(len(a), bool)
+
+
+def order(a: Column) -> np.ndarray:
+    """The indices that sort the values, exactly."""
+    if isinstance(a, Ratios):
+        return np.argsort(a.data, kind="stable")
+    sizes = a.floats()
+    indices = np.argsort(sizes, kind="stable")
+    if not _is_float64(a):  # values that round to one float are put in order by insertion
+        values = _numbers(a)
+        for i in (np.flatnonzero(sizes[indices][1:] == sizes[indices][:-1]) + 1).tolist():
+            while i and _side(values[indices[i - 1]], values[indices[i]]) == 1:
+                indices[[i - 1, i]] = indices[[i, i - 1]]
+                i -= 1
+    return indices
+
+
+def dot(a: Column, b: Column) -> Column:
+    """Σ aᵢ bᵢ, as a column of length 1."""
+    return multiply(a, b).total()

@@ -1,0 +1,172 @@
+"""A user's function on every row of some columns: the result is that of calling it point by point."""
+
+from collections.abc import Callable, Hashable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import arithmetic
+from bayesmeasure.measures.finite.column import Column, Floats, Objects, Ratios, column_of, constant
+from bayesmeasure.measures.functions import Function, indicator, is_condition
+
+#: From this many points on, a function is first offered whole columns.
+_MANY = 200
+
+
+def rows_of(columns: Sequence[Column], n: int) -> list[Hashable]:
+    """The rows as `points.key` writes them."""
+    if len(columns) == 1:
+        return columns[0].keys()
+    return list(zip(*(column.keys() for column in columns), strict=True)) if columns else [()] * n
+
+
+def columns_of(rows: Any) -> tuple[Column, ...]:
+    """One column for each coordinate of some points."""
+    if hasattr(rows, "ndim") and rows.ndim == 2:
+        if hasattr(rows, "iloc"):  # each column of a data frame has its own type
+            return tuple(column_of(rows.iloc[:, j]) for j in range(rows.shape[1]))
+        return tuple(map(column_of, np.asarray(rows).T))
+    if isinstance(rows, range) or (hasattr(rows, "dtype") and rows.dtype != object):
+        return (column_of(rows),)
+    rows = list(rows)
+    samples = dict(zip(map(type, rows), rows, strict=True)).values()
+    if not any(map(points.is_sequence, samples)):
+        return (column_of(rows),)
+    flat = set(map(type, rows)) == {tuple} and {type(e) for row in rows for e in row} <= {int, float, str}
+    rows = rows if flat else [points.flatten(row) for row in rows]
+    if len(lengths := sorted(set(map(len, rows)))) > 1:
+        raise MeasureError(
+            f"The points must have one number of coordinates, not {lengths[0]} and {lengths[1]}."
+        )
+    return tuple(map(column_of, zip(*rows, strict=True)))
+
+
+def _binary(operation: Callable[[Column, Column], Column], reflected: bool = False) -> Any:
+    def method(self: "_Entries", other: Any) -> Any:
+        if not isinstance(other, _Entries | Real | sp.Rational):
+            raise TypeError("Only numbers combine with whole columns.")
+        a, b = self.column, other.column if isinstance(other, _Entries) else constant(other)
+        result = operation(b, a) if reflected else operation(a, b)
+        if arithmetic.undefined(result).any():
+            raise TypeError("The function must meet this point itself.")
+        return _Entries(result)
+
+    return method
+
+
+def _relation(relation: str) -> Any:
+    return _binary(lambda a, b: arithmetic.indicator(arithmetic.compare(relation, a, b)))
+
+
+def _bitwise(ufunc: np.ufunc) -> Any:
+    def operation(a: Column, b: Column) -> Column:
+        if not all(isinstance(c, Ratios) and c.denominator == 1 for c in (a, b)):
+            raise TypeError("Only integers have bits.")
+        return Ratios(ufunc(a.data, b.data))
+
+    return _binary(operation)
+
+
+class _Entries:
+    """A column that poses as one number. It does a number's arithmetic, and refuses everything else."""
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, column: Column) -> None:
+        self.column = column
+
+    def __bool__(self) -> bool:
+        raise TypeError("A branch is taken point by point.")
+
+    def __repr__(self) -> str:
+        raise TypeError("Text is written point by point.")
+
+    def __neg__(self) -> "_Entries":
+        return _Entries(arithmetic.negative(self.column))
+
+    def __abs__(self) -> "_Entries":
+        return _Entries(arithmetic.absolute(self.column))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or options or ufunc.nout != 1:
+            return NotImplemented
+        columns = [x.column if isinstance(x, _Entries) else constant(x) for x in inputs]
+        exact_in_floats = (
+            any(isinstance(c, Floats) for c in columns) or "l" * ufunc.nin + "->l" not in ufunc.types
+        )
+        if not exact_in_floats:
+            return NotImplemented
+        with np.errstate(all="raise", under="ignore"):
+            return _Entries(column_of(ufunc(*(column.floats() for column in columns))))
+
+    __add__, __radd__ = _binary(arithmetic.add), _binary(arithmetic.add, True)
+    __sub__, __rsub__ = _binary(arithmetic.subtract), _binary(arithmetic.subtract, True)
+    __mul__, __rmul__ = _binary(arithmetic.multiply), _binary(arithmetic.multiply, True)
+    __truediv__, __rtruediv__ = _binary(arithmetic.divide), _binary(arithmetic.divide, True)
+    __floordiv__, __rfloordiv__ = _binary(arithmetic.floor_divide), _binary(arithmetic.floor_divide, True)
+    __mod__, __rmod__ = _binary(arithmetic.modulo), _binary(arithmetic.modulo, True)
+    __pow__, __rpow__ = _binary(arithmetic.power), _binary(arithmetic.power, True)
+    __lt__, __le__, __gt__, __ge__ = _relation("<"), _relation("<="), _relation(">"), _relation(">=")
+    __eq__, __ne__ = _relation("=="), _relation("!=")
+    __and__ = __rand__ = _bitwise(np.bitwise_and)
+    __or__ = __ror__ = _bitwise(np.bitwise_or)
+
+
+def _all_at_once(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...] | None:
+    """The results if f does nothing but arithmetic, which whole columns do in the same order."""
+    try:
+        result = f.function(*f.arguments(tuple(map(_Entries, columns))))
+    except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError, AssertionError):
+        return None
+    parts = result if isinstance(result, tuple) else (result,)
+    if not all(isinstance(part, _Entries) for part in parts):
+        return None
+    results = tuple(part.column for part in parts)
+    # A function that asks for its argument's type, or that keeps a state, gives itself away here.
+    some = np.linspace(0, n - 1, 5).astype(np.intp)
+    expected = _one_by_one(f, [column.take(some) for column in columns], len(some))
+    return results if rows_of(expected, 5) == rows_of([r.take(some) for r in results], 5) else None
+
+
+def _one_by_one(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
+    results = []
+    for point in rows_of(columns, n):
+        try:
+            result = f(point)
+        except ZeroDivisionError:
+            raise MeasureError(f"{f.role} divides by zero at the point {point}.") from None
+        if result is None:
+            raise TypeError(f"{f.role} returned None at the point {point}.")
+        if isinstance(result, sp.Basic) and is_condition(result):
+            result = indicator(result)
+        results.append(result.item() if isinstance(result, np.ndarray) and not result.ndim else result)
+    return columns_of(results)
+
+
+def call(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
+    """The columns of f's results on n rows. Truth values come back as 0 and 1."""
+    plain = n >= _MANY and columns and not any(isinstance(column, Objects) for column in columns)
+    results = (_all_at_once(f, columns, n) if plain else None) or _one_by_one(f, columns, n)
+    for result in results:
+        if (bad := arithmetic.undefined(result)).any():
+            point = rows_of([column.take(bad) for column in columns], 1)[0]
+            raise MeasureError(f"{f.role} is undefined (NaN) at the point {point}.")
+        f.inexact |= result.inexact
+    return results
+
+
+def numbers_from(f: Function, columns: Sequence[Column], n: int) -> Column:
+    """The results of a function that must return one number or truth value."""
+    results = call(f, columns, n)
+    if len(results) != 1 or (isinstance(results[0], Objects) and results[0].has_labels):
+        raise TypeError(f"{f.role} must return a number, not {rows_of(results, n)[0]!r}.")
+    return results[0]
+
+
+def mask_from(f: Function, columns: Sequence[Column], n: int) -> np.ndarray:
+    """Where a predicate holds."""
+    return arithmetic.compare("!=", numbers_from(f, columns, n), constant(0))

@@ -1,0 +1,114 @@
+"""The value of one node of a SymPy formula on whole columns, given the values of its arguments.
+
+Truth values are 0 and 1, so that a condition and its indicator are one column.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Held, Opaque
+from bayesmeasure.calculus.numbers import build, substitute
+from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures.finite import arithmetic
+from bayesmeasure.measures.finite.column import Column, as_expr, constant
+from bayesmeasure.measures.functions import indicator, is_condition
+
+#: The operations whose arguments may be taken in any order, and a few at a time.
+ASSOCIATIVE: dict[type, Callable[[Column, Column], Column]] = {
+    sp.Add: arithmetic.add,
+    sp.Mul: arithmetic.multiply,
+    sp.Max: arithmetic.maximum,
+    sp.Min: arithmetic.minimum,
+    sp.Or: arithmetic.maximum,
+    sp.And: arithmetic.minimum,
+}
+_BINARY = {sp.Pow: arithmetic.power, sp.Mod: arithmetic.modulo}
+
+
+def arguments(node: sp.Basic, symbols: Any) -> tuple[sp.Basic, ...]:
+    """The formulas whose values determine that of the node."""
+    if isinstance(node, sp.Piecewise):
+        return tuple(part for branch in node.args for part in branch.args)
+    if isinstance(node, Opaque):
+        return tuple(node.args[1:])
+    plain = type(node) in ASSOCIATIVE or node.is_Pow or node.is_Relational or isinstance(node, sp.Not)
+    if plain or (isinstance(node, sp.Function) and all(isinstance(arg, sp.Expr) for arg in node.args)):
+        return tuple(node.args)
+    return tuple(sorted((s for s in node.free_symbols if s in symbols), key=sp.default_sort_key))
+
+
+def fixed(node: sp.Basic) -> Column:
+    """The value of a formula in which no coordinate occurs."""
+    if isinstance(node, Held) and node.value.denominator == 1:
+        return constant(node.value)
+    return constant(indicator(node) if is_condition(node) else node)
+
+
+def _number(result: Any) -> Any:
+    if is_condition(result):
+        return indicator(result)
+    return sp.nan if result.is_extended_real is False else result
+
+
+def apply(node: sp.Basic, parts: Sequence[sp.Basic], values: Sequence[Column]) -> Column:
+    """The node's value, where its `arguments` are `parts` and have these `values`."""
+    kind, n = type(node), arithmetic.length(*values)
+    if not isinstance(node, sp.Piecewise) and any(arithmetic.undefined(value).any() for value in values):
+        bad = reduce(np.logical_or, (arithmetic.undefined(value.repeated(n)) for value in values))
+        defined = [arithmetic.where(bad, constant(1), value) for value in values]
+        return arithmetic.where(bad, constant(sp.nan), apply(node, parts, defined))
+    if kind in ASSOCIATIVE:
+        return reduce(ASSOCIATIVE[kind], values)
+    if kind in _BINARY:
+        return _BINARY[kind](*values)
+    if kind is sp.Abs:
+        return arithmetic.absolute(values[0])
+    if kind is sp.floor:
+        return arithmetic.floor_divide(values[0], constant(1))
+    if kind is sp.Not:
+        return arithmetic.subtract(constant(1), values[0])
+    if node.is_Relational:
+        try:
+            return arithmetic.indicator(arithmetic.compare(node.rel_op, *values))
+        except UndecidedError:
+            if not any(value.free_symbols for value in values):
+                raise
+    if isinstance(node, sp.Piecewise):
+        result = constant(sp.nan)
+        for value, condition in reversed(list(zip(values[::2], values[1::2], strict=True))):
+            unknown = arithmetic.undefined(condition := condition.repeated(n))
+            holds = arithmetic.compare("!=", arithmetic.where(unknown, constant(0), condition), constant(0))
+            result = arithmetic.where(unknown, constant(sp.nan), arithmetic.where(holds, value, result))
+        return result
+    if isinstance(node, Opaque):
+        function = node.args[0].value
+        return arithmetic.row_by_row(
+            lambda *row: function(*(float(x) if isinstance(x, Fraction | sp.Expr) else x for x in row)),
+            *values,
+        )
+    if tuple(parts) == node.args:
+        return arithmetic.row_by_row(lambda *row: _number(build(kind, *map(as_expr, row))), *values)
+    return arithmetic.row_by_row(
+        lambda *row: _number(substitute(node, dict(zip(parts, map(as_expr, row), strict=True)))), *values
+    )
+
+
+def values_of(formula: sp.Basic, columns: Mapping[sp.Symbol, Column]) -> Column:
+    """A formula on every row of the columns that its symbols stand for."""
+    done: dict[sp.Basic, Column] = dict(columns)
+
+    def visit(node: sp.Basic) -> Column:
+        if node not in done:
+            if node.free_symbols.isdisjoint(columns) and not node.has(Opaque):
+                done[node] = fixed(node)
+            else:
+                parts = arguments(node, columns)
+                done[node] = apply(node, parts, [visit(part) for part in parts])
+        return done[node]
+
+    return visit(formula)

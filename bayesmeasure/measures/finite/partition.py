@@ -1,0 +1,103 @@
+"""A partition of {0, …, n − 1}: i and j lie in one block exactly when labels[i] = labels[j]."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ, whose multiples scatter any bit pattern
+_SHORT = 64  # up to here a dict is quicker than arrays
+
+
+class Partition:
+    """The block of each index, as `labels` that use each of 0, …, `count` − 1."""
+
+    def __init__(self, labels: np.ndarray, count: int) -> None:
+        self.labels, self.count = labels, count
+
+    @classmethod
+    def whole(cls, n: int) -> "Partition":
+        """The partition with one block."""
+        return cls(np.zeros(n, np.intp), min(n, 1))
+
+    @classmethod
+    def discrete(cls, n: int) -> "Partition":
+        """The partition into single indices."""
+        return cls(np.arange(n), n)
+
+    @classmethod
+    def by_hash(cls, values: Iterable[Hashable]) -> "Partition":
+        """The level sets of Python values."""
+        seen: dict[Hashable, int] = {}
+        return cls(np.array([seen.setdefault(value, len(seen)) for value in values], np.intp), len(seen))
+
+    @classmethod
+    def by_integers(cls, values: np.ndarray) -> "Partition":
+        """The level sets of an int64 array, without sorting it."""
+        if len(values) <= _SHORT:
+            return cls.by_hash(values.tolist())
+        low, high = int(values.min()), int(values.max())
+        if high - low > 4 * len(values):
+            return cls._by_scattering(values)
+        return cls._without_gaps(values - low if low else values, high - low + 1)
+
+    @classmethod
+    def _without_gaps(cls, labels: np.ndarray, size: int) -> "Partition":
+        used = np.zeros(size, bool)
+        used[labels] = True
+        count = int(np.count_nonzero(used))
+        return cls(labels if count == size else (np.cumsum(used) - 1)[labels], count)
+
+    @classmethod
+    def _by_scattering(cls, values: np.ndarray) -> "Partition":
+        """Each value takes a slot of a hash table. Those that lose theirs to another value try again."""
+        bits = len(values).bit_length()
+        scattered = values.view(np.uint64) * _GOLDEN
+        scattered >>= np.uint64(64 - bits)
+        slots, holder = scattered.view(np.int64), np.empty(1 << bits, np.int64)
+        holder[slots] = values
+        lost = np.flatnonzero(holder[slots] != values)
+        rest = cls.by_integers(values[lost])
+        slots[lost] = rest.labels + (1 << bits)
+        return cls._without_gaps(slots, (1 << bits) + rest.count)
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """The first index of each block."""
+        firsts = np.full(self.count, len(self.labels))
+        np.minimum.at(firsts, self.labels, np.arange(len(self.labels)))
+        return firsts
+
+    def in_order(self) -> "Partition":
+        """The same blocks, numbered as they first appear."""
+        rank = np.empty(self.count, np.intp)
+        rank[np.argsort(self.firsts)] = np.arange(self.count)
+        return Partition(rank[self.labels], self.count)
+
+    def blocks(self) -> list[np.ndarray]:
+        """The indices in each block."""
+        ends = np.cumsum(np.bincount(self.labels, minlength=self.count))
+        return np.split(np.argsort(self.labels, kind="stable"), ends)[:-1]
+
+    def join(self, other: "Partition") -> "Partition":
+        """The coarsest common refinement: its blocks are the nonempty intersections."""
+        if other.count <= 1 or self.count == len(self.labels):
+            return self
+        if self.count <= 1 or other.count == len(self.labels):
+            return other
+        return Partition.by_integers(self.labels * other.count + other.labels)
+
+    def meet(self, other: "Partition") -> "Partition":
+        """The finest common coarsening: its blocks are the chains of overlapping blocks."""
+        size = self.count + other.count
+        edges = (np.ones(len(self.labels), bool), (self.labels, other.labels + self.count))
+        overlaps = scipy.sparse.coo_array(edges, shape=(size, size))
+        count, chain = scipy.sparse.csgraph.connected_components(overlaps, directed=False)
+        return Partition(chain.astype(np.intp)[self.labels], int(count))
+
+    def split_by(self, values: np.ndarray) -> tuple[int, int] | None:
+        """Two indices of one block at which `values` differ, or None if they are constant on each."""
+        first = self.firsts[self.labels]
+        differs = values[first] != values
+        return (int(first[i]), i) if differs.any() and (i := int(differs.argmax())) >= 0 else None
