@@ -163,8 +163,9 @@ def law_of(exprs: Sequence[sp.Basic], symbols: Sequence[sp.Symbol], tables: Sequ
     circuit = _Circuit(exprs, symbols)
     listed = [len(tables[i]) for s, i in circuit.position.items() if circuit.number.get(s) in circuit.outputs]
     require_listable(math.prod(listed), len(listed))
+    draws = circuit.draws(tables)
     histories, work = _Histories(circuit), 0
-    for node, table in circuit.draws(tables):
+    for node, table in draws:
         if (work := work + len(histories.weights) * len(table)) > MOST_OUTCOMES:
             raise LimitError(f"This law needs more than {MOST_OUTCOMES:,} partial outcomes to be listed.")
         histories.draw(node, table)

@@ -117,9 +117,9 @@ class Table:
             return None
         written = [*self.columns, column_of(entries)]
         by_value = any(isinstance(column, Objects) and column.has_formulas for column in written)
-        if len(self) <= 4096 or (not by_value and any(isinstance(c, Objects) for c in written)):
-            if (row := self._rows.get(key)) is not None or not by_value:
-                return row
+        hashed = len(self) <= 4096 or any(isinstance(column, Objects) for column in written)
+        if hashed and (key in self._rows or not by_value):
+            return self._rows.get(key)
         rows = np.arange(len(self))
         for column, entry in zip(self.columns, entries, strict=True):
             if by_value:
@@ -164,7 +164,7 @@ class Table:
             return self if len(self) else other
         if self.dimension != other.dimension:
             raise MeasureError(
-                f"Measures on points of {self.dimension} and of {other.dimension} coordinates cannot be added."
+                f"Measures on {self.dimension} and on {other.dimension} coordinates cannot be added."
             )
         columns = [arithmetic.concatenate(pair) for pair in zip(self.columns, other.columns, strict=True)]
         return Table.merged(columns, _as_weights(arithmetic.concatenate([self.weights, other.weights])))
@@ -361,10 +361,10 @@ def _require_finite(columns: Iterable[Column], name: str) -> None:
     for column in columns:
         if isinstance(column, Objects) and column.has_formulas:
             for value in column.data.tolist():
-                if isinstance(value, sp.Expr) and not value.free_symbols:
-                    if value.has(sp.nan, sp.zoo) or value.is_infinite or value.is_extended_real is False:
-                        shown = "NaN" if value is sp.nan else value
-                        raise MeasureError(f"{name} must be a finite real number, not {shown}.")
+                number = isinstance(value, sp.Expr) and not value.free_symbols
+                if number and (value.has(sp.nan, sp.zoo) or value.is_real is False):
+                    shown = "NaN" if value is sp.nan else value
+                    raise MeasureError(f"{name} must be a finite real number, not {shown}.")
 
 
 def _as_weights(column: Column) -> Column:
