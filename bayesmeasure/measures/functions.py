@@ -65,6 +65,11 @@ class Function:
         self.function, self.role, self.inexact = function, role, False
         self.names, self.variadic = _parameters(function)
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it was given as a dict."""
+        return isinstance(self.function, _Lookup)
+
     def arguments(self, entries: tuple[Any, ...]) -> tuple[Any, ...]:
         """The positional arguments for a point with these entries."""
         if len(self.names) == 1 and not self.variadic:

@@ -348,4 +348,7 @@ def order(a: Column) -> np.ndarray:
 
 def dot(a: Column, b: Column) -> Column:
     """Σ aᵢ bᵢ, as a column of length 1."""
+    if isinstance(b, Objects) and len(a) == len(b):
+        copies = b.copies()
+        a, b = a.sum_by(copies), b.take(copies.firsts)
     return multiply(a, b).total()

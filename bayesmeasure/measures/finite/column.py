@@ -255,11 +255,15 @@ class Objects(Column):
         return np.array([sign(value) for value in self.numbers()], np.int8)
 
     def levels(self) -> Partition:
-        levels = Partition.by_hash(self.keys())
-        if not self.has_formulas:
-            return levels
-        merged = Partition.by_hash(_one_name_each(self.data[levels.firsts].tolist()))
-        return Partition(merged.labels[levels.labels], merged.count)
+        levels = self.copies()
+        for names in (list, _one_name_each) if self.has_formulas else (list,):
+            merged = Partition.by_hash(names(self.data[levels.firsts].tolist()))
+            levels = Partition(merged.labels[levels.labels], merged.count)
+        return levels
+
+    def copies(self) -> Partition:
+        """The partition into entries that are one object. Long columns tend to repeat a few."""
+        return Partition.by_integers(np.fromiter(map(id, self.data.tolist()), np.int64, len(self)))
 
     def sum_by(self, blocks: Partition) -> Column:
         terms: list[list[Any]] = [[] for _ in range(blocks.count)]
