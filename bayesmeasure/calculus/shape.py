@@ -135,6 +135,9 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
         elif isinstance(base, sp.beta):
             for argument, side in ((base.args[0], 1), (base.args[1], 1), (sp.Add(*base.args), -1)):
                 take(sp.gamma(argument, evaluate=False), side * p)
+        elif isinstance(base, sp.RisingFactorial) and facts.is_positive(base.args[0]):
+            take(sp.gamma(sp.Add(*base.args)), p)
+            take(sp.gamma(base.args[0], evaluate=False), -p)
         elif base.is_Add and (parts := _parts_of_sum(base, p, x, facts)):
             for part in parts:
                 take(part, p)
@@ -177,6 +180,8 @@ def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[
         if slope == 0:
             return [intercept]
         signs = facts.signs(slope)
+        if signs == {0}:
+            return [intercept]
         if len(signs) != 1:
             return None
         flip = -1 if p.is_integer and facts.signs(base) <= NONPOSITIVE else 1

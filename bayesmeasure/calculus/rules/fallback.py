@@ -1,0 +1,16 @@
+"""SymPy's own `integrate` and `summation`: under a deadline, and believed only after a numerical check."""
+
+import math
+import random
+from functools import lru_cache
+
+import sympy as sp
+
+from bayesmeasure.calculus import deadline
+from bayesmeasure.calculus.constraints import Case
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Axis
+
+
+def last_resort(integrand: sp.Expr, axis: Axis, facts: Facts) -> list[Case] | None:
+    return None

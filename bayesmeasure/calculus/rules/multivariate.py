@@ -1,0 +1,187 @@
+"""∫ exp(−½ xᵀPx + bᵀx) dx = (2π)^(d/2) exp(½ bᵀP⁻¹b)/√det P over ℝᵈ, for a positive definite P."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Held
+from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction, power
+from bayesmeasure.calculus.tidy import factored
+
+Monomial = tuple[int, ...]  # the positions of its variables, in order, with repeats
+_HIGHEST_DEGREE = 12
+
+
+class _NotPolynomial(Exception):
+    pass
+
+
+def _coefficients(expr: sp.Expr, positions: dict[sp.Symbol, int], degree: int) -> dict[Monomial, Any]:
+    """A polynomial of at most some degree, with `Fraction`s for the coefficients that are numbers."""
+    if expr in positions:
+        return {(positions[expr],): Fraction(1)}
+    if expr.free_symbols.isdisjoint(positions):
+        return {(): expr if (value := as_fraction(expr)) is None else value}
+    parts: dict[Monomial, list[Any]] = {}
+    if expr.is_Add:
+        for term in expr.args:
+            for monomial, c in _coefficients(term, positions, degree).items():
+                parts.setdefault(monomial, []).append(c)
+        return {monomial: _sum(terms) for monomial, terms in parts.items()}
+    if not (expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= degree)):
+        raise _NotPolynomial
+    factors = [_coefficients(arg, positions, degree) for arg in (expr.args if expr.is_Mul else [expr.base])]
+    product, *others = sorted(factors, key=len) * (1 if expr.is_Mul else int(expr.exp))
+    for factor in others:
+        parts = {}
+        for left, a in product.items():
+            for right, b in factor.items():
+                if len(left) + len(right) > degree:
+                    raise _NotPolynomial
+                parts.setdefault(tuple(sorted(left + right)), []).append(_times(a, b))
+        product = {monomial: _sum(terms) for monomial, terms in parts.items()}
+    return product
+
+
+def _expression(entry: Any) -> sp.Expr:
+    return from_fraction(entry) if isinstance(entry, Fraction) else entry
+
+
+def _times(a: Any, b: Any) -> Any:
+    return a * b if isinstance(a, Fraction) and isinstance(b, Fraction) else _expression(a) * _expression(b)
+
+
+def _sum(terms: list[Any]) -> Any:
+    number = sum((term for term in terms if isinstance(term, Fraction)), Fraction())
+    others = [term for term in terms if not isinstance(term, Fraction)]
+    return fold(sp.Add(from_fraction(number), *others)) if others else number
+
+
+def _split(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """(c, p, e) with expr = c · p · exp(e), and c free of the variables."""
+    constants, others, exponents = [], [], []
+    for factor in sp.Mul.make_args(expr):
+        base, p = factor.as_base_exp()
+        if factor.free_symbols.isdisjoint(variables):
+            constants.append(factor)
+        elif base is sp.E:
+            exponents.append(p)
+        elif isinstance(base, sp.exp):
+            exponents.append(base.exp * p)
+        elif base.is_positive and base.free_symbols.isdisjoint(variables):
+            exponents.append(p * sp.log(base))
+        else:
+            others.append(factor)
+    return sp.Mul(*constants), sp.Mul(*others), sp.Add(*exponents)
+
+
+def quadratic_form(
+    expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts
+) -> tuple[sp.Expr, sp.Matrix, sp.Matrix] | None:
+    """(c, P, b) with expr = c · exp(−½ xᵀPx + bᵀx) and P symmetric, definite or not; or None."""
+    constant, other, exponent = _split(expr, variables)
+    if other != 1:
+        return None
+    try:
+        terms = _coefficients(exponent, {x: i for i, x in enumerate(variables)}, 2)
+    except _NotPolynomial:
+        return None
+    d = len(variables)
+    precision = [[sp.S.Zero] * d for _ in range(d)]
+    for monomial, c in terms.items():
+        if len(monomial) == 2:
+            i, j = monomial
+            precision[i][j] = precision[j][i] = _expression(_times(Fraction(-2 if i == j else -1), c))
+    linear = [_expression(terms.get((i,), sp.S.Zero)) for i in range(d)]
+    return constant * sp.exp(_expression(terms.get((), sp.S.Zero))), sp.Matrix(precision), sp.Matrix(linear)
+
+
+def _eliminate(matrix: sp.Matrix, right: sp.Matrix) -> tuple[list[sp.Expr], sp.Matrix]:
+    """The pivots of Gaussian elimination, and matrix⁻¹ · right. A row swap shows as a pivot 0."""
+    rows = [[*a, *b] for a, b in zip(matrix.tolist(), right.tolist(), strict=True)]
+    numbers = [[as_fraction(entry) for entry in row] for row in rows]
+    d, pivots = len(rows), []
+    if all(entry is not None for row in numbers for entry in row):
+        return _eliminate_numbers(numbers, matrix.has(Held) or right.has(Held))  # type: ignore[arg-type]
+    rows = [[factored(entry) for entry in row] for row in rows]
+    for i in range(d):
+        if (j := next((j for j in range(i, d) if rows[j][i] != 0), None)) is None:
+            raise ZeroDivisionError("The matrix is singular.")
+        pivots.append(rows[i][i])
+        rows[i], rows[j] = rows[j], rows[i]
+        rows[i] = [factored(entry / rows[i][i]) for entry in rows[i]]
+        for j, row in enumerate(rows):
+            if j != i and row[i] != 0:
+                rows[j] = [
+                    a if b == 0 else factored(a - row[i] * b) for a, b in zip(row, rows[i], strict=True)
+                ]
+    return pivots, sp.Matrix([row[d:] for row in rows])
+
+
+def _eliminate_numbers(numbers: list[list[Fraction]], held: bool) -> tuple[list[sp.Expr], sp.Matrix]:
+    """The same in integers, where each entry stays a minor and each division is exact (Bareiss)."""
+    d, pivots, last = len(numbers), [], 1
+    scales = [math.lcm(*(entry.denominator for entry in row)) for row in numbers]
+    rows = [[int(entry * scale) for entry in row] for row, scale in zip(numbers, scales, strict=True)]
+    for i in range(d):
+        if (j := next((j for j in range(i, d) if rows[j][i]), None)) is None:
+            raise ZeroDivisionError("The matrix is singular.")
+        pivots.append(Fraction(rows[i][i], last * scales[i]))
+        rows[i], rows[j] = rows[j], rows[i]
+        pivot = rows[i][i]
+        for row in rows[i + 1 :]:
+            row[i:] = [(pivot * a - row[i] * b) // last for a, b in zip(row[i:], rows[i][i:], strict=True)]
+        last = pivot
+    solution: list[list[int]] = [[] for _ in range(d)]  # times the determinant
+    for i in reversed(range(d)):
+        for c, entry in enumerate(rows[i][d:]):
+            known = sum(rows[i][j] * solution[j][c] for j in range(i + 1, d))
+            solution[i].append((last * entry - known) // rows[i][i])
+    write = from_fraction if held else sp.Rational
+    return list(map(write, pivots)), sp.Matrix([[write(Fraction(e, last)) for e in row] for row in solution])
+
+
+def solve_exactly(matrix: sp.Matrix, right: sp.Matrix) -> sp.Matrix:
+    """matrix⁻¹ · right, in lowest terms. Raises `ZeroDivisionError` if the matrix is singular."""
+    return _eliminate(sp.Matrix(matrix), sp.Matrix(right))[1]
+
+
+def gaussian_integral(integrand: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> sp.Expr | None:
+    """∫ polynomial · exp(quadratic form) over ℝᵈ, or None unless the form is shown negative definite."""
+    constant, polynomial, exponent = _split(integrand, variables)
+    try:
+        terms = _coefficients(polynomial, {x: i for i, x in enumerate(variables)}, _HIGHEST_DEGREE)
+        if (form := quadratic_form(sp.exp(exponent), variables, facts)) is None:
+            return None
+        scale, precision, linear = form
+        d = len(variables)
+        wanted = sorted({i for monomial in terms for i in monomial[1:]})  # columns of the covariance
+        pivots, solution = _eliminate(precision, linear.row_join(sp.eye(d)[:, wanted]) if wanted else linear)
+    except (_NotPolynomial, ZeroDivisionError):
+        return None
+    if not all(map(facts.is_positive, pivots)):
+        return None
+
+    @cache
+    def moment(monomial: Monomial) -> sp.Expr:
+        """Stein: E[xᵢ f] = μᵢ E[f] + Σⱼ Σᵢⱼ E[∂ⱼf]."""
+        if not monomial:
+            return sp.S.One
+        i, rest = monomial[0], monomial[1:]
+        paired = (
+            solution[i, 1 + wanted.index(j)] * moment(rest[:n] + rest[n + 1 :]) for n, j in enumerate(rest)
+        )
+        return fold(sp.Add(solution[i, 0] * moment(rest), *paired))
+
+    mean = fold(sp.Add(*(_expression(c) * moment(monomial) for monomial, c in terms.items())))
+    peak = fold(sp.Add(*(linear[i] * solution[i, 0] / 2 for i in range(d))))
+    determinant = factored(sp.Mul(*pivots))
+    if determinant.is_Rational and max(determinant.p, determinant.q) > 2**64:
+        determinant = Held(as_fraction(determinant))  # or SymPy would try to factor it
+    volume = (2 * sp.pi) ** sp.Rational(d, 2) * power(determinant, -sp.S.Half)
+    return fold(constant * mean * volume * scale * sp.exp(peak))

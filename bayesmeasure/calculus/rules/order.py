@@ -1,0 +1,108 @@
+"""The rules, in the order in which they are tried."""
+
+from functools import lru_cache
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import Case
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Pending, Singular
+from bayesmeasure.calculus.numbers import fold, substitute
+from bayesmeasure.calculus.rules import (
+    beta,
+    gamma,
+    gaussian,
+    hypergeometric,
+    linearity,
+    parts,
+    powers,
+    quadratic,
+    rational,
+    substitution,
+    telescoping,
+    waves,
+)
+from bayesmeasure.calculus.rules.cantor import cantor_integral
+from bayesmeasure.calculus.rules.cases import Declined, Values, by_cases, is_infinite
+from bayesmeasure.calculus.rules.integral import Integral
+from bayesmeasure.calculus.rules.sums import sum_of
+
+INTEGRALS = (
+    linearity.vanishing_terms,
+    powers.constant,
+    powers.single_power,
+    beta.beta,
+    powers.polynomial,
+    gamma.gamma,
+    gaussian.gaussian,
+    gaussian.gaussian_erf,
+    gamma.bessel,
+    linearity.signed_bases,
+    beta.three_powers,
+    rational.two_cauchy_peaks,
+    quadratic.quadratic_power,
+    quadratic.two_roots,
+    rational.rational,
+    waves.hyperbolic,
+    waves.wallis,
+    waves.waves,
+    substitution.logarithm,
+    substitution.inner_function,
+    substitution.exponential,
+    linearity.sums,
+    linearity.polynomial_factor,
+    rational.square_root,
+    beta.incomplete_beta,
+    substitution.shift,
+    substitution.monomial,
+    parts.by_parts,
+    parts.cancelling_terms,
+)
+ELEMENTARY_SERIES = (telescoping.geometric, hypergeometric.complete, telescoping.gamma_ratio)
+SPECIAL_SERIES = (telescoping.powers, hypergeometric.incomplete, hypergeometric.every_other_term)
+#: How many integrals one may lead to.
+_MOST_INTEGRALS = 400
+
+
+def closed_form(integrand: sp.Expr, axis: Axis, facts: Facts) -> list[Case] | None:
+    """The integral or sum along `axis`, case by case, or None if no rule finds it.
+
+    The cases are disjoint and cover all that the facts allow. If only some of them have a closed
+    form, the others hold the `Pending` integral.
+    """
+    cases = _closed_form(integrand, Axis(axis.variable, sp.S(axis.low), sp.S(axis.high)), facts)
+    return None if cases is None else list(cases)
+
+
+@lru_cache(maxsize=1024)
+def _closed_form(integrand: sp.Expr, axis: Axis, facts: Facts) -> tuple[Case, ...] | None:
+    x = axis.variable
+    if any(x in node.free_symbols for node in integrand.atoms(Numerical, sp.Sum, sp.Product, sp.Indexed)):
+        return None
+
+    def value(known: Facts, fixed: Values) -> sp.Expr:
+        f, low, high = (substitute(part, fixed) for part in (integrand, axis.low, axis.high))
+        if f.has(sp.nan, sp.zoo) and fixed:
+            raise Declined
+        if f == 0:
+            result = f
+        elif isinstance(x, Singular):
+            result = cantor_integral(f, x, low, high)
+        elif isinstance(x, Discrete):
+            result = sum_of(f, x, low, high, known, ELEMENTARY_SERIES, SPECIAL_SERIES)
+        elif isinstance(x, Continuous):
+            result = Integral(x, {}, {}, low, high, known, INTEGRALS, iter(range(_MOST_INTEGRALS))).of(f)
+        else:
+            raise Declined
+        if not is_infinite(result) and result.has(sp.nan, sp.zoo, sp.I, x):
+            raise Declined
+        return fold(result)
+
+    cases = by_cases(value, facts)
+    if any(case.value is None for case in cases):
+        solved = (case for case in cases if case.value is not None and not is_infinite(case.value))
+        if not any(all(relation != "==" for _, relation in case.where) for case in solved):
+            return None
+        rest = Pending.of(sp.S.One, integrand, [axis])
+        cases = [Case(rest, case.where) if case.value is None else case for case in cases]
+    return tuple(cases)

@@ -1,0 +1,78 @@
+"""∫ v′w dx = [vw] − ∫ vw′ dx, for a factor w that gets simpler when it is differentiated."""
+
+import sympy as sp
+
+from bayesmeasure.calculus.numbers import fold, power
+from bayesmeasure.calculus.rules.cases import is_infinite
+from bayesmeasure.calculus.rules.ends import divergence, limit
+from bayesmeasure.calculus.rules.gaussian import reduced
+from bayesmeasure.calculus.rules.integral import Integral, value_at
+
+_SIMPLIFYING = (
+    sp.erf,
+    sp.erfc,
+    sp.log,
+    sp.atan,
+    sp.asin,
+    sp.acos,
+    sp.asinh,
+    sp.lowergamma,
+    sp.uppergamma,
+    sp.expint,
+)
+
+
+def _primitive(rest: Integral) -> tuple[sp.Expr, sp.Expr] | None:
+    """(v, r) with v′ + r the integrand of `rest`, where r is 0 or a multiple of a Gaussian."""
+    x = rest.x
+    if not rest.others and (exponent := rest.quadratic_exponent()) is not None:
+        a, b = exponent
+        if a != 0 and (not rest.powers or rest.is_zero(a)):
+            return None
+        if a == 0 and rest.is_zero(b):
+            b = sp.S.Zero
+        q, c = reduced(rest.polynomial(), a, b)
+        return value_at(q, x) * sp.exp(a * x**2 + b * x), c * sp.exp(a * x**2 + b * x)
+    if not rest.exponent and len(rest.powers) == 1:
+        ((base, p),) = rest.powers.items()
+        if (line := rest.line(base)) and rest.facts.is_positive(base):
+            return line[0] * (
+                sp.log(base) if rest.is_zero(p + 1) else power(base, fold(p + 1)) / (p + 1)
+            ), sp.S.Zero
+    return None
+
+
+def _by_parts(integral: Integral, base: sp.Expr) -> sp.Expr | None:
+    if (found := _primitive(integral.without(base))) is None:
+        return None
+    if (infinite := divergence(integral)) != 0:
+        return infinite
+    (v, remainder), p = found, integral.powers[base]
+    w = base**p
+    # Any constant may be added to v. Where w is unbounded, it has to be the one that makes v vanish.
+    for side in (0, -1, 1):
+        if is_infinite(offset := limit(v, integral, side) if side else sp.S.Zero):
+            continue
+        upper, lower = (limit((v - offset) * w, integral, end) for end in (1, -1))
+        if not (is_infinite(upper) or is_infinite(lower)):
+            inner = integral.of((v - offset) * p * base ** (p - 1) * base.diff(integral.x))
+            if not is_infinite(inner):
+                return upper - lower - inner + integral.of(remainder * w)
+    return None
+
+
+def by_parts(integral: Integral) -> sp.Expr | None:
+    """w is a power of a logarithm, an error function or the like."""
+    if len(integral.others) > 2:
+        return None
+    for base, p in integral.others.items():
+        if isinstance(base, _SIMPLIFYING) and p.is_Integer and 0 < p <= 4:
+            if (value := _by_parts(integral, base)) is not None:
+                return value
+    return None
+
+
+def cancelling_terms(integral: Integral) -> sp.Expr | None:
+    """w is a sum that vanishes at a pole, as in Frullani's ∫ (e^(−ax) − e^(−bx))/x dx = log(b/a)."""
+    sums = [base for base, p in integral.others.items() if base.is_Add and p == 1]
+    return _by_parts(integral, sums[0]) if len(sums) == 1 and len(integral.powers) == 2 else None

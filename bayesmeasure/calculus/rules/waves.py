@@ -1,0 +1,106 @@
+"""Sines and cosines: ∫ f(x) cos(wx + φ) dx is the real part of e^(iφ) ∫ f(x) e^(iwx) dx."""
+
+from collections.abc import Callable
+
+import sympy as sp
+
+from bayesmeasure.calculus.numbers import build, fold, power, substitute
+from bayesmeasure.calculus.rules.beta import beta_function
+from bayesmeasure.calculus.rules.cases import Declined, is_infinite
+from bayesmeasure.calculus.rules.gamma import differentiated
+from bayesmeasure.calculus.rules.integral import Integral
+from bayesmeasure.calculus.rules.quadratic import completed_square
+from bayesmeasure.calculus.shape import linear
+
+_ZERO = sp.S.Zero
+
+
+def hyperbolic(integral: Integral) -> sp.Expr | None:
+    """sinh, cosh and tanh are written with exp, and tan as a quotient."""
+    nodes = {
+        node: node.rewrite(sp.exp, deep=False)
+        if node.func != sp.tan
+        else sp.sin(*node.args) / sp.cos(*node.args)
+        for piece in (*integral.powers, *integral.exponent)
+        for node in piece.atoms(sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.tan)
+        if integral.x in node.free_symbols
+    }
+    return integral.of(substitute(integral.integrand, nodes)) if nodes else None
+
+
+def wallis(integral: Integral) -> sp.Expr | None:
+    """∫ sinᵖx cos^q x dx = B((p + 1)/2, (q + 1)/2)/2 over a quarter turn."""
+    sine, cosine = sp.sin(integral.x), sp.cos(integral.x)
+    if integral.exponent or not integral.powers.keys() <= {sine, cosine}:
+        return None
+    a, b = (fold((integral.powers.get(base, _ZERO) + 1) / 2) for base in (sine, cosine))
+    quarters = {
+        (0, sp.pi / 2): 1,
+        (0, sp.pi): 2 * (cosine not in integral.powers),
+        (-sp.pi / 2, sp.pi / 2): 2 * (sine not in integral.powers),
+    }.get((integral.low, integral.high))
+    if not quarters:
+        return None
+    return (
+        quarters * beta_function(a, b) / 2 if integral.is_positive(a) and integral.is_positive(b) else sp.oo
+    )
+
+
+def waves(integral: Integral) -> sp.Expr | None:
+    """A product of sines and cosines is a sum of them: 2 cos A cos B = cos(A + B) + cos(A − B)."""
+    factors = {base: p for base, p in integral.others.items() if isinstance(base, sp.sin | sp.cos)}
+    if not factors or not all(p.is_Integer and p > 0 for p in factors.values()) or sum(factors.values()) > 12:
+        return None
+    spectrum = {(_ZERO, _ZERO): sp.S.One}
+    for base, p in factors.items():
+        if (line := linear(base.args[0], integral.x)) is None:
+            return None
+        w, phase = line[0], line[1] - (sp.pi / 2 if isinstance(base, sp.sin) else 0)
+        for _ in range(p):
+            earlier, spectrum = spectrum, {}
+            for (v, psi), c in earlier.items():
+                for side in (1, -1):
+                    flip = -1 if (v + side * w).could_extract_minus_sign() else 1
+                    key = (fold(flip * (v + side * w)), fold(flip * (psi + side * phase)))
+                    spectrum[key] = spectrum.get(key, 0) + c / 2
+    weight = integral.without(*factors)
+    return sp.Add(*(c * _wave(weight, w, phase) for (w, phase), c in spectrum.items()))
+
+
+def _wave(f: Integral, w: sp.Expr, phase: sp.Expr) -> sp.Expr:
+    """∫ f(x) cos(wx + phase) dx, where ∫ |f| converges."""
+    x, exponent = f.x, f.quadratic_exponent()
+    if exponent is None:
+        raise Declined
+    a, b = exponent
+    if w == 0 or (a == 0 and f.is_zero(b**2 + w**2)):
+        if is_infinite(value := f.value()):
+            raise Declined
+        return sp.cos(phase) * value
+
+    def with_polynomial(formula: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+        # Differentiating in b brings down x.
+        return sp.Add(*(c * differentiated(formula, (b, k)) for k, c in f.polynomial().items()))
+
+    if not f.others and a != 0 and f.is_whole_line and f.is_positive(-a):
+        return with_polynomial(
+            lambda b: sp.sqrt(sp.pi / -a) * sp.exp((w**2 - b**2) / (4 * a)) * sp.cos(phase - b * w / (2 * a))
+        )
+    ends = ((f.high, 1), (f.low, -1))
+    if not f.others and a == 0 and all(not end.is_infinite or f.is_positive(-side * b) for end, side in ends):
+
+        def primitive(b: sp.Expr, t: sp.Expr) -> sp.Expr:
+            return sp.exp(b * t) * (b * sp.cos(w * t + phase) + w * sp.sin(w * t + phase)) / (b**2 + w**2)
+
+        return with_polynomial(
+            lambda b: sp.Add(*(side * primitive(b, end) for end, side in ends if not end.is_infinite))
+        )
+    if a == 0 and list(f.powers) == [x] and (f.low, f.high) == (0, sp.oo):
+        if f.is_positive(s := fold(f.powers[x] + 1)) and f.is_positive(-b):
+            return build(sp.gamma, s) * power(b**2 + w**2, -s / 2) * sp.cos(s * sp.atan(-w / b) + phase)
+    elif not f.exponent and list(f.powers.values()) == [-1] and f.is_whole_line:
+        square = completed_square(next(iter(f.powers)), x)
+        if square and f.is_positive(square[0]) and f.is_positive(square[2]):
+            scale = sp.sqrt(square[2] / square[0])
+            return sp.pi * sp.exp(-scale * sp.Abs(w)) * sp.cos(w * square[1] + phase) / (square[0] * scale)
+    raise Declined

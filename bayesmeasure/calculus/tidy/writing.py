@@ -1,0 +1,211 @@
+"""An equal expression, as a book would print it.
+
+Each part is written in two ways, over one denominator and term by term, and the shorter is kept.
+"""
+
+from functools import lru_cache
+
+import sympy as sp
+
+from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE, Facts
+from bayesmeasure.calculus.nodes import Held, Numerical, Positive
+from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, substitute
+from bayesmeasure.calculus.tidy.products import (
+    LONGEST_SHIFT,
+    Product,
+    common_power,
+    highest_of_each_class,
+    lowest_terms,
+)
+
+_ONE = sp.S.One
+_LARGEST = 1500  # nodes; a larger expression is left as it is
+_MOST_TERMS = 40
+_SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
+
+
+@lru_cache(maxsize=16384)
+def size(expr: sp.Basic) -> int:
+    """Roughly how many symbols it takes to print `expr`."""
+    if expr.is_Rational:
+        return 1 + (expr.q != 1 and abs(expr.p) != 1)
+    if not expr.args or isinstance(expr, _SEALED):
+        return 1
+    if expr.is_Pow and expr.exp == -1:
+        return size(expr.base)
+    parts = sum(size(arg) for arg in expr.args if not (expr.is_Mul and arg == -1))
+    return parts + (0 if expr.is_Mul or expr.is_Pow else 1 if expr.is_Add else 2)
+
+
+def tidy(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """An expression that equals `expr` wherever the facts hold and `expr` is defined."""
+    if not expr.args:
+        return expr
+    if expr.has(Positive):
+        expr = _unwrapped(expr)
+    expr = fold(expr)
+    return expr if size(expr) > _LARGEST else _best(expr, facts)
+
+
+def _unwrapped(expr: sp.Basic) -> sp.Basic:
+    if isinstance(expr, Positive):
+        return _unwrapped(expr.args[0])
+    if isinstance(expr, Numerical) or not expr.has(Positive):
+        return expr
+    return substitute(expr, {arg: _unwrapped(arg) for arg in expr.args})
+
+
+@lru_cache(maxsize=8192)
+def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    if not expr.args or isinstance(expr, _SEALED) or not isinstance(expr, sp.Expr):
+        return expr
+    if isinstance(expr, sp.Piecewise):
+        return sp.Piecewise(*((_best(value, facts), condition) for value, condition in expr.args))
+    if as_fraction(expr) is not None or expr.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
+        return fold(expr)
+    expr = _with_tidy_functions(expr, facts)
+    if not _has_sum(expr):
+        return _gathered(expr, facts, joined=False).written()
+    candidates = [_term_by_term(expr, facts), _gathered(expr, facts, joined=True).written()]
+    if not expr.is_Add and (spread := _multiplied_out(expr)).is_Add:
+        candidates.append(_term_by_term(spread, facts))
+    return min(candidates, key=size)
+
+
+def _has_sum(expr: sp.Expr) -> bool:
+    if expr.is_Mul:
+        return any(map(_has_sum, expr.args))
+    return _has_sum(expr.base) if expr.is_Pow else bool(expr.is_Add)
+
+
+def _with_tidy_functions(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """`expr` with each function in its arithmetic tidied. Exponents wait until they have been merged."""
+    if not expr.args or isinstance(expr, (*_SEALED, sp.exp)):
+        return expr
+    if isinstance(expr, sp.Piecewise):
+        return _best(expr, facts)
+    if expr.is_Pow:
+        args = [_with_tidy_functions(expr.base, facts), expr.exp]
+    else:
+        visit = _with_tidy_functions if expr.is_Add or expr.is_Mul else _best
+        args = [visit(arg, facts) for arg in expr.args]
+    if isinstance(expr, sp.Abs) and ((signs := facts.signs(args[0])) <= NONNEGATIVE or signs <= NONPOSITIVE):
+        return args[0] if signs <= NONNEGATIVE else -args[0]
+    if isinstance(expr, sp.erfc) and args[0].could_extract_minus_sign():
+        return expr  # SymPy would write 2 − erfc(−z), in which a small tail loses its digits
+    if isinstance(expr, sp.sign) and len(signs := facts.signs(args[0])) == 1:
+        return sp.Integer(*signs)
+    if isinstance(expr, sp.floor | sp.ceiling) and facts.is_integer(args[0]):
+        return args[0]
+    if isinstance(expr, sp.Max | sp.Min):
+        side = 1 if isinstance(expr, sp.Max) else -1
+        for arg in args:
+            if all(facts.is_nonnegative(side * (arg - other)) for other in args):
+                return arg
+    if isinstance(expr, sp.beta) and all(arg.is_Rational for arg in args):
+        a, b = args
+        if (2 * a).is_Integer and (2 * b).is_Integer and min(a, b) > 0:
+            return build(sp.gamma, a) * build(sp.gamma, b) / build(sp.gamma, a + b)
+    return expr if tuple(args) == expr.args else build(expr.func, *args)
+
+
+def _gathered(expr: sp.Expr, facts: Facts, *, joined: bool) -> Product:
+    """`expr` as a product, its sums over one denominator (`joined`) or each in its best form."""
+    product = Product(facts, lambda part: _best(part, facts))
+    product.take(expr, _ONE, lambda total: _joined(total, facts) if joined else _best(total, facts))
+    return product
+
+
+@lru_cache(maxsize=4096)
+def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
+    """A sum as a product: what its terms share, times a rational function in lowest terms."""
+    if len(total.args) > _MOST_TERMS:
+        return total
+    if _is_rational(total):
+        return lowest_terms(total)
+    terms = [_gathered(term, facts, joined=True) for term in total.args]
+    tops = highest_of_each_class((z for term in terms for z in term.gammas), LONGEST_SHIFT)
+    for term in terms:
+        term.shift_gammas(tops)
+    shared = []
+    for base in list(terms[0].powers):
+        if (least := common_power([term.powers.get(base, sp.S.Zero) for term in terms])) != 0:
+            shared.append(power(base, least))
+            for term in terms:
+                term.powers[base] = fold(term.powers[base] - least)
+    exponents = [_best(term.exponent, facts) for term in terms]
+    if len(set(exponents)) == 1:
+        shared.append(sp.exp(exponents[0]))
+        exponents = [sp.S.Zero] * len(terms)
+    rest = sp.Add(
+        *(
+            sp.Mul(
+                sp.exp(exponent),
+                *(power(base, _best(p, facts)) for base, p in term.powers.items()),
+                *(build(sp.gamma, z) ** n for z, n in term.gammas.items()),
+            )
+            for term, exponent in zip(terms, exponents, strict=True)
+        )
+    )
+    rest = _collapsed(rest)
+    return sp.Mul(*shared, lowest_terms(rest)) if shared else lowest_terms(rest)
+
+
+def _is_rational(expr: sp.Expr) -> bool:
+    """Whether `expr` is a rational function of symbols and held numbers."""
+    if expr.is_Add or expr.is_Mul:
+        return all(map(_is_rational, expr.args))
+    if expr.is_Pow:
+        return bool(expr.exp.is_Integer) and _is_rational(expr.base)
+    return bool(expr.is_Rational or expr.is_Symbol) or isinstance(expr, (Held, *_SEALED))
+
+
+def _multiplied_out(expr: sp.Expr) -> sp.Expr:
+    """`expr` as a sum, with rational functions kept whole where they multiply something else."""
+    if expr.is_Add:
+        return sp.Add(*map(_multiplied_out, expr.args))
+    sums = [factor for factor in sp.Mul.make_args(expr) if factor.is_Add]
+    if not _is_rational(expr):
+        sums = [factor for factor in sums if not _is_rational(factor)]
+    if len(sums) != 1 or len(sums[0].args) > _MOST_TERMS:
+        return expr
+    rest = sp.Mul(*(factor for factor in expr.args if factor is not sums[0]))
+    return sp.Add(*(_multiplied_out(rest * term) for term in sums[0].args))
+
+
+def _term_by_term(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """`expr` with like terms collected: those that differ by a rational function."""
+    if not expr.is_Add:
+        return _gathered(expr, facts, joined=False).written()
+    if len(expr.args) > _MOST_TERMS:
+        return expr
+    plain = fold(sp.Add(*(_best(term, facts) for term in expr.args)))
+    if _is_rational(expr):
+        return plain
+    like: dict[sp.Expr, list[sp.Expr]] = {}
+    for term in sp.Add.make_args(_multiplied_out(plain)):
+        for part in sp.Add.make_args(_gathered(term, facts, joined=False).written()):
+            rational, other = sp.sift(sp.Mul.make_args(part), _is_rational, binary=True)
+            like.setdefault(sp.Mul(*other), []).append(sp.Mul(*rational))
+    collected = sp.Add(*(_best(sp.Add(*parts), facts) * other for other, parts in like.items()))
+    return min((_collapsed(plain), _collapsed(collected)), key=size)
+
+
+def _collapsed(total: sp.Expr) -> sp.Expr:
+    """A sum made shorter, if it can be, by erf + erfc = 1 or by the logarithm of a product."""
+    if not total.is_Add:
+        return total
+    candidates = [total]
+    if errors := total.atoms(sp.erf, sp.erfc):
+        as_erf = {node: 1 - sp.erf(node.args[0]) for node in errors if isinstance(node, sp.erfc)}
+        candidates.append(_multiplied_out(total.xreplace(as_erf)))
+        if total.has(sp.erfc):  # a tail is kept as one, or its digits would be lost
+            candidates = [c for c in candidates if c is total or not c.has(sp.erf)]
+    if len(logs := [node for node in total.atoms(sp.log) if node.args[0].is_Rational]) > 1:
+        primes = {
+            node: sp.Add(*(n * sp.log(p) for p, n in sp.factorrat(node.args[0]).items()))
+            for node in logs
+            if 0 < node.args[0].p < 10**9 and node.args[0].q < 10**9
+        }
+        candidates.append(_multiplied_out(total.xreplace(primes)))
+    return min(candidates, key=size)
