@@ -1,0 +1,392 @@
+"""From a SymPy expression to a graph of array operations, in forms that do not cancel.
+
+1 − 1/(1 + u) is compiled as 1/(1 + 1/u), 1 + erf z as erfc(−z), and a polynomial so that it can
+be expanded about any point.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.evaluate import context, evaluate
+from bayesmeasure.calculus.nodes import Numerical, Opaque, Positive
+from bayesmeasure.calculus.numbers import as_fraction, fold, rational_factor
+from bayesmeasure.calculus.numeric import special
+from bayesmeasure.calculus.numeric.arithmetic import (
+    NORMAL,
+    ONE,
+    ZERO,
+    Array,
+    Cases,
+    Constant,
+    Formula,
+    Frame,
+    Logged,
+    Node,
+    OnePlus,
+    Polynomial,
+    Power,
+    Product,
+    Scaled,
+    Sum,
+    log_sum,
+)
+from bayesmeasure.calculus.numeric.foreign import Elementwise, by_mpmath
+from bayesmeasure.errors import UndecidedError
+
+#: How each kind of node is compiled. The modules that evaluate `Numerical` nodes add theirs.
+RULES: dict[type, Callable[["Compiler", Any], Node]] = {}
+_COMPARISONS = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}  # fmt: skip
+_CONNECTIVES = {sp.And: np.logical_and, sp.Or: np.logical_or, sp.Xor: np.logical_xor}
+
+
+def rule(*kinds: type) -> Callable[[Any], Any]:
+    def register(function: Any) -> Any:
+        RULES.update(dict.fromkeys(kinds, function))
+        return function
+
+    return register
+
+
+@lru_cache(maxsize=4096)
+def constant(expr: sp.Expr) -> Constant:
+    """A number with a closed form, whose log is right even where it is past the range of floats."""
+    if expr in (0, 1):
+        return ONE if expr else ZERO
+    if expr is sp.nan or expr is sp.zoo:
+        return Constant(math.nan, math.nan)
+    fraction = as_fraction(expr)
+    if (
+        fraction is not None
+        and abs(fraction.numerator.bit_length() - fraction.denominator.bit_length()) < 900
+    ):
+        return Constant(float(fraction), math.log1p(abs(fraction) - 1) if 1 < 2 * abs(fraction) < 4 else None)
+    mp, (centre, radius) = context(), evaluate(expr, bits=64)
+    if radius and radius >= abs(centre):
+        return ZERO if radius < 1e-300 else Constant(math.nan, math.nan)
+    return Constant(float(centre), float(mp.log(abs(centre))), -1.0 if centre < 0 else 1.0)
+
+
+class Compiler:
+    """Compiles expressions in some variables, outermost first. Other symbols are columns of data."""
+
+    def __init__(self, variables: Sequence[sp.Symbol]) -> None:
+        self.variables = tuple(variables)
+        self.nodes: dict[sp.Basic, Node] = {}
+        self._symbols: dict[sp.Basic, frozenset[sp.Basic]] = {}
+
+    def symbols(self, expr: sp.Basic) -> frozenset[sp.Basic]:
+        """The free symbols of `expr`, which SymPy would work out afresh each time."""
+        if (known := self._symbols.get(expr)) is None:
+            if expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function:
+                known = frozenset().union(*map(self.symbols, expr.args))
+            else:
+                known = frozenset(expr.free_symbols)
+            self._symbols[expr] = known
+        return known
+
+    def __call__(self, expr: sp.Basic) -> Node:
+        if (node := self.nodes.get(expr)) is None:
+            node = self.nodes[expr] = self._compile(expr)
+        return node
+
+    def is_constant(self, expr: sp.Basic) -> bool:
+        return expr.is_Number or not (self.symbols(expr) or expr.has(Numerical, sp.Piecewise))
+
+    def _compile(self, expr: sp.Basic) -> Node:
+        if expr.is_Symbol:
+            if expr in self.variables:
+                return Polynomial(expr, [ZERO, ONE])
+            return Formula(lambda frame: frame.points[expr].offset)
+        if not isinstance(expr, sp.Expr):
+            return _condition(self, expr)
+        if self.is_constant(expr):
+            return constant(expr)
+        if (special_rule := RULES.get(type(expr))) is not None:
+            return special_rule(self, expr)
+        if all(isinstance(arg, sp.Expr) for arg in expr.args):
+            if (node := special.apply(expr.func, [self(arg) for arg in expr.args])) is not None:
+                return node
+            if expr.is_Function:
+                return self.pointwise(expr, [arg for arg in expr.args if not self.is_constant(arg)])
+        return self.pointwise(expr, [*self.symbols(expr), *expr.atoms(Numerical)])
+
+    def pointwise(self, expr: sp.Expr, parts: Sequence[sp.Expr]) -> Node:
+        nodes = {part: self(part) for part in parts}
+        return Formula(log=lambda frame: by_mpmath(expr, {p: node.value(frame) for p, node in nodes.items()}))
+
+    def scaled(self, node: Node, factor: sp.Expr) -> Node:
+        """node times a constant."""
+        if factor.is_Rational and 0 < abs(factor.p) < 2**53 and factor.q < 2**53:
+            return node if factor is sp.S.One else Scaled(node, float(factor.p), float(factor.q))
+        number = constant(factor)
+        return Scaled(node, float(number.number)) if abs(number.logged[1]) < 100 else Product([number, node])
+
+    def split(self, term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """A product as (its constant factors, the others)."""
+        if not term.is_Mul:
+            return (term, sp.S.One) if self.is_constant(term) else (sp.S.One, term)
+        fixed = [factor for factor in term.args if self.is_constant(factor)]
+        return term._new_rawargs(*fixed), term._new_rawargs(*(f for f in term.args if f not in fixed))
+
+    def monomials(self, expr: sp.Expr, x: sp.Symbol) -> tuple[dict[int, sp.Expr], list[sp.Expr]]:
+        """A sum as ({k: the coefficient of xᵏ}, the terms that are no such monomials)."""
+        parts: dict[int, list[sp.Expr]] = {}
+        others = []
+        for term in sp.Add.make_args(expr):
+            factors = sp.Mul.make_args(term)
+            varying = [factor for factor in factors if x in self.symbols(factor)]
+            base, degree = varying[0].as_base_exp() if varying else (x, sp.S.Zero)
+            if len(varying) <= 1 and base == x and degree.is_Integer and 0 <= degree.p <= 32:
+                parts.setdefault(degree.p, []).append(
+                    sp.Mul._from_args([f for f in factors if f not in varying])
+                )
+            else:
+                others.append(term)
+        return {k: sp.Add(*terms) for k, terms in parts.items()}, others
+
+
+def _condition(compile: Compiler, expr: sp.Basic) -> Node:
+    if expr is sp.true or expr is sp.false:
+        return Formula(lambda frame: np.bool_(expr is sp.true))
+    if expr.is_Relational:
+        compare = _COMPARISONS[expr.rel_op]
+        if expr.has(sp.oo, -sp.oo, sp.floor, sp.ceiling) or not isinstance(expr.lhs, sp.Expr):
+            left, right = map(compile, expr.args)
+            return Formula(lambda frame: compare(left.value(frame), right.value(frame)))
+        gap = compile(expr.lhs - expr.rhs)
+
+        def holds(frame: Frame) -> Array:
+            value = gap.value(frame)
+            if not np.all(value):  # it may only have underflowed
+                sign, log = gap.log(frame)
+                value = np.where((value == 0) & (log < -NORMAL) & (log > -np.inf), sign, value)
+            return compare(value, 0)
+
+        return Formula(holds)
+    if expr.func in _CONNECTIVES:
+        parts = [compile(arg) for arg in expr.args]
+        return Formula(lambda frame: reduce(_CONNECTIVES[expr.func], (part.value(frame) for part in parts)))
+    if isinstance(expr, sp.Not):
+        inner = compile(expr.args[0])
+        return Formula(lambda frame: np.logical_not(inner.value(frame)))
+    if isinstance(expr, sp.ITE | sp.Implies | sp.Equivalent):
+        return compile(expr.to_nnf(simplify=False))
+    if isinstance(expr, sp.Contains) and hasattr(expr.args[1], "as_relational"):
+        return compile(expr.args[1].as_relational(expr.args[0]))
+    raise UndecidedError(f"The condition {expr} cannot be evaluated numerically.")
+
+
+@rule(sp.Add)
+def _sum(compile: Compiler, expr: sp.Add) -> Node:
+    x = next((v for v in reversed(compile.variables) if v in compile.symbols(expr)), None)
+    coefficients, others = compile.monomials(expr, x) if x is not None else ({}, [])
+    if max(coefficients, default=0) > 0:
+        node = _polynomial(compile, x, coefficients)
+        return Sum([node, *map(compile, others)]) if others else node
+    fixed = sp.Add(*(term for term in expr.args if compile.is_constant(term)))
+    varying = [term for term in expr.args if not compile.is_constant(term)]
+    if len(varying) == 1 and compile.symbols(varying[0]).intersection(compile.variables):
+        if (node := _constant_plus(compile, fixed, varying[0])) is not None:
+            return node
+    elif len(varying) == 2 and fixed == 0:
+        (a, u), (b, v) = map(compile.split, varying)
+        if u.func is v.func and u.func in (sp.erf, sp.erfc) and (a + b == 0 or (a == b and u.func is sp.erf)):
+            difference = special.erf_difference(
+                compile(u.args[0]), compile(v.args[0] * (-1 if a == b else 1))
+            )
+            return compile.scaled(difference, a if u.func is sp.erf else -a)
+    return Sum([*([] if fixed == 0 else [constant(fixed)]), *map(compile, varying)])
+
+
+def _polynomial(compile: Compiler, x: sp.Symbol, coefficients: dict[int, sp.Expr]) -> Node:
+    degree = max(coefficients)
+    slope = coefficients[degree]
+    if degree == 1 and compile.is_constant(slope):
+        # As slope · (x − root), with the root exact, x − root is exact near it.
+        terms = sp.Add.make_args(coefficients.get(0, sp.S.Zero))
+        intercept = sp.Add(
+            *(term if slope == 1 else -term if slope == -1 else fold(term / slope) for term in terms)
+        )
+        exact = compile.is_constant(intercept) or not compile.symbols(intercept).issubset(compile.variables)
+        return compile.scaled(Polynomial(x, [compile(intercept), ONE], snap=not exact), slope)
+    nodes = [compile(coefficients.get(k, sp.S.Zero)) for k in range(degree + 1)]
+    return Polynomial(
+        x, nodes, all(compile.symbols(c).issubset(compile.variables) for c in coefficients.values())
+    )
+
+
+def _constant_plus(compile: Compiler, a: sp.Expr, term: sp.Expr) -> Node | None:
+    """a + term, for a constant a, if it has a form that keeps its digits near a and near 0."""
+    b, u = compile.split(term)
+    ratio = fold(b / a)
+    stable = _one_plus(compile, ratio, u)
+    if stable is None:
+        node = compile.scaled(compile(u), ratio)
+        if node.nonnegative:
+            stable = OnePlus(node)
+        elif u.is_Pow or u.is_Mul or isinstance(u, sp.exp | sp.cos | sp.cosh):
+            stable = _near_one(node, compile(u.exp) if isinstance(u, sp.exp) and ratio == -1 else None)
+        else:
+            return None
+    return compile.scaled(stable, a)
+
+
+def _one_plus(compile: Compiler, ratio: sp.Expr, u: sp.Expr) -> Node | None:
+    """1 + ratio · u, where u tends to −1/ratio and the difference has a name of its own."""
+    if isinstance(u, sp.erf | sp.tanh) and ratio in (1, -1):
+        z = -ratio * u.args[0]
+        return compile(sp.erfc(z, evaluate=False) if isinstance(u, sp.erf) else 2 / (1 + sp.exp(2 * z)))
+    if isinstance(u, sp.erfc) and ratio in (-1, -sp.S.Half):
+        z = u.args[0]
+        return compile(sp.erf(z)) if ratio == -1 else Scaled(compile(sp.erfc(-z, evaluate=False)), 1, 2)
+    if isinstance(u, sp.atan) and ratio * sp.pi in (2, -2):
+        angle = special.apply(sp.atan2, [ONE, compile(-ratio * sp.pi / 2 * u.args[0])])
+        return angle and Scaled(angle, 2, math.pi)
+    if isinstance(u, sp.lowergamma | sp.uppergamma) and compile.is_constant(u.args[0]):
+        if not (shape := constant(u.args[0])).nonnegative or shape is ZERO:
+            return None
+        whole = constant(-ratio * sp.gamma(u.args[0], evaluate=False))
+        if whole.nonnegative and abs(whole.logged[1]) < 1e-17:
+            z, upper = compile(u.args[1]), isinstance(u, sp.lowergamma)
+            return Formula(
+                log=lambda frame: (1.0, special.log_gamma_share(frame, shape, z, upper)), nonnegative=True
+            )
+    for factor in sp.Mul.make_args(u):
+        if factor.is_Pow and factor.exp == -1 and factor.base.is_Add and len(factor.base.args) == 2:
+            # 1 − p/(p + q) = 1/(1 + p/q)
+            top = -ratio * sp.Mul(*(other for other in sp.Mul.make_args(u) if other is not factor))
+            for p, q in (factor.base.args, factor.base.args[::-1]):
+                if p == top and compile(p).nonnegative and compile(q).nonnegative:
+                    return Power(OnePlus(compile(p / q)), constant(sp.S.NegativeOne))
+    return None
+
+
+def _near_one(u: Node, exponent: Node | None) -> Node:
+    """1 + u from log|u|, which tells u from −1 more finely. If u is −exp z, z is the `exponent`."""
+
+    def log(frame: Frame) -> Logged:
+        sign, size = log_sum([(1.0, 0.0), u.log(frame)])
+        if exponent is not None and np.any(lost := size < -NORMAL):
+            inner_sign, inner = exponent.log(frame)
+            return np.where(lost, -inner_sign, sign), np.where(lost, inner, size)
+        return sign, size
+
+    def value(frame: Frame) -> Array:
+        plain = 1 + u.value(frame)
+        if not np.any(close := np.abs(plain) < 1e-3):
+            return plain
+        return np.where(
+            close & ((plain != 0) | (np.abs(u.log(frame)[1]) < 1e-16)), Node._value(node, frame), plain
+        )
+
+    node = Formula(value, log)
+    return node
+
+
+@rule(sp.Mul)
+def _product(compile: Compiler, expr: sp.Mul) -> Node:
+    fixed, rest = compile.split(expr)
+    nodes = [compile(factor) for factor in sp.Mul.make_args(rest)]
+    if len(nodes) > 1 and fixed is not sp.S.One and abs(constant(fixed).logged[1]) >= 100:
+        return Product([constant(fixed), *nodes])
+    if (value := rational_factor(fixed))[1] == 1 and not fixed.is_Rational:
+        fixed = sp.Rational(value[0])
+    return compile.scaled(nodes[0] if len(nodes) == 1 else Product(nodes), fixed)
+
+
+@rule(sp.Pow)
+def _power(compile: Compiler, expr: sp.Pow) -> Node:
+    return Power(compile(expr.base), compile(expr.exp))
+
+
+@rule(sp.exp)
+def _exp(compile: Compiler, expr: sp.exp) -> Node:
+    z = compile(expr.exp)
+    return Formula(log=lambda frame: (1.0, z.value(frame)), nonnegative=True)
+
+
+@rule(sp.log)
+def _log(compile: Compiler, expr: sp.log) -> Node:
+    z = compile(expr.args[0])
+
+    def value(frame: Frame) -> Array:
+        sign, log = z.log(frame)
+        return log if z.nonnegative else np.where((sign < 0) & (log > -np.inf), np.nan, log)
+
+    def log(frame: Frame) -> Logged:
+        sign, size = Node._log(node, frame)
+        if np.any(lost := size < -NORMAL):  # log z ~ z − 1
+            near_sign, near = less_one().log(frame)
+            return np.where(lost, near_sign, sign), np.where(lost, near, size)
+        return sign, size
+
+    def less_one() -> Node:
+        return compile(expr.args[0] - 1)
+
+    node = Formula(value, log)
+    return node
+
+
+@rule(sp.Abs)
+def _absolute(compile: Compiler, expr: sp.Abs) -> Node:
+    z = compile(expr.args[0])
+    return Formula(lambda frame: np.abs(z.value(frame)), lambda frame: (1.0, z.log(frame)[1]), True)
+
+
+@rule(sp.Piecewise)
+def _cases(compile: Compiler, expr: sp.Piecewise) -> Node:
+    return Cases([(compile(value), compile(condition)) for value, condition in expr.args])
+
+
+@rule(Positive, sp.re, sp.conjugate, sp.UnevaluatedExpr)
+def _identity(compile: Compiler, expr: sp.Expr) -> Node:
+    return compile(expr.args[0])
+
+
+@rule(sp.im)
+def _imaginary_part(compile: Compiler, expr: sp.Expr) -> Node:
+    return ZERO
+
+
+_DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
+    sp.factorial: lambda n: sp.gamma(n + 1, evaluate=False),
+    sp.ff: lambda n, k: sp.rf(n - k + 1, k, evaluate=False),
+    sp.betainc: lambda a, b, *ends: sp.betainc_regularized(a, b, *ends) * sp.beta(a, b, evaluate=False),
+    sp.sech: lambda z: 1 / sp.cosh(z),
+    sp.csch: lambda z: 1 / sp.sinh(z),
+    sp.expint: lambda n, z: z ** (n - 1) * sp.uppergamma(1 - n, z, evaluate=False),
+    sp.harmonic: lambda n, m=1: (
+        sp.polygamma(0, n + 1) + sp.EulerGamma if m == 1 else sp.zeta(m) - sp.zeta(m, n + 1)
+    ),
+}
+
+
+@rule(*_DEFINITIONS)
+def _defined(compile: Compiler, expr: sp.Expr) -> Node:
+    return compile(_DEFINITIONS[type(expr)](*expr.args))
+
+
+@rule(sp.lowergamma, sp.uppergamma)
+def _incomplete_gamma(compile: Compiler, expr: sp.Expr) -> Node:
+    shape, z = map(compile, expr.args)
+    slow = compile.pointwise(expr, [arg for arg in expr.args if not compile.is_constant(arg)])
+
+    def log(frame: Frame) -> Logged:
+        if np.any(shape.value(frame) <= 0) and np.all(shape.value(frame) <= 0):
+            return slow.log(frame)
+        share = special.log_gamma_share(frame, shape, z, isinstance(expr, sp.uppergamma))
+        return 1.0, share + special.LOGS[sp.gamma](frame, shape)[1]
+
+    return Formula(log=log)
+
+
+@rule(Opaque)
+def _opaque(compile: Compiler, expr: Opaque) -> Node:
+    function, args = Elementwise(expr.args[0].value), [compile(arg) for arg in expr.args[1:]]
+    return Formula(lambda frame: function(*map(operator.methodcaller("value", frame), args)))

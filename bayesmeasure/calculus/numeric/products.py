@@ -1,0 +1,173 @@
+"""log ∏ baseᵢ^pᵢ = Σ pᵢ log baseᵢ, for the factors of an integrand and for rows of data.
+
+Rounding leaves an error of about ε Σ|pᵢ log baseᵢ| in that sum, however small the sum is.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Positive, RowProduct, Rows, column
+from bayesmeasure.calculus.numeric.arithmetic import (
+    Array,
+    Coordinate,
+    Frame,
+    Logged,
+    Node,
+    Points,
+    count,
+    excluded,
+    select,
+)
+from bayesmeasure.calculus.numeric.compiler import Compiler, rule
+from bayesmeasure.calculus.numeric.effort import spend
+
+#: Array elements in one step: few enough to stay in the processor's cache.
+BLOCK = 2**14
+
+
+def factors(expr: sp.Expr) -> list[sp.Expr]:
+    """Factors whose product is `expr`, with exp(a + b) as two, and Γ(z + a)/Γ(z) as one."""
+
+    def parts(node: sp.Expr) -> Iterator[sp.Expr]:
+        if node.is_Mul or isinstance(node, Positive):
+            for arg in node.args:
+                yield from parts(arg)
+        elif (
+            isinstance(node, sp.exp)
+            and node.exp.is_Add
+            and len({frozenset(t.free_symbols) for t in node.exp.args}) > 1
+            and not node.exp.is_polynomial()
+        ):
+            groups: dict[frozenset[sp.Basic], list[sp.Expr]] = {}
+            for term in node.exp.args:
+                groups.setdefault(frozenset(term.free_symbols), []).append(term)
+            yield from (sp.exp(sp.Add(*terms), evaluate=False) for terms in groups.values())
+        else:
+            yield node
+
+    return _paired(list(parts(expr)))
+
+
+def _paired(found: list[sp.Expr]) -> list[sp.Expr]:
+    gammas: list[list[sp.Expr]] = []
+    result = []
+    for factor in found:
+        base, p = factor.as_base_exp()
+        if isinstance(base, sp.gamma | sp.factorial) and p.is_Integer and base.free_symbols:
+            gammas.append([base.args[0] + int(isinstance(base, sp.factorial)), p])
+        else:
+            result.append(factor)
+    for above in gammas:
+        for below in gammas:
+            if above[1] > 0 > below[1]:
+                step = above[0] - below[0]
+                if (above[0].free_symbols & below[0].free_symbols) - step.free_symbols:
+                    p = min(above[1], -below[1])
+                    result.append(sp.Pow(sp.rf(below[0], step, evaluate=False), p, evaluate=False))
+                    above[1], below[1] = above[1] - p, below[1] + p
+    return result + [sp.Pow(sp.gamma(z, evaluate=False), p, evaluate=False) for z, p in gammas if p]
+
+
+class Likelihood(Node):
+    """∏ factor over rows of data. What holds no column, or no variable, is computed once."""
+
+    nonnegative = True
+
+    def __init__(self, compile: Compiler, factor: sp.Expr, rows: Rows) -> None:
+        self.compile, self.rows, self.length = compile, rows, len(rows.columns[0])
+        self.columns = {column(j): data for j, data in enumerate(rows.columns)}
+        self.counts = np.ones(self.length) if rows.counts is None else np.asarray(rows.counts, dtype=float)
+        self.total = float(self.counts.sum())
+        self.common: list[Node] = []
+        self.fixed: list[tuple[Node, sp.Expr]] = []
+        self.varying: list[tuple[Node, sp.Expr]] = []
+        self.separable: list[tuple[Node, sp.Expr]] = []
+        for part in factors(factor):
+            symbols = compile.symbols(part)
+            base, p = part.args if part.is_Pow else (part, sp.S.One)
+            if not compile.symbols(p).issubset(self.columns):
+                base, p = part, sp.S.One
+            if symbols.isdisjoint(self.columns):
+                self.common.append(compile(part))
+            elif symbols.issubset(self.columns):
+                self.fixed.append((compile(base), p))
+            elif compile.symbols(base).isdisjoint(self.columns):
+                self.separable.append((compile(base), p))
+            else:
+                self.varying.append((compile(base), p))
+        self.operations = 4 + sum(1 for _ in sp.preorder_traversal(factor)) // 2
+        self._exponents: dict[sp.Expr, np.ndarray] = {}
+
+    def _exponent(self, p: sp.Expr) -> np.ndarray:
+        """The power to which each row raises its base."""
+        if p not in self._exponents:
+            frame = Frame({symbol: Coordinate(data) for symbol, data in self.columns.items()})
+            self._exponents[p] = self.counts if p == 1 else self.counts * self.compile(p).value(frame)
+        return self._exponents[p]
+
+    def _over_rows(self, terms: list[tuple[Node, sp.Expr]], points: Points) -> tuple[Array, Array]:
+        """Σ over rows and terms of p log base at each point, and the size of what was added."""
+        n = count(points)
+        height = min(self.length, BLOCK)
+        width = max(1, BLOCK // height)
+        along_rows = height > width  # NumPy is fastest along the longer side
+        starts = range(0, self.length, height)
+        sums, outside = np.zeros((len(terms), n, len(starts))), np.zeros(n, dtype=bool)
+        nodes = [node for node, _ in terms]
+        for first in range(0, n, width):
+            block = slice(first, first + width)
+            here = select(points, (block, None) if along_rows else block)
+            shape = (min(width, n - first),)
+            spend(self.operations * self.length * shape[0])
+            for i, start in enumerate(starts):
+                rows = slice(start, start + height)
+                index = rows if along_rows else (rows, None)
+                frame = Frame(
+                    here | {symbol: Coordinate(data[index]) for symbol, data in self.columns.items()}
+                )
+                for j, (node, exponent) in enumerate(terms):
+                    p = self._exponent(exponent)[rows]
+                    log = np.broadcast_to(
+                        node.log(frame)[1], (*shape, len(p)) if along_rows else (len(p), *shape)
+                    )
+                    log = log if along_rows else log.T
+                    total = (log * p).sum(axis=1)
+                    if np.isnan(total).any():
+                        total = np.where(p == 0, 0.0, log * p).sum(axis=1)
+                    sums[j, block, i] = total
+                if (off := excluded(nodes, frame)) is not False:
+                    off = np.broadcast_to(off, log.shape if along_rows else log.T.shape)
+                    outside[block] |= off.any(axis=int(along_rows))
+        return np.where(outside, -np.inf, sums.sum(axis=2).sum(axis=0)), np.abs(sums).sum(axis=(0, 2))
+
+    @cached_property
+    def _fixed(self) -> tuple[Array, Array]:
+        log, size = self._over_rows(self.fixed, {}) if self.fixed else ([0.0], [0.0])
+        return log[0], size[0]
+
+    def _log(self, frame: Frame) -> Logged:
+        log, size = self._fixed
+        terms = [self.total * node.log(frame)[1] for node in self.common]
+        terms += [p * node.log(frame)[1] for node, e in self.separable if (p := self._exponent(e).sum())]
+        for term in terms:
+            log, size = log + term, size + np.abs(term)
+        if self.varying:
+            shape = np.broadcast_shapes(*(np.shape(c.offset) for c in frame.points.values()))
+            flat = {
+                symbol: Coordinate(
+                    *(a if a is None else np.broadcast_to(a, shape).ravel() for a in coordinate)
+                )
+                for symbol, coordinate in frame.points.items()
+            }
+            rest, rest_size = (part.reshape(shape) for part in self._over_rows(self.varying, flat))
+            log, size = np.where(rest == -np.inf, rest, log + rest), size + rest_size
+        frame.sizes[self] = size + self.total
+        return 1.0, np.where(excluded(self.common, frame), -np.inf, log)
+
+
+@rule(RowProduct)
+def _row_product(compile: Compiler, expr: RowProduct) -> Node:
+    return Likelihood(compile, expr.args[0], expr.args[1].value)
