@@ -37,6 +37,32 @@ def context() -> Any:
     return _local.context
 
 
+def _incomplete_beta(mp: Any, a: Any, b: Any, low: Any, high: Any) -> Any:
+    """∫ t^(a−1) (1 − t)^(b−1) dt. For large a and b mpmath's series takes minutes; a continued fraction does not."""
+    if min(a, b) <= 0 or a + b < 200 or not 0 <= low <= high <= 1:
+        return mp.betainc(a, b, low, high)
+
+    def tail(a: Any, b: Any, x: Any) -> Any:
+        """The integral from 0 to an x left of the peak (DLMF 8.17.22, by Lentz's method)."""
+        fraction, c, d, j = mp.one, mp.one, mp.zero, 0
+        while j == 0 or j % 2 or abs(c * d - 1) > 8 * mp.eps:
+            j += 1
+            m = j // 2
+            term = (-(a + m) * (a + b + m) if j % 2 else m * (b - m)) * x / ((a + j - 1) * (a + j))
+            c, d = 1 + term / c, 1 / (1 + term * d)
+            fraction *= c * d
+            if j > 10**5:
+                raise NoConvergence
+        return x**a * (1 - x) ** b / (a * fraction)
+
+    peak = (a + 1) / (a + b + 2)
+    with mp.extraprec(mp.prec + 30):
+        if high <= peak:
+            return tail(a, b, high) - tail(a, b, low)
+        below = tail(b, a, 1 - low) if low >= peak else mp.beta(a, b) - tail(a, b, low)
+        return below - tail(b, a, 1 - high)
+
+
 def _functions(mp: Any) -> dict[Any, Callable[..., Any]]:
     """The functions whose name or arguments differ between SymPy and mpmath."""
     return {
@@ -55,8 +81,9 @@ def _functions(mp: Any) -> dict[Any, Callable[..., Any]]:
         sp.LambertW: mp.lambertw,
         sp.RisingFactorial: mp.rf,
         sp.FallingFactorial: mp.ff,
-        sp.betainc: mp.betainc,
-        sp.betainc_regularized: lambda *args: mp.betainc(*args, regularized=True),
+        sp.catalan: lambda n: mp.binomial(2 * n, n) / (n + 1),
+        sp.betainc: lambda *args: _incomplete_beta(mp, *args),
+        sp.betainc_regularized: lambda a, b, *ends: _incomplete_beta(mp, a, b, *ends) / mp.beta(a, b),
     }
 
 

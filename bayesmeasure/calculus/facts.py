@@ -16,6 +16,7 @@ from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, in_cantor_set
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Positive
 from bayesmeasure.calculus.numbers import as_fraction, rational_factor
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.errors import UndecidedError
 
 Signs = frozenset[int]
@@ -258,7 +259,7 @@ class Facts:
     def _own_rows(self, monomial: sp.Expr) -> list[_Row]:
         """What is known of a monomial from its form alone."""
         one = Fraction(1)
-        if is_constant(monomial) and not monomial.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
+        if is_constant(monomial) and not monomial.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
             centre, radius = evaluate.evaluate(monomial)
             if 1e-300 < abs(centre) < 1e300 and radius < abs(centre) * 1e-15:
                 value, slack = Fraction(float(centre)), abs(Fraction(float(centre))) / 10**14
@@ -332,16 +333,10 @@ class Facts:
 
 @lru_cache(maxsize=4096)
 def _rewritten(expr: sp.Expr) -> tuple[sp.Expr, ...]:
-    """Other forms of a nonlinear sum, in which a sign may show."""
+    """A nonlinear sum as a product, in which a sign may show, if that is another form."""
     if sp.count_ops(expr) > 40:
         return ()
-    together = sp.factor_terms(sp.together(expr))
-    forms = [together]
-    if together.is_Add:
-        expanded = sp.expand_mul(sp.expand_multinomial(together))
-        quadratic = expanded.is_polynomial() and len(expanded.free_symbols) <= 3
-        forms += [expanded, *([sp.factor(expanded)] if quadratic else [])]
-    return tuple(form for form in dict.fromkeys(forms) if form != expr)
+    return () if (other := factored(expr)) == expr else (other,)
 
 
 @lru_cache(maxsize=2048)

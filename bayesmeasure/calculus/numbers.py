@@ -165,7 +165,7 @@ def power(base: Any, exponent: Any) -> sp.Expr:
     if exponent.is_Rational and not base.is_Symbol and not (base.is_Add and base.free_symbols):
         if base not in (0, 1, -1) and (abs(exponent.p) > WRITTEN_OUT or exponent.q > 64):
             exponent = _held(exponent)
-    elif base.is_zero and exponent.is_number and (value := as_fraction(exponent)) is not None:
+    elif base is sp.S.Zero and exponent.is_number and (value := as_fraction(exponent)) is not None:
         return base ** sp.sign(value)
     return sp.Pow(base, exponent)
 
@@ -180,6 +180,8 @@ def build(function: Any, *args: Any) -> Any:
         args = tuple(sp.S(arg) for arg in args)
         if not (function is sp.binomial and args[1].is_Integer and args[1] <= 64):
             args = tuple(_held(a) if a.is_Rational and abs(a) > WRITTEN_OUT else a for a in args)
+        if function is sp.beta and len(args) == 2 and args[0].is_Rational and args[1] == args[0] + 1:
+            return build(sp.beta, *args[::-1])  # or SymPy would write it with a Catalan number
     elif function in _INCOMPLETE and sp.S(args[0]).is_Rational and abs(args[0]) > 24:
         args = (_held(sp.S(args[0])), args[1])  # SymPy would expand it into that many terms
     return function(*args)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
+from bayesmeasure.calculus.nodes import Positive
 from bayesmeasure.calculus.numbers import fold, power
 
 _ONE = sp.S.One
@@ -37,7 +38,7 @@ class Shape:
 
 
 def terms_in(expr: sp.Expr, *symbols: sp.Basic) -> dict[sp.Expr, sp.Expr]:
-    """`expr` as {term in the symbols: coefficient free of them}, multiplying out only as far as that takes."""
+    """`expr` as {term in the symbols: coefficient free of them}, multiplied out only as far as needed."""
     if expr.free_symbols.isdisjoint(symbols):
         return {_ONE: expr}
     if expr.is_Add:
@@ -115,10 +116,12 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
                 powers[power(base, p)] = powers.get(power(base, p), 0) + _ONE
             else:
                 constants.append(power(base, p))
+        elif isinstance(base, Positive):
+            take(base.args[0], p)
         elif isinstance(base, sp.exp):
             exponents.append(base.exp * p)
-        elif base.is_Mul and (p.is_integer or (factors := _nonnegative_factors(base, facts))):
-            for factor in base.args if p.is_integer else factors:
+        elif base.is_Mul and (factors := base.args if p.is_integer else _nonnegative_factors(base, facts)):
+            for factor in factors:
                 take(factor, p)
         elif base.is_Pow and (p.is_integer or facts.is_nonnegative(base.base)):
             take(base.base, base.exp * p)
@@ -145,7 +148,7 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
             powers[base] = powers.get(base, 0) + p
 
     take(expr, _ONE)
-    exponent = terms_in(_split_varying_logs(sp.Add(*exponents), x, facts), x)
+    exponent = terms_in(_split_varying_logs(_split_inner_powers(sp.Add(*exponents), x, facts), x, facts), x)
     constants.append(sp.exp(exponent.pop(_ONE, 0)))
     for term in [term for term in exponent if isinstance(term, sp.log)]:
         take(term.args[0], exponent.pop(term))
@@ -156,6 +159,20 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
 def _split_varying_logs(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
     varying = {node: split_logs(node, facts) for node in expr.atoms(sp.log) if x in node.free_symbols}
     return expr.xreplace(varying)
+
+
+def _split_inner_powers(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
+    """`expr` with (x/s)ᵃ as xᵃ/sᵃ, so that its terms show how they depend on x."""
+    split = {}
+    for node in expr.atoms(sp.Pow):
+        base, p = node.args
+        if p.is_Integer or base == x or x not in base.free_symbols - p.free_symbols:
+            continue
+        if (base.is_Mul or base.is_Pow or linear(base, x)) and not (
+            shape := shape_of(node, x, facts)
+        ).exponent:
+            split[node] = sp.Mul(shape.constant, *(power(*pair) for pair in shape.powers.items()))
+    return expr.xreplace(split)
 
 
 def _nonnegative_factors(product: sp.Mul, facts: Facts) -> list[sp.Expr] | None:
@@ -193,6 +210,8 @@ def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[
         if x in denominator.free_symbols:
             numerator = sp.Add(*(term * c for term, c in terms_in(numerator, x).items()))
             return [numerator / denominator] if not (numerator / denominator).is_Add else None
+    if (split := _split_inner_powers(base, x, facts)) != base:
+        return [split]
     terms = terms_in(base, x)
     if _ONE not in terms and (coefficients := polynomial(base, x)):
         lowest = min(coefficients)

@@ -6,10 +6,10 @@ A Möbius map carries any two powers of linear functions to this integral.
 import sympy as sp
 
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, power
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.gamma import differentiated, logs_of
 from bayesmeasure.calculus.rules.integral import Integral
-from bayesmeasure.calculus.tidy import factored
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 
@@ -28,11 +28,11 @@ def beta_integral(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr, known: In
             return sp.oo
     if (low, high) == (0, 1):
         return beta_function(a, b)
+    if not (known.is_positive(a) and known.is_positive(b)):
+        return None
     if high == 1:  # a tail is written from its own end, so that it keeps its digits
-        a, b, low, high = b, a, _ZERO, factored(1 - low)
-    if known.is_positive(a):
-        return sp.betainc(a, b, low, high)
-    return sp.betainc(b, a, factored(1 - high), factored(1 - low)) if known.is_positive(b) else None
+        return sp.betainc(b, a, 0, factored(1 - low))
+    return sp.betainc(a, b, low, high)
 
 
 def _is_elementary(integral: Integral, exponents: list[sp.Expr]) -> bool:

@@ -4,8 +4,9 @@ A rule asks ``if holds(positive(a), facts)`` and goes on. Where the facts do not
 raises `Split`, and `by_cases` does the work again for each possible answer, with that among the facts.
 """
 
+import math
 from collections.abc import Callable
-from itertools import combinations
+from itertools import permutations
 
 import sympy as sp
 
@@ -23,7 +24,8 @@ from bayesmeasure.calculus.facts import (
     narrowed,
 )
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.tidy import factored, is_zero
+from bayesmeasure.calculus.ratios import factored
+from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.calculus.tidy.identities import solved
 
 _MOST_SPLITS = 10
@@ -49,35 +51,61 @@ def _constraint(expr: sp.Expr, signs: Signs) -> Constraint:
 
 def _part_with_sign(expr: sp.Expr, parts: list[Signs], facts: Facts) -> Signs:
     """Which of the sets `parts` holds the sign of `expr`."""
-    if expr.is_infinite:
-        signs = POSITIVE if expr is sp.oo else NEGATIVE
-    else:
-        signs = facts.signs(expr)
+    signs = (POSITIVE if expr is sp.oo else NEGATIVE) if expr.is_infinite else facts.signs(expr)
     if not any(signs <= part for part in parts):
-        # The question is put about the factors whose sign is open, which is how a reader would put it.
-        side, open_factors = 1, []
-        for factor in sp.Mul.make_args(factored(expr)):
-            known = facts.signs(factor)
-            if known in (POSITIVE, NEGATIVE):
-                side *= min(known)
-            elif factor.is_Pow and factor.exp.is_Rational and factor.exp > 0 and factor.exp.p % 2:
-                open_factors.append(factor.base)
-            else:
-                open_factors.append(factor)
-        core = side * sp.Mul(*open_factors)
-        if isinstance(side * core, sp.log):
-            core = side * ((side * core).args[0] - 1)
-        signs &= facts.signs(core)
-        if not any(signs <= part for part in parts):
-            if is_constant(core):
-                if not is_zero(core, facts):
-                    raise Declined
-                signs = ZERO
-            elif len(open_factors) == 1 and (square := open_factors[0]).is_Pow and square.exp.is_even:
-                raise Split(square.base, [ZERO, NONZERO])
-            else:
-                raise Split(core, [part for part in parts if part & signs])
+        signs = _signs_from_factors(expr, signs, parts, facts)
     return next(part for part in parts if signs <= part)
+
+
+def _signs_from_factors(expr: sp.Expr, signs: Signs, parts: list[Signs], facts: Facts) -> Signs:
+    """Put the question about the factors whose sign is open, as a reader would: m > 0, not 2m³/s > 0."""
+    odd: list[sp.Expr] = []
+    even: list[sp.Expr] = []
+    side, others = 1, []
+    for factor in sp.Mul.make_args(factored(expr)):
+        base, n = factor.as_base_exp()
+        if (known := facts.signs(factor)) in (POSITIVE, NEGATIVE):
+            side *= min(known)
+        elif n.is_Rational and n > 0:
+            (odd if n.p % 2 else even).extend(
+                [base.args[0] - 1] if isinstance(base, sp.log) else sp.Mul.make_args(base)
+            )
+        else:
+            others.append(factor)
+    if not others and (even or len(odd) > 1):
+        if any(holds(zero(base), facts) for base in even + odd * (ZERO in parts)):
+            return ZERO
+        if NONZERO in parts:
+            return NONZERO
+        return frozenset({side * math.prod([sign(base, facts) for base in odd])})
+    core = side * sp.Mul(*odd, *others, *(base**2 for base in even))
+    signs &= facts.signs(core)
+    if any(signs <= part for part in parts):
+        return signs
+    if not is_constant(core):
+        if (compared := _sign_with_root(core, facts)) is not None:
+            raise Split(core, [frozenset({compared})])  # one case, which puts this among the facts
+        raise Split(core, [part for part in parts if part & signs])
+    if is_zero(core, facts):
+        return ZERO
+    raise Declined
+
+
+def _sign_with_root(expr: sp.Expr, facts: Facts) -> int | None:
+    """The sign of a + b, where b has a square root: if their signs differ, a² − b² tells which is larger."""
+
+    def has_root(term: sp.Expr) -> bool:
+        return any(f.is_Pow and f.exp == sp.S.Half and f.free_symbols for f in sp.Mul.make_args(term))
+
+    roots, others = sp.sift(sp.Add.make_args(expr), has_root, binary=True)
+    if len(roots) != 1 or not others:
+        return None
+    a, b = sp.Add(*others), roots[0]
+    if len(first := facts.signs(a)) != 1 or len(second := facts.signs(b)) != 1:
+        return None
+    if min(first) * min(second) >= 0:
+        return min(first) or min(second)
+    return min(first) * sign(a**2 - b**2, facts)
 
 
 def holds(constraint: Constraint, facts: Facts) -> bool:
@@ -142,7 +170,6 @@ def by_cases(work: Callable[[Facts, Values], sp.Expr], facts: Facts) -> list[Cas
                 given = given.given(zero(expr))
             cases = tuple(explore(given, values, splits + 1))
             outcomes[cases] = outcomes.get(cases, frozenset()) | part
-        _absorb_boundary(outcomes, expr, known)
         if len(outcomes) == 1:
             return list(*outcomes)
         return [
@@ -151,14 +178,21 @@ def by_cases(work: Callable[[Facts, Values], sp.Expr], facts: Facts) -> list[Cas
             for value, where in cases
         ]
 
-    return _merged(explore(facts, {}, 0), facts)
+    cases = explore(facts, {}, 0)
+    if len(cases) == 1:
+        return cases
+    return _merged([Case(_comparable(value), _shortened(where, facts)) for value, where in cases], facts)
+
+
+def _comparable(value: sp.Expr | None) -> sp.Expr | None:
+    return factored(value) if value is not None and value.is_rational_function() else value
 
 
 def _shortened(where: Conjunction, facts: Facts) -> Conjunction:
     """The same conjunction, without what follows from the rest, and with e ≥ 0 and e ≤ 0 as e = 0."""
-    if len(where) == 1:
+    if not where:
         return where
-    known, kept = facts.given(*where), {}
+    known, kept = facts.given(*where), dict[Constraint, None]()
     for constraint in where:
         signs = known.signs(constraint.expr) if constraint.relation in (">=", "!=") else ANY
         kept[_constraint(constraint.expr, signs) if len(signs) == 1 else constraint] = None
@@ -170,33 +204,27 @@ def _shortened(where: Conjunction, facts: Facts) -> Conjunction:
 
 def _merged(cases: list[Case], facts: Facts) -> list[Case]:
     """Fewer cases: two with one value become one where what they share rules out all the others."""
-    for first, second in combinations(cases, 2):
-        if first.value == second.value:
+    for first, second in permutations(cases, 2):
+        if first.value == second.value or _extends_to(first.value, second, facts):
             both = [facts.given(*case.where) for case in (first, second)]
             weaker = [c._replace(relation=">=") for c in first.where + second.where if c.relation == ">"]
             shared = tuple(c for c in (*first.where, *second.where, *weaker) if all(f.holds(c) for f in both))
             others = [case for case in cases if case not in (first, second)]
             if all(narrowed(case.where, facts.given(*shared)) is None for case in others):
-                return _merged([*others, Case(first.value, shared)], facts)
-    cases = sorted(cases, key=lambda case: case.value is None or is_infinite(case.value))
-    return [Case(value, _shortened(where, facts)) for value, where in cases]
+                return _merged([*others, Case(first.value, _shortened(shared, facts))], facts)
+    return sorted(cases, key=lambda case: case.value is None or is_infinite(case.value))
 
 
-def _absorb_boundary(outcomes: dict[tuple[Case, ...], Signs], expr: sp.Expr, facts: Facts) -> None:
-    """Drop the case expr = 0 if the formula of a neighbouring case is right there too."""
-    special = next((cases for cases, signs in outcomes.items() if signs == ZERO), ())
-    if len(special) != 1 or special[0].value is None or is_infinite(special[0].value):
-        return
-    if not (values := solved(expr)):
-        return
-    for cases in outcomes:
-        if cases is not special and len(cases) == 1 and cases[0].value is not None:
-            there = substitute(cases[0].value, values)
-            defined = not there.has(sp.nan, sp.zoo, sp.oo, -sp.oo) and all(
-                0 not in facts.signs(substitute(node.base, values))
-                for node in cases[0].value.atoms(sp.Pow)
-                if node.base.has(*values) and not facts.is_nonnegative(node.exp)
-            )
-            if defined and is_zero(there - special[0].value, facts):
-                outcomes[cases] |= outcomes.pop(special)
-                return
+def _extends_to(formula: sp.Expr | None, special: Case, facts: Facts) -> bool:
+    """Whether a formula is defined, and right, in a case that is an equation."""
+    if formula is None or special.value is None or is_infinite(formula) or is_infinite(special.value):
+        return False
+    values = next((found for e, relation in special.where if relation == "==" and (found := solved(e))), None)
+    if values is None or (there := substitute(formula, values)).has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
+        return False
+    facts = facts.given(*special.where)
+    singular = [node.base for node in formula.atoms(sp.Pow) if not facts.is_nonnegative(node.exp)]
+    singular += [node.args[0] for node in formula.atoms(sp.log, sp.gamma, sp.lowergamma, sp.betainc)]
+    if any(part.has(*values) and 0 in facts.signs(substitute(part, values)) for part in singular):
+        return False
+    return is_zero(there - special.value, facts)

@@ -11,7 +11,7 @@ import sympy as sp
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.numbers import build, fold, power, substitute
 from bayesmeasure.calculus.rules.cases import Declined, sign, total
-from bayesmeasure.calculus.rules.integral import Integral
+from bayesmeasure.calculus.rules.integral import Integral, completed_square
 from bayesmeasure.calculus.shape import terms_in
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
@@ -156,7 +156,7 @@ class _End:
         return Leading(sp.log(term.c)) if sign(term.c - 1, self.facts) else self.leading(argument - 1)
 
     def _of_function(self, f: sp.Expr) -> Leading | None:
-        if not isinstance(f, (*_CONTINUOUS, *_INCOMPLETE)) or any(arg.has(_T) for arg in f.args[:-1]):
+        if f.func not in (*_CONTINUOUS, *_INCOMPLETE) or any(arg.has(_T) for arg in f.args[:-1]):
             raise Declined
         z = f.args[-1]
         end = self.limit(z)
@@ -203,8 +203,12 @@ def is_continuous(f: sp.Expr, x: sp.Symbol, facts: Facts, at: dict[sp.Expr, sp.E
         return True
     if isinstance(f, sp.lowergamma | sp.uppergamma) and facts.is_positive(f.args[0]):
         return True
-    if f.is_Pow or isinstance(f, (sp.log, *_INCOMPLETE)):
-        return 0 not in facts.signs(substitute(f.base if f.is_Pow else f.args[-1], at))
+    if f.is_Pow or f.func in (sp.log, *_INCOMPLETE):
+        inner = f.base if f.is_Pow else f.args[-1]
+        if 0 not in facts.signs(substitute(inner, at)):
+            return True
+        square = completed_square(inner, x)
+        return square is not None and facts.is_positive(square[0]) and facts.is_positive(square[2])
     return False
 
 

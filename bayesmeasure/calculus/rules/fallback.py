@@ -1,12 +1,7 @@
 """SymPy's own `integrate` and `summation`: under a deadline, and believed only after a numerical check."""
 
-import math
-import random
-from functools import lru_cache
-
 import sympy as sp
 
-from bayesmeasure.calculus import deadline
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Axis

@@ -41,8 +41,10 @@ def gamma_integral(s: sp.Expr, rate: sp.Expr, low: sp.Expr, high: sp.Expr, known
         return sp.oo if high is sp.oo or not (known.is_positive(s) or known.is_positive(low)) else None
     if not (known.facts.is_positive(s) or known.is_positive(low) or known.is_positive(s)):
         return sp.oo
-    if low == 0:
-        part = build(sp.gamma, s) if high is sp.oo else build(sp.lowergamma, s, fold(rate * high))
+    if low == 0 and high is sp.oo:
+        part = build(sp.gamma, s)
+    elif low == 0 or (high is not sp.oo and known.facts.is_positive(s - rate * high)):  # left of the peak
+        part = build(sp.lowergamma, s, fold(rate * high)) - build(sp.lowergamma, s, fold(rate * low))
     else:
         beyond = 0 if high is sp.oo else build(sp.uppergamma, s, fold(rate * high))
         part = build(sp.uppergamma, s, fold(rate * low)) - beyond
@@ -85,6 +87,30 @@ def gamma(integral: Integral) -> sp.Expr | None:
         return divergence(integral) or None
     complete = differentiated(lambda s: build(sp.gamma, s) * power(-b, -s), (s, logs[u]))
     return scale * complete / (side * c ** (logs[u] + 1))
+
+
+def gamma_race(integral: Integral) -> sp.Expr | None:
+    """∫₀^∞ x^(s−1) e^(−rx) γ(a, cx) dx = Γ(a + s) r^(−s) B(a, s; c/(c + r)): which Gamma time is first?"""
+    x = integral.x
+    others = integral.without(x).powers
+    if (
+        integral.exponent.keys() != {x}
+        or list(others.values()) != [1]
+        or (integral.low, integral.high) != (0, sp.oo)
+    ):
+        return None
+    (part,) = others
+    if not isinstance(part, sp.lowergamma | sp.uppergamma) or x not in integral.others:
+        return None
+    a, c, s, r = part.args[0], part.args[1] / x, fold(integral.powers[x] + 1), -integral.exponent[x]
+    if a.has(x) or c.has(x) or not all(map(integral.is_positive, (a, c, s, r))):
+        return None
+    share = (
+        sp.betainc(a, s, 0, c / (c + r))
+        if isinstance(part, sp.lowergamma)
+        else sp.betainc(s, a, 0, r / (c + r))
+    )
+    return build(sp.gamma, fold(a + s)) * power(r, -s) * share
 
 
 def bessel(integral: Integral) -> sp.Expr | None:

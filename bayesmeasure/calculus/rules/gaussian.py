@@ -4,11 +4,11 @@ import sympy as sp
 
 from bayesmeasure.calculus.facts import NONPOSITIVE
 from bayesmeasure.calculus.numbers import fold
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral, Polynomial, value_at
 from bayesmeasure.calculus.rules.powers import antiderivative
 from bayesmeasure.calculus.shape import linear
-from bayesmeasure.calculus.tidy import factored
 
 _ZERO = sp.S.Zero
 

@@ -11,11 +11,11 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import positive, zero
 from bayesmeasure.calculus.numbers import build, fold, power
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, holds, is_infinite, is_whole
 from bayesmeasure.calculus.rules.summand import Line, Series
 from bayesmeasure.calculus.rules.telescoping import diverging, falling_factorials, is_within_radius, leading
-from bayesmeasure.calculus.tidy import factored
 from bayesmeasure.calculus.tidy.products import integer_gap
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One

@@ -1,4 +1,4 @@
-"""The question that a rule is asked: ∫ ∏ baseᵢ(x)^exponentᵢ · exp(Σ coefficientⱼ · termⱼ(x)) dx from low to high.
+"""What a rule is asked for: ∫ ∏ baseᵢ(x)^exponentᵢ · exp(Σ coefficientⱼ · termⱼ(x)) dx from low to high.
 
 A rule is a function of an `Integral` that returns its value, or None to leave it to the next rule.
 """
@@ -11,15 +11,20 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import fold, power, substitute
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules import cases
 from bayesmeasure.calculus.rules.cases import Declined, Split
 from bayesmeasure.calculus.shape import linear, polynomial, shape_of, split_logs
+from bayesmeasure.calculus.tidy.writing import size
 
 Polynomial = dict[int, sp.Expr]
 #: The highest degree to which a polynomial is multiplied out.
 HIGHEST_DEGREE = 64
+_HIGHEST_WITH_FLOATS = 8
 _DEEPEST = 12
+_LARGEST_COEFFICIENT = 600
 
 
 def multiply(p: Polynomial, q: Polynomial) -> Polynomial:
@@ -28,7 +33,14 @@ def multiply(p: Polynomial, q: Polynomial) -> Polynomial:
     for i, a in p.items():
         for j, b in q.items():
             parts.setdefault(i + j, []).append(a * b)
-    return {k: c for k, terms in parts.items() if (c := fold(sp.Add(*terms))) != 0}
+    return _added(parts)
+
+
+def _added(parts: dict[int, list[sp.Expr]]) -> Polynomial:
+    sums = {k: sp.Add(*terms) for k, terms in parts.items()}
+    if any(size(c) > _LARGEST_COEFFICIENT for c in sums.values()):
+        raise Declined
+    return {k: c for k, total in sums.items() if (c := fold(total)) != 0}
 
 
 def shifted(p: Polynomial, centre: sp.Expr, side: int = 1) -> Polynomial:
@@ -37,7 +49,7 @@ def shifted(p: Polynomial, centre: sp.Expr, side: int = 1) -> Polynomial:
     for k, c in p.items():
         for j in range(k + 1) if centre != 0 else [k]:
             parts.setdefault(j, []).append(c * sp.binomial(k, j) * side**j * centre ** (k - j))
-    return {k: c for k, terms in parts.items() if (c := fold(sp.Add(*terms))) != 0}
+    return _added(parts)
 
 
 def value_at(p: Polynomial, point: sp.Expr) -> sp.Expr:
@@ -46,6 +58,15 @@ def value_at(p: Polynomial, point: sp.Expr) -> sp.Expr:
 
 
 coefficients_of = lru_cache(maxsize=4096)(polynomial)
+
+
+def completed_square(base: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
+    """(a, centre, d) if `base` is a(x − centre)² + d."""
+    coefficients = coefficients_of(base, x)
+    if not coefficients or max(coefficients) != 2:
+        return None
+    c, b, a = (coefficients.get(k, sp.S.Zero) for k in range(3))
+    return factored(a), factored(-b / (2 * a)), factored(c - b**2 / (4 * a))
 
 
 @dataclass(frozen=True)
@@ -79,6 +100,12 @@ class Integral:
     @property
     def is_whole_line(self) -> bool:
         return self.low is -sp.oo and self.high is sp.oo
+
+    @property
+    def is_numerical(self) -> bool:
+        """Whether it holds floats and no symbols, so that quadrature serves as well as a long formula."""
+        parts = sp.Tuple(*self.powers, *self.powers.values(), *self.exponent.values(), self.low, self.high)
+        return parts.free_symbols <= {self.x} and parts.has(Held)
 
     def value(self) -> sp.Expr:
         """The answer of the first rule that has one."""
@@ -168,7 +195,8 @@ class Integral:
             for base, p in self.powers.items()
             if p.is_Integer and 0 < p <= HIGHEST_DEGREE and (coefficients := coefficients_of(base, self.x))
         }
-        return list(degrees) if sum(degrees.values()) <= HIGHEST_DEGREE else []
+        highest = _HIGHEST_WITH_FLOATS if len(degrees) > 1 and self.is_numerical else HIGHEST_DEGREE
+        return list(degrees) if sum(degrees.values()) <= highest and len(degrees) <= 12 else []
 
     @cached_property
     def others(self) -> dict[sp.Expr, sp.Expr]:

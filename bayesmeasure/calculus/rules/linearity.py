@@ -10,8 +10,10 @@ from bayesmeasure.calculus.rules.cases import Declined, is_infinite, is_whole, t
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral, coefficients_of
 from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.calculus.tidy.writing import size
 
 _MOST_TERMS = 64
+_MOST_WITH_FLOATS = 16
 
 
 def combined(integral: Integral, terms: list[tuple[sp.Expr, sp.Expr]]) -> sp.Expr:
@@ -73,6 +75,8 @@ def polynomial_factor(integral: Integral) -> sp.Expr | None:
     side, root = lines.get(base, (1, sp.S.Zero))
     rest = integral.without(*integral.polynomial_bases)
     degree = sum(integral.powers[factor] for factor in integral.polynomial_bases)
+    if degree > _MOST_WITH_FLOATS and integral.is_numerical:
+        return None
     if degree > 4:
         rest.times_power(base, degree).value()  # decline before the work of multiplying out
     terms = integral.polynomial(root, side)
@@ -82,11 +86,10 @@ def polynomial_factor(integral: Integral) -> sp.Expr | None:
 def sums(integral: Integral) -> sp.Expr | None:
     """Multiply out the sums that are not polynomials, such as mixtures."""
     factors = {base: p for base, p in integral.others.items() if base.is_Add and p.is_Integer and p > 0}
-    if (
-        not factors
-        or math.prod(math.comb(len(base.args) + p - 1, p) for base, p in factors.items()) > _MOST_TERMS
-    ):
+    count = math.prod(math.comb(len(base.args) + p - 1, p) for base, p in factors.items())
+    if not factors or count > _MOST_TERMS or (count > _MOST_WITH_FLOATS and integral.is_numerical):
         return None
     rest = integral.without(*factors).integrand
     terms = terms_in(sp.Mul(*(base**p for base, p in factors.items())), integral.x)
-    return combined(integral, [(c, integral.of(term * rest)) for term, c in terms.items()])
+    hardest_first = sorted(terms, key=size, reverse=True)
+    return combined(integral, [(terms[term], integral.of(term * rest)) for term in hardest_first])

@@ -11,7 +11,7 @@ import sympy as sp
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction, power
-from bayesmeasure.calculus.tidy import factored
+from bayesmeasure.calculus.ratios import factored
 
 Monomial = tuple[int, ...]  # the positions of its variables, in order, with repeats
 _HIGHEST_DEGREE = 12

@@ -6,7 +6,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Pending, Singular
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Numerical, Pending, Singular
 from bayesmeasure.calculus.numbers import fold, substitute
 from bayesmeasure.calculus.rules import (
     beta,
@@ -31,12 +31,15 @@ INTEGRALS = (
     linearity.vanishing_terms,
     powers.constant,
     powers.single_power,
+    substitution.logarithm,
     beta.beta,
+    powers.rational_polynomial,
     powers.polynomial,
     gamma.gamma,
     gaussian.gaussian,
     gaussian.gaussian_erf,
     gamma.bessel,
+    gamma.gamma_race,
     linearity.signed_bases,
     beta.three_powers,
     rational.two_cauchy_peaks,
@@ -46,7 +49,6 @@ INTEGRALS = (
     waves.hyperbolic,
     waves.wallis,
     waves.waves,
-    substitution.logarithm,
     substitution.inner_function,
     substitution.exponential,
     linearity.sums,
@@ -55,6 +57,7 @@ INTEGRALS = (
     beta.incomplete_beta,
     substitution.shift,
     substitution.monomial,
+    substitution.odds,
     parts.by_parts,
     parts.cancelling_terms,
 )
@@ -62,6 +65,7 @@ ELEMENTARY_SERIES = (telescoping.geometric, hypergeometric.complete, telescoping
 SPECIAL_SERIES = (telescoping.powers, hypergeometric.incomplete, hypergeometric.every_other_term)
 #: How many integrals one may lead to.
 _MOST_INTEGRALS = 400
+_MOST_SUMS = 6
 
 
 def closed_form(integrand: sp.Expr, axis: Axis, facts: Facts) -> list[Case] | None:
@@ -79,6 +83,9 @@ def _closed_form(integrand: sp.Expr, axis: Axis, facts: Facts) -> tuple[Case, ..
     x = axis.variable
     if any(x in node.free_symbols for node in integrand.atoms(Numerical, sp.Sum, sp.Product, sp.Indexed)):
         return None
+    sums = [f for f in sp.Mul.make_args(integrand) if f.as_base_exp()[0].is_Add and x in f.free_symbols]
+    if len(sums) > _MOST_SUMS and any(f.has(Held, sp.Function) for f in sums):
+        return None  # a likelihood with a factor for each datum
 
     def value(known: Facts, fixed: Values) -> sp.Expr:
         f, low, high = (substitute(part, fixed) for part in (integrand, axis.low, axis.high))

@@ -45,10 +45,11 @@ def _primitive(rest: Integral) -> tuple[sp.Expr, sp.Expr] | None:
 def _by_parts(integral: Integral, base: sp.Expr) -> sp.Expr | None:
     if (found := _primitive(integral.without(base))) is None:
         return None
-    if (infinite := divergence(integral)) != 0:
-        return infinite
     (v, remainder), p = found, integral.powers[base]
     w = base**p
+    rest = integral.of(remainder * w)
+    if (infinite := divergence(integral)) != 0:
+        return infinite
     # Any constant may be added to v. Where w is unbounded, it has to be the one that makes v vanish.
     for side in (0, -1, 1):
         if is_infinite(offset := limit(v, integral, side) if side else sp.S.Zero):
@@ -56,8 +57,8 @@ def _by_parts(integral: Integral, base: sp.Expr) -> sp.Expr | None:
         upper, lower = (limit((v - offset) * w, integral, end) for end in (1, -1))
         if not (is_infinite(upper) or is_infinite(lower)):
             inner = integral.of((v - offset) * p * base ** (p - 1) * base.diff(integral.x))
-            if not is_infinite(inner):
-                return upper - lower - inner + integral.of(remainder * w)
+            if not (is_infinite(inner) or is_infinite(rest)):
+                return upper - lower - inner + rest
     return None
 
 
@@ -66,9 +67,9 @@ def by_parts(integral: Integral) -> sp.Expr | None:
     if len(integral.others) > 2:
         return None
     for base, p in integral.others.items():
-        if isinstance(base, _SIMPLIFYING) and p.is_Integer and 0 < p <= 4:
-            if (value := _by_parts(integral, base)) is not None:
-                return value
+        simplifies = isinstance(base, _SIMPLIFYING) and p in (1, 2, 3, 4)
+        if simplifies and (value := _by_parts(integral, base)) is not None:
+            return value
     return None
 
 

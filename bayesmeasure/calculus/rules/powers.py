@@ -1,10 +1,16 @@
 """∫ uᵖ du = uᵖ⁺¹/(p + 1), or log u for p = −1; and polynomials."""
 
-import sympy as sp
+import math
+from fractions import Fraction
 
-from bayesmeasure.calculus.numbers import fold, power
+import sympy as sp
+from sympy.polys.rings import PolyRing
+
+from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction, power
 from bayesmeasure.calculus.rules.cases import total
-from bayesmeasure.calculus.rules.integral import Integral, Polynomial, value_at
+from bayesmeasure.calculus.rules.integral import Integral, Polynomial, coefficients_of, value_at
+
+_RING = PolyRing("x", sp.ZZ)
 
 
 def antiderivative(p: Polynomial) -> Polynomial:
@@ -39,6 +45,31 @@ def single_power(integral: Integral) -> sp.Expr | None:
     if (line := integral.line(base)) is None or not integral.facts.is_nonnegative(base):
         return None
     return power_integral(p + 1, *integral.range_of(*line), integral)
+
+
+def rational_polynomial(integral: Integral) -> sp.Expr | None:
+    """A polynomial with rational coefficients between rational ends, in integer arithmetic."""
+    low, high = as_fraction(integral.low), as_fraction(integral.high)
+    if integral.exponent or low is None or high is None:
+        return None
+    factors = []
+    for base, p in integral.powers.items():
+        if not (p.is_Integer and p > 0 and (found := coefficients_of(base, integral.x))):
+            return None
+        numbers = {(k,): value for k, c in found.items() if (value := as_fraction(c)) is not None}
+        if len(numbers) < len(found):
+            return None
+        factors.append((numbers, int(p), math.lcm(*(c.denominator for c in numbers.values()))))
+    degree = sum(max(numbers)[0] * p for numbers, p, _ in factors)
+    bits = sum(p * scale.bit_length() for _, p, scale in factors)
+    if degree > 400 or bits > 2500:
+        return None
+    product = math.prod(_RING({k: int(c * scale) for k, c in f.items()}) ** p for f, p, scale in factors)
+    value = sum(
+        Fraction(int(c), k + 1) * (high ** (k + 1) - low ** (k + 1)) for (k,), c in _RING(product).items()
+    )
+    ratio = Fraction(value, math.prod(scale**p for _, p, scale in factors))
+    return from_fraction(ratio) if integral.is_numerical else sp.Rational(ratio)
 
 
 def polynomial(integral: Integral) -> sp.Expr | None:

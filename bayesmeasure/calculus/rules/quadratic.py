@@ -9,19 +9,9 @@ import sympy as sp
 from bayesmeasure.calculus.numbers import fold, power
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.ends import divergence, limit
-from bayesmeasure.calculus.rules.integral import Integral, coefficients_of, value_at
-from bayesmeasure.calculus.tidy import factored
+from bayesmeasure.calculus.rules.integral import Integral, coefficients_of, completed_square, value_at
 
 _HALF = sp.S.Half
-
-
-def completed_square(base: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
-    """(a, centre, d) if `base` is a(x − centre)² + d."""
-    coefficients = coefficients_of(base, x)
-    if not coefficients or max(coefficients) != 2:
-        return None
-    c, b, a = (coefficients.get(k, sp.S.Zero) for k in range(3))
-    return factored(a), factored(-b / (2 * a)), factored(c - b**2 / (4 * a))
 
 
 def primitive(k: int, p: sp.Rational, a: sp.Expr, d: sp.Expr, u: sp.Expr, known: Integral) -> sp.Expr:

@@ -7,18 +7,19 @@ import sympy as sp
 
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import power
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import (
     Integral,
     Polynomial,
     coefficients_of,
+    completed_square,
     multiply,
     shifted,
     value_at,
 )
 from bayesmeasure.calculus.rules.powers import antiderivative
-from bayesmeasure.calculus.rules.quadratic import completed_square, primitive
-from bayesmeasure.calculus.tidy import factored
+from bayesmeasure.calculus.rules.quadratic import primitive
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 _HIGHEST_DEGREE = 8

@@ -124,6 +124,20 @@ def monomial(integral: Integral) -> sp.Expr | None:
     return integral.of(rest * jacobian, *(low, high)[::side])
 
 
+def odds(integral: Integral) -> sp.Expr | None:
+    """u = x/(1 − x) within (0, 1), where the exponent is a function of the odds."""
+    x = integral.x
+    if not integral.powers.keys() <= {x, 1 - x} or not integral.argument.has(1 - x):
+        return None
+    if not (integral.facts.is_positive(x) and integral.facts.is_positive(1 - x)):
+        return None
+    values = {1 - x: 1 / (1 + x), x: x / (1 + x)}
+    low, high = (
+        end / (1 - end) if integral.is_positive(1 - end) else sp.oo for end in (integral.low, integral.high)
+    )
+    return integral.of(substitute(integral.integrand, values) / (1 + x) ** 2, low, high)
+
+
 def inner_function(integral: Integral) -> sp.Expr | None:
     """u = g(x), where g′ is a factor and x occurs nowhere else but in g: Φ(x)ᵏ φ(x), for one."""
     x, facts = integral.x, integral.facts
@@ -131,6 +145,9 @@ def inner_function(integral: Integral) -> sp.Expr | None:
         return None
     pieces = [*integral.others, *integral.exponent]
     candidates = [node for piece in pieces for node in piece.atoms(*_INNER) if x in node.free_symbols]
+    candidates = [g for g in candidates if g != sp.log(x)]  # that has a rule of its own
+    if len({g.args[-1] for g in candidates}) > 2:
+        return None
     if integral.polynomial_bases:
         candidates += [base for base in integral.others if base.is_Add and not integral.line(base)]
         candidates += [integral.argument] if len(integral.exponent) > 1 and not integral.others else []

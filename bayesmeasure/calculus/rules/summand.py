@@ -10,6 +10,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.numbers import build, fold, power
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.integral import (
     HIGHEST_DEGREE,
     Polynomial,
@@ -19,7 +20,6 @@ from bayesmeasure.calculus.rules.integral import (
     value_at,
 )
 from bayesmeasure.calculus.shape import linear, shape_of
-from bayesmeasure.calculus.tidy import factored
 from bayesmeasure.calculus.tidy.products import integer_gap
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
@@ -103,7 +103,8 @@ def series_of(
         return None
     if shape.exponent:
         geometric.append((sp.exp(shape.exponent[k]), Line(_ONE, _ZERO)))
-    constant, polynomial, gammas, lines = shape.constant, {0: _ONE}, {}, {}
+    gammas: dict[Line, int] = {}
+    constant, polynomial, lines = shape.constant, {0: _ONE}, {}
     for base, p in shape.powers.items():
         if isinstance(base, sp.gamma) and p.is_Integer and (line := linear(base.args[0], k)):
             gammas[Line(*line)] = gammas.get(Line(*line), 0) + int(p)

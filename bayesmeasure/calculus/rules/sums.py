@@ -10,7 +10,7 @@ from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import as_fraction, fold, substitute
 from bayesmeasure.calculus.rules.cases import Declined, holds, is_infinite, times, total
 from bayesmeasure.calculus.rules.summand import Series, series_of
-from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.calculus.shape import split_logs, terms_in
 
 Rules = Sequence[Callable[[Series], sp.Expr | None]]
 #: Up to these many terms are simply added: formulas, and rational numbers.
@@ -44,7 +44,7 @@ def sum_of(
         short = count <= (_MANY if is_plain else _FEW)
         inside = facts.given(*between(low, k, high))
         try:
-            if (found := series_of(summand, k, low, high, inside)) is None:
+            if (found := series_of(summand := split_logs(summand, inside), k, low, high, inside)) is None:
                 if not short:
                     return _by_linearity(summand, k, again, facts)
             elif (value := _by_rules(found[1], [*elementary, *([] if short else special)])) is not None:

@@ -8,11 +8,11 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import nonnegative, positive, zero
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, power
+from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.cases import holds, sign
 from bayesmeasure.calculus.rules.integral import Polynomial, shifted, value_at
 from bayesmeasure.calculus.rules.rational import partial_fractions
 from bayesmeasure.calculus.rules.summand import Series
-from bayesmeasure.calculus.tidy import factored
 from bayesmeasure.calculus.tidy.products import highest_of_each_class, integer_gap
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
@@ -116,7 +116,8 @@ def powers(series: Series) -> sp.Expr | None:
         return powers(series.moved(_ZERO, -1))
     if not all(line.slope == 1 and facts.is_positive(line.at(series.low)) for line in lines):
         return None
-    offsets, z, whole = [line.offset for line in lines], series.ratio, {}
+    offsets, z = [line.offset for line in lines], series.ratio
+    whole: Polynomial = {}
     if all(p.is_Integer and p < 0 for p in lines.values()) and sum(lines.values()) >= -12:
         if any(holds(zero(c - d), facts) for i, c in enumerate(offsets) for d in offsets[:i]):
             return None
@@ -161,7 +162,7 @@ def _polylogarithms(terms: list[tuple[sp.Expr, sp.Expr, sp.Expr]], series: Serie
         start = integer_gap(series.low + offset, _ZERO)
         if start is None or start > 64 or not holds(nonnegative(s - 1), series.facts):
             return None
-        complete = -sp.log(factored(1 - z)) if s == 1 else sp.polylog(s, z)
+        complete = -sp.log(factored(1 - z)) if s == 1 else sp.polylog(s, z, evaluate=z.is_number)
         head = sp.Add(*(z**j * power(j, -s) for j in range(1, start)))
         parts.append(c * series.geometric_at(-offset) * (complete - head))
     return sp.Add(*parts)

@@ -8,8 +8,7 @@ from bayesmeasure.calculus.numbers import build, fold, power, substitute
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite
 from bayesmeasure.calculus.rules.gamma import differentiated
-from bayesmeasure.calculus.rules.integral import Integral
-from bayesmeasure.calculus.rules.quadratic import completed_square
+from bayesmeasure.calculus.rules.integral import Integral, completed_square
 from bayesmeasure.calculus.shape import linear
 
 _ZERO = sp.S.Zero

@@ -1,7 +1,6 @@
 """Exact manipulation with bounded work: `tidy` writes an expression well, `is_zero` proves an identity."""
 
 from bayesmeasure.calculus.tidy.identities import is_zero
-from bayesmeasure.calculus.tidy.ratios import factored
 from bayesmeasure.calculus.tidy.writing import tidy
 
-__all__ = ["factored", "is_zero", "tidy"]
+__all__ = ["is_zero", "tidy"]

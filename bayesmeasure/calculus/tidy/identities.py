@@ -6,7 +6,10 @@ converse fails, so "not shown" is never "not zero".
 """
 
 import math
+from collections import Counter
+from collections.abc import Callable
 from fractions import Fraction
+from itertools import combinations
 
 import sympy as sp
 
@@ -14,8 +17,8 @@ from bayesmeasure.calculus.constraints import Constraint, nonnegative, positive
 from bayesmeasure.calculus.facts import NEGATIVE, NONPOSITIVE, Facts, linear_form
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, substitute
-from bayesmeasure.calculus.tidy.products import as_gammas, highest_of_each_class
-from bayesmeasure.calculus.tidy.ratios import Field, TooLarge, factors_of, multiplied, unknowns_of
+from bayesmeasure.calculus.ratios import Field, TooLarge, factors_of, multiplied, unknowns_of
+from bayesmeasure.calculus.tidy.products import as_gammas, highest_of_each_class, integer_gap, raised_digammas
 from bayesmeasure.calculus.tidy.writing import size
 
 _ONE = sp.S.One
@@ -23,7 +26,7 @@ _LONGEST_SHIFT = 40
 _MOST_SPLITS = 5
 _BRANCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Max, sp.Min)
 _SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
-_DEFINITIONS = {
+_DEFINITIONS: dict[type, Callable[..., sp.Expr | None]] = {
     sp.erfc: lambda z: 1 - sp.erf(z),
     sp.sinh: lambda z: (sp.exp(z) - sp.exp(-z)) / 2,
     sp.cosh: lambda z: (sp.exp(z) + sp.exp(-z)) / 2,
@@ -98,7 +101,7 @@ def _branches(node: sp.Expr) -> list[tuple[sp.Expr, list[Constraint]]] | None:
     if isinstance(node, sp.Max | sp.Min):
         side = 1 if isinstance(node, sp.Max) else -1
         return [(a, [nonnegative(side * (a - b)) for b in node.args if b != a]) for a in node.args]
-    branches, earlier = [], []
+    branches, earlier = [], list[Constraint]()
     for value, condition in node.args:
         parts = sp.And.make_args(condition)
         where = [_constraint(part) for part in parts if part.is_Relational and not part.has(sp.oo, -sp.oo)]
@@ -118,6 +121,8 @@ def _assuming(where: list[Constraint], facts: Facts) -> Facts | None:
         if facts.holds(constraint) is False:
             return None
         facts = facts.given(constraint)
+        if facts.is_zero(constraint.expr):
+            facts = facts.given(Constraint(constraint.expr, "=="))
     return facts
 
 
@@ -130,10 +135,13 @@ class _Algebra:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self.unknowns: dict[tuple[sp.Expr, sp.Expr], sp.Symbol] = {}
+        self.denominator: dict[sp.Expr, int] = {}  # common to all the exponents
         self.done: dict[sp.Expr, sp.Expr] = {}
 
     def vanishes(self, expr: sp.Expr) -> bool:
-        expr = self._rewritten(self._shifted(self._defined(expr)))
+        expr = self._shifted(self._identified(self._defined(expr)))
+        self.denominator = _denominator([node.exp for node in expr.atoms(sp.Pow, sp.exp)])
+        expr = self._rewritten(expr)
         roots = {}
         for (base, monomial), u in self.unknowns.items():
             q = math.lcm(*(node.exp.q for node in expr.atoms(sp.Pow) if node.base == u))
@@ -181,28 +189,63 @@ class _Algebra:
         args = [_canonical(arg) for arg in args]
         if isinstance(expr, sp.lowergamma) and self.facts.is_positive(args[0]):
             return build(sp.gamma, args[0]) - build(sp.uppergamma, *args)
+        if isinstance(expr, sp.betainc | sp.betainc_regularized):
+            return self._incomplete_beta(expr.func, *args)
         if isinstance(expr, sp.sin | sp.cos) and size(args[0]) < 8 and args[0].as_coeff_Mul()[0].p < 9:
             return sp.expand_trig(expr.func(*args))
         return build(expr.func, *args)
 
+    def _identified(self, expr: sp.Expr) -> sp.Expr:
+        """`expr` with one node for each value of a function, where roots hide that arguments are equal."""
+        nodes = sorted(
+            expr.atoms(sp.erf, sp.atan, sp.asin, sp.uppergamma, sp.besselk), key=sp.default_sort_key
+        )
+        same = {}
+        for first, second in combinations(nodes if len(nodes) <= 8 else [], 2):
+            if first.func == second.func and first.args[:-1] == second.args[:-1] and first not in same:
+                for side in (1, -1) if len(first.args) == 1 else (1,):  # those of one argument are odd
+                    if _Algebra(self.facts).vanishes(first.args[-1] - side * second.args[-1]):
+                        same[second] = side * first
+        return expr.xreplace(same)
+
+    def _incomplete_beta(
+        self, function: type, a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr
+    ) -> sp.Expr:
+        """In terms of integrals from 0, with the parameters in one order."""
+        if not (self.facts.is_positive(a) and self.facts.is_positive(b)):
+            return function(a, b, low, high)
+        whole = build(sp.gamma, a) * build(sp.gamma, b) / build(sp.gamma, _canonical(a + b))
+
+        def up_to(x: sp.Expr) -> sp.Expr:
+            if x in (0, 1):
+                return x * whole
+            mirrored = (b, a, sp.S.Zero, _canonical(1 - x))
+            if sp.default_sort_key(mirrored) < sp.default_sort_key((a, b, sp.S.Zero, x)):
+                return whole - sp.betainc(*mirrored)
+            return sp.betainc(a, b, 0, x)
+
+        return (up_to(high) - up_to(low)) / (1 if function is sp.betainc else whole)
+
     def _shifted(self, expr: sp.Expr) -> sp.Expr:
         """`expr` after the recurrences of Γ(z), Γ(z, x) and ψ(z), which leave one z of each class mod 1."""
-        steps = {
-            sp.gamma: (0, lambda above, z, node: above / z),
-            sp.uppergamma: (0, lambda above, z, node: (above - node.args[1] ** z / sp.exp(node.args[1])) / z),
-            sp.polygamma: (1, lambda above, z, node: above - _log_derivative(node.args[0], z)),
+        arguments = {node.args[0] for node in expr.atoms(sp.gamma)}
+        doubled = {  # Legendre's duplication formula
+            sp.gamma(z): 2 ** (z - 1) * sp.gamma(z / 2) * sp.gamma((z + 1) / 2) / sp.sqrt(sp.pi)
+            for z in arguments
+            if z.free_symbols and any(integer_gap(z, 2 * half) is not None for half in arguments)
         }
-        lowered = {}
-        for function, (i, step_down) in steps.items():
+        expr = expr.xreplace(doubled)
+        raised = raised_digammas(expr.atoms(sp.polygamma), _LONGEST_SHIFT)
+        for function in (sp.gamma, sp.uppergamma):
             nodes = expr.atoms(function)
-            tops = highest_of_each_class((node.args[i] for node in nodes), _LONGEST_SHIFT)
+            tops = highest_of_each_class((node.args[0] for node in nodes), _LONGEST_SHIFT)
             for node in nodes:
-                top, count = tops[node.args[i]]
-                value = build(function, *node.args[:i], top, *node.args[i + 1 :])
-                for k in range(1, count + 1):
-                    value = step_down(value, top - k, node)
-                lowered[node] = value
-        return substitute(expr, lowered)
+                (top, count), cut = tops[node.args[0]], node.args[1:]
+                value = build(function, top, *cut)
+                for z in (top - k for k in range(1, count + 1)):
+                    value = (value - sum(x**z * sp.exp(-x) for x in cut)) / z
+                raised[node] = value
+        return substitute(expr, raised)
 
     def _rewritten(self, expr: sp.Expr) -> sp.Expr:
         if expr not in self.done:
@@ -253,7 +296,7 @@ class _Algebra:
             exponent = exponent.xreplace({node: self._plain_log(node) for node in exponent.atoms(sp.log)})
         result = _ONE
         for b, e in [(base, _ONE)] if base is sp.E else self._positive_factors(base):
-            for monomial, c in _monomials(e * exponent).items():
+            for monomial, c in _monomials(e * exponent, self.denominator).items():
                 logs = [factor for factor in sp.Mul.make_args(monomial) if factor.has(sp.log)]
                 if b is sp.E and len(logs) == 1 and isinstance(logs[0], sp.log):
                     result *= self._power(logs[0].args[0], sp.Rational(c) * monomial / logs[0])
@@ -277,11 +320,6 @@ class _Algebra:
         return self.unknowns.setdefault((base, monomial), sp.Dummy(positive=True)) ** sp.Rational(c)
 
 
-def _log_derivative(order: sp.Expr, z: sp.Expr) -> sp.Expr:
-    """The derivative of log z of order `order` + 1."""
-    return (-1) ** order * sp.factorial(order) / z ** (order + 1)
-
-
 def _canonical(expr: sp.Expr) -> sp.Expr:
     """One form for equal rational functions: a sum of monomials over factored denominators."""
     if not isinstance(expr, sp.Expr) or not expr.has(sp.Add):
@@ -289,13 +327,38 @@ def _canonical(expr: sp.Expr) -> sp.Expr:
     return sp.Add(*(sp.Rational(c) * m for m, c in _monomials(expr).items()))
 
 
-def _monomials(expr: sp.Expr) -> dict[sp.Expr, Fraction]:
-    """`expr` as {monomial/denominator: rational coefficient}."""
-    field = Field(unknowns_of(expr))
-    coefficient, factors = field.ratio(expr)
-    top = multiplied(((f, e) for f, e in factors.items() if e > 0), field.ring.one)
-    below = sp.Mul(*(field.expression(f) ** e for f, e in factors.items() if e < 0))
-    if len(top) > 200:
+def _monomials(expr: sp.Expr, denominator: dict[sp.Expr, int] | None = None) -> dict[sp.Expr, Fraction]:
+    """`expr` as {monomial or monomial/D: rational coefficient}, by division with remainder.
+
+    D is the least common multiple of its denominator and the given one, so that over one D, the
+    monomials of a sum are those of its terms.
+    """
+    below = _denominator([expr], denominator)
+    field = Field(unknowns_of(expr).union(*map(unknowns_of, below)))
+    divisor = sp.Mul(*(factor**n for factor, n in below.items()))
+    (coefficient, factors), (scale, divisors) = field.ratio(expr), field.ratio(divisor)
+    powers = Counter(factors)
+    powers.update(divisors)
+    if min(powers.values(), default=0) < 0 or scale != 1:
+        raise TooLarge  # the two denominators were not factored alike
+    top, bottom = (multiplied(table.items(), field.ring.one) for table in (powers, divisors))
+    if len(top) > 300:
         raise TooLarge
-    terms = sp.Add.make_args(field.expression(top))
-    return linear_form(sp.Add(*(sp.Rational(coefficient) * term * below for term in terms)))
+    rationals = field.ring.clone(domain=sp.QQ)
+    quotient, remainder = top.set_ring(rationals).div(bottom.set_ring(rationals))
+    return {
+        field.expression(field.ring({monomial: 1})) / over: coefficient * Fraction(c.numerator, c.denominator)
+        for part, over in ((quotient, _ONE), (remainder, divisor))
+        for monomial, c in part.items()
+        if coefficient
+    }
+
+
+def _denominator(exprs: list[sp.Expr], start: dict[sp.Expr, int] | None = None) -> dict[sp.Expr, int]:
+    """The least common denominator of some rational functions, as {factor: exponent}."""
+    below = dict(start or {})
+    for expr in exprs:
+        for factor, n in factors_of(expr)[1]:
+            if n < 0:
+                below[factor] = max(below.get(factor, 0), -n)
+    return below

@@ -10,7 +10,7 @@ import sympy as sp
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, power
-from bayesmeasure.calculus.tidy.ratios import factors_of
+from bayesmeasure.calculus.ratios import factors_of
 
 _ONE = sp.S.One
 #: Γ(z + n)/Γ(z) is written as n factors up to this n.
@@ -62,6 +62,32 @@ def highest_of_each_class(arguments: Iterable[sp.Expr], longest: int) -> dict[sp
     return result
 
 
+def raised_digammas(nodes: set[sp.Expr], longest: int) -> dict[sp.Expr, sp.Expr]:
+    """Each ψ⁽ⁿ⁾(z) in terms of the highest of its class, by ψ(z) = ψ(z + 1) − 1/z."""
+    tops, raised = highest_of_each_class((node.args[1] for node in nodes), longest), {}
+    for node in nodes:
+        n, z = node.args
+        steps = ((-1) ** n * sp.factorial(n) / (z + i) ** (n + 1) for i in range(tops[z][1]))
+        raised[node] = sp.polygamma(n, tops[z][0]) - sp.Add(*steps)
+    return raised
+
+
+def _negated(total: sp.Expr) -> sp.Expr:
+    """−total, with each term (p − 1)·f written as (1 − p)·f."""
+    terms = []
+    for term in total.args:
+        differences = [factor for factor in sp.Mul.make_args(term) if _is_difference(factor)]
+        if differences and not term.could_extract_minus_sign():
+            terms.append(sp.Mul(*(-f if f is differences[0] else f for f in term.args)))
+        else:
+            terms.append(-term)
+    return sp.Add(*terms)
+
+
+def _is_difference(expr: sp.Expr) -> bool:
+    return bool(expr.is_Add) and any(term.could_extract_minus_sign() for term in expr.args)
+
+
 class Product:
     """A product that is being gathered. `inner` rewrites the arguments of functions, and exponents."""
 
@@ -88,9 +114,9 @@ class Product:
             self._take_factors(base, p, on_sum)
         elif base.is_Add and on_sum:
             self.take(on_sum(base), p, None)
-        elif base.is_Add and p.is_Integer and self._reads_backwards(base):
+        elif base.is_Add and p.is_integer and self._reads_backwards(base):
             self._put(sp.S.NegativeOne, p)
-            self._put(-base, p)
+            self._put(_negated(base), p)
         elif p.is_Integer and (gammas := as_gammas(base, self.facts)):
             for z, side in gammas:
                 z = fold(sp.expand_mul(z))
@@ -106,7 +132,7 @@ class Product:
 
     def _reads_backwards(self, total: sp.Expr) -> bool:
         """Whether a sum is better negated: 1 − p, not p − 1, for a probability p."""
-        if not any(term.could_extract_minus_sign() for term in total.args):
+        if not _is_difference(total):
             return False
         if -total in self.powers or total in self.powers:
             return total not in self.powers
@@ -153,6 +179,23 @@ class Product:
                     break
             self.gammas[z] = self.gammas.get(z, 0) + times
 
+    def _absorb_minus_sign(self) -> None:
+        """−(a − b) is b − a, unless a − b is known to be positive."""
+        for number in [
+            base for base, p in self.powers.items() if base.is_Rational and base < 0 and p.is_integer
+        ]:
+            p = self.powers.pop(number)
+            self._put(-number, p)
+            self._put(-_ONE, p)
+        if (flips := self.powers.get(-_ONE, sp.S.Zero)).is_even:
+            self.powers.pop(-_ONE, None)
+            return
+        for base, p in self.powers.items():
+            if _is_difference(base) and (flips + p).is_even and not self.facts.is_nonnegative(base):
+                del self.powers[-_ONE]
+                self._put(_negated(base), self.powers.pop(base))
+                return
+
     def _regrouped_gammas(self) -> list[sp.Expr]:
         """The gamma functions, with each three that make a binomial coefficient or a Beta function joined."""
         left, factors, facts = {z: n for z, n in self.gammas.items() if n}, [], self.facts
@@ -174,6 +217,10 @@ class Product:
                     continue
                 for z, change in ((a, side), (b, side), (total, -side)):
                     left[z] += change
+        for z in [z for z in left if z.is_Rational and z.q in (3, 4, 6) and 0 < 2 * z < 1]:
+            if left[z] == left.get(1 - z):  # Euler's reflection formula
+                factors.append((sp.pi / sp.sin(sp.pi * z)) ** left[z])
+                left[z] = left[1 - z] = 0
         return factors + [self._gamma(z) ** n for z, n in left.items() if n]
 
     def _gamma(self, z: sp.Expr) -> sp.Expr:
@@ -185,16 +232,22 @@ class Product:
         """The product as an expression."""
         self.shift_gammas(highest_of_each_class(self.gammas, LONGEST_SHIFT))
         self._absorb_neighbours()
+        self._absorb_minus_sign()
         factors = [sp.exp(self.inner(self.exponent)), *self._regrouped_gammas()]
         by_exponent: dict[sp.Expr, sp.Expr] = {}
         for base, p in self.powers.items():
             p = self.inner(p)
-            if base.is_Integer and base > 0 and not p.is_Rational:
+            if base.is_Integer and base > 1 and not p.is_Rational:
                 by_exponent[p] = by_exponent.get(p, _ONE) * base
             else:
                 factors.append(power(base, p))
-        factors += [power(base, p) for p, base in by_exponent.items()]
         product = sp.Mul(*factors)
+        for p, base in by_exponent.items():
+            number = product.as_coeff_Mul()[0]
+            n = sp.multiplicity(base, number) if number.is_Rational and number else 0
+            if n and (abs(number) == base**n or p.as_coeff_Add()[0]):  # 2ⁿ/2 is 2ⁿ⁻¹
+                product, p = product / base**n, p + n
+            product *= power(base, p)
         return fold(product) if product.has(Held) else product
 
 

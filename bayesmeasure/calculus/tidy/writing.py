@@ -16,6 +16,7 @@ from bayesmeasure.calculus.tidy.products import (
     common_power,
     highest_of_each_class,
     lowest_terms,
+    raised_digammas,
 )
 
 _ONE = sp.S.One
@@ -28,13 +29,20 @@ _SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
 def size(expr: sp.Basic) -> int:
     """Roughly how many symbols it takes to print `expr`."""
     if expr.is_Rational:
-        return 1 + (expr.q != 1 and abs(expr.p) != 1)
+        return 1 + (expr.q != 1)
     if not expr.args or isinstance(expr, _SEALED):
         return 1
-    if expr.is_Pow and expr.exp == -1:
-        return size(expr.base)
-    parts = sum(size(arg) for arg in expr.args if not (expr.is_Mul and arg == -1))
+    if expr.is_Pow and expr.exp.is_Rational:
+        nested = expr.base.is_Add and any(map(_has_denominator, expr.base.args))  # a fraction in a fraction
+        return size(expr.base) + (expr.exp != -1) + 3 * nested
+    parts = sum(map(size, expr.args))
+    if expr.is_Mul and (number := expr.args[0]).is_Rational and abs(number.p) == 1:
+        parts -= number == -1 or _has_denominator(expr)  # the sign, or the 1 of 1/q, is not printed
     return parts + (0 if expr.is_Mul or expr.is_Pow else 1 if expr.is_Add else 2)
+
+
+def _has_denominator(term: sp.Expr) -> bool:
+    return any(f.is_Pow and f.exp.is_Rational and f.exp.p < 0 for f in sp.Mul.make_args(term))
 
 
 def tidy(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -66,7 +74,7 @@ def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
     expr = _with_tidy_functions(expr, facts)
     if not _has_sum(expr):
         return _gathered(expr, facts, joined=False).written()
-    candidates = [_term_by_term(expr, facts), _gathered(expr, facts, joined=True).written()]
+    candidates = [_gathered(expr, facts, joined=True).written(), _term_by_term(expr, facts)]
     if not expr.is_Add and (spread := _multiplied_out(expr)).is_Add:
         candidates.append(_term_by_term(spread, facts))
     return min(candidates, key=size)
@@ -102,6 +110,10 @@ def _with_tidy_functions(expr: sp.Expr, facts: Facts) -> sp.Expr:
         for arg in args:
             if all(facts.is_nonnegative(side * (arg - other)) for other in args):
                 return arg
+    if isinstance(expr, sp.betainc) and args[2] == args[3]:
+        return sp.S.Zero
+    if isinstance(expr, sp.betainc) and args[2:] == [0, 1]:
+        return _with_tidy_functions(build(sp.beta, *args[:2]), facts)
     if isinstance(expr, sp.beta) and all(arg.is_Rational for arg in args):
         a, b = args
         if (2 * a).is_Integer and (2 * b).is_Integer and min(a, b) > 0:
@@ -148,7 +160,21 @@ def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
         )
     )
     rest = _collapsed(rest)
-    return sp.Mul(*shared, lowest_terms(rest)) if shared else lowest_terms(rest)
+    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(lowest_terms(rest))]
+    return sp.Mul(*shared, *(power(_collected(base, facts), n) for base, n in factors), evaluate=False)
+
+
+def _collected(total: sp.Expr, facts: Facts) -> sp.Expr:
+    """A sum with like terms collected, if that is shorter: those that differ by a rational function."""
+    if not total.is_Add or len(total.args) > _MOST_TERMS or _is_rational(total):
+        return total
+    like: dict[sp.Expr, list[sp.Expr]] = {}
+    for term in total.args:
+        rational, other = sp.sift(sp.Mul.make_args(term), _is_rational, binary=True)
+        like.setdefault(sp.Mul(*other), []).append(sp.Mul(*rational))
+    return min(
+        total, sp.Add(*(_best(sp.Add(*parts), facts) * other for other, parts in like.items())), key=size
+    )
 
 
 def _is_rational(expr: sp.Expr) -> bool:
@@ -174,21 +200,29 @@ def _multiplied_out(expr: sp.Expr) -> sp.Expr:
 
 
 def _term_by_term(expr: sp.Expr, facts: Facts) -> sp.Expr:
-    """`expr` with like terms collected: those that differ by a rational function."""
+    """`expr` with each term, or each group of like terms, in its best form."""
     if not expr.is_Add:
         return _gathered(expr, facts, joined=False).written()
     if len(expr.args) > _MOST_TERMS:
         return expr
-    plain = fold(sp.Add(*(_best(term, facts) for term in expr.args)))
     if _is_rational(expr):
-        return plain
-    like: dict[sp.Expr, list[sp.Expr]] = {}
-    for term in sp.Add.make_args(_multiplied_out(plain)):
-        for part in sp.Add.make_args(_gathered(term, facts, joined=False).written()):
-            rational, other = sp.sift(sp.Mul.make_args(part), _is_rational, binary=True)
-            like.setdefault(sp.Mul(*other), []).append(sp.Mul(*rational))
-    collected = sp.Add(*(_best(sp.Add(*parts), facts) * other for other, parts in like.items()))
-    return min((_collapsed(plain), _collapsed(collected)), key=size)
+        groups = _linked_terms(expr)
+        return fold(sp.Add(*(_best(part, facts) for part in (groups if len(groups) > 1 else expr.args))))
+    plain = fold(sp.Add(*(_best(term, facts) for term in expr.args)))
+    if (spread := _multiplied_out(plain)) != plain:
+        spread = sp.Add(*(_best(term, facts) for term in sp.Add.make_args(spread)))
+    return min((_collapsed(plain), _collapsed(_collected(spread, facts))), key=size)
+
+
+def _linked_terms(total: sp.Expr) -> list[sp.Expr]:
+    """A sum as parts with no symbol in common, so that b + x² − 2xm + m² can become b + (x − m)²."""
+    groups: list[sp.Expr] = []
+    for term in total.args:
+        linked, groups = sp.sift(
+            groups, lambda group, s=term.free_symbols: bool(s & group.free_symbols), binary=True
+        )
+        groups.append(sp.Add(term, *linked))
+    return groups
 
 
 def _collapsed(total: sp.Expr) -> sp.Expr:
@@ -201,6 +235,8 @@ def _collapsed(total: sp.Expr) -> sp.Expr:
         candidates.append(_multiplied_out(total.xreplace(as_erf)))
         if total.has(sp.erfc):  # a tail is kept as one, or its digits would be lost
             candidates = [c for c in candidates if c is total or not c.has(sp.erf)]
+    if len(digammas := total.atoms(sp.polygamma)) > 1:
+        candidates.append(_multiplied_out(total.xreplace(raised_digammas(digammas, 2))))
     if len(logs := [node for node in total.atoms(sp.log) if node.args[0].is_Rational]) > 1:
         primes = {
             node: sp.Add(*(n * sp.log(p) for p, n in sp.factorrat(node.args[0]).items()))
