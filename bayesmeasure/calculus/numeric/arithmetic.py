@@ -37,6 +37,10 @@ class Coordinate(NamedTuple):
         """The values at an index of the arrays."""
         return Coordinate(*(part[index] if isinstance(part, np.ndarray) else part for part in self))
 
+    def flattened(self, shape: tuple[int, ...]) -> "Coordinate":
+        """The values broadcast to a shape, and laid out in one line."""
+        return Coordinate(*(part if part is None else np.broadcast_to(part, shape).ravel() for part in self))
+
 
 Points = dict[Any, Coordinate]
 
@@ -59,7 +63,7 @@ class Frame:
         self.points = points
         self.values: dict[Node, Array] = {}
         self.logs: dict[Node, Logged] = {}
-        #: The log of the absolute error of each node that is itself a numerical estimate.
+        #: The relative error of each node that is itself a numerical estimate.
         self.errors: dict[Node, Array] = {}
         #: For a log that is a long sum, the sum of the absolute values of its terms.
         self.sizes: dict[Node, Array] = {}
@@ -124,6 +128,14 @@ class Node:
     def _log(self, frame: Frame) -> Logged:
         value = self.value(frame)
         return (1.0, np.log(value)) if self.nonnegative else logged(value)
+
+    def size(self, frame: Frame) -> Array:
+        """The rounding error of the value is about ε times this."""
+        return np.abs(self.value(frame))
+
+    def log_size(self, frame: Frame) -> Array:
+        """The same for the log, once that has been computed."""
+        return np.abs(self.log(frame)[1])
 
     def _log_or(self, frame: Frame, careful: Callable[[], Logged]) -> Logged:
         """The log of the value where that is a normal float, and the careful one elsewhere."""
@@ -201,6 +213,12 @@ class Polynomial(Node):
             return np.where(np.isnan(value), sign * np.exp(log), value)
         return value
 
+    def size(self, frame: Frame) -> Array:
+        if len(self.coefficients) == 2 and self.coefficients[1] is ONE:
+            return super().size(frame)
+        x = np.abs(frame.points[self.x].value)
+        return sum(node.size(frame) * x**k for k, node in enumerate(self.coefficients) if node is not ZERO)
+
     def _careful(self, frame: Frame) -> Logged:
         offset, anchor, log = frame.points[self.x]
         side, log = np.copysign(1.0, offset), np.log(np.abs(offset)) if log is None else log
@@ -242,6 +260,9 @@ class Scaled(Node):
         shift = math.log(abs(self.p) / self.q)
         return (sign if self.p > 0 else -sign), (log + shift if shift else log)
 
+    def size(self, frame: Frame) -> Array:
+        return self.node.size(frame) * abs(self.p / self.q)
+
 
 class Sum(Node):
     def __init__(self, terms: Sequence[Node]) -> None:
@@ -256,6 +277,9 @@ class Sum(Node):
             sign, log = self._careful(frame)
             return np.where(np.isnan(total), sign * np.exp(log), total)
         return total
+
+    def size(self, frame: Frame) -> Array:
+        return sum(term.size(frame) for term in self.terms)
 
     def _careful(self, frame: Frame) -> Logged:
         return log_sum([term.log(frame) for term in self.terms])
@@ -306,6 +330,25 @@ class Product(Node):
         if np.isnan(log).any():
             log = np.where(excluded(self.factors, frame), -np.inf, log)
         return sign, log
+
+    def size(self, frame: Frame) -> Array:
+        return np.fmax(math.prod(factor.size(frame) for factor in self.factors), super().size(frame))
+
+    def log_size(self, frame: Frame) -> Array:
+        return sum(factor.log_size(frame) for factor in self.factors)
+
+
+class Exp(Node):
+    nonnegative = True
+
+    def __init__(self, z: Node) -> None:
+        self.z = z
+
+    def _log(self, frame: Frame) -> Logged:
+        return 1.0, self.z.value(frame)
+
+    def log_size(self, frame: Frame) -> Array:
+        return self.z.size(frame)
 
 
 class Cases(Node):

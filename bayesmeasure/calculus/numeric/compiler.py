@@ -24,6 +24,7 @@ from bayesmeasure.calculus.numeric.arithmetic import (
     Array,
     Cases,
     Constant,
+    Exp,
     Formula,
     Frame,
     Logged,
@@ -134,6 +135,13 @@ class Compiler:
         fixed = [factor for factor in term.args if self.is_constant(factor)]
         return term._new_rawargs(*fixed), term._new_rawargs(*(f for f in term.args if f not in fixed))
 
+    @staticmethod
+    def monic(intercept: sp.Expr, slope: sp.Expr) -> sp.Expr:
+        """intercept/slope, term by term."""
+        if slope is sp.S.One:
+            return intercept
+        return sp.Add(*(-term if slope == -1 else fold(term / slope) for term in sp.Add.make_args(intercept)))
+
     def monomials(self, expr: sp.Expr, x: sp.Symbol) -> tuple[dict[int, sp.Expr], list[sp.Expr]]:
         """A sum as ({k: the coefficient of xᵏ}, the terms that are no such monomials)."""
         parts: dict[int, list[sp.Expr]] = {}
@@ -209,10 +217,7 @@ def _polynomial(compile: Compiler, x: sp.Symbol, coefficients: dict[int, sp.Expr
     slope = coefficients[degree]
     if degree == 1 and compile.is_constant(slope):
         # As slope · (x − root), with the root exact, x − root is exact near it.
-        terms = sp.Add.make_args(coefficients.get(0, sp.S.Zero))
-        intercept = sp.Add(
-            *(term if slope == 1 else -term if slope == -1 else fold(term / slope) for term in terms)
-        )
+        intercept = compile.monic(coefficients.get(0, sp.S.Zero), slope)
         exact = compile.is_constant(intercept) or not compile.symbols(intercept).issubset(compile.variables)
         return compile.scaled(Polynomial(x, [compile(intercept), ONE], snap=not exact), slope)
     nodes = [compile(coefficients.get(k, sp.S.Zero)) for k in range(degree + 1)]
@@ -307,8 +312,7 @@ def _power(compile: Compiler, expr: sp.Pow) -> Node:
 
 @rule(sp.exp)
 def _exp(compile: Compiler, expr: sp.exp) -> Node:
-    z = compile(expr.exp)
-    return Formula(log=lambda frame: (1.0, z.value(frame)), nonnegative=True)
+    return Exp(compile(expr.exp))
 
 
 @rule(sp.log)

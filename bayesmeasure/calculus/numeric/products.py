@@ -3,7 +3,6 @@
 Rounding leaves an error of about ε Σ|pᵢ log baseᵢ| in that sum, however small the sum is.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -29,33 +28,26 @@ BLOCK = 2**14
 
 
 def factors(expr: sp.Expr) -> list[sp.Expr]:
-    """Factors whose product is `expr`, with exp(a + b) as two, and Γ(z + a)/Γ(z) as one."""
-
-    def parts(node: sp.Expr) -> Iterator[sp.Expr]:
+    """Factors whose product is `expr`: one exponential for each set of symbols, and Γ(z + a)/Γ(z) as one."""
+    found, waiting = [], [expr]
+    exponents: dict[frozenset[sp.Basic], list[sp.Expr]] = {}
+    while waiting:
+        node = waiting.pop()
         if node.is_Mul or isinstance(node, Positive):
-            for arg in node.args:
-                yield from parts(arg)
-        elif (
-            isinstance(node, sp.exp)
-            and node.exp.is_Add
-            and len({frozenset(t.free_symbols) for t in node.exp.args}) > 1
-            and not node.exp.is_polynomial()
-        ):
-            groups: dict[frozenset[sp.Basic], list[sp.Expr]] = {}
-            for term in node.exp.args:
-                groups.setdefault(frozenset(term.free_symbols), []).append(term)
-            yield from (sp.exp(sp.Add(*terms), evaluate=False) for terms in groups.values())
-        else:
-            yield node
-
-    return _paired(list(parts(expr)))
+            waiting += node.args
+        elif isinstance(node, sp.exp):
+            for term in sp.Add.make_args(node.exp):
+                exponents.setdefault(frozenset(term.free_symbols), []).append(term)
+        elif node is not sp.S.One:
+            found.append(node)
+    return _paired(found) + [sp.exp(sp.Add(*terms), evaluate=False) for terms in exponents.values()]
 
 
 def _paired(found: list[sp.Expr]) -> list[sp.Expr]:
     gammas: list[list[sp.Expr]] = []
     result = []
     for factor in found:
-        base, p = factor.as_base_exp()
+        base, p = factor.args if factor.is_Pow else (factor, sp.S.One)
         if isinstance(base, sp.gamma | sp.factorial) and p.is_Integer and base.free_symbols:
             gammas.append([base.args[0] + int(isinstance(base, sp.factorial)), p])
         else:
@@ -156,16 +148,14 @@ class Likelihood(Node):
             log, size = log + term, size + np.abs(term)
         if self.varying:
             shape = np.broadcast_shapes(*(np.shape(c.offset) for c in frame.points.values()))
-            flat = {
-                symbol: Coordinate(
-                    *(a if a is None else np.broadcast_to(a, shape).ravel() for a in coordinate)
-                )
-                for symbol, coordinate in frame.points.items()
-            }
+            flat = {symbol: coordinate.flattened(shape) for symbol, coordinate in frame.points.items()}
             rest, rest_size = (part.reshape(shape) for part in self._over_rows(self.varying, flat))
             log, size = np.where(rest == -np.inf, rest, log + rest), size + rest_size
         frame.sizes[self] = size + self.total
         return 1.0, np.where(excluded(self.common, frame), -np.inf, log)
+
+    def log_size(self, frame: Frame) -> Array:
+        return frame.sizes[self]
 
 
 @rule(RowProduct)

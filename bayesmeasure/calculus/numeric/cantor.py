@@ -1,0 +1,60 @@
+"""Integrals against the Cantor measure μ, from ∫ f dμ = ½ ∫ f(x/3) dμ + ½ ∫ f(⅔ + x/3) dμ."""
+
+from functools import cache
+
+import numpy as np
+
+from bayesmeasure.calculus.numeric.arithmetic import Coordinate
+from bayesmeasure.calculus.numeric.integrand import Values
+from bayesmeasure.calculus.numeric.survey import Function
+from bayesmeasure.calculus.numeric.terms import Terms
+
+_LEVELS = 600
+
+
+@cache
+def gauss_rule(n: int = 8) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and weights exact to degree 2n − 1: the fixed point of copying a rule twice and reducing it."""
+    x, w = (np.arange(n) + 0.5) / n, np.full(n, 1 / n)
+    for _ in range(40):
+        x, w = np.concatenate([x, x + 2]) / 3, np.concatenate([w, w]) / 2
+        basis = np.linalg.qr(np.sqrt(w)[:, None] * np.polynomial.chebyshev.chebvander(2 * x - 1, n - 1))[0]
+        x, vectors = np.linalg.eigh(basis.T @ (x[:, None] * basis))
+        w = vectors[0] ** 2
+    return x, w
+
+
+def cantor_terms(f: Function, low: np.ndarray, high: np.ndarray, tolerance: float, least: int = 3) -> Terms:
+    """A rule for each row, on copies of the Cantor set that are split until they agree with their halves."""
+    (x, w), rows = gauss_rule(), len(low)
+    nodes, weights = np.concatenate([x, x / 3, (x + 2) / 3]), np.concatenate([w, w / 2, w / 2])
+    n, row, left = len(x), np.arange(rows), np.zeros(rows)
+    total, done = np.full(rows, -np.inf), []
+    for level in range(_LEVELS):
+        width = 3.0**-level
+        meets = (left < high[row]) & (left + width >= low[row]) & (low[row] < high[row])
+        row, left = row[meets], left[meets]
+        points = Coordinate(np.tile(width * nodes, len(row)), np.repeat(left, 3 * n))
+        values = (
+            f(np.repeat(row, 3 * n), points).reshape(-1, 3 * n).weighted(np.log(weights) - level * np.log(2))
+        )
+        top = values.log.max(axis=1, initial=-np.inf)
+        signed = np.where(values.log > -np.inf, values.ratio * np.exp(values.log - top[:, None]), 0)
+        whole = (left >= low[row]) & (left + width <= high[row] + 1e-17)
+        error = np.where(whole, np.abs(signed[:, :n].sum(axis=1) - signed[:, n:].sum(axis=1)), 2 * n)
+        sofar = total.copy()
+        np.logaddexp.at(sofar, row[whole], top[whole])
+        split = (top + np.log(error) > sofar[row] + np.log(tolerance)) | (level < least)
+        split &= (left + width / 3 > left) & (level < _LEVELS - 1) & (len(row) < 20_000 * rows)
+        np.logaddexp.at(total, row[~split], top[~split])
+        kept = values(np.s_[~split, n:])
+        spread = error[~split] / np.abs(signed[~split, n:]).sum(axis=1).clip(min=1e-300)
+        kept = kept._replace(noise=kept.noise + spread[:, None]).reshape(-1)
+        offsets = np.tile(width * nodes[n:], (~split).sum())
+        done.append((np.repeat(row[~split], 2 * n), np.repeat(left[~split], 2 * n), offsets, *kept))
+        row, left = np.tile(row[split], 2), np.concatenate([left[split], left[split] + 2 * width / 3])
+        if not row.size:
+            break
+    row, anchor, offset, *parts = map(np.concatenate, zip(*done, strict=True))
+    found, points = Values(*parts), Coordinate(offset, anchor)
+    return Terms(row, points, found, row[:0], points(slice(0)), found(slice(0)))

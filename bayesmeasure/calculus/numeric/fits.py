@@ -1,0 +1,126 @@
+"""A weight on a cell, with the rules that have been fitted to it."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.evaluate import evaluate
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
+from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell
+from bayesmeasure.calculus.numeric.integrand import Integrand
+from bayesmeasure.calculus.numeric.iterated import Iterated, nesting
+from bayesmeasure.calculus.numeric.line import Line
+from bayesmeasure.calculus.numeric.products import factors
+from bayesmeasure.calculus.numeric.totals import Total
+
+#: A rule that errs by more than this is worth fitting again about a new origin.
+GOOD = 3e-11
+
+
+def constant_and_rest(expr: sp.Expr) -> tuple[Total, list[sp.Expr]]:
+    """The factors with a closed form and no variable, multiplied out, and the others."""
+    fixed, rest = [], []
+    for factor in factors(expr):
+        (rest if factor.free_symbols or factor.has(Numerical) else fixed).append(factor)
+    return Total.around(evaluate(sp.Mul(*fixed, evaluate=False), bits=64)), rest
+
+
+class Fit:
+    """The variables are measured from the `origin`; `weight` and `cell` are written in those terms."""
+
+    def __init__(self, weight: sp.Expr, cell: Cell, origin: Origin | None = None) -> None:
+        self.original, self.origin = (weight, cell), origin or {}
+        self.weight = recentred(weight, self.origin)
+        self.cell = recentred_cell(cell, self.origin) if origin else cell
+        self.variables = tuple(axis.variable for axis in cell)
+        self.compile = Compiler(self.variables)
+        self.constant, self.factors = constant_and_rest(self.weight)
+
+    @cached_property
+    def integrand(self) -> Integrand:
+        return Integrand(self.factors, self.compile)
+
+    @cached_property
+    def depth(self) -> int:
+        return nesting(self.factors, self.cell)
+
+    @cached_property
+    def iterated(self) -> Iterated:
+        return Iterated(self.factors, self.cell, self.compile, self.depth)
+
+    @cached_property
+    def line(self) -> Line:
+        """The rule along the first axis, with the others integrated out."""
+        plan = self.iterated.plan
+        if plan.reach is None:
+            return self.iterated.fit({})
+        low, high = self.iterated.bounds({})
+        if (high - low)[0] * plan.cost < 3e5:
+            plan = plan._replace(reach=max(plan.reach, int((high - low)[0])))
+        # Where the terms are irregular, more of them are taken one by one.
+        while True:
+            line = self.iterated.fit({}, plan)
+            total, reach = Total.of(line.total()), 20 * plan.reach  # type: ignore[operator]
+            if total.error < 30 * max(plan.tolerance, rounding(line)) and total.size:
+                return line
+            if line.panels is None or reach * plan.cost > 1e8:
+                return line
+            plan = plan._replace(reach=reach, smooth=plan.smooth and reach < 1000)
+
+    @cached_property
+    def total(self) -> Total:
+        """∫ weight by iterated integration, without the constant."""
+        return Total.of(self.line.total())
+
+    def factor(self, expr: sp.Expr) -> tuple[Total, Integrand]:
+        """Another function on the cell, as a constant and the rest."""
+        constant, rest = constant_and_rest(recentred(expr, self.origin))
+        return constant, Integrand(rest, self.compile)
+
+    def about(self, centre: Origin) -> "Fit":
+        """The same weight, measured from a point given in the present terms."""
+        origin = {x: self.origin.get(x, 0.0) + centre.get(x, 0.0) for x in self.variables}
+        return Fit(*self.original, {x: round(c) if isinstance(x, Discrete) else c for x, c in origin.items()})
+
+    def heaviest(self) -> Origin:
+        """A point near which the mass lies, as far as the rules along each axis tell."""
+        centre: dict[sp.Symbol, float] = {}
+        waiting = [(self.iterated, self.line, {})]
+        while waiting:
+            iterated, line, outer = waiting.pop()
+            if (point := line.heaviest()) is not None:
+                x = iterated.axis.variable
+                centre[x] = float(point.anchor[0]) if isinstance(x, Continuous | Discrete) else 0.0
+                waiting += [
+                    (inner, inner.fit(outer | {x: point}), outer | {x: point}) for inner in iterated.inner
+                ]
+        return centre
+
+    @cached_property
+    def steadiest(self) -> "Fit":
+        """This fit, or one about a better origin if rounding spoils this one."""
+        fit = self
+        for _ in range(3):
+            if fit.total.error < max(GOOD, 30 * fit.iterated.plan.tolerance) or fit.total.infinite:
+                break
+            centre = fit.heaviest()
+            if not any(centre.values()) or fit.iterated.plan.opaque or fit.integrand.cost > 1e6:
+                break
+            other = fit.about(centre)
+            if not other.total.error < fit.total.error:
+                break
+            fit = other
+        return fit
+
+
+def rounding(line: Line) -> float:
+    """The relative error of the values where the mass lies, which no rule can remove."""
+    parts = [part.values.reshape(-1) for part in (line.terms, line.panels) if part is not None]
+    return max((float(v.noise[np.nanargmax(v.log)]) for v in parts if np.isfinite(v.log).any()), default=0.0)
+
+
+@lru_cache(maxsize=32)
+def fitted(weight: sp.Expr, cell: Cell) -> Fit:
+    return Fit(weight, cell)

@@ -1,0 +1,178 @@
+"""∫ factor · weight over a cell: which rule is tried, and when its answer is accepted."""
+
+from functools import lru_cache, reduce
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus import asymptotics
+from bayesmeasure.calculus.evaluate import Ball, context
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Opaque, Pending
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.numeric.arithmetic import EPS, Formula, Frame, Logged, Node
+from bayesmeasure.calculus.numeric.compiler import Compiler, rule
+from bayesmeasure.calculus.numeric.effort import metered
+from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted, rounding
+from bayesmeasure.calculus.numeric.frames import Cell, period, residue_classes
+from bayesmeasure.calculus.numeric.integrand import Integrand, rows_of_data
+from bayesmeasure.calculus.numeric.iterated import independent, inner_integral
+from bayesmeasure.calculus.numeric.totals import Total
+from bayesmeasure.errors import LimitError, UndecidedError
+
+MOST_DIMENSIONS = 10
+#: A deterministic rule that errs by more than this share of ∫|f|, beyond rounding, is refused.
+ACCEPTED = 1e-6
+
+
+def check_dimension(cell: Cell) -> None:
+    if len(cell) > MOST_DIMENSIONS:
+        raise LimitError(
+            f"The integral has {len(cell)} dimensions without a closed form, and the limit is "
+            f"{MOST_DIMENSIONS}. Use a Markov chain sampler such as PyMC or NumPyro."
+        )
+
+
+@lru_cache(maxsize=256)
+def total(pending: Pending) -> Total:
+    """The integral in floating point."""
+    check_dimension(pending.cell)
+    with metered(rows_of_data(pending)):
+        return _product(pending.weight, pending.factor, pending.cell)
+
+
+def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+    """The integral, as a product over the groups of variables that nothing ties together."""
+    if weight == 0 or factor == 0:
+        return Total(context().zero, 1.0, 0.0)
+    if len(cell) == 1:
+        return _connected(weight, factor, cell)
+    (scale, weights), (other, extra) = constant_and_rest(weight), constant_and_rest(factor)
+    fixed, groups = independent(weights + extra, cell)
+    if len(groups) == 1:
+        return _connected(weight, factor, cell)
+    totals = [scale, other, Total.of(Integrand(fixed, Compiler(()))({}))]
+    for _, axes in groups:
+        variables = [axis.variable for axis in axes]
+        own = (
+            sp.Mul(*(f for f in part if not f.free_symbols.isdisjoint(variables)))
+            for part in (weights, extra)
+        )
+        totals.append(_connected(*own, tuple(axes)))  # type: ignore[call-arg, arg-type]
+    return reduce(Total.times, totals)
+
+
+def short_sums_first(cell: Cell) -> Cell:
+    """Given a short sum's variable, such as a change point, the others often come apart."""
+    short = [
+        a
+        for a in cell
+        if isinstance(a.variable, Discrete) and (a.high - a.low).is_Integer and a.low.is_number
+    ]
+    return (*short, *(axis for axis in cell if axis not in short))
+
+
+def _connected(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+    cell = short_sums_first(cell)
+    x, low, high = cell[0]
+    if isinstance(x, Discrete) and not (high - low < 1000) and (m := period(weight * factor, x)) > 1:
+        if len(cell) == 1:
+            classes = residue_classes([weight, factor], cell[0], m)
+            return Total.summed([_once(*exprs, (axis,)) for exprs, axis in classes])  # type: ignore[call-arg, arg-type]
+    return _once(weight, factor, cell)
+
+
+def _once(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+    if weight == 0 or factor == 0:
+        return Total(context().zero, 1.0, 0.0)
+    fit = fitted(weight, cell)
+    if fit.depth > 3:
+        raise UndecidedError("The integral has too many dimensions for nested rules.")
+    if factor != 1:
+        if factor.free_symbols <= {cell[0].variable} and factor.is_polynomial() and not factor.has(Numerical):
+            if (shared := _reweighted(fit.steadiest, factor)) is not None:
+                return shared
+        fit = fitted(weight * factor, cell)
+    return accepted(fit.steadiest)
+
+
+def _reweighted(fit: Fit, factor: sp.Expr) -> Total | None:
+    """∫ factor · weight on the nodes of the weight, if they serve."""
+    if fit.total.infinite or not fit.total.size or not fit.total.error < ACCEPTED:
+        return None
+    constant, integrand = fit.factor(factor)
+    line = fit.line.times(lambda row, x: integrand({fit.variables[0]: x}))
+    result = Total.of(line.total())
+    if result.infinite or not result.error < max(GOOD, 30 * line.plan.tolerance, 4 * fit.total.error):
+        return None
+    return fit.constant.times(constant).times(result)
+
+
+def accepted(fit: Fit) -> Total:
+    """The fit's total with its constant, if it is accurate or shown to be infinite."""
+    result, line = fit.total, fit.line
+    accurate = result.error < min(ACCEPTED + 30 * rounding(line), 1e-2)
+    if len(fit.cell) == 1 and line.survey is not None and (result.infinite or not accurate):
+        cases = asymptotics.diverges(fit.weight, fit.cell[0], facts_of())
+        if cases == [()] and not result.infinite:
+            return fit.constant.times(Total(context().inf, _sign_of_divergence(fit), 0.0))
+        accurate = accurate and cases != []
+    if not accurate:
+        raise UndecidedError(
+            f"The integral could not be brought below a relative error of {min(result.error, 1):.0e}: "
+            "it may diverge, oscillate without end, or be undefined on part of its range."
+        )
+    if not result.size and (line.survey is not None) and not _vanishes(fit):
+        raise UndecidedError(
+            "The integrand is 0 at every point tried, but it may be positive on a narrow set or have "
+            "underflowed. Write it with SymPy functions, or restrict the measure to where it lives."
+        )
+    return fit.constant.times(result)
+
+
+def _vanishes(fit: Fit) -> bool:
+    """Whether a formula that is 0 between all its landmarks is 0: so it is if they are all that it has."""
+    conditions = sp.Tuple(*(c for node in fit.weight.atoms(sp.Piecewise) for _, c in node.args))
+    plain = all((r.lhs - r.rhs).is_polynomial() for r in conditions.atoms(sp.Rel))
+    return len(fit.cell) == 1 and plain and not fit.weight.has(Numerical, sp.floor, sp.ceiling)
+
+
+def _sign_of_divergence(fit: Fit) -> float:
+    assert fit.line.survey is not None
+    found = fit.line.survey
+    g = np.where(np.isfinite(found.values.log), found.values.log + found.s, -np.inf)
+    far = found.ladder >= 10
+    signs = set(found.values.ratio[:, far][g[:, far] > g[:, far].max() - 12])
+    if len(signs) != 1 and not fit.weight.has(sp.sin, sp.cos):
+        raise UndecidedError("The integral of the absolute value diverges, and its sign is not settled.")
+    return float(signs.pop()) if len(signs) == 1 else np.nan
+
+
+@rule(Pending)
+def _pending(compile: Compiler, expr: Pending) -> Node:
+    if expr.free_symbols:
+        return inner_integral(compile, expr)
+
+    def log(frame: Frame) -> Logged:
+        mp, (centre, radius) = context(), total(expr).ball()
+        frame.errors[node] = float(radius / abs(centre)) if centre else 0.0
+        return float(mp.sign(centre)), np.float64(mp.log(abs(centre)))
+
+    node = Formula(log=log)
+    return node
+
+
+def integrate(pending: Pending, digits: int | None = None) -> Ball:
+    """∫ factor · weight over the cell; ±∞ if it diverges."""
+    return total(pending).ball()
+
+
+def value(node: sp.Expr, digits: int | None = None) -> Ball:
+    """The value of a `Numerical` node that holds no variable."""
+    if isinstance(node, Pending):
+        return integrate(node, digits)
+    with metered(rows_of_data(node)):
+        result = Total.of(Integrand([node], Compiler(()))({}))
+    if result.error == np.inf:
+        raise UndecidedError(f"{node} has no numerical value.")
+    return result.ball()

@@ -1,0 +1,99 @@
+"""A function to integrate, as ratio · exp(log) ± noise · exp(log) at each point.
+
+For a formula the ratio is its sign. For an inner integral, exp(log) is ∫|f| and the ratio ∫f / ∫|f|.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Inverse, Opaque, Pending, RowProduct
+from bayesmeasure.calculus.numeric.arithmetic import EPS, ONE, Frame, Points, Product, count, select
+from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.numeric.effort import spend
+from bayesmeasure.calculus.numeric.products import BLOCK
+
+
+class Values(NamedTuple):
+    """Arrays of one shape. NaN in `log` is a value that could not be computed; NaN in `ratio` is ∞ − ∞."""
+
+    log: np.ndarray
+    ratio: np.ndarray
+    noise: np.ndarray
+
+    def __call__(self, index: object) -> "Values":
+        return Values(*(part[index] for part in self))  # type: ignore[index]
+
+    def reshape(self, *shape: int) -> "Values":
+        return Values(*(part.reshape(shape) for part in self))
+
+    def times(self, other: "Values") -> "Values":
+        log = np.where(self.log == -np.inf, self.log, self.log + other.log)
+        return Values(log, self.ratio * other.ratio, self.noise + other.noise)
+
+    def weighted(self, log_weight: np.ndarray) -> "Values":
+        return self._replace(log=self.log + log_weight)
+
+    @staticmethod
+    def joined(parts: Sequence["Values"]) -> "Values":
+        return parts[0] if len(parts) == 1 else Values(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def summed(self, row: np.ndarray, rows: int) -> "Values":
+        """The sum over the entries of each row."""
+        top = np.full(rows, -np.inf)
+        np.maximum.at(top, row, self.log)
+        live = self.log > -np.inf
+        size = np.where(live, np.where(self.log == top[row], 1.0, np.exp(self.log - top[row])), 0.0)
+        total = np.bincount(row, size, rows)
+        ratio, noise = (
+            np.bincount(row, np.where(size > 0, size * part, 0), rows) / total for part in self[1:]
+        )
+        if np.any(infinite := top == np.inf):
+            ratio = np.where(infinite & (np.abs(ratio) != 1), np.nan, ratio)
+        empty = top == -np.inf
+        return Values(top + np.log(total), np.where(empty, 1.0, ratio), np.where(empty, 0.0, noise))
+
+
+def rows_of_data(expr: sp.Basic) -> int:
+    return sum(len(node.args[1].value.columns[0]) for node in expr.atoms(RowProduct))
+
+
+class Integrand:
+    """A product of factors, compiled."""
+
+    def __init__(self, factors: Sequence[sp.Expr], compile: Compiler) -> None:
+        self.factors, self.compile = tuple(factors), compile
+        self.node = Product([compile(factor) for factor in factors] or [ONE])
+        self.opaque = False
+        #: Operations for one point.
+        self.cost = 4.0
+        for factor in factors:
+            for part in sp.preorder_traversal(factor):
+                self.cost += 0.5
+                if isinstance(part, RowProduct):
+                    self.cost += 10 * len(part.args[1].value.columns[0])
+                elif isinstance(part, Inverse | Pending | Opaque):
+                    self.cost += 300
+                    self.opaque |= isinstance(part, Opaque)
+        self._own_cost = min(self.cost, 15 + 10 * len(factors))
+
+    def __call__(self, points: Points) -> Values:
+        n = count(points)
+        if n > BLOCK:
+            return Values.joined([self(select(points, slice(i, i + BLOCK))) for i in range(0, n, BLOCK)])
+        spend(self._own_cost * (n + 300))
+        frame = Frame(points)
+        values = Values(np.empty(n), np.empty(n), np.empty(n))
+        sign, log = self.node.log(frame)
+        noise = EPS * (4 + 2 * self.node.log_size(frame))
+        # An inner estimate passes its error on: move it by that much, and see what happens.
+        for node, relative in frame.errors.items():
+            moved = Frame(points)
+            moved.logs = {other: frame.logs[other] for other in frame.errors}
+            moved.logs[node] = (frame.logs[node][0], frame.logs[node][1] + np.log1p(relative))
+            other_sign, other = self.node.log(moved)
+            noise = noise + np.where(log == other, 0, np.abs(other_sign * sign * np.exp(other - log) - 1))
+        values.log[:], values.ratio[:], values.noise[:] = log, sign, np.where(np.isfinite(log), noise, 0)
+        return values

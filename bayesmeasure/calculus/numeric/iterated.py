@@ -1,0 +1,170 @@
+"""Fubini's theorem: ∫∫ g(x) h(x, y) k(x, z) = ∫ g(x) (∫ h(x, y) dy) (∫ k(x, z) dz) dx.
+
+Each inner integral is taken at all the outer nodes at once, and those that share no variable are taken apart.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Axis, Discrete, Opaque, Pending, Singular
+from bayesmeasure.calculus.numeric.arithmetic import (
+    EPS,
+    Coordinate,
+    Formula,
+    Frame,
+    Logged,
+    Node,
+    Points,
+    count,
+    select,
+)
+from bayesmeasure.calculus.numeric.cantor import cantor_terms
+from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.numeric.integrand import Integrand, Values
+from bayesmeasure.calculus.numeric.landmarks import Landmarks
+from bayesmeasure.calculus.numeric.line import Line, Plan, fit
+from bayesmeasure.calculus.numeric.products import factors as factors_of
+from bayesmeasure.calculus.numeric.survey import Function
+
+Group = tuple[list[sp.Expr], list[Axis]]
+#: The relative error sought in each panel, by the number of nested integrals.
+TOLERANCES = {1: 1e-12, 2: 1e-9, 3: 3e-8}
+_ROWS_AT_ONCE = 1024
+_ROUGH = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sin, sp.cos, sp.tan, Opaque)
+
+
+def independent(factors: Sequence[sp.Expr], axes: Sequence[Axis]) -> tuple[list[sp.Expr], list[Group]]:
+    """The factors that hold none of the variables, and the groups of axes that the others tie together."""
+    label = {axis.variable: i for i, axis in enumerate(axes)}
+    held = [factor.free_symbols & label.keys() for factor in factors]
+    for tied in held + [sp.Tuple(*axis).free_symbols & label.keys() for axis in axes]:
+        merged = {label[v] for v in tied}
+        label = {v: min(merged) if i in merged else i for v, i in label.items()}
+    groups = [
+        (
+            [factor for factor, tied in zip(factors, held, strict=True) if any(label[v] == i for v in tied)],
+            [axis for axis in axes if label[axis.variable] == i],
+        )
+        for i in sorted(set(label.values()))
+    ]
+    return [factor for factor, tied in zip(factors, held, strict=True) if not tied], groups
+
+
+def nesting(factors: Sequence[sp.Expr], axes: Sequence[Axis]) -> int:
+    """How deep the integrals nest. A short sum does not count."""
+    length = axes[0].high - axes[0].low
+    short = isinstance(axes[0].variable, Discrete) and length.is_Integer and length < 200
+    return int(not short) + max((nesting(*group) for group in independent(factors, axes[1:])[1]), default=0)
+
+
+def has_smooth_terms(factors: Sequence[sp.Expr], k: sp.Symbol) -> bool:
+    """Whether the formula, read between the integers, is a smooth curve through its terms."""
+    expr = sp.Tuple(*factors)
+    alternating = [p.exp for p in expr.atoms(sp.Pow) if p.base.is_negative]
+    limits = [axis for p in expr.atoms(Pending) for axis in p.args[2:] if isinstance(axis[0], Discrete)]
+    return not any(k in node.free_symbols for node in (*expr.atoms(*_ROUGH), *alternating, *limits))
+
+
+class Iterated:
+    """The integral of a product over some axes, as a function of the outer variables of the compiler."""
+
+    def __init__(
+        self,
+        factors: Sequence[sp.Expr],
+        axes: Sequence[Axis],
+        compile: Compiler,
+        depth: int,
+        alone: bool = True,
+    ) -> None:
+        self.axis, self.compile, x = axes[0], compile, axes[0].variable
+        own, groups = independent(factors, axes[1:])
+        self.own = Integrand(own, compile)
+        self.inner = [Iterated(*group, compile, depth, False) for group in groups]
+        self.low, self.high = compile(self.axis.low), compile(self.axis.high)
+        outer = set(compile.variables) - {axis.variable for axis in axes}
+        bounds = [end for axis in axes[1:] for end in axis[1:]]
+        self.landmarks = Landmarks([*factors, *bounds], x, outer, compile)
+        #: More places to take as anchors.
+        self.hints: list[float] = []
+        cost = self.own.cost + sum(200 * inner.plan.cost for inner in self.inner)
+        nested = not alone or (depth > 1 and bool(self.inner))
+        tolerance = TOLERANCES[min(max(depth, 1), 3)] * (1 if self.inner or depth < 2 else 0.3)
+        self.plan = Plan(tolerance, cost, nested, self.own.opaque or any(i.plan.opaque for i in self.inner))
+        if isinstance(x, Discrete):
+            limits = [end for axis in axes[1:] if isinstance(axis.variable, Discrete) for end in axis[1:]]
+            smooth = has_smooth_terms([*factors, *bounds], x) and not sp.Tuple(*limits).has(x)
+            self.plan = self.plan._replace(reach=48 if smooth else 200 if nested else 2048, smooth=smooth)
+
+    def function(self, outer: Points) -> Function:
+        """What is integrated along the first axis."""
+
+        def f(row: np.ndarray, x: Coordinate) -> Values:
+            points = select(outer, row) | {self.axis.variable: x}
+            values = self.own(points)
+            for inner in self.inner:
+                live = np.flatnonzero(values.log > -np.inf)
+                if live.size:
+                    product = inner(select(points, live)).times(values(live))
+                    for part, found in zip(values, product, strict=True):
+                        part[live] = found
+            return values
+
+        return f
+
+    def bounds(self, outer: Points) -> tuple[np.ndarray, np.ndarray]:
+        frame, n = Frame(outer), count(outer)
+        return np.full(n, self.low.value(frame)), np.full(n, self.high.value(frame))
+
+    def fit(self, outer: Points, plan: Plan | None = None) -> Line:
+        """The rule along the first axis, at each outer point."""
+        plan, f, (low, high) = plan or self.plan, self.function(outer), self.bounds(outer)
+        if isinstance(self.axis.variable, Singular):
+            return Line(plan, np.empty((len(low), 0)), cantor_terms(f, low, high, plan.tolerance))
+        marks = self.landmarks(outer, low, high, plan.probes)
+        if self.hints:
+            marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
+        return fit(f, low, high, marks, plan)
+
+    def __call__(self, outer: Points) -> Values:
+        n = count(outer)
+        if n > _ROWS_AT_ONCE:
+            blocks = range(0, n, _ROWS_AT_ONCE)
+            return Values.joined([self(select(outer, slice(i, i + _ROWS_AT_ONCE))) for i in blocks])
+        values = self.fit(outer).total()
+        if not sp.Tuple(*self.axis[1:]).free_symbols:
+            return values
+        # A bound past the range of floats, or too close to the other, leaves the integral unknown.
+        (low, high), frame = self.bounds(outer), Frame(outer)
+        lost = np.isnan(low) | np.isnan(high)
+        for end, value in ((self.low, low), (self.high, high)):
+            lost |= np.isinf(value) & (end.log(frame)[1] < np.inf)
+        if self.plan.reach is None and not (self.axis.low.is_infinite or self.axis.high.is_infinite):
+            sign, length = self.compile(self.axis.high - self.axis.low).log(frame)
+            blur = np.where(length > -np.inf, EPS * np.maximum(np.abs(low), np.abs(high)) / (high - low), 0)
+            lost |= (sign > 0) & (length > -np.inf) & ~((blur < 1e-3) & (length > -690))
+            values = values._replace(noise=values.noise + np.abs(np.nan_to_num(blur)))
+        return values._replace(log=np.where(lost, np.nan, values.log))
+
+
+def inner_integral(compile: Compiler, expr: Pending) -> Node:
+    """An integral inside a formula, which depends on its variables or data."""
+    outer = sorted(expr.free_symbols - set(compile.variables), key=str)
+    inner = Compiler((*outer, *compile.variables, *(axis.variable for axis in expr.cell)))
+    fixed, groups = independent(factors_of(expr.weight) + factors_of(expr.factor), expr.cell)
+    parts = [Integrand(fixed, inner), *(Iterated(*g, inner, nesting(*g), alone=False) for g in groups)]
+
+    def log(frame: Frame) -> Logged:
+        needed = {symbol: frame.points[symbol] for symbol in expr.free_symbols}
+        shape = np.broadcast_shapes(*(np.shape(c.offset) for c in needed.values()))
+        points = {symbol: coordinate.flattened(shape) for symbol, coordinate in needed.items()}
+        values = parts[0](points)
+        for part in parts[1:]:
+            values = values.times(part(points))
+        size, ratio, noise = values.reshape(*shape)
+        frame.errors[node] = np.nan_to_num(noise / np.abs(ratio), posinf=1e300)
+        return np.sign(ratio), size + np.log(np.abs(ratio))
+
+    node = Formula(log=log)
+    return node

@@ -1,0 +1,206 @@
+"""Where a formula may change abruptly: at the zeros of the forms inside it.
+
+A peak of exp(−(x − c)²), a kink of |x − c|, a pole of 1/(x − c) and a jump of [x < c] all lie at c.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Opaque, Pending, RowProduct, Rows, column
+from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Frame, Node, Points, select
+from bayesmeasure.calculus.numeric.compiler import Compiler, constant
+from bayesmeasure.calculus.numeric.roots import bisect
+from bayesmeasure.calculus.shape import polynomial
+
+_KINKS = (sp.Abs, sp.sign, sp.Heaviside)
+_STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
+_DISTANCES = np.exp(
+    np.concatenate([[-600, -200, -60, -30], np.arange(-16, 16.1, 0.5), [20, 30, 60, 200, 600]])
+)
+#: The most rows of data whose kinks are all followed.
+MOST_KINKS = 200_000
+
+
+class Form(NamedTuple):
+    """An expression whose zeros matter. At those of a `hard` one the integrand is not smooth."""
+
+    expr: sp.Expr
+    hard: bool
+    rows: Rows | None
+
+
+def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = None) -> Iterator[Form]:
+    """The forms inside `expr`. Its `parent` is the nearest node above that is no sum or product."""
+    if expr.is_Symbol or expr.is_Add:
+        linear_use = parent is None or isinstance(parent, sp.Piecewise | sp.Tuple | RowProduct)
+        if not linear_use and not (expr.is_Symbol and isinstance(parent, sp.exp)):
+            yield Form(expr, isinstance(parent, _KINKS), rows)
+    elif expr.is_Relational:
+        if not expr.has(sp.oo, -sp.oo):
+            yield Form(expr.lhs - expr.rhs, True, rows)
+    elif isinstance(expr, sp.Max | sp.Min):
+        yield from (Form(a - b, True, rows) for a, b in combinations(expr.args, 2))
+    elif isinstance(expr, sp.log) and isinstance(parent, sp.Pow | sp.Abs):
+        yield Form(expr.args[0] - 1, isinstance(parent, sp.Abs), rows)
+    elif isinstance(expr, sp.binomial):
+        yield Form(expr.args[0] - expr.args[1], False, rows)
+    elif isinstance(expr, RowProduct):
+        rows = expr.args[1].value
+    for arg in expr.args:
+        if not (arg.is_Atom and not arg.is_Symbol):
+            inside = None if expr.is_Add or expr.is_Relational else parent if expr.is_Mul else expr
+            yield from forms(arg, rows, inside)
+
+
+def is_smooth(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
+    """Whether `expr` holds the variables in analytic functions alone."""
+    for node in expr.atoms(*_KINKS, *_STEPS, sp.Max, sp.Min, sp.Piecewise, Opaque):
+        deciding = [condition for _, condition in node.args] if isinstance(node, sp.Piecewise) else [node]
+        if any(not part.free_symbols.isdisjoint(variables) for part in deciding):
+            return False
+    return True
+
+
+def _polynomial_roots(c: list[np.ndarray], turning: bool) -> np.ndarray:
+    """Along a new last axis, the real parts of the roots of Σ cₖ xᵏ, or of its derivative."""
+    if turning:
+        c = [k * term for k, term in enumerate(c)][1:]
+    c = list(np.broadcast_arrays(*c))
+    if len(c) == 2:
+        return (-c[0] / c[1])[..., None]
+    if len(c) == 3:
+        square = c[1] * c[1] - 4 * c[0] * c[2]
+        q = -(c[1] + np.copysign(np.sqrt(np.maximum(square, 0)), c[1])) / 2
+        return np.stack([q / c[2], np.where(square > 0, c[0] / q, np.nan)], axis=-1)
+    degree = len(c) - 1
+    companion = np.zeros((*c[0].shape, degree, degree)) + np.eye(degree, k=-1)
+    companion[..., -1] = np.nan_to_num(
+        np.stack([-term / c[-1] for term in c[:-1]], axis=-1), posinf=0, neginf=0
+    )
+    roots = np.linalg.eigvals(companion)
+    for _ in range(2):  # Newton's method restores the last bits
+        slope = sum(k * term[..., None] * roots ** (k - 1) for k, term in enumerate(c) if k)
+        step = sum(term[..., None] * roots**k for k, term in enumerate(c)) / slope
+        roots = np.where(np.abs(step) < 1e-9 * np.abs(roots), roots - step, roots)
+    return np.where((roots.imag >= 0) & (roots.imag <= np.abs(roots.real)), roots.real, np.nan)
+
+
+def packed(row: np.ndarray, x: np.ndarray, rows: int, most: int | None = None) -> np.ndarray:
+    """Entries listed in order of their row, as a matrix padded with NaN."""
+    place = np.arange(len(row)) - np.searchsorted(row, row)
+    matrix = np.full((rows, place.max(initial=-1) + 1), np.nan)
+    matrix[row, place] = x
+    return matrix[:, :most]
+
+
+def _sign_changes(g: Node, x: sp.Symbol, points: Points, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """For each of some outer points, the zeros of g that a search over all scales brackets."""
+    n, low, high = len(low), low[:, None], high[:, None]
+    distances = _DISTANCES if n == 1 else _DISTANCES[::4]
+    even = low + (high - low) * np.linspace(0, 1, 513 if n == 1 else 17)
+    grid = np.hstack([np.tile([*distances, *-distances], (n, 1)), low + distances, high - distances, even])
+    grid = np.sort(np.where((grid >= low) & (grid <= high) & np.isfinite(grid), grid, np.nan), axis=1)
+    values = g.value(Frame(select(points, (slice(None), None)) | {x: Coordinate(grid)})) + 0 * grid
+    row, j = np.nonzero(
+        ((values[:, 1:] > 0) != (values[:, :-1] > 0)) & ~np.isnan(values[:, 1:] * values[:, :-1])
+    )
+    here, rising = select(points, row), values[row, j + 1] > 0
+
+    def past(s: np.ndarray) -> np.ndarray:
+        value = g.value(Frame(here | {x: Coordinate(s)}))
+        return np.where(rising, value >= 0, value <= 0)
+
+    return packed(row, bisect(past, grid[row, j], grid[row, j + 1]), n, 200 if n == 1 else 8)
+
+
+class Marks(NamedTuple):
+    """For each outer point a row of places, padded with NaN."""
+
+    named: np.ndarray  # from the formula itself
+    data: np.ndarray  # from rows of data, thinned if there are many
+    kinks: np.ndarray  # from rows of data, where the integrand is not smooth
+
+
+Finder = Callable[[Points, np.ndarray, np.ndarray], np.ndarray]
+
+
+class Landmarks:
+    """The places along x that some factors name, given the values of the `outer` variables."""
+
+    def __init__(
+        self, factors: Sequence[sp.Expr], x: sp.Symbol, outer: set[sp.Symbol], compile: Compiler
+    ) -> None:
+        self.x, self.compile = x, compile
+        self.finders: list[tuple[Form, Finder]] = []
+        self.given: list[float] = []
+        seen = set()
+        for factor in factors:
+            for form in forms(factor):
+                known = outer | {x} | {column(j) for j in range(len(form.rows.columns) if form.rows else 0)}
+                symbols = compile.symbols(form.expr)
+                if x in symbols and symbols <= known and (key := (*form[:2], id(form.rows))) not in seen:
+                    seen.add(key)
+                    form = form._replace(rows=None) if symbols <= outer | {x} else form
+                    if (finder := self._finder(form)) is not None:
+                        self.finders.append((form, finder))
+            for node in factor.atoms(Opaque):  # a likelihood is often largest near its datum
+                self.given += [constant(a).number for a in node.args[1:] if compile.is_constant(a)]
+
+    def _finder(self, form: Form) -> Finder | None:
+        expr, x, compile = form.expr, self.x, self.compile
+        if expr.has(Pending, RowProduct, *_STEPS):
+            return None
+        coefficients, others = compile.monomials(expr, x)
+        if others and compile(expr).nonnegative:
+            return None
+        if others and expr.is_polynomial(x) and (expanded := polynomial(expr, x)) and max(expanded) <= 2:
+            coefficients, others = expanded, []
+        if others or (degree := max(coefficients)) == 0:
+            if form.rows is not None and not form.hard and len(form.rows.columns[0]) > 8:
+                return None
+            return lambda points, low, high: _sign_changes(compile(expr), x, points, low, high)
+        if degree == 1 and compile.is_constant(slope := coefficients[1]):
+            intercept = compile(compile.monic(coefficients.get(0, sp.S.Zero), slope))
+            return lambda points, low, high: (np.zeros(len(low)) - intercept.value(Frame(points)))[:, None]
+        nodes = [compile(coefficients.get(k, sp.S.Zero)) for k in range(degree + 1)]
+
+        def roots(points: Points, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+            frame = Frame(points)
+            c = [np.broadcast_to(node.value(frame), low.shape) for node in nodes]
+            return np.hstack([_polynomial_roots(c, turning) for turning in (False, True)[: min(degree, 2)]])
+
+        return roots
+
+    def __call__(self, points: Points, low: np.ndarray, high: np.ndarray, most: int) -> Marks:
+        """The marks between `low` and `high`, from at `most` so many rows of data unless they are kinks."""
+        n = len(low)
+        named, data, kinks = [np.tile(self.given[:50], (n, 1))], [np.empty((n, 0))], [np.empty((n, 0))]
+        for form, finder in self.finders:
+            if form.rows is None:
+                named.append(finder(points, low, high))
+                continue
+            length = len(form.rows.columns[0])
+            every = form.hard and length <= (MOST_KINKS if n == 1 else 2000)
+            chosen = np.arange(length)
+            if not every and length > most:
+                order = np.argsort(form.rows.columns[0])
+                chosen = order[np.linspace(0, length - 1, most).astype(int)]
+            outer, datum = np.repeat(np.arange(n), len(chosen)), np.tile(chosen, n)
+            columns = {column(j): Coordinate(entries[datum]) for j, entries in enumerate(form.rows.columns)}
+            places = finder(select(points, outer) | columns, low[outer], high[outer]).reshape(n, -1)
+            (kinks if every else data).append(places)
+        return Marks(*(inside(np.hstack(parts), low, high) for parts in (named, data, kinks)))
+
+
+def inside(places: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The distinct places of each row that lie strictly within its bounds, in order."""
+    if not places.size:
+        return places
+    places = np.sort(np.where((places > low[:, None]) & (places < high[:, None]), places, np.nan), axis=1)
+    places[:, 1:][places[:, 1:] == places[:, :-1]] = np.nan
+    places.sort(axis=1)
+    return places[:, ~np.isnan(places).all(axis=0)]

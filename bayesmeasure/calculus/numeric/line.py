@@ -1,0 +1,204 @@
+"""A quadrature rule along one axis, for many rows at once: anchors, a survey, panels, tails and terms."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesmeasure.calculus.numeric.arithmetic import Coordinate
+from bayesmeasure.calculus.numeric.integrand import Values
+from bayesmeasure.calculus.numeric.landmarks import Marks, inside
+from bayesmeasure.calculus.numeric.panels import NODES, Panels, first_panels, lay_out, neglected, refined
+from bayesmeasure.calculus.numeric.survey import (
+    COARSE,
+    FINE,
+    Function,
+    Rays,
+    Survey,
+    highest,
+    sharp_peaks,
+    survey,
+)
+from bayesmeasure.calculus.numeric.tails import tails
+from bayesmeasure.calculus.numeric.terms import Terms, gaps, terms
+
+#: A function that takes more operations than this for one point is evaluated sparingly.
+COSTLY = 3000
+
+
+class Plan(NamedTuple):
+    """How to integrate along an axis."""
+
+    tolerance: float
+    cost: float  # operations for one point
+    nested: bool = False  # whether this is one of several axes
+    opaque: bool = False
+    reach: int | None = None  # for a sum, the terms taken one by one beside each anchor
+    smooth: bool = True  # for a sum, whether the terms lie on a smooth curve that the formula gives
+    depth: float = 0.0  # parts that hold e^−depth of the whole are accurate in themselves
+
+    @property
+    def sparing(self) -> bool:
+        return self.nested or self.cost > COSTLY
+
+    @property
+    def probes(self) -> int:
+        """How many rows of data to try as places for a peak."""
+        return 24 if self.nested else int(np.clip(3e7 / self.cost, 9, 2000))
+
+
+@dataclass(frozen=True)
+class Line:
+    """A fitted rule. `anchors` has a row of places for each integral."""
+
+    plan: Plan
+    anchors: np.ndarray
+    terms: Terms | None = None
+    survey: Survey | None = None
+    panels: Panels | None = None
+    last: np.ndarray | None = None
+
+    def times(self, factor: Function) -> "Line":
+        """The same nodes for f · factor. Its total says whether they suffice."""
+        between = factor if self.plan.smooth else _on_integers(factor)
+        return replace(
+            self,
+            terms=self.terms and self.terms.times(factor),
+            survey=self.survey and self.survey.times(between),
+            panels=self.panels and self.panels.times(between),
+        )
+
+    def parts(self) -> list[tuple[np.ndarray, Values]]:
+        """The rows and values of everything that is added up."""
+        parts = []
+        if self.terms is not None:
+            parts += [(self.terms.row, self.terms.values), (self.terms.edge_row, self.terms.corrections())]
+        if self.survey is not None and self.panels is not None:
+            rays, layout = self.survey.rays, self.panels.layout
+            values, truncation = self.panels.integrals
+            last, beyond = tails(self.survey, self.plan.opaque, self.last)
+            regular = (layout.log_width > -np.inf) & (beyond.log < np.inf)
+            parts += [
+                (
+                    rays.row[self.panels.ray],
+                    values._replace(noise=values.noise + truncation + self.panels.slip),
+                ),
+                (rays.row, beyond._replace(log=np.where(regular, -np.inf, beyond.log))),
+                (rays.row, neglected(self.survey, layout, last)),
+            ]
+        return parts
+
+    def total(self) -> Values:
+        """The integral of each row."""
+        if not (parts := self.parts()):
+            return Values(*np.tile([[-np.inf], [1], [0]], len(self.anchors)))
+        row, values = np.concatenate([row for row, _ in parts]), Values.joined([v for _, v in parts])
+        infinite = np.isin(row, row[values.log == np.inf]) if np.any(values.log == np.inf) else False
+        values = values._replace(log=np.where(infinite & np.isnan(values.log), -np.inf, values.log))
+        return values.summed(row, len(self.anchors))
+
+    def heaviest(self) -> Coordinate | None:
+        """For a single row, the node whose rounding weighs the most."""
+        nodes = (
+            []
+            if self.terms is None
+            else [(self.terms.values.log + np.log(self.terms.values.noise), self.terms.points)]
+        )
+        if self.panels is not None:
+            blame = self.panels.values.log + np.log(self.panels.values.noise + self.panels.slip[:, None])
+            nodes.append((blame.ravel(), self.panels.coordinates(slice(None), NODES)[1]))
+        nodes = [(np.where(log < np.inf, log, -np.inf), x) for log, x in nodes if np.isfinite(log).any()]
+        if not nodes:
+            return None
+        log, x = max(nodes, key=lambda pair: pair[0].max())
+        return x([log.argmax()])
+
+
+def _on_integers(f: Function) -> Function:
+    """The step function that is f(k) within ½ of each integer k, whose integral is the sum."""
+
+    def stepped(row: np.ndarray, x: Coordinate) -> Values:
+        whole = np.floor(x.anchor)
+        offset = np.where(np.abs(x.offset) < 1e16, np.floor(x.offset + (x.anchor - whole) + 0.5), x.offset)
+        log = (
+            x.log_offset
+            if x.log_offset is None
+            else np.where(x.log_offset > 40, x.log_offset, np.log(np.abs(offset)))
+        )
+        return f(row, Coordinate(offset, whole, log))
+
+    return stepped
+
+
+def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> np.ndarray:
+    """The named places, and of those that data suggest, all if they are few and otherwise the highest."""
+    places = inside(np.hstack([marks.data, marks.kinks]), low, high)
+    anchors, most = [marks.named], 24 if plan.nested else 100
+    if plan.reach is not None:
+        f = _on_integers(f)
+        anchors.append(marks.kinks)
+    if places.shape[1] > plan.probes:
+        last = np.maximum((~np.isnan(places)).sum(axis=1, keepdims=True) - 1, 0)
+        places = np.take_along_axis(places, (last * np.linspace(0, 1, plan.probes)).astype(int), axis=1)
+    anchors.append(highest(f, places, most) if places.shape[1] > (2 if plan.sparing else 8) else places)
+    if plan.opaque:
+        anchors.append(_search(f, low, high, marks.named, plan))
+    return np.hstack(anchors)
+
+
+def _search(f: Function, low: np.ndarray, high: np.ndarray, named: np.ndarray, plan: Plan) -> np.ndarray:
+    """The peaks of a function with no formula, among places spread on all ordinary scales."""
+    centres = np.column_stack([low, high, np.zeros(len(low)), named[:, :4]])
+    for step in (0.5,) if plan.nested else (0.05, 0.001):
+        distances = np.exp(np.arange(-7, 10 if step > 0.01 else 16, step))
+        around = (centres[:, :, None] + np.concatenate([-distances, distances])).reshape(len(low), -1)
+        even = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, int(10 / step))
+        if (places := inside(np.hstack([around, even]), low, high)).size:
+            peaks = highest(f, places, 8 if plan.nested else 40)
+            if not np.isnan(peaks).all():
+                return peaks
+    return np.empty((len(low), 0))
+
+
+def _edges(low: np.ndarray, high: np.ndarray, anchors: np.ndarray, whole: bool) -> np.ndarray:
+    """Each row's bounds with its anchors between them, distinct and in order."""
+    places = inside(np.rint(anchors) if whole else anchors, low, high)
+    bare = np.isinf(low) & np.isinf(high) & np.isnan(places).all(axis=1)
+    edges = np.column_stack([low, places, np.where(bare, 0, np.nan), np.where(high > low, high, np.nan)])
+    edges[~(low <= high)] = np.nan
+    return np.sort(edges, axis=1)
+
+
+def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> Line:
+    """A rule for the integral, or with a `reach` the sum, of f from `low` to `high` in each row."""
+    rows, whole = len(low), plan.reach is not None
+    if plan.reach is not None and np.all(high - low <= 2 * plan.reach + 16):
+        edges = _edges(low, high, np.empty((rows, 0)), whole)
+        return Line(plan, edges, terms(f, edges, plan.reach, plan.smooth))
+    between = f if plan.smooth else _on_integers(f)
+    anchors = _choose_anchors(f, low, high, marks, plan)
+    for attempt in range(3):
+        edges = _edges(low, high, anchors, whole)
+        row, j = np.nonzero(edges[:, 1:] > edges[:, :-1])
+        segments: tuple[np.ndarray, ...] = (row, edges[row, j], edges[row, j + 1])
+        if plan.reach is not None:
+            segments = gaps(*segments, plan.reach)  # type: ignore[call-arg]
+        if not segments[0].size:
+            return Line(plan, edges, None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth))
+        found = survey(between, Rays.over(*segments), COARSE if plan.sparing else FINE, not plan.sparing)
+        if attempt == 2 or not (peaks := sharp_peaks(between, found, rows, 3 if plan.sparing else 16)).size:
+            break
+        anchors = np.hstack([anchors, peaks])
+
+    exact = None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth)
+    last, beyond = tails(found, plan.opaque)
+    others = np.full(rows, -np.inf) if exact is None else exact.values.summed(exact.row, rows).log
+    others[found.rays.row[beyond.log == np.inf]] = np.inf
+    margin = plan.depth - math.log(plan.tolerance) + (8 if plan.nested else 20)
+    layout = lay_out(found, last, rows, margin, plan.depth)
+    kinks = marks.kinks[:, : 0 if whole else None]
+    panels = first_panels(between, found, layout, kinks, 3 if plan.nested else 2)
+    most = (100 if rows > 1 else 600) if plan.nested else int(np.clip(2e7 / plan.cost, 100, 40_000))
+    panels = refined(between, panels, others, plan.tolerance, plan.depth, most, 2 if plan.sparing else 4)
+    return Line(plan, edges, exact, found, panels, last)

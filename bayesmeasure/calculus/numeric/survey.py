@@ -1,0 +1,191 @@
+"""A look at a function on every scale: ∫ f(c + d) dd = ∫ f(c + eˢ) eˢ ds.
+
+The line is cut at *anchors* c into segments, and each segment into two *rays*. On a ray f is
+evaluated at a ladder of log-distances s, on which a peak at c of any width is a bump of width
+about 1, and a power of d is a straight line whose slope says whether it is integrable.
+Many integrals, the *rows*, are surveyed at once.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate
+from bayesmeasure.calculus.numeric.integrand import Values
+from bayesmeasure.calculus.numeric.landmarks import packed
+
+FINE = np.array(
+    [0, 1, 2, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 21, 25, 30, 36, 45, 60, 90, 150, 300, 650, 2e3, 1e4, 1e5, 1e6]
+)
+COARSE = np.array([0, 1, 2, 3.5, 5.5, 8, 12, 17, 24, 33, 45, 90, 300, 650, 1e4])
+#: Rungs past this one are *deep*: there a value may be lost to the range of floats.
+DEEP = 50
+
+#: A function of a row number and a coordinate, on flat arrays.
+Function = Callable[[np.ndarray, Coordinate], Values]
+
+
+class Rays(NamedTuple):
+    """Ray i holds the points anchor + side · eˢ, for s from `base` down to −∞, or up to ∞ if `outward`.
+
+    Rays 2k and 2k + 1 make up segment k, and meet at s = base.
+    """
+
+    row: np.ndarray
+    anchor: np.ndarray
+    side: np.ndarray
+    base: np.ndarray
+    outward: np.ndarray
+
+    @classmethod
+    def over(cls, row: np.ndarray, left: np.ndarray, right: np.ndarray) -> "Rays":
+        endless = np.isinf(left) | np.isinf(right)
+        start, side = np.where(np.isinf(left), right, left), np.where(np.isinf(left), -1.0, 1.0)
+        base = np.log(np.where(endless, np.maximum(np.abs(start), 1), right / 2 - left / 2))
+        first = (row, start, side, base, np.zeros(len(row), dtype=bool))
+        second = (row, np.where(endless, start, right), np.where(endless, side, -1.0), base, endless)
+        return cls(*(np.column_stack(pair).ravel() for pair in zip(first, second, strict=True)))
+
+    def at(self, ray: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, Coordinate]:
+        """The rows and coordinates of a matrix of log-distances, each line of it on one ray."""
+        ray, s = np.repeat(ray, s.shape[1]), s.ravel()
+        wide = s.size and not np.abs(s).max() < 300
+        return self.row[ray], Coordinate(self.side[ray] * np.exp(s), self.anchor[ray], s if wide else None)
+
+    def values(self, f: Function, ray: np.ndarray, s: np.ndarray) -> Values:
+        return f(*self.at(ray, s)).reshape(*s.shape)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The values of f at the rungs `s` of each ray. A `blurred` anchor is known only to rounding."""
+
+    rays: Rays
+    ladder: np.ndarray
+    s: np.ndarray
+    values: Values
+    blurred: np.ndarray
+
+    def times(self, factor: Function) -> "Survey":
+        other = self.rays.values(factor, np.arange(len(self.s)), self.s)
+        return replace(self, values=self.values.times(other))
+
+
+def survey(f: Function, rays: Rays, ladder: np.ndarray, thorough: bool) -> Survey:
+    """Unless `thorough`, deep rungs are extrapolated on the rays where f is already flat or negligible."""
+    s = rays.base[:, None] + np.where(rays.outward, 1, -1)[:, None] * ladder
+    every = np.arange(len(s))
+    if thorough:
+        values = rays.values(f, every, s)
+    else:
+        k = np.searchsorted(ladder, DEEP)
+        near = rays.values(f, every, s[:, :k])
+        g, change = near.log + s[:, :k], near.log[:, -1] - near.log[:, -2]
+        top = np.full(rays.row.max(initial=0) + 1, -np.inf)
+        np.fmax.at(top, rays.row, np.fmax.reduce(g, axis=1))
+        flat = (np.abs(change) < 1e-6 + 4 * near.noise[:, -1]) & ~rays.outward
+        gone = (g[:, -1] < top[rays.row] - 35) & ~(g[:, -1] >= g[:, -2] - 1) & ~np.isnan(change)
+        gone |= (near.log[:, -1] == -np.inf) & np.isfinite(top[rays.row])
+        slope = np.where(flat | ~np.isfinite(change), 0, change / (ladder[k - 1] - ladder[k - 2]))
+        far = near(np.s_[:, [-1] * (len(ladder) - k)]).weighted(slope[:, None] * (ladder[k:] - ladder[k - 1]))
+        if (open_ := np.flatnonzero(~(flat | gone))).size:
+            for part, found in zip(far, rays.values(f, open_, s[open_, k:]), strict=True):
+                part[open_] = found
+        values = Values(*map(np.hstack, zip(near, far, strict=True)))
+    return _without_rounding(Survey(rays, ladder, s, values, np.zeros(len(s), dtype=bool)))
+
+
+def _without_rounding(found: Survey) -> Survey:
+    """The survey with NaN at the rungs whose values are rounding and nothing else."""
+    (log, _, noise), s, rays = found.values, found.s, found.rays
+    far = found.ladder >= np.where(rays.outward, 10, DEEP)[:, None]
+    log[far & (noise > 0.05) & (noise > 1e-3 * np.abs(log))] = np.nan
+    # Where c + d is rounded, f stops changing below d = ε|c|, although it was changing above.
+    grain = np.log(EPS * np.abs(rays.anchor))[:, None]
+    below, above = (np.minimum((s > grain + shift).sum(axis=1), s.shape[1] - 2) for shift in (-2, 5))
+    ray = np.arange(len(s))
+    first, second, before = log[ray, below], log[ray, below + 1], log[ray, np.maximum(above - 1, 0)]
+    stuck = (first == second) | np.isnan(first)
+    blurred = stuck & ~(np.abs(before - first) < 0.1 + 4 * noise[ray, below]) & np.isfinite(before)
+    blurred &= ~rays.outward & (rays.anchor != 0) & (above > 6)
+    if blurred.any():
+        noise[blurred] += np.exp(np.minimum(grain - s, 0))[blurred]
+        log[blurred[:, None] & (s < grain + 13) & (np.arange(s.shape[1]) > 3)] = np.nan
+    return replace(found, blurred=blurred)
+
+
+def _along_segments(matrix: np.ndarray) -> np.ndarray:
+    """The rungs of each segment in order, from one end to the other."""
+    return np.hstack([matrix[0::2, ::-1], matrix[1::2, 1:]])
+
+
+def summits(found: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rays and rungs where f has a local maximum, and how far it falls within two rungs on both sides."""
+    log, noise = _along_segments(found.values.log), _along_segments(found.values.noise)
+    middle, slack = log[:, 2:-2], 1e-9 + 4 * noise[:, 2:-2]
+    left, right = np.minimum(log[:, :-4], log[:, 1:-3]), np.minimum(log[:, 4:], log[:, 3:-1])
+    fall = middle - np.maximum(left, right)
+    segment, k = np.nonzero(
+        (middle > log[:, 1:-3]) & (middle >= log[:, 3:-1]) & (fall > slack) & (middle < np.inf)
+    )
+    j = k + 2 - (len(found.ladder) - 1)
+    return 2 * segment + (j > 0), np.abs(j), (fall - slack)[segment, k]
+
+
+def climb(
+    f: Function, found: Survey, ray: np.ndarray, j: np.ndarray, steps: int, flat: float = 1.0
+) -> np.ndarray:
+    """The log-distances of the maxima near some rungs, so close that log f changes by less than `flat`."""
+    rays, s, ladder = found.rays, found.s, found.ladder
+    beyond = np.where(rays.outward[ray ^ 1], ladder[1], np.log(2 - np.exp(-ladder[1])))
+    first, best, last = np.where(j > 0, s[ray, j - 1], s[ray, 0] + beyond), s[ray, j], s[ray, j + 1]
+    fractions, active = np.linspace(0, 1, steps + 1), np.arange(len(ray))
+    for _ in range(60):
+        a, m, b = first[active, None], best[active, None], last[active, None]
+        grid = np.hstack([m + (a - m) * fractions[:0:-1], m + (b - m) * fractions])
+        log, _, noise = rays.values(f, ray[active], grid)
+        log = np.where(np.isnan(log), -np.inf, log)
+        i, k = np.arange(len(active)), log[:, 1:-1].argmax(axis=1) + 1
+        first[active], best[active], last[active] = grid[i, k - 1], grid[i, k], grid[i, k + 1]
+        steep = log[i, k] - np.minimum(log[i, k - 1], log[i, k + 1]) > flat + 4 * noise[i, k]
+        active = active[steep & (np.abs(last - first) > 4 * EPS * (1 + np.abs(best)))[active]]
+        if not active.size:
+            break
+    return best
+
+
+def sharp_peaks(f: Function, found: Survey, rows: int, steps: int) -> np.ndarray:
+    """For each row, the places of the peaks that are narrow beside their distance from any anchor."""
+    ray, j, fall = summits(found)
+    log = found.values.log[ray, j]
+    sharp = (
+        (fall > 25)
+        & (np.abs(found.s[ray, j]) < 700)
+        & (found.values.noise[ray, j] < 1e-3 * (1 + np.abs(log)))
+    )
+    ray, j = ray[sharp], j[sharp]
+    if not ray.size:
+        return np.empty((rows, 0))
+    rays = found.rays
+    places = rays.anchor[ray] + rays.side[ray] * np.exp(climb(f, found, ray, j, steps))
+    new = np.isfinite(places) & (places != rays.anchor[ray])
+    return packed(rays.row[ray][new], places[new], rows)
+
+
+def highest(f: Function, places: np.ndarray, most: int) -> np.ndarray:
+    """Of the ordered places in each row and the points halfway between, those where f has a local maximum."""
+    rows, k = places.shape
+    grid = np.repeat(places, 2, axis=1)[:, :-1]
+    grid[:, 1::2] = places[:, 1:] / 2 + places[:, :-1] / 2
+    row, j = np.nonzero(~np.isnan(grid))
+    log = np.full((rows, 2 * k + 1), -np.inf)
+    found = f(row, Coordinate(np.zeros(len(row)), grid[row, j])).log
+    log[row, j + 1] = np.where(np.isnan(found), -np.inf, found)
+    middle = log[:, 1:-1]
+    height = np.where((middle > log[:, :-2]) & (middle >= log[:, 2:]), middle, -np.inf)
+    order = np.argsort(-height, axis=1)[:, :most]
+    return np.where(
+        np.take_along_axis(height, order, 1) > -np.inf, np.take_along_axis(grid, order, 1), np.nan
+    )
