@@ -168,9 +168,8 @@ def _split_inner_powers(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
         base, p = node.args
         if p.is_Integer or base == x or x not in base.free_symbols - p.free_symbols:
             continue
-        if (base.is_Mul or base.is_Pow or linear(base, x)) and not (
-            shape := shape_of(node, x, facts)
-        ).exponent:
+        shape = shape_of(node, x, facts) if base.is_Mul or base.is_Pow or linear(base, x) else None
+        if shape and not shape.exponent:
             split[node] = sp.Mul(shape.constant, *(power(*pair) for pair in shape.powers.items()))
     return expr.xreplace(split)
 
@@ -201,7 +200,7 @@ def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[
             return [intercept]
         if len(signs) != 1:
             return None
-        flip = -1 if p.is_integer and facts.signs(base) <= NONPOSITIVE else 1
+        flip = -1 if p.is_integer and facts.signs(base) <= NONPOSITIVE and 1 in facts.signs(-base) else 1
         side = flip * next(iter(signs))
         monic = side * x + fold(side * intercept / slope)
         return None if monic == base else [side * slope, monic]

@@ -156,3 +156,8 @@ def test_near_identity_is_not_proved(left, right):
 
 def test_equation_among_the_facts_is_used():
     assert is_zero(exp(x) - exp(2 * m), FACTS.given(zero(x - 2 * m)))
+
+
+def test_term_that_vanishes_at_a_pole_of_gamma_is_no_common_denominator():
+    total = sum(binomial(n, i) / factorial(n + i) for i in range(6))
+    assert tidy(total, FACTS).subs(n, 1) == R(3, 2)

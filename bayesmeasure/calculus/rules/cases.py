@@ -66,7 +66,7 @@ def _signs_from_factors(expr: sp.Expr, signs: Signs, parts: list[Signs], facts: 
         base, n = factor.as_base_exp()
         if (known := facts.signs(factor)) in (POSITIVE, NEGATIVE):
             side *= min(known)
-        elif n.is_Rational and n > 0:
+        elif n.is_Rational and (n > 0 or 0 not in facts.signs(base)):
             (odd if n.p % 2 else even).extend(
                 [base.args[0] - 1] if isinstance(base, sp.log) else sp.Mul.make_args(base)
             )
@@ -188,13 +188,24 @@ def _comparable(value: sp.Expr | None) -> sp.Expr | None:
     return factored(value) if value is not None and value.is_rational_function() else value
 
 
+def _is_defined(expr: sp.Expr, facts: Facts) -> bool:
+    """Whether `expr` is a real number wherever the facts hold, as far as roots, fractions and logs go."""
+    for node in expr.atoms(sp.Pow, sp.log):
+        if node.is_Pow and node.exp.is_integer:
+            if not facts.is_nonnegative(node.exp) and 0 in facts.signs(node.base):
+                return False
+        elif not facts.is_positive(node.args[0]):
+            return False
+    return True
+
+
 def _shortened(where: Conjunction, facts: Facts) -> Conjunction:
     """The same conjunction, without what follows from the rest, and with e ≥ 0 and e ≤ 0 as e = 0."""
-    if not where:
-        return where
+    if not all(_is_defined(constraint.expr, facts) for constraint in where):
+        return where  # the earlier constraints make the later ones meaningful
     known, kept = facts.given(*where), dict[Constraint, None]()
     for constraint in where:
-        signs = known.signs(constraint.expr) if constraint.relation in (">=", "!=") else ANY
+        signs = known.signs(constraint.expr) & ALLOWED[constraint.relation]
         kept[_constraint(constraint.expr, signs) if len(signs) == 1 else constraint] = None
     for constraint in list(kept):
         if facts.given(*(other for other in kept if other != constraint)).holds(constraint):
@@ -204,11 +215,12 @@ def _shortened(where: Conjunction, facts: Facts) -> Conjunction:
 
 def _merged(cases: list[Case], facts: Facts) -> list[Case]:
     """Fewer cases: two with one value become one where what they share rules out all the others."""
-    for first, second in permutations(cases, 2):
+    for first, second in permutations(cases if len(cases) <= 12 else [], 2):
         if first.value == second.value or _extends_to(first.value, second, facts):
             both = [facts.given(*case.where) for case in (first, second)]
             weaker = [c._replace(relation=">=") for c in first.where + second.where if c.relation == ">"]
-            shared = tuple(c for c in (*first.where, *second.where, *weaker) if all(f.holds(c) for f in both))
+            candidates = (c for c in (*first.where, *second.where, *weaker) if _is_defined(c.expr, facts))
+            shared = tuple(c for c in candidates if all(known.holds(c) for known in both))
             others = [case for case in cases if case not in (first, second)]
             if all(narrowed(case.where, facts.given(*shared)) is None for case in others):
                 return _merged([*others, Case(first.value, _shortened(shared, facts))], facts)

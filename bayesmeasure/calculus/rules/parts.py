@@ -18,7 +18,6 @@ _SIMPLIFYING = (
     sp.asinh,
     sp.lowergamma,
     sp.uppergamma,
-    sp.expint,
 )
 
 

@@ -149,18 +149,23 @@ def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
     if len(set(exponents)) == 1:
         shared.append(sp.exp(exponents[0]))
         exponents = [sp.S.Zero] * len(terms)
+    # Where z may be a pole, 1/Γ(z) is 0 and must not become a common denominator.
+    reciprocals = {z: sp.Dummy(real=True) for z, _ in tops.values() if not facts.is_positive(z)}
     rest = sp.Add(
         *(
             sp.Mul(
                 sp.exp(exponent),
                 *(power(base, _best(p, facts)) for base, p in term.powers.items()),
-                *(build(sp.gamma, z) ** n for z, n in term.gammas.items()),
+                *(
+                    reciprocals[z] ** -n if n < 0 and z in reciprocals else build(sp.gamma, z) ** n
+                    for z, n in term.gammas.items()
+                ),
             )
             for term, exponent in zip(terms, exponents, strict=True)
         )
     )
-    rest = _collapsed(rest)
-    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(lowest_terms(rest))]
+    restored = {symbol: 1 / build(sp.gamma, z) for z, symbol in reciprocals.items()}
+    factors = [f.xreplace(restored).as_base_exp() for f in sp.Mul.make_args(lowest_terms(_collapsed(rest)))]
     return sp.Mul(*shared, *(power(_collected(base, facts), n) for base, n in factors), evaluate=False)
 
 
