@@ -291,3 +291,10 @@ def test_quadratic_form_and_its_solution():
 def test_solving_folds_held_numbers():
     solution = solve_exactly(sp.Matrix([[0, exact(0.3)], [2, 1]]), sp.Matrix([1, 1]))
     assert solution[1] == Held(1 / Fraction(0.3))
+
+
+def test_regression_on_symbolic_covariates_is_definite_because_its_prior_is():
+    f = phi(t) * phi(u) * phi(1 - m * t - x * u) * phi(t + u)
+    covariance = sp.Matrix([[1 + m**2 + x**2, m + x], [m + x, 3]])
+    want = exp(-covariance.inv()[0, 0] / 2) / (2 * pi * sqrt(covariance.det()))
+    assert float((gaussian_integral(f, [t, u], FACTS) / want).subs({m: 2, x: -3})) == pytest.approx(1)

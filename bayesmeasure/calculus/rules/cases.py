@@ -29,6 +29,7 @@ from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.calculus.tidy.identities import solved
 
 _MOST_SPLITS = 10
+_MOST_ATTEMPTS = 60
 
 
 class Declined(Exception):
@@ -151,7 +152,11 @@ def by_cases(work: Callable[[Facts, Values], sp.Expr], facts: Facts) -> list[Cas
     `work` also receives the values of the symbols that the case at hand fixes.
     """
 
+    attempts = iter(range(_MOST_ATTEMPTS))
+
     def explore(known: Facts, fixed: Values, splits: int) -> list[Case]:
+        if next(attempts, None) is None:
+            raise Declined  # so many cases are no better than the integral itself
         try:
             return [Case(work(known, fixed))]
         except Declined:
@@ -178,7 +183,10 @@ def by_cases(work: Callable[[Facts, Values], sp.Expr], facts: Facts) -> list[Cas
             for value, where in cases
         ]
 
-    cases = explore(facts, {}, 0)
+    try:
+        cases = explore(facts, {}, 0)
+    except Declined:
+        return [Case(None)]
     if len(cases) == 1:
         return cases
     return _merged([Case(_comparable(value), _shortened(where, facts)) for value, where in cases], facts)

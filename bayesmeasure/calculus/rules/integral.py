@@ -6,6 +6,7 @@ A rule is a function of an `Integral` that returns its value, or None to leave i
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import islice
 
 import sympy as sp
 
@@ -24,6 +25,7 @@ Polynomial = dict[int, sp.Expr]
 HIGHEST_DEGREE = 64
 _HIGHEST_WITH_FLOATS = 8
 _DEEPEST = 12
+_COST_OF_FAILURE = 20  # a dead end has tried every rule, so it uses up more of the allowance
 _LARGEST_COEFFICIENT = 600
 
 
@@ -116,6 +118,7 @@ class Integral:
                         return value
                 except Declined:
                     continue
+        list(islice(self.allowance, _COST_OF_FAILURE))
         raise Declined
 
     def of(self, integrand: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
@@ -130,6 +133,10 @@ class Integral:
     def but(self, **changes: object) -> "Integral":
         """A related integral."""
         return replace(self, depth=self.depth + 1, **changes)  # type: ignore[arg-type]
+
+    def barring(self, rule: Callable[["Integral"], sp.Expr | None]) -> "Integral":
+        """The same integral without a rule that would undo the step being taken."""
+        return self.but(rules=[other for other in self.rules if other is not rule])
 
     def times_power(self, base: sp.Expr, p: sp.Expr | int) -> "Integral":
         """The integral with one more factor."""

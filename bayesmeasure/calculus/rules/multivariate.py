@@ -151,6 +151,35 @@ def solve_exactly(matrix: sp.Matrix, right: sp.Matrix) -> sp.Matrix:
     return _eliminate(sp.Matrix(matrix), sp.Matrix(right))[1]
 
 
+def _terms(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> list[tuple[sp.Expr, sp.Expr]]:
+    """A sum as (coefficient, term in the variables), with its squares left whole."""
+    c, rest = expr.as_independent(*variables, as_Add=False)
+    if not rest.is_Add:
+        return [(c, rest)]
+    return [(c * d, term) for arg in rest.args for d, term in _terms(arg, variables)]
+
+
+def _is_definite_in_part(exponent: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
+    """Whether the form is definite even without its squares that have symbols for slopes.
+
+    A prior that is definite stays so, whatever the covariates of a regression, though the signs of the
+    pivots are then hard to see.
+    """
+
+    def only_helps(c: sp.Expr, term: sp.Expr) -> bool:
+        if not (term.is_Pow and term.exp == 2 and facts.is_nonnegative(-c)):
+            return False
+        return any(slope.free_symbols for slope, part in _terms(term.base, variables) if part != 1)
+
+    rest = sp.Add(*(c * term for c, term in _terms(exponent, variables) if not only_helps(c, term)))
+    if (form := quadratic_form(sp.exp(rest), variables, facts)) is None:
+        return False
+    try:
+        return all(map(facts.is_positive, _eliminate(form[1], sp.zeros(len(variables), 1))[0]))
+    except ZeroDivisionError:
+        return False
+
+
 def gaussian_integral(integrand: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> sp.Expr | None:
     """∫ polynomial · exp(quadratic form) over ℝᵈ, or None unless the form is shown negative definite."""
     constant, polynomial, exponent = _split(integrand, variables)
@@ -164,7 +193,7 @@ def gaussian_integral(integrand: sp.Expr, variables: Sequence[sp.Symbol], facts:
         pivots, solution = _eliminate(precision, linear.row_join(sp.eye(d)[:, wanted]) if wanted else linear)
     except (_NotPolynomial, ZeroDivisionError):
         return None
-    if not all(map(facts.is_positive, pivots)):
+    if not (all(map(facts.is_positive, pivots)) or _is_definite_in_part(exponent, variables, facts)):
         return None
 
     @cache

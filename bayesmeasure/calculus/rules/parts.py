@@ -55,7 +55,9 @@ def _by_parts(integral: Integral, base: sp.Expr) -> sp.Expr | None:
             continue
         upper, lower = (limit((v - offset) * w, integral, end) for end in (1, -1))
         if not (is_infinite(upper) or is_infinite(lower)):
-            inner = integral.of((v - offset) * p * base ** (p - 1) * base.diff(integral.x))
+            inner = integral.barring(cancelling_terms).of(
+                (v - offset) * p * base ** (p - 1) * base.diff(integral.x)
+            )
             if not (is_infinite(inner) or is_infinite(rest)):
                 return upper - lower - inner + rest
     return None

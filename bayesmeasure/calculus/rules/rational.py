@@ -20,6 +20,7 @@ from bayesmeasure.calculus.rules.integral import (
 )
 from bayesmeasure.calculus.rules.powers import antiderivative
 from bayesmeasure.calculus.rules.quadratic import primitive
+from bayesmeasure.calculus.rules.substitution import monomial
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 _HIGHEST_DEGREE = 8
@@ -160,5 +161,4 @@ def square_root(integral: Integral) -> sp.Expr | None:
         return None
     rest = integral.without(*roots).integrand.xreplace({x: line[1] + line[0] * x**2})
     low, high = map(sp.sqrt, integral.range_of(*line))
-    inner = integral.but(rules=[rule for rule in integral.rules if rule.__name__ != "monomial"])
-    return inner.of(2 * rest * x ** (2 * p + 1), low, high)
+    return integral.barring(monomial).of(2 * rest * x ** (2 * p + 1), low, high)
