@@ -1,6 +1,9 @@
 """Integrals, sums, maxima, quantiles and draws for expressions that have no closed form."""
 
 from bayesmeasure.calculus.numeric.arrays import function, log_function
-from bayesmeasure.calculus.numeric.integrals import integrate, value
+from bayesmeasure.calculus.numeric.constants import integrate, value
+from bayesmeasure.calculus.numeric.maxima import maximize
+from bayesmeasure.calculus.numeric.quantiles import quantile
+from bayesmeasure.calculus.numeric.sampling import sample
 
-__all__ = ["function", "integrate", "log_function", "value"]
+__all__ = ["function", "integrate", "log_function", "maximize", "quantile", "sample", "value"]

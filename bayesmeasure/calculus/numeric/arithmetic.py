@@ -110,6 +110,8 @@ class Node:
     """A subexpression. A subclass defines `_value`, `_log`, or both."""
 
     nonnegative = False
+    #: Whether it is free of the variables, though it may hold columns of data.
+    fixed = False
 
     def value(self, frame: Frame) -> Array:
         if (known := frame.values.get(self)) is None:
@@ -160,6 +162,8 @@ class Formula(Node):
 
 
 class Constant(Node):
+    fixed = True
+
     def __init__(self, number: float, log: float | None = None, sign: float | None = None) -> None:
         self.number = np.float64(number)
         if log is None:

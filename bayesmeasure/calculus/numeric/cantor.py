@@ -58,3 +58,23 @@ def cantor_terms(f: Function, low: np.ndarray, high: np.ndarray, tolerance: floa
     row, anchor, offset, *parts = map(np.concatenate, zip(*done, strict=True))
     found, points = Values(*parts), Coordinate(offset, anchor)
     return Terms(row, points, found, row[:0], points(slice(0)), found(slice(0)))
+
+
+def cantor_draws(
+    f: Function, low: np.ndarray, high: np.ndarray, row: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A draw from f dμ for each entry of `row`, digit by digit: a small copy of the set by its mass, then a point."""
+    rule, per_copy = (
+        cantor_terms(f, low, high, 1e-9, least=12 if len(low) == 1 else 7),
+        2 * len(gauss_rule()[0]),
+    )
+    owner = rule.row[::per_copy]
+    log = np.logaddexp.reduce(rule.values.log.reshape(-1, per_copy), axis=1)
+    mass = np.exp(log - rule.values.summed(rule.row, len(low)).log[owner])
+    order = np.argsort(owner, kind="stable")
+    chosen = order[
+        np.searchsorted(np.cumsum(mass[order]), row + rng.random(len(row))).clip(max=len(order) - 1)
+    ]
+    width = rule.points.offset[::per_copy][chosen] / (gauss_rule()[0][0] / 3)
+    digits = 2 * rng.integers(2, size=(len(row), 34))
+    return rule.points.anchor[::per_copy][chosen] + width * (digits @ 3.0 ** -np.arange(1, 35))

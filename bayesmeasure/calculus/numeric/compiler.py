@@ -94,6 +94,7 @@ class Compiler:
     def __call__(self, expr: sp.Basic) -> Node:
         if (node := self.nodes.get(expr)) is None:
             node = self.nodes[expr] = self._compile(expr)
+            node.fixed |= self.symbols(expr).isdisjoint(self.variables)
         return node
 
     def is_constant(self, expr: sp.Basic) -> bool:

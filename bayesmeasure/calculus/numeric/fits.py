@@ -8,6 +8,7 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
 from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.numeric.cubature import Cubature
 from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell
 from bayesmeasure.calculus.numeric.integrand import Integrand
 from bayesmeasure.calculus.numeric.iterated import Iterated, nesting
@@ -74,6 +75,32 @@ class Fit:
         """∫ weight by iterated integration, without the constant."""
         return Total.of(self.line.total())
 
+    @cached_property
+    def cubature(self) -> Cubature | None:
+        """Rules about the modes, if every variable is continuous."""
+        if not all(isinstance(x, Continuous) for x in self.variables):
+            return None
+        return Cubature(self.integrand, self.cell, self.compile)
+
+    @cached_property
+    def centred(self) -> "Fit":
+        """This fit, or one from its highest mode if that is so narrow for its place that rounding matters."""
+        fit = self
+        for _ in range(2):
+            if fit.cubature is None or not fit.cubature.modes or fit.integrand.opaque:
+                break
+            centre, axes, _ = fit.cubature.modes[0]
+            places = fit.cubature.chart.places(centre + np.vstack([0 * centre, axes.T]))
+            widths = np.abs(places[1:] - places[0]).max(axis=0)
+            far = np.abs(places[0]) > widths * (3e4 if len(centre) == 1 else 1e7)
+            noisy = fit.cubature.density(centre[None]).noise[0] > 1e-9 + 1e-15 * fit.integrand.cost
+            if not (far.any() or (noisy and np.any(far := np.abs(places[0]) > 100 * widths))):
+                break
+            fit = fit.about(
+                {x: c for x, c, moved in zip(fit.variables, places[0], far, strict=True) if moved}
+            )
+        return fit
+
     def factor(self, expr: sp.Expr) -> tuple[Total, Integrand]:
         """Another function on the cell, as a constant and the rest."""
         constant, rest = constant_and_rest(recentred(expr, self.origin))
@@ -82,7 +109,9 @@ class Fit:
     def about(self, centre: Origin) -> "Fit":
         """The same weight, measured from a point given in the present terms."""
         origin = {x: self.origin.get(x, 0.0) + centre.get(x, 0.0) for x in self.variables}
-        return Fit(*self.original, {x: round(c) if isinstance(x, Discrete) else c for x, c in origin.items()})
+        return Fit(
+            *self.original, {x: round(c) if isinstance(x, Discrete) else c for x, c in origin.items() if c}
+        )
 
     def heaviest(self) -> Origin:
         """A point near which the mass lies, as far as the rules along each axis tell."""

@@ -1,5 +1,6 @@
 """∫ factor · weight over a cell: which rule is tried, and when its answer is accepted."""
 
+from collections.abc import Callable
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -12,11 +13,14 @@ from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Opaque, Pendi
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.numeric.arithmetic import EPS, Formula, Frame, Logged, Node
 from bayesmeasure.calculus.numeric.compiler import Compiler, rule
+from bayesmeasure.calculus.numeric.cubature import Cubature
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted, rounding
 from bayesmeasure.calculus.numeric.frames import Cell, period, residue_classes
 from bayesmeasure.calculus.numeric.integrand import Integrand, rows_of_data
 from bayesmeasure.calculus.numeric.iterated import independent, inner_integral
+from bayesmeasure.calculus.numeric.landmarks import is_smooth
+from bayesmeasure.calculus.numeric.line import COSTLY
 from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.errors import LimitError, UndecidedError
 
@@ -86,14 +90,64 @@ def _once(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     if weight == 0 or factor == 0:
         return Total(context().zero, 1.0, 0.0)
     fit = fitted(weight, cell)
-    if fit.depth > 3:
-        raise UndecidedError("The integral has too many dimensions for nested rules.")
+    if suits_grids(fit, factor) and (result := _about_modes(fit.centred, factor, Cubature.deterministic)):
+        return result
+    if too_deep(fit) and (result := _about_modes(fit.centred, factor, Cubature.quasi_random)):
+        return result
+    if fit.depth > 3 or (too_deep(fit) and len(cell) > 3 and isinstance(cell[0].variable, Discrete)):
+        return _term_by_term(weight, factor, cell)
     if factor != 1:
         if factor.free_symbols <= {cell[0].variable} and factor.is_polynomial() and not factor.has(Numerical):
             if (shared := _reweighted(fit.steadiest, factor)) is not None:
                 return shared
         fit = fitted(weight * factor, cell)
     return accepted(fit.steadiest)
+
+
+def suits_grids(fit: Fit, factor: sp.Expr = sp.S.One) -> bool:
+    """Whether rules about the modes are both safe and faster than nested ones."""
+    d, costly = len(fit.cell), fit.integrand.cost > COSTLY
+    if d > 3 or (d == 1 and not costly) or fit.cubature is None:
+        return False
+    product = sp.Tuple(fit.weight, factor, *(end for axis in fit.cell for end in axis[1:]))
+    # A sum of unlike shapes may hide a narrow one, which nested rules find from its landmarks.
+    mixed = any(
+        sum(not term.is_polynomial(*fit.variables) for term in node.args) > 1
+        for node in product.atoms(sp.Add)
+    )
+    narrow = any(
+        not f.is_polynomial() and not f.is_Atom and f.has(sp.Add)
+        for f in factor.atoms(sp.Pow)
+        if f.exp.is_negative
+    )
+    return is_smooth(product, fit.variables) and (d == 3 or costly or not (mixed or narrow))
+
+
+def too_deep(fit: Fit) -> bool:
+    """Whether nested rules would take too long."""
+    return fit.depth > 3 or (len(fit.cell) > 2 and fit.iterated.plan.cost > 1e7)
+
+
+def _about_modes(fit: Fit, factor: sp.Expr, method: Callable[..., Total | None]) -> Total | None:
+    constant, integrand = fit.factor(factor)
+    result = fit.cubature and method(fit.cubature, integrand if integrand.factors else None)
+    return result and fit.constant.times(constant).times(result)
+
+
+def _term_by_term(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+    """A short sum of integrals, each in too many dimensions to nest."""
+    (k, low, high), rest = cell[0], cell[1:]
+    if not (isinstance(k, Discrete) and high - low <= 500):
+        raise UndecidedError(
+            f"The integral in {len(cell)} dimensions failed the checks on its accuracy: it may diverge, or "
+            "its mass may not lie around a few modes. Use a Markov chain sampler such as PyMC or NumPyro."
+        )
+    totals = []
+    for j in range(int(low), int(high) + 1):
+        at = {k: sp.Integer(j)}
+        axes = tuple(Axis(x, substitute(a, at), substitute(b, at)) for x, a, b in rest)
+        totals.append(_product(substitute(weight, at), substitute(factor, at), axes))
+    return Total.summed(totals)
 
 
 def _reweighted(fit: Fit, factor: sp.Expr) -> Total | None:
@@ -160,19 +214,3 @@ def _pending(compile: Compiler, expr: Pending) -> Node:
 
     node = Formula(log=log)
     return node
-
-
-def integrate(pending: Pending, digits: int | None = None) -> Ball:
-    """∫ factor · weight over the cell; ±∞ if it diverges."""
-    return total(pending).ball()
-
-
-def value(node: sp.Expr, digits: int | None = None) -> Ball:
-    """The value of a `Numerical` node that holds no variable."""
-    if isinstance(node, Pending):
-        return integrate(node, digits)
-    with metered(rows_of_data(node)):
-        result = Total.of(Integrand([node], Compiler(()))({}))
-    if result.error == np.inf:
-        raise UndecidedError(f"{node} has no numerical value.")
-    return result.ball()

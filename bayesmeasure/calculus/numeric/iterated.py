@@ -84,6 +84,8 @@ class Iterated:
         self.inner = [Iterated(*group, compile, depth, False) for group in groups]
         self.low, self.high = compile(self.axis.low), compile(self.axis.high)
         outer = set(compile.variables) - {axis.variable for axis in axes}
+        #: The outer variables that the integral depends on.
+        self.outer = outer & sp.Tuple(*factors, *(end for axis in axes for end in axis[1:])).free_symbols
         bounds = [end for axis in axes[1:] for end in axis[1:]]
         self.landmarks = Landmarks([*factors, *bounds], x, outer, compile)
         #: More places to take as anchors.

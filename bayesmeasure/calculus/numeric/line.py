@@ -19,6 +19,7 @@ from bayesmeasure.calculus.numeric.survey import (
     highest,
     sharp_peaks,
     survey,
+    with_cut_offs,
 )
 from bayesmeasure.calculus.numeric.tails import tails
 from bayesmeasure.calculus.numeric.terms import Terms, gaps, terms
@@ -82,7 +83,7 @@ class Line:
             parts += [
                 (
                     rays.row[self.panels.ray],
-                    values._replace(noise=values.noise + truncation + self.panels.slip),
+                    values._replace(noise=values.noise + truncation + layout.slip[self.panels.ray]),
                 ),
                 (rays.row, beyond._replace(log=np.where(regular, -np.inf, beyond.log))),
                 (rays.row, neglected(self.survey, layout, last)),
@@ -106,7 +107,9 @@ class Line:
             else [(self.terms.values.log + np.log(self.terms.values.noise), self.terms.points)]
         )
         if self.panels is not None:
-            blame = self.panels.values.log + np.log(self.panels.values.noise + self.panels.slip[:, None])
+            blame = self.panels.values.log + np.log(
+                self.panels.values.noise + self.panels.layout.slip[self.panels.ray, None]
+            )
             nodes.append((blame.ravel(), self.panels.coordinates(slice(None), NODES)[1]))
         nodes = [(np.where(log < np.inf, log, -np.inf), x) for log, x in nodes if np.isfinite(log).any()]
         if not nodes:
@@ -193,6 +196,8 @@ def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan
 
     exact = None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth)
     last, beyond = tails(found, plan.opaque)
+    if (endless := np.flatnonzero((beyond.log == np.inf) & ~found.blurred)).size and not plan.opaque:
+        last, beyond = tails(found := with_cut_offs(between, found, endless), plan.opaque)
     others = np.full(rows, -np.inf) if exact is None else exact.values.summed(exact.row, rows).log
     others[found.rays.row[beyond.log == np.inf]] = np.inf
     margin = plan.depth - math.log(plan.tolerance) + (8 if plan.nested else 20)

@@ -31,6 +31,8 @@ class Layout(NamedTuple):
     log_width: np.ndarray
     nearest: np.ndarray
     live: np.ndarray
+    #: Constants are rounded to ε|c|, which moves a peak of width w by ε|c|/w of itself.
+    slip: np.ndarray
 
 
 def lay_out(found: Survey, last: np.ndarray, rows: int, margin: float, inner: float) -> Layout:
@@ -49,14 +51,17 @@ def lay_out(found: Survey, last: np.ndarray, rows: int, margin: float, inner: fl
 
     innermost = log[ray, last][:, None]
     varies = ~(np.abs(log - innermost) < 0.5 + 4 * found.values.noise) & (rung <= last[:, None])
-    varies |= (g > top - inner) & (inner > 0)
-    start = np.where(varies.any(axis=1), s.shape[1] - varies[:, ::-1].argmax(axis=1), 0)
+    flat, start = (
+        np.where(mask.any(axis=1), s.shape[1] - mask[:, ::-1].argmax(axis=1), 0)
+        for mask in (varies, varies | ((g > top - inner) & (inner > 0)))
+    )
     regular = ~rays.outward & (start < last - 1) & np.isfinite(innermost[:, 0])
     start = np.minimum(start, s.shape[1] - 1)
     regular &= matters[ray, start] | (start == 0)
     live &= ~regular[:, None] | (rung[:-1] < start[:, None])
     nearest = np.where(found.blurred, np.log(4 * EPS * np.abs(rays.anchor)), -np.inf)
-    return Layout(np.where(regular, s[ray, start], -np.inf), nearest, live)
+    slip = np.where(regular, EPS / 4 * np.abs(rays.anchor) * np.exp(-s[ray, np.minimum(flat, start)]), 0)
+    return Layout(np.where(regular, s[ray, start], -np.inf), nearest, live, np.nan_to_num(slip).clip(max=1))
 
 
 def neglected(found: Survey, layout: Layout, last: np.ndarray) -> Values:
@@ -105,12 +110,6 @@ class Panels:
     def times(self, factor: Function) -> "Panels":
         other = factor(*self.coordinates(slice(None), NODES)).reshape(-1, ORDER)
         return replace(self, values=self.values.times(other))
-
-    @property
-    def slip(self) -> np.ndarray:
-        """Constants are rounded to ε|c|, which moves a peak of width w by ε|c|/w of itself."""
-        width = np.exp(self.layout.log_width[self.ray])
-        return np.where(width > 0, EPS / 4 * np.abs(self.rays.anchor[self.ray]) / width, 0).clip(max=1)
 
     @cached_property
     def scaled(self) -> tuple[np.ndarray, np.ndarray]:

@@ -74,7 +74,7 @@ class Likelihood(Node):
         self.counts = np.ones(self.length) if rows.counts is None else np.asarray(rows.counts, dtype=float)
         self.total = float(self.counts.sum())
         self.common: list[Node] = []
-        self.fixed: list[tuple[Node, sp.Expr]] = []
+        self.of_data: list[tuple[Node, sp.Expr]] = []
         self.varying: list[tuple[Node, sp.Expr]] = []
         self.separable: list[tuple[Node, sp.Expr]] = []
         for part in factors(factor):
@@ -85,7 +85,7 @@ class Likelihood(Node):
             if symbols.isdisjoint(self.columns):
                 self.common.append(compile(part))
             elif symbols.issubset(self.columns):
-                self.fixed.append((compile(base), p))
+                self.of_data.append((compile(base), p))
             elif compile.symbols(base).isdisjoint(self.columns):
                 self.separable.append((compile(base), p))
             else:
@@ -93,7 +93,7 @@ class Likelihood(Node):
         self.operations = 4 + sum(1 for _ in sp.preorder_traversal(factor)) // 2
         self._exponents: dict[sp.Expr, np.ndarray] = {}
 
-    def _exponent(self, p: sp.Expr) -> np.ndarray:
+    def exponent(self, p: sp.Expr) -> np.ndarray:
         """The power to which each row raises its base."""
         if p not in self._exponents:
             frame = Frame({symbol: Coordinate(data) for symbol, data in self.columns.items()})
@@ -121,7 +121,7 @@ class Likelihood(Node):
                     here | {symbol: Coordinate(data[index]) for symbol, data in self.columns.items()}
                 )
                 for j, (node, exponent) in enumerate(terms):
-                    p = self._exponent(exponent)[rows]
+                    p = self.exponent(exponent)[rows]
                     log = np.broadcast_to(
                         node.log(frame)[1], (*shape, len(p)) if along_rows else (len(p), *shape)
                     )
@@ -136,14 +136,14 @@ class Likelihood(Node):
         return np.where(outside, -np.inf, sums.sum(axis=2).sum(axis=0)), np.abs(sums).sum(axis=(0, 2))
 
     @cached_property
-    def _fixed(self) -> tuple[Array, Array]:
-        log, size = self._over_rows(self.fixed, {}) if self.fixed else ([0.0], [0.0])
+    def _of_data(self) -> tuple[Array, Array]:
+        log, size = self._over_rows(self.of_data, {}) if self.of_data else ([0.0], [0.0])
         return log[0], size[0]
 
     def _log(self, frame: Frame) -> Logged:
-        log, size = self._fixed
+        log, size = self._of_data
         terms = [self.total * node.log(frame)[1] for node in self.common]
-        terms += [p * node.log(frame)[1] for node, e in self.separable if (p := self._exponent(e).sum())]
+        terms += [p * node.log(frame)[1] for node, e in self.separable if (p := self.exponent(e).sum())]
         for term in terms:
             log, size = log + term, size + np.abs(term)
         if self.varying:

@@ -67,6 +67,8 @@ class Survey:
     s: np.ndarray
     values: Values
     blurred: np.ndarray
+    #: The rays on which f · d still rises at the last rung, but falls further out than rules can reach.
+    cut_off: np.ndarray | bool = False
 
     def times(self, factor: Function) -> "Survey":
         other = self.rays.values(factor, np.arange(len(self.s)), self.s)
@@ -114,6 +116,17 @@ def _without_rounding(found: Survey) -> Survey:
         noise[blurred] += np.exp(np.minimum(grain - s, 0))[blurred]
         log[blurred[:, None] & (s < grain + 13) & (np.arange(s.shape[1]) > 3)] = np.nan
     return replace(found, blurred=blurred)
+
+
+def with_cut_offs(f: Function, found: Survey, ray: np.ndarray) -> Survey:
+    """The survey after a look along some rays at log-distances up to 10³⁰⁰."""
+    s = np.where(found.rays.outward[ray], 1, -1)[:, None] * np.array([1e7, 1e12, 1e25, 1e300])
+    log, _, noise = found.rays.values(f, ray, s)
+    cut_off = np.zeros(len(found.s), dtype=bool)
+    g = (found.values.log + found.s)[ray]
+    level = np.where(np.isfinite(g) & (found.ladder > 14), g, np.inf).min(axis=1, keepdims=True)
+    cut_off[ray] = (log + s < level - 1e-6 * np.abs(s) - 4 * noise).any(axis=1)
+    return replace(found, cut_off=cut_off)
 
 
 def _along_segments(matrix: np.ndarray) -> np.ndarray:

@@ -46,8 +46,11 @@ def tails(found: Survey, opaque: bool, last: np.ndarray | None = None) -> Tails:
     doubt = np.where(np.isnan(doubt), 1, doubt) + jitter * (1 + 1 / np.abs(falls[:, 0]))
 
     decays = (falls[:, 0] > jitter) & (length > 0) & (end > 0)
-    rises = (falls <= np.where(jitter < 0.3, jitter, -jitter)[:, None]).all(axis=1) & (depth[:, 0] > 14)
-    rises &= opaque | (g[ray, following] != -np.inf)
+    jitters = 4 * (noise[ray[:, None], index[:, :2]] + 1e-16 * depth[:, :2])
+    rises = (falls <= np.where(jitters < 0.3, jitters, -jitters)).all(axis=1) & (depth[:, 0] > 14)
+    trusted = opaque | ((g[ray, following] != -np.inf) & ~np.asarray(found.cut_off))
+    trusted &= found.blurred | (depth[:, 0] > 20)
+    rises, unknown = rises & trusted, rises & ~trusted & ~vanishes
     size = np.where(decays, near[:, 0] + np.log(length), near[:, 0])
     doubt = np.where(decays, doubt, 1e9)  # neither shown to converge nor to diverge
 
@@ -63,5 +66,5 @@ def tails(found: Survey, opaque: bool, last: np.ndarray | None = None) -> Tails:
         )
         sides = [(deciding & ~(side * ratio < -1 + 1e-9)).any(axis=1) for side in (-1, 1)]
         sign = np.where(infinite, np.where(sides[0] & sides[1], np.nan, np.where(sides[0], -1, 1)), sign)
-    undefined = (end < 0) & ~infinite & np.isnan(g[:, 0]) & ~found.rays.outward
+    undefined = ~infinite & (unknown | ((end < 0) & np.isnan(g[:, 0]) & ~found.rays.outward))
     return Tails(last, Values(np.where(undefined, np.nan, size), sign, np.where(infinite, 0, doubt)))

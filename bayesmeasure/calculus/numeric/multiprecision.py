@@ -1,0 +1,114 @@
+"""An expression as a function of mpmath numbers, at the working precision of this thread's context."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.evaluate import Ball, ball, context, evaluate
+from bayesmeasure.calculus.nodes import (
+    ARGUMENT,
+    Inverse,
+    Numerical,
+    Opaque,
+    Pending,
+    Positive,
+    RowProduct,
+    column,
+)
+from bayesmeasure.calculus.numeric.arrays import function
+from bayesmeasure.calculus.numeric.effort import spend
+from bayesmeasure.errors import UndecidedError
+
+Formula = Callable[[dict[sp.Basic, Any]], Any]
+#: What an operation in mpmath costs, in operations on an array element.
+OPERATION = 1500
+_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}  # fmt: skip
+_DIRECT = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.atan, sp.sinh, sp.cosh, sp.tanh, sp.erf, sp.erfc, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.floor)  # fmt: skip
+
+
+def refuse_opaque(expr: sp.Basic) -> None:
+    if expr.has(Opaque):
+        raise UndecidedError(
+            "A Python function of floats has 16 digits at most. Write it with SymPy functions."
+        )
+
+
+def formula(expr: sp.Basic, bits: int, integral: Callable[[Pending], Any]) -> Formula:
+    """`expr` as a function of a dict of values. Its constants have so many `bits`; `integral` gives inner ones."""
+    mp = context()
+
+    def build(node: sp.Basic) -> Formula:
+        if node.is_Symbol:
+            return operator.itemgetter(node)
+        if node is sp.true or node is sp.false:
+            return lambda at: bool(node)
+        if isinstance(node, sp.Expr) and not node.free_symbols and not node.has(Numerical, sp.Piecewise):
+            number = int(node) if node.is_Integer else evaluate(node, bits).centre
+            return lambda at: number
+        if isinstance(node, Pending):
+            if node.free_symbols:
+                raise UndecidedError("More digits are not computed for an integral inside an integrand.")
+            number = integral(node)
+            return lambda at: number
+        if isinstance(node, RowProduct):
+            return _over_rows(build(node.args[0]), node)
+        if isinstance(node, Inverse):
+            return _inverse(node, *map(build, node.args[:2]))
+        if isinstance(node, sp.Piecewise):
+            branches = [(build(value), build(condition)) for value, condition in node.args]
+            return lambda at: next((value(at) for value, holds in branches if holds(at)), mp.nan)
+        if isinstance(node, sp.ITE | sp.Not | sp.Xor) and node.to_nnf() != node:
+            return build(node.to_nnf())
+        args = [build(arg) for arg in node.args]
+        if node.is_Mul:
+            return lambda at: mp.fprod(arg(at) for arg in args)
+        if node.is_Add:
+            return lambda at: mp.fsum(arg(at) for arg in args)
+        if isinstance(node, sp.And | sp.Or):
+            return lambda at: (all if isinstance(node, sp.And) else any)(arg(at) for arg in args)
+        direct = {Positive: operator.pos, sp.Pow: mp.power, sp.Abs: abs, sp.Max: max, sp.Min: min}.get(
+            node.func
+        )
+        if node.is_Relational or node.func in _DIRECT:
+            direct = _COMPARISONS[node.rel_op] if node.is_Relational else getattr(mp, node.func.__name__)
+        if direct is not None:
+            return lambda at: direct(*(arg(at) for arg in args))
+        return lambda at: (
+            ball(node, {a: Ball(arg(at), 0) for a, arg in zip(node.args, args, strict=True)}).centre
+        )
+
+    return build(expr)
+
+
+def _over_rows(factor: Formula, node: RowProduct) -> Formula:
+    mp, (columns, counts) = context(), node.args[1].value
+    size = OPERATION * sp.count_ops(node.args[0])
+
+    def product(at: dict[sp.Basic, Any]) -> Any:
+        result = mp.one
+        for i, row in enumerate(zip(*columns, strict=True)):
+            spend(size)
+            entries = {column(j): mp.mpf(float(entry)) for j, entry in enumerate(row)}
+            result *= factor(at | entries) ** (1 if counts is None else int(counts[i]))
+        return result
+
+    return product
+
+
+def _inverse(node: Inverse, g: Formula, y: Formula) -> Formula:
+    mp, symbols = context(), sorted(node.free_symbols, key=str)
+
+    def root(at: dict[sp.Basic, Any]) -> Any:
+        """The secant method, from the root in floats."""
+        target, s = y(at), mp.mpf(float(function(node, symbols)(*(float(at[v]) for v in symbols))))
+        previous = s * (1 + mp.ldexp(1, -45))
+        gap = g(at | {ARGUMENT: previous}) - target
+        for _ in range(40):
+            if (new := g(at | {ARGUMENT: s}) - target) == gap or not new:
+                break
+            s, previous, gap = s - new * (s - previous) / (new - gap), s, new
+        return s
+
+    return root

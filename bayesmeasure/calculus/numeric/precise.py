@@ -1,0 +1,240 @@
+"""Integrals to many digits: the rule in floats says where the mass lies, and mpmath adds it up.
+
+Along an axis the panels use the Clenshaw–Curtis rule, and the last Chebyshev coefficients bound
+their error. In more dimensions the lattice rule is refined until two results agree.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.evaluate import Ball, context, evaluate
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Pending, Singular
+from bayesmeasure.calculus.numbers import fold, substitute
+from bayesmeasure.calculus.numeric import grids
+from bayesmeasure.calculus.numeric.effort import metered, spend
+from bayesmeasure.calculus.numeric.fits import Fit
+from bayesmeasure.calculus.numeric.frames import Cell, exactly, period, residue_classes
+from bayesmeasure.calculus.numeric.integrals import short_sums_first, suits_grids, total
+from bayesmeasure.calculus.numeric.iterated import independent
+from bayesmeasure.calculus.numeric.line import Line
+from bayesmeasure.calculus.numeric.multiprecision import OPERATION, formula, refuse_opaque
+from bayesmeasure.calculus.numeric.products import factors
+from bayesmeasure.calculus.shape import linear
+from bayesmeasure.errors import UndecidedError
+
+_OUT_OF_REACH = "That many digits are out of reach for this integral."
+
+
+@lru_cache(maxsize=64)
+def precisely(expr: sp.Expr, digits: int) -> Ball:
+    """A constant `Numerical` node, with a relative error below 10^−digits."""
+    refuse_opaque(expr)
+    mp = context()
+    with metered():
+        if not isinstance(expr, Pending):
+            with mp.workdps(digits + 20):
+                centre = _formula(expr, digits)({})
+                return Ball(centre, abs(centre) * mp.mpf(10) ** -(digits + 5))
+        rough = total(expr)
+        estimate = rough.ball()
+        if rough.infinite or estimate.radius <= abs(estimate.centre) * mp.mpf(10) ** -digits:
+            return estimate
+        working = digits + 3 + math.ceil(-math.log10(max(abs(rough.ratio), rough.error)))
+        with mp.workdps(working + 15):
+            centre = _product(expr.weight * expr.factor, expr.cell, working)
+            if not abs(centre - estimate.centre) <= 10 * estimate.radius:
+                raise UndecidedError(_OUT_OF_REACH)
+            return Ball(centre, rough.size * mp.mpf(10) ** (2 - working))
+
+
+def _formula(expr: sp.Expr, digits: int) -> Callable[[dict[sp.Basic, Any]], Any]:
+    compiled = formula(expr, 7 * digits + 200, lambda inner: precisely(inner, digits + 3).centre)
+    size = OPERATION * sum(1 for _ in sp.preorder_traversal(expr))
+
+    def counted(at: dict[sp.Basic, Any]) -> Any:
+        spend(size * (1 + context().prec / 300))
+        try:
+            value = context().convert(compiled(at))
+        except (ZeroDivisionError, ValueError, OverflowError) as error:
+            raise UndecidedError(_OUT_OF_REACH) from error
+        if not context().isfinite(value) or context().im(value):
+            raise UndecidedError(_OUT_OF_REACH)
+        return context().re(value)
+
+    return counted
+
+
+def _product(integrand: sp.Expr, cell: Cell, digits: int) -> Any:
+    fixed, groups = independent(factors(integrand), cell)
+    parts = [_connected(sp.Mul(*tied), short_sums_first(tuple(axes)), digits) for tied, axes in groups]
+    return _formula(sp.Mul(*fixed), digits)({}) * context().fprod(parts)
+
+
+def _connected(integrand: sp.Expr, cell: Cell, digits: int, split: bool = True) -> Any:
+    mp, (x, low, high) = context(), cell[0]
+    if integrand == 0:
+        return mp.zero
+    if isinstance(x, Discrete) and cell[1:] and high - low <= 200:
+        values = [{x: sp.Integer(j)} for j in range(int(low), int(high) + 1)]
+        cells = [
+            tuple(Axis(v, substitute(a, at), substitute(b, at)) for v, a, b in cell[1:]) for at in values
+        ]
+        return mp.fsum(
+            _product(substitute(integrand, at), rest, digits) for at, rest in zip(values, cells, strict=True)
+        )
+    if cell[1:]:
+        return _on_lattice(Fit(integrand, cell).centred, digits)
+    if isinstance(x, Singular):
+        raise UndecidedError(_OUT_OF_REACH)
+    if isinstance(x, Discrete) and split and high - low > 1000 and (m := period(integrand, x)) > 1:
+        classes = residue_classes([integrand], cell[0], m)
+        return mp.fsum(_connected(part, (axis,), digits, False) for (part,), axis in classes)
+    fit = Fit(integrand, cell).steadiest
+    fit.iterated.hints = list(fit.iterated.landmarks({}, *fit.iterated.bounds({}), 0).kinks[0])
+    plan = fit.iterated.plan._replace(cost=1, tolerance=1e-6)
+    if isinstance(x, Discrete):
+        plan = plan._replace(reach=(5 if plan.smooth else 100) * digits + 50)
+    return _on_line(fit, fit.iterated.fit({}, plan), digits)
+
+
+def _on_line(fit: Fit, line: Line, digits: int) -> Any:
+    mp, (x, low, high) = context(), fit.cell[0]
+    tolerance = mp.exp(line.total().log[0]) * fit.constant.size * mp.mpf(10) ** -digits
+    result, f = mp.zero, _formula(fit.weight, digits)
+    if line.terms is not None:
+        result += mp.fsum(f({x: mp.mpf(k)}) for k in line.terms.points.value.tolist())
+    if line.survey is None or line.panels is None:
+        return result
+    # Each anchor in floats stands for an exact end or root, if one rounds to it.
+    lines = [linear(form.expr, x) for form, _ in fit.iterated.landmarks.finders if form.rows is None]
+    named = [fold(-line[1] / line[0]) for line in lines if line and line[0] != 0] + [low, high]
+    exact = {float(evaluate(c).centre): c for c in named if not c.has(Pending) and isinstance(x, Continuous)}
+    rays, s = line.survey.rays, line.survey.s
+    anchors = [exact.get(anchor, exactly(anchor)) for anchor in rays.anchor.tolist()]
+    g = np.where(np.isnan(line.survey.values.log), np.inf, line.survey.values.log + s)
+    floor = line.total().log[0] - 2.31 * digits - 12
+    for ray, (anchor, side) in enumerate(zip(anchors, rays.side.astype(int).tolist(), strict=True)):
+        mine = line.panels.ray == ray
+        outward, width = rays.outward[ray], line.panels.layout.log_width[ray]
+        shifted = _formula(fold(substitute(fit.weight, {x: anchor + side * x})), digits)
+        if isinstance(x, Discrete) and not outward and g[ray].max() > floor:
+            if not line.plan.smooth:
+                raise UndecidedError(_OUT_OF_REACH)
+            result += _gregory(lambda d, h=shifted: h({x: d}), digits, tolerance)
+        start = mp.exp(rays.base[ray])
+        if not rays.outward[ray | 1]:
+            start = abs(evaluate(fold(anchors[ray ^ 1] - anchor), mp.prec).centre) / 2
+        # Rungs that cannot be read count as heavy, unless the ray has faded before them.
+        readable = np.flatnonzero(g[ray] < np.inf)
+        heavy = np.flatnonzero(g[ray, : readable.max(initial=0) + 1] > floor)
+        if not heavy.size and not mine.any():
+            continue
+        reach = heavy.max(initial=0) + 1
+        if width == -np.inf and reach > readable.max(initial=0):
+            raise UndecidedError(_OUT_OF_REACH)
+        edges = line.panels.log_distance(np.array([ray]), line.panels.high[mine][None])[0]
+        edges = np.concatenate([edges, s[ray, 1 : reach + 1][::-1][::2], [width]])
+        edges = np.unique(
+            edges[(edges >= width) & np.isfinite(edges) & ((edges - s[ray, 0]) * (2 * outward - 1) > 0.01)]
+        )
+        edges = edges[np.diff(edges, prepend=-np.inf) > 1e-6]
+        cuts = sorted([mp.log(start), *map(mp.mpf, edges.tolist())])
+
+        def at_distance(d: Any, h: Any = shifted) -> Any:
+            with mp.extraprec(min(2 * abs(mp.mag(d)), 4 * mp.prec)):  # differences cancel near an end
+                return h({x: d})
+
+        for a, b in pairwise(cuts):
+            result += _adaptive(lambda v: at_distance(d := mp.exp(v)) * d, a, b, digits, tolerance)
+        if width > -np.inf:
+            result += _adaptive(at_distance, mp.zero, mp.exp(cuts[0]), digits, tolerance)
+    return result
+
+
+@lru_cache(maxsize=8)
+def _clenshaw_curtis(n: int, precision: int) -> tuple[list[Any], ...]:
+    """Nodes on [0, 1], weights, and the weights that give two of the last Chebyshev coefficients."""
+    mp = context()
+    cosines = [mp.cospi(mp.mpf(j) / n) for j in range(2 * n)]
+    ends = [mp.mpf(1 if 0 < j < n else 0.5) for j in range(n + 1)]
+    moments = [(k, 2 * ends[k] / (1 - k * k) / n) for k in range(0, n + 1, 2)]
+    weights = [ends[j] * mp.fdot((cosines[j * k % (2 * n)], m) for k, m in moments) for j in range(n + 1)]
+    inside = 1 - mp.ldexp(1, 25 - precision)  # so that the end nodes lie on this side of a jump
+    last = ([ends[j] * cosines[j * k % (2 * n)] * 2 / n for j in range(n + 1)] for k in (n - 1, n - 2))
+    return [(1 + inside * c) / 2 for c in cosines[: n + 1]], weights, *last
+
+
+def _adaptive(f: Callable[[Any], Any], low: Any, high: Any, digits: int, tolerance: Any) -> Any:
+    mp = context()
+    nodes, weights, *last = _clenshaw_curtis(2 * min(int(0.8 * digits) + 4, 200), mp.prec)
+    result, waiting = mp.zero, [(low, high)]
+    while waiting:
+        a, b = waiting.pop()
+        values = [f(a + (b - a) * node) for node in nodes]
+        if (b - a) * sum(abs(mp.fdot(values, row)) for row in last) < tolerance:
+            result += (b - a) * mp.fdot(values, weights)
+        elif b - a < mp.ldexp(high - low, 30 - mp.prec):
+            raise UndecidedError(_OUT_OF_REACH)
+        else:
+            waiting += [(a, (a + b) / 2), ((a + b) / 2, b)]
+    return result
+
+
+def _gregory(f: Callable[[Any], Any], n: int, tolerance: Any) -> Any:
+    """Σ f(k + ½) − ∫₀^∞ f, over k ≥ 0: the series of 1/D − 1/δ in δ, where D = 2 arsinh(δ/2)."""
+    mp = context()
+    ratio = [Fraction((-1) ** k * math.comb(2 * k, k), 16**k * (2 * k + 1)) for k in range(n + 1)]  # D/δ
+    inverse, result = [Fraction(1)], mp.zero
+    with mp.extraprec(2 * n):
+        differences = [f(mp.mpf(j) + 0.5) for j in range(-n, n)]
+        for k in range(1, n + 1):
+            inverse.append(-sum(ratio[j] * inverse[k - j] for j in range(1, k + 1)))
+            differences = [b - a for a, b in pairwise(differences)]
+            term = differences[len(differences) // 2] * inverse[k].numerator / inverse[k].denominator
+            result, differences = result + term, [b - a for a, b in pairwise(differences)]
+    if not abs(term) < tolerance:
+        raise UndecidedError(_OUT_OF_REACH)
+    return result
+
+
+def _on_lattice(fit: Fit, digits: int) -> Any:
+    mp, cubature, d = context(), fit.cubature, len(fit.cell)
+    if cubature is None or not suits_grids(fit) or len(cubature.modes) != 1:
+        raise UndecidedError(_OUT_OF_REACH)
+    centre, axes, _ = cubature.modes[0]
+    f = _formula(fit.weight, digits)
+    ends = [[None if end.is_infinite else _formula(end, digits) for end in axis[1:]] for axis in fit.cell]
+
+    def mass(u: list[Any]) -> Any:
+        z, jacobian, at = [grids.BEND * mp.sinh(v) for v in u], mp.fprod(map(mp.cosh, u)), {}
+        for i, (x, (below, above)) in enumerate(zip(fit.variables, ends, strict=True)):
+            y = mp.fdot(axes[i].tolist(), z) + centre[i]
+            with mp.extraprec(int(min(1.5 * abs(y), 5000)) if below or above else 0):
+                if below and above:
+                    length, p = above(at) - below(at), 1 / (1 + mp.exp(-y))
+                    at[x], jacobian = below(at) + length * p, jacobian * length * p * (1 - p)
+                elif end := below or above:
+                    at[x], jacobian = end(at) + (1 if below else -1) * mp.exp(y), jacobian * mp.exp(y)
+                else:
+                    at[x] = y
+            jacobian *= axes[i, i]
+        return f(at) * jacobian
+
+    last, grid, h = None, None, min(0.8, 7 / digits)
+    while grid := grids.lattice(
+        lambda z: cubature.density(centre + z @ axes.T), d, h, 3e5, grid, fall=2.31 * digits
+    ):
+        index = np.rint(grids.BEND * np.arcsinh(grid.z / grids.BEND) / h).astype(int).tolist()
+        result = mp.fsum(mass([mp.mpf(h) * j / grids.BEND for j in node]) for node in index) * mp.mpf(h) ** d
+        # The error falls like exp(−c/h), so the difference overstates that of the finer rule by far.
+        if last is not None and abs(result - last) < abs(result) * mp.mpf(10) ** (2 - digits):
+            return result
+        last, h = result, h / 1.4
+    raise UndecidedError(_OUT_OF_REACH)

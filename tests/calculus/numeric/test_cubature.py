@@ -1,0 +1,160 @@
+"""Integrals in several dimensions, against closed forms and published analyses."""
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import special
+from sympy import Rational as R
+from sympy import exp, gamma, oo, pi, sqrt
+
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Payload, Pending, RowProduct, Rows, column
+from bayesmeasure.calculus.numbers import power
+from bayesmeasure.calculus.numeric import integrate
+from bayesmeasure.errors import LimitError, NotIntegrableError, UndecidedError
+
+a, b, s, k = Continuous("a"), Continuous("b"), Continuous("s"), Discrete("k")
+x, y = column(0), column(1)
+PLANE, SQUARE = [(a, -oo, oo), (b, -oo, oo)], [(a, 0, 1), (b, 0, 1)]
+
+
+def integral(weight, cell, factor=1):
+    return integrate(Pending.of(sp.S(weight), sp.S(factor), [Axis(*map(sp.S, axis)) for axis in cell]))
+
+
+def mean(weight, cell, factor):
+    return float(integral(weight, cell, factor).centre / integral(weight, cell).centre)
+
+
+def over(factor, *columns):
+    return RowProduct(factor, Payload(Rows(tuple(np.asarray(c, dtype=float) for c in columns))))
+
+
+def logistic_rows(line, n, *columns):
+    p = 1 / (1 + exp(-line))
+    return over(p**x * (1 - p) ** (n - x), *columns)
+
+
+def scattered(n, root):
+    return np.arange(1, n + 1) * np.sqrt(root) % 1
+
+
+def indicator(condition):
+    return sp.Piecewise((1, condition), (0, True))
+
+
+CONVERGENT = {
+    "correlated": (exp(-(a**2) - b**2 + R(199, 100) * a * b), PLANE, pi / sqrt(1 - R(199, 200) ** 2)),
+    "far and narrow": (
+        exp(-((a - 10**9) ** 2) - 10**12 * (b - 5) ** 2 * (1 + (a - 10**9) ** 2))
+        * sqrt(1 + (a - 10**9) ** 2),
+        PLANE,
+        pi / 10**6,
+    ),
+    "heavy tails": ((1 + a**2 + b**2) ** R(-3, 2), PLANE, 2 * pi),
+    "banana": (exp(-(a**2) / 8 - (b - a**2) ** 2 * 10), PLANE, pi * sqrt(R(8, 10))),
+    "funnel": (exp(-(a**2) / 18 - b**2 * exp(-a) / 2 - a / 2), PLANE, 6 * pi),
+    "two modes": (
+        exp(-((a - 30) ** 2) - (b - a) ** 2) + exp(-((a + 9) ** 2) * 10**4 - b**2) * 100,
+        PLANE,
+        2 * pi,
+    ),
+    "singular simplex": (
+        power(a * b, R(-9, 10)) * power(1 - a - b, R(-1, 2)),
+        [(a, 0, 1), (b, 0, 1 - a)],
+        gamma(R(1, 10)) ** 2 * sqrt(pi) / gamma(R(7, 10)),
+    ),
+    "kink on the diagonal": (abs(a - b), SQUARE, R(1, 3)),
+    "pole on the diagonal": (abs(a - b) ** R(-1, 2), SQUARE, R(8, 3)),
+    "disc": (indicator(a**2 + b**2 < 1), SQUARE, pi / 4),
+    "far corner": (
+        exp(-(a**2) - (b - a) ** 2),
+        [(a, 12, oo), (b, a + 7, oo)],
+        pi / 4 * sp.erfc(12) * sp.erfc(7),
+    ),
+    "apart": (exp(-(a**2)) / (1 + b**2), PLANE, pi ** R(3, 2)),
+    "sum of integrals": (a**k * exp(-2 * a) / sp.factorial(k), [(k, 0, oo), (a, 0, oo)], 1),
+    "integral of sums": (a**k * exp(-2 * a) / sp.factorial(k), [(a, 0, oo), (k, 0, oo)], 1),
+    "change point": (
+        a**k * b ** (40 - k) * exp(-a - b) / gamma(k + 1) / gamma(41 - k),
+        [(a, 0, oo), (b, 0, oo), (k, 1, 39)],
+        39,
+    ),
+    "scale mixture": (exp(-(a**2 + (b - a) ** 2) / s - s) * s**2, [*PLANE, (s, 0, oo)], 6 * pi),
+    "kink in three": (abs(a - b) * exp(-s * (1 + a)) * (1 + a), [*SQUARE, (s, 0, oo)], R(1, 3)),
+}
+
+
+@pytest.mark.parametrize("name", CONVERGENT)
+def test_the_ball_is_small_and_covers_the_integral(name):
+    weight, cell, want = CONVERGENT[name]
+    centre, radius = integral(weight, cell)
+    want = mpmath.mpf(sp.N(want, 30))
+    assert abs(centre - want) <= min(radius, 1e-7 * want)
+    assert radius < 5e-7 * want
+
+
+def test_bioassay_means():
+    """Racine et al. (1986), under a flat prior."""
+    weight = logistic_rows(a + b * y, 5, [0, 1, 3, 5], [-0.86, -0.30, -0.05, 0.73])
+    assert mean(weight, PLANE, a) == pytest.approx(1.314706832, rel=1e-7)
+    assert mean(weight, PLANE, b) == pytest.approx(11.63555609, rel=1e-7)
+    below = integral(weight, [(a, -oo, oo), (b, -oo, 0)]).centre / integral(weight, PLANE).centre
+    assert float(below) == pytest.approx(4.010980169e-06, rel=1e-7)
+
+
+def test_a_line_with_student_errors():
+    ys = [1.2, 1.1, 2.4, 2.2, 3.5, 3.1, 4.3, 9.0, 4.6, 5.9, 5.8, 6.7]
+    likelihood = over((1 + ((x - a - b * y) / s) ** 2 / 4) ** R(-5, 2) / s, ys, range(12))
+    weight, cell = exp(-(a**2 + b**2) / 200 - sp.log(s) ** 2 / 2) / s * likelihood, [*PLANE, (s, 0, oo)]
+    assert [mean(weight, cell, v) for v in (a, b, s)] == pytest.approx(
+        [1.032036619, 0.5069962418, 0.6064767784], rel=1e-7
+    )
+
+
+def test_many_rows_in_one_dimension_agree_with_a_fine_grid():
+    data = 500 + np.tan(np.pi * (scattered(5000, 2) - 0.5))
+    grid = 500 + np.linspace(-0.3, 0.3, 101)
+    log = -np.log1p((data - grid[:, None]) ** 2).sum(axis=1)
+    weight = over(1 / (1 + (x - a) ** 2), data)
+    assert mean(weight, PLANE[:1], a) == pytest.approx(special.softmax(log) @ grid, rel=1e-12)
+
+
+def test_five_coefficients_by_quasi_monte_carlo():
+    columns = [np.floor(5 * scattered(40, root)) - 2 for root in (2, 3, 5, 7)]
+    ys = scattered(40, 11) < special.expit(0.5 + np.dot([1, -0.5, 0.25, 0], columns))
+    first, *others = betas = [Continuous() for _ in range(5)]
+    line = first + sum(beta * column(j) for j, beta in enumerate(others, 1))
+    weight = logistic_rows(line, 1, ys, *columns) * exp(-sum(v**2 for v in betas) / 8) / sqrt(8 * pi) ** 5
+    cell = [(beta, -oo, oo) for beta in betas]
+    centre, radius = integral(weight, cell)
+    assert abs(centre - mpmath.exp(-27.4179944)) < radius + 1e-5 * centre < 1e-3 * centre
+    assert mean(weight, cell, others[0]) == pytest.approx(1.3983359, rel=1e-3)
+
+
+def test_separated_data_under_a_flat_prior_diverge():
+    assert integral(logistic_rows(a + b * y, 1, [0, 0, 1, 1], [-2, -1, 1, 3]), PLANE).centre == mpmath.inf
+
+
+def test_an_improper_scale_prior_diverges_although_its_plateau_is_low():
+    weight = over(exp(-((x - a) ** 2) / (2 + 2 * s**2)) / sqrt(1 + s**2), [-20, -5, 0, 7, 18]) / s
+    assert integral(weight, [(a, -oo, oo), (s, 0, oo)]).centre == mpmath.inf
+
+
+def test_moments_of_heavy_tails_are_infinite_or_undefined():
+    weight = (1 + a**2 + b**2) ** R(-3, 2)
+    assert integral(weight, PLANE, b**2).centre == mpmath.inf
+    with pytest.raises(NotIntegrableError):
+        integral(weight, PLANE, a)
+
+
+def test_a_divergent_integral_in_many_dimensions_gets_no_number():
+    variables = [Continuous() for _ in range(5)]
+    with pytest.raises(UndecidedError):
+        integral((1 + sum(v**2 for v in variables)) ** R(-5, 2), [(v, -oo, oo) for v in variables])
+
+
+def test_eleven_dimensions_are_refused():
+    variables = [Continuous() for _ in range(11)]
+    with pytest.raises(LimitError, match="PyMC or NumPyro"):
+        integral(exp(-(sum(variables) ** 4)), [(v, 0, 1) for v in variables])
