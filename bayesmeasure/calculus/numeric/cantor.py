@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import Coordinate
+from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate
 from bayesmeasure.calculus.numeric.integrand import Values
 from bayesmeasure.calculus.numeric.survey import Function
 from bayesmeasure.calculus.numeric.terms import Terms
@@ -32,15 +32,18 @@ def cantor_terms(f: Function, low: np.ndarray, high: np.ndarray, tolerance: floa
     total, done = np.full(rows, -np.inf), []
     for level in range(_LEVELS):
         width = 3.0**-level
-        meets = (left < high[row]) & (left + width >= low[row]) & (low[row] < high[row])
-        row, left = row[meets], left[meets]
+        # A bound within rounding of the end of a large copy, such as 1/9, is that end.
+        slack = 4 * EPS * (left + width) * (level < 25)
+        meets = (left < high[row] - slack) & (left + width > low[row] + slack) & (low[row] < high[row])
+        row, left, slack = row[meets], left[meets], slack[meets]
         points = Coordinate(np.tile(width * nodes, len(row)), np.repeat(left, 3 * n))
         values = (
             f(np.repeat(row, 3 * n), points).reshape(-1, 3 * n).weighted(np.log(weights) - level * np.log(2))
         )
         top = values.log.max(axis=1, initial=-np.inf)
         signed = np.where(values.log > -np.inf, values.ratio * np.exp(values.log - top[:, None]), 0)
-        whole = (left >= low[row]) & (left + width <= high[row] + 1e-17)
+        whole = (left >= low[row] - slack) & (left + width <= high[row] + slack)
+        whole |= (low[row] <= 0) & (high[row] >= 1)
         error = np.where(whole, np.abs(signed[:, :n].sum(axis=1) - signed[:, n:].sum(axis=1)), 2 * n)
         sofar = total.copy()
         np.logaddexp.at(sofar, row[whole], top[whole])

@@ -94,6 +94,7 @@ class Iterated:
         nested = not alone or (depth > 1 and bool(self.inner))
         tolerance = TOLERANCES[min(max(depth, 1), 3)] * (1 if self.inner or depth < 2 else 0.3)
         self.plan = Plan(tolerance, cost, nested, self.own.opaque or any(i.plan.opaque for i in self.inner))
+        self.plan = self.plan._replace(direct=not (self.inner or sp.Tuple(*own).has(Pending, Opaque)))
         if isinstance(x, Discrete):
             limits = [end for axis in axes[1:] if isinstance(axis.variable, Discrete) for end in axis[1:]]
             smooth = has_smooth_terms([*factors, *bounds], x) and not sp.Tuple(*limits).has(x)

@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     cost: float  # operations for one point
     nested: bool = False  # whether this is one of several axes
     opaque: bool = False
+    direct: bool = False  # whether the function is a formula, which can be read at any distance
     reach: int | None = None  # for a sum, the terms taken one by one beside each anchor
     smooth: bool = True  # for a sum, whether the terms lie on a smooth curve that the formula gives
     depth: float = 0.0  # parts that hold e^−depth of the whole are accurate in themselves
@@ -196,7 +197,7 @@ def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan
 
     exact = None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth)
     last, beyond = tails(found, plan.opaque)
-    if (endless := np.flatnonzero((beyond.log == np.inf) & ~found.blurred)).size and not plan.opaque:
+    if (endless := np.flatnonzero((beyond.log == np.inf) & ~found.blurred)).size and plan.direct:
         last, beyond = tails(found := with_cut_offs(between, found, endless), plan.opaque)
     others = np.full(rows, -np.inf) if exact is None else exact.values.summed(exact.row, rows).log
     others[found.rays.row[beyond.log == np.inf]] = np.inf

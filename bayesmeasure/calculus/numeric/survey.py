@@ -111,6 +111,9 @@ def _without_rounding(found: Survey) -> Survey:
     first, second, before = log[ray, below], log[ray, below + 1], log[ray, np.maximum(above - 1, 0)]
     stuck = (first == second) | np.isnan(first)
     blurred = stuck & ~(np.abs(before - first) < 0.1 + 4 * noise[ray, below]) & np.isfinite(before)
+    # The change that is due between those two rungs must be one that floats could have shown.
+    due = np.abs(before - first) * np.exp(s[ray, below] - s[ray, np.maximum(above - 1, 0)])
+    blurred &= ~(due < 8 * EPS * (1 + np.abs(first)))
     blurred &= ~rays.outward & (rays.anchor != 0) & (above > 6)
     if blurred.any():
         noise[blurred] += np.exp(np.minimum(grain - s, 0))[blurred]

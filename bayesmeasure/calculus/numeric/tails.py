@@ -49,7 +49,8 @@ def tails(found: Survey, opaque: bool, last: np.ndarray | None = None) -> Tails:
     jitters = 4 * (noise[ray[:, None], index[:, :2]] + 1e-16 * depth[:, :2])
     rises = (falls <= np.where(jitters < 0.3, jitters, -jitters)).all(axis=1) & (depth[:, 0] > 14)
     trusted = opaque | ((g[ray, following] != -np.inf) & ~np.asarray(found.cut_off))
-    trusted &= found.blurred | (depth[:, 0] > 20)
+    steady = np.abs(rate[:, 1] - rate[:, 0]) < 0.01 * (1 + np.abs(rate[:, 0]))
+    trusted &= (depth[:, 0] > DEEP) | (steady & (found.blurred | (depth[:, 0] > 20)))
     rises, unknown = rises & trusted, rises & ~trusted & ~vanishes
     size = np.where(decays, near[:, 0] + np.log(length), near[:, 0])
     doubt = np.where(decays, doubt, 1e9)  # neither shown to converge nor to diverge

@@ -48,7 +48,7 @@ LAWS = {
     "uniform": (sp.S.One, [UNIT], stats.uniform()),
     "gamma": (exp(-t) / sqrt(t), [HALF_LINE], stats.gamma(0.5)),
     "reflected": (exp(t), [(t, -oo, 2)], stats.weibull_max(1, loc=2)),
-    "Laplace": (exp(-abs(t - 3)), [LINE], stats.laplace(3)),
+    "Laplace": (exp(-abs(t - 5)), [LINE], stats.laplace(5)),
     "Student marginal": (exp(-u * (1 + t**2) / 2) * u**2, [LINE, (u, 0, oo)], stats.t(5, scale=5**-0.5)),
     "triangle": (abs(t - u), [UNIT, (u, 0, t)], stats.beta(3, 1)),
     "three axes": (
