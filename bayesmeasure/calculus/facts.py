@@ -6,7 +6,7 @@ elimination, with each nonlinear monomial as an unknown of its own).
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 
@@ -16,7 +16,7 @@ from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, in_cantor_set
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Positive
 from bayesmeasure.calculus.numbers import as_fraction, rational_factor
-from bayesmeasure.calculus.ratios import factored
+from bayesmeasure.calculus.ratios import completed_squares, factored
 from bayesmeasure.errors import UndecidedError
 
 Signs = frozenset[int]
@@ -185,7 +185,10 @@ class Facts:
             signs = self._signs[expr] = self._by_elimination(linear_form(expr), signs)
         if len(signs) > 1 and expr.is_Add and any(not m.is_Atom for m in linear_form(expr)):
             for other in _rewritten(expr):
-                signs = self._signs[expr] = signs & self.signs(other)
+                if len(signs) > 1:
+                    signs = self._signs[expr] = signs & self.signs(other)
+            if {1, -1} <= signs:
+                signs = self._signs[expr] = signs & self._by_squares(expr)
         return signs
 
     def _by_structure(self, expr: sp.Expr) -> Signs:
@@ -203,9 +206,9 @@ class Facts:
             return signs
         if expr.is_Add:
             parts = [self.signs(term) for term in expr.args]
-            for side, strictly in ((NONNEGATIVE, POSITIVE), (NONPOSITIVE, NEGATIVE)):
-                if all(part <= side for part in parts):
-                    return strictly if strictly in parts else side
+            for weakly, strictly in ((NONNEGATIVE, POSITIVE), (NONPOSITIVE, NEGATIVE)):
+                if all(part <= weakly for part in parts):
+                    return strictly if strictly in parts else weakly
             return ANY
         if expr.is_Pow:
             return self._of_power(*expr.args)
@@ -219,6 +222,14 @@ class Facts:
             )
         declared = (expr.is_extended_negative, expr.is_zero, expr.is_extended_positive)
         return frozenset(side for side, known in zip((-1, 0, 1), declared, strict=True) if known is not False)
+
+    def _by_squares(self, expr: sp.Expr) -> Signs:
+        """Aw² + R has the sign of A if R has that sign too."""
+        for a, _, rest in completed_squares(expr):
+            if (side := self.signs(a)) in (POSITIVE, NEGATIVE):
+                signs = self.signs(factored(rest))
+                return side | signs if signs <= side | ZERO else ANY
+        return ANY
 
     def _of_power(self, base: sp.Expr, exponent: sp.Expr) -> Signs:
         signs = self.signs(base)
@@ -333,10 +344,30 @@ class Facts:
 
 @lru_cache(maxsize=4096)
 def _rewritten(expr: sp.Expr) -> tuple[sp.Expr, ...]:
-    """A nonlinear sum as a product, in which a sign may show, if that is another form."""
-    if sp.count_ops(expr) > 40:
+    """Other forms of a nonlinear sum, in which a sign may show."""
+    if sp.count_ops(expr) > 120:
         return ()
-    return () if (other := factored(expr)) == expr else (other,)
+    forms = [factored(expr), *_by_cauchy_schwarz(expr)]
+    return tuple(form for form in forms if form != expr)
+
+
+def _linked_to_sums(total: sp.Expr) -> set[sp.Basic]:
+    """The sums in `total`, and the symbols of the terms that hold them."""
+    return total.atoms(sp.Sum).union(*(term.free_symbols for term in total.args if term.has(sp.Sum)))
+
+
+def _by_cauchy_schwarz(expr: sp.Expr) -> Iterator[sp.Expr]:
+    """`expr` with Σf² written as (Σfg)²/Σg² plus a residual that is ≥ 0."""
+    sums = {(node.function, node.limits): node for node in expr.atoms(sp.Sum) if len(node.limits) == 1}
+    for (square, limits), node in sums.items():
+        for (product, same), cross in sums.items():
+            if square.is_Pow and square.exp == 2 and same == limits and cross != node:
+                g, (_, first, last) = product / square.base, limits[0]
+                if (norm := last - first + 1 if g == 1 else sums.get((g**2, limits))) is not None:
+                    apart, linked = expr.as_independent(*_linked_to_sums(expr), as_Add=True)
+                    residual = sp.Dummy(nonnegative=True)
+                    yield apart + factored(linked.xreplace({node: cross**2 / norm + residual}))
+                    return
 
 
 @lru_cache(maxsize=2048)

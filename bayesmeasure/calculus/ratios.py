@@ -6,19 +6,22 @@ stay factored, so only sums cost anything, and the size of those is capped.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cache, lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import sympy as sp
 from sympy.polys.polyerrors import HeuristicGCDFailed
 from sympy.polys.rings import PolyElement, PolyRing
 
+from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.calculus.numbers import fold, power
 
+_INFINITIES = (sp.oo, -sp.oo, sp.nan, sp.zoo)
 _MOST_UNKNOWNS = 40
-_MOST_PRODUCTS = 20_000  # of two terms, in one multiplication of polynomials
+_MOST_PRODUCTS = 30_000  # of two terms, in all the multiplications of one field
 
 
 class TooLarge(Exception):
@@ -37,6 +40,13 @@ def _ring(size: int) -> PolyRing:
     return PolyRing([f"g{i}" for i in range(size)], sp.ZZ)
 
 
+def has_infinity(expr: sp.Basic) -> bool:
+    """Whether ±∞ or NaN occurs in `expr` other than as a limit of an integral or a sum."""
+    if not expr.has(*_INFINITIES) or isinstance(expr, Numerical | sp.Sum | sp.Product | sp.Integral):
+        return False
+    return expr in _INFINITIES or any(map(has_infinity, expr.args))
+
+
 def unknowns_of(expr: sp.Expr) -> set[sp.Expr]:
     """The parts of `expr` in which it is a rational function."""
     if expr.is_Rational:
@@ -44,21 +54,6 @@ def unknowns_of(expr: sp.Expr) -> set[sp.Expr]:
     if expr.is_Add or expr.is_Mul:
         return set().union(*map(unknowns_of, expr.args))
     return unknowns_of(expr.base) if expr.is_Pow and expr.exp.is_Integer else {expr}
-
-
-def multiplied(factors: Iterable[tuple[PolyElement, int]], start: PolyElement) -> PolyElement:
-    """start · ∏ factor^exponent, multiplied out."""
-    for factor, exponent in factors:
-        if len(factor) == 1:
-            start *= factor**exponent
-            continue
-        if exponent > 64:
-            raise TooLarge
-        for _ in range(exponent):
-            if len(start) * len(factor) > _MOST_PRODUCTS:
-                raise TooLarge
-            start *= factor
-    return start
 
 
 class Field:
@@ -69,6 +64,7 @@ class Field:
         if len(self.unknowns) > _MOST_UNKNOWNS:
             raise TooLarge
         self.ring, self.splitting = _ring(max(1, len(self.unknowns))), splitting
+        self._products = 0
         self._known = {
             unknown: Ratio(Fraction(1), {generator: 1})
             for unknown, generator in zip(self.unknowns, self.ring.gens, strict=False)
@@ -103,7 +99,7 @@ class Field:
         total = self.ring.zero
         for coefficient, factors in terms:
             rest = ((factor, factors.get(factor, 0) - least) for factor, least in common.items())
-            total += multiplied(rest, self.ring(int(coefficient * denominator)))
+            total += self.multiplied(rest) * int(coefficient * denominator)
         if not total:
             return Ratio(Fraction(0), {})
         content, total = total.primitive()
@@ -121,6 +117,17 @@ class Field:
         if total != 1:
             found.update(_split(total) if self.splitting else [total])
         return Ratio(Fraction(int(content), denominator), {factor: e for factor, e in found.items() if e})
+
+    def multiplied(self, factors: Iterable[tuple[PolyElement, int]]) -> PolyElement:
+        """∏ factor^exponent, multiplied out."""
+        product = self.ring.one
+        for factor, exponent in factors:
+            for step in [factor**exponent] if len(factor) == 1 else repeat(factor, exponent):
+                self._products += len(product) * len(step)
+                if self._products > _MOST_PRODUCTS:
+                    raise TooLarge
+                product *= step
+        return product
 
     def expression(self, polynomial: PolyElement) -> sp.Expr:
         """A polynomial of this field as an expression."""
@@ -179,7 +186,25 @@ def factors_of(expr: sp.Expr) -> tuple[sp.Rational, tuple[tuple[sp.Expr, int], .
 
 def factored(expr: sp.Expr) -> sp.Expr:
     """`expr` over one denominator, cancelled and factored."""
-    if not expr.has(sp.Add) or not expr.free_symbols or expr.has(sp.oo, -sp.oo):
+    if not expr.has(sp.Add) or not expr.free_symbols or has_infinity(expr):
         return fold(expr)
     coefficient, factors = factors_of(expr)
     return fold(sp.Mul(coefficient, *(power(factor, e) for factor, e in factors)))
+
+
+def completed_squares(total: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr]]:
+    """(A, w, R) with total = Aw² + R and w = v + B/2A, for each unknown v in which it is Av² + Bv + C."""
+    if not total.is_Add or not 3 <= len(total.args) <= 40 or has_infinity(total):
+        return
+    unknowns = unknowns_of(total)
+    terms = [dict(factor.as_base_exp() for factor in sp.Mul.make_args(term)) for term in total.args]
+    if not all(base.is_Rational or (base in unknowns and not base.is_Add) for term in terms for base in term):
+        return
+    for v in sorted((v for v in unknowns if v.free_symbols), key=sp.default_sort_key):
+        degrees = [term.get(v, 0) for term in terms]
+        if {1, 2} <= set(degrees) <= {0, 1, 2}:
+            c, b, a = (
+                sp.Add(*(arg / v**k for arg, degree in zip(total.args, degrees, strict=True) if degree == k))
+                for k in range(3)
+            )
+            yield a, v + b / (2 * a), c - b**2 / (4 * a)

@@ -91,10 +91,8 @@ def split_logs(expr: sp.Expr, facts: Facts) -> sp.Expr:
             return argument.exp
         if argument.is_Pow and facts.is_nonnegative(argument.base):
             return argument.exp * split(argument.base)
-        if argument.is_Mul:
-            known = [factor for factor in argument.args if facts.is_nonnegative(factor)]
-            rest = [factor for factor in argument.args if factor not in known]
-            return sp.Add(*map(split, known), sp.log(sp.Mul(*rest)))
+        if argument.is_Mul and (factors := _nonnegative_factors(argument, facts)):
+            return sp.Add(*map(split, factors))
         return sp.log(argument)
 
     return expr.replace(sp.log, split) if expr.has(sp.log) else expr
@@ -181,12 +179,13 @@ def _nonnegative_factors(product: sp.Mul, facts: Facts) -> list[sp.Expr] | None:
         if facts.is_nonnegative(factor):
             known.append(factor)
         elif facts.signs(factor) <= NONPOSITIVE:
-            known.append(-factor)
+            base, n = factor.as_base_exp()
+            known.append((-base) ** n if n.is_odd else -factor)
             rest.append(sp.S.NegativeOne)
         else:
             rest.append(factor)
     factors = [factor for factor in (*known, sp.Mul(*rest)) if factor != 1]
-    return factors if factors != [product] else None
+    return factors if factors and factors != [product] else None
 
 
 def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[sp.Expr] | None:

@@ -298,3 +298,22 @@ def test_regression_on_symbolic_covariates_is_definite_because_its_prior_is():
     covariance = sp.Matrix([[1 + m**2 + x**2, m + x], [m + x, 3]])
     want = exp(-covariance.inv()[0, 0] / 2) / (2 * pi * sqrt(covariance.det()))
     assert float((gaussian_integral(f, [t, u], FACTS) / want).subs({m: 2, x: -3})) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("order", [(t, u), (u, t)], ids=["variance first", "mean first"])
+def test_normal_inverse_gamma_evidence_needs_no_condition(order):
+    f = t ** (-a - 2) * exp(-b / t - c * (u - m) ** 2 / (2 * t) - (x - u) ** 2 / (2 * t))
+    for variable, facts in zip(
+        order, (FACTS.given(positive(t)) if order[0] == u else FACTS, FACTS), strict=True
+    ):
+        ((f, _),) = closed_form(f, Axis(variable, sp.S.Zero if variable == t else -oo, oo), facts)
+    scale = b + c * (x - m) ** 2 / (2 * (c + 1))
+    assert is_zero(f - sqrt(2 * pi / (c + 1)) * gamma(a + HALF) / scale ** (a + HALF), FACTS)
+
+
+def test_residual_sum_of_squares_is_not_negative_however_it_is_written():
+    i, y, w = sp.Symbol("i", integer=True), sp.IndexedBase("y", real=True), sp.IndexedBase("w", real=True)
+    s, yy, wy, ww = (sp.Sum(term, (i, 0, n - 1)) for term in (y[i], y[i] ** 2, w[i] * y[i], w[i] ** 2))
+    for scale in (b + yy + c * m**2 - (s + c * m) ** 2 / (n + c), b + yy - wy**2 / (ww + c)):
+        assert cases_of(exp(-scale * t), 0, oo)[0].where == ()
+    assert len(cases_of(exp(-(b + yy - 2 * s**2 / n) * t), 0, oo)) == 2

@@ -76,7 +76,7 @@ def gaussian(integral: Integral) -> sp.Expr | None:
         end if end.is_infinite else root * fold(end - centre) for end in (integral.low, integral.high)
     )
     part = erf_difference(low, high, integral) if side < 0 else sp.erfi(high) - sp.erfi(low)
-    return value + c * sp.sqrt(sp.pi) * sp.exp(fold(-(b**2) / (4 * a))) * part / (2 * root)
+    return value + c * sp.sqrt(sp.pi) * sp.exp(fold(-(b**2) / (4 * factored(a)))) * part / (2 * root)
 
 
 def gaussian_erf(integral: Integral) -> sp.Expr | None:
@@ -92,7 +92,7 @@ def gaussian_erf(integral: Integral) -> sp.Expr | None:
     if len(lines) != len(errors) or not integral.is_positive(-a):
         return None
     root, centre = sp.sqrt(factored(-a)), factored(-b / (2 * a))
-    mass = sp.sqrt(sp.pi) * sp.exp(fold(-(b**2) / (4 * a))) / root
+    mass = sp.sqrt(sp.pi) * sp.exp(fold(-(b**2) / (4 * factored(a)))) / root
     alphas = [factored(slope * centre + intercept) for slope, intercept in lines]
     betas = [slope / root for slope, _ in lines]
     if integral.is_whole_line and len(errors) == 1:

@@ -240,7 +240,8 @@ def _normal_form(
     logs = {}
     for node in integrand.atoms(sp.log):
         if x in node.free_symbols:
-            parts = split_logs(node, facts)
+            has_fraction = any(p.exp.is_negative for p in node.atoms(sp.Pow))
+            parts = split_logs(sp.log(factored(node.args[0])) if has_fraction else node, facts)
             logs[node] = parts.xreplace({part: _monic_log(part, x, facts) for part in parts.atoms(sp.log)})
     shape = shape_of(substitute(integrand, logs), x, facts)
     if shape.constant.has(sp.nan, sp.zoo):

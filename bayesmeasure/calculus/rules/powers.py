@@ -65,10 +65,10 @@ def rational_polynomial(integral: Integral) -> sp.Expr | None:
     if degree > 400 or bits > 2500:
         return None
     product = math.prod(_RING({k: int(c * scale) for k, c in f.items()}) ** p for f, p, scale in factors)
-    value = sum(
+    area = sum(
         Fraction(int(c), k + 1) * (high ** (k + 1) - low ** (k + 1)) for (k,), c in _RING(product).items()
     )
-    ratio = Fraction(value, math.prod(scale**p for _, p, scale in factors))
+    ratio = Fraction(area, math.prod(scale**p for _, p, scale in factors))
     return from_fraction(ratio) if integral.is_numerical else sp.Rational(ratio)
 
 

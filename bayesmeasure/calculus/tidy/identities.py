@@ -8,6 +8,7 @@ converse fails, so "not shown" is never "not zero".
 import math
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations
 
@@ -17,13 +18,14 @@ from bayesmeasure.calculus.constraints import Constraint, nonnegative, positive
 from bayesmeasure.calculus.facts import NEGATIVE, NONPOSITIVE, Facts, linear_form
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, substitute
-from bayesmeasure.calculus.ratios import Field, TooLarge, factors_of, multiplied, unknowns_of
+from bayesmeasure.calculus.ratios import Field, TooLarge, factors_of, has_infinity, unknowns_of
 from bayesmeasure.calculus.tidy.products import as_gammas, highest_of_each_class, integer_gap, raised_digammas
 from bayesmeasure.calculus.tidy.writing import size
 
 _ONE = sp.S.One
 _LONGEST_SHIFT = 40
 _MOST_SPLITS = 5
+_MOST_REBUILT = 500  # terms, written out again to use u^q = radicand
 _BRANCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Max, sp.Min)
 _SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
 _DEFINITIONS: dict[type, Callable[..., sp.Expr | None]] = {
@@ -75,12 +77,16 @@ def _is_zero(expr: sp.Expr, facts: Facts, splits: int) -> bool:
         left = splits - (len(live) > 1)
         if left >= 0 and all(_is_zero(substitute(expr, {node: value}), f, left) for value, f in live):
             return True
-    if expr.has(sp.oo, -sp.oo, sp.nan, sp.zoo) and not expr.has(*_SEALED):
+    if has_infinity(expr):
         return False
-    try:
-        return _Algebra(facts).vanishes(expr)
-    except (TooLarge, ZeroDivisionError):
-        return False
+    exponents = [node.exp for node in expr.atoms(sp.Pow, sp.exp) if not node.exp.is_Atom]
+    # Exponents with different denominators can be compared only over a common one, which costs more.
+    mixed = sum(bool(_denominator([exponent])) for exponent in exponents) > 1
+    for common in (False, True) if mixed else (False,):
+        with suppress(TooLarge, ZeroDivisionError):
+            if _Algebra(facts).vanishes(expr, over_one_denominator=common):
+                return True
+    return False
 
 
 def _first_branching(expr: sp.Expr) -> sp.Expr | None:
@@ -138,16 +144,17 @@ class _Algebra:
         self.denominator: dict[sp.Expr, int] = {}  # common to all the exponents
         self.done: dict[sp.Expr, sp.Expr] = {}
 
-    def vanishes(self, expr: sp.Expr) -> bool:
+    def vanishes(self, expr: sp.Expr, *, over_one_denominator: bool = False) -> bool:
         expr = self._shifted(self._identified(self._defined(expr)))
-        self.denominator = _denominator([node.exp for node in expr.atoms(sp.Pow, sp.exp)])
+        if over_one_denominator:
+            self.denominator = _denominator([node.exp for node in expr.atoms(sp.Pow, sp.exp)])
         expr = self._rewritten(expr)
-        roots = {}
-        for (base, monomial), u in self.unknowns.items():
-            q = math.lcm(*(node.exp.q for node in expr.atoms(sp.Pow) if node.base == u))
-            expr = expr.xreplace({u: u**q})
-            if monomial == 1 and base is not sp.E:
-                roots[u] = (q, base)
+        orders = dict.fromkeys(self.unknowns.values(), 1)
+        for node in expr.atoms(sp.Pow):
+            if node.base in orders:
+                orders[node.base] = math.lcm(orders[node.base], node.exp.q)
+        expr, rebuilt = expr.xreplace({u: u**q for u, q in orders.items()}), 0
+        roots = {u: (orders[u], b) for (b, m), u in self.unknowns.items() if m == 1 and b is not sp.E}
         for sine in expr.atoms(sp.sin):
             roots[sine] = (2, 1 - sp.cos(sine.args[0]) ** 2)
         for u, (q, radicand) in [*reversed(roots.items()), (None, (1, _ONE))]:
@@ -157,10 +164,10 @@ class _Algebra:
                 return True
             if u in field.unknowns:  # use u^q = radicand in the numerator
                 index = field.unknowns.index(u)
-                top = multiplied(((f, 1) for f, e in factors.items() if e > 0 and len(f) > 1), field.ring.one)
-                if len(top) > 400:
-                    raise TooLarge
+                top = field.multiplied((f, 1) for f, e in factors.items() if e > 0 and len(f) > 1)
                 degrees = {monomial[index] for monomial in top}
+                if (rebuilt := rebuilt + len(top)) > _MOST_REBUILT:
+                    raise TooLarge
                 parts = ((k, field.expression(top.coeff_wrt(index, k))) for k in degrees)
                 expr = sp.Add(
                     *(part * u ** (k % q) * self._rewritten(radicand) ** (k // q) for k, part in parts)
@@ -317,6 +324,8 @@ class _Algebra:
             monomial, c = monomial * Held(abs(c)), Fraction(1 if c > 0 else -1)
         if self.facts.signs(base) == NEGATIVE and not self.facts.is_integer(monomial):
             raise ZeroDivisionError  # not a real number
+        if len(self.unknowns) > 60:
+            raise TooLarge
         return self.unknowns.setdefault((base, monomial), sp.Dummy(positive=True)) ** sp.Rational(c)
 
 
@@ -341,7 +350,7 @@ def _monomials(expr: sp.Expr, denominator: dict[sp.Expr, int] | None = None) -> 
     powers.update(divisors)
     if min(powers.values(), default=0) < 0 or scale != 1:
         raise TooLarge  # the two denominators were not factored alike
-    top, bottom = (multiplied(table.items(), field.ring.one) for table in (powers, divisors))
+    top, bottom = (field.multiplied(table.items()) for table in (powers, divisors))
     if len(top) > 300:
         raise TooLarge
     rationals = field.ring.clone(domain=sp.QQ)

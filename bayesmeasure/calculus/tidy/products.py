@@ -191,7 +191,8 @@ class Product:
             self.powers.pop(-_ONE, None)
             return
         for base, p in self.powers.items():
-            if _is_difference(base) and (flips + p).is_even and not self.facts.is_nonnegative(base):
+            is_short = _is_difference(base) and len(base.args) <= 4
+            if is_short and (flips + p).is_even and not self.facts.is_nonnegative(base):
                 del self.powers[-_ONE]
                 self._put(_negated(base), self.powers.pop(base))
                 return

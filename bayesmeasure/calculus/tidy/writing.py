@@ -4,12 +4,14 @@ Each part is written in two ways, over one denominator and term by term, and the
 """
 
 from functools import lru_cache
+from itertools import islice
 
 import sympy as sp
 
 from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, substitute
+from bayesmeasure.calculus.ratios import completed_squares, factored, has_infinity
 from bayesmeasure.calculus.tidy.products import (
     LONGEST_SHIFT,
     Product,
@@ -29,7 +31,7 @@ _SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
 def size(expr: sp.Basic) -> int:
     """Roughly how many symbols it takes to print `expr`."""
     if expr.is_Rational:
-        return 1 + (expr.q != 1)
+        return 1 + (expr.q != 1) + (expr.p.bit_length() + expr.q.bit_length()) // 24
     if not expr.args or isinstance(expr, _SEALED):
         return 1
     if expr.is_Pow and expr.exp.is_Rational:
@@ -69,7 +71,7 @@ def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
         return expr
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((_best(value, facts), condition) for value, condition in expr.args))
-    if as_fraction(expr) is not None or expr.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
+    if as_fraction(expr) is not None or has_infinity(expr):
         return fold(expr)
     expr = _with_tidy_functions(expr, facts)
     if not _has_sum(expr):
@@ -134,7 +136,7 @@ def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
     if len(total.args) > _MOST_TERMS:
         return total
     if _is_rational(total):
-        return lowest_terms(total)
+        return _with_short_factors(lowest_terms(total), facts)
     terms = [_gathered(term, facts, joined=True) for term in total.args]
     tops = highest_of_each_class((z for term in terms for z in term.gammas), LONGEST_SHIFT)
     for term in terms:
@@ -165,8 +167,26 @@ def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
         )
     )
     restored = {symbol: 1 / build(sp.gamma, z) for z, symbol in reciprocals.items()}
-    factors = [f.xreplace(restored).as_base_exp() for f in sp.Mul.make_args(lowest_terms(_collapsed(rest)))]
-    return sp.Mul(*shared, *(power(_collected(base, facts), n) for base, n in factors), evaluate=False)
+    return sp.Mul(
+        *shared, _with_short_factors(lowest_terms(_collapsed(rest)), facts, restored), evaluate=False
+    )
+
+
+def _with_short_factors(
+    product: sp.Expr, facts: Facts, restored: dict[sp.Expr, sp.Expr] | None = None
+) -> sp.Expr:
+    """A product whose sums have like terms collected, or a square completed, where that is shorter."""
+    factors = []
+    for factor in sp.Mul.make_args(product):
+        base, n = factor.xreplace(restored or {}).as_base_exp()
+        if base.is_Add:
+            squares = [
+                factored(a * w**2) + factored(rest) for a, w, rest in islice(completed_squares(base), 2)
+            ]
+            squares = [form for form in squares if not any(map(_has_denominator, sp.Add.make_args(form)))]
+            factor = power(min(_collected(base, facts), *squares, base, key=size), n)
+        factors.append(factor.xreplace(restored or {}))
+    return sp.Mul(*factors, evaluate=False)
 
 
 def _collected(total: sp.Expr, facts: Facts) -> sp.Expr:
@@ -216,7 +236,7 @@ def _term_by_term(expr: sp.Expr, facts: Facts) -> sp.Expr:
     plain = fold(sp.Add(*(_best(term, facts) for term in expr.args)))
     if (spread := _multiplied_out(plain)) != plain:
         spread = sp.Add(*(_best(term, facts) for term in sp.Add.make_args(spread)))
-    return min((_collapsed(plain), _collapsed(_collected(spread, facts))), key=size)
+    return _one_log(min((_collapsed(plain), _collapsed(_collected(spread, facts))), key=size), facts)
 
 
 def _linked_terms(total: sp.Expr) -> list[sp.Expr]:
@@ -250,3 +270,18 @@ def _collapsed(total: sp.Expr) -> sp.Expr:
         }
         candidates.append(_multiplied_out(total.xreplace(primes)))
     return min(candidates, key=size)
+
+
+def _one_log(total: sp.Expr, facts: Facts) -> sp.Expr:
+    """c log a − c log b as c log(a/b)."""
+    logs: dict[sp.Expr, sp.Expr] = {}
+    for term in total.args if total.is_Add else ():
+        found = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        if len(found) == 1 and (other := logs.get(-term / found[0])) is not None:
+            pair = [(term / found[0], found[0]), (-term / found[0], other)]
+            (c, above), (_, below) = sorted(pair, key=lambda item: item[0].could_extract_minus_sign())
+            joined = c * sp.log(_best(above.args[0] / below.args[0], facts))
+            return min(total, total - c * above + c * below + joined, key=size)
+        if len(found) == 1:
+            logs[term / found[0]] = found[0]
+    return total
