@@ -1,14 +1,12 @@
 """Sines and cosines: ∫ f(x) cos(wx + φ) dx is the real part of e^(iφ) ∫ f(x) e^(iwx) dx."""
 
-from collections.abc import Callable
-
 import sympy as sp
 
 from bayesmeasure.calculus.numbers import build, fold, power, substitute
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite
 from bayesmeasure.calculus.rules.gamma import differentiated
-from bayesmeasure.calculus.rules.integral import Integral, completed_square
+from bayesmeasure.calculus.rules.integral import Integral, Polynomial, completed_square, value_at
 from bayesmeasure.calculus.shape import linear
 
 _ZERO = sp.S.Zero
@@ -66,6 +64,18 @@ def waves(integral: Integral) -> sp.Expr | None:
     return sp.Add(*(c * _wave(weight, w, phase) for (w, phase), c in spectrum.items()))
 
 
+def _primitive(p: Polynomial, b: sp.Expr, w: sp.Expr, phase: sp.Expr, t: sp.Expr) -> sp.Expr:
+    """∫ p e^(bt) cos(wt + phase) dt, from ∫ p e^(λt) dt = e^(λt) Σ (−1)ʲ p⁽ʲ⁾/λʲ⁺¹ with λ = b + iw."""
+    real, imaginary, scale = b, -w, 1 / (b**2 + w**2)  # of (−1)ʲ/λʲ⁺¹
+    cosine = sine = _ZERO
+    while p:
+        cosine += value_at(p, t) * real * scale
+        sine -= value_at(p, t) * imaginary * scale
+        real, imaginary = sp.expand_mul(real * b + imaginary * w), sp.expand_mul(imaginary * b - real * w)
+        p, scale = {k - 1: k * c for k, c in p.items() if k}, -scale / (b**2 + w**2)
+    return sp.exp(b * t) * (cosine * sp.cos(w * t + phase) + sine * sp.sin(w * t + phase))
+
+
 def _wave(f: Integral, w: sp.Expr, phase: sp.Expr) -> sp.Expr:
     """∫ f(x) cos(wx + phase) dx, where ∫ |f| converges."""
     x, exponent = f.x, f.quadratic_exponent()
@@ -76,24 +86,17 @@ def _wave(f: Integral, w: sp.Expr, phase: sp.Expr) -> sp.Expr:
         if is_infinite(value := f.value()):
             raise Declined
         return sp.cos(phase) * value
-
-    def with_polynomial(formula: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-        # Differentiating in b brings down x.
-        return sp.Add(*(c * differentiated(formula, (b, k)) for k, c in f.polynomial().items()))
-
     if not f.others and a != 0 and f.is_whole_line and f.is_positive(-a):
-        return with_polynomial(
-            lambda b: sp.sqrt(sp.pi / -a) * sp.exp((w**2 - b**2) / (4 * a)) * sp.cos(phase - b * w / (2 * a))
-        )
+
+        def transform(b: sp.Expr) -> sp.Expr:
+            return sp.sqrt(sp.pi / -a) * sp.exp((w**2 - b**2) / (4 * a)) * sp.cos(phase - b * w / (2 * a))
+
+        # Differentiating in b brings down x.
+        return sp.Add(*(c * differentiated(transform, (b, k)) for k, c in f.polynomial().items()))
     ends = ((f.high, 1), (f.low, -1))
     if not f.others and a == 0 and all(not end.is_infinite or f.is_positive(-side * b) for end, side in ends):
-
-        def primitive(b: sp.Expr, t: sp.Expr) -> sp.Expr:
-            return sp.exp(b * t) * (b * sp.cos(w * t + phase) + w * sp.sin(w * t + phase)) / (b**2 + w**2)
-
-        return with_polynomial(
-            lambda b: sp.Add(*(side * primitive(b, end) for end, side in ends if not end.is_infinite))
-        )
+        finite = ((end, side) for end, side in ends if not end.is_infinite)
+        return sp.Add(*(side * _primitive(f.polynomial(), b, w, phase, end) for end, side in finite))
     if a == 0 and list(f.powers) == [x] and (f.low, f.high) == (0, sp.oo):
         if f.is_positive(s := fold(f.powers[x] + 1)) and f.is_positive(-b):
             return build(sp.gamma, s) * power(b**2 + w**2, -s / 2) * sp.cos(s * sp.atan(-w / b) + phase)
