@@ -136,7 +136,7 @@ class Node:
         return np.abs(self.value(frame))
 
     def log_size(self, frame: Frame) -> Array:
-        """The same for the log, once that has been computed."""
+        """The same for the log."""
         return np.abs(self.log(frame)[1])
 
     def _log_or(self, frame: Frame, careful: Callable[[], Logged]) -> Logged:
@@ -163,6 +163,8 @@ class Formula(Node):
 
 class Constant(Node):
     fixed = True
+    #: By how much the float misses the number, in units of ε.
+    residual = 0.0
 
     def __init__(self, number: float, log: float | None = None, sign: float | None = None) -> None:
         self.number = np.float64(number)
@@ -223,6 +225,18 @@ class Polynomial(Node):
         x = np.abs(frame.points[self.x].value)
         return sum(node.size(frame) * x**k for k, node in enumerate(self.coefficients) if node is not ZERO)
 
+    def log_size(self, frame: Frame) -> Array:
+        size, root = super().log_size(frame), self.coefficients[0]
+        if (
+            len(self.coefficients) == 2
+            and isinstance(root, Constant)
+            and root.residual
+            and self.coefficients[1] is ONE
+        ):
+            # An anchor at the rounded root stands for the root itself.
+            return size + np.where(self._taylor(frame)[0] == 0, 0, root.residual / np.abs(self.value(frame)))
+        return size
+
     def _careful(self, frame: Frame) -> Logged:
         offset, anchor, log = frame.points[self.x]
         side, log = np.copysign(1.0, offset), np.log(np.abs(offset)) if log is None else log
@@ -267,6 +281,9 @@ class Scaled(Node):
     def size(self, frame: Frame) -> Array:
         return self.node.size(frame) * abs(self.p / self.q)
 
+    def log_size(self, frame: Frame) -> Array:
+        return self.node.log_size(frame) + abs(math.log(abs(self.p) / self.q))
+
 
 class Sum(Node):
     def __init__(self, terms: Sequence[Node]) -> None:
@@ -284,6 +301,13 @@ class Sum(Node):
 
     def size(self, frame: Frame) -> Array:
         return sum(term.size(frame) for term in self.terms)
+
+    def log_size(self, frame: Frame) -> Array:
+        log, size = self.log(frame)[1], 0.0
+        for term in self.terms:
+            share = np.exp(term.log(frame)[1] - log)
+            size = size + np.where(share > 0, share * (1 + term.log_size(frame)), 0)
+        return size
 
     def _careful(self, frame: Frame) -> Logged:
         return log_sum([term.log(frame) for term in self.terms])
@@ -377,6 +401,9 @@ class Cases(Node):
         sign = 1.0 if self.nonnegative else self._choose(frame, lambda node: node.log(frame)[0])
         return sign, self._choose(frame, lambda node: node.log(frame)[1])
 
+    def log_size(self, frame: Frame) -> Array:
+        return self._choose(frame, lambda node: node.log_size(frame))
+
     def vanishes(self, frame: Frame) -> Array:
         return self._choose(frame, lambda node: node is ZERO, False)
 
@@ -428,3 +455,8 @@ class Power(Node):
             return 1.0, result
         sign = np.where(negative, np.power(-1.0, p), 1.0)
         return sign, np.where(np.isnan(sign), np.nan, result)
+
+    def log_size(self, frame: Frame) -> Array:
+        return np.fmax(
+            np.abs(self.exponent.value(frame)) * self.base.log_size(frame), super().log_size(frame)
+        )

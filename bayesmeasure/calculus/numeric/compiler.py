@@ -7,6 +7,7 @@ be expanded about any point.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -18,6 +19,7 @@ from bayesmeasure.calculus.nodes import Numerical, Opaque, Positive
 from bayesmeasure.calculus.numbers import as_fraction, fold, rational_factor
 from bayesmeasure.calculus.numeric import special
 from bayesmeasure.calculus.numeric.arithmetic import (
+    EPS,
     NORMAL,
     ONE,
     ZERO,
@@ -38,6 +40,7 @@ from bayesmeasure.calculus.numeric.arithmetic import (
     log_sum,
 )
 from bayesmeasure.calculus.numeric.foreign import Elementwise, by_mpmath
+from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.errors import UndecidedError
 
 #: How each kind of node is compiled. The modules that evaluate `Numerical` nodes add theirs.
@@ -66,7 +69,9 @@ def constant(expr: sp.Expr) -> Constant:
         fraction is not None
         and abs(fraction.numerator.bit_length() - fraction.denominator.bit_length()) < 900
     ):
-        return Constant(float(fraction), math.log1p(abs(fraction) - 1) if 1 < 2 * abs(fraction) < 4 else None)
+        node = Constant(float(fraction), math.log1p(abs(fraction) - 1) if 1 < 2 * abs(fraction) < 4 else None)
+        node.residual = float(abs(fraction - Fraction(float(fraction)))) / EPS
+        return node
     mp, (centre, radius) = context(), evaluate(expr, bits=64)
     if radius and radius >= abs(centre):
         return ZERO if radius < 1e-300 else Constant(math.nan, math.nan)
@@ -195,6 +200,12 @@ def _condition(compile: Compiler, expr: sp.Basic) -> Node:
 def _sum(compile: Compiler, expr: sp.Add) -> Node:
     x = next((v for v in reversed(compile.variables) if v in compile.symbols(expr)), None)
     coefficients, others = compile.monomials(expr, x) if x is not None else ({}, [])
+    if (
+        others
+        and compile.symbols(expr).issubset(compile.variables)
+        and all(_is_linear(compile, t, x) for t in others)
+    ):
+        coefficients, others = polynomial(expr, x) or {}, []  # so that 1 − (x − a)/b is exact near a + b
     if max(coefficients, default=0) > 0:
         node = _polynomial(compile, x, coefficients)
         return Sum([node, *map(compile, others)]) if others else node
@@ -211,6 +222,12 @@ def _sum(compile: Compiler, expr: sp.Add) -> Node:
             )
             return compile.scaled(difference, a if u.func is sp.erf else -a)
     return Sum([*([] if fixed == 0 else [constant(fixed)]), *map(compile, varying)])
+
+
+def _is_linear(compile: Compiler, expr: sp.Expr, x: sp.Symbol) -> bool:
+    varying = [arg for arg in expr.args if x in compile.symbols(arg)]
+    combined = expr.is_Add or (expr.is_Mul and len(varying) == 1)
+    return expr == x or (combined and all(_is_linear(compile, arg, x) for arg in varying))
 
 
 def _polynomial(compile: Compiler, x: sp.Symbol, coefficients: dict[int, sp.Expr]) -> Node:

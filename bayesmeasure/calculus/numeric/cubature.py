@@ -290,8 +290,7 @@ class Cubature:
         log = top + np.log(size)
         if (
             not error < TOLERATED
-            or tail_index(np.abs(mass)) > 0.6
-            and largest > 30 / len(mass)
+            or (tail_index(np.abs(mass)) > 0.6 and largest > 30 / len(mass))
             or self.escapes(factor, log, 1e6)
         ):
             return None

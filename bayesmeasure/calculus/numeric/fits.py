@@ -6,8 +6,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.evaluate import evaluate
-from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
-from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.facts import is_constant
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Singular
+from bayesmeasure.calculus.numeric.compiler import Compiler, constant
 from bayesmeasure.calculus.numeric.cubature import Cubature
 from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell
 from bayesmeasure.calculus.numeric.integrand import Integrand
@@ -103,8 +104,8 @@ class Fit:
 
     def factor(self, expr: sp.Expr) -> tuple[Total, Integrand]:
         """Another function on the cell, as a constant and the rest."""
-        constant, rest = constant_and_rest(recentred(expr, self.origin))
-        return constant, Integrand(rest, self.compile)
+        scale, rest = constant_and_rest(recentred(expr, self.origin))
+        return scale, Integrand(rest, self.compile)
 
     def about(self, centre: Origin) -> "Fit":
         """The same weight, measured from a point given in the present terms."""
@@ -152,4 +153,11 @@ def rounding(line: Line) -> float:
 
 @lru_cache(maxsize=32)
 def fitted(weight: sp.Expr, cell: Cell) -> Fit:
-    return Fit(weight, cell)
+    """The fit, kept for later questions. A short range far from 0 is measured from its start."""
+    origin = {}
+    for x, low, high in cell:
+        if is_constant(low) and is_constant(high) and low != 0 and not isinstance(x, Singular):
+            start, end = constant(low).number, constant(high).number
+            if end - start < 1e-3 * abs(start) < np.inf:
+                origin[x] = float(start)
+    return Fit(weight, cell, origin)

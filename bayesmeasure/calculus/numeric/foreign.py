@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from mpmath.libmp import NoConvergence
 
-from bayesmeasure.calculus.evaluate import ball, context, Ball
+from bayesmeasure.calculus.evaluate import Ball, ball, context
 from bayesmeasure.calculus.numeric.arithmetic import Array, Logged
 from bayesmeasure.calculus.numeric.effort import spend
 from bayesmeasure.errors import MeasureError, UndecidedError

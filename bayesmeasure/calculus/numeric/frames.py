@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Axis, Discrete, RowProduct
-from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction, substitute
+from bayesmeasure.calculus.nodes import Axis, Discrete, Pending
+from bayesmeasure.calculus.numbers import as_fraction, build, fold, from_fraction, substitute
 from bayesmeasure.calculus.shape import linear, terms_in
 
 Origin = Mapping[sp.Symbol, float]
@@ -27,33 +27,27 @@ def recentred(expr: sp.Expr, origin: Origin) -> sp.Expr:
     def visit(node: sp.Basic) -> sp.Basic:
         if node.free_symbols.isdisjoint(origin):
             return node
-        if node.is_Mul and len(exps := [f for f in node.args if isinstance(f, sp.exp)]) > 1:
-            rest = (visit(f) for f in node.args if f not in exps)
-            return sp.Mul(*rest) * sp.exp(visit(sp.Add(*(f.exp for f in exps))))
-        if isinstance(node, sp.exp | RowProduct) or node.is_Pow or node.is_Mul:
-            if isinstance(node, sp.exp) and _multiplies_out(node.exp, origin):
-                return sp.exp(expanded(node.exp))
-            return substitute(
-                node, {arg: visit(arg) for arg in node.args if not arg.free_symbols.isdisjoint(origin)}
-            )
         if node.is_Add:
-            plain = sp.Add(*(term for term in node.args if _multiplies_out(term, origin)))
-            return expanded(plain) + sp.Add(*(visit(t) for t in node.args if not _multiplies_out(t, origin)))
-        return fold(substitute(node, shifts))
+            return multiplied_out(node, False)
+        if node.is_Symbol or isinstance(node, Pending) or not isinstance(node, sp.Expr) or node.is_Piecewise:
+            return fold(substitute(node, shifts))
+        return build(node.func, *map(visit, node.args))
 
-    def expanded(polynomial: sp.Expr) -> sp.Expr:
-        terms = terms_in(substitute(polynomial, shifts), *origin)
-        return sp.Add(*(fold(sp.expand_mul(c)) * term for term, c in terms.items()))
+    def multiplied_out(total: sp.Expr, powers: bool) -> sp.Expr:
+        """A sum, with its monomials multiplied out, and if `powers` its powers of sums too."""
+        plain, others = [], []
+        for term in sp.Add.make_args(total):
+            sums = [node for node in term.atoms(sp.Add) if not node.free_symbols.isdisjoint(origin)]
+            low = all(p.exp <= 4 for p in term.atoms(sp.Pow) if p.exp.is_Integer)
+            (plain if term.is_polynomial(*origin) and low and (powers or not sums) else others).append(term)
+        terms = terms_in(substitute(sp.Add(*plain), shifts), *origin)
+        return sp.Add(*(fold(sp.expand_mul(c)) * term for term, c in terms.items()), *map(visit, others))
 
-    return visit(expr)
-
-
-def _multiplies_out(expr: sp.Expr, origin: Origin) -> bool:
-    """Whether `expr` is a polynomial with no column of data under a power, where it would cancel."""
-    powers = [p for p in expr.atoms(sp.Pow) if p.base.is_Add and not p.free_symbols.isdisjoint(origin)]
-    return bool(expr.is_polynomial(*origin)) and all(
-        p.free_symbols <= origin.keys() and p.exp <= 4 for p in powers
-    )
+    # In the exponent of the whole, the constant term comes out as an exact factor.
+    parts = sp.Mul.make_args(expr)
+    exponent = sp.Add(*(part.exp for part in parts if isinstance(part, sp.exp)))
+    rest = (visit(part) for part in parts if not isinstance(part, sp.exp))
+    return sp.Mul(*rest) * sp.exp(multiplied_out(exponent, exponent.free_symbols <= origin.keys()))
 
 
 def recentred_cell(cell: Cell, origin: Origin) -> Cell:

@@ -7,11 +7,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import asymptotics
-from bayesmeasure.calculus.evaluate import Ball, context
+from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Opaque, Pending
+from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.numeric.arithmetic import EPS, Formula, Frame, Logged, Node
+from bayesmeasure.calculus.numeric.arithmetic import Formula, Frame, Logged, Node
 from bayesmeasure.calculus.numeric.compiler import Compiler, rule
 from bayesmeasure.calculus.numeric.cubature import Cubature
 from bayesmeasure.calculus.numeric.effort import metered

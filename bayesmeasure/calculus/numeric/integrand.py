@@ -67,11 +67,14 @@ class Integrand:
         self.factors, self.compile = tuple(factors), compile
         self.node = Product([compile(factor) for factor in factors] or [ONE])
         self.opaque = False
+        #: Whether it may be ∞ on an interval. Otherwise an ∞ is a pole or an overflow, and counts as unknown.
+        self.unbounded = False
         #: Operations for one point.
         self.cost = 4.0
         for factor in factors:
             for part in sp.preorder_traversal(factor):
                 self.cost += 0.5
+                self.unbounded |= part is sp.oo or isinstance(part, Pending)
                 if isinstance(part, RowProduct):
                     self.cost += 10 * len(part.args[1].value.columns[0])
                 elif isinstance(part, Inverse | Pending | Opaque):
@@ -87,6 +90,8 @@ class Integrand:
         frame = Frame(points)
         values = Values(np.empty(n), np.empty(n), np.empty(n))
         sign, log = self.node.log(frame)
+        if points and not self.unbounded:
+            log = np.where(log == np.inf, np.nan, log)
         noise = EPS * (4 + 2 * self.node.log_size(frame))
         # An inner estimate passes its error on: move it by that much, and see what happens.
         for node, relative in frame.errors.items():

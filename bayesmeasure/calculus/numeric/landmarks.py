@@ -37,7 +37,7 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
     """The forms inside `expr`. Its `parent` is the nearest node above that is no sum or product."""
     if expr.is_Symbol or expr.is_Add:
         linear_use = parent is None or isinstance(parent, sp.Piecewise | sp.Tuple | RowProduct)
-        if not linear_use and not (expr.is_Symbol and isinstance(parent, sp.exp)):
+        if not linear_use:
             yield Form(expr, isinstance(parent, _KINKS), rows)
     elif expr.is_Relational:
         if not expr.has(sp.oo, -sp.oo):

@@ -75,7 +75,7 @@ class Line:
         """The rows and values of everything that is added up."""
         parts = []
         if self.terms is not None:
-            parts += [(self.terms.row, self.terms.values), (self.terms.edge_row, self.terms.corrections())]
+            parts.append((self.terms.row, self.terms.values))
         if self.survey is not None and self.panels is not None:
             rays, layout = self.survey.rays, self.panels.layout
             values, truncation = self.panels.integrals
@@ -98,7 +98,8 @@ class Line:
         row, values = np.concatenate([row for row, _ in parts]), Values.joined([v for _, v in parts])
         infinite = np.isin(row, row[values.log == np.inf]) if np.any(values.log == np.inf) else False
         values = values._replace(log=np.where(infinite & np.isnan(values.log), -np.inf, values.log))
-        return values.summed(row, len(self.anchors))
+        total = values.summed(row, len(self.anchors))
+        return total if self.terms is None else self.terms.corrected(total)
 
     def heaviest(self) -> Coordinate | None:
         """For a single row, the node whose rounding weighs the most."""

@@ -59,7 +59,7 @@ def ascend(f: Density, starts: np.ndarray, axes: np.ndarray | None = None, step:
     for _ in range(80):
         log = logs(y[active, None] + step * points @ A[active].transpose(0, 2, 1))
         height, usable = log[:, 0], np.isfinite(log).all(axis=1)
-        change = np.where(usable[:, None], log - height[:, None], 0)
+        change = np.where(usable[:, None], log - height[:, None], 0).clip(-1e100, 1e100)
         curvature, turn = np.linalg.eigh(-(change @ to_hessian).reshape(-1, d, d) / step**2)
         rescale = turn / np.sqrt(np.abs(curvature).clip(1e-3, 1e6))[:, None, :]
         slope = np.einsum("ni,nij->nj", change @ to_gradient / step, rescale)
@@ -83,7 +83,8 @@ def ascend(f: Density, starts: np.ndarray, axes: np.ndarray | None = None, step:
         for i, top in zip(active[done], height[done], strict=True):
             if all(np.linalg.norm(mode.standardised(y[i])) > 1 for mode in modes):
                 triangle = np.linalg.qr(A[i].T, mode="r").T
-                modes.append(Mode(y[i], triangle * np.sign(np.diag(triangle)), top))
+                if np.all(np.abs(np.diag(triangle)) > 1e-250):
+                    modes.append(Mode(y[i], triangle * np.sign(np.diag(triangle)), top))
         alive = ~done & np.isfinite(height) & (np.abs(A[active]).max(axis=(1, 2)) < 1e30)
         for mode in modes:
             alive &= np.linalg.norm(mode.standardised(y[active]), axis=1) > 2

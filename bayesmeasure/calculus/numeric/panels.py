@@ -60,7 +60,8 @@ def lay_out(found: Survey, last: np.ndarray, rows: int, margin: float, inner: fl
     regular &= matters[ray, start] | (start == 0)
     live &= ~regular[:, None] | (rung[:-1] < start[:, None])
     nearest = np.where(found.blurred, np.log(4 * EPS * np.abs(rays.anchor)), -np.inf)
-    slip = np.where(regular, EPS / 4 * np.abs(rays.anchor) * np.exp(-s[ray, np.minimum(flat, start)]), 0)
+    scale = np.where(regular, s[ray, np.minimum(flat, start)], s[ray, g.argmax(axis=1)] - 1)
+    slip = EPS * np.abs(rays.anchor) * np.exp(-scale)
     return Layout(np.where(regular, s[ray, start], -np.inf), nearest, live, np.nan_to_num(slip).clip(max=1))
 
 

@@ -19,7 +19,7 @@ from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Pending, Sin
 from bayesmeasure.calculus.numbers import fold, substitute
 from bayesmeasure.calculus.numeric import grids
 from bayesmeasure.calculus.numeric.effort import metered, spend
-from bayesmeasure.calculus.numeric.fits import Fit
+from bayesmeasure.calculus.numeric.fits import Fit, fitted
 from bayesmeasure.calculus.numeric.frames import Cell, exactly, period, residue_classes
 from bayesmeasure.calculus.numeric.integrals import short_sums_first, suits_grids, total
 from bayesmeasure.calculus.numeric.iterated import independent
@@ -90,13 +90,13 @@ def _connected(integrand: sp.Expr, cell: Cell, digits: int, split: bool = True) 
             _product(substitute(integrand, at), rest, digits) for at, rest in zip(values, cells, strict=True)
         )
     if cell[1:]:
-        return _on_lattice(Fit(integrand, cell).centred, digits)
+        return _on_lattice(fitted(integrand, cell).centred, digits)
     if isinstance(x, Singular):
         raise UndecidedError(_OUT_OF_REACH)
     if isinstance(x, Discrete) and split and high - low > 1000 and (m := period(integrand, x)) > 1:
         classes = residue_classes([integrand], cell[0], m)
         return mp.fsum(_connected(part, (axis,), digits, False) for (part,), axis in classes)
-    fit = Fit(integrand, cell).steadiest
+    fit = Fit(integrand, cell, fitted(integrand, cell).steadiest.origin)
     fit.iterated.hints = list(fit.iterated.landmarks({}, *fit.iterated.bounds({}), 0).kinks[0])
     plan = fit.iterated.plan._replace(cost=1, tolerance=1e-6)
     if isinstance(x, Discrete):

@@ -155,6 +155,7 @@ class Likelihood(Node):
         return 1.0, np.where(excluded(self.common, frame), -np.inf, log)
 
     def log_size(self, frame: Frame) -> Array:
+        self.log(frame)
         return frame.sizes[self]
 
 

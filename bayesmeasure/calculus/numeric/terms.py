@@ -45,13 +45,19 @@ class Terms:
             edges = edges.times(factor(np.repeat(self.edge_row, len(_STENCIL)), self.edge_points))
         return replace(self, values=values, edge_values=edges)
 
-    def corrections(self) -> Values:
+    def corrected(self, total: Values) -> Values:
+        """The totals of terms and integrals in each row, with the differences at the edges added."""
+        if not self.edge_row.size:
+            return total
         log, ratio, _ = self.edge_values.reshape(-1, len(_STENCIL))
-        top = log.max(axis=1, initial=-np.inf)
-        f = np.where(log > -np.inf, ratio * np.exp(log - top[:, None]), 0)
+        scale, rows = total.log[self.edge_row, None], len(total.log)
+        f = np.where((log != -np.inf) & np.isfinite(scale), ratio * np.exp(log - scale), 0)
         error = np.abs(f @ _NEXT) + np.maximum(np.abs(f @ _MISFIT) - 0.1 * np.abs(f @ _difference(7)), 0)
-        # They are small beside the terms, so they count for nothing in Σ|f|.
-        return Values(top - 30, f @ _CORRECTION * np.exp(30), error * np.exp(30))
+        signed, size, error = (
+            np.bincount(self.edge_row, part, rows)
+            for part in (f @ _CORRECTION, np.abs(f) @ _CORRECTION, error)
+        )
+        return Values(total.log + np.log1p(size), (total.ratio + signed) / (1 + size), total.noise + error)
 
 
 def gaps(row: np.ndarray, left: np.ndarray, right: np.ndarray, reach: int) -> tuple[np.ndarray, ...]:

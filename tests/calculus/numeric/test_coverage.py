@@ -71,8 +71,14 @@ def location(rng):
 
 def family(rng):
     """The mass or the mean of a density at any place and scale."""
-    density, axis, mean = placed(rng, t, location(rng), size(rng, -6, 9))
-    return (density, 1, [axis], 1) if mean is None or rng.random() < 0.5 else (density, t, [axis], mean)
+    centre, scale = location(rng), size(rng, -6, 9)
+    density, axis, mean = placed(rng, t, centre, scale)
+    shift = 2 * abs(centre) + scale  # so that the mean is not nearly 0
+    return (
+        (density, 1, [axis], 1)
+        if mean is None or rng.random() < 0.5
+        else (density, t + shift, [axis], mean + shift)
+    )
 
 
 def mixture(rng):
@@ -91,7 +97,7 @@ def series(rng):
             lambda: (r**k / sp.factorial(k), k, r * exp(r)),
             lambda: (spread * power(p, a) * (1 - p) ** k, k, a * (1 - p) / p),
             lambda: (power(k + r, -1 - a), 1, sp.zeta(1 + a, r, evaluate=False)),
-            lambda: (spread * gamma(k + b) / gamma(k + a + b + 1), 1, gamma(b) / gamma(a + 1) / b),
+            lambda: (spread * gamma(k + b) / gamma(k + a + b + 1), 1, 1 / (b * gamma(a + 1))),
         ]
     )()
     return terms, factor, [Axis(k, sp.S(0), oo)], want
@@ -163,7 +169,7 @@ def errors(kind, seed):
     weight, factor, cell, want = KINDS[kind][0](random.Random(seed))
     centre, radius = integrate(Pending.of(weight, sp.S(factor), cell))
     with mpmath.workdps(30):
-        want = mpmath.mpf(sp.N(want, 30))
+        want = mpmath.mpf(sp.N(want, 70))
         return float(abs(want - centre) / (abs(want) or radius * 1e12)), float(
             radius / (abs(want) or radius * 1e12)
         )
