@@ -12,7 +12,7 @@ from functools import reduce
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, nonnegative, nonzero, positive, zero
-from bayesmeasure.calculus.expansions import LOG, Expander, Series, Split, Unknown, X, monomial_times
+from bayesmeasure.calculus.expansions import LOG, Expander, Series, Split, Term, Unknown, X, monomial_times
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Positive
 from bayesmeasure.calculus.numbers import fold
@@ -103,7 +103,7 @@ def _diverges_at(integrand: sp.Expr, place: sp.Expr, side: int, outer: Expander)
     if place.is_infinite:
         variable, jacobian = Series(((sp.sign(place), X),)), X
     else:
-        head = () if place == 0 else ((place, frozenset()),)
+        head: tuple[Term, ...] = () if place == 0 else ((place, frozenset()),)
         variable, jacobian = Series((*head, (sp.S(side), small))), small
     expander = Expander(outer.facts, outer.x, variable)
     parts = [expander.expand(_magnitude(factor, outer.x, place)) for factor in _factors(integrand)]

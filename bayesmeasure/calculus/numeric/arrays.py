@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.numeric import roots, sums  # noqa: F401 (they add their rules to the compiler)
 from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Frame
 from bayesmeasure.calculus.numeric.compiler import Compiler
 from bayesmeasure.calculus.numeric.products import BLOCK

@@ -66,7 +66,7 @@ def cantor_terms(f: Function, low: np.ndarray, high: np.ndarray, tolerance: floa
 def cantor_draws(
     f: Function, low: np.ndarray, high: np.ndarray, row: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """A draw from f dμ for each entry of `row`, digit by digit: a small copy of the set by its mass, then a point."""
+    """A draw from f dμ for each entry of `row`: a small copy of the set by its mass, then a point in it."""
     rule, per_copy = (
         cantor_terms(f, low, high, 1e-9, least=12 if len(low) == 1 else 7),
         2 * len(gauss_rule()[0]),

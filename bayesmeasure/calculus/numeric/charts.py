@@ -1,4 +1,4 @@
-"""A cell as all of ℝᵈ: each bounded coordinate is written by its log-distance from an end, or its log-odds."""
+"""A cell as all of ℝᵈ: a bounded coordinate is written by its log-distance from an end, or its log-odds."""
 
 import numpy as np
 
@@ -28,9 +28,9 @@ class Chart:
                 points[axis.variable] = Coordinate(column)
                 continue
             frame = Frame(points)
-            low, high = (end and end.value(frame) for end in ends)
+            low, high = (end.value(frame) if end else np.nan for end in ends)
             if length is None:
-                anchor, side, log = (low, 1.0, column) if high is None else (high, -1.0, column)
+                anchor, side, log = low if ends[0] else high, np.array(1.0 if ends[0] else -1.0), column
                 jacobian += log
             else:
                 anchor, side = np.where(column < 0, low, high), np.where(column < 0, 1.0, -1.0)

@@ -1,14 +1,10 @@
-"""From a SymPy expression to a graph of array operations, in forms that do not cancel.
-
-1 − 1/(1 + u) is compiled as 1/(1 + 1/u), 1 + erf z as erfc(−z), and a polynomial so that it can
-be expanded about any point.
-"""
+"""From a SymPy expression to a graph of array operations, with one rule for each kind of node."""
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 import numpy as np
@@ -24,28 +20,26 @@ from bayesmeasure.calculus.numeric.arithmetic import (
     ONE,
     ZERO,
     Array,
-    Cases,
     Constant,
-    Exp,
     Formula,
     Frame,
     Logged,
     Node,
-    OnePlus,
+)
+from bayesmeasure.calculus.numeric.foreign import Elementwise, by_mpmath
+from bayesmeasure.calculus.numeric.operations import (
+    Cases,
+    Exp,
     Polynomial,
     Power,
     Product,
     Scaled,
-    Sum,
-    log_sum,
 )
-from bayesmeasure.calculus.numeric.foreign import Elementwise, by_mpmath
-from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.errors import UndecidedError
 
-#: How each kind of node is compiled. The modules that evaluate `Numerical` nodes add theirs.
+#: How each kind of node is compiled. Sums, products over data, roots and integrals add theirs.
 RULES: dict[type, Callable[["Compiler", Any], Node]] = {}
-_COMPARISONS = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}  # fmt: skip
+COMPARISONS = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _CONNECTIVES = {sp.And: np.logical_and, sp.Or: np.logical_or, sp.Xor: np.logical_xor}
 
 
@@ -169,7 +163,7 @@ def _condition(compile: Compiler, expr: sp.Basic) -> Node:
     if expr is sp.true or expr is sp.false:
         return Formula(lambda frame: np.bool_(expr is sp.true))
     if expr.is_Relational:
-        compare = _COMPARISONS[expr.rel_op]
+        compare = COMPARISONS[expr.rel_op]
         if expr.has(sp.oo, -sp.oo, sp.floor, sp.ceiling) or not isinstance(expr.lhs, sp.Expr):
             left, right = map(compile, expr.args)
             return Formula(lambda frame: compare(left.value(frame), right.value(frame)))
@@ -194,122 +188,6 @@ def _condition(compile: Compiler, expr: sp.Basic) -> Node:
     if isinstance(expr, sp.Contains) and hasattr(expr.args[1], "as_relational"):
         return compile(expr.args[1].as_relational(expr.args[0]))
     raise UndecidedError(f"The condition {expr} cannot be evaluated numerically.")
-
-
-@rule(sp.Add)
-def _sum(compile: Compiler, expr: sp.Add) -> Node:
-    x = next((v for v in reversed(compile.variables) if v in compile.symbols(expr)), None)
-    coefficients, others = compile.monomials(expr, x) if x is not None else ({}, [])
-    if (
-        others
-        and compile.symbols(expr).issubset(compile.variables)
-        and all(_is_linear(compile, t, x) for t in others)
-    ):
-        coefficients, others = polynomial(expr, x) or {}, []  # so that 1 − (x − a)/b is exact near a + b
-    if max(coefficients, default=0) > 0:
-        node = _polynomial(compile, x, coefficients)
-        return Sum([node, *map(compile, others)]) if others else node
-    fixed = sp.Add(*(term for term in expr.args if compile.is_constant(term)))
-    varying = [term for term in expr.args if not compile.is_constant(term)]
-    if len(varying) == 1 and compile.symbols(varying[0]).intersection(compile.variables):
-        if (node := _constant_plus(compile, fixed, varying[0])) is not None:
-            return node
-    elif len(varying) == 2 and fixed == 0:
-        (a, u), (b, v) = map(compile.split, varying)
-        if u.func is v.func and u.func in (sp.erf, sp.erfc) and (a + b == 0 or (a == b and u.func is sp.erf)):
-            difference = special.erf_difference(
-                compile(u.args[0]), compile(v.args[0] * (-1 if a == b else 1))
-            )
-            return compile.scaled(difference, a if u.func is sp.erf else -a)
-    return Sum([*([] if fixed == 0 else [constant(fixed)]), *map(compile, varying)])
-
-
-def _is_linear(compile: Compiler, expr: sp.Expr, x: sp.Symbol) -> bool:
-    varying = [arg for arg in expr.args if x in compile.symbols(arg)]
-    combined = expr.is_Add or (expr.is_Mul and len(varying) == 1)
-    return expr == x or (combined and all(_is_linear(compile, arg, x) for arg in varying))
-
-
-def _polynomial(compile: Compiler, x: sp.Symbol, coefficients: dict[int, sp.Expr]) -> Node:
-    degree = max(coefficients)
-    slope = coefficients[degree]
-    if degree == 1 and compile.is_constant(slope):
-        # As slope · (x − root), with the root exact, x − root is exact near it.
-        intercept = compile.monic(coefficients.get(0, sp.S.Zero), slope)
-        exact = compile.is_constant(intercept) or not compile.symbols(intercept).issubset(compile.variables)
-        return compile.scaled(Polynomial(x, [compile(intercept), ONE], snap=not exact), slope)
-    nodes = [compile(coefficients.get(k, sp.S.Zero)) for k in range(degree + 1)]
-    return Polynomial(
-        x, nodes, all(compile.symbols(c).issubset(compile.variables) for c in coefficients.values())
-    )
-
-
-def _constant_plus(compile: Compiler, a: sp.Expr, term: sp.Expr) -> Node | None:
-    """a + term, for a constant a, if it has a form that keeps its digits near a and near 0."""
-    b, u = compile.split(term)
-    ratio = fold(b / a)
-    stable = _one_plus(compile, ratio, u)
-    if stable is None:
-        node = compile.scaled(compile(u), ratio)
-        if node.nonnegative:
-            stable = OnePlus(node)
-        elif u.is_Pow or u.is_Mul or isinstance(u, sp.exp | sp.cos | sp.cosh):
-            stable = _near_one(node, compile(u.exp) if isinstance(u, sp.exp) and ratio == -1 else None)
-        else:
-            return None
-    return compile.scaled(stable, a)
-
-
-def _one_plus(compile: Compiler, ratio: sp.Expr, u: sp.Expr) -> Node | None:
-    """1 + ratio · u, where u tends to −1/ratio and the difference has a name of its own."""
-    if isinstance(u, sp.erf | sp.tanh) and ratio in (1, -1):
-        z = -ratio * u.args[0]
-        return compile(sp.erfc(z, evaluate=False) if isinstance(u, sp.erf) else 2 / (1 + sp.exp(2 * z)))
-    if isinstance(u, sp.erfc) and ratio in (-1, -sp.S.Half):
-        z = u.args[0]
-        return compile(sp.erf(z)) if ratio == -1 else Scaled(compile(sp.erfc(-z, evaluate=False)), 1, 2)
-    if isinstance(u, sp.atan) and ratio * sp.pi in (2, -2):
-        angle = special.apply(sp.atan2, [ONE, compile(-ratio * sp.pi / 2 * u.args[0])])
-        return angle and Scaled(angle, 2, math.pi)
-    if isinstance(u, sp.lowergamma | sp.uppergamma) and compile.is_constant(u.args[0]):
-        if not (shape := constant(u.args[0])).nonnegative or shape is ZERO:
-            return None
-        whole = constant(-ratio * sp.gamma(u.args[0], evaluate=False))
-        if whole.nonnegative and abs(whole.logged[1]) < 1e-17:
-            z, upper = compile(u.args[1]), isinstance(u, sp.lowergamma)
-            return Formula(
-                log=lambda frame: (1.0, special.log_gamma_share(frame, shape, z, upper)), nonnegative=True
-            )
-    for factor in sp.Mul.make_args(u):
-        if factor.is_Pow and factor.exp == -1 and factor.base.is_Add and len(factor.base.args) == 2:
-            # 1 − p/(p + q) = 1/(1 + p/q)
-            top = -ratio * sp.Mul(*(other for other in sp.Mul.make_args(u) if other is not factor))
-            for p, q in (factor.base.args, factor.base.args[::-1]):
-                if p == top and compile(p).nonnegative and compile(q).nonnegative:
-                    return Power(OnePlus(compile(p / q)), constant(sp.S.NegativeOne))
-    return None
-
-
-def _near_one(u: Node, exponent: Node | None) -> Node:
-    """1 + u from log|u|, which tells u from −1 more finely. If u is −exp z, z is the `exponent`."""
-
-    def log(frame: Frame) -> Logged:
-        sign, size = log_sum([(1.0, 0.0), u.log(frame)])
-        if exponent is not None and np.any(lost := size < -NORMAL):
-            inner_sign, inner = exponent.log(frame)
-            return np.where(lost, -inner_sign, sign), np.where(lost, inner, size)
-        return sign, size
-
-    def value(frame: Frame) -> Array:
-        plain = 1 + u.value(frame)
-        if not np.any(close := np.abs(plain) < 1e-3):
-            return plain
-        return np.where(
-            close & ((plain != 0) | (np.abs(u.log(frame)[1]) < 1e-16)), Node._value(node, frame), plain
-        )
-
-    node = Formula(value, log)
-    return node
 
 
 @rule(sp.Mul)
@@ -411,4 +289,4 @@ def _incomplete_gamma(compile: Compiler, expr: sp.Expr) -> Node:
 @rule(Opaque)
 def _opaque(compile: Compiler, expr: Opaque) -> Node:
     function, args = Elementwise(expr.args[0].value), [compile(arg) for arg in expr.args[1:]]
-    return Formula(lambda frame: function(*map(operator.methodcaller("value", frame), args)))
+    return Formula(lambda frame: function(*(arg.value(frame) for arg in args)))

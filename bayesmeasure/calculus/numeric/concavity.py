@@ -2,17 +2,8 @@
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import (
-    Constant,
-    Exp,
-    Node,
-    OnePlus,
-    Polynomial,
-    Power,
-    Product,
-    Scaled,
-    Sum,
-)
+from bayesmeasure.calculus.numeric.arithmetic import Constant, Node
+from bayesmeasure.calculus.numeric.operations import Exp, OnePlus, Polynomial, Power, Product, Scaled, Sum
 from bayesmeasure.calculus.numeric.products import Likelihood
 
 #: The set of signs that the second derivative may have along a line. An affine function has none.
@@ -60,7 +51,7 @@ def _of_log(node: Node) -> Curvature:
         return _scaled(_of_log(node.base), node.p)
     if isinstance(node, OnePlus) and _of_log(node.u) <= CONVEX:
         return CONVEX
-    if isinstance(node, Likelihood):
+    if isinstance(node, Likelihood) and not node.whole:
         powers = (_scaled(_of_log(base), node.exponent(p)) for base, p in node.varying + node.separable)
         return AFFINE.union(*map(_of_log, node.common), *powers)
     return ANY

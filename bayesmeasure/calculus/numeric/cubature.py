@@ -28,8 +28,6 @@ from bayesmeasure.calculus.numeric.totals import Total
 
 _ORDERS = (5, 7, 10, 14)
 _SAMPLE = 400
-#: Quasi-Monte Carlo aims at the first of these relative errors, and is refused past the second.
-SOUGHT, TOLERATED = 1e-4, 1e-2
 
 
 class Rule(NamedTuple):
@@ -58,6 +56,7 @@ class Cubature:
     def __init__(self, weight: Integrand, cell: Cell, compile: Compiler) -> None:
         self.weight, self.chart, self.d = weight, Chart(cell, compile), len(cell)
         self.concave = is_log_concave(weight.node)
+        self._scouted: dict[bytes, tuple[np.ndarray, np.ndarray, Values]] = {}
         self._rules: dict[tuple[str, float], Rule | None] = {}
 
     def density(self, y: np.ndarray) -> Values:
@@ -112,10 +111,9 @@ class Cubature:
             modes.sort(key=lambda mode: -mode.log_mass)
         return [mode for mode in modes if mode.log_mass > modes[0].log_mass - 40]
 
-    @cached_property
-    def _scouts(self) -> tuple[np.ndarray, np.ndarray, Values]:
-        """Points on rays from the highest mode, their distances in widths, and the mass per log-distance."""
-        mode, d = self.modes[0], self.d
+    def _scouts(self, mode: Mode) -> tuple[np.ndarray, np.ndarray, Values]:
+        """Points on rays from a mode, their distances in widths, and the mass per log-distance."""
+        d = self.d
         along = np.linalg.inv(mode.axes).T  # the axes of the chart itself
         turned = np.random.default_rng(0).standard_normal(
             (0 if d == 1 or self.weight.cost > 1e5 else 3 * d, d)
@@ -129,9 +127,11 @@ class Cubature:
         volume = np.tile(d * np.log(radii), len(ways)) + np.linalg.slogdet(mode.axes)[1]
         return y, radii, self.density(y).weighted(volume)
 
-    def escapes(self, factor: Integrand | None, total: float, beyond: float) -> bool:
+    def escapes(self, mode: Mode, factor: Integrand | None, total: float, beyond: float) -> bool:
         """Whether mass that matters beside e^total lies `beyond` so many widths, or fails to fade at all."""
-        y, radii, values = self._scouts
+        if (key := mode.axes.tobytes()) not in self._scouted:
+            self._scouted[key] = self._scouts(mode)
+        y, radii, values = self._scouted[key]
         if factor is not None:
             values = values.times(factor(self.chart.points(y)[0]))
         log = np.where(values.noise > 0.05 + 1e-3 * np.abs(values.log), np.nan, values.log).reshape(
@@ -169,7 +169,7 @@ class Cubature:
 
             def build(f: grids.Density, k: int, h: float = h, last: Rule | None = last) -> Grid | None:
                 centre, axes, _ = self.modes[k]
-                factor = guide and (lambda z: guide(self.chart.points(centre + z @ axes.T)[0]))
+                factor = None if guide is None else lambda z: guide(self.chart.points(centre + z @ axes.T)[0])
                 return grids.lattice(f, self.d, h, most, last and last.grids[k], factor)
 
             if ("lattice", h) not in rules:
@@ -210,16 +210,16 @@ class Cubature:
                 rim = np.abs(mass[np.concatenate([grid.rim for grid in rule.grids])]).sum() / size
                 if gap < tolerance + 2 * rounding:
                     error = gap + rounding + 10 * rim + 4e-16 * abs(log)
-                    if 10 * rim > tolerance or self.escapes(factor, log, 9 if patience < 1 else 1e6):
+                    if 10 * rim > tolerance or self.escapes(mode, factor, log, 9 if patience < 1 else 1e6):
                         return None
-                    return _total(log, mass, error)
+                    return total_of(log, mass, error)
                 if gap > last_gap * patience or (patience < 1 and gap > 1e-2):
                     return None
                 last_gap = gap
             last = (top, moments * size)
         return None
 
-    def deterministic(self, factor: Integrand | None) -> Total | None:
+    def integrate(self, factor: Integrand | None) -> Total | None:
         """∫ factor · weight by Gauss–Hermite or trapezoid rules."""
         if not 0 < len(self.modes) <= 6:
             return None
@@ -228,81 +228,7 @@ class Cubature:
         total = self._agreed(self.lattice_rules(None), factor, 2)
         return total if total or factor is None else self._agreed(self.lattice_rules(factor), factor, 2)
 
-    @cached_property
-    def adapted(self) -> list[Mode]:
-        """The modes, moved and stretched to the mean and covariance of the mass that belongs to each."""
-        modes = list(self.modes)
-        for round_ in range(4 if self.weight.cost < 3e4 else 1):
-            z, log_weight = grids.sobol(self.d, 8 if self.weight.cost < 3e4 else 5, seed=1 + round_)
-            for k, mode in enumerate(modes):
-                y = mode.centre + z @ mode.axes.T
-                log = self.density(y).log + log_weight + responsibility(self.modes, k, y)
-                w = np.nan_to_num(np.exp(log - np.fmax.reduce(log)))
-                if not w.any():
-                    continue
-                w = np.minimum(w, w.mean() * np.sqrt(len(w)))
-                trust = 1 / (1 + 5 * self.d * (w @ w) / w.sum() ** 2)
-                mean = trust * (w @ z) / w.sum()
-                covariance = trust * np.cov(z.T, aweights=w, ddof=0) + (1 - trust) * np.eye(self.d)
-                modes[k] = Mode(
-                    mode.centre + mode.axes @ mean, mode.axes @ np.linalg.cholesky(covariance), mode.log
-                )
-        return modes
 
-    @property
-    def finest(self) -> int:
-        """The highest level of Sobol points that is affordable."""
-        points = min(max(2e9 / self.weight.cost, 2**11), 2**19 / len(self.modes))
-        return int(np.log2(points / grids.REPLICATES))
-
-    def sobol_rule(self, level: int) -> Rule:
-        if (rule := self._rules.get(("sobol", level))) is None:
-            z, log_weight = grids.sobol(self.d, level, seed=0)
-            ys = [mode.centre + z @ mode.axes.T for mode in self.adapted]
-            parts = [
-                self.density(y).weighted(
-                    log_weight + mode.log_mass - mode.log + responsibility(self.modes, k, y)
-                )
-                for k, (mode, y) in enumerate(zip(self.adapted, ys, strict=True))
-            ]
-            found = [Grid(z[:0], part, np.zeros(len(z), dtype=bool)) for part in parts]
-            rule = self._rules["sobol", level] = Rule(np.vstack(ys), Values.joined(parts), found)
-        return rule
-
-    def quasi_random(self, factor: Integrand | None) -> Total | None:
-        """∫ factor · weight by scrambled Sobol points. The error is five standard errors of the scrambles."""
-        if not 0 < len(self.modes) <= 8:
-            return None
-        for level in sorted({min(level, self.finest) for level in (10, 13, 15)}):
-            top, mass, noise = self.masses(self.sobol_rule(level), factor)
-            if not np.isfinite(top):
-                return None
-            size = np.abs(mass).sum()
-            estimates = mass.reshape(len(self.modes), grids.REPLICATES, -1).sum(axis=(0, 2))
-            largest = np.abs(mass).max() / size
-            error = (
-                5 * estimates.std(ddof=1) * np.sqrt(grids.REPLICATES) / size
-                + noise.sum() / size
-                + largest / 4
-            )
-            if error < SOUGHT:
-                break
-        log = top + np.log(size)
-        if (
-            not error < TOLERATED
-            or (tail_index(np.abs(mass)) > 0.6 and largest > 30 / len(mass))
-            or self.escapes(factor, log, 1e6)
-        ):
-            return None
-        return _total(log, mass, error)
-
-
-def tail_index(weights: np.ndarray) -> float:
-    """Hill's estimate of k, where P(w > t) ~ t^(−1/k). Past ½ the weights have no variance."""
-    top = np.sort(weights[weights > 0])[-int(np.sqrt(len(weights))) :]
-    return float(np.log(top / top[0]).mean())
-
-
-def _total(log: float, mass: np.ndarray, error: float) -> Total:
+def total_of(log: float, mass: np.ndarray, error: float) -> Total:
     with context().workprec(120):
         return Total(context().exp(log), float(mass.sum() / np.abs(mass).sum()), float(error))

@@ -32,7 +32,7 @@ _meter = _Meter()
 
 @contextmanager
 def metered(rows: int = 0) -> Iterator[None]:
-    """Count the work inside, show its progress, and keep NumPy quiet. Many `rows` of data raise the budget."""
+    """Count the work inside, show its progress, and keep NumPy quiet. `rows` of data raise the budget."""
     outermost = not _meter.active
     if outermost:
         _meter.active, _meter.spent, _meter.started = True, 0.0, time.monotonic()

@@ -8,13 +8,16 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Singular
+from bayesmeasure.calculus.numeric.arithmetic import Points
 from bayesmeasure.calculus.numeric.compiler import Compiler, constant
 from bayesmeasure.calculus.numeric.cubature import Cubature
 from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell
 from bayesmeasure.calculus.numeric.integrand import Integrand
 from bayesmeasure.calculus.numeric.iterated import Iterated, nesting
+from bayesmeasure.calculus.numeric.landmarks import is_smooth
 from bayesmeasure.calculus.numeric.line import Line
 from bayesmeasure.calculus.numeric.products import factors
+from bayesmeasure.calculus.numeric.quasirandom import QuasiRandom
 from bayesmeasure.calculus.numeric.totals import Total
 
 #: A rule that errs by more than this is worth fitting again about a new origin.
@@ -23,7 +26,8 @@ GOOD = 3e-11
 
 def constant_and_rest(expr: sp.Expr) -> tuple[Total, list[sp.Expr]]:
     """The factors with a closed form and no variable, multiplied out, and the others."""
-    fixed, rest = [], []
+    fixed: list[sp.Expr] = []
+    rest: list[sp.Expr] = []
     for factor in factors(expr):
         (rest if factor.free_symbols or factor.has(Numerical) else fixed).append(factor)
     return Total.around(evaluate(sp.Mul(*fixed, evaluate=False), bits=64)), rest
@@ -84,6 +88,11 @@ class Fit:
         return Cubature(self.integrand, self.cell, self.compile)
 
     @cached_property
+    def quasi_random(self) -> QuasiRandom | None:
+        smooth = is_smooth(self.weight, self.variables)
+        return None if self.cubature is None else QuasiRandom(self.cubature, smooth)
+
+    @cached_property
     def centred(self) -> "Fit":
         """This fit, or one from its highest mode if that is so narrow for its place that rounding matters."""
         fit = self
@@ -117,7 +126,7 @@ class Fit:
     def heaviest(self) -> Origin:
         """A point near which the mass lies, as far as the rules along each axis tell."""
         centre: dict[sp.Symbol, float] = {}
-        waiting = [(self.iterated, self.line, {})]
+        waiting: list[tuple[Iterated, Line, Points]] = [(self.iterated, self.line, {})]
         while waiting:
             iterated, line, outer = waiting.pop()
             if (point := line.heaviest()) is not None:

@@ -19,7 +19,7 @@ def exactly(x: float) -> sp.Expr:
 
 
 def recentred(expr: sp.Expr, origin: Origin) -> sp.Expr:
-    """`expr` with c + x for each x, and polynomials multiplied out so that their large terms cancel exactly."""
+    """`expr` with c + x for each x, and polynomials multiplied out so that large terms cancel exactly."""
     if not origin:
         return expr
     shifts = {x: x + exactly(c) for x, c in origin.items()}
@@ -35,7 +35,8 @@ def recentred(expr: sp.Expr, origin: Origin) -> sp.Expr:
 
     def multiplied_out(total: sp.Expr, powers: bool) -> sp.Expr:
         """A sum, with its monomials multiplied out, and if `powers` its powers of sums too."""
-        plain, others = [], []
+        plain: list[sp.Expr] = []
+        others: list[sp.Expr] = []
         for term in sp.Add.make_args(total):
             sums = [node for node in term.atoms(sp.Add) if not node.free_symbols.isdisjoint(origin)]
             low = all(p.exp <= 4 for p in term.atoms(sp.Pow) if p.exp.is_Integer)

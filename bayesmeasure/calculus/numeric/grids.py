@@ -61,7 +61,7 @@ def lattice(
     guide: Density | None = None,
     fall: float = 27.0,
 ) -> Grid | None:
-    """The trapezoid rule of step h, spread over the lattice until log f has had its `fall`; None past `most` nodes.
+    """The trapezoid rule of step h, spread until log f has had its `fall`; None past `most` nodes.
 
     It starts from the extent of a `coarser` one. With a `guide`, f · guide must be negligible too.
     """
@@ -111,7 +111,7 @@ def lattice(
 
 
 def sobol(d: int, level: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points z and log-weights: `REPLICATES` independent scrambles, one after another, of 2^level points each.
+    """Points z and log-weights: `REPLICATES` independent scrambles in turn, of 2^level points each.
 
     They follow a normal law with stretched tails, so that the weights of f fade towards the edges.
     """

@@ -1,6 +1,5 @@
 """∫ factor · weight over a cell: which rule is tried, and when its answer is accepted."""
 
-from collections.abc import Callable
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -13,15 +12,16 @@ from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.numeric.arithmetic import Formula, Frame, Logged, Node
 from bayesmeasure.calculus.numeric.compiler import Compiler, rule
-from bayesmeasure.calculus.numeric.cubature import Cubature
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted, rounding
 from bayesmeasure.calculus.numeric.frames import Cell, period, residue_classes
 from bayesmeasure.calculus.numeric.integrand import Integrand, rows_of_data
-from bayesmeasure.calculus.numeric.iterated import independent, inner_integral
+from bayesmeasure.calculus.numeric.iterated import independent, inner_integral, two_levels
 from bayesmeasure.calculus.numeric.landmarks import is_smooth
 from bayesmeasure.calculus.numeric.line import COSTLY
+from bayesmeasure.calculus.numeric.tails import tails
 from bayesmeasure.calculus.numeric.totals import Total
+from bayesmeasure.calculus.numeric.waves import waves
 from bayesmeasure.errors import LimitError, UndecidedError
 
 MOST_DIMENSIONS = 10
@@ -58,11 +58,8 @@ def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     totals = [scale, other, Total.of(Integrand(fixed, Compiler(()))({}))]
     for _, axes in groups:
         variables = [axis.variable for axis in axes]
-        own = (
-            sp.Mul(*(f for f in part if not f.free_symbols.isdisjoint(variables)))
-            for part in (weights, extra)
-        )
-        totals.append(_connected(*own, tuple(axes)))  # type: ignore[call-arg, arg-type]
+        w, f = (sp.Mul(*(p for p in part if p.free_symbols & set(variables))) for part in (weights, extra))
+        totals.append(_connected(w, f, tuple(axes)))
     return reduce(Total.times, totals)
 
 
@@ -78,30 +75,74 @@ def short_sums_first(cell: Cell) -> Cell:
 
 def _connected(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     cell = short_sums_first(cell)
+    if len(cell) > 1:
+        return _in_several(weight, factor, cell)
     x, low, high = cell[0]
-    if isinstance(x, Discrete) and not (high - low < 1000) and (m := period(weight * factor, x)) > 1:
-        if len(cell) == 1:
-            classes = residue_classes([weight, factor], cell[0], m)
-            return Total.summed([_once(*exprs, (axis,)) for exprs, axis in classes])  # type: ignore[call-arg, arg-type]
-    return _once(weight, factor, cell)
+    if isinstance(x, Discrete) and high - low > 1000 and (m := period(weight * factor, x)) > 1:
+        classes = residue_classes([weight, factor], cell[0], m)
+        return Total.summed([_in_one(w, f, (axis,)) for (w, f), axis in classes])
+    return _in_one(weight, factor, cell)
 
 
-def _once(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+def _in_one(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     if weight == 0 or factor == 0:
         return Total(context().zero, 1.0, 0.0)
     fit = fitted(weight, cell)
-    if suits_grids(fit, factor) and (result := _about_modes(fit.centred, factor, Cubature.deterministic)):
+    if suits_grids(fit, factor) and (result := _about_modes(fit.centred, factor)):
         return result
-    if too_deep(fit) and (result := _about_modes(fit.centred, factor, Cubature.quasi_random)):
-        return result
-    if fit.depth > 3 or (too_deep(fit) and len(cell) > 3 and isinstance(cell[0].variable, Discrete)):
+    return _tapered(weight * factor, cell) or _nested(fit, factor)
+
+
+def _in_several(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+    fit, whole = fitted(weight, cell), fitted(weight * factor, cell)
+    # The rules of the weight are tried first, since other questions share them.
+    attempts = [(fit, factor), *([] if factor == 1 else [(whole, sp.S.One)])]
+    if len(cell) > 3 and (levels := two_levels(weight, factor, cell)) is not None:
+        attempts.append((fitted(levels[0], levels[2]), levels[1]))
+    for base, rest in attempts:
+        if suits_grids(base, rest) and (result := _about_modes(base.centred, rest)):
+            return result
+    for base, rest in attempts[: 2 if factor != 1 else 1] if too_deep(whole) else ():
+        if result := _about_modes(base.centred, rest, randomly=True):
+            return result
+    if whole.depth > 3 or (too_deep(whole) and len(cell) > 3 and isinstance(cell[0].variable, Discrete)):
         return _term_by_term(weight, factor, cell)
-    if factor != 1:
-        if factor.free_symbols <= {cell[0].variable} and factor.is_polynomial() and not factor.has(Numerical):
-            if (shared := _reweighted(fit.steadiest, factor)) is not None:
-                return shared
-        fit = fitted(weight * factor, cell)
-    return accepted(fit.steadiest)
+    return _nested(fit, factor)
+
+
+def _nested(fit: Fit, factor: sp.Expr) -> Total:
+    """By a rule along each axis. That of the weight serves for moments of the first variable."""
+    if factor == 1:
+        return accepted(fit.steadiest)
+    weight, cell = fit.original
+    moment = (
+        factor.free_symbols <= {cell[0].variable} and factor.is_polynomial() and not factor.has(Numerical)
+    )
+    return (moment and _reweighted(fit.steadiest, factor)) or accepted(
+        fitted(weight * factor, cell).steadiest
+    )
+
+
+def _tapered(integrand: sp.Expr, cell: Cell) -> Total | None:
+    """For waves on a heavy tail, which are too many to follow: two tapers must agree."""
+    if (parts := waves(integrand, cell[0])) is None:
+        return None
+    fit = fitted(parts.envelope, cell)
+    if fit.origin or (found := fit.line.survey) is None:
+        return None
+    g, outward = found.values.log + found.s, found.rays.outward
+    far = outward[:, None] & (found.s > np.log(2000 / parts.slowest))
+    if not np.all(tails(found, False).values.log[outward] < np.inf) or not np.any(
+        g[far] > g[outward, 0].max() - 30
+    ):
+        return None
+    anchors = fit.line.anchors[np.isfinite(fit.line.anchors)]
+    tapered = (parts.tapered(cell[0].variable, anchors.min(), anchors.max(), periods) for periods in (14, 20))
+    first, second = (accepted(fitted(version, cell).steadiest) for version in tapered)
+    if second.infinite:
+        return second
+    gap = float(abs(first.size * first.ratio / second.size - second.ratio))
+    return second._replace(error=second.error + gap) if gap < 1e-9 else None
 
 
 def suits_grids(fit: Fit, factor: sp.Expr = sp.S.One) -> bool:
@@ -120,7 +161,7 @@ def suits_grids(fit: Fit, factor: sp.Expr = sp.S.One) -> bool:
         for f in factor.atoms(sp.Pow)
         if f.exp.is_negative
     )
-    return is_smooth(product, fit.variables) and (d == 3 or costly or not (mixed or narrow))
+    return is_smooth(product, fit.variables, hopeful=d > 1) and (d == 3 or costly or not (mixed or narrow))
 
 
 def too_deep(fit: Fit) -> bool:
@@ -128,9 +169,10 @@ def too_deep(fit: Fit) -> bool:
     return fit.depth > 3 or (len(fit.cell) > 2 and fit.iterated.plan.cost > 1e7)
 
 
-def _about_modes(fit: Fit, factor: sp.Expr, method: Callable[..., Total | None]) -> Total | None:
+def _about_modes(fit: Fit, factor: sp.Expr, randomly: bool = False) -> Total | None:
     constant, integrand = fit.factor(factor)
-    result = fit.cubature and method(fit.cubature, integrand if integrand.factors else None)
+    rules = fit.quasi_random if randomly else fit.cubature
+    result = None if rules is None else rules.integrate(integrand if integrand.factors else None)
     return result and fit.constant.times(constant).times(result)
 
 

@@ -4,15 +4,16 @@ For a formula the ratio is its sign. For an inner integral, exp(log) is ∫|f| a
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Inverse, Opaque, Pending, RowProduct
-from bayesmeasure.calculus.numeric.arithmetic import EPS, ONE, Frame, Points, Product, count, select
+from bayesmeasure.calculus.numeric.arithmetic import EPS, ONE, Frame, Points, count, select
 from bayesmeasure.calculus.numeric.compiler import Compiler
 from bayesmeasure.calculus.numeric.effort import spend
+from bayesmeasure.calculus.numeric.operations import Product
 from bayesmeasure.calculus.numeric.products import BLOCK
 
 
@@ -23,8 +24,8 @@ class Values(NamedTuple):
     ratio: np.ndarray
     noise: np.ndarray
 
-    def __call__(self, index: object) -> "Values":
-        return Values(*(part[index] for part in self))  # type: ignore[index]
+    def __call__(self, index: Any) -> "Values":
+        return Values(*(part[index] for part in self))
 
     def reshape(self, *shape: int) -> "Values":
         return Values(*(part.reshape(shape) for part in self))
@@ -33,7 +34,7 @@ class Values(NamedTuple):
         log = np.where(self.log == -np.inf, self.log, self.log + other.log)
         return Values(log, self.ratio * other.ratio, self.noise + other.noise)
 
-    def weighted(self, log_weight: np.ndarray) -> "Values":
+    def weighted(self, log_weight: np.ndarray | float) -> "Values":
         return self._replace(log=self.log + log_weight)
 
     @staticmethod
@@ -78,7 +79,7 @@ class Integrand:
                 if isinstance(part, RowProduct):
                     self.cost += 10 * len(part.args[1].value.columns[0])
                 elif isinstance(part, Inverse | Pending | Opaque):
-                    self.cost += 300
+                    self.cost += 3000 if isinstance(part, Pending) and part.free_symbols else 300
                     self.opaque |= isinstance(part, Opaque)
         self._own_cost = min(self.cost, 15 + 10 * len(factors))
 

@@ -22,6 +22,7 @@ from bayesmeasure.calculus.numeric.arithmetic import (
 )
 from bayesmeasure.calculus.numeric.cantor import cantor_terms
 from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.numeric.frames import Cell
 from bayesmeasure.calculus.numeric.integrand import Integrand, Values
 from bayesmeasure.calculus.numeric.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.line import Line, Plan, fit
@@ -31,7 +32,6 @@ from bayesmeasure.calculus.numeric.survey import Function
 Group = tuple[list[sp.Expr], list[Axis]]
 #: The relative error sought in each panel, by the number of nested integrals.
 TOLERANCES = {1: 1e-12, 2: 1e-9, 3: 3e-8}
-_ROWS_AT_ONCE = 1024
 _ROUGH = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sin, sp.cos, sp.tan, Opaque)
 
 
@@ -57,6 +57,26 @@ def nesting(factors: Sequence[sp.Expr], axes: Sequence[Axis]) -> int:
     length = axes[0].high - axes[0].low
     short = isinstance(axes[0].variable, Discrete) and length.is_Integer and length < 200
     return int(not short) + max((nesting(*group) for group in independent(factors, axes[1:])[1]), default=0)
+
+
+def two_levels(
+    weight: sp.Expr, factor: sp.Expr, cell: Sequence[Axis]
+) -> tuple[sp.Expr, sp.Expr, Cell] | None:
+    """A hierarchical integral as one over its first few axes, if the others are independent given those."""
+    weights, extra = factors_of(weight), factors_of(factor)
+    for m in (1, 2, 3):
+        groups = independent(weights + extra, cell[m:])[1]
+        if all(len(axes) == 1 for _, axes in groups):
+            inner = {axis.variable for axis in cell[m:]}
+            w, f = (sp.Mul(*(p for p in part if not p.free_symbols & inner)) for part in (weights, extra))
+            for _, (axis,) in groups:
+                own, more = (
+                    sp.Mul(*(p for p in part if axis.variable in p.free_symbols)) for part in (weights, extra)
+                )
+                mass = Pending(own, sp.S.One, sp.Tuple(*axis))
+                w, f = w * mass, f * Pending(own, more, sp.Tuple(*axis)) / mass
+            return w, f, tuple(cell[:m])
+    return None
 
 
 def has_smooth_terms(factors: Sequence[sp.Expr], k: sp.Symbol) -> bool:
@@ -88,12 +108,19 @@ class Iterated:
         self.outer = outer & sp.Tuple(*factors, *(end for axis in axes for end in axis[1:])).free_symbols
         bounds = [end for axis in axes[1:] for end in axis[1:]]
         self.landmarks = Landmarks([*factors, *bounds], x, outer, compile)
+        kinks = sum(
+            len(form.rows.columns[0]) for form, _ in self.landmarks.finders if form.hard and form.rows
+        )
+        #: So many outer points at a time keep the panels within some tens of megabytes.
+        self.rows_at_once = max(2, 40_000 // (40 + min(kinks, 20_000)))
         #: More places to take as anchors.
         self.hints: list[float] = []
         cost = self.own.cost + sum(200 * inner.plan.cost for inner in self.inner)
         nested = not alone or (depth > 1 and bool(self.inner))
         tolerance = TOLERANCES[min(max(depth, 1), 3)] * (1 if self.inner or depth < 2 else 0.3)
-        self.plan = Plan(tolerance, cost, nested, self.own.opaque or any(i.plan.opaque for i in self.inner))
+        self.plan: Plan = Plan(
+            tolerance, cost, nested, self.own.opaque or any(i.plan.opaque for i in self.inner)
+        )
         self.plan = self.plan._replace(direct=not (self.inner or sp.Tuple(*own).has(Pending, Opaque)))
         if isinstance(x, Discrete):
             limits = [end for axis in axes[1:] if isinstance(axis.variable, Discrete) for end in axis[1:]]
@@ -132,9 +159,8 @@ class Iterated:
 
     def __call__(self, outer: Points) -> Values:
         n = count(outer)
-        if n > _ROWS_AT_ONCE:
-            blocks = range(0, n, _ROWS_AT_ONCE)
-            return Values.joined([self(select(outer, slice(i, i + _ROWS_AT_ONCE))) for i in blocks])
+        if n > (step := self.rows_at_once):
+            return Values.joined([self(select(outer, slice(i, i + step))) for i in range(0, n, step)])
         values = self.fit(outer).total()
         if not sp.Tuple(*self.axis[1:]).free_symbols:
             return values
@@ -156,14 +182,17 @@ def inner_integral(compile: Compiler, expr: Pending) -> Node:
     outer = sorted(expr.free_symbols - set(compile.variables), key=str)
     inner = Compiler((*outer, *compile.variables, *(axis.variable for axis in expr.cell)))
     fixed, groups = independent(factors_of(expr.weight) + factors_of(expr.factor), expr.cell)
-    parts = [Integrand(fixed, inner), *(Iterated(*g, inner, nesting(*g), alone=False) for g in groups)]
+    own, parts = (
+        Integrand(fixed, inner),
+        [Iterated(*g, inner, nesting(*g) + (len(expr.free_symbols) > 1), alone=False) for g in groups],
+    )
 
     def log(frame: Frame) -> Logged:
         needed = {symbol: frame.points[symbol] for symbol in expr.free_symbols}
         shape = np.broadcast_shapes(*(np.shape(c.offset) for c in needed.values()))
         points = {symbol: coordinate.flattened(shape) for symbol, coordinate in needed.items()}
-        values = parts[0](points)
-        for part in parts[1:]:
+        values = own(points)
+        for part in parts:
             values = values.times(part(points))
         size, ratio, noise = values.reshape(*shape)
         frame.errors[node] = np.nan_to_num(noise / np.abs(ratio), posinf=1e300)

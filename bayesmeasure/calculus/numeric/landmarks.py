@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Opaque, Pending, RowProduct, Rows, column
-from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Frame, Node, Points, select
+from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate, Frame, Node, Points, select
 from bayesmeasure.calculus.numeric.compiler import Compiler, constant
 from bayesmeasure.calculus.numeric.roots import bisect
 from bayesmeasure.calculus.shape import polynomial
@@ -22,7 +22,7 @@ _DISTANCES = np.exp(
     np.concatenate([[-600, -200, -60, -30], np.arange(-16, 16.1, 0.5), [20, 30, 60, 200, 600]])
 )
 #: The most rows of data whose kinks are all followed.
-MOST_KINKS = 200_000
+MOST_KINKS = 2_000_000
 
 
 class Form(NamedTuple):
@@ -56,9 +56,9 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
             yield from forms(arg, rows, inside)
 
 
-def is_smooth(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
-    """Whether `expr` holds the variables in analytic functions alone."""
-    for node in expr.atoms(*_KINKS, *_STEPS, sp.Max, sp.Min, sp.Piecewise, Opaque):
+def is_smooth(expr: sp.Basic, variables: Sequence[sp.Symbol], hopeful: bool = False) -> bool:
+    """Whether `expr` holds the variables in analytic functions alone, or if `hopeful` in Python ones."""
+    for node in expr.atoms(*_KINKS, *_STEPS, sp.Max, sp.Min, sp.Piecewise, *([] if hopeful else [Opaque])):
         deciding = [condition for _, condition in node.args] if isinstance(node, sp.Piecewise) else [node]
         if any(not part.free_symbols.isdisjoint(variables) for part in deciding):
             return False
@@ -184,7 +184,7 @@ class Landmarks:
                 named.append(finder(points, low, high))
                 continue
             length = len(form.rows.columns[0])
-            every = form.hard and length <= (MOST_KINKS if n == 1 else 2000)
+            every = form.hard and length <= (MOST_KINKS if n == 1 else 20_000)
             chosen = np.arange(length)
             if not every and length > most:
                 order = np.argsort(form.rows.columns[0])
@@ -200,7 +200,9 @@ def inside(places: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The distinct places of each row that lie strictly within its bounds, in order."""
     if not places.size:
         return places
-    places = np.sort(np.where((places > low[:, None]) & (places < high[:, None]), places, np.nan), axis=1)
+    slack = 2 * EPS * np.abs(places)  # a place within rounding of a bound is that bound
+    within = (places - slack > low[:, None]) & (places + slack < high[:, None])
+    places = np.sort(np.where(within, places, np.nan), axis=1)
     places[:, 1:][places[:, 1:] == places[:, :-1]] = np.nan
     places.sort(axis=1)
     return places[:, ~np.isnan(places).all(axis=0)]

@@ -159,7 +159,8 @@ def _search(f: Function, low: np.ndarray, high: np.ndarray, named: np.ndarray, p
         distances = np.exp(np.arange(-7, 10 if step > 0.01 else 16, step))
         around = (centres[:, :, None] + np.concatenate([-distances, distances])).reshape(len(low), -1)
         even = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, int(10 / step))
-        if (places := inside(np.hstack([around, even]), low, high)).size:
+        margin = 1e-4 * np.minimum(high - low, 1)  # nearer the ends, the ladder sees more
+        if (places := inside(np.hstack([around, even]), low + margin, high - margin)).size:
             peaks = highest(f, places, 8 if plan.nested else 40)
             if not np.isnan(peaks).all():
                 return peaks
@@ -188,7 +189,7 @@ def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan
         row, j = np.nonzero(edges[:, 1:] > edges[:, :-1])
         segments: tuple[np.ndarray, ...] = (row, edges[row, j], edges[row, j + 1])
         if plan.reach is not None:
-            segments = gaps(*segments, plan.reach)  # type: ignore[call-arg]
+            segments = gaps(row, segments[1], segments[2], plan.reach)
         if not segments[0].size:
             return Line(plan, edges, None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth))
         found = survey(between, Rays.over(*segments), COARSE if plan.sparing else FINE, not plan.sparing)

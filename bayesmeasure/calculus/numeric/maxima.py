@@ -75,7 +75,7 @@ def _zoomed(f: Density, low: float, best: float, high: float, whole: bool) -> fl
 
 
 class Search:
-    """Maximises over plain points, one in each line of an array. A point past a bound is taken to be on it."""
+    """Maximises over plain points, one in each line of an array. A point past a bound is put on it."""
 
     def __init__(self, problem: Fit) -> None:
         self.problem, self.variables = problem, problem.variables
@@ -141,9 +141,9 @@ class Search:
         grid = grid[np.isfinite(grid) & (grid >= low) & (grid <= high)]
         log = np.pad(_logs(f, grid), 1, constant_values=-np.inf)
         peaks = np.flatnonzero((log[1:-1] > log[:-2]) & (log[1:-1] >= log[2:]))
-        peaks = peaks[np.argsort(-log[peaks + 1])][:6]
+        highest: list[int] = peaks[np.argsort(-log[peaks + 1])][:6].tolist()
         found = [
-            _zoomed(f, grid[max(k - 2, 0)], grid[k], grid[min(k + 2, len(grid) - 1)], whole) for k in peaks
+            _zoomed(f, grid[max(k - 2, 0)], grid[k], grid[min(k + 2, len(grid) - 1)], whole) for k in highest
         ]
         if found and not whole and len(named):
             found = [named[np.nanargmin(np.abs(named - place))] for place in found] + found
@@ -247,7 +247,8 @@ def _connected(weight: sp.Expr, cell: Cell) -> tuple[dict[sp.Symbol, float], flo
     starts = np.zeros((1, len(cell)))
     if (rest or suits_grids(problem)) and problem.cubature is not None:
         problem = problem.centred
-        assert (cubature := problem.cubature) is not None
+        cubature = problem.cubature
+        assert cubature is not None
         y = np.array([mode.centre for mode in cubature.modes[:4]]) if cubature.modes else cubature.starts()
         starts = cubature.chart.places(y)
     else:
@@ -269,7 +270,8 @@ def maximize(weight: sp.Expr, cell: Cell) -> tuple[tuple[float, ...], float]:
     check_dimension(cell)
     fixed, groups = independent(factors(weight), cell)
     with metered(rows_of_data(weight)):
-        place, log = {}, 0.0 if len(groups) == 1 else float(Integrand(fixed, Compiler(()))({}).log[0])
+        place: dict[sp.Symbol, float] = {}
+        log = 0.0 if len(groups) == 1 else float(Integrand(fixed, Compiler(()))({}).log[0])
         for tied, axes in groups:
             part, height = _connected(
                 weight if len(groups) == 1 else sp.Mul(*tied), short_sums_first(tuple(axes))

@@ -50,7 +50,8 @@ def ascend(f: Density, starts: np.ndarray, axes: np.ndarray | None = None, step:
     (n, d), y = starts.shape, starts.copy()
     points, to_gradient, to_hessian = _stencil(d)
     A = np.tile(np.eye(d) if axes is None else axes, (n, 1, 1))
-    active, modes = np.arange(n), []
+    active = np.arange(n)
+    modes: list[Mode] = []
 
     def logs(places: np.ndarray) -> np.ndarray:
         log = f(places.reshape(-1, d)).log.reshape(places.shape[:2])

@@ -18,14 +18,14 @@ from bayesmeasure.calculus.nodes import (
     column,
 )
 from bayesmeasure.calculus.numeric.arrays import function
+from bayesmeasure.calculus.numeric.compiler import COMPARISONS
 from bayesmeasure.calculus.numeric.effort import spend
 from bayesmeasure.errors import UndecidedError
 
 Formula = Callable[[dict[sp.Basic, Any]], Any]
 #: What an operation in mpmath costs, in operations on an array element.
 OPERATION = 1500
-_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}  # fmt: skip
-_DIRECT = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.atan, sp.sinh, sp.cosh, sp.tanh, sp.erf, sp.erfc, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.floor)  # fmt: skip
+_DIRECT = (sp.exp, sp.log, sp.sin, sp.cos, sp.atan, sp.cosh, sp.erf, sp.erfc, sp.gamma, sp.factorial)
 
 
 def refuse_opaque(expr: sp.Basic) -> None:
@@ -36,7 +36,7 @@ def refuse_opaque(expr: sp.Basic) -> None:
 
 
 def formula(expr: sp.Basic, bits: int, integral: Callable[[Pending], Any]) -> Formula:
-    """`expr` as a function of a dict of values. Its constants have so many `bits`; `integral` gives inner ones."""
+    """`expr` as a function of a dict of values, with constants of so many `bits` and inner `integral`s."""
     mp = context()
 
     def build(node: sp.Basic) -> Formula:
@@ -72,7 +72,7 @@ def formula(expr: sp.Basic, bits: int, integral: Callable[[Pending], Any]) -> Fo
             node.func
         )
         if node.is_Relational or node.func in _DIRECT:
-            direct = _COMPARISONS[node.rel_op] if node.is_Relational else getattr(mp, node.func.__name__)
+            direct = COMPARISONS[node.rel_op] if node.is_Relational else getattr(mp, node.func.__name__)
         if direct is not None:
             return lambda at: direct(*(arg(at) for arg in args))
         return lambda at: (

@@ -26,7 +26,7 @@ WEIGHTS = 2 * TO_LEGENDRE[:, 0]
 
 
 class Layout(NamedTuple):
-    """For each ray: log w, the least log-distance that is told from 0, and which gaps between rungs get panels."""
+    """For each ray: log w, the least log-distance told from 0, and the gaps between rungs that get panels."""
 
     log_width: np.ndarray
     nearest: np.ndarray
@@ -169,6 +169,9 @@ def first_panels(f: Function, found: Survey, layout: Layout, kinks: np.ndarray, 
     (ray, i), (_, j) = np.nonzero(opens), np.nonzero(closes)
     low, high = np.minimum(edges[ray, i], edges[ray, j + 1]), np.maximum(edges[ray, i], edges[ray, j + 1])
     if kinks.size and ray.size:
+        # Only the kinks within the panels of some row matter.
+        ends = rays.anchor[ray] + rays.side[ray] * (np.exp([low, high]) - np.exp(width[ray]))
+        kinks = kinks[:, ((kinks >= ends.min()) & (kinks <= ends.max())).any(axis=0)]
         distance = (kinks[rays.row[ray]] - rays.anchor[ray, None]) * rays.side[ray, None]
         cuts = np.logaddexp(np.log(distance), width[ray, None])
         cuts = np.where((cuts > low[:, None]) & (cuts < high[:, None]), cuts, np.nan)

@@ -124,10 +124,15 @@ def _on_line(fit: Fit, line: Line, digits: int) -> Any:
         mine = line.panels.ray == ray
         outward, width = rays.outward[ray], line.panels.layout.log_width[ray]
         shifted = _formula(fold(substitute(fit.weight, {x: anchor + side * x})), digits)
+
+        def at_distance(d: Any, h: Any = shifted) -> Any:
+            with mp.extraprec(min(2 * abs(mp.mag(d)), 4 * mp.prec)):  # differences cancel near an end
+                return h({x: d})
+
         if isinstance(x, Discrete) and not outward and g[ray].max() > floor:
             if not line.plan.smooth:
                 raise UndecidedError(_OUT_OF_REACH)
-            result += _gregory(lambda d, h=shifted: h({x: d}), digits, tolerance)
+            result += _gregory(at_distance, digits, tolerance)
         start = mp.exp(rays.base[ray])
         if not rays.outward[ray | 1]:
             start = abs(evaluate(fold(anchors[ray ^ 1] - anchor), mp.prec).centre) / 2
@@ -146,10 +151,6 @@ def _on_line(fit: Fit, line: Line, digits: int) -> Any:
         )
         edges = edges[np.diff(edges, prepend=-np.inf) > 1e-6]
         cuts = sorted([mp.log(start), *map(mp.mpf, edges.tolist())])
-
-        def at_distance(d: Any, h: Any = shifted) -> Any:
-            with mp.extraprec(min(2 * abs(mp.mag(d)), 4 * mp.prec)):  # differences cancel near an end
-                return h({x: d})
 
         for a, b in pairwise(cuts):
             result += _adaptive(lambda v: at_distance(d := mp.exp(v)) * d, a, b, digits, tolerance)
@@ -195,7 +196,7 @@ def _gregory(f: Callable[[Any], Any], n: int, tolerance: Any) -> Any:
     with mp.extraprec(2 * n):
         differences = [f(mp.mpf(j) + 0.5) for j in range(-n, n)]
         for k in range(1, n + 1):
-            inverse.append(-sum(ratio[j] * inverse[k - j] for j in range(1, k + 1)))
+            inverse.append(-sum((ratio[j] * inverse[k - j] for j in range(1, k + 1)), Fraction()))
             differences = [b - a for a, b in pairwise(differences)]
             term = differences[len(differences) // 2] * inverse[k].numerator / inverse[k].denominator
             result, differences = result + term, [b - a for a, b in pairwise(differences)]
@@ -213,7 +214,8 @@ def _on_lattice(fit: Fit, digits: int) -> Any:
     ends = [[None if end.is_infinite else _formula(end, digits) for end in axis[1:]] for axis in fit.cell]
 
     def mass(u: list[Any]) -> Any:
-        z, jacobian, at = [grids.BEND * mp.sinh(v) for v in u], mp.fprod(map(mp.cosh, u)), {}
+        z, jacobian = [grids.BEND * mp.sinh(v) for v in u], mp.fprod(map(mp.cosh, u))
+        at: dict[sp.Basic, Any] = {}
         for i, (x, (below, above)) in enumerate(zip(fit.variables, ends, strict=True)):
             y = mp.fdot(axes[i].tolist(), z) + centre[i]
             with mp.extraprec(int(min(1.5 * abs(y), 5000)) if below or above else 0):
@@ -233,7 +235,6 @@ def _on_lattice(fit: Fit, digits: int) -> Any:
     ):
         index = np.rint(grids.BEND * np.arcsinh(grid.z / grids.BEND) / h).astype(int).tolist()
         result = mp.fsum(mass([mp.mpf(h) * j / grids.BEND for j in node]) for node in index) * mp.mpf(h) ** d
-        # The error falls like exp(−c/h), so the difference overstates that of the finer rule by far.
         if last is not None and abs(result - last) < abs(result) * mp.mpf(10) ** (2 - digits):
             return result
         last, h = result, h / 1.4

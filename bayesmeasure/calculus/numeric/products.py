@@ -17,11 +17,12 @@ from bayesmeasure.calculus.numeric.arithmetic import (
     Node,
     Points,
     count,
-    excluded,
     select,
 )
 from bayesmeasure.calculus.numeric.compiler import Compiler, rule
 from bayesmeasure.calculus.numeric.effort import spend
+from bayesmeasure.calculus.numeric.operations import excluded
+from bayesmeasure.calculus.shape import linear
 
 #: Array elements in one step: few enough to stay in the processor's cache.
 BLOCK = 2**14
@@ -63,6 +64,51 @@ def _paired(found: list[sp.Expr]) -> list[sp.Expr]:
     return result + [sp.Pow(sp.gamma(z, evaluate=False), p, evaluate=False) for z, p in gammas if p]
 
 
+class Deviations(Node):
+    """∏ exp(c · |x − m|) over a column x, from running sums of the sorted data: log n work for each m."""
+
+    nonnegative = True
+
+    def __init__(self, c: Node, m: Node, data: np.ndarray, counts: np.ndarray) -> None:
+        order = np.argsort(data)
+        self.c, self.m, self.middle = c, m, data[order[len(data) // 2]]
+        self.data = data[order] - self.middle
+        self.counts, self.sums = (
+            np.concatenate([[0], np.cumsum(terms, dtype=np.longdouble)]).astype(float)
+            for terms in (counts[order], counts[order] * self.data)
+        )
+
+    @classmethod
+    def of(
+        cls, compile: Compiler, factor: sp.Expr, columns: dict[sp.Symbol, np.ndarray], counts: np.ndarray
+    ) -> Node | None:
+        """The product of a factor over the rows, if it has this form."""
+        if not isinstance(factor, sp.exp) or len(held := factor.free_symbols & columns.keys()) != 1:
+            return None
+        (x,) = held
+        c, size = factor.exp.as_independent(x, as_Add=False)
+        if (
+            not isinstance(size, sp.Abs)
+            or (line := linear(size.args[0], x)) is None
+            or line[0] not in (1, -1)
+        ):
+            return None
+        return cls(compile(c), compile(-line[1] * line[0]), columns[x], counts)
+
+    def _log(self, frame: Frame) -> Logged:
+        m = self.m.value(frame) - self.middle
+        below = np.searchsorted(self.data, m)
+        total = m * (2 * self.counts[below] - self.counts[-1]) + (self.sums[-1] - 2 * self.sums[below])
+        sign, log = self.c.log(frame)
+        far = self.m.log(frame)[1] + np.log(self.counts[-1])
+        plain = self.c.value(frame) * total
+        return 1.0, np.where(
+            np.isfinite(plain) & (plain != 0),
+            plain,
+            sign * np.exp(log + np.where(total < np.inf, np.log(total), far)),
+        )
+
+
 class Likelihood(Node):
     """∏ factor over rows of data. What holds no column, or no variable, is computed once."""
 
@@ -74,6 +120,7 @@ class Likelihood(Node):
         self.counts = np.ones(self.length) if rows.counts is None else np.asarray(rows.counts, dtype=float)
         self.total = float(self.counts.sum())
         self.common: list[Node] = []
+        self.whole: list[Node] = []
         self.of_data: list[tuple[Node, sp.Expr]] = []
         self.varying: list[tuple[Node, sp.Expr]] = []
         self.separable: list[tuple[Node, sp.Expr]] = []
@@ -88,6 +135,8 @@ class Likelihood(Node):
                 self.of_data.append((compile(base), p))
             elif compile.symbols(base).isdisjoint(self.columns):
                 self.separable.append((compile(base), p))
+            elif (node := Deviations.of(compile, part, self.columns, self.counts)) is not None:
+                self.whole.append(node)
             else:
                 self.varying.append((compile(base), p))
         self.operations = 4 + sum(1 for _ in sp.preorder_traversal(factor)) // 2
@@ -144,7 +193,7 @@ class Likelihood(Node):
         log, size = self._of_data
         terms = [self.total * node.log(frame)[1] for node in self.common]
         terms += [p * node.log(frame)[1] for node, e in self.separable if (p := self.exponent(e).sum())]
-        for term in terms:
+        for term in terms + [node.log(frame)[1] for node in self.whole]:
             log, size = log + term, size + np.abs(term)
         if self.varying:
             shape = np.broadcast_shapes(*(np.shape(c.offset) for c in frame.points.values()))

@@ -18,10 +18,11 @@ from bayesmeasure.calculus.numeric.fits import Fit, fitted
 from bayesmeasure.calculus.numeric.frames import Cell
 from bayesmeasure.calculus.numeric.integrals import accepted, check_dimension, suits_grids, too_deep, total
 from bayesmeasure.calculus.numeric.integrand import rows_of_data
-from bayesmeasure.calculus.numeric.iterated import independent
+from bayesmeasure.calculus.numeric.iterated import independent, two_levels
 from bayesmeasure.calculus.numeric.line import Line
 from bayesmeasure.calculus.numeric.panels import NODES, ORDER, TO_LEGENDRE
 from bayesmeasure.calculus.numeric.products import factors
+from bayesmeasure.calculus.numeric.quasirandom import QuasiRandom
 from bayesmeasure.calculus.numeric.tails import tails
 from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
@@ -145,14 +146,13 @@ def _root(increasing: Callable[[float], float], low: float, high: float) -> floa
     return high
 
 
-def _from_sobol(cubature: Cubature, q: float) -> np.ndarray:
-    rule = cubature.sobol_rule(cubature.finest)
-    y, mass = rule.y[:, 0], cubature.masses(rule, None)[1]
+def _from_sobol(points: QuasiRandom, q: float) -> np.ndarray:
+    rule = points.rule(points.finest)
+    y, mass = rule.y[:, 0], points.cubature.masses(rule, None)[1]
     order = np.argsort(y)
     reached = np.cumsum(mass[order]) / mass.sum()
     below = mass * ((y <= np.interp(q, reached, y[order])) - q) / mass.sum()
-    spread = below.reshape(len(cubature.modes), grids.REPLICATES, -1).sum(axis=(0, 2)).std(ddof=1)
-    if (error := 5 * spread * math.sqrt(grids.REPLICATES) + mass.max() / mass.sum()) > min(q, 1 - q) / 4:
+    if (error := points.spread(below) + mass.max() / mass.sum()) > min(q, 1 - q) / 4:
         raise UndecidedError("The quantile lies too far in the tail for quasi-Monte Carlo.")
     return np.interp([q, q - error, q + error], reached, y[order])
 
@@ -193,6 +193,8 @@ def quantile(weight: sp.Expr, cell: Cell, q: float) -> Ball:
     check_dimension(cell)
     tied, axes = independent(factors(weight), cell)[1][0]
     weight, cell, q = weight if len(axes) == len(cell) else sp.Mul(*tied), tuple(axes), float(q)
+    if len(cell) > 3 and (levels := two_levels(weight, sp.S.One, cell)) is not None:
+        weight, _, cell = levels
     with metered(rows_of_data(weight)):
         fit = fitted(weight, cell)
         if not isinstance(cell[0].variable, Continuous):
@@ -208,11 +210,16 @@ def quantile(weight: sp.Expr, cell: Cell, q: float) -> Ball:
                 suits_grids(fit)
                 and len(cubature.modes) == 1
                 and 1e-4 < q < 1 - 1e-4
-                and cubature.deterministic(None)
+                and cubature.integrate(None)
             ):
                 y = _from_lattices(cubature, cubature.lattice_rules(None), level)
-            if y is None and too_deep(fit) and cubature.quasi_random(None):
-                y = _from_sobol(cubature, level)
+            if (
+                y is None
+                and too_deep(fit)
+                and (points := fit.centred.quasi_random)
+                and points.integrate(None)
+            ):
+                y = _from_sobol(points, level)
             if y is not None:
                 places = np.column_stack([y, np.zeros((len(y), len(cell) - 1))])
                 return _ball(fit.centred, cubature.chart.points(places)[0][fit.variables[0]])

@@ -44,7 +44,7 @@ def _inverse(compile: Compiler, expr: Inverse) -> Node:
         def at(s: np.ndarray) -> Array:
             return g.value(Frame(frame.points | {ARGUMENT: Coordinate(s)}))
 
-        # The direction is read off between two inner points, far enough apart that g is not flat between them.
+        # The direction is read off at two inner points, far enough apart that g is not flat between them.
         left = np.where(np.isfinite(low), low, np.minimum(high, 0) - 2 - np.abs(np.minimum(high, 0)))
         right = np.where(np.isfinite(high), high, np.maximum(low, 0) + 2 + np.abs(np.maximum(low, 0)))
         inner = (left + right) / 2

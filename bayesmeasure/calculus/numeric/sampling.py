@@ -8,12 +8,13 @@ from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Points, select
 from bayesmeasure.calculus.numeric.cantor import cantor_draws
 from bayesmeasure.calculus.numeric.cubature import Cubature
 from bayesmeasure.calculus.numeric.effort import metered
-from bayesmeasure.calculus.numeric.fits import fitted
+from bayesmeasure.calculus.numeric.fits import Fit, fitted
 from bayesmeasure.calculus.numeric.frames import Cell
 from bayesmeasure.calculus.numeric.integrals import short_sums_first, suits_grids, total
 from bayesmeasure.calculus.numeric.integrand import rows_of_data
-from bayesmeasure.calculus.numeric.iterated import Iterated, independent
+from bayesmeasure.calculus.numeric.iterated import Iterated, independent, two_levels
 from bayesmeasure.calculus.numeric.line import Line
+from bayesmeasure.calculus.numeric.modes import Mode
 from bayesmeasure.calculus.numeric.products import factors
 from bayesmeasure.calculus.numeric.quantiles import check_normalisable, invert
 from bayesmeasure.errors import UndecidedError
@@ -31,21 +32,29 @@ def sample(weight: sp.Expr, cell: Cell, n: int, rng: np.random.Generator) -> np.
     for tied, axes in groups if n else ():
         with metered(rows_of_data(weight) + n):
             fit = fitted(weight if len(groups) == 1 else sp.Mul(*tied), short_sums_first(tuple(axes)))
-            columns = None
-            if len(axes) > 2 or (len(axes) == 2 and suits_grids(fit)):
-                if (cubature := fit.centred.cubature) is not None and cubature.modes:
-                    trusted = (suits_grids(fit) and cubature.deterministic(None)) or (
-                        len(axes) > 2 and cubature.quasi_random(None)
-                    )
-                    if trusted and (y := _by_rejection(cubature, n, rng)) is not None:
-                        fit, columns = fit.centred, cubature.chart.points(y)[0]
-            if columns is None:
-                if fit.depth > 3:
-                    raise UndecidedError("No bound was found for rejection sampling. Use PyMC or NumPyro.")
-                fit = fit.steadiest
-                columns = _in_turn(fit.iterated, {}, n, rng, fit.line)
-            drawn |= {x: fit.origin.get(x, 0.0) + column.value for x, column in columns.items()}
+            fit, points = _draws(fit, n, rng)
+            drawn |= {x: fit.origin.get(x, 0.0) + column.value for x, column in points.items()}
     return np.column_stack([drawn.get(axis.variable, np.empty(0)) for axis in cell])
+
+
+def _draws(fit: Fit, n: int, rng: np.random.Generator) -> tuple[Fit, Points]:
+    """Draws, and the fit from whose origin they are measured."""
+    weight, cell = fit.original
+    if len(cell) > 3 and (levels := two_levels(weight, sp.S.One, cell)) is not None:
+        top, points = _draws(fitted(levels[0], levels[2]), n, rng)
+        fit = Fit(weight, cell, top.origin)
+        for group in independent(fit.factors, fit.cell[len(top.cell) :])[1]:
+            points = _in_turn(Iterated(*group, fit.compile, 2, alone=False), points, n, rng)
+        return fit, points
+    if (len(cell) > 2 or (len(cell) == 2 and suits_grids(fit))) and (cubature := fit.centred.cubature):
+        modes = cubature.modes if suits_grids(fit) and cubature.integrate(None) else []
+        if not modes and len(cell) > 2 and (cloud := fit.centred.quasi_random) and cloud.integrate(None):
+            modes = cloud.modes
+        if modes and (y := _by_rejection(cubature, modes, n, rng)) is not None:
+            return fit.centred, cubature.chart.points(y)[0]
+    if fit.depth > 3:
+        raise UndecidedError("No bound was found for rejection sampling. Use PyMC or NumPyro.")
+    return fit.steadiest, _in_turn(fit.steadiest.iterated, {}, n, rng, fit.steadiest.line)
 
 
 def _in_turn(
@@ -65,9 +74,9 @@ def _in_turn(
             None,
         )
     offset, anchor, log = np.zeros(n), np.zeros(n), np.full(n, -np.inf)
-    for start in range(0, len(first), 1024):
-        here = select({v: outer[v] for v in needed}, first[start : start + 1024])
-        members = np.flatnonzero((which >= start) & (which < start + 1024))
+    for start in range(0, len(first), iterated.rows_at_once):
+        here = select({v: outer[v] for v in needed}, first[start : start + iterated.rows_at_once])
+        members = np.flatnonzero((which >= start) & (which < start + iterated.rows_at_once))
         if isinstance(x, Singular):
             anchor[members] = cantor_draws(
                 iterated.function(here), *iterated.bounds(here), which[members] - start, rng
@@ -85,13 +94,15 @@ def _in_turn(
     return points
 
 
-def _by_rejection(cubature: Cubature, n: int, rng: np.random.Generator) -> np.ndarray | None:
+def _by_rejection(
+    cubature: Cubature, modes: list[Mode], n: int, rng: np.random.Generator
+) -> np.ndarray | None:
     """Draws in the chart, from a mixture of Student laws about the modes; None if too few are accepted.
 
     The bound on the ratio of densities is the largest one seen among all proposals, so each
     acceptance is decided afresh whenever it rises.
     """
-    modes, d = cubature.adapted if cubature.d > 3 else cubature.modes, cubature.d
+    d = cubature.d
     share = np.exp([mode.log_mass - modes[0].log_mass for mode in modes])
     share /= share.sum()
     kept, margins, bound, tried = np.empty((0, d)), np.empty(0), -np.inf, 0

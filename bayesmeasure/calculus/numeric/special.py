@@ -43,7 +43,7 @@ def plain(function: Any) -> Callable[..., Array] | None:
         return getattr(np, _UFUNCS[name])
     if name in _SCIPY:
         return getattr(scipy.special, _SCIPY[name])
-    others: dict[Any, Callable[..., Array]] = {
+    others: dict[Any, Any] = {
         sp.Max: lambda *args: reduce(np.maximum, args),
         sp.Min: lambda *args: reduce(np.minimum, args),
         sp.Heaviside: lambda z, at_zero=0.5: np.heaviside(z, at_zero),
@@ -77,6 +77,8 @@ def _stirling(z: Array) -> Array:
 def log_rising(z: Array, a: Array, log_z: Array) -> Logged:
     """Γ(z + a)/Γ(z), which for large z is no difference of two large logs."""
     special = scipy.special
+    sign: Array
+    log: Array
     sign, log = special.gammasgn(z + a) * special.gammasgn(z), special.gammaln(z + a) - special.gammaln(z)
     if np.any(large := (z > 30) & (z + a > 30)):
         series = (z + a - 0.5) * np.log1p(a / z) - a + _stirling(z + a) - _stirling(z)
@@ -117,7 +119,7 @@ def _log_binomial(frame: Frame, top: Node, bottom: Node) -> Logged:
 
 def _continued(first: Array, term: Callable[[int], tuple[Array, Array]]) -> Array:
     """b₀ + a₁/(b₁ + a₂/(b₂ + …)) by Lentz's method, and NaN where it does not settle."""
-    value, c, d = first, first, 0.0
+    value, c, d = first, first, np.zeros(())
     for i in range(1, 2000):
         a, b = term(i)
         c, d = b + a / c, 1 / (b + a * d)

@@ -96,28 +96,31 @@ def survey(f: Function, rays: Rays, ladder: np.ndarray, thorough: bool) -> Surve
             for part, found in zip(far, rays.values(f, open_, s[open_, k:]), strict=True):
                 part[open_] = found
         values = Values(*map(np.hstack, zip(near, far, strict=True)))
-    return _without_rounding(Survey(rays, ladder, s, values, np.zeros(len(s), dtype=bool)))
+    return _without_rounding(f, Survey(rays, ladder, s, values, np.zeros(len(s), dtype=bool)))
 
 
-def _without_rounding(found: Survey) -> Survey:
+def _without_rounding(f: Function, found: Survey) -> Survey:
     """The survey with NaN at the rungs whose values are rounding and nothing else."""
     (log, _, noise), s, rays = found.values, found.s, found.rays
     far = found.ladder >= np.where(rays.outward, 10, DEEP)[:, None]
     log[far & (noise > 0.05) & (noise > 1e-3 * np.abs(log))] = np.nan
     # Where c + d is rounded, f stops changing below d = ε|c|, although it was changing above.
     grain = np.log(EPS * np.abs(rays.anchor))[:, None]
-    below, above = (np.minimum((s > grain + shift).sum(axis=1), s.shape[1] - 2) for shift in (-2, 5))
-    ray = np.arange(len(s))
-    first, second, before = log[ray, below], log[ray, below + 1], log[ray, np.maximum(above - 1, 0)]
-    stuck = (first == second) | np.isnan(first)
-    blurred = stuck & ~(np.abs(before - first) < 0.1 + 4 * noise[ray, below]) & np.isfinite(before)
-    # The change that is due between those two rungs must be one that floats could have shown.
-    due = np.abs(before - first) * np.exp(s[ray, below] - s[ray, np.maximum(above - 1, 0)])
-    blurred &= ~(due < 8 * EPS * (1 + np.abs(first)))
-    blurred &= ~rays.outward & (rays.anchor != 0) & (above > 6)
+    ray, below = np.arange(len(s)), np.minimum((s > grain - 2).sum(axis=1), s.shape[1] - 2)
+    first, second, earlier = log[ray, below], log[ray, below + 1], log[ray, np.maximum(below - 3, 0)]
+    blurred = ((first == second) | np.isnan(first)) & ~(np.abs(earlier - first) < 0.05) & (earlier != first)
+    blurred &= ~rays.outward & (rays.anchor != 0) & (below > 7) & ~np.isnan(earlier)
+    if blurred.any():
+        near, _, doubt = rays.values(f, ray[blurred], grain[blurred] + np.array([3, 7]))
+        change = np.abs(near[:, 1] - near[:, 0])
+        blurred[blurred] = (
+            (change > 0.02 + 4 * doubt.sum(axis=1))
+            | (np.abs(near[:, 0] - first[blurred]) > 0.1 + 4 * doubt[:, 0])
+            | np.isnan(first[blurred])
+        )
     if blurred.any():
         noise[blurred] += np.exp(np.minimum(grain - s, 0))[blurred]
-        log[blurred[:, None] & (s < grain + 13) & (np.arange(s.shape[1]) > 3)] = np.nan
+        log[blurred[:, None] & (s < grain + 15) & (np.arange(s.shape[1]) > 3)] = np.nan
     return replace(found, blurred=blurred)
 
 

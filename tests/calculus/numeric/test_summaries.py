@@ -1,6 +1,7 @@
 """Quantiles, draws, maxima and many digits."""
 
 import math
+from itertools import pairwise
 
 import mpmath
 import numpy as np
@@ -89,7 +90,7 @@ def test_a_cantor_quantile():
 
 def test_a_quantile_in_five_dimensions_has_an_honest_error():
     xs = [Continuous() for _ in range(5)]
-    weight = exp(-(xs[0] ** 2) / 2) / sp.prod(sp.cosh(b - a) for a, b in zip(xs, xs[1:], strict=False))
+    weight = exp(-(xs[0] ** 2) / 2) / sp.prod(sp.cosh(b - a) for a, b in pairwise(xs))
     centre, radius = quantile(weight, cell(*((x, -oo, oo) for x in xs)), 0.9)
     assert abs(centre - special.ndtri(0.9)) < radius < 0.05
 
