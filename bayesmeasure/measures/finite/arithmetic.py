@@ -73,8 +73,15 @@ def _on_objects(operation: Operation, a: Column, b: Column) -> Column:
         except ZeroDivisionError:
             return sp.nan
 
-    n = length(a, b)
-    return column_of(list(map(one, _numbers(a.repeated(n)), _numbers(b.repeated(n)))), a.inexact or b.inexact)
+    left, right, rows = _distinct_pairs(a, b)
+    return column_of(list(map(one, left, right)), a.inexact or b.inexact).take(rows)
+
+
+def _distinct_pairs(a: Column, b: Column) -> tuple[list[Any], list[Any], np.ndarray]:
+    """Pairs of numbers to work on one at a time, without most repeats, and the pair in each row."""
+    pair = [column.repeated(length(a, b)) for column in (a, b)]
+    rows = Partition.join(*(c.copies() if isinstance(c, Objects) else c.levels() for c in pair))
+    return _numbers(pair[0].take(rows.firsts)), _numbers(pair[1].take(rows.firsts)), rows.labels
 
 
 def rounded(column: Column) -> Floats | None:
@@ -142,7 +149,7 @@ def negative(a: Column) -> Column:
         return Ratios(-a.holding(a.bound), a.denominator, a.inexact)
     if isinstance(a, Floats):
         return Floats(0.0 - a.data, a.exponents)
-    return column_of([-value for value in _numbers(a)], a.inexact)
+    return _on_objects(operator.mul, a, column_of([-1]))
 
 
 def subtract(a: Column, b: Column) -> Column:
@@ -254,8 +261,8 @@ def sides(a: Column, b: Column) -> np.ndarray:
         result = (x > y).view(np.int8) - (x < y).view(np.int8)
         unsure = (result == 0) & (not (_is_float64(a) and _is_float64(b)))
     if unsure.any():
-        left, right = (_numbers(column.repeated(n).take(unsure)) for column in (a, b))
-        result[unsure] = list(map(_side, left, right))
+        left, right, rows = _distinct_pairs(a.repeated(n).take(unsure), b.repeated(n).take(unsure))
+        result[unsure] = np.array(list(map(_side, left, right)))[rows]
     return result
 
 
