@@ -1,1 +1,49 @@
-"""Measure-theoretic probability and Bayes' theorem."""
+"""Measure-theoretic probability and Bayes' theorem. An answer is right, or it is an error that says why."""
+
+from bayesmeasure.bayes.model import Model, bayes_factor
+from bayesmeasure.calculus.numbers import Estimate
+from bayesmeasure.errors import (
+    LimitError,
+    MeasureError,
+    NotDominatedError,
+    NotIntegrableError,
+    NotMeasurableError,
+    NullSetError,
+    UndecidedError,
+)
+from bayesmeasure.measures.constructors import Cantor, Counting, Dirac, Finite, Lebesgue, product
+from bayesmeasure.measures.conversion import as_measure
+from bayesmeasure.measures.derivatives import (
+    kl_divergence,
+    lebesgue_decomposition,
+    radon_nikodym,
+    total_variation,
+)
+from bayesmeasure.measures.families.bounded import (
+    Beta,
+    ChiSquared,
+    Exponential,
+    Gamma,
+    InverseGamma,
+    LogNormal,
+    Pareto,
+    Uniform,
+    Weibull,
+)
+from bayesmeasure.measures.families.discrete import (
+    Bernoulli,
+    BetaBinomial,
+    Binomial,
+    DiscreteUniform,
+    Geometric,
+    Hypergeometric,
+    NegativeBinomial,
+    Poisson,
+    Zeta,
+)
+from bayesmeasure.measures.families.line import Cauchy, Laplace, Logistic, Normal, StudentT
+from bayesmeasure.measures.families.multivariate import Dirichlet, Multinomial, MultivariateNormal
+from bayesmeasure.measures.functions import indicator
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.verdict import Verdict

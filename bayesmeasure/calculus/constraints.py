@@ -74,6 +74,8 @@ class Constraint(NamedTuple):
         if self.relation.endswith("cantor"):
             member = sp.Contains(self.expr, CantorSet())
             return member if self.relation == "cantor" else ~member
+        if self.relation == ">" and self.expr.is_Piecewise and [v for v, _ in self.expr.args] == [1, 0]:
+            return self.expr.args[0][1]
         terms = sp.Add.make_args(self.expr)
         constant = sp.Add(*(term for term in terms if not term.free_symbols))
         left = sp.Add(*(t for t in terms if t.free_symbols and not t.could_extract_minus_sign()))
@@ -127,3 +129,15 @@ def at(where: Iterable[Constraint], values: Mapping[Any, Any]) -> Conjunction:
 def as_condition(union: Iterable[Conjunction]) -> sp.Basic:
     """A union of conjunctions as one SymPy condition."""
     return sp.Or(*(sp.And(*(constraint.condition() for constraint in where)) for where in union))
+
+
+def indicator_of(union: Iterable[Conjunction]) -> sp.Expr:
+    """1 on the union and 0 off it."""
+    return sp.Piecewise((1, as_condition(union)), (0, True))
+
+
+def one_of(union: list[Conjunction]) -> Conjunction:
+    """A union as a single conjunction: what its members share, and an indicator for the rest."""
+    shared = tuple(c for c in union[0] if all(c in where for where in union)) if union else ()
+    rest = indicator_of(tuple(c for c in where if c not in shared) for where in union)
+    return shared if rest == 1 else (*shared, positive(rest))

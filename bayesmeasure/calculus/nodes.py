@@ -279,3 +279,28 @@ class Positive(sp.Expr):
 
     def _latex(self, printer: Any) -> str:
         return rf"\left({printer._print(self.args[0])}\right)"
+
+
+class Largest(sp.Expr):
+    """``Largest(term, (i, first, last))`` is the maximum of the term over i, as `sp.Sum` is its sum."""
+
+    is_commutative = is_real = True
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        term, (i, first, last) = self.args
+        mentioned = {s for s in term.free_symbols if i not in s.free_symbols}
+        return mentioned | first.free_symbols | last.free_symbols
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        term, (i, first, last) = self.args
+        return (
+            sp.Max(*(term.subs(i, k) for k in range(first, last + 1))) if (last - first).is_Integer else self
+        )
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"Max({printer._print(self.args[0])}, {printer._print(self.args[1])})"
+
+    def _latex(self, printer: Any) -> str:
+        i, first, last = map(printer._print, self.args[1])
+        return rf"\max_{{{first} \le {i} \le {last}}} {printer._print(self.args[0])}"

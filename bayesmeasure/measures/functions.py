@@ -15,7 +15,7 @@ from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_f
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.tracing import Untraceable, trace
+from bayesmeasure.measures.tracing import TRACING, Untraceable, trace
 
 
 def indicator(condition: Any) -> Any:
@@ -64,6 +64,8 @@ class Function:
             raise TypeError(f"{role} must be callable, such as lambda x: x**2, not {function!r}.")
         self.function, self.role, self.inexact = function, role, False
         self.names, self.variadic = _parameters(function)
+        #: The names to print for the coordinates, where the library made the function and knows better ones.
+        self.shown = self.names
 
     @property
     def is_table(self) -> bool:
@@ -129,6 +131,8 @@ class Function:
 
     def opaque(self, point: Coordinates, part: Callable[[Any], Any] = float) -> sp.Expr:
         """The formula that stands for `part` of the result, to be evaluated numerically."""
+        if TRACING.get():  # it may have closed over the symbols of the function being traced
+            raise Untraceable
         varying = [entry for entry in point if entry.free_symbols]
         return Opaque(Payload(_OnFloats(self, point, part)), *varying)
 

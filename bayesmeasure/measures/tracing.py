@@ -9,11 +9,13 @@ import dis
 import functools
 import sys
 from collections.abc import Callable, Iterator, Mapping, Set
+from contextvars import ContextVar
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.nodes import Variable
 from bayesmeasure.errors import MeasureError
 
 
@@ -31,6 +33,8 @@ _REFUSALS = (
     AssertionError,
     RuntimeError,
 )
+#: Whether a function is being traced, so that what it builds may hold symbols that are not the user's.
+TRACING = ContextVar("tracing", default=False)
 _OWN = ("sympy", "bayesmeasure", "mpmath")
 _SPIED_ON = {"__eq__", "__ne__", "__hash__", "__contains__", "__str__", "__repr__", "__format__"}
 _QUESTIONS = {"COMPARE_OP", "CONTAINS_OP", "IS_OP"}
@@ -94,11 +98,17 @@ def _needs_watching(value: Any, seen: set[int]) -> bool:
         return True
     if isinstance(value, list | tuple):
         return any(_needs_watching(item, seen) for item in value[:50])
+    if hasattr(type(value), "calls"):  # one of the library's wrappers, which names the user's functions in it
+        return any(_needs_watching(item, seen) for item in value.calls)
     if not isinstance(value, FunctionType):
         module = value.__module__ if isinstance(value, type) else type(value).__module__
         return not _is_own(module) and module.partition(".")[0] not in ("numpy", "fractions", "builtins")
     if _is_own(value.__module__):
-        return False
+        return any(
+            _needs_watching(cell.cell_contents, seen)
+            for cell in value.__closure__ or ()
+            if value.__name__ == "<lambda>"
+        )
     codes = list(_codes(value.__code__))
     used = [value.__globals__[name] for code in codes for name in code.co_names if name in value.__globals__]
     try:
@@ -114,7 +124,9 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
     misled = False
 
     def varies(value: object) -> bool:
-        return isinstance(value, sp.Basic) and not value.free_symbols.isdisjoint(symbols)
+        return isinstance(value, sp.Basic) and (
+            value.has(Variable) or not value.free_symbols.isdisjoint(symbols)
+        )
 
     def watch(frame: FrameType, event: str, _: object) -> None:
         nonlocal misled
@@ -133,17 +145,19 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
                 misled |= any(map(varies, frame.f_locals.values()))
 
     watched, before = _needs_watching(function, set()), sys.gettrace()
+    token = TRACING.set(True)
     if watched:
         sys.settrace(watch)
     try:
         result = function(*arguments)
-    except _REFUSALS as error:
+    except (*_REFUSALS, Untraceable) as error:
         if isinstance(error, MeasureError) and not misled:
             raise
         raise Untraceable from error
     finally:
         if watched:
             sys.settrace(before)
+        TRACING.reset(token)
     if misled:
         raise Untraceable
     return result

@@ -1,0 +1,1 @@
+"""Bayes' theorem: models, the evidence, the null sets C₀ and C∞, and posteriors."""

@@ -1,0 +1,168 @@
+"""The evidence m(x) = ∫ f(x|θ) dμ_Θ(θ), and the null sets C₀ = {m = 0} and C∞ = {m = ∞}.
+
+C₀ comes from supports and C∞ from convergence conditions. No float has a say in either.
+"""
+
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.bayes.likelihoods import Likelihood, OfKernel, Terms
+from bayesmeasure.calculus import asymptotics
+from bayesmeasure.calculus.branches import without
+from bayesmeasure.calculus.constraints import Case, Conjunction, nonzero, zero
+from bayesmeasure.calculus.facts import Facts, narrowed
+from bayesmeasure.calculus.integral import factors_of, integrate
+from bayesmeasure.calculus.nodes import Label, Opaque, Pending
+from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.regions import shadow
+from bayesmeasure.calculus.results import is_finite, total
+from bayesmeasure.calculus.shape import linear
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import LimitError, UndecidedError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.density import Observation, layout, of_coordinates
+from bayesmeasure.measures.forms import Form
+from bayesmeasure.measures.sets import as_set
+from bayesmeasure.measures.sheets import where_positive
+
+#: C₀ and C∞ are worked out as sets for data with at most this many coordinates.
+MOST_COORDINATES = 12
+
+
+def joint_pieces(terms: Terms) -> list[Piece]:
+    """f(x|θ)·μ_Θ(dθ), the posterior before it is normalised."""
+    return [source.then(term) for source, parts in terms for term in parts]
+
+
+def _special_values(pieces: list[Piece], x: Observation, facts: Facts) -> list[tuple[sp.Symbol, sp.Expr]]:
+    """The values of a symbol in x at which a factor may be 0 or ∞, so that the general formula cannot be trusted."""
+    symbols = (
+        []
+        if isinstance(x.entries, sp.IndexedBase) or not x.is_symbolic
+        else [e for e in x.entries if e.is_symbol]
+    )
+    found = {}
+    for piece in pieces:
+        for factor in factors_of(piece.weight):
+            base, exponent = factor.as_base_exp()
+            for s in symbols:
+                if (
+                    s in base.free_symbols
+                    and base.free_symbols.isdisjoint(piece.variables)
+                    and (line := linear(base, s))
+                ):
+                    if (
+                        not facts.is_positive(exponent)
+                        and 0 in facts.given(*piece.where).signs(base)
+                        and not line[0].free_symbols
+                    ):
+                        found[s, -line[1] / line[0]] = None
+    return list(found)
+
+
+def evidence_cases(likelihood: Likelihood, x: Observation, facts: Facts, patient: bool = True) -> list[Case]:
+    pieces = joint_pieces(likelihood.terms(x))
+    special = _special_values(pieces, x, facts)
+    if not special:
+        return [case for piece in pieces for case in integrate(piece, sp.S.One, facts, patient=patient)]
+    (s, value), cases = special[0], []
+    for constraint, point in (
+        (nonzero(s - value), x),
+        (zero(s - value), of_coordinates([e.xreplace({s: value}) for e in x.entries])),
+    ):
+        if (where := narrowed([constraint], facts)) is not None:
+            found = evidence_cases(likelihood, point, facts.given(*where), patient)
+            cases += [Case(v, where + w) for v, w in found]
+    return cases
+
+
+def evidence(likelihood: Likelihood, x: Observation) -> sp.Expr:
+    return total(evidence_cases(likelihood, x, likelihood.facts), likelihood.facts)
+
+
+class NullSets:
+    """C₀ and C∞."""
+
+    def __init__(self, likelihood: Likelihood, prior: Form) -> None:
+        self.likelihood, self.prior, self.facts = likelihood, prior, likelihood.facts
+        size = likelihood.dimension
+        if not isinstance(size, int) or size > MOST_COORDINATES:
+            raise LimitError(
+                f"C0 and Cinf are worked out for up to {MOST_COORDINATES} coordinates. For given data, ask for evidence(x)."
+            )
+        self.symbols = tuple(sp.Dummy("x" if size == 1 else f"x_{i + 1}", real=True) for i in range(size))
+        self.x = of_coordinates(self.symbols)
+        self.pieces = joint_pieces(likelihood.terms(self.x))
+        if any(e.has(Opaque) for piece in self.pieces for e in piece.expressions):
+            raise UndecidedError(
+                "C0 and Cinf cannot be worked out for an opaque function. Write it with SymPy functions."
+            )
+
+    def _labels(self) -> list[Any] | None:
+        """The kernel's outcomes, if they are labels."""
+        if not isinstance(self.likelihood, OfKernel):
+            forms = [self.likelihood.dominating]
+        else:
+            forms = [form for _, form in self.likelihood.bound.branches]
+            if self.prior.size is not None:  # also those that only a null parameter can give
+                forms += [
+                    m._form
+                    for key in self.likelihood.kernel._points or ()
+                    if (m := self.likelihood.kernel(key)).dimension == self.likelihood.dimension
+                ]
+        if any(form.size is None for form in forms):
+            return None
+        keys = list(dict.fromkeys(key for form in forms if form.law is None for key in form.table.keys()))  # type: ignore[union-attr]  # noqa: SIM118
+        return (
+            keys
+            if any(isinstance(entry, Label) for key in keys for entry in points.coordinates(key))
+            else None
+        )
+
+    def zero(self) -> Any:
+        if (labels := self._labels()) is not None:
+            return frozenset(key for key in labels if self._at(key) == 0)
+        positive: list[Conjunction] = []
+        try:
+            for piece in self.pieces:
+                for part in smoothed(piece, self.facts, point=False):
+                    for where in where_positive(part, self.facts):
+                        positive += shadow(part._replace(where=where), self.facts)
+        except Unsolved:
+            raise UndecidedError("The support of the likelihood could not be worked out.") from None
+        numeric = [where for where in dict.fromkeys(positive) if not any(c.expr.has(Label) for c in where)]
+        return as_set(without([()], numeric, self.facts), self.symbols, self.facts)
+
+    def _at(self, key: Any) -> sp.Expr:
+        return evidence(self.likelihood, of_coordinates(points.coordinates(key)))
+
+    def infinite(self) -> Any:
+        if (labels := self._labels()) is not None:
+            return frozenset(key for key in labels if is_finite(self._at(key)) is False)
+        likelihood = self.likelihood
+        masses = (
+            isinstance(likelihood, OfKernel)
+            and likelihood.nu is None
+            and all(layout(b.form) == ("pinned",) for b in likelihood.bound.branches)
+        )
+        if masses and is_finite(self.prior.mass):
+            return sp.S.EmptySet  # a probability is at most 1, and the prior is finite
+        union = []
+        for value, where in evidence_cases(likelihood, self.x, self.facts, patient=False):
+            if (finite := is_finite(value)) is None and not self._converges(value, where):
+                raise UndecidedError(
+                    "It could not be worked out for which x the evidence converges. For given data, ask for evidence(x)."
+                )
+            if finite is False:
+                union.append(where)
+        return as_set(union, self.symbols, self.facts)
+
+    def _converges(self, value: sp.Expr, where: Conjunction) -> bool:
+        """Whether the integrals left in a case are shown finite on it."""
+        facts = self.facts.given(*where)
+        return all(
+            len(p.cell) == 1 and asymptotics.diverges(p.weight * p.factor, p.cell[0], facts) == []
+            for p in value.atoms(Pending)
+            if p.free_symbols
+        )

@@ -1,0 +1,293 @@
+"""The likelihood f(x|θ) = dP_θ/dν(x), on each piece of the prior.
+
+It comes from a kernel, against the default ν or the user's, or it is the user's own version of f.
+"""
+
+from functools import cached_property
+from typing import Any, Protocol
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import nonnegative
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Continuous, Numerical, Opaque, Singular
+from bayesmeasure.calculus.pieces import Piece, all_smoothed
+from bayesmeasure.calculus.probing import agree
+from bayesmeasure.calculus.results import formula, total
+from bayesmeasure.errors import MeasureError, NotDominatedError
+from bayesmeasure.measures import bases, binding, comparison, operations, points
+from bayesmeasure.measures.binding import Bound, Branch
+from bayesmeasure.measures.density import (
+    Observation,
+    Reference,
+    density,
+    density_terms,
+    layout,
+    leaves,
+    of_coordinates,
+)
+from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
+from bayesmeasure.measures.forms import Form, Pieces, Power
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.printing import user_point
+from bayesmeasure.measures.sets import as_set
+from bayesmeasure.measures.sheets import positions
+
+#: A piece of the prior, and the likelihood on it as a sum of pieces.
+Terms = list[tuple[Piece, list[Piece]]]
+
+
+class Likelihood(Protocol):
+    """What Bayes' formula needs of a model."""
+
+    dimension: Any
+    facts: Facts
+    inexact: bool
+
+    @property
+    def dominating(self) -> Form: ...
+
+    def terms(self, x: Observation) -> Terms:
+        """f(x|θ) on each piece of the prior."""
+
+    def terms_at(self, x: Observation, theta: Coordinates) -> tuple[list[Piece], Facts]:
+        """f(x|θ) at one θ, which may be symbolic, with what it takes for granted."""
+
+
+class MovingAtoms:
+    """θ ↦ the set on which P_θ has mass that moves with θ. No σ-finite measure charges them all."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+
+    def __call__(self, *theta: Any) -> Any:
+        form = self.kernel(*theta)._form
+        pinned = [s for s in form.sheets if "pinned" in s.kinds]
+        return as_set(
+            [w for s in pinned for w in comparison.support(s, form.facts)],
+            positions(form.dimension),
+            form.facts,
+        )
+
+    def __repr__(self) -> str:
+        return "θ ↦ the atoms of P_θ"
+
+
+class OfKernel:
+    """The density of a kernel."""
+
+    def __init__(
+        self, kernel: Kernel, bound: Bound, nu: Form | None, pooled: tuple[Branch, ...] = ()
+    ) -> None:
+        self.kernel, self.bound, self.nu, self.pooled = kernel, bound, nu, pooled
+        self.dimension = bound.branches[0].form.dimension
+        self.facts = facts_of(bound.conditions + (nu.conditions if nu else ()))
+        self.inexact = bound.inexact or (nu is not None and nu.inexact)
+
+    @cached_property
+    def is_dominated(self) -> bool:
+        """False if an atom or a curve of P_θ moves with a continuous parameter."""
+        return not any(
+            c.relation in ("==", "integer", "cantor")
+            and c.involves(*positions(leaf.dimension))
+            and c.involves(*diffuse)
+            for source, form in self.bound.branches
+            if (diffuse := [v for v in source.variables if isinstance(v, Continuous | Singular)])
+            for leaf in leaves(form)
+            if leaf.law is None or leaf.dimension > 1
+            for sheet in leaf.sheets
+            for c in sheet.fibre.where
+        )
+
+    @cached_property
+    def reference(self) -> Reference:
+        if not self.is_dominated:
+            raise NotDominatedError(
+                "No σ-finite measure dominates this model: P_θ puts mass on a set that moves with θ, and "
+                "uncountably many such sets cannot all be charged. So there is no likelihood, although "
+                "posterior(x) still works, by disintegration.",
+                MovingAtoms(self.kernel),
+            )
+        if self.nu is None:
+            return Reference([*self.bound.branches, *self.pooled], self.facts)
+        self._require_domination(self.nu)
+        return Reference([*self.bound.branches, (Piece(), self.nu)], self.facts)
+
+    def _require_domination(self, nu: Form) -> None:
+        if not is_sigma_finite(nu):
+            raise NotDominatedError("The dominating measure must be σ-finite.", sp.S.UniversalSet)
+        for source, form in self.bound.branches:
+            rows = (
+                isinstance(form, Power)
+                and isinstance(nu, Power)
+                and form.count == nu.count
+                and not (form.columns or nu.columns)
+            )
+            mine, theirs = (form.factor, nu.factor) if rows else (form, nu)  # type: ignore[attr-defined]
+            if not rows and len(leaves(form)) + len(leaves(nu)) > 2 and form.dimension > 6:
+                mine, theirs = operations.marginal(form, [0]), operations.marginal(nu, [0])
+            # P_θ ≪ ν for almost every θ exactly when prior ⊗ P ≪ prior ⊗ ν.
+            prior = Pieces([source._replace(weight=sp.S.One)], len(source.point))
+            mixed = binding.mixture(
+                prior, Bound([Branch(prior.pieces[0], mine)], self.facts.constraints, False)
+            )
+            if (verdict := comparison.absolutely_continuous(mixed, theirs)).status == "refuted":
+                raise NotDominatedError(
+                    f"The kernel has mass on {verdict.witness}, which is null for the dominating measure.",
+                    verdict.witness,
+                )
+
+    @property
+    def dominating(self) -> Form:
+        return (
+            bases.base_of(self.reference.members, self.facts)
+            if self.nu is None or not self.reference
+            else self.nu
+        )
+
+    def _of(self, form: Form, x: Observation, marks: Any, facts: Facts) -> list[Piece]:
+        terms = density_terms(form, x, marks, facts)
+        if self.nu is None or not terms:
+            return terms
+        scale = quotient(sp.S.One, density(self.nu, x, self.reference), self.facts)
+        return [] if scale == 0 else [term.times(scale) for term in terms]
+
+    def terms(self, x: Observation) -> Terms:
+        marks = self.reference.at(x)
+        return [
+            (source, self._of(form, x, marks, self.facts.given(*form.conditions)))
+            for source, form in self.bound.branches
+        ]
+
+    def terms_at(self, x: Observation, theta: Coordinates) -> tuple[list[Piece], Facts]:
+        reference = self.reference
+        form = self.kernel(points.key(theta))._form
+        facts = self.facts.given(*form.conditions)
+        marks = reference.at(x)
+        if marks is None and layout(form) != layout(self.bound.branches[0].form):
+            marks = Reference([*reference.members, (Piece(), form)], self.facts).at(x)
+        return self._of(form, x, marks, facts), facts
+
+
+class Given:
+    """The user's own version f(x, *θ) of the density."""
+
+    def __init__(self, prior: Form, f: Any, nu: Form) -> None:
+        if not callable(f):
+            raise TypeError(f"The likelihood must be a function f(x, *theta), not {f!r}.")
+        if not is_sigma_finite(nu):
+            raise NotDominatedError("The dominating measure must be σ-finite.", sp.S.UniversalSet)
+        self.prior, self.f, self.dominating, self.dimension = prior, f, nu, nu.dimension
+        self.facts, self.inexact = facts_of(prior.conditions + nu.conditions), prior.inexact or nu.inexact
+        self.names = Function(f, "The likelihood").names[1:]
+
+    def _value(
+        self, x: Observation, pieces: list[Piece], listing: bool = True
+    ) -> list[tuple[Piece, sp.Expr]]:
+        point = x.coordinates
+        f = Function(_AtData(self.f, len(point), len(self.names)), "The likelihood")
+        found = []
+        for piece, result in operations.applied(
+            pieces if listing else [p._replace(variables=()) for p in pieces],
+            self.facts,
+            lambda theta: f.made_exact(f.traced(point + theta)),
+        ):
+            if result is None:
+                result = f.opaque(point + piece.point, operations.nonnegative_float)
+            found.append((piece, operations.as_number(result, f)))
+        self.inexact |= f.inexact
+        return found
+
+    def terms(self, x: Observation) -> Terms:
+        pieces = [
+            binding.named(p, self.names)
+            for p in all_smoothed(self.prior.pieces, self.facts, weight=False, point=False)
+        ]
+        found = self._value(x, pieces)
+        for piece, value in found:
+            if not value.has(Opaque) and not x.is_symbolic:
+                operations.required(
+                    piece,
+                    nonnegative(value),
+                    self.facts,
+                    f"A likelihood must be ≥ 0, but {formula(value, True)} is not.",
+                )
+        return [
+            (piece, [Piece(weight=sp.oo if value is sp.zoo else value)] if value != 0 else [])
+            for piece, value in found
+        ]
+
+    def terms_at(self, x: Observation, theta: Coordinates) -> tuple[list[Piece], Facts]:
+        return [Piece(weight=value) for _, value in self._value(x, [Piece(point=theta)])], self.facts
+
+    def bound(self) -> Bound:
+        """The kernel f( · |θ)·ν on each piece of the prior."""
+        branches = []
+        for source in (
+            binding.named(p, self.names)
+            for p in all_smoothed(self.prior.pieces, self.facts, weight=False, point=False)
+        ):
+            pieces = [
+                p.times(value)
+                for p in self.dominating.pieces
+                for _, value in self._value(of_coordinates(p.point), [source], listing=False)
+            ]
+            branches.append(
+                Branch(
+                    source,
+                    Pieces(
+                        pieces,
+                        self.dimension,
+                        self.facts.constraints + source.where,
+                        self.inexact,
+                        normalised=True,
+                    ),
+                )
+            )
+        return Bound(branches, self.facts.constraints, self.inexact)
+
+    def require_markov(self) -> None:
+        """Refuse an f that is shown, in closed form, not to integrate to 1."""
+        if not isinstance(self.dimension, int) or self.dimension > 3 or (self.prior.size or 0) > 50:
+            return
+        for source, form in self.bound().branches:
+            if not any(piece.weight.has(Opaque) for piece in form.pieces):
+                mass = total(
+                    [c for p in form.pieces for c in integrate(p, sp.S.One, form.facts, patient=False)],
+                    form.facts,
+                )
+                if (
+                    not mass.has(Numerical)
+                    and (finding := agree(source, mass, sp.S.One, self.facts, self.inexact)).status
+                    == "refuted"
+                ):
+                    raise MeasureError(
+                        f"The kernel must be Markov, but f( · |θ) does not integrate to 1 at θ = {user_point(finding.point, False)}."
+                    )
+
+    def __call__(self, *theta: Any) -> Measure:
+        """P_θ = f( · |θ)·ν."""
+        call = _AtData(self.f, self.dimension, len(self.names))
+        return Measure._of(self.dominating).weight(lambda *x: call(*x, *theta))
+
+
+class _AtData:
+    """f(x, *θ) as a function of the coordinates of x and then of θ."""
+
+    def __init__(self, f: Any, size: int, parameters: int) -> None:
+        self.f, self.size, self.parameters = f, size, parameters
+        self.__name__ = getattr(f, "__name__", "f")
+
+    @property
+    def calls(self) -> tuple[Any, ...]:
+        return (self.f,)
+
+    def __call__(self, *entries: Any) -> Any:
+        x, theta = entries[: self.size], entries[self.size :]
+        return self.f(
+            x[0] if self.size == 1 else x, *((theta,) if self.parameters == 1 < len(theta) else theta)
+        )

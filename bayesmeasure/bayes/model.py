@@ -1,0 +1,420 @@
+"""Bayes' theorem: the posterior is absolutely continuous with respect to the prior, with
+
+    dμ_{Θ|X}/dμ_Θ (θ|x) = f(x|θ) / m(x),      m(x) = ∫ f(x|θ) dμ_Θ(θ),
+
+for every x outside C₀ = {m = 0} and C∞ = {m = ∞}.
+"""
+
+from functools import cached_property, partial
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.bayes.evidence import NullSets, evidence, joint_pieces
+from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel
+from bayesmeasure.calculus.branches import branches
+from bayesmeasure.calculus.constraints import Case
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.results import is_finite, present, sign, total
+from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
+from bayesmeasure.measures import binding, operations
+from bayesmeasure.measures.conversion import as_kernel, as_measure
+from bayesmeasure.measures.density import Observation, collapsed, leaves, observed, product_of_terms
+from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
+from bayesmeasure.measures.disintegration import Disintegration
+from bayesmeasure.measures.forms import Form, Listed, Pieces
+from bayesmeasure.measures.integration import sides_of
+from bayesmeasure.measures.kernel import Kernel, markov
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.moments import is_probability
+from bayesmeasure.measures.operations import Degenerate
+from bayesmeasure.measures.pointwise import Pointwise, logarithm
+from bayesmeasure.measures.printing import Notation
+from bayesmeasure.measures.sets import Region
+from bayesmeasure.text import Typeset
+
+_NO_DATA: Any = object()
+
+
+class Model(Typeset):
+    """A prior μ_Θ and a kernel θ ↦ P_θ.
+
+    Parameters
+    ----------
+    prior : Measure
+        It may be improper, but must be σ-finite.
+    kernel : Kernel, callable or dict
+        The law of the data given θ. Independent data are one point of a product measure.
+    dominating : Measure, optional
+        The measure ν that likelihoods are taken against. By default it is Lebesgue measure for
+        continuous parts plus counting measure on all atoms, coordinate by coordinate.
+
+    Examples
+    --------
+    >>> model = bm.Model(bm.Beta(2, 3), lambda theta: bm.Binomial(10, theta))
+    >>> model.posterior(7), model.evidence(7)
+    (Beta(9, 6), 80/1001)
+    """
+
+    prior: Measure
+    kernel: Kernel
+    _likelihood: Likelihood
+
+    def __init__(self, prior: Any, kernel: Any, dominating: Any = None) -> None:
+        prior, kernel = _as_prior(prior), as_kernel(kernel)
+        bound = kernel._along(prior)
+        if not bound.branches:
+            raise MeasureError("The prior has no mass.")
+        _require_markov(bound)
+        nu = None if dominating is None else as_measure(dominating)._form
+        if nu is not None and nu.dimension != bound.branches[0].form.dimension:
+            raise MeasureError(
+                f"The data have {bound.branches[0].form.dimension} coordinates, but the dominating measure has {nu.dimension}."
+            )
+        self.__dict__.update(
+            prior=prior, kernel=kernel, _bound=bound, _likelihood=OfKernel(kernel, bound, nu)
+        )
+
+    @classmethod
+    def from_likelihood(cls, prior: Any, f: Any, dominating: Any) -> "Model":
+        """The model with the user's own version ``f(x, *theta)`` of the density against `dominating`.
+
+        C₀ and C∞ depend on the version. The posterior does not, almost everywhere.
+
+        Examples
+        --------
+        >>> def f(x, theta):
+        ...     return bm.indicator((0 < x) & (x < theta)) / theta
+        >>> bm.Model.from_likelihood(bm.Uniform(0, 1), f, bm.Lebesgue()).Cinf
+        EmptySet
+        """
+        prior, model = _as_prior(prior), object.__new__(cls)
+        given = Given(prior._form, f, as_measure(dominating)._form)
+        kernel = Kernel(given)
+        kernel._function.shown = given.names
+        model.__dict__.update(prior=prior, kernel=kernel, _likelihood=given)
+        given.require_markov()
+        return model
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A model is immutable.")
+
+    @cached_property
+    def _bound(self) -> binding.Bound:
+        assert isinstance(self._likelihood, Given)
+        return self._likelihood.bound()
+
+    @cached_property
+    def joint(self) -> Measure:
+        """The joint measure of (θ, x)."""
+        return Measure._of(binding.joint(self.prior._form, self._bound))
+
+    @cached_property
+    def marginal(self) -> Measure:
+        """μ_X, the law of the data."""
+        return Measure._of(binding.mixture(self.prior._form, self._bound))
+
+    @property
+    def dominating(self) -> Measure:
+        """ν, or `NotDominatedError` if no σ-finite measure dominates the kernel."""
+        return Measure._of(self._likelihood.dominating)
+
+    @cached_property
+    def C0(self) -> Any:
+        """The set {x : m(x) = 0}."""
+        return NullSets(self._likelihood, self.prior._form).zero()
+
+    @cached_property
+    def Cinf(self) -> Any:
+        """The set {x : m(x) = ∞}."""
+        return NullSets(self._likelihood, self.prior._form).infinite()
+
+    def _observed(self, x: Any) -> Observation:
+        data = observed(x, self._likelihood.dimension, "The data")
+        if (
+            not isinstance(data.entries, sp.IndexedBase)
+            and data.entries.dtype == object
+            and any(isinstance(e, Label) for e in data.entries)
+        ):
+            forms = (
+                [self._likelihood.dominating]
+                if isinstance(self._likelihood, Given)
+                else [b.form for b in self._bound.branches]
+            )
+            if (
+                not any(
+                    isinstance(e, Label)
+                    for form in forms
+                    for leaf in leaves(form)
+                    for p in leaf.pieces
+                    for e in p.point
+                )
+                and not self.kernel._points
+            ):
+                label = next(e.value for e in data.entries if isinstance(e, Label))
+                raise TypeError(
+                    f"The data must be numbers, since the kernel has no labels, but they hold {label!r}."
+                )
+        return data
+
+    def _inexact(self, x: Observation) -> bool:
+        return self._likelihood.inexact or x.inexact
+
+    def _f(self, x: Observation, theta: Observation) -> sp.Expr:
+        terms, facts = self._likelihood.terms_at(x, theta.coordinates)
+        return total([case for term in terms for case in integrate(term, sp.S.One, facts)], facts)
+
+    def _of_theta(self, value: Any, x: Observation) -> Pointwise:
+        names = self.kernel._function.shown if self.kernel._points is None else ()
+        traceable = not isinstance(self.prior._form, Listed) and not any(
+            p.weight.has(Opaque) for p in joint_pieces(self._likelihood.terms(x))
+        )
+        return Pointwise(
+            value, self.prior.dimension, self._inexact(x), names or ("theta",), by_formula=traceable
+        )
+
+    def likelihood(self, x: Any) -> Pointwise:
+        """The function θ ↦ f(x|θ) = dP_θ/dν(x).
+
+        Examples
+        --------
+        >>> model = bm.Model(bm.Uniform(0, 1), lambda theta: bm.Binomial(3, theta))
+        >>> model.likelihood(2)(sp.Rational(1, 2))
+        3/8
+        """
+        data = self._observed(x)
+        return self._of_theta(partial(self._f, data), data)
+
+    def evidence(self, x: Any, *, digits: int | None = None) -> Any:
+        """m(x) = ∫ f(x|θ) dμ_Θ(θ): exactly 0 on C₀ and ∞ on C∞, and for a symbol right at every x.
+
+        Examples
+        --------
+        >>> model = bm.Model(bm.Uniform(0, 1), lambda theta: bm.Uniform(0, theta))
+        >>> model.evidence(sp.Rational(1, 2)), model.evidence(0), model.evidence(2)
+        (log(2), oo, 0)
+        """
+        data = self._observed(x)
+        return present(evidence(self._likelihood, data), self._inexact(data), digits)
+
+    def log_evidence(self, x: Any, *, digits: int | None = None) -> Any:
+        """log m(x).
+
+        Examples
+        --------
+        >>> bm.Model(bm.Uniform(0, 1), lambda theta: bm.Bernoulli(theta)).log_evidence(1)
+        -log(2)
+        """
+        data = self._observed(x)
+        return present(
+            logarithm(evidence(self._likelihood, data), self._likelihood.facts), self._inexact(data), digits
+        )
+
+    def _undefined(self, x: Observation, infinite: bool) -> NullSetError:
+        short = not isinstance(x.entries, sp.IndexedBase) and len(x.entries) <= 8
+        place = Notation(False, x.inexact).point(x.coordinates) if short else "This x"
+        why = (
+            "C∞: the integral m(x) = ∫ f(x|θ) dμ_Θ(θ) diverges"
+            if infinite
+            else "C₀: f(x|θ) = 0 for almost every θ under the prior, so m(x) = 0"
+        )
+        return NullSetError(
+            f"{place} lies in {why}, and f(x|θ)/m(x) is undefined. posterior_kernel(on_null=…) picks a version of the posterior there.",
+            "Cinf" if infinite else "C0",
+        )
+
+    def derivative(self, x: Any) -> Pointwise:
+        """The function θ ↦ dμ_{Θ|X}/dμ_Θ = f(x|θ)/m(x), or `NullSetError` on C₀ and C∞.
+
+        Examples
+        --------
+        >>> model = bm.Model(bm.Uniform(0, 1), lambda theta: bm.Binomial(3, theta))
+        >>> model.derivative(2)(sp.Rational(1, 2))
+        3/2
+        """
+        data, facts = self._observed(x), self._likelihood.facts
+        m = evidence(self._likelihood, data)
+        try:
+            m, taken = operations.normaliser(
+                list(branches(m, m.free_symbols, facts)) if m.is_Piecewise else [Case(m)], facts
+            )
+        except Degenerate as error:
+            raise self._undefined(data, error.infinite) from None
+        return self._of_theta(partial(self._ratio, data, m, taken), data)
+
+    def _ratio(self, x: Observation, m: sp.Expr, taken: Any, theta: Observation) -> sp.Expr:
+        return quotient(self._f(x, theta), m, self._likelihood.facts.given(*taken))
+
+    def posterior(self, x: Any = _NO_DATA, *, within: Any = None) -> Measure:
+        """The posterior given X = x, or given only that X lies `within` a set.
+
+        A symbolic x is taken to lie outside C₀ and C∞. An undominated model is disintegrated.
+
+        Raises
+        ------
+        NullSetError
+            On C₀ and C∞.
+
+        Examples
+        --------
+        >>> model = bm.Model(bm.Gamma(3, rate=2), lambda rate: bm.Exponential(rate))
+        >>> model.posterior(4), model.posterior(within=sp.Interval(4, sp.oo))
+        (Gamma(4, rate=6), Gamma(3, rate=6))
+        """
+        if (x is _NO_DATA) == (within is None):
+            raise TypeError("posterior takes either the data x or within=, the set that they lie in.")
+        if within is not None:
+            return self._given_within(Region(within))
+        data, likelihood = self._observed(x), self._likelihood
+        if isinstance(likelihood, OfKernel) and not likelihood.is_dominated:
+            return Measure._of(self._disintegration.at(data.coordinates, data.inexact))
+        try:
+            return self._normalised(joint_pieces(likelihood.terms(data)), self._inexact(data))
+        except Degenerate as error:
+            raise self._undefined(data, error.infinite) from None
+
+    def _normalised(self, pieces: list[Piece], inexact: bool) -> Measure:
+        form: Form = Pieces(pieces, self.prior.dimension, self._likelihood.facts.constraints, inexact)
+        form, prior = operations.normalised(form, self.prior.family), self.prior._form
+        if isinstance(prior, Listed) and isinstance(form, Listed) and len(form.rows) < len(prior.rows):
+            # The prior's points keep their places, at weight 0.
+            form = Listed(prior.rows.scaled(sp.S.Zero).plus(form.rows), form.conditions, inexact)
+        return Measure._of(form)
+
+    @cached_property
+    def _disintegration(self) -> Disintegration:
+        joint, size = self.joint._raw, self.prior.dimension
+        return Disintegration(
+            joint, [(p._replace(point=p.point[:size]), p.point[size:]) for p in joint.pieces], Measure._of
+        )
+
+    def _given_within(self, region: Region) -> Measure:
+        pieces = []
+        for source, form in self._bound.branches:
+            chances = []
+            for part, side in sides_of(form, region.members) or [(form, region)]:
+                inside = operations.restricted(
+                    part.marked(form.conditions), side if side is region else Region(side)
+                )
+                terms = [piece._replace(point=()) for piece in inside.pieces]
+                closed = collapsed(terms, form.facts) if terms else Piece(weight=sp.S.Zero)
+                chances.append(terms if closed.weight.has(Numerical) and side is region else [closed])
+            pieces += [source.then(term) for term in product_of_terms(chances, form.facts)]
+        try:
+            return self._normalised(pieces, self._likelihood.inexact or region.inexact)
+        except Degenerate as error:
+            problem = (
+                "infinite measure under the marginal"
+                if error.infinite
+                else "probability 0. For an exact observation, use posterior(x)"
+            )
+            raise NullSetError(f"This set has {problem}.", "Cinf" if error.infinite else "C0") from None
+
+    def posterior_kernel(self, on_null: Any = None) -> Kernel:
+        """The kernel x ↦ posterior. On C₀ ∪ C∞ it is `on_null`, and without that it raises there.
+
+        Examples
+        --------
+        >>> model = bm.Model(bm.Uniform(0, 1), lambda theta: bm.Uniform(0, theta))
+        >>> model.posterior_kernel(on_null=model.prior)(2)
+        Uniform(0, 1)
+        """
+        if on_null is not None:
+            on_null = as_measure(on_null)
+            if not is_probability(on_null._form) or on_null.dimension != self.prior.dimension:
+                raise MeasureError("on_null must be a probability measure on the parameter space.")
+        kernel, size = Kernel(_Posterior(self, on_null)), self._likelihood.dimension
+        kernel._function.shown = (
+            tuple(f"x_{i + 1}" for i in range(size)) if isinstance(size, int) and 1 < size <= 6 else ("x",)
+        )
+        return kernel
+
+    def _written(self, latex: bool) -> str:
+        notation = Notation(latex)
+        theta = r"\Theta \sim " if latex else "Θ ~ "
+        return (
+            theta
+            + notation.measure(self.prior._form)
+            + notation.choose(";  X | Θ: ", r",\quad X \mid \Theta \colon\; ")
+            + self.kernel._written(latex)
+        )
+
+    def __repr__(self) -> str:
+        return self._written(latex=False)
+
+    def _latex(self, printer: Any) -> str:
+        return self._written(latex=True)
+
+
+class _Posterior:
+    """x ↦ the posterior, completed on the null sets."""
+
+    def __init__(self, model: Model, on_null: Measure | None) -> None:
+        self.model, self.on_null = model, on_null
+
+    def __call__(self, x: Any) -> Measure:
+        try:
+            return self.model.posterior(x)
+        except NullSetError:
+            if self.on_null is None:
+                raise
+            return self.on_null
+
+
+def _as_prior(prior: Any) -> Measure:
+    measure = as_measure(prior)
+    if not is_sigma_finite(measure._form):
+        raise MeasureError("The prior must be σ-finite.")
+    return measure
+
+
+def _require_markov(bound: binding.Bound) -> None:
+    if (verdict := markov(bound.branches)).status == "refuted":
+        raise MeasureError(f"The kernel must be Markov. {verdict.reason}")
+
+
+def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:
+    """m₁(x)/m₂(x), with both evidences taken against one common ν, so that a mass is never set against a density.
+
+    Raises
+    ------
+    NotIntegrableError
+        If a prior is improper.
+    NullSetError
+        For 0/0 and ∞/∞.
+
+    Examples
+    --------
+    >>> def tosses(theta):
+    ...     return bm.Binomial(10, theta)
+    >>> bm.bayes_factor(bm.Model(bm.Dirac(sp.Rational(1, 2)), tosses), bm.Model(bm.Uniform(0, 1), tosses), 8)
+    495/1024
+    """
+    models = (model1, model2)
+    if not all(isinstance(model, Model) for model in models):
+        raise TypeError("bayes_factor takes two models and the data.")
+    for model in models:
+        if not is_probability(model.prior._form):
+            raise NotIntegrableError(
+                "A Bayes factor needs proper priors, of mass 1: the scale of any other is arbitrary."
+            )
+    data, _ = (model._observed(x) for model in models)
+    common = [OfKernel(a.kernel, a._bound, None, tuple(b._bound.branches)) for a, b in (models, models[::-1])]
+    above, below = (evidence(likelihood, data) for likelihood in common)
+    inexact, facts = (
+        data.inexact or any(c.inexact for c in common),
+        common[0].facts.given(*common[1].facts.constraints),
+    )
+    if not (above.free_symbols or below.free_symbols):
+        a, b = (sp.oo if is_finite(m) is False else sign(m) for m in (above, below))
+        if a == b != 1:
+            raise NullSetError(
+                f"Both evidences are {'0' if a == 0 else '∞'} at this x, so they have no ratio.",
+                "C0" if a == 0 else "Cinf",
+            )
+        if (a, b) != (1, 1):
+            return sp.oo if a > b else present(sp.S.Zero, inexact)
+    ratio = sp.piecewise_fold(above / below).xreplace({sp.zoo: sp.oo})
+    return present(total([Case(ratio)], facts), inexact)

@@ -1,0 +1,348 @@
+"""∫ factor · weight over a piece: in closed form one variable at a time, and numerically for what is left.
+
+The result is a list of cases that add up: each contributes its value where its constraints on
+the parameters hold. `results.total` makes one expression of them.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import islice
+
+import sympy as sp
+
+from bayesmeasure.calculus import asymptotics, rules
+from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
+from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero, positive, zero
+from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, narrowed
+from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Numerical, Pending, Variable
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
+from bayesmeasure.calculus.regions import Slice, boxed, plainly, shadow, sliceable
+from bayesmeasure.calculus.results import is_finite
+from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import UndecidedError
+
+#: An integrand with more branches than this goes to quadrature whole.
+MOST_BRANCHES = 200
+#: A discrete variable with at most this many values is summed term by term when no rule applies.
+MOST_TERMS = 1000
+_ONE = sp.S.One
+_INFINITE = (sp.oo, -sp.oo, sp.nan)
+
+
+def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = True) -> list[Case]:
+    """The Lebesgue integral of `factor` against the piece. Only if `patient` is SymPy's own integrator tried."""
+    # The factor rides along as the point, so that every change of variables reaches it.
+    piece = piece._replace(point=(factor,))
+    run = _Run(facts, patient)
+    cases = run.iterated(piece)
+    return _absolutely(piece, cases, run) if run.cancelled else cases
+
+
+def integrated_out(piece: Piece, variables: Set[Variable], facts: Facts) -> list[Piece]:
+    """The same measure with as many of `variables` integrated out as closed forms allow."""
+    run, done = _Run(facts, patient=False), []
+    waiting = [(part, 0) for part in _smoothed_if_few(piece, facts, point=False) or ()] or [(piece, 99)]
+    while waiting:
+        part, depth = waiting.pop()
+        hidden = [v for v in reversed(part.variables) if v in variables or v not in piece.variables]
+        hidden = [v for v in hidden if not any(v in e.free_symbols for e in part.point)]
+        work = part._replace(point=(_ONE,))
+        step = next(run.steps(work, hidden), None) if depth <= len(piece.variables) + 4 else None
+        if step is None or any(p.weight in _INFINITE for p in step):
+            done.append(part)
+        else:
+            parts = (p._replace(weight=p.weight * p.point[0], point=part.point) for p in step)
+            waiting += [(q, depth + 1) for p in parts for q in smoothed(p, facts, point=False)]
+    return done[::-1]
+
+
+def _smoothed_if_few(piece: Piece, facts: Facts, **parts: bool) -> list[Piece] | None:
+    if len(nodes_in(piece.expressions, BRANCHING, set(piece.variables))) > MOST_BRANCHES // 2:
+        return None
+    found = list(islice(smoothed(piece, facts, **parts), MOST_BRANCHES + 1))
+    return found if len(found) <= MOST_BRANCHES else None
+
+
+def _absolutely(piece: Piece, cases: list[Case], run: "_Run") -> list[Case]:
+    """An iterated integral in which signs cancelled is the integral only where |f| is integrable.
+
+    Since |f| ≤ 1 + f², a finite ∫ (1 + f²) settles it. Elsewhere f⁺ and f⁻ are integrated apart.
+    """
+    (f,), facts = piece.point, run.facts
+    bound = _Run(facts, patient=False).iterated(piece._replace(point=(1 + f**2,)))
+    doubtful = disjoint([case.where for case in bound if is_finite(case.value) is False], facts)
+    if not doubtful:
+        return cases
+    result = [Case(case.value, where) for case in cases for where in without([case.where], doubtful, facts)]
+    for where in doubtful:
+        for side in (1, -1):
+            part = piece.within(*where, positive(side * f))._replace(point=(side * f,))
+            result += [Case(side * value, w) for value, w in run.iterated(part)]
+    return result
+
+
+class _Run:
+    """One iterated integration. `cancelled` records that an inner integrand may have changed sign."""
+
+    def __init__(self, facts: Facts, patient: bool) -> None:
+        self.facts, self.patient, self.cancelled = facts, patient, False
+
+    def iterated(self, piece: Piece, depth: int = 0) -> list[Case]:
+        if not piece.variables:
+            return self._constant(piece)
+        if depth > 60 + len(piece.variables):
+            return self._numerically(piece)
+        if (values := self._worth_listing(piece)) is not None:
+            return self._all(listed(piece, *values, self.facts), depth)
+        parts = _smoothed_if_few(piece, self.facts)
+        if parts is None:
+            return self._numerically(piece)
+        return [case for part in parts for case in self._smooth(part, depth)]
+
+    def _all(self, pieces: Iterable[Piece], depth: int) -> list[Case]:
+        return [case for piece in pieces for case in self.iterated(piece, depth + 1)]
+
+    def _constant(self, piece: Piece) -> list[Case]:
+        (f,), weight = piece.point, piece.weight
+        if f == 0 or weight == 0:
+            return []
+        if weight in _INFINITE or f in _INFINITE:
+            return self._infinite(piece)
+        return [Case(weight * f, where) for where in plainly(piece.where, self.facts)]
+
+    def _worth_listing(self, piece: Piece) -> tuple[Variable, range] | None:
+        """A discrete variable with hardly more values than there are branches on it."""
+        for x in piece.variables:
+            if isinstance(x, Discrete) and (nodes := nodes_in(piece.expressions, BRANCHING + ROUNDING, {x})):
+                if (values := few_values(piece, x, self.facts, 12 + 2 * len(nodes))) is not None:
+                    return x, values
+        return None
+
+    def _smooth(self, piece: Piece, depth: int) -> list[Case]:
+        (f,) = piece.point
+        if not piece.variables or f == 0:
+            return self._constant(piece)
+        if piece.weight in _INFINITE or f in _INFINITE:
+            return self._infinite(piece)
+        if len(piece.variables) > 1 and (cases := self._factorised(piece, depth)) is not None:
+            return cases
+        # Variables that the factor does not mention go first: no signs cancel along them.
+        order = sorted(reversed(piece.variables), key=lambda v: v in f.free_symbols)
+        attempts = []
+        for step in islice(self.steps(piece, order), 3 if len(order) <= 3 and depth < 2 else 1):
+            attempts.append(self._all(step, depth))
+            if not any(case.value.has(Pending) for case in attempts[-1]):
+                return attempts[-1]
+        if attempts:
+            return attempts[0]
+        most = MOST_TERMS if len(order) == 1 and not (piece.weight * f).has(Numerical) else 12
+        for x in order:
+            if (values := few_values(piece, x, self.facts, most)) is not None:
+                return self._all(listed(piece, x, values, self.facts), depth)
+        return self._numerically(piece)
+
+    def _factorised(self, piece: Piece, depth: int) -> list[Case] | None:
+        """The integral as a sum of products over independent blocks of variables, if it is one."""
+        (f,), own = piece.point, set(piece.variables)
+        weights = factors_of(piece.weight)
+        links = [*(c.expr for c in piece.where), *weights]
+        if len(blocks_of(piece.variables, links)) == 1:
+            return None
+        factors = factors_of(f)
+        blocks = blocks_of(piece.variables, links + factors)
+        if len(blocks) == 1:
+            terms = terms_in(f, *own) if _is_cheap_to_expand(f) else {}
+            if len(terms) < 2 or any(
+                len(blocks_of(piece.variables, links + factors_of(t))) == 1 for t in terms
+            ):
+                return None
+            cases = self._all((piece._replace(point=(t * c,)) for t, c in terms.items()), depth)
+            # Terms that diverge may cancel, so linearity is used only when none does.
+            return None if any(is_finite(case.value) is False for case in cases) else cases
+
+        def part(block: Set[sp.Basic]) -> Piece:
+            def mine(expr: sp.Expr) -> bool:
+                return not expr.free_symbols.isdisjoint(block) if block else expr.free_symbols.isdisjoint(own)
+
+            where = tuple(c for c in piece.where if mine(c.expr) or not c.involves(*own))
+            variables = tuple(v for v in piece.variables if v in block)
+            return Piece(variables, where, sp.Mul(*filter(mine, weights)), (sp.Mul(*filter(mine, factors)),))
+
+        product = self._constant(part(set()))
+        for block in blocks:
+            cases = self.iterated(part(block), depth + 1)
+            if any(is_finite(case.value) is False for case in cases) and not self._one_signed(piece):
+                return None
+            product = [
+                Case(_times(a.value, b.value), where)
+                for a in _gathered(product)
+                for b in _gathered(cases)
+                if (where := narrowed(a.where + b.where, self.facts)) is not None
+            ]
+        return product
+
+    def _one_signed(self, piece: Piece) -> bool:
+        return self.facts.given(*piece.where).is_nonnegative(piece.point[0])
+
+    def steps(self, piece: Piece, order: Sequence[Variable]) -> Iterator[list[Piece]]:
+        """For each variable in turn that has a closed form, the pieces left when it is integrated out."""
+        (f,) = piece.point
+        free = [v for v in order if isinstance(v, Continuous) and not any(c.involves(v) for c in piece.where)]
+        if len(free) > 2 and len(free) == len(piece.variables):
+            value = rules.gaussian_integral(piece.weight * f, free, self.facts.given(*piece.where))
+            if value is not None:
+                yield [Piece((), piece.where, value, (_ONE,))]
+        hopeless = set().union(*(node.free_symbols for node in (piece.weight * f).atoms(Numerical)))
+        candidates = [v for v in order if v not in hopeless or isinstance(v, Counted)]
+        for x, found in sliceable(piece, self.facts, candidates):
+            parts = []
+            for part in found:
+                if (done := self._along(piece, x, part)) is None:
+                    break
+                parts += done
+            else:
+                yield parts
+
+    def _along(self, piece: Piece, x: Variable, part: Slice) -> list[Piece] | None:
+        (f,), facts = piece.point, self.facts.given(*part.where)
+        low, high = part.low.value, part.high.value
+        rest = tuple(v for v in piece.variables if v != x)
+        outside, inside = piece.weight.as_independent(x, as_Add=False)
+        f_outside, f_inside = f.as_independent(x, as_Add=False)
+        integrand = inside * f_inside
+        if isinstance(x, Counted) or (isinstance(x, Discrete) and low == high):
+            cases = _counted(integrand, x, part, facts)
+        else:
+            cases = rules.closed_form(integrand, Axis(x, low, high), facts)
+        if cases is None:
+            return None
+        signs = facts.given(*between(low, x, high, strict=isinstance(x, Continuous))).signs(f_inside)
+        self.cancelled |= bool(rest) and {1, -1} <= signs
+        parts = []
+        for value, where in cases:
+            if value in _INFINITE:
+                weight, factor = (
+                    sp.Abs(value),
+                    f_outside * sp.sign(value) if value is not sp.nan else f_outside,
+                )
+            elif f_inside == 1:
+                weight, factor = outside * value, f_outside
+            else:
+                weight, factor = outside, f_outside * value
+            parts.append(Piece(rest, part.where + where, weight, (factor,)))
+        return parts
+
+    def _infinite(self, piece: Piece) -> list[Case]:
+        """An integrand that is infinite gives ±∞ where its region is not null, and 0 elsewhere."""
+        (f,), cases = piece.point, []
+        for side in (1, -1):
+            if f in _INFINITE and (f is side * sp.oo or (f is sp.nan and side == 1)):
+                region, value = piece, f
+            elif f not in _INFINITE:
+                region, value = piece.within(positive(side * f)), side * piece.weight
+            else:
+                continue
+            try:
+                cases += [Case(value, where) for where in shadow(region, self.facts)]
+            except Unsolved:
+                raise UndecidedError(
+                    "An inner integral diverges on a set that may or may not be null."
+                ) from None
+        return cases
+
+    def _numerically(self, piece: Piece) -> list[Case]:
+        if any(isinstance(v, Counted) for v in piece.variables):
+            raise UndecidedError(
+                "This integral against counting measure on an interval could not be worked out."
+            )
+        (f,), cases = piece.point, []
+        outside, weight = piece.weight.as_independent(*piece.variables, as_Add=False)
+        f_outside, f = f.as_independent(*piece.variables, as_Add=False)
+        for cell, indicator in boxed(piece, self.facts):
+            integral = Pending.of(weight, f * indicator, cell.axes)
+            found = [Case(integral)]
+            if integral.free_symbols and len(cell.axes) == 1:
+                found = self._with_parameters(integral, weight * f * indicator, cell.axes[0], cell.where)
+            for value, where in found:
+                rest = Piece((), cell.where + where, outside, (f_outside * value,))
+                if value in _INFINITE:
+                    rest = rest._replace(
+                        weight=sp.oo,
+                        point=(f_outside * (1 if value is sp.oo else -1) if value is not sp.nan else value,),
+                    )
+                cases += self._constant(rest)
+        return cases
+
+    def _with_parameters(
+        self, integral: Pending, integrand: sp.Expr, axis: Axis, where: Conjunction
+    ) -> list[Case]:
+        facts = self.facts.given(*where)
+        if self.patient and not integrand.has(Numerical):
+            if (cases := rules.last_resort(integrand, axis, facts)) is not None:
+                return cases
+        signs = facts.given(
+            *between(axis.low, axis.variable, axis.high, strict=isinstance(axis.variable, Continuous))
+        ).signs(integrand)
+        divergent = None if {1, -1} <= signs else asymptotics.diverges(integrand, axis, facts)
+        infinite = [Case(-sp.oo if signs <= NONPOSITIVE else sp.oo, w) for w in divergent or ()]
+        return infinite + [Case(integral, w) for w in without([()], divergent or (), facts)]
+
+
+def _counted(integrand: sp.Expr, x: Variable, part: Slice, facts: Facts) -> list[Case] | None:
+    """The sum of a smooth integrand over every point of an interval: one term, or infinitely many."""
+    low, high = part.low.value, part.high.value
+    if low == high:
+        return [Case(substitute(integrand, {x: low}))]
+    signs = facts.given(*between(low, x, high, strict=True)).signs(integrand) - {0}
+    if len(signs) != 1 or integrand.has(Numerical):
+        return None
+    if low.is_infinite or high.is_infinite:
+        return [Case(min(signs) * sp.oo)]
+    options = [(min(signs) * sp.oo, nonzero(high - low)), (substitute(integrand, {x: low}), zero(high - low))]
+    return [Case(value, where) for value, c in options if (where := narrowed([c], facts)) is not None]
+
+
+def factors_of(expr: sp.Expr) -> list[sp.Expr]:
+    """The factors of a product, with exp(a + b) as exp(a) and exp(b)."""
+    factors = []
+    for factor in sp.Mul.make_args(expr):
+        if isinstance(factor, sp.exp) and len(factor.free_symbols) > 1:
+            factors += map(sp.exp, sp.Add.make_args(sp.expand_mul(factor.exp, deep=False)))
+        else:
+            factors.append(factor)
+    return factors
+
+
+def blocks_of(variables: Sequence[Variable], links: Iterable[sp.Expr]) -> list[set[Variable]]:
+    """The groups of variables that the expressions tie together."""
+    block_of = {v: {v} for v in variables}
+    for link in links:
+        merged = set().union(*(block_of[v] for v in link.free_symbols if v in block_of))
+        block_of.update(dict.fromkeys(merged, merged))
+    return list({id(block): block for block in block_of.values()}.values())
+
+
+def _is_cheap_to_expand(f: sp.Expr) -> bool:
+    size = 1
+    for factor in sp.Mul.make_args(f):
+        base, exponent = factor.as_base_exp()
+        if base.is_Add and exponent.is_Integer and exponent > 0:
+            size *= sp.binomial(len(base.args) + exponent - 1, exponent)
+    return bool(size <= 6000)
+
+
+def _gathered(cases: list[Case]) -> list[Case]:
+    """The cases with those that apply in the same place added up."""
+    values: dict[Conjunction, list[sp.Expr]] = {}
+    for value, where in cases:
+        values.setdefault(where, []).append(value)
+    infinite = {where: [v for v in terms if v in _INFINITE] for where, terms in values.items()}
+    return [
+        Case(total, where) for where in values if (total := sp.Add(*(infinite[where] or values[where]))) != 0
+    ]
+
+
+def _times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """The product of two integrals of positive functions, either of which may diverge."""
+    return sp.oo if sp.oo in (a, b) else a * b

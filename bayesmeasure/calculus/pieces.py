@@ -1,0 +1,245 @@
+"""A piece is the measure A ↦ ∫ 1[point ∈ A] · weight, over the values of its variables that meet its constraints.
+
+An atom has no variables; the law of (U, U) has one variable and two coordinates; a mixture has
+variables that its point does not mention. So a pushforward only changes the point, a restriction
+only adds constraints, and no Dirac delta ever enters a formula.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.calculus import constraints
+from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, cases_of, nodes_in, without
+from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, positive, zero
+from bayesmeasure.calculus.facts import Facts, facts_of, linear_form, narrowed
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Label, Numerical, Singular, Variable
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.shape import linear
+from bayesmeasure.calculus.solve import Unsolved, bound_of, known_range, solve
+
+_MOST_RESIDUES = 360
+
+
+class Piece(NamedTuple):
+    """Variables with their base measures, constraints on them, a weight, and the point that they map to."""
+
+    variables: tuple[Variable, ...] = ()
+    where: Conjunction = ()
+    weight: sp.Expr = sp.S.One
+    point: tuple[sp.Expr, ...] = ()
+
+    @property
+    def expressions(self) -> tuple[sp.Expr, ...]:
+        return (*(c.expr for c in self.where), self.weight, *self.point)
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        """The free symbols other than the piece's own variables."""
+        return set().union(*(e.free_symbols for e in self.expressions)) - set(self.variables)
+
+    def at(self, values: Mapping[Any, Any], *new: Variable) -> "Piece":
+        """The piece after a substitution. Variables that were replaced go, and the `new` ones come."""
+        return Piece(
+            (*(v for v in self.variables if v not in values), *new),
+            constraints.at(self.where, values),
+            substitute(self.weight, values),
+            tuple(substitute(e, values) for e in self.point),
+        )
+
+    def within(self, *more: Constraint) -> "Piece":
+        return self._replace(where=(*self.where, *more))
+
+    def without(self, constraint: Constraint) -> "Piece":
+        return self._replace(where=tuple(c for c in self.where if c != constraint))
+
+    def times(self, factor: sp.Expr) -> "Piece":
+        return self._replace(weight=self.weight * factor)
+
+    def renamed(self) -> "Piece":
+        """The same measure with fresh variables."""
+        fresh = {v: v.fresh() for v in self.variables}
+        return self.at(fresh, *fresh.values())
+
+    def then(self, other: "Piece") -> "Piece":
+        """The joint piece: `other` may depend on this one's variables."""
+        if not set(self.variables).isdisjoint(other.variables):
+            other = other.renamed()
+        return Piece(
+            self.variables + other.variables,
+            self.where + other.where,
+            self.weight * other.weight,
+            self.point + other.point,
+        )
+
+    def pinned(self, x: Variable, value: sp.Expr, facts: Facts, *new: Variable) -> "Piece | None":
+        """The piece with x replaced by `value`, or None if that breaks its constraints."""
+        values = {x: value}
+        checked = narrowed(
+            chain([integer(value)] * isinstance(x, Discrete), defined(self.where, values)), facts
+        )
+        # The weight comes last, since it may be undefined where the constraints fail.
+        return None if checked is None else self._replace(where=()).at(values, *new)._replace(where=checked)
+
+
+def defined(where: Conjunction, values: Mapping[Any, Any]) -> Iterator[Constraint]:
+    """The constraints after a substitution. One that has become undefined fails."""
+    for constraint in where:
+        after = constraint.at(values)
+        yield positive(0) if after.expr.has(sp.nan, sp.zoo, sp.I) else after
+
+
+def few_values(piece: Piece, x: Variable, facts: Facts, most: int) -> range | None:
+    """The values of a discrete variable, if its constant bounds leave it at most `most`."""
+    if not isinstance(x, Discrete):
+        return None
+    low, high = known_range(x, facts_of(piece.where))
+    if low.is_infinite or high.is_infinite or float(high - low) > most:
+        return None
+    return range(int(sp.ceiling(low)), int(sp.floor(high)) + 1)
+
+
+def listed(piece: Piece, x: Variable, values: range, facts: Facts) -> list[Piece]:
+    """One piece for each value of x."""
+    return [part for value in values if (part := piece.pinned(x, sp.Integer(value), facts)) is not None]
+
+
+def smoothed(piece: Piece, facts: Facts, *, weight: bool = True, point: bool = True) -> Iterator[Piece]:
+    """The same measure in pieces whose constraints, weights and points neither branch nor round.
+
+    Equations and integrality conditions on counted variables are used up on the way, and those
+    that make a set null for Lebesgue measure discard it. `weight` and `point` can be left alone.
+    """
+    waiting = [piece]
+    while waiting:
+        piece = waiting.pop()
+        where = narrowed(piece.where, facts)
+        if where is None or piece.weight == 0:
+            continue
+        piece = piece._replace(where=where)
+        watched = [*(c.expr for c in where), *([piece.weight] * weight), *(piece.point if point else ())]
+        parts = _split_once(piece, watched, facts) if piece.variables else None
+        if parts is None:
+            yield piece
+        else:
+            waiting += reversed(parts)
+
+
+def _split_once(piece: Piece, watched: list[sp.Expr], facts: Facts) -> list[Piece] | None:
+    own = set(piece.variables)
+    if nodes := nodes_in(watched, BRANCHING, own):
+        node = nodes[0]
+        settled = [c for c in piece.where if not c.expr.has(node)]
+        cases = cases_of(node, facts.given(*settled))
+        return [piece._replace(where=(*where, *piece.where)).at({node: value}) for value, where in cases]
+    if nodes := nodes_in(watched, ROUNDING, own):
+        return _without_rounding(piece, nodes[-1], facts)
+    for constraint in piece.where:
+        if constraint.relation not in (">", ">=") and constraint.involves(*own):
+            if (parts := _used_up(piece, constraint, facts)) is not None:
+                return parts
+    return None
+
+
+def _residues(piece: Piece, expr: sp.Expr, facts: Facts) -> list[Piece] | None:
+    """The piece split by k = m·j + r, if `expr` has a term (p/m)·k with k discrete."""
+    for k in piece.variables:
+        m = linear_form(expr).get(k, 1).denominator
+        if isinstance(k, Discrete) and 1 < m <= _MOST_RESIDUES:
+            j = k.fresh()
+            return [piece.at({k: m * j + r}, j) for r in range(m)]
+    return None
+
+
+def _without_rounding(piece: Piece, node: sp.Expr, facts: Facts) -> list[Piece]:
+    """⌊u⌋ is the integer j with j ≤ u < j + 1, and the other roundings follow from it."""
+    u = node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[0]
+    side = -1 if isinstance(node, sp.ceiling) else 1
+    whole, rest = [], []
+    for term in sp.Add.make_args(sp.expand_mul(side * u)):
+        (whole if term.is_integer else rest).append(term)
+    fraction, j = sp.Add(*rest), Discrete("j")
+    if fraction.free_symbols.isdisjoint(piece.variables):
+        rounded, more = side * (sp.Add(*whole) + sp.floor(fraction)), Piece()
+    elif not fraction.has(Continuous, Singular, Counted) and (parts := _residues(piece, fraction, facts)):
+        return parts
+    else:
+        rounded = side * (sp.Add(*whole) + j)
+        more = Piece((j,), (nonnegative(fraction - j), positive(j + 1 - fraction)))
+    if isinstance(node, sp.Mod | sp.frac):
+        rounded = sp.expand_mul((u - rounded) * (node.args[1] if isinstance(node, sp.Mod) else 1))
+    return [piece.at({node: rounded}).then(more)]
+
+
+def _used_up(piece: Piece, constraint: Constraint, facts: Facts) -> list[Piece] | None:
+    """The piece without a constraint that is not an inequality, or None if there is no way to remove it."""
+    expr, relation = constraint
+    rest = piece.without(constraint)
+    involved = [v for v in reversed(piece.variables) if v in expr.free_symbols]
+    counted = [v for v in involved if isinstance(v, Counted)]
+    diffuse = [v for v in involved if isinstance(v, Continuous | Singular)]
+    if expr.has(Label) and not counted:
+        return [rest] if relation == "!=" else []
+    if any(not node.free_symbols.isdisjoint(involved) for node in expr.atoms(Numerical)):
+        return None
+    if relation.endswith("cantor"):
+        if diffuse and not counted and (isinstance(expr, Singular) or not expr.has(Singular)):
+            return [rest] if isinstance(expr, Singular) == (relation == "cantor") else []
+        return None
+    if relation.endswith("integer"):
+        if counted and relation == "integer":
+            j = Discrete("j")
+            return [rest.then(Piece((j,), (zero(expr - j),)))]
+        if counted:
+            return None
+        if diffuse:
+            return [] if relation == "integer" else [rest]
+        if parts := _residues(piece, expr, facts):
+            return parts
+        reduced = expr - sp.Add(*(t for t in sp.Add.make_args(sp.expand_mul(expr)) if t.is_integer))
+        reduced = sp.expand_mul(reduced)
+        return (
+            [rest.within(Constraint(reduced, relation))]
+            if reduced.free_symbols.isdisjoint(involved)
+            else None
+        )
+    if relation == "!=" and not (diffuse and not counted):
+        return None if expr.has(Label) else [rest.within(positive(expr)), rest.within(positive(-expr))]
+    known = facts.given(*rest.where)
+    for x in sorted(counted or diffuse or involved, key=lambda v: difficulty(expr, v)):
+        try:
+            union = solve([zero(expr)], x, known)
+        except Unsolved:
+            continue
+        return _on_solutions(rest, union, x, relation, facts)
+    return None
+
+
+def difficulty(expr: sp.Expr, x: Variable) -> float:
+    """How awkward it is to solve for x: best with a coefficient of ±1, worst when it is not linear."""
+    line = linear(expr, x)
+    return math.inf if line is None else 0 if line[0] in (1, -1) else 1 + len(line[0].free_symbols)
+
+
+def _on_solutions(
+    piece: Piece, union: list[Conjunction], x: Variable, relation: str, facts: Facts
+) -> list[Piece]:
+    """The piece on the solutions of an equation in x, or (for "!=", with x diffuse) off them."""
+    roots = [next((c for c in where if c.relation == "==" and c.involves(x)), None) for where in union]
+    # Where the equation does not pin x down, it holds for a whole stretch of x.
+    stretches = [where for where, root in zip(union, roots, strict=True) if root is None]
+    if relation == "!=":
+        return [piece.within(*where) for where in without([()], stretches, facts)]
+    parts: list[Piece | None] = [piece.within(*where) for where in stretches]
+    if isinstance(x, Discrete | Counted):
+        for where, root in zip(union, roots, strict=True):
+            if root is not None:
+                parts.append(piece.within(*where).without(root).pinned(x, bound_of(root, x)[1], facts))
+    return [part for part in parts if part is not None]
+
+
+def all_smoothed(pieces: Iterable[Piece], facts: Facts, **parts: bool) -> list[Piece]:
+    return [part for piece in pieces for part in smoothed(piece, facts, **parts)]

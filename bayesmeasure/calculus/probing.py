@@ -1,0 +1,140 @@
+"""Whether two formulas agree on a region: by exact manipulation, or else at scattered points.
+
+On a smooth piece the formulas are analytic, so one point where they differ refutes their
+equality almost everywhere. Agreement at points is never a proof, only a check.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import positive
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
+from bayesmeasure.calculus.regions import example, value_at
+from bayesmeasure.calculus.results import approximate, decide
+from bayesmeasure.calculus.shape import linear
+from bayesmeasure.calculus.solve import Unsolved, bound_of
+from bayesmeasure.calculus.tidy import is_zero
+from bayesmeasure.errors import NotIntegrableError
+from bayesmeasure.verdict import Status
+
+#: The relative tolerance of a comparison that floats or numerical work enter.
+TOLERANCE = 1e-9
+_MOST_LISTED = 400
+_RANK = ("refuted", "undecided", "checked", "proved")
+
+
+class Finding(NamedTuple):
+    """How a claim about a region fared. If refuted: the piece on which it fails, and values at a point of it."""
+
+    status: Status
+    piece: Piece | None = None
+    values: dict[sp.Symbol, sp.Expr] | None = None
+
+    @property
+    def point(self) -> tuple[sp.Expr, ...]:
+        assert self.piece is not None and self.values is not None
+        return tuple(value_at(entry, self.values) for entry in self.piece.point)
+
+
+def weakest(findings: Iterable[Finding]) -> Finding:
+    """The finding for a conjunction of claims. It stops at the first that is refuted."""
+    worst = Finding("proved")
+    for finding in findings:
+        worst = min(worst, finding, key=lambda f: _RANK.index(f.status))
+        if worst.status == "refuted":
+            break
+    return worst
+
+
+def differ(a: sp.Expr, b: sp.Expr, inexact: bool) -> bool:
+    """Whether two constants are shown to differ, by more than `TOLERANCE` if they are inexact."""
+    if a == b or a.has(Label) or b.has(Label):
+        return bool(a != b)
+    if inexact or (a - b).has(Numerical) or a.is_infinite or b.is_infinite:
+        (x, r), (y, s) = approximate(a), approximate(b)
+        if abs(x) + abs(y) == float("inf"):
+            return bool(x != y)
+        return bool(abs(x - y) > 2 * (r + s) + TOLERANCE * max(abs(x), abs(y)))
+    centre, radius = approximate(a - b)
+    return bool(abs(centre) > radius)
+
+
+def agree(piece: Piece, a: sp.Expr, b: sp.Expr, facts: Facts, inexact: bool = False) -> Finding:
+    """Whether a = b almost everywhere on the piece's region, for all parameters that the facts allow."""
+    if a == b:
+        return Finding("proved")
+    work = Piece(piece.variables, piece.where, point=(*piece.point, a, b))
+    return weakest(_agree(part, facts, inexact) for part in smoothed(work, facts))
+
+
+def _agree(piece: Piece, facts: Facts, inexact: bool) -> Finding:
+    *point, a, b = piece.point
+    for c in piece.where:  # a parameter that is pinned to a value is that value
+        for s in c.expr.free_symbols if c.relation == "==" else ():
+            if s not in piece.variables and (line := linear(c.expr, s)) and line[0] in (1, -1):
+                a, b = (substitute(side, {s: bound_of(c, s)[1]}) for side in (a, b))
+                break
+    if a == b or (
+        not (a - b).has(Label, sp.nan, sp.oo, -sp.oo) and is_zero(a - b, facts.given(*piece.where))
+    ):
+        return Finding("proved")
+    for x in piece.variables:
+        if (values := few_values(piece, x, facts, _MOST_LISTED)) is not None:
+            return weakest(_agree(part, facts, inexact) for part in listed(piece, x, values, facts))
+    tries = 1 if not (piece.variables or piece.parameters) else 60 if (a - b).has(Opaque) else 10
+    compared = 0
+    for seed in range(1, tries + 1):
+        try:
+            values_at = example(piece, facts, seed)
+        except Unsolved:
+            if (values_at := _by_trial(piece, facts, seed)) is None:
+                continue
+        if values_at is None:
+            return Finding("proved")
+        left, right = value_at(a, values_at), value_at(b, values_at)
+        if left.has(sp.nan, sp.zoo) or right.has(sp.nan, sp.zoo):
+            continue
+        try:
+            if differ(left, right, inexact):
+                return Finding("refuted", piece._replace(point=tuple(point)), values_at)
+        except NotIntegrableError:
+            continue
+        compared += 1
+    return Finding("checked" if compared else "undecided")
+
+
+def _by_trial(piece: Piece, facts: Facts, seed: int) -> dict[sp.Symbol, sp.Expr] | None:
+    """A point of a region that cannot be sliced: one within its linear constraints that meets the others."""
+    plain = tuple(c for c in piece.where if all(linear(c.expr, s) for s in c.expr.free_symbols))
+    for attempt in range(8):
+        try:
+            values = example(piece._replace(where=plain), facts, 8 * seed + attempt)
+        except Unsolved:
+            return None
+        if values is not None and all(decide(c._replace(expr=value_at(c.expr, values))) for c in piece.where):
+            return values
+    return None
+
+
+def is_empty(piece: Piece, facts: Facts) -> Finding:
+    """Whether the piece's region is null, for all parameters that the facts allow."""
+    try:
+        values = example(piece, facts)
+    except Unsolved:
+        for seed in range(1, 40):
+            if (values := _by_trial(piece, facts, seed)) is not None:
+                return Finding("refuted", piece, values)
+        return Finding("checked")
+    return Finding("proved") if values is None else Finding("refuted", piece, values)
+
+
+def is_nonnegative(piece: Piece, expr: sp.Expr, facts: Facts) -> Finding:
+    """Whether expr ≥ 0 almost everywhere on the piece's region."""
+    if facts.given(*piece.where).is_nonnegative(expr):
+        return Finding("proved")
+    return is_empty(piece.within(positive(-expr)), facts)

@@ -1,0 +1,224 @@
+"""From cases to one expression, and from an expression to the number that a user gets.
+
+Exact inputs and a closed form give a SymPy expression; a float among the inputs gives a float;
+no closed form gives an `Estimate`, or an unevaluated integral if symbols remain.
+"""
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.constraints import Case, Conjunction, Constraint, as_condition
+from bayesmeasure.calculus.evaluate import Ball, context, evaluate
+from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, narrowed
+from bayesmeasure.calculus.nodes import Held, Numerical, Pending, Positive, Variable
+from bayesmeasure.calculus.numbers import Estimate, substitute
+from bayesmeasure.calculus.tidy import is_zero, tidy
+from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
+
+_INFINITE = (sp.oo, -sp.oo, sp.nan)
+#: An exact result writes out factorials and powers up to this size, and leaves larger ones standing.
+_LARGEST_WRITTEN_OUT = 20_000
+
+
+def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
+    """Cases that add up, as disjoint cases that cover all values of the parameters."""
+    live = []
+    for value, where in cases:
+        decided = [decide(c) for c in where]
+        rest = narrowed([c for c, truth in zip(where, decided, strict=True) if truth is None], facts)
+        if False not in decided and rest is not None:
+            live.append(Case(value, rest))
+    infinite = [case for case in live if case.value in _INFINITE]
+    if any(not case.where for case in infinite):
+        live = infinite
+    split = next((case.where[0] for case in (*infinite, *live) if case.where), None)
+    if split is None:
+        return [Case(sp.Add(*(case.value for case in live)))]
+    sides = [(c, partition(live, facts.given(c))) for c in (split, split.negated())]
+    if sides[0][1] == sides[1][1]:
+        return sides[0][1]
+    return [Case(value, (c, *where)) for c, found in sides for value, where in found]
+
+
+def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
+    """The sum of the cases as one tidy expression, a `Piecewise` if the parameters decide which apply."""
+    groups: dict[sp.Expr, list[Conjunction]] = {}
+    for value, where in partition(cases, facts):
+        groups.setdefault(tidy(value, facts.given(*where)), []).append(_shortened(where, facts))
+    # The last branch needs no condition, so it goes to the plainest value.
+    *branches, (last, _) = sorted(groups.items(), key=lambda group: (group[0] == 0, group[0] in _INFINITE))
+    return (
+        sp.Piecewise(*((value, as_condition(union)) for value, union in branches), (last, True))
+        if branches
+        else last
+    )
+
+
+def _shortened(where: Conjunction, facts: Facts) -> Conjunction:
+    """The conjunction without the constraints that later ones imply."""
+    return (narrowed(where[::-1], facts) or where[::-1])[::-1]
+
+
+def _leaves(expr: sp.Basic) -> Iterable[sp.Expr]:
+    """The outermost numerical nodes."""
+    return [expr] if isinstance(expr, Numerical) else [leaf for arg in expr.args for leaf in _leaves(arg)]
+
+
+def approximate(expr: sp.Expr, digits: int | None = None) -> Ball:
+    """A ball around a constant, doing whatever numerical work it holds."""
+    if not expr.has(Numerical):
+        return evaluate(expr, bits=56 if digits is None else math.ceil(3.33 * digits) + 8)
+    for node in expr.atoms(sp.Piecewise):
+        if not node.free_symbols and expr.has(node):
+            branch = next((value for value, condition in node.args if truth_of(condition)), sp.nan)
+            return approximate(substitute(expr, {node: branch}), digits)
+    working = None if digits is None else digits + 5
+    leaves = {leaf: numeric.value(leaf, working) for leaf in dict.fromkeys(_leaves(expr))}
+    mp = context()
+    if any(mp.isinf(ball.centre) for ball in leaves.values()):
+        value = _unwrapped(expr).xreplace(
+            {_unwrapped(leaf): sp.sympify(ball.centre) for leaf, ball in leaves.items()}
+        )
+        value = sp.N(value.xreplace({held: sp.Rational(held.value) for held in value.atoms(Held)}))
+        if value.has(sp.nan, sp.zoo):
+            raise NotIntegrableError("The integral is ∞ − ∞: its positive and negative parts both diverge.")
+        return Ball(mp.convert(value._to_mpmath(53)), mp.zero)
+    return evaluate(expr, bits=56 if digits is None else math.ceil(3.33 * digits) + 8, leaves=leaves)
+
+
+def truth_of(condition: sp.Basic) -> bool:
+    """The truth of a condition without free symbols, or `UndecidedError`."""
+    if isinstance(condition, sp.Rel):
+        left, right = condition.args
+        relation: Any = condition.rel_op.replace("<", ">")
+        return bool(decide(Constraint(right - left if "<" in condition.rel_op else left - right, relation)))
+    return bool(condition.func(*map(truth_of, condition.args)) if condition.args else condition)
+
+
+def decide(constraint: Constraint) -> bool | None:
+    """The truth of a constraint without free symbols, or `UndecidedError`. None if it has some."""
+    expr, relation = constraint
+    if expr.free_symbols:
+        return None
+    if (truth := facts_of().holds(constraint)) is not None:
+        return truth
+    if relation in ALLOWED:
+        return sign(expr) in ALLOWED[relation]
+    if relation.endswith("integer"):
+        nearest = int(context().nint(approximate(expr).centre))
+        return (sign(expr - nearest) == 0) == (relation == "integer")
+    raise UndecidedError(f"It could not be decided whether {constraint.condition()}.")
+
+
+def sign(expr: sp.Expr) -> int:
+    """The sign of a constant, or `UndecidedError`."""
+    if len(signs := facts_of().signs(expr)) == 1:
+        return min(signs)
+    centre, radius = approximate(expr)
+    if abs(centre) > radius:
+        return 1 if centre > 0 else -1
+    if radius == 0 or is_zero(expr, facts_of()):
+        return 0
+    raise UndecidedError(f"The number {expr} could not be told from 0.")
+
+
+def is_finite(expr: sp.Expr) -> bool | None:
+    """Whether an integral's value is finite; None if it has no closed form and depends on symbols."""
+    if expr in _INFINITE:
+        return False
+    integrals = [leaf for leaf in _leaves(expr) if isinstance(leaf, Pending)]
+    if any(integral.free_symbols for integral in integrals):
+        return None
+    try:
+        return not any(context().isinf(numeric.value(integral).centre) for integral in integrals)
+    except NotIntegrableError:
+        return False
+
+
+def _unwrapped(expr: sp.Basic) -> sp.Basic:
+    return expr.replace(Positive, lambda inner: inner)
+
+
+def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> Any:
+    """The user's form of a result. `inexact` says that a float was among the inputs."""
+    if expr is sp.nan:
+        raise NotIntegrableError("The integral is ∞ − ∞: its positive and negative parts both diverge.")
+    if expr.is_Rational and not inexact and digits is None:
+        return expr
+    if expr is sp.oo or expr is -sp.oo:
+        return expr
+    if digits is not None and (isinstance(digits, bool) or not isinstance(digits, int) or digits < 1):
+        raise MeasureError(f"digits must be a positive integer, not {digits!r}.")
+    if expr.free_symbols or not (inexact or digits or expr.has(Numerical)):
+        if digits is not None:
+            raise MeasureError(f"digits= needs a number, but the result depends on {expr.free_symbols}.")
+        return formula(expr, inexact)
+    mp = context()
+    centre, radius = ball = approximate(expr, digits)
+    if mp.isinf(centre):
+        return sp.oo if centre > 0 else -sp.oo
+    estimated = expr.has(Numerical)
+    if not estimated and abs(centre) <= radius < mp.ldexp(1, -4000):
+        centre = radius = mp.zero  # a closed form that cancels to thousands of bits is 0
+    if radius == mp.inf or (
+        (digits or not estimated) and radius > abs(centre) * mp.mpf(10) ** -(digits or 14)
+    ):
+        raise UndecidedError(f"The value could not be found to the accuracy asked for: it is {_shown(ball)}.")
+    if digits is not None:
+        return sp.Float(sp.Float._new(centre._mpf_, math.ceil(3.33 * digits) + 8, zero=False), digits)
+    if abs(centre) > radius and not sys.float_info.min <= abs(centre) <= sys.float_info.max:
+        return sp.Float._new(centre._mpf_, 53)
+    value = float(centre)
+    return Estimate(value, float(radius) + math.ulp(value)) if estimated else value
+
+
+def _shown(ball: Ball) -> str:
+    return f"{context().nstr(ball.centre, 12)} ± {context().nstr(ball.radius, 2)}"
+
+
+def formula(expr: Any, inexact: bool = False) -> Any:
+    """An expression, condition or set in SymPy's own terms, with floats where floats went in."""
+    if not expr.has(Held, Positive, Numerical, Variable):
+        return expr
+
+    def visit(node: Any) -> Any:
+        if isinstance(node, Held):
+            whole = node.value.denominator == 1
+            return sp.Float(sp.Rational(node.value), 15) if inexact and not whole else sp.Rational(node.value)
+        if isinstance(node, Positive):
+            return visit(node.args[0])
+        if isinstance(node, Numerical) and not node.free_symbols:
+            return sp.Float._new(numeric.value(node).centre._mpf_, 53, zero=False)
+        if isinstance(node, Pending):
+            names = {
+                axis.variable: sp.Dummy(axis.variable.name, **axis.variable.assumptions0)
+                for axis in node.cell
+            }
+            return visit(node.standard()).xreplace(names)
+        if not node.args or isinstance(node, Numerical):
+            return node
+        args = [visit(arg) for arg in node.args]
+        if args == list(node.args):
+            return node
+        if isinstance(node, sp.Function | sp.Pow) and _is_vast(node, args):
+            return node if node.is_Pow else node.func(*args, evaluate=False)
+        return node.func(*args)
+
+    return visit(expr)
+
+
+def _is_vast(node: sp.Expr, args: list[sp.Basic]) -> bool:
+    if isinstance(node, sp.lowergamma | sp.uppergamma):
+        return bool(args[0].is_Rational)
+    if isinstance(node, sp.Pow):
+        return bool(
+            args[1].is_Rational
+            and (abs(args[1].p) > _LARGEST_WRITTEN_OUT or args[1].q > 64)
+            and args[0].is_number
+        )
+    return any(arg.is_Rational and abs(arg) > _LARGEST_WRITTEN_OUT for arg in args)

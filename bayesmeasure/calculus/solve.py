@@ -1,0 +1,409 @@
+"""Solving a constraint for x: the preimage of a half-line or a point, as bounds on x.
+
+The result is a disjoint union in which x appears only as ±x + b. Products split by the signs of
+their factors, and each elementary function knows its own inverse. Nothing here can hang.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+
+import sympy as sp
+
+from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
+from bayesmeasure.calculus.constraints import Conjunction, Constraint, Relation, nonnegative, positive, zero
+from bayesmeasure.calculus.facts import ALLOWED, NONZERO, Facts, is_constant, narrowed
+from bayesmeasure.calculus.nodes import ARGUMENT, Held, Inverse, Numerical
+from bayesmeasure.calculus.numbers import fold, power, substitute
+from bayesmeasure.calculus.shape import linear, polynomial, terms_in
+
+Union = list[Conjunction]
+_Step = Callable[[Facts], Union]
+_BY_SIGN = {1: positive, 0: zero, -1: lambda expr: positive(-expr)}
+_MOST_HALF_PERIODS = 64
+#: function: (direction, inverse, the ends of its range)
+_MONOTONE = {
+    sp.exp: (1, sp.log, 0, sp.oo),
+    sp.log: (1, sp.exp, -sp.oo, sp.oo),
+    sp.atan: (1, sp.tan, -sp.pi / 2, sp.pi / 2),
+    sp.tanh: (1, sp.atanh, -1, 1),
+    sp.atanh: (1, sp.tanh, -sp.oo, sp.oo),
+    sp.sinh: (1, sp.asinh, -sp.oo, sp.oo),
+    sp.asinh: (1, sp.sinh, -sp.oo, sp.oo),
+    sp.asin: (1, sp.sin, -sp.pi / 2, sp.pi / 2),
+    sp.acos: (-1, sp.cos, 0, sp.pi),
+    sp.erf: (1, sp.erfinv, -1, 1),
+    sp.erfc: (-1, lambda y: sp.erfinv(1 - y), 0, 2),
+    sp.erfinv: (1, sp.erf, -sp.oo, sp.oo),
+}
+
+
+class Unsolved(Exception):
+    """No method here isolates the variable."""
+
+
+def solve(constraints: Iterable[Constraint], x: sp.Symbol, facts: Facts) -> Union:
+    """A conjunction of equations and inequalities with x isolated in each, or `Unsolved`."""
+    # Plain bounds go first: they tell the harder constraints where x lies.
+    ordered = sorted(constraints, key=lambda c: linear(c.expr, x) is None)
+    return _in_turn([lambda known, c=c: _solve(c.expr, c.relation, x, known) for c in ordered], facts)  # type: ignore[misc]
+
+
+def bound_of(constraint: Constraint, x: sp.Symbol) -> tuple[int, sp.Expr]:
+    """(1, b) for a solved constraint on x − b, and (−1, b) for one on b − x."""
+    slope, intercept = linear(constraint.expr, x)  # type: ignore[misc]
+    return (1, -intercept) if slope == 1 else (-1, intercept)
+
+
+def known_range(x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
+    """The tightest constant bounds that the facts put directly on x."""
+    ends = {1: -sp.oo, -1: sp.oo}
+    for c in facts.constraints:
+        if c.relation in (">", ">=") and c.expr.free_symbols == {x} and (line := linear(c.expr, x)):
+            if all(map(is_constant, line)) and line[0] != 0:
+                side, end = 1 if facts.is_positive(line[0]) else -1, fold(-line[1] / line[0])
+                if ends[side].is_infinite or facts.is_positive(side * (end - ends[side])):
+                    ends[side] = end
+    return ends[1], ends[-1]
+
+
+def limit(expr: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int) -> sp.Expr:
+    """The limit at `end`, from above if `side` is 1 and from below if it is −1, or NaN."""
+    value = substitute(expr, {x: end})
+    if not value.has(sp.nan, sp.zoo, sp.AccumBounds) and (value.is_Number or not value.has(sp.oo, -sp.oo)):
+        return value
+    if sp.count_ops(expr) > 60 or expr.has(Numerical):
+        return sp.nan
+    held = {number: sp.Dummy(positive=True) for number in expr.atoms(Held)}
+    rational = expr.xreplace({number: sp.Rational(number.value) for number in held})
+    try:
+        value = sp.limit(rational, x, end, "+" if side > 0 else "-")
+    except (NotImplementedError, ValueError, TypeError):
+        return sp.nan
+    unclear = value.has(sp.Limit, sp.zoo, sp.AccumBounds) or (
+        value.has(sp.oo, -sp.oo) and not value.is_Number
+    )
+    return sp.nan if unclear else value
+
+
+def _in_turn(steps: Sequence[_Step], facts: Facts) -> Union:
+    union: Union = [()]
+    for step in steps:
+        union = [where + more for where in union for more in step(facts.given(*where))]
+    return union
+
+
+def _by_sign(expr: sp.Expr, x: sp.Symbol, facts: Facts, then: Callable[[int, Facts], Union]) -> Union:
+    """The union, over the signs that `expr` may have, of what `then` finds for each."""
+    union = []
+    for side in sorted(facts.signs(expr), reverse=True):
+        for where in _solve(*_BY_SIGN[side](expr), x, facts):
+            union += [where + more for more in then(side, facts.given(*where))]
+    return union
+
+
+def _if(side: int, relation: Relation) -> Union:
+    return [()] if side in ALLOWED[relation] else []
+
+
+def _solve(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    where = narrowed([Constraint(expr, relation)], facts)
+    if not where or x not in expr.free_symbols:
+        return [] if where is None else [where]
+    if relation not in ALLOWED or nodes_in([expr], BRANCHING + ROUNDING, {x}):
+        raise Unsolved
+    if (line := linear(expr, x)) is not None:
+        slope, intercept = line
+
+        def isolated(side: int, known: Facts) -> Union:
+            if side == 0:
+                return _solve(intercept, relation, x, known)
+            bound = narrowed([Constraint(side * x + fold(side * intercept / slope), relation)], known)
+            return [] if bound is None else [bound]
+
+        return _by_sign(slope, x, facts, isolated)
+    if expr.is_Mul:
+        return _product(expr.args, relation, x, facts)
+    if expr.is_Pow and x not in expr.exp.free_symbols:
+        return _product([expr], relation, x, facts)
+    numerator, denominator = expr.as_numer_denom()
+    if (
+        x in denominator.free_symbols
+        and not denominator.has(sp.exp)
+        and len(terms_in(expr, x).keys() - {1}) > 1
+    ):
+        return _product([numerator, denominator**-1], relation, x, facts)
+    for method in (
+        _as_polynomial,
+        _as_function_of_one_term,
+        _by_logarithms,
+        _through_inner_function,
+        _by_monotony,
+    ):
+        try:
+            return method(expr, relation, x, facts)
+        except Unsolved:
+            continue
+    raise Unsolved
+
+
+def _product(
+    factors: Sequence[sp.Expr], relation: Relation, x: sp.Symbol, facts: Facts, side: int = 1
+) -> Union:
+    """side · ∏ factors stands in `relation` to 0."""
+    if not factors:
+        return _if(side, relation)
+    first, *rest = sorted(factors, key=lambda factor: len(facts.signs(factor)))
+    base, exponent = first.args if first.is_Pow and len(facts.signs(first)) > 1 else (first, sp.S.One)
+    if not rest and exponent == 1 and x in base.free_symbols:
+        return _solve(side * base, relation, x, facts)
+    if not (exponent.is_Integer or facts.signs(exponent) <= NONZERO and len(facts.signs(exponent)) == 1):
+        raise Unsolved
+
+    def then(sign: int, known: Facts) -> Union:
+        if sign == 0:
+            return _if(0, relation) if facts.is_positive(exponent) else []
+        if sign < 0 and not exponent.is_Integer:
+            return []
+        return _product(rest, relation, x, known, side * (sign if exponent.is_odd else 1))
+
+    return _by_sign(base, x, facts, then)
+
+
+@lru_cache(maxsize=1024)
+def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    return sp.Mul.make_args(sp.factor(expr)) if sp.count_ops(expr) < 150 else (expr,)
+
+
+def _square_root(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """√expr for expr > 0, with squares of known sign taken out."""
+    outside, inside = sp.S.One, sp.S.One
+    for factor in _factors(expr):
+        base, exponent = factor.as_base_exp()
+        if exponent.is_even and (facts.is_nonnegative(base) or facts.is_nonnegative(-base)):
+            outside *= (base if facts.is_nonnegative(base) else -base) ** (exponent / 2)
+        else:
+            inside *= factor
+    return outside * sp.sqrt(inside)
+
+
+def _as_polynomial(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    if (coefficients := polynomial(expr, x)) is None or (degree := max(coefficients)) > 24:
+        raise Unsolved
+    if sum(x in factor.free_symbols for factor in _factors(expr)) > 1 or any(
+        f.is_Pow and f.has(x) for f in _factors(expr)
+    ):
+        return _product(_factors(expr), relation, x, facts)
+    if degree == 2:
+        a, b, c = (coefficients.get(k, sp.S.Zero) for k in (2, 1, 0))
+
+        def quadratic(side: int, known: Facts) -> Union:
+            if side == 0:
+                return _solve(b * x + c, relation, x, known)
+            centre = fold(-b / (2 * a))
+            spread = fold(sp.together(centre**2 - c / a))
+
+            def roots(kind: int, known: Facts) -> Union:
+                if kind < 0:
+                    return _if(side, relation)
+                if kind == 0:
+                    return _product([(x - centre) ** 2], relation, x, known, side)
+                half = _square_root(spread, known)
+                return _product([x - centre - half, x - centre + half], relation, x, known, side)
+
+            return _by_sign(spread, x, known, roots)
+
+        return _by_sign(a, x, facts, quadratic)
+    rational = expr.xreplace({held: sp.Rational(held.value) for held in expr.atoms(Held)})
+    if (
+        len(coefficients.keys() - {0}) == 1
+        or not (poly := sp.Poly(rational, x)).domain.is_QQ | poly.domain.is_ZZ
+    ):
+        raise Unsolved
+    roots = [(x - root) ** times for root, times in poly.real_roots(multiple=False, radicals=False)]
+    return _product([poly.LC(), *roots], relation, x, facts)
+
+
+def _as_function_of_one_term(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    """a · g(x) + b, for a g that has an inverse."""
+    constant, varying = expr.as_independent(x, as_Add=True)
+    slope, g = varying.as_independent(x, as_Add=False)
+    if g.is_Add:
+        terms = terms_in(expr, x)
+        constant = terms.pop(sp.S.One, sp.S.Zero)
+        if len(terms) != 1:
+            raise Unsolved
+        ((g, slope),) = terms.items()
+
+    def inverted(side: int, known: Facts) -> Union:
+        if side == 0:
+            return _solve(constant, relation, x, known)
+        return _invert(g, fold(-constant / slope), side, relation, x, known)
+
+    return _by_sign(slope, x, facts, inverted)
+
+
+def _invert(g: sp.Expr, y: sp.Expr, side: int, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    """side · (g − y) stands in `relation` to 0."""
+
+    def branch(
+        u: sp.Expr, direction: int, inverse: Callable[..., sp.Expr], low: sp.Expr, high: sp.Expr
+    ) -> _Step:
+        """Where g is monotone in u, with range from low to high."""
+
+        def step(known: Facts) -> Union:
+            union: Union = []
+            for end, outward in ((sp.S(low), -1), (sp.S(high), 1)):
+                if end.is_finite is not False:
+                    inner = inverse(end)
+                    reached = not inner.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
+                    beyond = Constraint(outward * (y - end), ">" if reached else ">=")
+                    if _if(-outward * side, relation):
+                        union += [(*inside, *where) for where in _solve(*beyond, x, known.given(*inside))]
+                    if (within := narrowed([beyond.negated()], known.given(*inside))) is None:
+                        return union
+                    inside.extend(within)
+            found = _solve(side * direction * (u - inverse(y)), relation, x, known.given(*inside))
+            return union + [(*inside, *where) for where in found]
+
+        inside: list[Constraint] = []
+        return step
+
+    if g.func in _MONOTONE:
+        return branch(g.args[0], *_MONOTONE[g.func])(facts)
+    if isinstance(g, Inverse) and x not in g.args[0].free_symbols:
+        slope = facts.given(*_open_range(ARGUMENT, *g.args[2:])).signs(g.args[0].diff(ARGUMENT)) - {0}
+        if len(slope) == 1:
+            return branch(g.args[1], min(slope), lambda s: substitute(g.args[0], {ARGUMENT: s}), *g.args[2:])(
+                facts
+            )
+    if g.is_Pow and x not in g.base.free_symbols and facts.is_positive(g.base):
+        return _invert(sp.exp(g.exp * sp.log(g.base), evaluate=False), y, side, relation, x, facts)
+    if g.is_Pow and g.exp.is_Integer and g.exp < 0:
+        return _product([1 - y * g**-1, g], relation, x, facts, side)
+    if g.is_Pow and x not in g.exp.free_symbols and len(rising := facts.signs(g.exp)) == 1:
+        u, p = g.args
+
+        def half(sign: int, known: Facts) -> Union:
+            if sign == 0:
+                return _solve(-side * y, relation, x, known) if 1 in rising else []
+            if sign < 0 and not p.is_Integer:
+                return []
+            if sign < 0 and p.is_odd:
+                return branch(-u, -1, lambda v: power(-v, 1 / p), -sp.oo, 0)(known)
+            return branch(sign * u, min(rising), lambda v: power(v, 1 / p), 0, sp.oo)(known)
+
+        return _by_sign(u, x, facts, half)
+    if isinstance(g, sp.cosh):
+        u = g.args[0]
+        halves = ((nonnegative(u), u), (positive(-u), -u))
+        return [
+            w
+            for c, v in halves
+            for w in _in_turn(
+                [lambda k, c=c: _solve(*c, x, k), lambda k, v=v: branch(v, 1, sp.acosh, 1, sp.oo)(k)], facts
+            )
+        ]  # type: ignore[misc]
+    if isinstance(g, sp.sin | sp.cos | sp.tan):
+        union = []
+        for where, u, direction in _half_periods(g, x, facts):
+            ends = (
+                (sp.atan, -sp.oo, sp.oo)
+                if isinstance(g, sp.tan)
+                else (lambda v, d=direction: d * sp.asin(v), -1, 1)
+            )
+            union += [where + more for more in branch(u, direction, *ends)(facts.given(*where))]
+        return union
+    raise Unsolved
+
+
+def _half_periods(g: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterable[tuple[Conjunction, sp.Expr, int]]:
+    """The stretches on which g is tan u or ±sin u with |u| ≤ π/2, each with its u and that sign."""
+    angle = g.args[0] + (sp.pi / 2 if isinstance(g, sp.cos) else 0)
+    ends = [substitute(angle, {x: end}) / sp.pi for end in known_range(x, facts)]
+    if linear(angle, x) is None or not all(is_constant(end) and end.is_finite for end in ends):
+        raise Unsolved
+    first, last = sorted(round(float(end)) for end in ends)
+    if last - first > _MOST_HALF_PERIODS:
+        raise Unsolved
+    for k in range(first - 1, last + 2):
+        u = angle - k * sp.pi
+        for where in solve([nonnegative(u + sp.pi / 2), positive(sp.pi / 2 - u)], x, facts):
+            yield where, u, 1 if isinstance(g, sp.tan) or k % 2 == 0 else -1
+
+
+def _by_logarithms(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    """A sum of logarithms is the logarithm of a product, and a difference of two positives is a ratio."""
+    terms = terms_in(expr, x)
+    constant = terms.get(sp.S.One, sp.S.Zero)
+    logs = {term: c for term, c in terms.items() if isinstance(term, sp.log)}
+    if len(logs) > 1 and len(logs) == len(terms.keys() - {1}):
+        unit = next(iter(logs.values()))
+        if len(signs := facts.signs(unit)) == 1 and all((c / unit).is_Integer for c in logs.values()):
+            product = sp.Mul(*(term.args[0] ** (c / unit) for term, c in logs.items()))
+            numerator, denominator = (product - sp.exp(-constant / unit)).as_numer_denom()
+            return _product([numerator, denominator**-1], relation, x, facts, min(signs))
+    if len(terms) == 2 and constant == 0:
+        (first, a), (second, b) = terms.items()
+        if facts.is_positive(first) and facts.is_positive(second):
+            return _solve(a * sp.powsimp(first / second) + b, relation, x, facts)
+    raise Unsolved
+
+
+def _through_inner_function(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    """f(g(x)): solve for z = g(x), then for x."""
+    z = sp.Dummy("z", real=True)
+    inner = [
+        g
+        for g in expr.atoms(sp.Function, sp.Pow)
+        if x in g.free_symbols and not (g.is_Pow and g.exp.is_Integer)
+    ]
+    for g in sorted(inner, key=sp.default_sort_key):
+        outer = expr.subs(g, z)
+        if g.is_Pow and g.base == x and g.exp.is_Rational and g.exp.p == 1:
+            outer = outer.subs(x, z**g.exp.q)
+        if x not in outer.free_symbols and linear(outer, z) is None:
+            sign = (
+                [positive(z)] if facts.is_positive(g) else [nonnegative(z)] if facts.is_nonnegative(g) else []
+            )
+            union = _solve(outer, relation, z, facts.given(*sign))
+            return [w for where in union for w in solve([c.at({z: g}) for c in where], x, facts)]
+    numerator, denominator = expr.as_numer_denom()
+    if x in denominator.free_symbols and not denominator.has(sp.exp):
+        return _product([numerator, denominator**-1], relation, x, facts)
+    raise Unsolved
+
+
+def _open_range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[Constraint]:
+    return [positive(gap) for gap, end in ((x - low, low), (high - x, high)) if not end.is_infinite]
+
+
+def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    """g(x) = y, where g has no inverse in closed form: between its turning points it has a numerical one."""
+    constant, g = expr.as_independent(x, as_Add=True)
+    if g.free_symbols != {x} or g.has(Numerical) or _TURNING in facts.constraints:
+        raise Unsolved
+    y, slope, union = -constant, g.diff(x), []
+    for direction, rising in ((1, nonnegative(slope)), (-1, positive(-slope))):
+        for stretch in _solve(*rising, x, facts.given(_TURNING)):
+            known = facts.given(*stretch)
+            if pinned := [c for c in stretch if c.relation == "==" and c.involves(x)]:
+                value = substitute(expr, {x: bound_of(pinned[0], x)[1]})
+                union += [stretch + where for where in _solve(value, relation, x, known)]
+                continue
+            low, high = known_range(x, known)
+            bottom, top = (limit(g, x, low, 1), limit(g, x, high, -1))[::direction]
+            if sp.nan in (bottom, top):
+                raise Unsolved
+            inside = [
+                nonnegative(gap) for gap, end in ((y - bottom, bottom), (top - y, top)) if not end.is_infinite
+            ]
+            root = Inverse(g.xreplace({x: ARGUMENT}), y, low, high)
+            options = [(*inside, Constraint(direction * (x - root), relation))]
+            options += [(positive(bottom - y),)] * (not bottom.is_infinite and 1 in ALLOWED[relation])
+            options += [(positive(y - top),)] * (not top.is_infinite and -1 in ALLOWED[relation])
+            union += [stretch + where for option in options if (where := narrowed(option, known)) is not None]
+    return union
+
+
+#: Marks the search for turning points, which must not start such a search of its own.
+_TURNING = positive(sp.Dummy("turning"))

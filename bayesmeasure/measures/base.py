@@ -1,0 +1,35 @@
+"""What a `Measure` is underneath: a form, shown as mathematics."""
+
+from functools import cached_property
+from typing import Any
+
+from bayesmeasure.measures.forms import Form
+from bayesmeasure.measures.printing import Notation
+from bayesmeasure.measures.recognition import recognised
+from bayesmeasure.text import Typeset
+
+
+class Wrapped(Typeset):
+    """The part of `Measure` that kernels need to know."""
+
+    _raw: Form
+    __array_ufunc__ = None  # so that np.float64(3) * mu comes to us
+
+    @staticmethod
+    def _of(form: Any) -> Any:
+        """The measure with this form."""
+        raise NotImplementedError
+
+    @cached_property
+    def _form(self) -> Form:
+        """The form to work with: a member of a family, whenever the measure is one."""
+        return recognised(self._raw)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A measure is immutable.")
+
+    def __repr__(self) -> str:
+        return Notation(latex=False).measure(self._form)
+
+    def _latex(self, printer: Any) -> str:
+        return Notation(latex=True).measure(self._form)

@@ -1,0 +1,241 @@
+"""A kernel along a measure: on each piece of μ, the measure K(θ) with θ as that piece's point.
+
+The joint measure is (μ ⊗ K)(A × B) = ∫_A K(θ)(B) μ(dθ), and the mixture is its second marginal.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import Conjunction
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.nodes import Opaque
+from bayesmeasure.calculus.pieces import Piece, all_smoothed
+from bayesmeasure.calculus.regions import example, value_at
+from bayesmeasure.calculus.results import approximate, formula
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures import operations, points
+from bayesmeasure.measures.base import Wrapped
+from bayesmeasure.measures.finite import Table
+from bayesmeasure.measures.forms import Form, Law, Listed, Member, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.moments import is_probability
+from bayesmeasure.measures.printing import text
+
+
+class Branch(NamedTuple):
+    """A piece of the measure, and the kernel's value on it."""
+
+    source: Piece
+    form: Form
+
+
+class Bound(NamedTuple):
+    """A kernel along a measure, with what that takes for granted about the user's symbols."""
+
+    branches: list[Branch]
+    conditions: Conjunction
+    inexact: bool
+
+
+def form_of(value: Any) -> Form:
+    """The form of a kernel's value."""
+    if not isinstance(value, Wrapped):
+        raise TypeError(f"A kernel must return a measure, not {type(value).__name__} {value!r}.")
+    return value._form
+
+
+def named(piece: Piece, names: Sequence[str]) -> Piece:
+    """The piece with fresh variables, named after the parameters that receive them."""
+    wanted = (
+        dict(zip(piece.point, names, strict=False))
+        if len(names) <= len(piece.point) and (len(names) > 1 or len(piece.point) == 1)
+        else {}
+    )
+    fresh = {v: type(v)(wanted.get(v, v.name)) for v in piece.variables}
+    return piece.at(fresh, *fresh.values())
+
+
+def bind(form: Form, kernel: Function) -> Bound:
+    """The kernel on each piece. Its parameters must be valid almost everywhere."""
+    conditions, branches = form.conditions, []
+    pieces = [
+        named(p, kernel.names) for p in all_smoothed(form.pieces, form.facts, weight=False, point=False)
+    ]
+    for piece, value in operations.applied(pieces, form.facts, kernel.traced):
+        result = _template(kernel, piece, form.facts) if value is None else form_of(value)
+        for constraint in result.conditions:
+            if not constraint.expr.has(Opaque):
+                complaint = f"The kernel needs {text(formula(constraint.condition(), True))} for almost every point of the prior."
+                conditions += (
+                    operations.required(piece, constraint, facts_of(conditions), complaint)
+                    if constraint.involves(*piece.variables)
+                    else (constraint,)
+                )
+        branches.append(Branch(piece, result.marked(piece.where)))
+    if len({b.form.dimension for b in branches}) > 1:
+        raise MeasureError("The kernel's measures live on points with different numbers of coordinates.")
+    return Bound(
+        branches, tuple(dict.fromkeys(conditions)), form.inexact or any(b.form.inexact for b in branches)
+    )
+
+
+def joint(form: Form, bound: Bound) -> Form:
+    """μ ⊗ K."""
+    normalised = form.normalised and all(b.form.normalised for b in bound.branches)
+    dimension = form.dimension + (bound.branches[0].form.dimension if bound.branches else 0)
+    if bound.branches and all(
+        not b.source.variables and not b.source.where and b.form.size is not None for b in bound.branches
+    ):
+        parts = [
+            Listed(Table.of([points.key(b.source.point)], [b.source.weight]).times(b.form.table))
+            for b in bound.branches
+        ]  # type: ignore[arg-type]
+        return operations.summed(parts).marked(bound.conditions, bound.inexact)
+    pieces = [source.then(piece) for source, value in bound.branches for piece in value.pieces]
+    return Pieces(pieces, dimension, bound.conditions, bound.inexact, normalised)
+
+
+def mixture(form: Form, bound: Bound) -> Form:
+    """∫ K(θ) μ(dθ)."""
+    terms: list[tuple[sp.Expr, Form]] = []
+    whole = len(bound.branches) == 1 and form.normalised
+    for source, value in bound.branches:
+        if not source.variables and not source.where:
+            terms.append((source.weight, value))
+        else:
+            pieces = [source._replace(point=()).then(piece) for piece in value.pieces]
+            terms.append(
+                (
+                    sp.S.One,
+                    Pieces(
+                        pieces, value.dimension, bound.conditions, bound.inexact, whole and value.normalised
+                    ),
+                )
+            )
+    if not terms:
+        return Pieces((), 1, bound.conditions, bound.inexact)
+    if len(terms) == 1 and terms[0][0] == 1:
+        return terms[0][1].marked(bound.conditions, bound.inexact)
+    result = Mixture(
+        terms,
+        bound.conditions,
+        bound.inexact,
+        form.normalised and all(b.form.normalised for b in bound.branches),
+    )
+    return (
+        Listed(result._table(), bound.conditions, bound.inexact)
+        if all(isinstance(part, Listed) for _, part in terms)
+        else result
+    )
+
+
+def _template(kernel: Function, piece: Piece, facts: Facts) -> Form:
+    """An opaque kernel as a measure of the form that it has at sample points, with opaque parameters."""
+    cached = Function(_Cached(kernel), kernel.role)
+    try:
+        places = [example(piece, facts, seed) for seed in range(8)]
+    except Unsolved:
+        raise UndecidedError(
+            "No point of the prior could be found at which to call the opaque kernel."
+        ) from None
+    probes = [
+        cached.function(*(_plain(value_at(entry, values)) for entry in piece.point))
+        for values in places
+        if values is not None
+    ]
+    if not probes:
+        return Pieces((), 1)
+    return _generalised(probes, lambda part: cached.opaque(piece.point, part), lambda form: form).marked(
+        inexact=True
+    )
+
+
+def _plain(entry: sp.Expr) -> Any:
+    key = points.key(entry)
+    return key if isinstance(key, int) or not entry.is_number else float(entry)
+
+
+class _Cached:
+    """A kernel's form at plain coordinates. Each parameter asks for it in turn, so the latest are kept."""
+
+    def __init__(self, kernel: Function) -> None:
+        self.__name__ = "kernel"
+        self._call = functools.lru_cache(maxsize=4096)(
+            lambda x: form_of(kernel.function(*kernel.arguments(x)))
+        )
+
+    def __call__(self, *x: Any) -> Form:
+        return self._call(x)
+
+
+def _changes_kind() -> UndecidedError:
+    return UndecidedError(
+        "This opaque kernel returns different kinds of measure at different points. "
+        "Write it with SymPy functions, sp.Piecewise and bm.indicator."
+    )
+
+
+def _generalised(
+    probes: list[Form], opaque: Callable[[Callable[[Form], float]], sp.Expr], get: Callable[[Form], Any]
+) -> Form:
+    """`get` finds the part of the kernel's value that the probes show, and `opaque` makes a formula of a number in it."""
+    first = probes[0]
+
+    def checked(whole: Form) -> Any:
+        part = get(whole)
+        if (
+            type(part) is not type(first)
+            or part.dimension != first.dimension
+            or (part.law and part.law.family) is not (first.law and first.law.family)
+        ):
+            raise _changes_kind()
+        return part
+
+    def number(find: Callable[[Any], sp.Expr]) -> sp.Expr:
+        return opaque(lambda whole: float(approximate(find(checked(whole))).centre))
+
+    def parameter(find: Callable[[Any], Any]) -> Any:
+        if isinstance(value := find(first), tuple):
+            return tuple(parameter(lambda form, i=i: find(form)[i]) for i in range(len(value)))  # type: ignore[misc]
+        return number(find)
+
+    alike = all(
+        type(p) is type(first) and (p.law and p.law.family) is (first.law and first.law.family)
+        for p in probes
+    )
+    if alike and first.law is not None:
+        params = {name: parameter(lambda form, name=name: form.law.params[name]) for name in first.law.params}  # type: ignore[misc]
+        return Member(Law(first.law.family, params))
+    if alike and isinstance(first, Power) and not first.columns:
+        return Power(
+            _generalised([p.factor for p in probes], opaque, lambda w: checked(w).factor), first.count
+        )  # type: ignore[attr-defined]
+    if alike and isinstance(first, Product):
+        return Product(
+            [
+                _generalised([p.factors[i] for p in probes], opaque, lambda w, i=i: checked(w).factors[i])
+                for i in range(len(first.factors))
+            ]
+        )  # type: ignore[attr-defined,misc]
+    return _by_density(probes, opaque, get)
+
+
+def _by_density(probes: list[Form], opaque: Any, get: Callable[[Form], Any]) -> Form:
+    """A kernel of no one family, as an opaque density against the base measure that its samples share."""
+    if all(p.size is not None for p in probes):
+        keys = dict.fromkeys(key for p in probes for key in p.table.keys())  # type: ignore[union-attr]  # noqa: SIM118
+
+        def mass(whole: Form, key: Any) -> float:
+            if (table := get(whole).table) is None or not keys.keys() >= set(table.positive().keys()):
+                raise _changes_kind()
+            return float(approximate(table.weight_at(key)).centre)
+
+        pieces = [
+            Piece((), (), opaque(functools.partial(mass, key=key)), points.coordinates(key)) for key in keys
+        ]
+        return Pieces(pieces, probes[0].dimension, normalised=all(map(is_probability, probes)))
+    raise _changes_kind()

@@ -1,0 +1,461 @@
+"""μ ≪ ν, μ ⊥ ν and μ = ν, through the Lebesgue decomposition μ = μ_continuous + μ_singular.
+
+Two sheets see each other only if their coordinates are of the same kinds, and then only where
+they overlap. So the continuous part is μ on the like sheets of ν, and the singular part is the rest.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.calculus.branches import disjoint, without
+from bayesmeasure.calculus.constraints import Case, Conjunction, between, zero
+from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Counted, Held, Label, Opaque
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.pieces import Piece, all_smoothed, defined, smoothed
+from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, differ, is_empty, weakest
+from bayesmeasure.calculus.regions import example, shadow, value_at
+from bayesmeasure.calculus.results import decide, formula, partition, sign, total
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
+from bayesmeasure.measures.printing import text
+from bayesmeasure.measures.sets import as_set, of_keys
+from bayesmeasure.measures.sheets import Kind, Sheet, positions, where_positive
+from bayesmeasure.verdict import Verdict, all_of
+
+_RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
+#: Products with more coordinates than this are compared factor by factor.
+_MOST_AT_ONCE = 4
+
+
+def support(sheet: Sheet, facts: Facts) -> list[Conjunction]:
+    """Where the sheet's density is positive, up to null sets, as constraints on the `positions`."""
+    diffuse = {
+        y for y, kind in zip(positions(len(sheet.kinds)), sheet.kinds, strict=True) if kind != "pinned"
+    }
+    exactly = sheet.fibre.weight.free_symbols - diffuse
+    try:
+        union = where_positive(sheet.fibre, facts, exactly)
+        return [
+            w
+            for where in union
+            for w in (
+                shadow(Piece(sheet.fibre.variables, where), facts) if sheet.fibre.variables else [where]
+            )
+        ]
+    except Unsolved:
+        raise UndecidedError("The support of this measure could not be worked out.") from None
+
+
+def same_space(mu: Form, nu: Form) -> Facts:
+    empty = any(form.size == 0 for form in (mu, nu) if isinstance(form, Listed | Pieces) and form.law is None)
+    if mu.dimension != nu.dimension and not empty:
+        raise MeasureError(f"The measures live on points with {mu.dimension} and {nu.dimension} coordinates.")
+    return facts_of(mu.conditions + nu.conditions)
+
+
+def _tables(mu: Form, nu: Form) -> bool:
+    return all(isinstance(form, Listed) and not form.rows.is_symbolic for form in (mu, nu))
+
+
+def _split(mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Sheet, list[Piece], list[Piece]]]:
+    """Each sheet of μ, with its pieces that ν sees and those that it does not."""
+    supports: dict[tuple[Kind, ...], list[Conjunction]] = {}
+    for sheet in nu.sheets:
+        supports.setdefault(sheet.kinds, []).extend(support(sheet, facts))
+    for sheet in mu.sheets:
+        seen, unseen = [], []
+        for piece in smoothed(sheet.unfolded(), facts, weight=False):
+            values = dict(zip(positions(mu.dimension), piece.point, strict=True))
+            for where in where_positive(piece, facts):
+                known = facts.given(*where)
+                covers = [
+                    w
+                    for cover in supports.get(sheet.kinds, ())
+                    if (w := narrowed(defined(cover, values), known)) is not None
+                ]
+                seen += [piece._replace(where=where + w) for w in disjoint(covers, known)]
+                unseen += [piece._replace(where=w) for w in without([where], covers, facts)]
+        yield sheet, seen, unseen
+
+
+def decomposition(mu: Form, nu: Form) -> tuple[Form, Form]:
+    """(continuous, singular)."""
+    facts, inexact = same_space(mu, nu), mu.inexact
+    if _tables(mu, nu):
+        assert isinstance(mu, Listed) and isinstance(nu, Listed)
+        charged = set(nu.rows.positive().keys())
+        rows = [
+            [i for i, key in enumerate(mu.rows.keys()) if (key in charged) == side] for side in (True, False)
+        ]
+        return Listed(mu.rows.take(rows[0]), inexact=inexact), Listed(mu.rows.take(rows[1]), inexact=inexact)
+    if _is_opaque(mu, nu):
+        raise UndecidedError(
+            "An opaque density may vanish anywhere, so the decomposition cannot be worked out."
+        )
+    found = list(_split(mu, nu, facts))
+    sides = [
+        [
+            p
+            for row in found
+            for p in all_smoothed(row[i], facts, weight=False)
+            if is_empty(p, facts).status != "proved"
+        ]
+        for i in (1, 2)
+    ]  # type: ignore[arg-type]
+    forms = [Pieces(pieces, mu.dimension, facts.constraints, inexact) for pieces in sides]
+    return (mu if not sides[1] else forms[0]), (mu if not sides[0] else forms[1])
+
+
+def _is_opaque(*forms: Form) -> bool:
+    return any(e.has(Opaque) for form in forms for piece in form.pieces for e in piece.expressions)
+
+
+def _at_parameters(finding: Finding) -> tuple[dict[sp.Symbol, sp.Expr], str]:
+    """The values of the user's symbols at which a claim failed, and words that give them."""
+    assert finding.piece is not None and finding.values is not None
+    values = {s: v for s, v in finding.values.items() if s not in finding.piece.variables}
+    return values, " when " + ", ".join(
+        f"{text(s)} = {text(formula(v))}" for s, v in values.items()
+    ) if values else ""
+
+
+def aligned(mu: Form, nu: Form, above: int = _MOST_AT_ONCE) -> list[tuple[Form, Form]] | None:
+    """Matching factors of two products with more than `above` coordinates."""
+    if isinstance(mu.dimension, int) and mu.dimension <= above:
+        return None
+    if (
+        isinstance(mu, Power)
+        and isinstance(nu, Power)
+        and mu.count == nu.count
+        and not (mu.columns or nu.columns)
+    ):
+        return [(mu.factor, nu.factor)]
+    if isinstance(mu, Product | Power) and isinstance(nu, Product | Power):
+        a, b = ((form.expanded if isinstance(form, Power) else form).factors for form in (mu, nu))
+        if [f.dimension for f in a] == [f.dimension for f in b]:
+            return list(zip(a, b, strict=True))
+    return None
+
+
+def _cylinder(verdict: Verdict, pairs: list[tuple[Form, Form]]) -> Verdict:
+    """A verdict on factors as one on their product, whose witness restricts the coordinates of one factor."""
+    if verdict.status != "refuted":
+        return verdict
+    index = next(i for i, step in enumerate(verdict.steps.values()) if step.status == "refuted")
+    start = sum(a.dimension for a, _ in pairs[:index])
+    return Verdict(
+        "refuted",
+        verdict.reason,
+        _Cylinder(start, start + pairs[index][0].dimension, verdict.witness),
+        verdict.steps,
+    )
+
+
+class _Cylinder:
+    """The predicate that some coordinates lie in a set."""
+
+    def __init__(self, start: int, stop: int, members: Any) -> None:
+        self.start, self.stop, self.members = start, stop, members
+
+    def __call__(self, *x: Any) -> Any:
+        part = x[self.start] if self.stop == self.start + 1 else x[self.start : self.stop]
+        return (
+            points.key(part) in self.members
+            if isinstance(self.members, frozenset)
+            else self.members.contains(part)
+        )
+
+    def __repr__(self) -> str:
+        return f"{{x : x[{self.start}:{self.stop}] ∈ {self.members}}}"
+
+
+def absolutely_continuous(mu: Form, nu: Form) -> Verdict:
+    """μ ≪ ν. A witness has ν(A) = 0 < μ(A)."""
+    facts = same_space(mu, nu)
+    if (pairs := aligned(mu, nu)) is not None and all(a.mass != 0 for a, _ in pairs):
+        steps = {f"factor {i}": absolutely_continuous(a, b) for i, (a, b) in enumerate(pairs)}
+        return _cylinder(all_of(steps, "Each factor is absolutely continuous."), pairs)
+    if _tables(mu, nu):
+        if missed := decomposition(mu, nu)[1].table.positive().keys():  # type: ignore[union-attr]
+            return Verdict(
+                "refuted", "These points have mass under μ and none under ν.", of_keys(missed[:1000])
+            )
+        return Verdict("proved", "Every atom of μ is an atom of ν.")
+    try:
+        if _is_opaque(mu, nu):
+            return _by_probing(mu, nu, facts, singular=False)
+        findings = []
+        for sheet, _, unseen in _split(mu, nu, facts):
+            findings.append(finding := weakest(is_empty(piece, facts) for piece in unseen))
+            if finding.status == "refuted":
+                values, when = _at_parameters(finding)
+                witness = _unseen_set(sheet, finding, nu, values, facts)
+                return Verdict(
+                    "refuted", f"The witness has positive measure under μ and is null for ν{when}.", witness
+                )
+    except UndecidedError as error:
+        return Verdict("undecided", str(error))
+    return _holding(weakest(findings), "μ has a density against ν wherever it has mass.")
+
+
+def _holding(finding: Finding, reason: str) -> Verdict:
+    if finding.status == "undecided":
+        return Verdict("undecided", "No point was found at which to compare the measures.")
+    checked = finding.status == "checked"
+    return Verdict(
+        finding.status,
+        reason + " This was tried at scattered points." * checked,
+        tolerance=TOLERANCE if checked else None,
+    )
+
+
+def _unseen_set(
+    sheet: Sheet, finding: Finding, nu: Form, values: dict[sp.Symbol, sp.Expr], facts: Facts
+) -> Any:
+    assert finding.piece is not None
+    if all(kind == "pinned" for kind in sheet.kinds) and not any(
+        isinstance(v, Counted) for v in finding.piece.variables
+    ):
+        return of_keys([points.key(finding.point)])
+    rank = sum(map(_RANK.__getitem__, sheet.kinds))
+    # A sheet of ν with more dimensions gives this one no mass anyway.
+    holes = [w for s in nu.sheets if sum(map(_RANK.__getitem__, s.kinds)) <= rank for w in support(s, facts)]
+    numeric_holes = (
+        [w for w in holes if not any(c.expr.has(Label) for c in w)]
+        if not any(isinstance(e, Label) for e in finding.point)
+        else holes
+    )
+    union = [tuple(defined(w, values)) for w in without(support(sheet, facts), numeric_holes, facts)]
+    return as_set(union, positions(len(sheet.kinds)), facts_of())
+
+
+def singular(mu: Form, nu: Form) -> Verdict:
+    """μ ⊥ ν. A witness is a set on which μ has mass and is absolutely continuous."""
+    facts = same_space(mu, nu)
+    if (pairs := aligned(mu, nu)) is not None:
+        steps = [singular(a, b) for a, b in pairs]
+        if (found := next((step for step in steps if step.status != "refuted"), None)) is not None:
+            return found
+        return Verdict("refuted", "No pair of factors is singular.", sp.S.UniversalSet)
+    if _tables(mu, nu):
+        if shared := decomposition(mu, nu)[0].table.positive().keys():  # type: ignore[union-attr]
+            return Verdict("refuted", "These points have mass under both measures.", of_keys(shared[:1000]))
+        return Verdict("proved", "The measures share no atom.")
+    try:
+        if _is_opaque(mu, nu):
+            return _by_probing(mu, nu, facts, singular=True)
+        findings = []
+        for sheet, seen, _ in _split(mu, nu, facts):
+            findings.append(finding := weakest(is_empty(piece, facts) for piece in seen))
+            if finding.status == "refuted":
+                values, when = _at_parameters(finding)
+                shared = [
+                    tuple(defined(a + b, values))
+                    for a in support(sheet, facts)
+                    for s in nu.sheets
+                    if s.kinds == sheet.kinds
+                    for b in support(s, facts)
+                ]
+                return Verdict(
+                    "refuted",
+                    f"Both measures have a positive density on the witness{when}.",
+                    as_set(shared, positions(mu.dimension), facts_of()),
+                )
+    except UndecidedError as error:
+        return Verdict("undecided", str(error))
+    return _holding(weakest(findings), "The measures live on sets whose intersection is null.")
+
+
+def _density_cases(form: Form, kinds: tuple[Kind, ...], facts: Facts) -> list[Case]:
+    return [
+        c
+        for s in form.sheets
+        if s.kinds == kinds
+        for c in (
+            integrate(s.fibre, sp.S.One, facts, patient=False)
+            if s.fibre.variables
+            else [Case(s.fibre.weight, s.fibre.where)]
+        )
+    ]
+
+
+def _side_by_side(mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Sheet, Piece, sp.Expr, sp.Expr]]:
+    """Regions that cover both measures, each with the two densities on it."""
+    for kinds in dict.fromkeys(sheet.kinds for sheet in mu.sheets + nu.sheets):
+        both = [_density_cases(form, kinds, facts) for form in (mu, nu)]
+        for where in dict.fromkeys(case.where for cases in both for case in cases):
+            sheet = Sheet(kinds, Piece((), where))
+            for piece in smoothed(sheet.unfolded(), facts):
+                values, known = (
+                    dict(zip(positions(len(kinds)), piece.point, strict=True)),
+                    facts.given(*piece.where),
+                )
+                here = [
+                    [(v, w) for v, old in cases if (w := narrowed(defined(old, values), known)) is not None]
+                    for cases in both
+                ]
+                marks = [Case(sp.Dummy(), w) for cases in here for _, w in cases]
+                for _, part in partition(marks, known):
+                    inner = known.given(*part)
+                    a, b = (
+                        sp.Add(
+                            *(
+                                substitute(v, values)
+                                for v, w in cases
+                                if all(inner.holds(c) for c in w if c.expr.free_symbols)
+                                and all(decide(c) is not False for c in w)
+                            )
+                        )
+                        for cases in here
+                    )
+                    yield sheet, piece.within(*part), a, b
+
+
+def _by_probing(mu: Form, nu: Form, facts: Facts, singular: bool) -> Verdict:
+    """For opaque densities: look for a point where μ's is positive and ν's is (or, for ≪, is not)."""
+    for sheet, piece, a, b in _side_by_side(mu, nu, facts):
+        for seed in range(1, 60):
+            try:
+                values = example(piece, facts, seed)
+            except Unsolved:
+                return Verdict("undecided", "An opaque set cannot be searched.")
+            if values is None:
+                break
+            if sign(value_at(a, values)) > 0 and (sign(value_at(b, values)) > 0) == singular:
+                if not singular and b.has(Opaque):
+                    return Verdict(
+                        "undecided", "An opaque density evaluates to 0 somewhere, which may be underflow."
+                    )
+                return Verdict(
+                    "refuted",
+                    "The densities at the witness show it.",
+                    as_set([sheet.fibre.where], positions(mu.dimension), facts)
+                    if singular
+                    else _unseen_set(sheet, Finding("refuted", piece, values), nu, {}, facts),
+                )
+    return _holding(Finding("checked"), "No point contradicts it.")
+
+
+def identical(mu: Form, nu: Form) -> bool:
+    """Whether the two are written alike, with numbers that came from floats compared as floats."""
+    if mu.law is None or nu.law is None or mu.law.family is not nu.law.family:
+        return mu is nu
+    rounded = mu.inexact or nu.inexact
+    a, b = (points.flatten(list(form.law.params.values())) for form in (mu, nu))  # type: ignore[union-attr]
+    return len(a) == len(b) and all(
+        x == y or (rounded and (x - y).has(Held) and x.is_number and y.is_number and float(x) == float(y))
+        for x, y in zip(a, b, strict=True)
+    )
+
+
+def equal(mu: Form, nu: Form) -> Verdict:
+    """μ = ν. A witness is a set that they measure differently."""
+    if mu.law is not None and mu.law == nu.law or mu is nu:
+        return Verdict(
+            "proved", "They are the same member of one family." if mu.law else "They are the same measure."
+        )
+    if mu.dimension != nu.dimension and 0 not in (mu.mass, nu.mass):
+        return Verdict(
+            "refuted",
+            f"They live on points with {mu.dimension} and {nu.dimension} coordinates.",
+            sp.S.UniversalSet,
+        )
+    facts, inexact = facts_of(mu.conditions + nu.conditions), mu.inexact or nu.inexact
+    if (pairs := aligned(mu, nu)) is not None and mu.normalised and nu.normalised:
+        return _cylinder(
+            all_of({f"factor {i}": equal(a, b) for i, (a, b) in enumerate(pairs)}, "The factors are equal."),
+            pairs,
+        )
+    if _tables(mu, nu):
+        return _equal_tables(mu, nu, inexact)  # type: ignore[arg-type]
+    try:
+        findings = []
+        for sheet, piece, a, b in _side_by_side(mu, nu, facts):
+            findings.append(finding := agree(piece, a, b, facts, inexact))
+            if finding.status == "refuted":
+                values, when = _at_parameters(finding)
+                witness = _telling_set(mu, nu, sheet, finding, values, inexact)
+                return Verdict("refuted", f"They give the witness different measures{when}.", witness)
+    except (UndecidedError, LimitError) as error:
+        return Verdict("undecided", str(error))
+    return _holding(weakest(findings), "Their densities agree almost everywhere.")
+
+
+def _equal_tables(mu: Listed, nu: Listed, inexact: bool) -> Verdict:
+    if mu.rows.same(nu.rows):
+        return Verdict("proved", "Every point has the same mass under both.")
+    for key in dict.fromkeys(mu.rows.keys() + nu.rows.keys()):
+        if differ(mu.rows.weight_at(key), nu.rows.weight_at(key), inexact):
+            return Verdict("refuted", "They give the witness different masses.", of_keys([key]))
+    return Verdict(
+        "checked", "Every point has the same mass under both, to within the tolerance.", tolerance=TOLERANCE
+    )
+
+
+def _telling_set(
+    mu: Form, nu: Form, sheet: Sheet, finding: Finding, values: dict[sp.Symbol, sp.Expr], inexact: bool
+) -> Any:
+    """A small box around a point where the densities differ."""
+    point, symbols = finding.point, positions(len(sheet.kinds))
+    if all(kind == "pinned" for kind in sheet.kinds):
+        return of_keys([points.key(point)])
+
+    def box(x: Sequence[sp.Expr], radius: sp.Expr) -> Conjunction:
+        sides = [
+            (zero(y - c),) if isinstance(c, Label) else between(c - radius, y, c + radius)
+            for y, c in zip(x, point, strict=True)
+        ]
+        return sum(sides, ())
+
+    for radius in (sp.Rational(1, 4**k) for k in range(1, 8)):
+        a, b = (
+            value_at(
+                total(
+                    [
+                        c
+                        for p in form.pieces
+                        for c in integrate(
+                            p.at(values).within(*box(p.at(values).point, radius)),
+                            sp.S.One,
+                            facts_of(),
+                            patient=False,
+                        )
+                    ],
+                    facts_of(),
+                ),
+                values,
+            )
+            for form in (mu, nu)
+        )
+        if differ(a, b, inexact):
+            break
+    if any(isinstance(entry, Label) for entry in point):
+        return _Box(
+            tuple(
+                entry.value
+                if isinstance(entry, Label)
+                else sp.Interval(formula(entry - radius), formula(entry + radius))
+                for entry in point
+            )
+        )
+    return as_set([box(symbols, radius)], symbols, facts_of())
+
+
+class _Box(NamedTuple):
+    """The predicate that each coordinate is its label or lies in its interval."""
+
+    sides: tuple[Any, ...]
+
+    def __call__(self, *x: Any) -> Any:
+        return sp.And(
+            *(
+                side.contains(c) if isinstance(side, sp.Set) else c == side
+                for c, side in zip(x, self.sides, strict=True)
+            )
+        )

@@ -1,0 +1,167 @@
+"""The Radon–Nikodym derivative dμ/dν, with μ(A) = ∫_A dμ/dν dν, and the divergences made from it.
+
+It is the ratio of the two densities against any base measure that they share.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.branches import branches
+from bayesmeasure.calculus.constraints import Case, positive
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Continuous, Counted
+from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.results import present, total
+from bayesmeasure.errors import NotDominatedError, NotIntegrableError
+from bayesmeasure.measures import comparison
+from bayesmeasure.measures.density import Observation, Reference, density, of_coordinates
+from bayesmeasure.measures.forms import Form, Listed, Power, Product
+from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.pointwise import Pointwise, logarithm
+from bayesmeasure.measures.recognition import canonical_pieces
+
+
+def is_sigma_finite(form: Form) -> bool:
+    """False if the measure counts the points of an interval, or gives a set of positive measure infinite density."""
+    if form.normalised or isinstance(form, Listed):
+        return True
+    if isinstance(form, Product | Power):
+        return all(map(is_sigma_finite, form.factors if isinstance(form, Product) else [form.factor]))
+    pieces = [part for piece in form.pieces for part in smoothed(piece, form.facts, weight=False)]
+    return not any(
+        piece.weight is sp.oo or any(isinstance(v, Counted) for v in piece.variables) for piece in pieces
+    )
+
+
+def quotient(a: sp.Expr, b: sp.Expr, facts: Facts) -> sp.Expr:
+    """a/b case by case, with 0 where b is 0: that set is null for the measure whose density b is."""
+    symbols, cases = (a * b).free_symbols | a.free_symbols | b.free_symbols, []
+    for below, where in _cases(b, symbols, facts):
+        for above, more in _cases(a, symbols, facts.given(*where)):
+            value = (
+                sp.S.Zero
+                if below == 0 or above == 0 or below is sp.oo
+                else above
+                if above is sp.oo
+                else above / below
+            )
+            cases.append(Case(value, where + more))
+    return total(cases, facts)
+
+
+def _cases(expr: sp.Expr, symbols: set[sp.Symbol], facts: Facts) -> list[Case]:
+    return list(branches(expr, symbols, facts)) if isinstance(expr, sp.Piecewise) else [Case(expr)]
+
+
+def _ratio(mu: Form, nu: Form, reference: Reference, x: Observation) -> sp.Expr:
+    return quotient(density(mu, x, reference), density(nu, x, reference), reference.facts)
+
+
+def radon_nikodym(mu: Measure, nu: Measure) -> Pointwise:
+    """The derivative dμ/dν, as a function of numbers, symbols and arrays. It is 0 off the support of ν.
+
+    Raises
+    ------
+    NotDominatedError
+        Unless μ ≪ ν and ν is σ-finite.
+
+    Examples
+    --------
+    >>> bm.radon_nikodym(bm.Normal(1, 1), bm.Normal(0, 1))
+    x ↦ exp(x - 1/2)
+    """
+    a, b = form_of_argument(mu, "mu"), form_of_argument(nu, "nu")
+    if not is_sigma_finite(b) and any(set(sheet.kinds) != {"pinned"} for sheet in a.sheets):
+        raise NotDominatedError(
+            "ν is not σ-finite, and μ has no density against it: every point is null for μ.",
+            sp.S.UniversalSet,
+        )
+    if not (verdict := comparison.absolutely_continuous(a, b)):
+        raise NotDominatedError(
+            f"There is no derivative: {verdict.witness} is null for ν and not for μ.", verdict.witness
+        )
+    reference = Reference([(Piece(), a), (Piece(), b)], facts_of(a.conditions + b.conditions))
+    return Pointwise(
+        partial(_ratio, a, b, reference),
+        a.dimension,
+        a.inexact or b.inexact,
+        by_formula=not isinstance(a, Listed),
+    )
+
+
+def lebesgue_decomposition(mu: Measure, nu: Measure) -> tuple[Measure, Measure]:
+    """The parts ``(continuous, singular)`` of μ, with continuous ≪ ν and singular ⊥ ν.
+
+    Examples
+    --------
+    >>> bm.lebesgue_decomposition(bm.Dirac(0) + bm.Normal(0, 1), bm.Lebesgue())
+    (Normal(0, sd=1), Dirac(0))
+    """
+    continuous, singular = comparison.decomposition(form_of_argument(mu, "mu"), form_of_argument(nu, "nu"))
+    return Measure._of(continuous), Measure._of(singular)
+
+
+def _with_densities(form: Form, mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Piece, sp.Expr, sp.Expr]]:
+    """The pieces of `form`, on each of which the densities of μ and ν are smooth formulas."""
+    for piece in form.pieces if isinstance(form, Listed) else canonical_pieces(form):
+        reference = Reference([(Piece(), mu), (Piece(), nu)], facts.given(*piece.where))
+        x = of_coordinates(piece.point)
+        for part in smoothed(
+            piece._replace(point=(density(mu, x, reference), density(nu, x, reference))), facts, weight=False
+        ):
+            yield part, *part.point  # type: ignore[misc]
+
+
+def _kl(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
+    if (pairs := comparison.aligned(mu, nu, above=1)) is not None and mu.normalised and nu.normalised:
+        copies = mu.count if isinstance(mu, Power) and len(pairs) == 1 else 1
+        return total([Case(copies * _kl(a, b, facts)) for a, b in pairs], facts)
+    cases = []
+    for piece, f, g in _with_densities(mu, mu, nu, facts):
+        known = facts.given(
+            *(positive(c.expr) if c.relation == ">=" and c.expr.has(Continuous) else c for c in piece.where)
+        )
+        if g == 0:
+            cases += integrate(piece, sp.oo, facts)
+        elif f != 0:
+            cases += integrate(piece, logarithm(f, known) - logarithm(g, known), facts)
+    return total(cases, facts)
+
+
+def kl_divergence(mu: Measure, nu: Measure) -> Any:
+    """∫ log(dμ/dν) dμ, which is ∞ unless μ ≪ ν.
+
+    Examples
+    --------
+    >>> bm.kl_divergence(bm.Normal(1, 1), bm.Normal(0, 1))
+    1/2
+    """
+    a, b = form_of_argument(mu, "mu"), form_of_argument(nu, "nu")
+    return present(_kl(a, b, comparison.same_space(a, b)), a.inexact or b.inexact)
+
+
+def total_variation(mu: Measure, nu: Measure) -> Any:
+    """The supremum over sets A of \\|μ(A) − ν(A)\\|, for finite measures.
+
+    Examples
+    --------
+    >>> bm.total_variation(bm.Uniform(0, 1), bm.Uniform(0, 4))
+    3/4
+    """
+    a, b = form_of_argument(mu, "mu"), form_of_argument(nu, "nu")
+    facts = comparison.same_space(a, b)
+    if sp.oo in (a.mass, b.mass):
+        raise NotIntegrableError("Total variation is for finite measures.")
+    # The supremum is at A = {f > g} or its complement, where f and g are the two densities.
+    cases = [
+        Case(side * value, where)
+        for side, form in ((1, a), (-1, b))
+        for piece, f, g in _with_densities(form, a, b, facts)
+        for value, where in integrate(piece.within(positive(f - g)), sp.S.One, facts)
+    ]
+    shortfall = b.mass - a.mass
+    return present(total([*cases, Case(shortfall, (positive(shortfall),))], facts), a.inexact or b.inexact)

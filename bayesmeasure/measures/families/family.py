@@ -1,0 +1,172 @@
+"""What a family has to say about itself: its valid parameters, its density, and how to spot its shape."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import Constraint, between, integer, nonnegative, positive, zero
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Variable
+from bayesmeasure.calculus.numbers import exact, fold, has_float
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.results import decide, formula
+from bayesmeasure.calculus.shape import Shape
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.forms import Form, Law, Member
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.printing import text
+from bayesmeasure.measures.recognition import FAMILIES
+
+#: A constraint, the parameter that it is about, and what it asks in words.
+Requirement = tuple[Constraint, str, str]
+Params = dict[str, Any]
+
+
+def positives(**params: sp.Expr) -> list[Requirement]:
+    return [(positive(value), name, "be positive") for name, value in params.items()]
+
+
+def counts(**params: sp.Expr) -> list[Requirement]:
+    return [
+        (c, name, "be a whole number ≥ 0") for name, n in params.items() for c in (integer(n), nonnegative(n))
+    ]
+
+
+def chance(p: sp.Expr, *, zero_allowed: bool = True) -> list[Requirement]:
+    words = "lie in [0, 1]" if zero_allowed else "lie in (0, 1]"
+    return [((nonnegative if zero_allowed else positive)(p), "p", words), (nonnegative(1 - p), "p", words)]
+
+
+def read(shape: Shape, bases: Sequence[sp.Expr] = (), terms: Sequence[sp.Expr] = ()) -> list[sp.Expr] | None:
+    """The exponents of these bases and the coefficients of these terms, if the shape has nothing else."""
+    found = dict.fromkeys(range(len(bases)), sp.S.Zero)
+    for base, exponent in shape.powers.items():
+        i = next((i for i, wanted in enumerate(bases) if fold(sp.expand_mul(base - wanted)) == 0), None)
+        if i is None or shape.x in exponent.free_symbols:
+            return None
+        found[i] += exponent
+    if not shape.exponent.keys() <= set(terms):
+        return None
+    return [*found.values(), *(shape.exponent.get(term, sp.S.Zero) for term in terms)]
+
+
+class Family(Measure):
+    """A family of probability measures. To add one, subclass this and fill in the class methods.
+
+    A family on the line gives `requirements`, `support`, `formula`, `match` and `draw`. Its mass,
+    moments, distribution function and conjugate updates all come from those.
+    """
+
+    variable: ClassVar[type[Variable] | None] = Continuous
+    #: Whether the density is given at the lower end of the support, rather than only tending to 0 there.
+    closed: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):
+            FAMILIES.append(cls)
+
+    def _define(self, **given: Any) -> None:
+        """Check the parameters, and become the member that has them."""
+        family = type(self)
+        params = {name: self._exact(value, name) for name, value in given.items()}
+        self._become(params, family.requirements(**params), params, has_float(*given.values()))
+
+    def _exact(self, value: Any, name: str) -> Any:
+        role = f"{type(self).__name__}: {name}"
+        if self.variable is None and points.is_sequence(value):
+            return tuple(
+                self._exact(entry, name) for entry in (value.tolist() if hasattr(value, "tolist") else value)
+            )
+        if (number := exact(value, role)).is_infinite:
+            raise MeasureError(f"{role} must be finite, not {value}.")
+        return fold(number)
+
+    def _become(self, params: Params, requirements: list[Requirement], shown: Params, inexact: bool) -> None:
+        conditions: list[Constraint] = []
+        for constraint, name, words in requirements:
+            truth = (
+                facts_of(conditions).holds(constraint) if constraint.expr.free_symbols else decide(constraint)
+            )
+            if truth is False:
+                value = shown[name]
+                written = text(formula(sp.Tuple(*value) if isinstance(value, tuple) else value, inexact))
+                raise MeasureError(f"{type(self).__name__}: {name} must {words}, but {name} = {written}.")
+            if truth is None:
+                conditions.append(constraint)
+        self.__dict__["_raw"] = Member(Law(type(self), params), tuple(conditions), inexact)
+
+    @staticmethod
+    def requirements(**params: Any) -> list[Requirement]:
+        """What makes the parameters valid."""
+        raise NotImplementedError
+
+    @staticmethod
+    def support(**params: Any) -> tuple[Any, Any]:
+        """The ends of the support."""
+        return -sp.oo, sp.oo
+
+    @staticmethod
+    def formula(x: sp.Expr, **params: Any) -> sp.Expr:
+        """The density or mass at a point of the support."""
+        raise NotImplementedError
+
+    @staticmethod
+    def match(shape: Shape, low: sp.Expr, high: sp.Expr, facts: Facts) -> Params | None:
+        """The parameters for which the density is proportional to this shape on [low, high], if there are any."""
+        return None
+
+    @staticmethod
+    def draw(rng: np.random.Generator, n: int, /, **params: Any) -> np.ndarray:
+        """n draws, for parameters that are floats or arrays of n floats."""
+        raise NotImplementedError
+
+    @classmethod
+    def pieces(cls, **params: Any) -> list[Piece]:
+        assert cls.variable is not None
+        x = cls.variable("k" if cls.variable is Discrete else "x")
+        low, high = map(sp.S, cls.support(**params))
+        where = (*between(low, x, sp.oo, strict=not cls.closed), *between(-sp.oo, x, high))
+        return [without_null_powers(Piece((x,), where, cls.formula(x, **params), (x,)))]
+
+    @staticmethod
+    def standard(params: Params, facts: Facts | None) -> Params:
+        """The parameters under the names that `params` reports, for a family that also has others."""
+        return params
+
+    @staticmethod
+    def width(**params: Any) -> int:
+        """The number of coordinates."""
+        return 1
+
+    @staticmethod
+    def shown(**params: Any) -> list[tuple[str, Any]]:
+        """The arguments to print, each with its keyword if it needs one."""
+        return [("", value) for value in params.values()]
+
+    # Short cuts. Where a family has none, the general algorithm answers.
+
+    @staticmethod
+    def match_piece(piece: Piece, facts: Facts) -> tuple[Any, Params] | None:
+        """The family and parameters of a piece with several variables or coordinates."""
+        return None
+
+    @staticmethod
+    def marginal_of(indices: tuple[int, ...], **params: Any) -> Form | None:
+        return None
+
+    @staticmethod
+    def mean_of(**params: Any) -> sp.Expr | None:
+        return None
+
+    @staticmethod
+    def mode_of(**params: Any) -> tuple[sp.Expr, ...] | None:
+        return None
+
+
+def without_null_powers(piece: Piece) -> Piece:
+    """A discrete piece in which a factor 0**k has become the constraint k = 0."""
+    nulls = [factor for factor in sp.Mul.make_args(piece.weight) if factor.is_Pow and factor.base == 0]
+    return piece.at(dict.fromkeys(nulls, sp.S.One)).within(*(zero(factor.exp) for factor in nulls))

@@ -1,0 +1,425 @@
+"""The forms behind the one class `Measure`: a table, a sum of pieces, and lazy sums and products of these.
+
+Any form can be written out as pieces, and that is where the general algorithms work. The
+other forms exist so that a million outcomes or a million observations never have to be.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.constraints import Conjunction, at
+from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
+from bayesmeasure.calculus.integral import integrate, integrated_out
+from bayesmeasure.calculus.nodes import Discrete, column
+from bayesmeasure.calculus.numbers import exact, fold, power, substitute
+from bayesmeasure.calculus.pieces import Piece, all_smoothed, listed
+from bayesmeasure.calculus.regions import cells
+from bayesmeasure.calculus.results import decide, total
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import LimitError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import MOST_OUTCOMES, Table
+from bayesmeasure.measures.sheets import Sheet, sheets_of
+
+#: A measure is written out with at most this many coordinates, and this many pieces.
+MOST_COORDINATES, MOST_PIECES = 2000, 50_000
+
+
+class Law(NamedTuple):
+    """A member of a family: the family's class, and its parameters by name."""
+
+    family: Any
+    params: dict[str, Any]
+
+
+class Form:
+    """What every form has.
+
+    Attributes
+    ----------
+    conditions
+        What has been taken for granted about free symbols.
+    inexact
+        Whether a float went into the measure.
+    normalised
+        Whether the mass is 1 by construction.
+    """
+
+    dimension: Any
+    law: Law | None = None
+
+    def __init__(self, conditions: Conjunction, inexact: bool, normalised: bool) -> None:
+        self.conditions, self.inexact, self.normalised = tuple(dict.fromkeys(conditions)), inexact, normalised
+
+    @property
+    def facts(self) -> Facts:
+        return facts_of(self.conditions)
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        return tuple(self._written_out())
+
+    @cached_property
+    def mass(self) -> sp.Expr:
+        return sp.S.One if self.normalised else self._mass()
+
+    @cached_property
+    def size(self) -> int | None:
+        """At most how many points the measure lives on, or None if they are not finitely many."""
+        return self._size()
+
+    @cached_property
+    def table(self) -> Table | None:
+        """The measure as a table, if it lives on finitely many points."""
+        if self.size is not None and self.size > MOST_OUTCOMES:
+            raise LimitError(
+                f"Listing this measure takes more than {MOST_OUTCOMES:,} points, which is the limit."
+            )
+        return None if self.size is None else self._table()
+
+    @cached_property
+    def sheets(self) -> tuple[Sheet, ...]:
+        """The density, sheet by sheet. A fibre keeps only the variables that have no closed-form integral."""
+        found = [s for p in self.pieces for s in sheets_of(p._replace(point=()), p.point, self.facts)]
+        return tuple(
+            Sheet(kinds, part)
+            for kinds, fibre in found
+            for part in (
+                integrated_out(fibre, set(fibre.variables), self.facts) if fibre.variables else [fibre]
+            )
+        )
+
+    @cached_property
+    def parameters(self) -> set[sp.Symbol]:
+        return set().union(*(piece.parameters for piece in self.pieces))
+
+    def _written_out(self) -> Sequence[Piece]:
+        raise NotImplementedError
+
+    def _mass(self) -> sp.Expr:
+        raise NotImplementedError
+
+    def _size(self) -> int | None:
+        raise NotImplementedError
+
+    def _table(self) -> Table:
+        raise NotImplementedError
+
+    def at(self, values: Mapping[Any, Any]) -> "Form":
+        """The measure after a substitution that is known to respect its conditions."""
+        raise NotImplementedError
+
+    def _conditions_at(self, values: Mapping[Any, Any]) -> Conjunction:
+        return narrowed(at(self.conditions, values), facts_of()) or ()
+
+    def marked(self, conditions: Conjunction = (), inexact: bool = False) -> "Form":
+        """The same measure, with more taken for granted, or as the result of floats."""
+        if inexact <= self.inexact and set(conditions) <= set(self.conditions):
+            return self
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__)
+        Form.__init__(copy, self.conditions + conditions, self.inexact or inexact, self.normalised)
+        return copy
+
+
+class Listed(Form):
+    """Finitely many points, with their weights in an array."""
+
+    def __init__(self, table: Table, conditions: Conjunction = (), inexact: bool = False) -> None:
+        super().__init__(conditions, inexact or table.inexact, False)
+        self.table, self.dimension = table, table.dimension
+        self.rows: Table = table
+        self.parameters = set(table.free_symbols)
+
+    def _written_out(self) -> list[Piece]:
+        table = self.rows.positive()
+        _check_size(len(table), self.dimension)
+        return [
+            Piece((), (), w, points.coordinates(key))
+            for key, w in zip(table.keys(), table.weights_list(), strict=True)
+        ]
+
+    def _mass(self) -> sp.Expr:
+        return self.rows.mass
+
+    def _size(self) -> int:
+        return len(self.rows)
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        return Listed(self.rows.subs(values), self._conditions_at(values), self.inexact)
+
+
+class Pieces(Form):
+    """A sum of pieces."""
+
+    def __init__(
+        self,
+        pieces: Sequence[Piece],
+        dimension: int,
+        conditions: Conjunction = (),
+        inexact: bool = False,
+        normalised: bool = False,
+    ) -> None:
+        super().__init__(conditions, inexact, normalised)
+        self.pieces, self.dimension = tuple(pieces), dimension
+
+    def _mass(self) -> sp.Expr:
+        return total(
+            [case for piece in self.pieces for case in integrate(piece, sp.S.One, self.facts)], self.facts
+        )
+
+    def _size(self) -> int | None:
+        counts = [_count(piece, self.facts) for piece in self.pieces]
+        return None if None in counts else sum(counts)  # type: ignore[arg-type]
+
+    def _table(self) -> Table:
+        parts = [_tabulated(piece, self.facts, self.inexact) for piece in self.pieces]
+        return _sum_of_tables(parts) if parts else Table.of([], [])
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        conditions = self._conditions_at(values)
+        kept = (p for p in self.pieces if narrowed(at(p.where, values), facts_of(conditions)) is not None)
+        pieces = all_smoothed((p.at(values) for p in kept), facts_of(conditions), weight=False, point=False)
+        return Pieces(pieces, self.dimension, conditions, self.inexact, self.normalised)
+
+
+class Member(Pieces):
+    """A member of a family. Its piece is built when first needed."""
+
+    law: Law
+
+    def __init__(self, law: Law, conditions: Conjunction = (), inexact: bool = False) -> None:
+        Form.__init__(self, conditions, inexact, True)
+        self.law, self.dimension = law, law.family.width(**law.params)
+
+    def _written_out(self) -> list[Piece]:
+        return self.law.family.pieces(**self.law.params)
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        def moved(value: Any) -> Any:
+            return tuple(map(moved, value)) if isinstance(value, tuple) else fold(substitute(value, values))
+
+        params = {name: moved(value) for name, value in self.law.params.items()}
+        return Member(Law(self.law.family, params), self._conditions_at(values), self.inexact)
+
+
+class Mixture(Form):
+    """Σ coefficient · measure."""
+
+    def __init__(
+        self,
+        terms: Sequence[tuple[sp.Expr, Form]],
+        conditions: Conjunction = (),
+        inexact: bool = False,
+        normalised: bool = False,
+    ) -> None:
+        inherited = tuple(c for _, form in terms for c in form.conditions)
+        super().__init__(
+            conditions + inherited, inexact or any(form.inexact for _, form in terms), normalised
+        )
+        self.terms, self.dimension = tuple(terms), terms[0][1].dimension
+
+    def _written_out(self) -> list[Piece]:
+        return [piece.times(c) for c, form in self.terms for piece in form.pieces]
+
+    def _mass(self) -> sp.Expr:
+        masses = [sp.oo if form.mass is sp.oo else c * form.mass for c, form in self.terms]
+        return sp.oo if sp.oo in masses else fold(sp.Add(*masses))
+
+    def _size(self) -> int | None:
+        sizes = [form.size for _, form in self.terms]
+        return None if None in sizes else sum(sizes)  # type: ignore[arg-type]
+
+    def _table(self) -> Table:
+        return _sum_of_tables([form.table.scaled(c, self.inexact) for c, form in self.terms])  # type: ignore[union-attr]
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        terms = [
+            (c, form.at(values)) for old, form in self.terms if (c := fold(substitute(old, values))) != 0
+        ]
+        if not terms:
+            return Pieces((), self.dimension)
+        return Mixture(terms, self._conditions_at(values), self.inexact, self.normalised)
+
+
+class Product(Form):
+    """μ₁ ⊗ μ₂ ⊗ …"""
+
+    def __init__(self, factors: Sequence[Form], conditions: Conjunction = (), inexact: bool = False) -> None:
+        inherited = tuple(c for form in factors for c in form.conditions)
+        super().__init__(
+            conditions + inherited,
+            inexact or any(f.inexact for f in factors),
+            all(f.normalised for f in factors),
+        )
+        self.factors, self.dimension = tuple(factors), sum(form.dimension for form in factors)
+
+    @cached_property
+    def parameters(self) -> set[sp.Symbol]:
+        return set().union(*(form.parameters for form in self.factors))
+
+    def _written_out(self) -> list[Piece]:
+        _check_size(math.prod(len(form.pieces) for form in self.factors), self.dimension)
+        pieces = []
+        for parts in product(*([piece.renamed() for piece in form.pieces] for form in self.factors)):
+            variables, where, weights, point = zip(*parts, strict=True) if parts else ((), (), (), ())
+            pieces.append(Piece(sum(variables, ()), sum(where, ()), sp.Mul(*weights), sum(point, ())))
+        return pieces
+
+    def _mass(self) -> sp.Expr:
+        masses = [form.mass for form in self.factors]
+        return sp.S.Zero if 0 in masses else sp.oo if sp.oo in masses else fold(sp.Mul(*masses))
+
+    def _size(self) -> int | None:
+        sizes = [form.size for form in self.factors]
+        return None if None in sizes else math.prod(sizes)  # type: ignore[arg-type]
+
+    def _table(self) -> Table:
+        table = Table.of([()], [1])
+        for form in self.factors:
+            table = table.times(form.table)  # type: ignore[arg-type]
+        return table
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        return Product([form.at(values) for form in self.factors], self._conditions_at(values), self.inexact)
+
+
+class Power(Form):
+    """⊗ᵢ factor over `count` rows, where the factor may read row i of some columns through `column` symbols.
+
+    A symbolic count has at most one column, the row's own index, which is written as an `sp.Range`.
+    """
+
+    def __init__(
+        self,
+        factor: Form,
+        count: sp.Expr,
+        columns: Sequence[Any] = (),
+        conditions: Conjunction = (),
+        inexact: bool = False,
+    ) -> None:
+        self.factor, self.count, self.columns = factor, count, tuple(columns)
+        self.symbols = tuple(map(column, range(len(self.columns))))
+        inherited = tuple(c for c in factor.conditions if not c.involves(*self.symbols))
+        super().__init__(conditions + inherited, inexact or factor.inexact, factor.normalised)
+        self.dimension = int(count) * factor.dimension if count.is_Integer else count * factor.dimension
+
+    @cached_property
+    def parameters(self) -> set[sp.Symbol]:
+        return (self.factor.parameters - set(self.symbols)) | self.count.free_symbols
+
+    def row(self, i: int) -> Form:
+        """The factor of row i."""
+        entries = (c.start + i * c.step if isinstance(c, sp.Range) else exact(c[i]) for c in self.columns)
+        return self.factor.at(dict(zip(self.symbols, entries, strict=True))) if self.columns else self.factor
+
+    @cached_property
+    def expanded(self) -> Product:
+        if not self.count.is_Integer:
+            raise LimitError(
+                f"A product of {self.count} factors cannot be written out; substitute a number for it."
+            )
+        _check_size(1, self.dimension)
+        return Product([self.row(i) for i in range(self.count)], self.conditions, self.inexact)
+
+    def _written_out(self) -> tuple[Piece, ...]:
+        return self.expanded.pieces
+
+    def _mass(self) -> sp.Expr:
+        mass = self.factor.mass
+        return (
+            self.expanded.mass
+            if mass.has(*self.symbols)
+            else mass
+            if mass is sp.oo
+            else power(mass, self.count)
+        )
+
+    def _size(self) -> int | None:
+        if not self.count.is_Integer:
+            return None
+        if (size := self.factor.size) is None:
+            return self.expanded.size if self.columns and self.dimension <= MOST_COORDINATES else None
+        return size ** min(int(self.count), 200)
+
+    def _table(self) -> Table:
+        return self.expanded._table()
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        count = substitute(self.count, values)
+        return Power(self.factor.at(values), count, self.columns, self._conditions_at(values), self.inexact)
+
+
+def _check_size(pieces: int, dimension: Any) -> None:
+    if not isinstance(dimension, int) or dimension > MOST_COORDINATES or pieces > MOST_PIECES:
+        raise LimitError(
+            f"This needs the measure written out, which is limited to {MOST_COORDINATES:,} coordinates "
+            f"and {MOST_PIECES:,} pieces. Take a marginal first."
+        )
+
+
+def _sum_of_tables(tables: list[Table]) -> Table:
+    while len(tables) > 1:  # in pairs, so that the cost is n log n
+        tables = [a.plus(b) for a, b in zip(tables[::2], tables[1::2], strict=False)] + tables[
+            len(tables) // 2 * 2 :
+        ]
+    return tables[0]
+
+
+def first_range(piece: Piece, facts: Facts) -> range | None:
+    """The values of a piece's first variable, if all of its variables are discrete and this one is bounded."""
+    if not all(isinstance(v, Discrete) for v in piece.variables):
+        return None
+    plain = tuple(c for c in piece.where if c.relation in (">", ">="))
+    try:
+        found = cells(plain, piece.variables, facts)
+    except Unsolved:
+        return None
+    ends = [end for cell in found for end in cell.axes[0][1:]]
+    if not all(end.is_Integer for end in ends) or any(
+        e.is_infinite for c in found for a in c.axes for e in a[1:]
+    ):
+        return None
+    return range(min(ends), max(ends) + 1) if ends else range(0)
+
+
+def _count(piece: Piece, facts: Facts) -> int | None:
+    count = 1
+    for i, x in enumerate(piece.variables):
+        values = first_range(
+            piece._replace(variables=(x, *piece.variables[:i], *piece.variables[i + 1 :])), facts
+        )
+        if values is None:
+            return None
+        count *= values.stop - values.start
+    return None if any(not c.expr.free_symbols <= set(piece.variables) for c in piece.where) else count
+
+
+def _tabulated(piece: Piece, facts: Facts, inexact: bool) -> Table:
+    if len(piece.variables) == 1 and piece.point == piece.variables and len(piece.where) == 2:
+        values = first_range(piece, facts) or range(0)
+        if not piece.weight.free_symbols:
+            return Table.of(values, np.ones(len(values), dtype=int)).scaled(piece.weight, inexact)
+        if inexact and not piece.parameters and len(values) > 100:
+            weights = numeric.function(piece.weight, piece.variables)(
+                np.arange(values.start, values.stop, dtype=float)
+            )
+            if weights.min() > 1e-300:
+                return Table.of(values, weights)
+    atoms, waiting = [], [piece]
+    while waiting:
+        part = waiting.pop()
+        if part.variables:
+            waiting += reversed(listed(part, part.variables[0], first_range(part, facts) or range(0), facts))
+        elif all(map(decide, part.where)):
+            atoms.append(part)
+    return Table.of([points.key(atom.point) for atom in atoms], [fold(atom.weight) for atom in atoms]).scaled(
+        sp.S.One, inexact
+    )

@@ -1,0 +1,157 @@
+"""∫ f dμ and μ(A) for every form of measure. A product is only written out where the integrand looks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import Case
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.results import is_finite, total
+from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import operations
+from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Power, Product
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.operations import as_number, at_point, real_valued, reduced, small_table, values_on
+from bayesmeasure.measures.sets import Region
+from bayesmeasure.measures.tracing import Untraceable
+
+
+def stand_ins(dimension: int) -> tuple[sp.Symbol, ...]:
+    """A new real symbol for each coordinate."""
+    return tuple(sp.Dummy("ω" if dimension == 1 else f"ω{i + 1}", real=True) for i in range(dimension))
+
+
+def _cases(integrands: Iterable[tuple[Piece, sp.Expr]], facts: Facts) -> list[Case]:
+    cases = []
+    for piece, value in integrands:
+        if isinstance(value, Label) or (value.has(Label) and not value.has(sp.Piecewise)):
+            raise MeasureError("This measure lives on labels, which cannot be integrated as numbers.")
+        known = facts.given(*real_valued(piece, value, facts, "An integrand"))
+        cases += integrate(piece, value, known)
+    return cases
+
+
+def integral(form: Form, f: Function) -> sp.Expr:
+    """∫ f dμ for a user's function."""
+    if (table := small_table(form)) is not None:
+        return total([Case(table.integrate(f))], form.facts)
+    if (
+        isinstance(form, Product | Power)
+        and isinstance(form.dimension, int)
+        and form.dimension <= 50 * MOST_COORDINATES
+    ):
+        symbols = stand_ins(form.dimension)
+        try:
+            return total(
+                formula_cases(form, symbols, as_number(f.made_exact(f.traced(symbols)), f)), form.facts
+            )
+        except Untraceable:
+            if form.size is not None:
+                return total([Case(form.table.integrate(f))], form.facts)  # type: ignore[union-attr]
+    return total(
+        _cases(((piece, as_number(value, f)) for piece, value in values_on(form, f)), form.facts), form.facts
+    )
+
+
+def formula_cases(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case]:
+    """The cases of ∫ expr dμ, for a formula in one symbol for each coordinate."""
+    if isinstance(form, Mixture):
+        parts = [(c, formula_cases(part.marked(form.conditions), symbols, expr)) for c, part in form.terms]
+        return [Case(v if v in (sp.oo, -sp.oo) else c * v, w) for c, cases in parts for v, w in cases]
+    form, symbols = reduced(form, symbols, [expr])
+    if (
+        isinstance(form, Product | Power)
+        and len(symbols) > 3
+        and (cases := _by_linearity(form, symbols, expr))
+    ):
+        return cases
+    if form.dimension > 1 and not isinstance(form, Listed) and operations.line_tables(form) is not None:
+        return [Case(operations.law(form, symbols, [expr]).table.moment((1,)))]  # type: ignore[union-attr]
+    if isinstance(form, Listed) and len(form.rows) > 50:
+        return [Case(form.rows.integrate(Function(sp.Lambda(tuple(symbols), expr))))]
+    return _cases(((piece, at_point(expr, symbols, piece.point)) for piece in form.pieces), form.facts)
+
+
+def _by_linearity(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+    """The integral of a sum term by term, if each term mentions fewer coordinates and none diverges."""
+    base, exponent = expr.as_base_exp()
+    if (
+        not (base.is_Add and exponent in (1, 2))
+        or len(base.args) ** int(exponent) > 50_000
+        or not form.normalised
+    ):
+        return None
+    terms = sp.Add.make_args(expr) if exponent == 1 else [c * t for t, c in terms_in(expr, *symbols).items()]
+    if any(len(term.free_symbols.intersection(symbols)) == len(symbols) for term in terms):
+        return None
+    alike = isinstance(form, Power) and not form.columns and form.factor.dimension == 1
+    order, done, cases = {symbol: i for i, symbol in enumerate(symbols)}, {}, []
+    for term in terms:
+        used = sorted(term.free_symbols & order.keys(), key=order.__getitem__)
+        # Independent copies are exchangeable, so E[X₃X₇] is E[X₁X₂].
+        term = term.xreplace(dict(zip(used, symbols, strict=False))) if alike else term
+        if term not in done:
+            done[term] = formula_cases(form, symbols, term)
+        cases += done[term]
+    return (
+        None
+        if any(is_finite(case.value) is False for found in done.values() for case in found)
+        else cases or [Case(sp.S.Zero)]
+    )
+
+
+def measure_of(form: Form, region: Region) -> sp.Expr:
+    """μ(A)."""
+    if isinstance(form, Mixture) and form.size is None:
+        masses = [(c, measure_of(part.marked(form.conditions), region)) for c, part in form.terms]
+        return total([Case(mass if mass is sp.oo else c * mass) for c, mass in masses], form.facts)
+    if isinstance(form, Product | Power) and region.predicate is not None and small_table(form) is None:
+        return (
+            integral(form, Function(_Holds(region.predicate)))
+            if form.dimension != 1
+            else _restricted_mass(form, region)
+        )
+    if (sides := sides_of(form, region.members)) is not None:
+        return Product(
+            [operations.restricted(part, Region(side)) for part, side in sides], form.conditions
+        ).mass
+    return _restricted_mass(form, region)
+
+
+def _restricted_mass(form: Form, region: Region) -> sp.Expr:
+    return total([Case(operations.restricted(form, region).mass)], form.facts)
+
+
+def sides_of(form: Form, members: Any) -> list[tuple[Form, sp.Set]] | None:
+    """Each factor with its side, if the set is a box and the factors are on the line."""
+    if not isinstance(form, Product | Power) or not isinstance(members, sp.ProductSet):
+        return None
+    if len(sides := members.flatten().args) != form.dimension:
+        return None
+    factors = [
+        f
+        for part in ([form] if isinstance(form, Power) else form.factors)
+        for f in (part.expanded.factors if isinstance(part, Power) else [part])
+    ]
+    return list(zip(factors, sides, strict=True)) if len(factors) == len(sides) else None
+
+
+class _Holds:
+    """A predicate's indicator, which passes on whether a float came out of it."""
+
+    def __init__(self, predicate: Function) -> None:
+        self.predicate = predicate
+
+    @property
+    def calls(self) -> tuple[Any, ...]:
+        return (self.predicate.function,)
+
+    def __call__(self, *point: Any) -> Any:
+        result = self.predicate.function(*self.predicate.arguments(point))
+        self.predicate.inexact |= isinstance(result, sp.Basic) and result.has(sp.Float)
+        return result if isinstance(result, sp.Basic) else bool(result)

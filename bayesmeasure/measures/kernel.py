@@ -1,0 +1,287 @@
+"""A kernel K assigns a measure K(t) to each point t."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import between
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.nodes import Counted
+from bayesmeasure.calculus.numbers import has_float
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, weakest
+from bayesmeasure.calculus.regions import example
+from bayesmeasure.calculus.results import decide
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures import binding, comparison, operations, points
+from bayesmeasure.measures.base import Wrapped
+from bayesmeasure.measures.binding import Branch, form_of
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.printing import MOST_SHOWN, Notation, user_point
+from bayesmeasure.measures.sets import Region
+from bayesmeasure.measures.tracing import TRACING, Untraceable
+from bayesmeasure.text import Typeset
+from bayesmeasure.verdict import Verdict, all_of
+
+
+class Kernel(Typeset):
+    """A function from points to measures.
+
+    Parameters
+    ----------
+    f : callable or dict
+        Returns the measure at a point, or lists the measures by point.
+    domain : set, optional
+        Where the kernel is defined. By default, wherever `f` gives a valid measure.
+
+    Examples
+    --------
+    >>> coins = bm.Kernel(lambda theta: bm.Binomial(3, theta))
+    >>> coins
+    θ ↦ Binomial(3, θ)
+    >>> coins(sp.Rational(1, 2))({2, 3})
+    1/2
+    >>> coins @ bm.Uniform(0, 1)
+    DiscreteUniform(0, 3)
+    """
+
+    __array_ufunc__ = None
+    _function: Function
+    _points: list[Any] | None
+    domain: Any
+
+    def __init__(self, f: Any, domain: Any = None) -> None:
+        if isinstance(f, Wrapped):
+            raise TypeError(
+                "A kernel is a function from points to measures, such as lambda theta: bm.Normal(theta, 1), not one measure."
+            )
+        keys = (
+            f._points
+            if isinstance(f, Kernel)
+            else [points.key(p) for p in f]
+            if isinstance(f, Mapping)
+            else None
+        )
+        if isinstance(domain, set | frozenset | sp.FiniteSet):
+            keys = [points.key(point) for point in domain]
+        for value in f.values() if isinstance(f, Mapping) else ():
+            if not isinstance(value, Wrapped):
+                form_of(value)
+        function = f._function if isinstance(f, Kernel) else Function(f, "The kernel")
+        domain = f.domain if domain is None and isinstance(f, Kernel) else domain
+        self.__dict__.update(
+            _function=function,
+            _points=keys,
+            domain=domain,
+            _region=None if domain is None else Region(domain),
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A kernel is immutable.")
+
+    def __call__(self, *t: Any) -> Any:
+        """The measure at t: a number, label, tuple or symbol."""
+        point = points.coordinates(t)
+        if (region := self.__dict__["_region"]) is not None and not any(
+            False not in map(decide, where) for where in region.at(point, facts_of())
+        ):
+            raise MeasureError(f"The point {t[0] if len(t) == 1 else t!r} is outside the kernel's domain.")
+        symbolic = any(entry.free_symbols for entry in point)
+        try:
+            value = self._function.traced(point) if symbolic else self._function(points.key(t))
+        except Untraceable:
+            if TRACING.get():
+                raise
+            raise UndecidedError(
+                "This kernel is opaque, so it can be called on numbers but not on symbols."
+            ) from None
+        if not isinstance(value, Wrapped):
+            form_of(value)
+        return (
+            value._of(value._raw.marked(inexact=True)) if has_float(*t) and not value._raw.inexact else value
+        )
+
+    def _along(self, mu: Wrapped) -> binding.Bound:
+        """The kernel on each piece of a measure."""
+        if (region := self.__dict__["_region"]) is not None:
+            inside = operations.restricted(mu._form, region)
+            if comparison.absolutely_continuous(mu._form, inside).status == "refuted":
+                raise MeasureError("The measure has mass outside the kernel's domain.")
+        return binding.bind(mu._form, self._function)
+
+    def __rmul__(self, mu: Any) -> Any:
+        """The joint measure μ ⊗ K."""
+        return mu._of(binding.joint(mu._form, self._along(mu))) if isinstance(mu, Wrapped) else NotImplemented
+
+    def __matmul__(self, other: Any) -> Any:
+        """The mixture ∫ K(t) μ(dt) of a measure, or the composition with a kernel that acts first."""
+        if isinstance(other, Wrapped):
+            return other._of(binding.mixture(other._form, self._along(other)))
+        if not (callable(other) or isinstance(other, Mapping)):
+            return NotImplemented
+        first = Kernel(other)
+        return first._then(_Composed(self, first))
+
+    def __rmatmul__(self, other: Any) -> Any:
+        if isinstance(other, Wrapped):
+            raise TypeError("The kernel goes on the left: write K @ mu.")
+        return Kernel(other) @ self
+
+    def _then(self, function: Any) -> "Kernel":
+        """A kernel with this one's domain and parameter names."""
+        result = Kernel(function, self.domain)
+        result.__dict__["_points"] = self._points
+        result._function.shown = self._function.shown
+        return result
+
+    def _everywhere(self) -> list[Branch]:
+        """The kernel on its whole domain, point by point or at a symbol."""
+        if self._points is not None:
+            return [
+                Branch(Piece(point=points.coordinates(key)), form_of(self._function(key)))
+                for key in self._points
+            ]
+        variables = tuple(Counted(name) for name in self._function.shown or ("t",))
+        region, facts = self.__dict__["_region"], facts_of()
+        try:
+            form = form_of(self._function.traced(variables))
+        except Untraceable:
+            return self._sampled(variables)
+        union = [()] if region is None else region.at(variables, facts)
+        return [Branch(Piece(variables, where + form.conditions, point=variables), form) for where in union]
+
+    def _sampled(self, variables: tuple[Counted, ...]) -> list[Branch]:
+        """An opaque kernel at some points. Their marker weight says that these are only a sample."""
+        branches = []
+        region = self.__dict__["_region"]
+        for where in [between(-20, variables[0], 20)] if region is None else region.at(variables, facts_of()):
+            for seed in range(40):
+                if (values := example(Piece(variables, where), facts_of(), seed)) is not None:
+                    point = tuple(values[v] / (1 if region else 20 ** (seed % 2)) for v in variables)
+                    try:
+                        branches.append(
+                            Branch(
+                                Piece(weight=_SAMPLED, point=point),
+                                form_of(self._function(points.key(point))),
+                            )
+                        )
+                    except ValueError:  # outside the kernel's natural domain
+                        continue
+        if not branches:
+            raise UndecidedError("No point was found at which the opaque kernel is defined; give its domain.")
+        return branches
+
+    def is_markov(self) -> Verdict:
+        """Whether every K(t) has mass 1.
+
+        Examples
+        --------
+        >>> bm.Kernel(lambda t: t * bm.Normal(t, 1)).is_markov().status
+        'refuted'
+        """
+        return markov(self._everywhere())
+
+    def equals(self, other: Any, ae: Any = None) -> Verdict:
+        """Whether K(t) = L(t) for `ae`-almost every t, or without `ae` for every t.
+
+        Examples
+        --------
+        >>> K = bm.Kernel(lambda t: bm.Normal(abs(t), 1))
+        >>> K.equals(lambda t: bm.Normal(t, 1), ae=bm.Exponential(1)).status
+        'proved'
+        """
+        other = Kernel(other)
+        if ae is not None:
+            if not isinstance(ae, Wrapped):
+                raise TypeError(f"ae must be a measure, not {ae!r}.")
+            # Kernels agree almost everywhere exactly when they give the same joint measure.
+            return comparison.equal(*(binding.joint(ae._form, K._along(ae)) for K in (self, other)))
+        steps = {}
+        first, second = (other, self) if other._points is not None else (self, other)
+        for source, form in first._everywhere():
+            point = source.point
+            try:
+                theirs = form_of(second._function.traced(point))
+            except Untraceable:
+                return (
+                    second.equals(first)
+                    if second is other
+                    else Verdict("undecided", "An opaque kernel needs ae= or a finite domain.")
+                )
+            verdict = comparison.equal(form.marked(source.where), theirs)
+            if verdict.status == "proved" and source.weight is _SAMPLED:
+                verdict = Verdict("checked", verdict.reason, tolerance=TOLERANCE)
+            steps[f"at {Notation(False).point(point)}"] = verdict
+        return all_of(steps, "The measures agree at every point.")
+
+    def _written(self, latex: bool) -> str:
+        notation = Notation(latex)
+        arrow = notation.choose(" ↦ ", r" \mapsto ")
+        if self._points is not None:
+            rows = [
+                notation.point(points.coordinates(key))
+                + arrow
+                + notation.measure(form_of(self._function(key)))
+                for key in self._points[:MOST_SHOWN]
+            ]
+            body = notation.joined(rows, ", ", r" \\ ", len(self._points))
+            return notation.choose("{" + body + "}", r"\begin{array}{l}" + body + r"\end{array}")
+        variables = tuple(sp.Dummy(name, real=True) for name in self._function.shown or ("t",))
+        try:
+            value = notation.measure(form_of(self._function.traced(variables)))
+        except (Untraceable, MeasureError, TypeError):
+            value = notation.call(
+                "K",
+                notation.point(variables).strip("()")
+                if not latex
+                else ", ".join(map(notation.value, variables)),
+            )
+        return notation.point(variables) + arrow + value
+
+    def __repr__(self) -> str:
+        return self._written(latex=False)
+
+    def _latex(self, printer: Any) -> str:
+        return self._written(latex=True)
+
+
+_SAMPLED = sp.Dummy("sampled")
+
+
+def markov(branches: list[Branch]) -> Verdict:
+    """Whether the measure on each branch has mass 1, almost everywhere on its source."""
+    findings = [
+        Finding("proved")
+        if form.normalised
+        else agree(
+            source,
+            form.mass,
+            sp.S.One,
+            facts_of(c for c in form.conditions if c not in source.where),
+            form.inexact,
+        )
+        for source, form in branches
+    ]
+    finding = weakest(findings)
+    if finding.status == "refuted":
+        witness = user_point(finding.point, False)
+        return Verdict("refuted", f"The measure at {witness} does not have mass 1.", witness)
+    opaque = any(source.weight is _SAMPLED for source, _ in branches)
+    if finding.status == "proved" and not opaque:
+        return Verdict("proved", "Each measure has mass 1.")
+    return Verdict(
+        "checked" if finding.status != "undecided" else "undecided",
+        "The mass is 1 at the points tried.",
+        tolerance=TOLERANCE,
+    )
+
+
+class _Composed:
+    """t ↦ ∫ second(s) first(t)(ds)."""
+
+    def __init__(self, second: Kernel, first: Kernel) -> None:
+        self.second, self.first = second, first
+
+    def __call__(self, t: Any) -> Any:
+        return self.second @ self.first(t)

@@ -1,0 +1,163 @@
+"""The mode: where dμ/dν is largest. It depends on the base measure ν, which is why ν is an argument."""
+
+import math
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.branches import BRANCHING, nodes_in, without
+from bayesmeasure.calculus.constraints import Case, between, positive, zero
+from bayesmeasure.calculus.facts import Facts, is_constant
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Singular
+from bayesmeasure.calculus.numbers import Estimate, exact, substitute
+from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.regions import boxed, slices
+from bayesmeasure.calculus.results import approximate, present, total
+from bayesmeasure.calculus.shape import shape_of
+from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
+from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.density import Reference, density, of_coordinates
+from bayesmeasure.measures.forms import Form, Listed, Power, Product
+from bayesmeasure.measures.printing import user_point
+from bayesmeasure.measures.recognition import canonical_pieces
+
+
+def mode(form: Form, base: Form | None) -> Any:
+    """The mode as the user gets it. Of several, it is one."""
+    inexact = form.inexact or (base is not None and base.inexact)
+    if base is None and isinstance(form, Listed):
+        return user_point(points.coordinates(form.rows.mode()), inexact)
+    if base is None and isinstance(form, Product | Power):
+        return points.flatten(
+            [mode(f, None) for f in (form.expanded if isinstance(form, Power) else form).factors]
+        )
+    if (
+        base is None
+        and form.law is not None
+        and (known := form.law.family.mode_of(**form.law.params)) is not None
+    ):
+        return user_point(known, inexact)
+    best: tuple[float, Any] = (-math.inf, None)
+    for piece in canonical_pieces(form):
+        piece = _with_density(piece, form, base)
+        if piece.parameters:
+            return _with_symbols(piece, form, inexact)
+        best = max(best, *_peaks(piece, form.facts, inexact), key=lambda peak: peak[0])
+    if best[1] is None:
+        raise UndecidedError("The zero measure has no mode.")
+    return best[1]
+
+
+def _with_density(piece: Piece, form: Form, base: Form | None) -> Piece:
+    """The piece, with the whole density as its weight and only the variables that its point mentions."""
+    if any(isinstance(v, Singular) for v in piece.variables):
+        raise UndecidedError(
+            "A density against the Cantor measure has no single largest point that can be found."
+        )
+    shown = tuple(v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point))
+    if base is None and len(form.sheets) == 1 and shown == piece.variables:
+        return piece
+    where = tuple(c for c in piece.where if not c.involves(*set(piece.variables) - set(shown)))
+    members = [(Piece(), form)] + ([] if base is None else [(Piece(), base)])
+    reference, x = Reference(members, form.facts.given(*where)), of_coordinates(piece.point)
+    ratio = density(form, x, reference) / (1 if base is None else density(base, x, reference))
+    return Piece(shown, where, _inside(ratio, shown, where, form.facts), piece.point)
+
+
+def _inside(expr: sp.Expr, variables: tuple[Any, ...], where: Any, facts: Facts) -> sp.Expr:
+    """`expr` without its special values on null sets."""
+    parts = list(smoothed(Piece(variables, where, point=(expr,)), facts))
+    return parts[0].point[0] if len(parts) == 1 else expr
+
+
+def _slope(weight: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
+    """d/dx log weight, or for a discrete variable weight(x + 1)/weight(x) − 1."""
+    if isinstance(x, Discrete):
+        return tidy(substitute(weight, {x: x + 1}) / weight, facts) - 1
+    shape = shape_of(weight, x, facts)
+    terms = [p * base.diff(x) / base + p.diff(x) * sp.log(base) for base, p in shape.powers.items()]
+    return sp.Add(*terms, *(c * term.diff(x) for term, c in shape.exponent.items()))
+
+
+def _peaks(piece: Piece, facts: Facts, inexact: bool) -> list[tuple[float, Any]]:
+    """The logarithm of the largest weight on each cell, with its place."""
+    constant, weight = piece.weight.as_independent(*piece.variables, as_Add=False)
+    scale = float(sp.log(sp.Float(approximate(constant).centre))) if constant != 0 else -math.inf
+    if not piece.variables:
+        return [(scale, user_point(piece.point, inexact))]
+    peaks = []
+    for cell, indicator in boxed(piece, facts):
+        place, height = numeric.maximize(weight * indicator, cell.axes)
+        values = {
+            axis.variable: sp.Integer(round(v)) if isinstance(axis.variable, Discrete) else exact(v)
+            for axis, v in zip(cell.axes, place, strict=True)
+        }
+        closed = all(isinstance(x, Discrete) for x in values)
+        if (
+            len(values) == 1
+            and not closed
+            and (found := _exactly(weight, cell.axes[0], place[0], facts)) is not None
+        ):
+            values, closed = {cell.axes[0].variable: found}, True
+        point = tuple(substitute(entry, values) for entry in piece.point)
+        estimates = tuple(
+            Estimate(v := float(entry), 1e-7 * abs(v) + 1e-9 * max(map(abs, place)))
+            for entry in point
+            if not closed
+        )
+        peaks.append(
+            (
+                scale + height,
+                user_point(point, inexact) if closed else estimates[0] if len(point) == 1 else estimates,
+            )
+        )
+    return peaks
+
+
+def _exactly(weight: sp.Expr, axis: Axis, near: float, facts: Facts) -> sp.Expr | None:
+    """The end, kink or stationary point in closed form that a numerical maximiser stands for."""
+    x, candidates = axis.variable, [axis.low, axis.high]
+    inside = facts.given(*between(axis.low, x, axis.high, strict=True))
+    kinks = nodes_in([weight], BRANCHING, {x})
+    equations = [node.args[0] for node in kinks if isinstance(node, sp.Abs)]
+    if not kinks and not weight.has(Numerical):
+        equations = [slope] if sp.count_ops(slope := _slope(weight, x, inside)) < 25 else []
+    for equation in equations:
+        try:
+            union = solve([zero(equation)], x, inside)
+        except Unsolved:
+            continue
+        candidates += [
+            bound_of(c, x)[1] for where in union for c in where if c.relation == "==" and c.involves(x)
+        ]
+    plain = [c for c in candidates if is_constant(c) and c.is_finite and not c.has(sp.CRootOf)]
+    return next(
+        (c for c in plain if math.isclose(float(c), near, rel_tol=1e-7, abs_tol=1e-12 * (c == 0))), None
+    )
+
+
+def _with_symbols(piece: Piece, form: Form, inexact: bool) -> Any:
+    """The mode of a density on the line that rises and then falls; NaN for parameters where it does not."""
+    refusal = UndecidedError("This mode has no closed form. Substitute numbers for the symbols first.")
+    if len(form.sheets) != 1 or len(piece.variables) != 1 or piece.weight.has(Numerical):
+        raise refusal
+    (x,), facts = piece.variables, form.facts
+    try:
+        if len(whole := slices(piece.where, x, facts)) != 1:
+            raise refusal
+        low, high = whole[0].low.value, whole[0].high.value
+        inside = (
+            between(low, x, high, strict=True) if isinstance(x, Continuous) else between(low, x, high - 1)
+        )
+        rising = slices((*inside, positive(_slope(piece.weight, x, facts.given(*inside)))), x, facts)
+    except Unsolved:
+        raise refusal from None
+    step = int(isinstance(x, Discrete))
+    cases = [Case(part.high.value + step if part.low.value == low else sp.nan, part.where) for part in rising]
+    cases += [Case(low, where) for where in without([()], [part.where for part in rising], facts)]
+    if all(case.value is sp.nan for case in cases):
+        raise refusal
+    return present(substitute(piece.point[0], {x: total(cases, facts)}), inexact)

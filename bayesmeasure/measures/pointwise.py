@@ -1,0 +1,140 @@
+"""Functions that the library hands back: densities, likelihoods and derivatives, on numbers, symbols and arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Numerical
+from bayesmeasure.calculus.results import present, sign
+from bayesmeasure.calculus.shape import split_logs
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.density import Observation, for_floats, observed, of_coordinates
+from bayesmeasure.measures.printing import text
+from bayesmeasure.text import Typeset
+
+_FEW = 8
+
+
+def logarithm(value: sp.Expr, facts: Facts) -> sp.Expr:
+    """log of a density or evidence, taken factor by factor so that nothing underflows."""
+    if isinstance(value, sp.Piecewise):
+        return sp.Piecewise(*((logarithm(branch, facts), condition) for branch, condition in value.args))
+    if value == 0 or (value.has(Numerical) and not value.free_symbols and sign(value) == 0):
+        return -sp.oo
+    return split_logs(sp.log(value, evaluate=not value.is_Mul), facts)
+
+
+def many_points(x: Any, dimension: Any) -> np.ndarray | None:
+    """An array of points with their coordinates along the last axis, or None if x is a single point."""
+    if (
+        not points.is_sequence(x)
+        or not isinstance(dimension, int)
+        or (dimension == 1 and isinstance(x, tuple) and len(x) == 1)
+    ):
+        return None
+    if dimension > 1 and not (
+        np.ndim(x) > 1
+        if hasattr(x, "ndim")
+        else len(x) and all(points.is_sequence(row) and len(row) == dimension for row in x)
+    ):
+        return None
+    array = np.asarray(x) if hasattr(x, "ndim") else np.array(x, dtype=object)
+    if dimension > 1 and array.shape[-1] != dimension:
+        return None
+    if array.dtype == object and all(isinstance(entry, int | float) for entry in array.flat):
+        array = array.astype(float)
+    return array[..., None] if dimension == 1 else array
+
+
+class Pointwise(Typeset):
+    """A function of a point, given by its value at any `Observation`."""
+
+    def __init__(
+        self,
+        value: Callable[[Observation], sp.Expr],
+        dimension: Any,
+        inexact: bool,
+        names: tuple[str, ...] = ("x",),
+        *,
+        log: Facts | None = None,
+        by_formula: bool = True,
+    ) -> None:
+        self._value, self._dimension, self._inexact, self._log = value, dimension, inexact, log
+        self._names, self._by_formula = names, by_formula
+
+    def __call__(self, *x: Any) -> Any:
+        point = x[0] if len(x) == 1 else x
+        if len(x) > 1 and any(isinstance(entry, np.ndarray) for entry in x):
+            point = np.stack(np.broadcast_arrays(*x), axis=-1)
+        if (array := many_points(point, self._dimension)) is None:
+            return self._at(observed(point, self._dimension))
+        rows = array.reshape(-1, self._dimension)
+        if (
+            array.dtype.kind not in "biuf"
+            or len(rows) <= _FEW
+            or not self._by_formula
+            or self._dimension > 12
+        ):
+            values = [self._at(observed(row, self._dimension)) for row in rows]
+            plain = not any(getattr(value, "free_symbols", None) for value in values)
+            return np.array(values, dtype=float if plain else object).reshape(array.shape[:-1])
+        if not np.isfinite(array).all():
+            raise MeasureError("The points must be finite.")
+        symbols, expr = self._formula()
+        if not expr.free_symbols <= set(symbols):
+            raise MeasureError(
+                f"An array of points needs numbers for {expr.free_symbols - set(symbols)}; use subs."
+            )
+        compiled = (numeric.function if self._log is None else numeric.log_function)(
+            for_floats(expr), symbols
+        )
+        values = np.array(np.broadcast_to(compiled(*rows.T.astype(float)), len(rows)), dtype=float)
+        # A formula is 0/0 or 0·∞ only at an end, and on a curve floats need the care of a single point.
+        for i in np.flatnonzero(
+            np.isnan(values)
+            | (self._dimension > 1 and expr.has(sp.Eq, sp.Ne))
+            & (values == (0 if self._log is None else -np.inf))
+        ):
+            values[i] = self._at(observed(rows[i], self._dimension))
+        return values.reshape(array.shape[:-1])
+
+    def _at(self, x: Observation) -> Any:
+        value = self._value(x)
+        return present(
+            value if self._log is None else logarithm(value, self._log), self._inexact or x.inexact
+        )
+
+    def _formula(self) -> tuple[tuple[sp.Symbol, ...], sp.Expr]:
+        if "_cached" not in self.__dict__:
+            names = (
+                self._names
+                if len(self._names) == self._dimension
+                else [f"{self._names[0]}_{i + 1}" for i in range(self._dimension)]
+            )
+            symbols = tuple(sp.Dummy(name, real=True) for name in names)
+            self._cached = symbols, self._value(of_coordinates(symbols))
+        return self._cached
+
+    def _sides(self) -> tuple[Any, Any]:
+        try:
+            symbols, expr = (
+                self._formula()
+                if self._by_formula and self._dimension <= 12
+                else ((sp.Symbol(self._names[0]),), sp.Symbol("…"))
+            )
+        except MeasureError:
+            symbols, expr = (sp.Symbol(self._names[0]),), sp.Symbol("…")
+        return symbols[0] if len(symbols) == 1 else sp.Tuple(*symbols), expr if expr.has(
+            Numerical
+        ) else present(expr, self._inexact)
+
+    def __repr__(self) -> str:
+        return " ↦ ".join(map(text, self._sides()))
+
+    def _latex(self, printer: Any) -> str:
+        return r" \mapsto ".join(map(printer._print, self._sides()))

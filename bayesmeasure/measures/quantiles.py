@@ -1,0 +1,225 @@
+"""The distribution function F(x) = μ(−∞, x] and its inverse, Q(q) = inf{x : F(x) ≥ q}."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.constraints import Case, between, nonnegative, positive
+from bayesmeasure.calculus.facts import is_constant
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Label, Numerical, Singular
+from bayesmeasure.calculus.numbers import Estimate, exact
+from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.regions import boxed, example, slices, value_at
+from bayesmeasure.calculus.results import approximate, partition, present, sign, total
+from bayesmeasure.calculus.shape import polynomial
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures.density import for_floats
+from bayesmeasure.measures.forms import Form, Listed
+
+_X = sp.Dummy("x", real=True)
+
+
+def _below(form: Form, x: sp.Expr, side: int = 1) -> list[Case]:
+    """The cases of μ(−∞, x], or of μ(x, ∞) if `side` is −1."""
+    if any(isinstance(piece.point[0], Label) for piece in form.pieces):
+        raise MeasureError("This measure lives on labels, which have no order.")
+    bound = nonnegative if side > 0 else positive
+    return [
+        c
+        for p in form.pieces
+        for c in integrate(p.within(bound(side * (x - p.point[0]))), sp.S.One, form.facts, patient=x != _X)
+    ]
+
+
+def cdf(form: Form, x: sp.Expr) -> sp.Expr:
+    if x.is_infinite:
+        return sp.S(int(x is sp.oo))
+    if isinstance(form, Listed) and not x.free_symbols and not form.rows.is_symbolic:
+        return form.rows.cdf(x)
+    return total(_below(form, x), form.facts)
+
+
+def cdf_on_floats(form: Form) -> Callable[[np.ndarray], np.ndarray]:
+    """F as a function of arrays."""
+    if isinstance(form, Listed):
+        table = form.rows.sorted()
+        steps = np.concatenate([[0.0], np.cumsum(np.exp(table.log_weights()))])
+        return lambda x: np.minimum(steps[np.searchsorted(table.column(0), x, side="right")], 1.0)
+    try:
+        closed = not any(piece.weight.has(Numerical) for piece in form.pieces) and not (
+            formula := total(_below(form, _X), form.facts)
+        ).has(Numerical)
+    except UndecidedError:
+        closed = False
+    if not closed:
+        return np.vectorize(lambda x: float(present(cdf(form, exact(x)), True)), otypes=[float])
+    compiled = numeric.function(for_floats(formula), (_X,))
+    return lambda x: np.where(np.isinf(x), x > 0, np.clip(compiled(np.where(np.isinf(x), 0.0, x)), 0.0, 1.0))
+
+
+def _extreme(form: Form, side: int) -> sp.Expr:
+    """The lower (side 1) or upper (side −1) end of the support."""
+    ends = []
+    for sheet in form.sheets:
+        for piece in smoothed(sheet.unfolded(), form.facts, weight=False):
+            (value,) = piece.point
+            x = next(iter(value.free_symbols.intersection(piece.variables)), None)
+            if x is None:
+                ends.append(value)
+                continue
+            for cell, _ in boxed(piece, form.facts, first=x):
+                ends += [value.xreplace({x: end}) for end in cell.axes[0][1:]]
+    return (sp.Min if side > 0 else sp.Max)(*ends)
+
+
+def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
+    """The quantile in closed form, if F(x) ≥ q can be solved for x."""
+    if any(
+        p.weight.has(Numerical) or any(isinstance(v, Discrete | Singular) for v in p.variables)
+        for p in form.pieces
+    ):
+        return None
+    x, facts = Counted(), form.facts.given(*between(0, q, 1, strict=True))
+    starts = []
+    for value, where in partition(_below(form, _X), facts):
+        if value.has(Numerical) or len(polynomial(value, _X) or ()) > 3 or sp.count_ops(value) > 60:
+            return None
+        try:
+            starts += slices(Piece((), (*where, nonnegative(value - q))).at({_X: x}).where, x, facts)
+        except Unsolved:
+            return None
+    cases = []
+    for _, where in partition([Case(sp.Dummy(), part.where) for part in starts], facts):
+        lows = [part.low.value for part in starts if all(facts.given(*where).holds(c) for c in part.where)]
+        least = next(
+            (
+                a
+                for a in lows
+                if all(facts.given(*where).is_nonnegative(b - a) for b in lows if not a.is_infinite)
+            ),
+            None,
+        )
+        cases.append(Case(sp.Min(*lows) if least is None else least, where))
+    result = total(cases, facts)
+    return None if result.has(Numerical, sp.CRootOf, sp.oo, -sp.oo) else result
+
+
+def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
+    """Q(q), as the user gets it. Q(0) is the lower end of the support."""
+    if not q.free_symbols and (q.is_infinite or sign(q) < 0 or sign(1 - q) < 0):
+        raise MeasureError(f"q must lie in [0, 1], not {present(q, inexact)}.")
+    if isinstance(form, Listed) and not q.free_symbols:
+        return present(form.rows.quantile(q), inexact)
+    if q in (0, 1):
+        return present(_extreme(form, 1 if q == 0 else -1), inexact)
+    if (solved := _solved(form, q)) is not None:
+        return present(solved, inexact)
+    if q.free_symbols or form.parameters:
+        raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
+    piece = form.pieces[0]
+    if (
+        len(form.pieces) == 1
+        and isinstance(x := piece.point[0], Continuous | Discrete)
+        and float(q) < 1 - 1e-6
+    ):
+        found = boxed(piece, form.facts, first=x)
+        if len(found) == 1 and (len(piece.variables) == 1 or piece.weight.has(Numerical)):
+            ((cell, indicator),) = found
+            weight = piece.weight.as_independent(*piece.variables, as_Add=False)[1] * indicator
+            centre, radius = numeric.quantile(weight, cell.axes, float(q))
+            if isinstance(x, Continuous):
+                return Estimate(float(centre), float(radius) + math.ulp(float(centre)))
+            return present(_least_integer(form, q, int(centre)), inexact)
+    return _by_root_finding(form, q, inexact)
+
+
+def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
+    """The quantile near k, settled by exact comparisons, since F may hit q exactly."""
+
+    def reached(k: int) -> bool:
+        return sign(cdf(form, sp.Integer(k)) - q) >= 0
+
+    while not reached(k):
+        k += 1
+    while reached(k - 1):
+        k -= 1
+    return sp.Integer(k)
+
+
+def _by_root_finding(form: Form, q: sp.Expr, inexact: bool) -> Any:
+    # The upper half is found from the upper tail, which keeps its relative accuracy there.
+    side = 1 if float(q) <= 0.5 else -1
+
+    def gap(x: float) -> tuple[float, float]:
+        tail = total(_below(form, exact(x), side), form.facts)
+        centre, radius = approximate(tail - q if side > 0 else 1 - q - tail)
+        return float(centre), float(radius)
+
+    def rising(x: float) -> float:
+        return gap(x)[0] or 1e-300  # where F is flat at q, the quantile is the left end
+
+    low, high = -1.0, 1.0
+    while rising(low) > 0:
+        low, high = 4 * low * min(-low, 1e20), low
+    while rising(high) < 0:
+        low, high = high, 4 * high * min(high, 1e20)
+    if low < 0 < high:  # 0 is where atoms and singular ends tend to be
+        low, high = (0.0, high) if rising(0.0) < 0 else (-5e-324, 0.0) if rising(-5e-324) < 0 else (low, 0.0)
+    if not math.isfinite(high - low):
+        raise UndecidedError("The quantile lies beyond the range of floats.")
+    root = (
+        high
+        if high - low < 1e-300
+        else scipy.optimize.brentq(rising, low, high, xtol=1e-300, rtol=1e-14, maxiter=3000)
+    )
+    error = max(abs(root) * 2e-14, 5e-324)
+    while not (sum(gap(root - error)) < 0 <= (above := gap(root + error))[0] - above[1]):
+        if (error := error * 16) > 1e-3 * (high - low) + abs(root):
+            raise UndecidedError("The distribution function is too flat near q to locate the quantile.")
+    for piece in form.pieces:
+        if not any(isinstance(v, Continuous | Singular) for v in piece.point[0].free_symbols):
+            near = piece.within(*between(exact(root - error), piece.point[0], exact(root + error)))
+            if (values := _one_point(near, form)) is not None:
+                return present(values, inexact)
+    return Estimate(root, error)
+
+
+def _one_point(piece: Piece, form: Form) -> sp.Expr | None:
+    """Where an atomic piece lies, if it has been narrowed to a point."""
+    try:
+        values = example(piece, form.facts)
+    except Unsolved:
+        return None
+    return None if values is None or not is_constant(point := value_at(piece.point[0], values)) else point
+
+
+def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
+    """Q on an array: by bisection on all entries at once where F has a closed form."""
+    if not ((q >= 0) & (q <= 1)).all():
+        raise MeasureError("Every q must lie in [0, 1].")
+    one_by_one = np.vectorize(lambda level: float(quantile(form, exact(level), True)), otypes=[float])
+    if q.size <= 4 or isinstance(F := cdf_on_floats(form), np.vectorize):
+        return one_by_one(q)
+    # Non-negative floats are ordered as their bit patterns are, so 63 halvings find any one of them.
+    side = np.where(F(np.zeros(1)) >= q, -1.0, 1.0)
+    low, high = np.zeros(q.shape, dtype=np.int64), np.full(q.shape, np.float64(1e300).view(np.int64))
+    for _ in range(63):
+        middle = low + (high - low) // 2
+        outward = (F(side * middle.view(float)) >= q) == (side < 0)
+        low, high = np.where(outward, middle, low), np.where(outward, high, middle)
+    result = np.where(side < 0, -low.view(float), high.view(float)) + 0.0
+    # Rounding in F would misplace a quantile at the very top, and one where F jumps to q or is flat at it.
+    delicate = (q == 0) | (q > 1 - 1e-6)
+    if any(kind == "pinned" for sheet in form.sheets for kind in sheet.kinds) or len(form.sheets) > 1:
+        step = 1e-6 * np.abs(result) + 1e-12
+        delicate |= (np.abs(F(result + step) - q) < 1e-14) | (np.abs(F(result - step) - q) < 1e-14)
+    if delicate.any():
+        result[delicate] = one_by_one(q[delicate])
+    return result

@@ -1,0 +1,115 @@
+"""Independent draws from a probability measure."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.evaluate import context
+from bayesmeasure.calculus.integral import blocks_of, factors_of, integrate
+from bayesmeasure.calculus.nodes import Label, Pending, Singular
+from bayesmeasure.calculus.pieces import Piece, all_smoothed
+from bayesmeasure.calculus.regions import boxed
+from bayesmeasure.calculus.results import approximate, total
+from bayesmeasure.measures.forms import Form, Listed, Mixture, Power, Product
+from bayesmeasure.measures.operations import normalised
+from bayesmeasure.measures.recognition import shaped
+
+_Draw = Callable[[int], np.ndarray]
+
+
+def draws(form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
+    """n draws, as an array with one row each."""
+    if isinstance(form, Listed):
+        return form.rows.sample(n, rng).reshape(n, form.dimension)
+    if form.law is not None:
+        return _of_family(form, n, rng, {})
+    if isinstance(form, Product):
+        return np.hstack([draws(normalised(factor), n, rng) for factor in form.factors])
+    if isinstance(form, Power):
+        count = int(form.count)
+        if not form.columns:
+            return draws(form.factor, n * count, rng).reshape(n, form.dimension)
+        if form.factor.law is not None and form.factor.dimension == 1:
+            rows = {
+                s: np.tile(np.array(list(c) if isinstance(c, sp.Range) else c, dtype=float), n)
+                for s, c in zip(form.symbols, form.columns, strict=True)
+            }
+            return _of_family(form.factor, n * count, rng, rows).reshape(n, count)
+        return draws(form.expanded, n, rng)
+    if isinstance(form, Mixture):
+        parts = [(c * part.mass, part) for c, part in form.terms if part.mass != 0]
+        return _mixed(
+            [m for m, _ in parts],
+            [lambda k, p=part: draws(normalised(p), k, rng) for _, part in parts],
+            n,
+            rng,
+        )  # type: ignore[misc]
+    pieces = all_smoothed(form.pieces, form.facts, weight=False, point=False)
+    masses = [
+        total(integrate(p, sp.S.One, form.facts), form.facts) if len(pieces) > 1 else sp.S.One for p in pieces
+    ]
+    return _mixed(masses, [lambda k, p=piece: _of_piece(p, form, k, rng) for piece in pieces], n, rng)  # type: ignore[misc]
+
+
+def _of_family(
+    form: Form, n: int, rng: np.random.Generator, known: dict[sp.Symbol, np.ndarray]
+) -> np.ndarray:
+    def value(param: Any) -> Any:
+        if isinstance(param, tuple):
+            return np.array([value(entry) for entry in param])
+        return (
+            numeric.function(param, tuple(known))(*known.values())
+            if param.free_symbols
+            else float(approximate(param).centre)
+        )
+
+    assert form.law is not None
+    params = {name: value(param) for name, param in form.law.params.items()}
+    return np.reshape(form.law.family.draw(rng, n, **params), (n, form.dimension))
+
+
+def _mixed(masses: Sequence[sp.Expr], parts: Sequence[_Draw], n: int, rng: np.random.Generator) -> np.ndarray:
+    if len(parts) == 1 or n == 0:
+        return parts[0](n)
+    weights = [approximate(mass).centre for mass in masses]
+    counts = rng.multinomial(n, [float(w / context().fsum(weights)) for w in weights])
+    return rng.permutation(np.concatenate([draw(int(k)) for draw, k in zip(parts, counts, strict=True) if k]))
+
+
+def _of_piece(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
+    weights, values = factors_of(piece.weight), {}
+    for block in blocks_of(piece.variables, [*weights, *(c.expr for c in piece.where)]):
+        variables = tuple(v for v in piece.variables if v in block)
+        where = tuple(c for c in piece.where if c.involves(*block))
+        part = Piece(variables, where, sp.Mul(*(w for w in weights if w.free_symbols & block)), variables)
+        values.update(zip(variables, _of_block(part, form, n, rng).T, strict=True))
+    result = np.empty(
+        (n, len(piece.point)), dtype=object if any(isinstance(e, Label) for e in piece.point) else float
+    )
+    for i, entry in enumerate(piece.point):
+        result[:, i] = (
+            [entry.value] * n
+            if isinstance(entry, Label)
+            else numeric.function(entry, tuple(values))(*values.values())
+        )
+    whole = all(entry.is_integer for entry in piece.point) and np.abs(result).max(initial=0) < 2**53
+    return result.astype(np.int64) if whole else result
+
+
+def _of_block(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
+    if (known := shaped(piece, form.facts)) is not None:
+        return draws(known, n, rng).astype(float)
+    found = [(cell.axes, piece.weight * indicator) for cell, indicator in boxed(piece, form.facts)]
+    if piece.weight == 1 and [(type(v), *ends) for axes, _ in found for v, *ends in axes] == [
+        (Singular, 0, 1)
+    ]:
+        return (2 * rng.integers(0, 2, (n, 36)) @ 3.0 ** -np.arange(1, 37)).reshape(n, 1)
+
+    def on(axes: Any, weight: sp.Expr) -> _Draw:
+        order = [[axis.variable for axis in axes].index(v) for v in piece.variables]
+        return lambda k: numeric.sample(weight, axes, k, rng)[:, order]
+
+    return _mixed([Pending.of(w, sp.S.One, axes) for axes, w in found], [on(*cell) for cell in found], n, rng)

@@ -1,0 +1,207 @@
+"""Slicing a piece along a map y = f(point): the change of variables behind densities and conditioning.
+
+    ∫ g dμ = Σ over sheets of ∫ (∫ g · weight over the sheet's variables) dy
+
+Each yᵢ in turn replaces one continuous variable, with its Jacobian. Where none is left for it
+to replace, yᵢ is *pinned*: it sits on an atom, or is a function of the earlier coordinates.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, nonzero, zero
+from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, is_constant, narrowed
+from bayesmeasure.calculus.integral import factors_of
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Singular
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.pieces import Piece, defined, difficulty, smoothed
+from bayesmeasure.calculus.solve import Unsolved, bound_of, limit, solve
+from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures.points import Coordinates
+
+Kind = Literal["lebesgue", "cantor", "pinned"]
+VARIABLE_OF = {"lebesgue": Continuous, "cantor": Singular, "pinned": Counted}
+
+
+@cache
+def position(i: int) -> sp.Symbol:
+    """The symbol that stands for coordinate i in a sheet."""
+    return sp.Dummy("xyz"[i] if i < 3 else f"x{i + 1}", dummy_index=10**12 + i, real=True)
+
+
+def positions(dimension: int) -> tuple[sp.Symbol, ...]:
+    return tuple(map(position, range(dimension)))
+
+
+class Sheet(NamedTuple):
+    """The base measure of each coordinate, and the fibre over the point whose coordinates are `positions`."""
+
+    kinds: tuple[Kind, ...]
+    fibre: Piece
+
+    def at(self, x: Coordinates, facts: Facts, rounded: bool = False) -> Piece | None:
+        """The fibre over x, or None if x is off the sheet. At an end, the weight is its one-sided limit.
+
+        Floats are `rounded`, so they cannot lie exactly on a curve or simplex. Points beside one are
+        null for its base measure, so this version may, and does, give the nearest ones its density.
+        """
+        values = dict(zip(positions(len(x)), x, strict=True))
+        where = narrowed(
+            defined(tuple(c for c in self.fibre.where if not (rounded and _nearly_met(c, values))), values),
+            facts,
+        )
+        if where is None:
+            return None
+        piece = self.fibre._replace(where=()).at(values)._replace(where=where)
+        weight = without_zero_powers(piece.weight, facts)
+        if weight.has(sp.nan, sp.zoo):
+            weight = self._limit(values, facts)
+        return None if weight == 0 else piece._replace(weight=weight)
+
+    def _limit(self, values: dict[sp.Symbol, sp.Expr], facts: Facts) -> sp.Expr:
+        weight = self.fibre.weight
+        for y, value in values.items():
+            upper = any(
+                c.involves(y) and c.at(values).expr == 0 and c.expr.diff(y).is_negative
+                for c in self.fibre.where
+            )
+            weight = limit(weight, y, value, -1 if upper else 1)
+        if weight.has(sp.nan):
+            raise UndecidedError(f"The density has no limit that could be found at {tuple(values.values())}.")
+        return weight
+
+    def unfolded(self) -> Piece:
+        """The sheet as a piece of its own, whose point starts with the sheet's coordinates."""
+        variables = [VARIABLE_OF[kind](position(i).name) for i, kind in enumerate(self.kinds)]
+        piece = self.fibre.at(dict(zip(positions(len(variables)), variables, strict=True)))
+        return piece._replace(variables=(*variables, *piece.variables), point=(*variables, *piece.point))
+
+
+def _nearly_met(constraint: Constraint, values: dict[sp.Symbol, sp.Expr]) -> bool:
+    if constraint.relation != "==" or len(constraint.expr.free_symbols) < 2:
+        return False
+    terms = [substitute(term, values) for term in sp.Add.make_args(constraint.expr)]
+    if not all(is_constant(term) and term.is_real for term in terms):
+        return False
+    return abs(float(sp.Add(*terms))) <= 1e-15 * sum(abs(float(term)) for term in terms)
+
+
+def without_zero_powers(weight: sp.Expr, facts: Facts) -> sp.Expr:
+    """`weight` with each 0**p as the limit that it stands for: 0, 1 or ∞ by the sign of p."""
+    powers = [factor for factor in sp.Mul.make_args(weight) if factor.is_Pow and factor.base in (0, sp.zoo)]
+    for factor in powers:
+        p, rest = factor.exp * (1 if factor.base == 0 else -1), weight.xreplace({factor: sp.S.One})
+        options = {1: (0, p > 0), 0: (rest, sp.Eq(p, 0)), -1: (sp.oo, p < 0)}
+        *first, (last, _) = (options[side] for side in sorted(facts.signs(p), reverse=True))
+        weight = sp.Piecewise(*first, (last, True))
+    return weight
+
+
+def sheets_of(piece: Piece, values: Sequence[sp.Expr], facts: Facts) -> list[Sheet]:
+    """The piece sliced along the map whose coordinates are `values`."""
+    size = len(piece.point)
+    sheets = [Sheet((), piece._replace(point=(*piece.point, *values)))]
+    for i in range(len(values)):
+        sheets = [
+            Sheet((*kinds, kind), part)
+            for kinds, fibre in sheets
+            for kind, part in _sliced(fibre, size + i, position(i), facts)
+        ]
+    return [Sheet(kinds, fibre._replace(point=fibre.point[:size])) for kinds, fibre in sheets]
+
+
+def _sliced(piece: Piece, index: int, y: sp.Symbol, facts: Facts) -> Iterator[tuple[Kind, Piece]]:
+    """The piece on the set where entry `index` of its point is y."""
+    value = piece.point[index]
+    if value in piece.variables and all(
+        c.relation in (">", ">=") or not c.involves(value) for c in piece.where
+    ):
+        if isinstance(value, Continuous):
+            yield "lebesgue", piece.at({value: y})
+            return
+        if isinstance(value, Discrete):
+            yield "pinned", Piece((), (integer(y),)).then(piece.at({value: y}))
+            return
+    for part in smoothed(piece, facts, weight=False):
+        value, known = part.point[index], facts.given(*part.where)
+        if not value.is_Atom and len(value.free_symbols) > 1:
+            value = tidy(value, known)
+        diffuse = [
+            v for v in reversed(part.variables) if isinstance(v, Continuous) and v in value.free_symbols
+        ]
+        if diffuse:
+            yield from _changed(part, value, y, diffuse, facts)
+        elif isinstance(value, Singular) and value in part.variables:
+            yield "cantor", part.at({value: y}).within(Constraint(y, "cantor"))
+        elif any(isinstance(v, Singular) and v in value.free_symbols for v in part.variables):
+            raise UndecidedError(
+                "An image of the Cantor measure has no base measure here to give a density against."
+            )
+        else:
+            yield from (
+                ("pinned", p)
+                for p in smoothed(part.within(zero(y - value)), facts, weight=False, point=False)
+            )
+
+
+def _changed(
+    piece: Piece, value: sp.Expr, y: sp.Symbol, candidates: list[Continuous], facts: Facts
+) -> Iterator[tuple[Kind, Piece]]:
+    """One monotone branch after another, with y in place of a variable."""
+    for x in sorted(candidates, key=lambda v: difficulty(value, v)):
+        try:
+            union = solve([zero(value - y)], x, facts.given(*piece.where))
+        except Unsolved:
+            continue
+        for where in union:
+            root = next((c for c in where if c.relation == "==" and c.involves(x)), None)
+            part = piece.within(*where)
+            if root is None:  # the map is flat here, so it makes an atom
+                yield from (("pinned", p) for p in smoothed(part, facts, weight=False, point=False))
+            elif not any(c.relation == "==" and c != root and c.involves(y, *candidates) for c in where):
+                inverse = bound_of(root, x)[1]
+                if (branch := part.without(root).pinned(x, inverse, facts)) is not None:
+                    yield "lebesgue", branch.times(_magnitude(inverse.diff(y), facts.given(*branch.where)))
+        return
+    cause = "is opaque" if value.has(Opaque) else "could not be split into monotone branches"
+    raise UndecidedError(
+        f"The map {value} {cause}, so its image has no density here. Integrals against it still work."
+    )
+
+
+def _magnitude(slope: sp.Expr, facts: Facts) -> sp.Expr:
+    slope = slope if slope.is_Atom else tidy(slope, facts)
+    return (
+        slope
+        if facts.is_nonnegative(slope)
+        else -slope
+        if facts.signs(slope) <= NONPOSITIVE
+        else sp.Abs(slope)
+    )
+
+
+def where_positive(piece: Piece, facts: Facts, exactly: set[sp.Symbol] | None = None) -> list[Conjunction]:
+    """The piece's constraints, less the zeros of its weight that are not null.
+
+    A smooth factor that moves with a continuous variable vanishes on a null set only; so does one that
+    moves with a symbol outside `exactly`, if that is given.
+    """
+    union = [piece.where]
+    for factor in factors_of(piece.weight):
+        base, exponent = factor.as_base_exp()
+        diffuse = any(
+            isinstance(v, Continuous | Singular) for v in base.free_symbols.intersection(piece.variables)
+        )
+        if diffuse or base.has(Numerical) or (exactly is not None and not base.free_symbols <= exactly):
+            continue
+        if 0 not in facts.given(*piece.where).signs(factor):
+            continue
+        options = [(nonzero(base),), (zero(base), nonnegative(-exponent))]
+        union = [
+            w + more for w in union for o in options if (more := narrowed(o, facts.given(*w))) is not None
+        ]
+    return union
