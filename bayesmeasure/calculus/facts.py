@@ -188,7 +188,7 @@ class Facts:
                 if len(signs) > 1:
                     signs = self._signs[expr] = signs & self.signs(other)
             if {1, -1} <= signs:
-                signs = self._signs[expr] = signs & self._by_squares(expr)
+                signs = self._signs[expr] = signs & self._by_squares(expr) & self._by_ends(expr)
         return signs
 
     def _by_structure(self, expr: sp.Expr) -> Signs:
@@ -229,6 +229,18 @@ class Facts:
             if (side := self.signs(a)) in (POSITIVE, NEGATIVE):
                 signs = self.signs(factored(rest))
                 return side | signs if signs <= side | ZERO else ANY
+        return ANY
+
+    def _by_ends(self, expr: sp.Expr) -> Signs:
+        """What is linear in a probability p is a mixture of its values at p = 0 and p = 1."""
+        for p in sorted(expr.atoms(sp.Symbol), key=sp.default_sort_key):
+            slopes = [term / p for term in expr.args if term.has(p)]
+            is_linear = not any(slope.has(p) for slope in slopes) and any(s.free_symbols for s in slopes)
+            if is_linear and self.is_nonnegative(p) and self.is_nonnegative(1 - p):
+                at_zero, at_one = (expr.xreplace({p: end}) for end in (sp.S.Zero, _ONE))
+                if len(signs := self.signs(at_zero) | self.signs(at_one)) == 1:
+                    return signs
+                return self._by_structure(sp.Add((1 - p) * at_zero, p * at_one, evaluate=False))
         return ANY
 
     def _of_power(self, base: sp.Expr, exponent: sp.Expr) -> Signs:

@@ -5,6 +5,7 @@ theirs from this one normal form, so there is no table of conjugate pairs.
 """
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import sympy as sp
 
@@ -146,6 +147,14 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
             powers[base] = powers.get(base, 0) + p
 
     take(expr, _ONE)
+    # Γ(z + 1)/Γ(z) is z. Over the integers the ratio stays, since families are recognised by it.
+    gammas = [] if x.is_integer else [base for base in powers if isinstance(base, sp.gamma)]
+    for upper, lower in permutations(gammas, 2):
+        z, steps = lower.args[0], fold(upper.args[0] - lower.args[0])
+        if steps.is_Integer and 0 < steps <= 32 and (p := powers[upper]) != 0 and p + powers[lower] == 0:
+            powers[upper] = powers[lower] = sp.S.Zero
+            for i in range(steps):
+                take(z + i, p)
     exponent = terms_in(_split_varying_logs(_split_inner_powers(sp.Add(*exponents), x, facts), x, facts), x)
     constants.append(sp.exp(exponent.pop(_ONE, 0)))
     for term in [term for term in exponent if isinstance(term, sp.log)]:

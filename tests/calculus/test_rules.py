@@ -317,3 +317,8 @@ def test_residual_sum_of_squares_is_not_negative_however_it_is_written():
     for scale in (b + yy + c * m**2 - (s + c * m) ** 2 / (n + c), b + yy - wy**2 / (ww + c)):
         assert cases_of(exp(-scale * t), 0, oo)[0].where == ()
     assert len(cases_of(exp(-(b + yy - 2 * s**2 / n) * t), 0, oo)) == 2
+
+
+def test_thinned_geometric_series_converges_for_all_probabilities():
+    (case,) = cases_of((1 - p) ** k * (1 - q) ** k, 0, oo)
+    assert is_zero(case.value - 1 / (p + q - p * q), FACTS)

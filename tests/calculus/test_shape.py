@@ -23,6 +23,7 @@ UNIT = facts_of(between(0, x, 1, strict=True))
         (sqrt(2 - x) * sqrt(1 / (2 - x)), {}, {}),
         (exp(a * log(s * x) - x / s), {x: a}, {x: -1 / s}),
         (s ** (x + 1) / Positive(exp(x) * x), {x: -1}, {x: log(s) - 1}),
+        (1 / sp.beta(x, 2), {x: 1, x + 1: 1}, {}),
         (exp(-((x / s) ** a)), {}, {x**a: -(s**-a)}),
         ((1 + (x / s) ** a) ** -2, {1 + x**a / s**a: -2}, {}),
     ],

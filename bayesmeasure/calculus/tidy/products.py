@@ -147,7 +147,8 @@ class Product:
                 self.take(factor, p, on_sum)
             elif factor != -1 and self.facts.signs(factor) <= NONPOSITIVE and not factor.is_Symbol:
                 base, n = factor.as_base_exp()
-                self.take(-base, n * p, on_sum) if n.is_odd else self._put(-factor, p)
+                simpler = n.is_odd and -base != product
+                self.take(-base, n * p, on_sum) if simpler else self._put(-factor, p)
                 unsigned.append(sp.S.NegativeOne)
             else:
                 unsigned.append(factor)

@@ -79,7 +79,20 @@ def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
     candidates = [_gathered(expr, facts, joined=True).written(), _term_by_term(expr, facts)]
     if not expr.is_Add and (spread := _multiplied_out(expr)).is_Add:
         candidates.append(_term_by_term(spread, facts))
+    if (inside := _exp_taken_inside(expr)) != expr:
+        candidates.insert(0, _best(inside, facts))
     return min(candidates, key=size)
+
+
+def _exp_taken_inside(expr: sp.Expr) -> sp.Expr:
+    """eᵃ(eᵇ + c) as eᵃ⁺ᵇ + ceᵃ, where the exponents may cancel."""
+    factors = sp.Mul.make_args(expr)
+    outside = next((factor for factor in factors if isinstance(factor, sp.exp)), None)
+    total = next((factor for factor in factors if factor.is_Add and factor.has(sp.exp)), None)
+    if outside is None or total is None or len(total.args) > 8:
+        return expr
+    others = (factor for factor in factors if factor not in (outside, total))
+    return sp.Mul(*others, sp.Add(*(outside * term for term in total.args)))
 
 
 def _has_sum(expr: sp.Expr) -> bool:
