@@ -111,11 +111,6 @@ class Fit:
             )
         return fit
 
-    def factor(self, expr: sp.Expr) -> tuple[Total, Integrand]:
-        """Another function on the cell, as a constant and the rest."""
-        scale, rest = constant_and_rest(recentred(expr, self.origin))
-        return scale, Integrand(rest, self.compile)
-
     def about(self, centre: Origin) -> "Fit":
         """The same weight, measured from a point given in the present terms."""
         origin = {x: self.origin.get(x, 0.0) + centre.get(x, 0.0) for x in self.variables}

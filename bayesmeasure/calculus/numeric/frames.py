@@ -60,6 +60,13 @@ def recentred_cell(cell: Cell, origin: Origin) -> Cell:
     )
 
 
+def unsigned(expr: sp.Expr, cell: Cell) -> sp.Expr:
+    """`expr` with x for |x| where the cell makes x positive, so that it is seen to be smooth."""
+    if not expr.has(sp.Abs):
+        return expr
+    return substitute(expr, {sp.Abs(x): x for x, low, _ in cell if low.is_extended_nonnegative})
+
+
 def period(expr: sp.Expr, k: sp.Symbol) -> int:
     """An m such that steps, remainders and signs in `expr` are regular on each class of k modulo m."""
     rates = [p.exp / 2 for p in expr.atoms(sp.Pow) if p.base.is_negative]

@@ -1,5 +1,6 @@
 """∫ factor · weight over a cell: which rule is tried, and when its answer is accepted."""
 
+from collections.abc import Callable
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -14,7 +15,7 @@ from bayesmeasure.calculus.numeric.arithmetic import Formula, Frame, Logged, Nod
 from bayesmeasure.calculus.numeric.compiler import Compiler, rule
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted, rounding
-from bayesmeasure.calculus.numeric.frames import Cell, period, residue_classes
+from bayesmeasure.calculus.numeric.frames import Cell, period, recentred, residue_classes, unsigned
 from bayesmeasure.calculus.numeric.integrand import Integrand, rows_of_data
 from bayesmeasure.calculus.numeric.iterated import independent, inner_integral, two_levels
 from bayesmeasure.calculus.numeric.landmarks import is_smooth
@@ -42,7 +43,8 @@ def total(pending: Pending) -> Total:
     """The integral in floating point."""
     check_dimension(pending.cell)
     with metered(rows_of_data(pending)):
-        return _product(pending.weight, pending.factor, pending.cell)
+        cell = pending.cell
+        return _product(unsigned(pending.weight, cell), unsigned(pending.factor, cell), cell)
 
 
 def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
@@ -169,11 +171,24 @@ def too_deep(fit: Fit) -> bool:
     return fit.depth > 3 or (len(fit.cell) > 2 and fit.iterated.plan.cost > 1e7)
 
 
+def _sharing(fit: Fit, factor: sp.Expr, integral: Callable[[Integrand | None], Total | None]) -> Total | None:
+    """∫ factor · weight by a rule of the weight. A far origin c is kept out of it: ∫ (c + x) = c ∫ 1 + ∫ x."""
+    shifted = recentred(factor, fit.origin)
+    apart = (
+        fit.origin and shifted.is_Add and all(fit.compile.monomials(shifted, x)[1] == [] for x in fit.origin)
+    )
+    totals = []
+    for part in shifted.as_independent(*fit.variables, as_Add=True) if apart else [shifted]:
+        constant, rest = constant_and_rest(part)
+        if (result := integral(Integrand(rest, fit.compile) if rest else None)) is None:
+            return None
+        totals.append(constant.times(result))
+    return fit.constant.times(Total.summed(totals))
+
+
 def _about_modes(fit: Fit, factor: sp.Expr, randomly: bool = False) -> Total | None:
-    constant, integrand = fit.factor(factor)
     rules = fit.quasi_random if randomly else fit.cubature
-    result = None if rules is None else rules.integrate(integrand if integrand.factors else None)
-    return result and fit.constant.times(constant).times(result)
+    return None if rules is None else _sharing(fit, factor, rules.integrate)
 
 
 def _term_by_term(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
@@ -196,12 +211,15 @@ def _reweighted(fit: Fit, factor: sp.Expr) -> Total | None:
     """∫ factor · weight on the nodes of the weight, if they serve."""
     if fit.total.infinite or not fit.total.size or not fit.total.error < ACCEPTED:
         return None
-    constant, integrand = fit.factor(factor)
-    line = fit.line.times(lambda row, x: integrand({fit.variables[0]: x}))
-    result = Total.of(line.total())
-    if result.infinite or not result.error < max(GOOD, 30 * line.plan.tolerance, 4 * fit.total.error):
-        return None
-    return fit.constant.times(constant).times(result)
+
+    def integral(integrand: Integrand | None) -> Total | None:
+        if integrand is None:
+            return fit.total
+        result = Total.of(fit.line.times(lambda row, x: integrand({fit.variables[0]: x})).total())
+        enough = max(GOOD, 30 * fit.line.plan.tolerance, 4 * fit.total.error)
+        return result if result.error < enough and not result.infinite else None
+
+    return _sharing(fit, factor, integral)
 
 
 def accepted(fit: Fit) -> Total:

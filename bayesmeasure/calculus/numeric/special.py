@@ -94,7 +94,7 @@ def log_rising(z: Array, a: Array, log_z: Array) -> Logged:
 
 def _log_gamma(frame: Frame, z: Node) -> Logged:
     value = z.value(frame)
-    sign, log = scipy.special.gammasgn(value), scipy.special.gammaln(value)
+    sign, log = scipy.special.gammasgn(value), np.asarray(scipy.special.gammaln(value))
     if frame.wide:
         log = np.where(np.abs(value) < 1e-300, -z.log(frame)[1], log)
     return np.where(np.isnan(sign), 1.0, sign), log

@@ -112,12 +112,9 @@ def _without_rounding(f: Function, found: Survey) -> Survey:
     blurred &= ~rays.outward & (rays.anchor != 0) & (below > 7) & ~np.isnan(earlier)
     if blurred.any():
         near, _, doubt = rays.values(f, ray[blurred], grain[blurred] + np.array([3, 7]))
-        change = np.abs(near[:, 1] - near[:, 0])
-        blurred[blurred] = (
-            (change > 0.02 + 4 * doubt.sum(axis=1))
-            | (np.abs(near[:, 0] - first[blurred]) > 0.1 + 4 * doubt[:, 0])
-            | np.isnan(first[blurred])
-        )
+        # A power of d changes alike on each scale, and a smooth function ever less.
+        inner, outer = np.abs(near[:, 0] - first[blurred]), np.abs(near[:, 1] - near[:, 0])
+        blurred[blurred] = ~(inner < 0.03 + outer / 5 + 4 * doubt.sum(axis=1))
     if blurred.any():
         noise[blurred] += np.exp(np.minimum(grain - s, 0))[blurred]
         log[blurred[:, None] & (s < grain + 15) & (np.arange(s.shape[1]) > 3)] = np.nan

@@ -132,6 +132,43 @@ def test_five_coefficients_by_quasi_monte_carlo():
     assert mean(weight, cell, others[0]) == pytest.approx(1.3983359, rel=1e-3)
 
 
+def test_absolute_deviations_of_many_rows_agree_with_the_sum_over_pieces():
+    data = np.sort(special.logit(scattered(20_000, 2)))
+    log = -np.array([np.abs(data - m).sum() for m in data[8000:12_000]])
+    slopes = len(data) - 2.0 * np.arange(8001, 12_000)
+    pieces = (
+        np.exp(log[:-1] - log.max())
+        * np.diff(data[8000:12_000])
+        * special.exprel(np.diff(data[8000:12_000]) * slopes)
+    )
+    centre, _ = integral(over(exp(-abs(x - a)), data), PLANE[:1])
+    assert float(mpmath.log(centre)) == pytest.approx(log.max() + np.log(pieces.sum()), abs=1e-9)
+
+
+def test_a_hierarchical_model_is_integrated_group_by_group():
+    def normal(z, variance):
+        return exp(-(z**2) / (2 * variance)) / sqrt(2 * pi * variance)
+
+    effects, observed = [Continuous() for _ in range(3)], [28, 8, -3]
+    prior, top = normal(a, 25) / (25 + s**2), [PLANE[0], (s, 0, oo)]
+    full = prior * sp.prod(
+        normal(e - a, s**2) * normal(e - o, 100) for e, o in zip(effects, observed, strict=True)
+    )
+    reduced = prior * sp.prod(normal(o - a, 100 + s**2) for o in observed)
+    got = mean(full, [*top, *((e, -oo, oo) for e in effects)], effects[0])
+    assert got == pytest.approx(mean(reduced, top, (100 * a + 28 * s**2) / (100 + s**2)), rel=1e-7)
+
+
+def test_a_region_in_five_dimensions_has_an_honest_error():
+    variables = [Continuous() for _ in range(5)]
+    centre, radius = integral(indicator(sum(v**2 for v in variables) < 1), [(v, 0, 1) for v in variables])
+    assert abs(centre - mpmath.pi**2 / 60) < radius < 1e-2 * centre
+
+
+def test_a_ridge_that_data_do_not_identify_diverges():
+    assert integral(exp(-((a - b) ** 2)), PLANE).centre == mpmath.inf
+
+
 def test_separated_data_under_a_flat_prior_diverge():
     assert integral(logistic_rows(a + b * y, 1, [0, 0, 1, 1], [-2, -1, 1, 3]), PLANE).centre == mpmath.inf
 
