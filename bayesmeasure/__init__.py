@@ -46,4 +46,32 @@ from bayesmeasure.measures.families.multivariate import Dirichlet, Multinomial, 
 from bayesmeasure.measures.functions import indicator
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.spaces import (
+    E,
+    P,
+    Cov,
+    Event,
+    Filtration,
+    ProbabilitySpace,
+    RandomVariable,
+    SigmaAlgebra,
+    Var,
+    almost_surely,
+    doob_decomposition,
+    hitting_time,
+    independent,
+    is_martingale,
+    is_regular_conditional,
+    is_stopping_time,
+    is_submartingale,
+    is_supermartingale,
+    is_version,
+    joint,
+    maximum,
+    minimum,
+    mutually_independent,
+    sigma,
+    stopped,
+    vector,
+)
 from bayesmeasure.verdict import Verdict

@@ -148,8 +148,8 @@ class Disintegration:
                         return None
         return found.pop() if len(found) == 1 else None
 
-    def mean(self, y: Sequence[sp.Symbol]) -> sp.Expr:
-        """The conditional mean of a one-coordinate measure, as a formula in y. It is NaN off the support."""
+    def mean(self, y: Sequence[sp.Symbol], off_support: sp.Expr = sp.nan) -> sp.Expr:
+        """The conditional mean of a one-coordinate measure, as a formula in y."""
         facts = self.form.facts
         pieces = self.fibres(tuple(y), facts)
         if len(pieces) == 1:
@@ -164,7 +164,7 @@ class Disintegration:
             [case for piece in pieces for case in integrate(piece, sp.S.One, facts, patient=False)], facts
         ):
             if mass == 0 or mass is sp.oo:
-                cases.append(Case(sp.nan, where))
+                cases.append(Case(off_support, where))
             else:
                 cases += [
                     Case(value / mass if value.is_finite is not False else value, where + more)

@@ -77,6 +77,13 @@ class Kernel(Typeset):
             _region=None if domain is None else Region(domain),
         )
 
+    @classmethod
+    def on_points(cls, f: Any, keys: list[Any]) -> "Kernel":
+        """A kernel on finitely many points, whose measures `f` makes only when they are asked for."""
+        kernel = cls(f)
+        kernel.__dict__["_points"] = keys
+        return kernel
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A kernel is immutable.")
 

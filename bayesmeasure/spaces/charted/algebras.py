@@ -1,0 +1,334 @@
+"""X is σ(Y)-measurable exactly when Y(ω) = Y(ω′) implies X(ω) = X(ω′), for Borel functions on ℝⁿ."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.branches import alternatives
+from bayesmeasure.calculus.constraints import as_condition
+from bayesmeasure.calculus.facts import facts_of, narrowed
+from bayesmeasure.calculus.numbers import fold, has_float, substitute
+from bayesmeasure.calculus.probing import differ
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.formulas import Chart
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.spaces import names, results
+from bayesmeasure.spaces.charted.functions import (
+    ChartedFunctions,
+    Formulas,
+    equal_to,
+    evaluated,
+    is_step,
+    related,
+)
+from bayesmeasure.spaces.charted.regression import regression
+from bayesmeasure.spaces.charted.rewriting import Rewriter
+from bayesmeasure.spaces.names import Name
+from bayesmeasure.verdict import Verdict
+
+_MOST_NULL_ATOMS = 8
+#: Two outcomes are compared as one point of Ω × Ω only for formulas in this many coordinates.
+_MOST_DOUBLED = 4
+
+
+class Generated(NamedTuple):
+    """σ(formulas), with the null events added if it is `complete`."""
+
+    formulas: Formulas
+    complete: bool = False
+
+
+class ChartedAlgebras(ChartedFunctions):
+    """The σ-algebras of a charted space."""
+
+    def __init__(self, measure: Measure) -> None:
+        super().__init__(measure)
+        self._rewriters: dict[Formulas, Rewriter] = {}
+        self._atoms: dict[Formulas, list[sp.Basic]] = {}
+        #: For some formulas, generators from which they were built.
+        self.known_to: dict[sp.Expr, set[Formulas]] = {}
+
+    def generate(self, values: Formulas) -> Generated:
+        return Generated(tuple(value for value in dict.fromkeys(values) if self.used(value)))
+
+    def generators(self, algebra: Generated) -> Formulas:
+        return algebra.formulas
+
+    def join(self, g: Generated, h: Generated) -> Generated:
+        return Generated(tuple(dict.fromkeys(g.formulas + h.formulas)), g.complete or h.complete)
+
+    def completion(self, algebra: Generated) -> Generated:
+        return Generated(algebra.formulas, True)
+
+    def meet(self, g: Generated, h: Generated) -> Generated:
+        for smaller, larger in ((g, h), (h, g)):
+            if self.included(smaller, larger).status == "proved":
+                return smaller
+        if not (g.complete or h.complete):
+            a, b = (self.rewriter(algebra.formulas).basis for algebra in (g, h))
+            apart = [x for x in a if x not in b], [y for y in b if y not in a]
+            shared = [x for x in a if x in b]
+            # On a product of sets, only what does not vary can be a function of either factor alone.
+            if self.are_independent(*apart) and self.are_independent(shared, apart[0] + apart[1]):
+                return Generated(tuple(shared))
+            for finite, other in ((g, h), (h, g)):
+                if self.is_partition(finite):
+                    return self._unions_within(self.atoms(finite), other)
+        raise UndecidedError("No generators were found for the intersection of these σ-algebras.")
+
+    def _unions_within(self, atoms: Sequence[sp.Basic], algebra: Generated) -> Generated:
+        """The unions of atoms that lie in a σ-algebra. Two are chained if it confuses points of them."""
+        count = len(atoms)
+        pairs = [
+            (i, j)
+            for i in range(count)
+            for j in range(i + 1)
+            if i == j or self._confused(atoms[i], atoms[j], algebra)
+        ]
+        ends = np.array(pairs).T
+        by_atom = Partition(ends.ravel(), count)
+        chains = by_atom.meet(Partition(np.tile(np.arange(len(pairs)), 2), len(pairs))).labels[by_atom.firsts]
+        unions = (
+            sp.Or(*(atoms[i] for i in np.flatnonzero(chains == chain).tolist()))
+            for chain in range(1, chains.max() + 1)
+        )
+        return Generated(tuple(map(self.indicator, unions)))
+
+    def _confused(self, A: sp.Basic, B: sp.Basic, algebra: Generated) -> bool:
+        doubled, first, second = self._doubled
+        alike = equal_to(*([substitute(Y, side) for Y in algebra.formulas] for side in (first, second)))
+        return not doubled.everywhere(~(alike & substitute(A, first) & substitute(B, second)))
+
+    # Independence that shows in how the measure was built
+
+    def linked(self, *exprs: sp.Basic) -> frozenset[int]:
+        """The factors of the product measure on which the formulas depend."""
+        return frozenset(self.chart.factor_of[x] for x in self.used(*exprs))
+
+    def are_independent(self, a: Iterable[sp.Basic], b: Iterable[sp.Basic]) -> bool:
+        """Whether two lists of formulas depend on different factors of a product measure."""
+        return self.linked(*a).isdisjoint(self.linked(*b))
+
+    def relevant(self, generators: Sequence[sp.Expr], *exprs: sp.Expr) -> Formulas:
+        """The generators without those that are independent of the formulas and of the other generators."""
+        reached, factors = self.linked(*exprs), [self.linked(Y) for Y in generators]
+        while (wider := reached.union(*(f for f in factors if f & reached))) != reached:
+            reached = wider
+        return tuple(Y for Y, f in zip(generators, factors, strict=True) if f & reached)
+
+    # Atoms
+
+    def is_partition(self, algebra: Generated) -> bool:
+        """Whether the generators are events, or other step functions."""
+        return all(map(is_step, algebra.formulas))
+
+    def atoms(self, algebra: Generated) -> list[sp.Basic]:
+        if algebra.complete:
+            raise MeasureError("The completion holds each null point, so its atoms cannot be listed.")
+        formulas = algebra.formulas
+        if not formulas:
+            return [sp.true]
+        if formulas not in self._atoms:
+            parts = (
+                _shortened(A & B)
+                for A in self.atoms(Generated(formulas[:-1]))
+                for B in self._levels(formulas[-1])
+            )
+            self._atoms[formulas] = [
+                part for part in parts if part is not sp.false and not self.everywhere(~part)
+            ]
+        return self._atoms[formulas]
+
+    def _levels(self, value: sp.Expr) -> list[sp.Basic]:
+        """The sets on which a function with finitely many values takes each of them."""
+        if is_step(value):
+            return [related(value, "==", level) for level in dict.fromkeys(b.expr for b in value.args)]
+        if (keys := self.finite_range((value,))) is not None:
+            levels = [equal_to([value], points.coordinates(key)) for key in keys]
+            for _ in range(_MOST_NULL_ATOMS):  # such as ⌊3U⌋ = 3, at U = 1
+                if verdict := self.everywhere(sp.Or(*levels)):
+                    return levels
+                levels.append(equal_to([value], self.at((value,), verdict.witness)))
+        raise LimitError(f"{self.written(value).text} takes too many values for the atoms to be listed.")
+
+    # Measurability
+
+    def rewriter(self, generators: Formulas) -> Rewriter:
+        if generators not in self._rewriters:
+            self._rewriters[generators] = Rewriter(generators, self.own, self._never_zero)
+        return self._rewriters[generators]
+
+    def _never_zero(self, value: sp.Expr) -> bool:
+        if not value.free_symbols or value.is_nonzero:
+            return bool(value.is_zero is False)
+        if value.is_Mul or (value.is_Pow and value.exp.is_Integer):
+            return all(map(self._never_zero, value.args if value.is_Mul else [value.base]))
+        return len(self.used(value)) <= _MOST_DOUBLED and self.everywhere(sp.Ne(value, 0)).status == "proved"
+
+    def expressed(self, value: sp.Expr, generators: Formulas) -> sp.Expr | None:
+        """The g with value = g(generators), in the symbols of their `rewriter`, if algebra finds one."""
+        if value in self.built:
+            parts, symbols, g = self.built[value]
+            inner = [self.rewriter(generators).express(part) for part in parts]
+            if None not in inner:
+                return substitute(g, dict(zip(symbols, inner, strict=True)))
+        return self.rewriter(generators).express(value)
+
+    def is_known(self, value: sp.Expr, generators: Formulas) -> bool:
+        """Whether algebra, or the way it was built, shows the value to be a function of the generators."""
+        sources = self.known_to.get(value, ())
+        return (
+            generators in sources
+            or self.expressed(value, generators) is not None
+            or any(all(self.expressed(Y, generators) is not None for Y in source) for source in sources)
+        )
+
+    @cached_property
+    def _doubled(self) -> tuple[Chart, dict[sp.Symbol, sp.Symbol], dict[sp.Symbol, sp.Symbol]]:
+        """Ω × Ω, with the coordinates of its first and second outcome."""
+        chart, n = Chart(self.measure * self.measure), len(self.coordinates)
+        first, second = (
+            dict(zip(self.coordinates, part, strict=True)) for part in (chart.symbols[:n], chart.symbols[n:])
+        )
+        return chart, first, second
+
+    def measurable(self, values: Formulas, algebra: Generated) -> Verdict:
+        verdict = Verdict("proved", "It is a function of the generators.")
+        for value in values:
+            if not self.is_known(value, algebra.formulas):
+                found = (
+                    self._up_to_null_sets(value, algebra)
+                    if algebra.complete
+                    else self._determined(value, algebra)
+                )
+                if found.status == "refuted":
+                    return found
+                verdict = verdict if found.status == "proved" or verdict.status == "undecided" else found
+        return verdict
+
+    def included(self, g: Generated, h: Generated) -> Verdict:
+        verdict = self.measurable(g.formulas, h)
+        if g.complete and not h.complete and verdict.status != "refuted":
+            whole = self.measurable(self.own_algebra().formulas, h)
+            if whole.status == "refuted":  # it fails to tell two outcomes apart, and one may be a null event
+                point = (
+                    equal_to(self.coordinates, points.coordinates(whole.witness[0]))
+                    if whole.witness
+                    else None
+                )
+                if self.coarse is not None or point is None or self.probability(point) != 0:
+                    return Verdict("undecided", "Whether it holds every null event could not be decided.")
+            return whole
+        return verdict
+
+    def _up_to_null_sets(self, value: sp.Expr, algebra: Generated) -> Verdict:
+        """Measurable for the completion means almost surely equal to a function of the generators."""
+        verdict = self.equal(value, self.conditional_mean(value, algebra, sp.S.Zero))
+        holds = "is not" if verdict.status == "refuted" else "is"
+        return (
+            verdict
+            if verdict.status == "undecided"
+            else Verdict(verdict.status, f"It {holds} almost surely a function of the generators.")
+        )
+
+    def _determined(self, value: sp.Expr, algebra: Generated) -> Verdict:
+        """Whether outcomes with equal generators have equal values."""
+        generators = self.relevant(self.rewriter(algebra.formulas).basis, value)
+        if (pair := self._pair_by_trial(value, algebra.formulas)) is not None:
+            return _told_apart(pair)
+        verdict = Verdict(
+            "undecided", "It was neither written as a function of the generators nor shown to be none."
+        )
+        if len(self.used(value, *generators)) <= _MOST_DOUBLED or self.measure._form.size is not None:
+            doubled, first, second = self._doubled
+            here, there = ([substitute(e, side) for e in (value, *generators)] for side in (first, second))
+            try:
+                found = doubled.everywhere(~equal_to(here[1:], there[1:]) | related(here[0], "==", there[0]))
+            except (UndecidedError, LimitError):
+                return verdict
+            if found.status == "refuted":
+                n = len(self.coordinates)
+                return _told_apart(None if found.witness is None else (found.witness[:n], found.witness[n:]))
+            if found.status == "proved":
+                return Verdict("proved", "Outcomes on which the generators agree give it one value.")
+        return verdict
+
+    def _pair_by_trial(self, value: sp.Expr, generators: Formulas) -> tuple[Any, Any] | None:
+        """Two outcomes that the value tells apart, and that differ only in factors no generator uses."""
+        free = self.linked(value) - self.linked(*self.rewriter(generators).basis)
+        draws = self.chart.examples if free and value.free_symbols <= self.own else []
+        for here, other in pairwise(draws):
+            there = [
+                b if self.chart.factor_of[x] in free else a
+                for x, a, b in zip(self.coordinates, here, other, strict=True)
+            ]
+            a, b = (evaluated(value, dict(zip(self.coordinates, p, strict=True))) for p in (here, there))
+            if not (a - b).has(sp.nan, sp.zoo, sp.I) and differ(a, b, self.inexact):
+                return tuple(tuple(results.shown(e, self.inexact) for e in point) for point in (here, there))  # type: ignore[return-value]
+        return None
+
+    def factor(self, values: Formulas, through: Formulas, inexact: bool) -> Callable[..., Any]:
+        symbols, found = self.rewriter(through).symbols, []
+        for value in values:
+            if (g := self.expressed(value, through)) is None:
+                # X = g(Y) is its own conditional expectation, which is g except perhaps on a null set.
+                mean, own = regression(self.chart, value, through, sp.S.Zero)
+                if not self.everywhere(related(value, "==", self.composed(mean, own, through))):
+                    raise UndecidedError(
+                        "There is such a function, but no formula was found that holds on null sets too."
+                    )
+                g = substitute(mean, dict(zip(own, symbols, strict=True)))
+            found.append(g)
+        return FormulaFunction(symbols, tuple(found), inexact)
+
+    def show_algebra(self, algebra: Generated, name: Name) -> Name:
+        return name
+
+
+def _shortened(condition: sp.Basic) -> sp.Basic:
+    """An intersection without the inequalities that the others imply."""
+    if not isinstance(condition, sp.And) or not all(
+        part.is_Relational and not part.has(sp.Piecewise) for part in condition.args
+    ):
+        return condition
+    union = alternatives(condition, facts_of())
+    return as_condition(narrowed(where[::-1], facts_of()) or where for where in union)
+
+
+def _told_apart(pair: tuple[Any, Any] | None) -> Verdict:
+    if pair is None:
+        return Verdict("refuted", "It tells two outcomes apart, and the σ-algebra does not.")
+    a, b = (point[0] if len(point) == 1 else tuple(point) for point in pair)
+    return Verdict("refuted", f"It tells the outcomes {a} and {b} apart, and the σ-algebra does not.", (a, b))
+
+
+class FormulaFunction(names.Shown):
+    """A function that is given by a formula. It takes numbers and symbols."""
+
+    def __init__(self, symbols: Sequence[sp.Symbol], formulas: Formulas, inexact: bool) -> None:
+        self._symbols, self._formulas, self._inexact = symbols, formulas, inexact
+
+    def __call__(self, *point: Any) -> Any:
+        entries = points.coordinates(point)
+        if len(entries) != len(self._symbols):
+            raise MeasureError(f"The function takes {len(self._symbols)} coordinates, not {len(entries)}.")
+        values = dict(zip(self._symbols, entries, strict=True))
+        return results.as_point(
+            [fold(evaluated(g, values)) for g in self._formulas], self._inexact or has_float(point)
+        )
+
+    def _shown(self) -> Name:
+        ys = (
+            sp.symbols(f"y:{len(self._symbols)}", real=True)
+            if len(self._symbols) > 1
+            else (sp.Symbol("y", real=True),)
+        )
+        return names.equation(
+            names.applied(names.word("g"), *map(names.of_value, ys)), names.of_value(self(*ys))
+        )

@@ -1,0 +1,188 @@
+"""E[X | σ(Y)] = g(Y), where g(y) is the mean of the disintegration of ℙ along Y at y.
+
+Before it comes to that, the rules of conditional expectation make the problem smaller: what is
+known comes out, what is independent is averaged, and a finite partition is taken atom by atom.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.numbers import fold, has_float, substitute
+from bayesmeasure.calculus.results import sign
+from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.formulas import Chart
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.spaces.charted.algebras import ChartedAlgebras, Generated
+from bayesmeasure.spaces.charted.functions import Formulas
+from bayesmeasure.spaces.charted.regression import regression
+from bayesmeasure.spaces.outcomes import null_event_error
+
+
+def _covariance(product: sp.Expr, a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """E[XY] − E[X] E[Y], from the three means."""
+    if a.is_infinite or b.is_infinite:
+        raise NotIntegrableError("The mean is infinite, so there is no variance.")
+    return product if product.is_infinite else tidy(fold(product - a * b), facts_of())
+
+
+class ChartedIntegrals(ChartedAlgebras):
+    """The expectations and laws of a charted space."""
+
+    def probability(self, condition: sp.Basic) -> sp.Expr:
+        return self.chart.probability(condition)
+
+    def _positive_probability(self, event: sp.Basic) -> sp.Expr | None:
+        chance = self.probability(event)
+        return None if chance == 0 or (not chance.free_symbols and sign(chance) == 0) else chance
+
+    def mean(self, value: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
+        if given is None or given is sp.true:
+            return self.chart.integrate(value)
+        if (chance := self._positive_probability(given)) is None:
+            raise null_event_error()
+        if self.are_independent([value], [given]):
+            return self.chart.integrate(value)
+        total = self.chart.integrate(self.cases([(value, given)], sp.S.Zero))
+        return total if total.is_infinite else tidy(total / chance, self.measure._form.facts)
+
+    def covariance(self, a: sp.Expr, b: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
+        first = self.mean(a, given)
+        second = first if a == b else self.mean(b, given)
+        if given is None and not (first.is_infinite or second.is_infinite):
+            # Covariance is bilinear, and 0 for independent terms, so a long sum is never squared.
+            left, right = self._independent_terms(a), self._independent_terms(b)
+            if len(left) + len(right) > 2:
+                pairs = [(x, y) for f, x in left.items() for g, y in right.items() if f & g]
+                return tidy(sp.Add(*(self.covariance(x, y) for x, y in pairs)), self.measure._form.facts)
+        return _covariance(self.mean(a * b, given), first, second)
+
+    def _independent_terms(self, value: sp.Expr) -> dict[frozenset[int], sp.Expr]:
+        """A sum as terms on disjoint sets of factors, without its constant."""
+        groups: dict[frozenset[int], sp.Expr] = {}
+        for term in sp.Add.make_args(value):
+            if factors := self.linked(term):
+                touched = [f for f in groups if f & factors]
+                groups[factors.union(*touched)] = term + sp.Add(*(groups.pop(f) for f in touched))
+        return groups
+
+    def _law_at(self, values: Formulas, given: Formulas, point: Any) -> Chart:
+        if len(entries := points.flatten(point)) != len(given):
+            raise MeasureError(f"at= needs {len(given)} coordinates, not {len(entries)}.")
+        return Chart(self.law_given_values(values, given, has_float(point))(point))
+
+    def mean_at(self, value: sp.Expr, given: Formulas, point: Any) -> sp.Expr:
+        chart, (value,) = self._fibre((value,), given, point)
+        return chart.integrate(value)
+
+    def covariance_at(self, a: sp.Expr, b: sp.Expr, given: Formulas, point: Any) -> sp.Expr:
+        chart, (a, b) = self._fibre((a, b), given, point)
+        return _covariance(chart.integrate(a * b), chart.integrate(a), chart.integrate(b))
+
+    def _fibre(self, values: Formulas, given: Formulas, point: Any) -> tuple[Chart, Formulas]:
+        """The conditional law at a point, with the values as formulas on it."""
+        used = self.used(*values)
+        # On a finite space the law of the values is small. Elsewhere that of the coordinates is simpler.
+        finite = self.measure._form.size is not None
+        kept = (
+            tuple(dict.fromkeys(values))
+            if finite or not used
+            else tuple(x for x in self.coordinates if x in used)
+        )
+        chart = self._law_at(kept, given, point)
+        return chart, tuple(
+            substitute(value, dict(zip(kept, chart.symbols, strict=True))) for value in values
+        )
+
+    def conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+        mean = self._conditional_mean(value, algebra, on_null)
+        self.known_to.setdefault(mean, set()).add(algebra.formulas)
+        return mean
+
+    def _conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+        generators = algebra.formulas
+        if generators and self.is_partition(algebra):
+            return self._atom_by_atom(value, algebra, on_null)
+        if self.is_known(value, generators):
+            return value
+        basis = tuple(self.rewriter(generators).basis)
+        if (frozen := self._by_freezing(value, generators, basis)) is not None:
+            return frozen
+        given = self.relevant(basis, value)
+        return self.composed(*regression(self.chart, value, given, on_null), given)
+
+    def _atom_by_atom(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+        atoms = self.atoms(Generated(algebra.formulas))
+        means = [
+            on_null if self._positive_probability(atom) is None else self.mean(value, atom) for atom in atoms
+        ]
+        return self.cases(list(zip(means, atoms[:-1], strict=False)), means[-1])
+
+    def _by_freezing(self, value: sp.Expr, generators: Formulas, basis: Formulas) -> sp.Expr | None:
+        """E[φ(K, Z) | G] = g(K) with g(k) = E[φ(k, Z)], if K is known and Z is independent of G."""
+        known = frozenset(Y for Y in basis if Y.is_Symbol)
+        if not self.are_independent(self.used(value) - known, basis):
+            return None
+        frozen: dict[sp.Expr, sp.Symbol] = {}
+
+        def freeze(node: sp.Basic) -> sp.Basic:
+            used = self.used(node)
+            if used.isdisjoint(known):
+                return node
+            if used <= known and isinstance(node, sp.Expr):
+                return frozen.setdefault(node, sp.Dummy("k", real=True))
+            if node.is_Add or node.is_Mul:
+                whole = node.func(*(arg for arg in node.args if self.used(arg) <= known))
+                return node.func(
+                    freeze(whole), *(freeze(arg) for arg in node.args if not self.used(arg) <= known)
+                )
+            return node.func(*map(freeze, node.args))
+
+        g = self.chart.integrate(freeze(value))
+        return self.composed(g, tuple(frozen.values()), tuple(frozen))
+
+    def conditional_covariance(self, a: sp.Expr, b: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+        if algebra.formulas and self.is_partition(algebra):
+            atoms = self.atoms(Generated(algebra.formulas))
+            found = [
+                on_null if self._positive_probability(A) is None else self.covariance(a, b, A) for A in atoms
+            ]
+            return self.cases(list(zip(found, atoms[:-1], strict=False)), found[-1])
+        return _covariance(*(self.conditional_mean(value, algebra, on_null) for value in (a * b, a, b)))
+
+    def law(self, values: Formulas, given: sp.Basic | None, inexact: bool) -> Measure:
+        if given is None:
+            law = self.chart.law(values)
+        elif self._positive_probability(given) is None:
+            raise null_event_error()
+        else:
+            law = self.chart.law_on(values, given)
+        return Measure._of(law._form.marked(inexact=inexact))
+
+    def law_given_values(self, values: Formulas, given: Formulas, inexact: bool) -> Kernel:
+        return self.chart.conditional_law(values, given)
+
+    def law_given_algebra(self, values: Formulas, algebra: Generated, inexact: bool) -> Kernel:
+        return Kernel(LawAtOutcome(self, values, algebra, inexact))
+
+
+class LawAtOutcome:
+    """ω ↦ K(Y(ω)), for the conditional law K of some values given the generators Y of a σ-algebra."""
+
+    def __init__(self, omega: ChartedIntegrals, values: Formulas, algebra: Generated, inexact: bool) -> None:
+        self.omega, self.values, self.given, self.inexact = omega, values, algebra.formulas, inexact
+        self.kernel = omega.law_given_values(values, self.given, inexact) if self.given else None
+
+    def __call__(self, *outcome: Any) -> Measure:
+        point: Sequence[sp.Expr] = self.omega.at(self.given, outcome)
+        if self.kernel is not None:
+            try:
+                return self.kernel(point)
+            except NullSetError:  # on a null set any law will do, and the unconditional one is taken
+                pass
+        return self.omega.law(self.values, None, self.inexact)

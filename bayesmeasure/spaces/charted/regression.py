@@ -1,0 +1,61 @@
+"""The regression function g(y) = E[X | Y = y] as a formula, so that E[X | σ(Y)] = g(Y)."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.errors import LimitError, NotIntegrableError
+from bayesmeasure.measures.finite import Table, arithmetic, nodes
+from bayesmeasure.measures.finite.column import Column, Ratios, constant
+from bayesmeasure.measures.formulas import Chart
+from bayesmeasure.measures.integration import stand_ins
+from bayesmeasure.spaces.charted.functions import Formulas, equal_to
+from bayesmeasure.spaces.listed.integrals import block_averages
+
+#: A function on finitely many points that follows no polynomial is written out with at most this many cases.
+MOST_CASES = 5000
+_OFF_SUPPORT = sp.Dummy("off", real=True)
+
+
+def regression(
+    chart: Chart, value: sp.Expr, given: Formulas, on_null: sp.Expr
+) -> tuple[sp.Expr, Sequence[sp.Symbol]]:
+    """g and its symbols. Off the support, g is `on_null` if that is not 0, and otherwise whatever is simplest."""
+    if (table := chart.table([*given, value])) is not None:
+        symbols: Sequence[sp.Symbol] = stand_ins(len(given))
+        return _from_table(table, symbols, on_null), symbols
+    symbols, g = chart.conditional_mean(value, given, _OFF_SUPPORT)
+    cases = [tuple(case.args) for case in g.args] if isinstance(g, sp.Piecewise) else [(g, sp.true)]
+    if any(mean is sp.nan for mean, _ in cases):
+        defined = sp.Piecewise(*((int(mean is not sp.nan), where) for mean, where in cases))
+        if not chart.equal(substitute(defined, dict(zip(symbols, given, strict=True))), sp.S.One):
+            raise NotIntegrableError("The conditional expectation is ∞ − ∞ with positive probability.")
+    if on_null != 0:
+        return g.xreplace({_OFF_SUPPORT: on_null, sp.nan: on_null}), symbols
+    *first, (last, _) = [case for case in cases if case[0] not in (_OFF_SUPPORT, sp.nan)]
+    return sp.Piecewise(*first, (last, True)), symbols
+
+
+def _from_table(table: Table, symbols: Sequence[sp.Symbol], on_null: sp.Expr) -> sp.Expr:
+    *given, value = table.columns
+    levels = arithmetic.levels(given, len(table)).in_order()
+    means = block_averages(value, table.weights, levels, constant(on_null))
+    given = [column.take(levels.firsts) for column in given]
+    if len(given) == 1 and (polynomial := _polynomial_through(given[0], means, symbols[0])) is not None:
+        return polynomial
+    if levels.count > MOST_CASES:
+        raise LimitError(
+            f"This conditional expectation has more than {MOST_CASES:,} cases. Ask for one with at=."
+        )
+    where = [equal_to(symbols, row) for row in zip(*(column.exprs() for column in given), strict=True)]
+    return sp.Piecewise(*zip(means.exprs(), [*where[:-1], True], strict=True), evaluate=False)
+
+
+def _polynomial_through(ys: Column, means: Column, y: sp.Symbol) -> sp.Expr | None:
+    """The polynomial of degree at most 3 through all the points, if there is one."""
+    if not (isinstance(ys, Ratios) and isinstance(means, Ratios)) or len(ys) < 6:
+        return None
+    first = zip(ys.take(slice(4)).exprs(), means.take(slice(4)).exprs(), strict=True)
+    polynomial = sp.expand(sp.interpolate(list(first), y))
+    return polynomial if arithmetic.compare("==", nodes.values_of(polynomial, {y: ys}), means).all() else None

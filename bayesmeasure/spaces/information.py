@@ -1,0 +1,87 @@
+"""Events, random variables and σ-algebras are all information: each generates a σ-algebra."""
+
+from functools import cached_property, reduce
+from typing import Any
+
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.spaces import names
+from bayesmeasure.spaces.names import Name
+from bayesmeasure.spaces.outcomes import Algebra, Outcomes, Values
+
+
+class Information(names.Shown):
+    """Something that lives on a probability space, and that one may condition on."""
+
+    _outcomes: Outcomes
+    _name: Name
+    _inexact: bool
+    #: Functions on Ω that generate the same σ-algebra.
+    _values: Values
+
+    @cached_property
+    def _algebra(self) -> Algebra:
+        return self._outcomes.generate(self._values)
+
+    @property
+    def name(self) -> str:
+        """What it is called in print."""
+        return self._name.braced().text
+
+    def _require_measurable(self) -> None:
+        if self._outcomes.coarse is not None:
+            self._outcomes.require_measurable(self._values, self._name.braced())
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"{type(self).__name__} objects are immutable.")
+        super().__setattr__(name, value)
+
+
+def common_outcomes(*items: object) -> Outcomes:
+    """The one space on which all the information among `items` lives."""
+    spaces = [item._outcomes for item in items if isinstance(item, Information)]
+    if not spaces:
+        found = ", ".join(type(item).__name__ for item in items) or "nothing"
+        raise TypeError(f"An event, a random variable or a σ-algebra is needed here, not {found}.")
+    if any(space.identity != spaces[0].identity for space in spaces):
+        raise MeasureError(
+            "These live on different probability spaces, so they have no joint law. "
+            "Build one space for both, as in ProbabilitySpace(mu * nu) or joint(x=mu, y=nu)."
+        )
+    return spaces[0]
+
+
+def is_inexact(*items: object) -> bool:
+    """Whether a float went into any information among `items`."""
+    return any(item._inexact for item in items if isinstance(item, Information))
+
+
+def pieces_of(given: Any) -> list[Information]:
+    """One piece of information, or the several in a tuple or list."""
+    pieces = list(given) if isinstance(given, tuple | list) else [given]
+    for piece in pieces:
+        if not isinstance(piece, Information):
+            raise TypeError(
+                f"An event, a random variable or a σ-algebra is needed here, not {type(piece).__name__} "
+                f"{piece!r}. A set becomes an event through S.event(A) or X.isin(B)."
+            )
+    return pieces
+
+
+def algebra_of(outcomes: Outcomes, pieces: list[Information]) -> Algebra:
+    """The σ-algebra that the pieces generate together."""
+    return reduce(outcomes.join, [piece._algebra for piece in pieces] or [outcomes.generate(())])
+
+
+def values_of(pieces: list[Information]) -> Values:
+    """The coordinates of the pieces, one after another."""
+    return tuple(value for piece in pieces for value in piece._values)
+
+
+def measurable_together(*items: Any) -> Outcomes:
+    """The space of the items, once each is seen to be measurable on it."""
+    outcomes = common_outcomes(*items)
+    for item in items:
+        if isinstance(item, Information):
+            item._require_measurable()
+    return outcomes

@@ -1,0 +1,5 @@
+"""Finite spaces whose outcomes are listed: a function is a column, and a σ-algebra a partition."""
+
+from bayesmeasure.spaces.listed.checks import Listed
+
+__all__ = ["Listed"]

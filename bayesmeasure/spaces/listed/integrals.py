@@ -1,0 +1,177 @@
+"""On an atom C of positive probability, E[X | G] = Σ_{ω ∈ C} X(ω) ℙ(ω) / ℙ(C): a grouped sum."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import Table, arithmetic
+from bayesmeasure.measures.finite.column import Column, Objects, Ratios, column_of, constant
+from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.spaces import results, rounding
+from bayesmeasure.spaces.listed.sets import Columns, ListedSets
+from bayesmeasure.spaces.outcomes import null_event_error
+
+
+def block_averages(value: Column, weights: Column, blocks: Partition, on_null: Column) -> Column:
+    """The weighted average of the value on each block."""
+    masses, sums = weights.sum_by(blocks), arithmetic.multiply(weights, value).sum_by(blocks)
+    null = masses.signs() == 0
+    averages = arithmetic.divide(sums, arithmetic.where(null, constant(1), masses))
+    if averages.free_symbols:
+        averages = column_of(map(results.tidied, averages.exprs()), averages.inexact)
+    return arithmetic.where(null, on_null, averages)
+
+
+class ListedIntegrals(ListedSets):
+    """The expectations and laws of a listed space."""
+
+    def _require_defined(self, value: Column, rows: Any = slice(None)) -> None:
+        if isinstance(value, Objects):
+            bad = np.zeros(self.size, bool)
+            bad[rows] = (arithmetic.undefined(value) & self.table.charged)[rows]
+            if bad.any():
+                outcome = self.outcome(int(bad.argmax()))
+                raise MeasureError(f"The random variable is undefined, as 1/0 is, at the outcome {outcome}.")
+
+    def _given(self, values: Columns, event: np.ndarray | None) -> Table:
+        """The values at each outcome of the event that is not null, with its probability."""
+        rows = self.table.charged if event is None else self.table.charged & event
+        if not rows.any():
+            raise null_event_error()
+        for value in values:
+            self._require_defined(value, rows)
+        table = Table(map(self.full, values), self.table.weights)
+        return table if rows.all() else table.take(rows)
+
+    def _level(self, given: Columns, point: Any) -> np.ndarray:
+        """The event {given = point}, which must not be null."""
+        entries = points.flatten(point)
+        if len(entries) != len(given):
+            raise MeasureError(f"at= needs {len(given)} coordinates, not {len(entries)}.")
+        pairs = zip(given, map(self.constant, entries), strict=True)
+        event = np.all([self.compare("==", value, entry) for value, entry in pairs], axis=0)
+        if not (event & self.table.charged).any():
+            raise _outside_the_support(points.key(point))
+        return np.asarray(event)
+
+    def probability(self, condition: np.ndarray) -> sp.Expr:
+        weights = self.table.weights
+        if not weights.inexact:
+            return weights.take(condition).total().expr()
+        return arithmetic.divide(weights.take(condition).total(), weights.total()).expr()
+
+    def mean(self, value: Column, given: np.ndarray | None = None) -> sp.Expr:
+        return _mean(self._given((value,), given)).expr()
+
+    def covariance(self, a: Column, b: Column, given: np.ndarray | None = None) -> sp.Expr:
+        table = self._given((a, b), given)
+        centred = [arithmetic.subtract(c, _finite(_mean(Table([c], table.weights)))) for c in table.columns]
+        return _mean(Table([arithmetic.multiply(*centred)], table.weights)).expr()
+
+    def mean_at(self, value: Column, given: Columns, point: Any) -> sp.Expr:
+        return self.mean(value, self._level(given, point))
+
+    def covariance_at(self, a: Column, b: Column, given: Columns, point: Any) -> sp.Expr:
+        return self.covariance(a, b, self._level(given, point))
+
+    def conditional_mean(self, value: Column, algebra: Partition, on_null: Column) -> Column:
+        self._require_defined(value)
+        averages = _defined(block_averages(value, self.table.weights, algebra, on_null))
+        return rounding.after_averaging(value, self.table.weights, algebra, averages.take(algebra.labels))
+
+    def conditional_covariance(self, a: Column, b: Column, algebra: Partition, on_null: Column) -> Column:
+        def centred(value: Column) -> Column:
+            return self.operate("-", value, _finite(self.conditional_mean(value, algebra, constant(0))))
+
+        first = centred(a)
+        return self.conditional_mean(
+            self.operate("*", first, first if b is a else centred(b)), algebra, on_null
+        )
+
+    def law(self, values: Columns, given: np.ndarray | None, inexact: bool) -> Measure:
+        return _law(self._given(values, given), inexact)
+
+    def law_given_values(self, values: Columns, given: Columns, inexact: bool) -> Kernel:
+        table = self._given(given + values, None)
+        index = Table(table.columns[: len(given)], table.weights)
+        blocks = arithmetic.levels(index.columns, len(index)).in_order()
+        laws = _Laws(Table(table.columns[len(given) :], table.weights), blocks, inexact)
+        return _kernel(index.take(blocks.firsts), np.arange(blocks.count), laws)
+
+    def law_given_algebra(self, values: Columns, algebra: Partition, inexact: bool) -> Kernel:
+        table = self._given(values, None)
+        blocks = Partition(algebra.labels[self.table.charged], algebra.count)
+        return _kernel(self.table, algebra.labels, _Laws(table, blocks, inexact))
+
+
+def _mean(table: Table) -> Column:
+    return _defined(arithmetic.divide(arithmetic.dot(table.weights, table.columns[0]), table.weights.total()))
+
+
+def _defined(averages: Column) -> Column:
+    if arithmetic.undefined(averages).any():
+        raise NotIntegrableError("The expectation is ∞ − ∞.")
+    return averages
+
+
+def is_infinite(column: Column) -> np.ndarray:
+    if not isinstance(column, Objects):
+        return np.zeros(len(column), bool)
+    return np.array([value is sp.oo or value is -sp.oo for value in column.data.tolist()], bool)
+
+
+def _finite(mean: Column) -> Column:
+    if is_infinite(mean).any():
+        raise NotIntegrableError("The mean is infinite, so there is no variance.")
+    return mean
+
+
+def _law(table: Table, inexact: bool) -> Measure:
+    if any(is_infinite(column).any() for column in table.columns):
+        raise MeasureError(
+            "The random variable is infinite with positive probability, so it has no law on ℝ."
+        )
+    law = Table.merged(table.columns, table.weights).sorted().normalized()
+    if inexact and isinstance(law.weights, Ratios):
+        law = Table(law.columns, Ratios(law.weights.data, law.weights.denominator, inexact))
+    return Measure._of(law)
+
+
+def _outside_the_support(point: Any) -> NullSetError:
+    return NullSetError(f"The value {point!r} lies outside the support of the random variable that is given.")
+
+
+class _Laws:
+    """The conditional law on each block, made when it is first asked for."""
+
+    def __init__(self, table: Table, blocks: Partition, inexact: bool) -> None:
+        self.table, self.blocks, self.inexact = table, blocks, inexact
+        self.made: dict[int, Measure] = {}
+
+    @cached_property
+    def _rows(self) -> list[np.ndarray]:
+        return self.blocks.blocks()
+
+    def on(self, block: int) -> Measure:
+        if block not in self.made:
+            rows = self._rows[block]  # on a null block any law will do, and the unconditional one is taken
+            self.made[block] = _law(self.table.take(rows) if len(rows) else self.table, self.inexact)
+        return self.made[block]
+
+
+def _kernel(index: Table, block_of_row: np.ndarray, laws: _Laws) -> Kernel:
+    return Kernel.on_points(partial(_law_at, index, block_of_row, laws), index.keys())
+
+
+def _law_at(index: Table, block_of_row: np.ndarray, laws: _Laws, point: Any) -> Measure:
+    if (row := index.index(points.key(point))) is not None:
+        return laws.on(int(block_of_row[row]))
+    if any(entry.free_symbols for entry in points.coordinates(point)):
+        raise TypeError("The conditional laws of a finite space are looked up at points, not at symbols.")
+    raise _outside_the_support(point)

@@ -1,0 +1,42 @@
+"""Which rows of some columns lie in a user's set."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import as_condition
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures.finite import Table, arithmetic, calls, nodes
+from bayesmeasure.measures.finite.column import Column, Objects, Ratios, constant
+from bayesmeasure.measures.sets import Region
+
+
+def members_of(region: Region, columns: Sequence[Column], n: int) -> np.ndarray:
+    """A mask of the n rows."""
+    if region.predicate is not None:
+        return calls.mask_from(region.predicate, columns, n)
+    if isinstance(region.members, set | frozenset):
+        if not region.keys:
+            return np.zeros(n, bool)
+        listed = calls.columns_of(list(region.keys))
+        if len(listed) != len(columns):
+            raise MeasureError(
+                f"The points here have {len(columns)} coordinates, but those of the set have {len(listed)}."
+            )
+        both = [arithmetic.concatenate(pair) for pair in zip(columns, listed, strict=True)]
+        labels = arithmetic.levels(both, n + len(region.keys)).labels
+        wanted = np.zeros(len(labels), bool)
+        wanted[labels[n:]] = True
+        return wanted[labels[:n]]
+    if not any(isinstance(column, Objects) for column in columns):
+        symbols = tuple(sp.Dummy("x", real=True) for _ in columns)
+        try:
+            inside = nodes.values_of(
+                as_condition(region.at(symbols, facts_of())), dict(zip(symbols, columns, strict=True))
+            )
+            return arithmetic.compare("!=", inside.repeated(n), constant(0))
+        except UndecidedError:  # a set such as ℚ has no formula, and is asked point by point
+            pass
+    return calls.mask_from(region.as_function(Table(columns, Ratios(np.ones(n, int)))), columns, n)

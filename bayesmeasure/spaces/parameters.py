@@ -1,0 +1,67 @@
+"""A claim with a user's symbols in it is a claim about all of their admissible values."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.numbers import exact, substitute
+from bayesmeasure.calculus.results import sign
+from bayesmeasure.calculus.tidy import is_zero, tidy
+from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures.finite.arithmetic import RELATIONS
+from bayesmeasure.measures.finite.column import UNKNOWN, Column
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.verdict import Verdict
+
+_TRIALS = [
+    sp.Rational(*ratio) for ratio in ((1, 3), (1, 7), (4, 5), (2, 1), (-1, 2), (1, 50), (7, 1), (-3, 1))
+]
+_MOST_TRIALS = 200
+
+
+def _admissible(
+    symbols: Iterable[sp.Symbol], conditions: tuple[sp.Basic, ...]
+) -> Iterator[dict[Any, sp.Expr]]:
+    """Some simple values of the symbols that meet the conditions and what the symbols declare."""
+    symbols = sorted(set(symbols).union(*(c.free_symbols for c in conditions)), key=sp.default_sort_key)
+    choices = [[value for value in _TRIALS if sp.check_assumptions(value, symbol)] for symbol in symbols]
+    for values in islice(product(*choices), _MOST_TRIALS):
+        trial = dict(zip(symbols, values, strict=True))
+        if all(condition.xreplace(trial) is sp.true for condition in conditions):
+            yield trial
+
+
+def holds_for_all(gap: sp.Expr, relation: str, measure: Measure) -> Verdict:
+    """Whether gap stands in the relation to 0 for all values of the symbols that the measure allows."""
+    conditions, holds = tuple(measure.conditions), RELATIONS[relation]
+    facts = measure._form.facts
+    if is_zero(gap, facts) or all(holds(side, 0) for side in facts.signs(tidy(gap, facts))):
+        return Verdict("proved", "")
+    for trial in _admissible(gap.free_symbols, conditions):
+        value = substitute(gap, {symbol: exact(number) for symbol, number in trial.items()})
+        try:
+            if value.has(sp.nan, sp.zoo, sp.I) or holds(sign(value), 0):
+                continue
+        except UndecidedError:
+            continue
+        where = ", ".join(f"{symbol} = {number}" for symbol, number in trial.items())
+        return Verdict("refuted", f"It fails for {where}." if where else "")
+    return Verdict("undecided", f"Whether {gap} {relation} 0 could not be decided.")
+
+
+def first_failure(gaps: Column, relation: str, measure: Measure) -> tuple[int | None, Verdict]:
+    """The first of some exact gaps that does not stand in the relation to 0, with the verdict on them all."""
+    signs = gaps.signs()
+    if (failed := (signs != UNKNOWN) & ~RELATIONS[relation](signs, 0)).any():
+        return int(failed.argmax()), Verdict("refuted", "")
+    verdict, seen = Verdict("proved", ""), set()
+    for row in np.flatnonzero(signs == UNKNOWN).tolist():
+        if (gap := gaps.expr(row)) not in seen:
+            seen.add(gap)
+            if (found := holds_for_all(gap, relation, measure)).status == "refuted":
+                return row, found
+            verdict = verdict if found.status == "proved" else found
+    return None, verdict

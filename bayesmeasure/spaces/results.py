@@ -1,0 +1,59 @@
+"""Values as a user gets them: exact, or floats where a float went in, and labels as they were typed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.calculus.numbers import as_fraction
+from bayesmeasure.calculus.results import present
+from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures.finite.column import Column, Floats, Objects, Ratios
+
+
+def tidied(expr: sp.Expr) -> sp.Expr:
+    """A sum or ratio of weights, written well."""
+    return expr if expr.is_Atom or as_fraction(expr) is not None else tidy(expr, facts_of())
+
+
+def shown(expr: sp.Expr, inexact: bool) -> Any:
+    """One value as it stands in a table or a sentence, where it may be undefined."""
+    if isinstance(expr, Label):
+        return expr.value
+    if expr.has(sp.nan, sp.zoo):
+        return "undefined"
+    value = present(expr, inexact)
+    return int(value) if isinstance(value, sp.Integer) else value
+
+
+def as_point(exprs: Sequence[sp.Expr], inexact: bool) -> Any:
+    """A number or label, or a tuple of several."""
+    if any(expr is sp.nan or expr.has(sp.zoo) or expr.is_extended_real is False for expr in exprs):
+        raise MeasureError("The random variable is undefined there, as 1/0 is.")
+    entries = tuple(expr.value if isinstance(expr, Label) else present(expr, inexact) for expr in exprs)
+    return entries[0] if len(entries) == 1 else entries
+
+
+def _one_array(column: Column, inexact: bool) -> np.ndarray:
+    numbers = not isinstance(column, Objects) or not (column.has_labels or column.has_formulas)
+    if isinstance(column, Floats) or (numbers and (inexact or column.inexact)):
+        return column.floats()
+    if isinstance(column, Ratios) and (whole := column.reduced()).denominator == 1:
+        return whole.holding(whole.bound)
+    levels = column.levels()
+    distinct = [
+        e if e.has(sp.nan, sp.zoo) else as_point([e], inexact) for e in column.take(levels.firsts).exprs()
+    ]
+    return np.fromiter(distinct, object, levels.count)[levels.labels]
+
+
+def as_array(columns: Sequence[Column], inexact: bool) -> np.ndarray:
+    """A read-only array with one row for each entry of the columns."""
+    arrays = [_one_array(column, inexact) for column in columns]
+    array = arrays[0].view() if len(arrays) == 1 else np.stack(arrays, axis=1)
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,188 @@
+"""A probability space is a set Ω, a σ-algebra of events, and a measure ℙ on them with ℙ(Ω) = 1."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.numbers import is_number
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.spaces import names
+from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma, trivial
+from bayesmeasure.spaces.information import common_outcomes
+from bayesmeasure.spaces.kinds import joint_measure, outcomes_of
+from bayesmeasure.spaces.names import Name
+from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, region_of, vector
+
+
+class ProbabilitySpace(names.Shown):
+    """The space (Ω, F, ℙ) of a probability measure, whose declared support is Ω.
+
+    Parameters
+    ----------
+    measure : Measure
+        Of mass 1. It may be finite, countable, continuous or mixed.
+    sigma_algebra : list of sets, optional
+        Sets that generate F. Without it, F is all the Borel sets.
+
+    Examples
+    --------
+    >>> S = bm.ProbabilitySpace(bm.Finite({"rain": 1, "cloud": 2, "sun": 5}).normalize())
+    >>> X = S.variable({"rain": 10, "cloud": 4, "sun": 0}, name="X")
+    >>> bm.E(X, given=bm.sigma(X > 0))
+    ω      P    E[X | σ({X > 0})]
+    rain   1/8  6
+    cloud  1/4  6
+    sun    5/8  0
+    """
+
+    def __init__(self, measure: Measure, sigma_algebra: Iterable[Any] | None = None) -> None:
+        if not isinstance(measure, Measure):
+            raise TypeError(f"A probability space needs a Measure, such as Finite(...), not {measure!r}.")
+        self._outcomes = omega = outcomes_of(measure)
+        if sigma_algebra is not None:
+            if not isinstance(sigma_algebra, list | tuple | set | frozenset):
+                raise TypeError(f"sigma_algebra is a list of generating sets, not {sigma_algebra!r}.")
+            omega.coarse = sigma(self.trivial, [self.event(A) for A in sigma_algebra])._algebra
+
+    @property
+    def measure(self) -> Measure:
+        """ℙ."""
+        return self._outcomes.measure
+
+    @cached_property
+    def coordinates(self) -> tuple[RandomVariable, ...]:
+        """The random variables ω ↦ ωᵢ, one for each coordinate."""
+        omega = self._outcomes
+        pairs = zip(omega.coordinates, omega.coordinate_names(), strict=True)
+        return tuple(
+            RandomVariable(omega, (value,), name, getattr(value, "inexact", False)) for value, name in pairs
+        )
+
+    def __getattr__(self, name: str) -> RandomVariable:
+        named = {} if name.startswith("_") else self._outcomes.named
+        if name not in named:
+            known = f" Its variables are {', '.join(named)}." if named else ""
+            raise AttributeError(f"The space has no attribute or variable {name!r}.{known}")
+        return vector(*self.coordinates[named[name]]).named(name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._outcomes.named]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError("A probability space is immutable.")
+        super().__setattr__(name, value)
+
+    @cached_property
+    def trivial(self) -> SigmaAlgebra:
+        """The least σ-algebra, {∅, Ω}."""
+        return trivial(self._outcomes)
+
+    @cached_property
+    def sigma_algebra(self) -> SigmaAlgebra:
+        """F, the σ-algebra of all events."""
+        return SigmaAlgebra(self._outcomes, self._outcomes.own_algebra(), Name("F", r"\mathcal{F}"))
+
+    def variable(self, f: Any, name: str | None = None) -> RandomVariable:
+        """The random variable ω ↦ f(ω).
+
+        Parameters
+        ----------
+        f : function, dict, array or number
+            An array holds the values in the order of the points of a finite space.
+        name : str, optional
+
+        Examples
+        --------
+        >>> S = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2)
+        >>> bm.E(S.variable(lambda u, v: u * v))
+        1/4
+        """
+        omega, shown = self._outcomes, names.word("X" if name is None else name)
+        if isinstance(f, RandomVariable | Event):
+            common_outcomes(self.trivial, f)
+        if isinstance(f, RandomVariable | Event) or (is_number(f) and not callable(f)):
+            X = as_variable(f, omega)
+            return X if name is None else X._renamed(shown)
+        if points.is_sequence(f):
+            values = omega.from_array(f)
+            return RandomVariable(omega, values, shown, any(getattr(v, "inexact", False) for v in values))
+        function = Function(f, "A random variable")
+        values = omega.call(function, omega.coordinates)
+        if name is None and not isinstance(f, Mapping) and getattr(f, "__name__", "<").isidentifier():
+            shown = names.word(f.__name__)
+        return RandomVariable(omega, values, shown, function.inexact)
+
+    def event(self, A: Any, name: str | None = None) -> Event:
+        """The event of the outcomes in A, which is a SymPy set, a Python set or a predicate.
+
+        Examples
+        --------
+        >>> S = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2)
+        >>> bm.P(S.event(lambda u, v: u + v < 1))
+        1/2
+        """
+        omega = self._outcomes
+        if isinstance(A, Event):
+            common_outcomes(self.trivial, A)
+            return A if name is None else Event(omega, A._condition, names.word(name), A._inexact)
+        condition = omega.preimage(omega.coordinates, region := region_of(A))
+        return Event(omega, condition, None if name is None else names.word(name), region.inexact)
+
+    def regular_conditional(self, G: Any) -> Kernel:
+        """The kernel ω ↦ ℙ( · | G)(ω).
+
+        Examples
+        --------
+        >>> S = bm.ProbabilitySpace(bm.Finite([1, 2, 3, 4]))
+        >>> S.regular_conditional(bm.sigma(S.event({1, 2})))(1)({2})
+        1/2
+        """
+        G = sigma(G)
+        common_outcomes(self.trivial, G)
+        G._require_measurable()
+        return self._outcomes.law_given_algebra(self._outcomes.coordinates, G._algebra, G._inexact)
+
+    def _shown(self) -> Name:
+        subject = (
+            vector(*(getattr(self, name) for name in self._outcomes.named))._name
+            if self._outcomes.named
+            else names.OMEGA
+        )
+        law = Name(repr(self.measure), sp.latex(self.measure))
+        shown = Name(f"{subject.text} ~ {law.text}", rf"{subject.latex} \sim {law.latex}")
+        if self._outcomes.coarse is not None:
+            shown = names.listing([shown, self.sigma_algebra._shown()])
+        return shown.inside("ProbabilitySpace({})", r"\left(\Omega, \mathcal{F}, \mathbb{P}\right):\ {}")
+
+
+def joint(**variables: Any) -> ProbabilitySpace:
+    """The space of a hierarchical model, whose named random variables are its attributes.
+
+    Parameters
+    ----------
+    **variables : Measure, or a function that returns one
+        The law of each variable given the earlier ones. A function's parameters name those it
+        depends on. A variable on tuples stays whole, and is indexed as ``S.x[0]``.
+
+    Examples
+    --------
+    >>> S = bm.joint(mu=bm.Normal(0, 1), x=lambda mu: bm.Normal(mu, 1) ** 2)
+    >>> bm.Cov(S.x[0], S.x[1]), bm.E(S.mu, given=S.x, at=(1, 5))
+    (1, 2)
+    """
+    if not variables:
+        raise TypeError("joint needs at least one variable, as in joint(x=Normal(0, 1)).")
+    for name in variables:
+        if name.startswith("_") or hasattr(ProbabilitySpace, name):
+            raise MeasureError(f"A variable cannot be called {name!r}, since the space uses that name.")
+    measure, parts = joint_measure(variables)
+    space = ProbabilitySpace(measure)
+    space._outcomes.named = parts
+    return space
