@@ -104,6 +104,8 @@ class Held(_Leaf):
         return sp.Rational(self.value)._eval_evalf(prec)
 
     def _sympystr(self, printer: Any) -> str:
+        if not 1e-300 < abs(self.value) < 1e300:  # beyond floats, and perhaps too long to write out
+            return str(self._eval_evalf(53))
         return str(self.value if self.value.denominator == 1 else float(self.value))
 
     _latex = _sympystr
