@@ -172,7 +172,7 @@ def too_deep(fit: Fit) -> bool:
 
 
 def _sharing(fit: Fit, factor: sp.Expr, integral: Callable[[Integrand | None], Total | None]) -> Total | None:
-    """∫ factor · weight by a rule of the weight. A far origin c is kept out of it: ∫ (c + x) = c ∫ 1 + ∫ x."""
+    """∫ factor · weight by a rule of the weight. A far origin c is kept out: ∫ (c + x) = c ∫ 1 + ∫ x."""
     shifted = recentred(factor, fit.origin)
     apart = (
         fit.origin and shifted.is_Add and all(fit.compile.monomials(shifted, x)[1] == [] for x in fit.origin)

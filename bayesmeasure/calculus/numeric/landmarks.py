@@ -18,9 +18,7 @@ from bayesmeasure.calculus.shape import polynomial
 
 _KINKS = (sp.Abs, sp.sign, sp.Heaviside)
 _STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
-_DISTANCES = np.exp(
-    np.concatenate([[-600, -200, -60, -30], np.arange(-16, 16.1, 0.5), [20, 30, 60, 200, 600]])
-)
+_DISTANCES = np.exp(np.concatenate([[-200, -60, -30], np.arange(-16, 16.1, 0.5), [20, 30, 60, 200]]))
 #: The most rows of data whose kinks are all followed.
 MOST_KINKS = 2_000_000
 
@@ -97,6 +95,15 @@ def packed(row: np.ndarray, x: np.ndarray, rows: int, most: int | None = None) -
     return matrix[:, :most]
 
 
+def _side(g: Node, points: Points) -> np.ndarray:
+    """The sign of g, also where its value underflows."""
+    frame = Frame(points)
+    if np.all(value := g.value(frame)):
+        return np.sign(value)
+    sign, log = g.log(frame)
+    return np.where(value == 0, np.where(log > -np.inf, sign, 0), np.sign(value))
+
+
 def _sign_changes(g: Node, x: sp.Symbol, points: Points, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """For each of some outer points, the zeros of g that a search over all scales brackets."""
     n, low, high = len(low), low[:, None], high[:, None]
@@ -104,14 +111,14 @@ def _sign_changes(g: Node, x: sp.Symbol, points: Points, low: np.ndarray, high: 
     even = low + (high - low) * np.linspace(0, 1, 513 if n == 1 else 17)
     grid = np.hstack([np.tile([*distances, *-distances], (n, 1)), low + distances, high - distances, even])
     grid = np.sort(np.where((grid >= low) & (grid <= high) & np.isfinite(grid), grid, np.nan), axis=1)
-    values = g.value(Frame(select(points, (slice(None), None)) | {x: Coordinate(grid)})) + 0 * grid
+    values = _side(g, select(points, (slice(None), None)) | {x: Coordinate(grid)}) + 0 * grid
     row, j = np.nonzero(
         ((values[:, 1:] > 0) != (values[:, :-1] > 0)) & ~np.isnan(values[:, 1:] * values[:, :-1])
     )
     here, rising = select(points, row), values[row, j + 1] > 0
 
     def past(s: np.ndarray) -> np.ndarray:
-        value = g.value(Frame(here | {x: Coordinate(s)}))
+        value = _side(g, here | {x: Coordinate(s)})
         return np.where(rising, value >= 0, value <= 0)
 
     return packed(row, bisect(past, grid[row, j], grid[row, j + 1]), n, 200 if n == 1 else 8)

@@ -208,7 +208,8 @@ class Product(Node):
         return sign, log
 
     def size(self, frame: Frame) -> Array:
-        return np.fmax(math.prod(factor.size(frame) for factor in self.factors), super().size(frame))
+        losses = (np.fmax(factor.size(frame) / np.abs(factor.value(frame)), 1) for factor in self.factors)
+        return super().size(frame) * math.prod(np.where(loss < np.inf, loss, 1) for loss in losses)
 
     def log_size(self, frame: Frame) -> Array:
         return sum(factor.log_size(frame) for factor in self.factors)
