@@ -111,8 +111,8 @@ class Facts:
         expr, relation = constraint
         if constraint in self.constraints:
             return True
-        if expr.has(Label):
-            return None if expr.free_symbols else relation == "!=" or relation.startswith("not")
+        if expr.has(Label) and not expr.has(sp.Piecewise):
+            return self._of_label(constraint)
         if relation in ALLOWED:
             signs = self.signs(expr)
             return True if signs <= ALLOWED[relation] else None if signs & ALLOWED[relation] else False
@@ -123,6 +123,19 @@ class Facts:
         else:
             member = None if (value := as_fraction(expr)) is None else in_cantor_set(value)
         return None if member is None else member != relation.startswith("not")
+
+    def _of_label(self, constraint: Constraint) -> bool | None:
+        """A label is no number and no other label, so a symbol that is one is nothing else."""
+        expr, relation = constraint
+        if not expr.free_symbols:
+            return relation == "!=" or relation.startswith("not")
+        for known, how in self.constraints:
+            if how in ("==", "!=") and relation in ("==", "!=") and known.has(Label):
+                if expr in (known, -known):
+                    return how == relation
+                if how == "==" and not ((expr - known).free_symbols and (expr + known).free_symbols):
+                    return relation == "!="
+        return None
 
     def is_positive(self, expr: sp.Expr) -> bool:
         return self.signs(expr) <= POSITIVE

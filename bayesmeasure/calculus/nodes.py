@@ -126,6 +126,9 @@ class Label(_Leaf):
     def _hashable_content(self) -> tuple[str]:
         return (repr(self.value),)
 
+    def _eval_Eq(self, other: sp.Basic) -> sp.Basic | None:
+        return sp.S(self == other) if isinstance(other, Label) or other.is_number else None
+
     def _latex(self, printer: Any) -> str:
         return latex_text(str(self.value))
 

@@ -121,7 +121,7 @@ def _solve(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Uni
             return [] if bound is None else [bound]
 
         return _by_sign(slope, x, facts, isolated)
-    if expr.is_Mul:
+    if expr.is_Mul and ((-expr).is_Mul or (-expr).is_Pow):
         return _product(expr.args, relation, x, facts)
     if expr.is_Pow and x not in expr.exp.free_symbols:
         return _product([expr], relation, x, facts)
@@ -380,11 +380,11 @@ def _open_range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[Constraint]:
 def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
     """g(x) = y, where g has no inverse in closed form: between its turning points it has a numerical one."""
     constant, g = expr.as_independent(x, as_Add=True)
-    if g.free_symbols != {x} or g.has(Numerical) or _TURNING in facts.constraints:
+    if g.free_symbols != {x} or g.has(Numerical) or CLOSED_FORM in facts.constraints:
         raise Unsolved
     y, slope, union = -constant, g.diff(x), []
     for direction, rising in ((1, nonnegative(slope)), (-1, positive(-slope))):
-        for stretch in _solve(*rising, x, facts.given(_TURNING)):
+        for stretch in _solve(*rising, x, facts.given(CLOSED_FORM)):
             known = facts.given(*stretch)
             if pinned := [c for c in stretch if c.relation == "==" and c.involves(x)]:
                 value = substitute(expr, {x: bound_of(pinned[0], x)[1]})
@@ -394,16 +394,20 @@ def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) 
             bottom, top = (limit(g, x, low, 1), limit(g, x, high, -1))[::direction]
             if sp.nan in (bottom, top):
                 raise Unsolved
-            inside = [
-                nonnegative(gap) for gap, end in ((y - bottom, bottom), (top - y, top)) if not end.is_infinite
+            # A limit at an infinite end of the stretch is approached, and not attained.
+            ends = zip((y - bottom, top - y), (bottom, top), (low, high)[::direction], (1, -1), strict=True)
+            limits = [
+                (Constraint(gap, ">" if place.is_infinite else ">="), beyond)
+                for gap, value, place, beyond in ends
+                if not value.is_infinite
             ]
+            inside = [within for within, _ in limits]
             root = Inverse(g.xreplace({x: ARGUMENT}), y, low, high)
             options = [(*inside, Constraint(direction * (x - root), relation))]
-            options += [(positive(bottom - y),)] * (not bottom.is_infinite and 1 in ALLOWED[relation])
-            options += [(positive(y - top),)] * (not top.is_infinite and -1 in ALLOWED[relation])
+            options += [(within.negated(),) for within, beyond in limits if beyond in ALLOWED[relation]]
             union += [stretch + where for option in options if (where := narrowed(option, known)) is not None]
     return union
 
 
-#: Marks the search for turning points, which must not start such a search of its own.
-_TURNING = positive(sp.Dummy("turning"))
+#: Among the facts, this rules out numerical inverses.
+CLOSED_FORM = positive(sp.Dummy("closed form"))

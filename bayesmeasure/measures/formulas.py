@@ -14,8 +14,9 @@ import sympy as sp
 
 from bayesmeasure.calculus.branches import alternatives
 from bayesmeasure.calculus.constraints import zero
+from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Counted, Discrete
-from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.pieces import Piece, few_values, listed
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, weakest
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.results import total
@@ -73,6 +74,24 @@ def _examples(form: Form) -> list[Coordinates]:
         if values is not None:
             found.append(tuple(value_at(entry, values) for entry in region.point))
     return found
+
+
+def _merged_listing(piece: Piece, facts: Facts) -> list[Piece] | None:
+    """The piece with its small discrete variables listed one by one and like terms collected, if few remain."""
+    ranges = {x: values for x in piece.variables if (values := few_values(piece, x, facts, 8)) is not None}
+    if len(ranges) < 4:
+        return None
+    terms = {piece: sp.S.One}
+    for step, (x, values) in enumerate(ranges.items()):
+        before, terms = terms, {}
+        for old, coefficient in before.items():
+            for new in listed(old, x, values, facts):
+                number, rest = new.weight.as_coeff_Mul()
+                like = new._replace(weight=rest)
+                terms[like] = terms.get(like, 0) + coefficient * number
+        if len(terms) > 8 * (step + 4):
+            return None
+    return [part.times(coefficient) for part, coefficient in terms.items()]
 
 
 class Chart:
@@ -155,13 +174,37 @@ class Chart:
     # Integrals and laws
 
     def integrate(self, expr: sp.Expr) -> sp.Expr:
+        if (form := self._summed_out([expr])) is not None:
+            return total(formula_cases(form, y := stand_ins(1), y[0]), form.facts)
         return total(formula_cases(self.form, self.symbols, expr), self.form.facts)
 
     def probability(self, condition: sp.Basic) -> sp.Expr:
+        if (table := self.table([condition])) is not None:
+            return table.weight_at(1)
         return self.integrate(sp.S(indicator(condition)))
 
     def law(self, exprs: Sequence[sp.Expr]) -> Measure:
-        return Measure._of(operations.law(self.form, self.symbols, exprs))
+        if isinstance(self.form, Listed) and not self.form.parameters:
+            rows = self.form.rows
+            columns = dict(zip(self.symbols, rows.columns, strict=True))
+            table = Table.merged([values_of(e, columns).repeated(len(rows)) for e in exprs], rows.weights)
+            return Measure._of(Listed(table, self.form.conditions, self.form.inexact))
+        return Measure._of(self._summed_out(exprs) or operations.law(self.form, self.symbols, exprs))
+
+    def _summed_out(self, exprs: Sequence[sp.Basic]) -> Form | None:
+        """The law of formulas in many dependent coordinates with few values each, such as tosses of one coin."""
+        form, symbols = self._touched(exprs)
+        if not isinstance(form, Pieces) or len(form.pieces) != 1 or len(symbols) < 5:
+            return None
+        (piece,) = form.pieces
+        found = _merged_listing(
+            piece._replace(point=tuple(at_point(e, symbols, piece.point) for e in exprs)), form.facts
+        )
+        return (
+            None
+            if found is None
+            else Pieces(found, len(exprs), form.conditions, form.inexact, form.normalised)
+        )
 
     def law_on(self, exprs: Sequence[sp.Expr], event: sp.Basic) -> Measure:
         """The law of the formulas given an event of positive probability."""
@@ -180,6 +223,8 @@ class Chart:
 
     def _pieces(self, exprs: Sequence[sp.Basic]) -> list[tuple[Piece, tuple[Any, ...]]]:
         """The pieces of the factors that the formulas mention, each with the formulas at its point."""
+        if (summed := self._summed_out(exprs)) is not None:
+            return [(piece, piece.point) for piece in summed.pieces]
         form, symbols = self._touched(exprs)
         return [(piece, tuple(at_point(e, symbols, piece.point) for e in exprs)) for piece in form.pieces]
 
@@ -189,7 +234,13 @@ class Chart:
         ]
         return Disintegration(self._touched([*exprs, *given])[0], mapped, Measure._of)
 
-    def conditional_law(self, exprs: Sequence[sp.Expr], given: Sequence[sp.Expr]) -> Kernel:
+    def conditional_law(
+        self, exprs: Sequence[sp.Expr], given: Sequence[sp.Expr], inexact: bool = False
+    ) -> Kernel:
+        if inexact and not self.form.inexact:
+            return Chart(Measure._of(self.form.marked(inexact=True)), self.symbols).conditional_law(
+                exprs, given
+            )
         if (table := self.table([*given, *exprs])) is None:
             return conditional_kernel(self.disintegration(exprs, given))
         index, values = (

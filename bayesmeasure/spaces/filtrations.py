@@ -142,7 +142,7 @@ def is_stopping_time(T: Any, F: Filtration) -> Verdict:
     --------
     >>> X, Y = bm.ProbabilitySpace(bm.Finite([-1, 1]) ** 2).coordinates
     >>> F = bm.Filtration.natural([0, X, X + Y])
-    >>> bm.is_stopping_time(1 + (X > 0), F).status
+    >>> bm.is_stopping_time(1 + (X > 0).indicator, F).status
     'proved'
     """
     F = as_filtration(F)

@@ -86,7 +86,7 @@ def of_value(value: Any) -> Name:
     if isinstance(value, tuple):
         return listing(map(of_value, value)).within(ATOM)
     if isinstance(value, set | frozenset | list | range):
-        members = sorted(value, key=_in_order) if isinstance(value, set | frozenset) else value
+        members = sorted(value, key=in_order) if isinstance(value, set | frozenset) else value
         return set_of([of_value(member) for member in members[:SHOWN]], len(value))
     if isinstance(value, sp.Basic):
         binding = ATOM if value.is_Symbol or isinstance(value, sp.Set) else SUM
@@ -100,7 +100,8 @@ def of_value(value: Any) -> Name:
     return Name(str(value), latex_text(str(value)))
 
 
-def _in_order(value: Any) -> tuple[bool, Any]:
+def in_order(value: Any) -> tuple[bool, Any]:
+    """A key that sorts numbers by size, and labels after them."""
     return (False, value) if isinstance(value, int | float | Fraction) else (True, str(value))
 
 

@@ -23,6 +23,8 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.errors import NotMeasurableError, NullSetError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import MOST_OUTCOMES, Table
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
@@ -234,6 +236,18 @@ class Outcomes(ABC):
 
     @abstractmethod
     def show_algebra(self, algebra: Algebra, name: Name) -> Name: ...
+
+
+def as_table(measure: Measure, most: int = MOST_OUTCOMES) -> Table | None:
+    """A finite measure as a table, if it lives on at most this many points, however it was built."""
+    if (size := measure._form.size) is not None:
+        return measure._table if size <= most else None
+    atoms = measure.atoms
+    if not isinstance(atoms, frozenset | sp.FiniteSet) or len(atoms) > most:
+        return None
+    keys = sorted(map(points.key, atoms), key=names.in_order)
+    table = Table.of(keys, [measure({key}) for key in keys])
+    return table if measure.equals(Measure._of(table)) else None
 
 
 def null_event_error() -> NullSetError:

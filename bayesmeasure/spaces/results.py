@@ -13,11 +13,18 @@ from bayesmeasure.calculus.results import present
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.finite.column import Column, Floats, Objects, Ratios
+from bayesmeasure.measures.printing import user_point
+
+_UNDEFINED = "The random variable is undefined there, as 1/0 is."
 
 
 def tidied(expr: sp.Expr) -> sp.Expr:
     """A sum or ratio of weights, written well."""
-    return expr if expr.is_Atom or as_fraction(expr) is not None else tidy(expr, facts_of())
+    return (
+        expr
+        if expr.is_Atom or as_fraction(expr) is not None or expr.has(sp.nan, sp.zoo)
+        else tidy(expr, facts_of())
+    )
 
 
 def shown(expr: sp.Expr, inexact: bool) -> Any:
@@ -31,11 +38,17 @@ def shown(expr: sp.Expr, inexact: bool) -> Any:
 
 
 def as_point(exprs: Sequence[sp.Expr], inexact: bool) -> Any:
-    """A number or label, or a tuple of several."""
-    if any(expr is sp.nan or expr.has(sp.zoo) or expr.is_extended_real is False for expr in exprs):
-        raise MeasureError("The random variable is undefined there, as 1/0 is.")
-    entries = tuple(expr.value if isinstance(expr, Label) else present(expr, inexact) for expr in exprs)
-    return entries[0] if len(entries) == 1 else entries
+    """A number or label, or a tuple of several. NaN stands for an integral that is ∞ − ∞."""
+    if any(expr.has(sp.zoo) or (expr is not sp.nan and expr.is_extended_real is False) for expr in exprs):
+        raise MeasureError(_UNDEFINED)
+    return user_point(tuple(exprs), inexact)
+
+
+def as_value(exprs: Sequence[sp.Expr], inexact: bool) -> Any:
+    """The value of a function at a point."""
+    if sp.nan in exprs:
+        raise MeasureError(_UNDEFINED)
+    return as_point(exprs, inexact)
 
 
 def _one_array(column: Column, inexact: bool) -> np.ndarray:

@@ -27,7 +27,7 @@ from bayesmeasure.spaces.information import (
 )
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Condition, Outcomes, Values
-from bayesmeasure.spaces.results import as_point
+from bayesmeasure.spaces.results import as_value
 from bayesmeasure.verdict import Verdict, all_of
 
 _UFUNC_OPERATORS = {
@@ -129,7 +129,7 @@ class RandomVariable(Information):
 
     def __call__(self, *outcome: Any) -> Any:
         """The value X(ω) at an outcome."""
-        return as_point(self._outcomes.at(self._values, outcome), self._inexact)
+        return as_value(self._outcomes.at(self._values, outcome), self._inexact)
 
     @property
     def values(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import evaluate, numbers
+from bayesmeasure.calculus import evaluate, numbers, results
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.finite.column import (
     UNKNOWN,
@@ -56,8 +56,8 @@ def row_by_row(function: Callable[..., Any], *columns: Column) -> Column:
     n = length(*columns)
     rows = levels(columns, n)
     distinct = zip(*(column.repeated(n).take(rows.firsts).keys() for column in columns), strict=True)
-    results = column_of([function(*row) for row in distinct], any(column.inexact for column in columns))
-    return results.take(rows.labels)
+    found = column_of([function(*row) for row in distinct], any(column.inexact for column in columns))
+    return found.take(rows.labels)
 
 
 def _numbers(column: Column) -> list[Any]:
@@ -284,6 +284,9 @@ def compare(relation: str, a: Column, b: Column) -> np.ndarray:
             x, y = a.repeated(n).expr(i), b.repeated(n).expr(i)
             if x.has(sp.nan, sp.zoo) or y.has(sp.nan, sp.zoo):
                 raise MeasureError("A value that is undefined, as 1/0 is, cannot be compared.")
+            if not (x - y).free_symbols:
+                side[i] = results.sign(x - y)
+                continue
             if (truth := sp.Rel(x, y, relation)) not in (sp.true, sp.false):
                 raise UndecidedError(f"Whether {truth} could not be decided.")
             side[i] = next(s for s in (-1, 0, 1) if RELATIONS[relation](s, 0) == bool(truth))

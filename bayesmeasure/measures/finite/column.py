@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.facts import facts_of, is_constant
 from bayesmeasure.calculus.nodes import Label
 from bayesmeasure.calculus.numbers import as_fraction, exact, from_fraction, has_float, is_number, power
+from bayesmeasure.calculus.results import approximate
+from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite.partition import Partition
@@ -284,7 +285,7 @@ def _as_float(value: Any) -> float:
         return _quotient(value.numerator, value.denominator)
     if value.free_symbols:
         raise TypeError(f"{value} holds a symbol, and a number is needed here. Use subs first.")
-    return float(evaluate.evaluate(value).centre)
+    return float(approximate(value).centre)
 
 
 def as_expr(value: Any, inexact: bool = False) -> sp.Expr:
@@ -304,23 +305,7 @@ def sign(value: Any) -> int:
         return UNKNOWN
     if len(signs := facts_of().signs(value)) == 1:
         return next(iter(signs))
-    return 0 if 0 in signs and _vanishes(value) else UNKNOWN
-
-
-def _vanishes(formula: sp.Expr) -> bool:
-    """Whether algebra shows a formula to be 0. One value far from 0 saves the trouble."""
-    symbols = sorted(formula.free_symbols, key=sp.default_sort_key)
-    trial = formula.xreplace(
-        {s: sp.Rational(1, 7 + 4 * i) for i, s in enumerate(symbols) if not s.is_integer}
-    )
-    if trial.is_Rational and trial != 0:
-        return False
-    rational = formula.replace(lambda e: e.is_Atom and as_fraction(e) is not None, _written_out)
-    return bool(sp.expand(sp.numer(sp.together(rational))) == 0)
-
-
-def _written_out(number: sp.Expr) -> sp.Expr:
-    return sp.Rational(as_fraction(number))
+    return 0 if 0 in signs and not value.has(Label) and is_zero(value, facts_of()) else UNKNOWN
 
 
 def _one_name_each(distinct: list[Any]) -> list[Any]:

@@ -19,6 +19,8 @@ from bayesmeasure.measures.finite.table import MOST_OUTCOMES, Table, require_lis
 
 #: The most bits, over all its weights, in the exact law of a sum.
 MOST_BITS = 4 * 10**9
+#: Stands for any node that chooses between cases; its parts say which.
+_CHOICE = sp.Piecewise((0, sp.Dummy() > 0), (1, True))
 
 
 class _Circuit:
@@ -34,18 +36,35 @@ class _Circuit:
         self.outputs = [self._add(expr) for expr in exprs]
 
     def _add(self, formula: sp.Basic) -> int:
-        if (node := self.number.get(formula)) is not None:
-            return node
-        leaf = formula in self.position
-        parts = [] if leaf else [self._add(part) for part in nodes.arguments(formula, self.position)]
-        node = self.number[formula] = len(self.formulas)
+        if formula not in self.number:
+            leaf = formula in self.position
+            parts = [] if leaf else [self._add(part) for part in nodes.arguments(formula, self.position)]
+            many_cases = isinstance(formula, sp.Piecewise) and len(parts) > 4
+            self.number[formula] = self._case_by_case(parts) if many_cases else self._node(formula, parts)
+        return self.number[formula]
+
+    def _node(self, formula: sp.Basic, parts: list[int]) -> int:
+        node = len(self.formulas)
         self.formulas.append(formula)
         self.parts.append(parts)
-        if not leaf and all(part in self.constants for part in parts):
-            self.constants[node] = nodes.values_of(formula, {})
+        if formula not in self.position and all(part in self.constants for part in parts):
+            values = [self.constants[part] for part in parts]
+            self.constants[node] = self.value(node, values) if parts else nodes.fixed(formula)
         for part in dict.fromkeys(parts):
             self.readers[part].append(node)
         return node
+
+    def value(self, node: int, values: Sequence[Column]) -> Column:
+        """A node's value, given those of its parts."""
+        return nodes.apply(self.formulas[node], [self.formulas[part] for part in self.parts[node]], values)
+
+    def _case_by_case(self, parts: list[int]) -> int:
+        """A `Piecewise` as a chain that remembers only whether a case has applied yet, and its value."""
+        true, (value, decided) = self._add(sp.true), parts[:2]
+        for next_value, condition in zip(parts[2::2], parts[3::2], strict=True):
+            value = self._node(_CHOICE, [value, decided, next_value, true])
+            decided = self._node(_CHOICE, [true, decided, condition, true])
+        return self._node(_CHOICE, [value, decided])
 
     def draws(self, tables: Sequence[Table]) -> list[tuple[int, Table]]:
         """The coordinates in use and their laws. Like dice that are only ever added are drawn as one."""
@@ -147,9 +166,7 @@ class _Histories:
                         waiting.append((reader, nodes.apply(formula, (), [self.partial.pop(reader), *fixed])))
                 elif not self.missing[reader]:
                     values = [circuit.constants.get(part) or self.known[part] for part in parts]
-                    waiting.append(
-                        (reader, nodes.apply(formula, [circuit.formulas[p] for p in parts], values))
-                    )
+                    waiting.append((reader, circuit.value(reader, values)))
                     self.unread.subtract(set(parts))
         self.known = {node: value for node, value in self.known.items() if self.unread[node] > 0}
 

@@ -28,8 +28,8 @@ def require_listable(outcomes: int, dimension: int = 1) -> None:
     if outcomes > MOST_OUTCOMES or outcomes * dimension > MOST_ENTRIES:
         size = f"{outcomes:,}" if outcomes < 10**15 else f"about 10^{math.log10(outcomes):.0f}"
         raise LimitError(
-            f"This would list {size} outcomes, and the limit is {MOST_OUTCOMES:,} "
-            f"(with {MOST_ENTRIES:,} coordinates in all)."
+            f"This would list {size} outcomes of {dimension} coordinates each. The limits are "
+            f"{MOST_OUTCOMES:,} outcomes, and {MOST_ENTRIES:,} coordinates in all."
         )
 
 

@@ -140,10 +140,15 @@ class ChartedAlgebras(ChartedFunctions):
                 for A in self.atoms(Generated(formulas[:-1]))
                 for B in self._levels(formulas[-1])
             )
-            self._atoms[formulas] = [
-                part for part in parts if part is not sp.false and not self.everywhere(~part)
-            ]
+            self._atoms[formulas] = [part for part in parts if not self._is_empty(part)]
         return self._atoms[formulas]
+
+    def _is_empty(self, condition: sp.Basic) -> bool:
+        if (status := self.everywhere(~condition).status) not in ("proved", "refuted"):
+            raise UndecidedError(
+                f"Whether the set {{{self.written(condition).text}}} is empty could not be decided."
+            )
+        return status == "proved"
 
     def _levels(self, value: sp.Expr) -> list[sp.Basic]:
         """The sets on which a function with finitely many values takes each of them."""
@@ -319,7 +324,7 @@ class FormulaFunction(names.Shown):
         if len(entries) != len(self._symbols):
             raise MeasureError(f"The function takes {len(self._symbols)} coordinates, not {len(entries)}.")
         values = dict(zip(self._symbols, entries, strict=True))
-        return results.as_point(
+        return results.as_value(
             [fold(evaluated(g, values)) for g in self._formulas], self._inexact or has_float(point)
         )
 

@@ -12,8 +12,8 @@ import sympy as sp
 from bayesmeasure.calculus.nodes import Held, Label, Variable
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.probing import differ
-from bayesmeasure.calculus.results import approximate, is_finite
-from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.calculus.results import approximate
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.kernel import Kernel
@@ -75,59 +75,6 @@ class Charted(ChartedIntegrals):
                 return verdict
         return Verdict("checked", "", tolerance=TOLERANCE)
 
-    def integrable(self, value: sp.Expr) -> Verdict:
-        if self.measure._form.size is not None:
-            return Verdict("proved", "It takes finitely many values.")
-        # A sum is integrable if its terms are, and so is a product of independent ones; either is less work.
-        for bounds in (self._dominating(value), [value]):
-            try:
-                found = [self._has_finite_mean(bound) for bound in bounds]
-            except (UndecidedError, LimitError) as error:
-                found = [Verdict("undecided", str(error))]
-            if all(verdict.status in ("proved", "checked") for verdict in found):
-                return min(
-                    found,
-                    key=lambda verdict: verdict.status == "proved",
-                    default=Verdict("proved", "It is bounded."),
-                )
-        return found[0]
-
-    def _dominating(self, value: sp.Expr) -> list[sp.Expr]:
-        """Formulas whose integrability implies that of the value."""
-        if not self.used(value):
-            return []
-        if value.is_Add or isinstance(value, sp.Max | sp.Min | sp.Abs):
-            parts = value.args
-        elif isinstance(value, sp.Piecewise):
-            parts = tuple(branch.expr for branch in value.args)
-        elif value.is_Pow and value.exp.is_Integer and value.exp > 0 and value.base.is_Add:
-            parts = tuple(term**value.exp for term in value.base.args)
-        elif (value := sp.expand(value) if isinstance(value, sp.exp) else value).is_Mul:
-            apart = sum(len(self.linked(factor)) for factor in value.args) == len(self.linked(value))
-            parts = value.args if apart else ()
-        else:
-            parts = ()
-        return (
-            list(dict.fromkeys(bound for part in parts for bound in self._dominating(part)))
-            if parts
-            else [value]
-        )
-
-    def _has_finite_mean(self, value: sp.Expr) -> Verdict:
-        try:
-            mean = self.chart.integrate(value)
-        except NotIntegrableError:
-            return Verdict("refuted", "Its positive and negative parts both have infinite mean.")
-        if mean.has(sp.Piecewise) and mean.has(sp.oo, -sp.oo, sp.nan):
-            return Verdict("undecided", "Whether its mean is finite depends on the parameters.")
-        if (finite := is_finite(mean)) is None:
-            return Verdict("undecided", "Its mean has no closed form, and depends on the parameters.")
-        return (
-            Verdict("proved", "Its mean is finite.")
-            if finite
-            else Verdict("refuted", "Its mean is infinite.")
-        )
-
     def compare_integrals(self, a: sp.Expr, relation: str, b: sp.Expr, algebra: Generated) -> Verdict:
         if self.is_known(a, algebra.formulas):
             gap = a - self.conditional_mean(b, algebra, _ZERO)
@@ -163,7 +110,10 @@ class Charted(ChartedIntegrals):
 
     def independent(self, g: Generated, h: Generated, given: Generated) -> Verdict:
         c = tuple(self.rewriter(given.formulas).basis)
-        a, b = (tuple(Y for Y in self.rewriter(c + side.formulas).basis[len(c) :]) for side in (g, h))
+        a, b = (
+            tuple(Y for Y in self.rewriter(c + side.formulas).basis[len(self.rewriter(c).basis) :])
+            for side in (g, h)
+        )
         if not a or not b:
             return Verdict("proved", "One of them is constant, or is known from what is given.")
         if self.are_independent(a + self.relevant(c, *a), b):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import as_condition
@@ -14,24 +15,25 @@ from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Label, Numerical
 from bayesmeasure.calculus.numbers import exact, fold, is_number, power, substitute
 from bayesmeasure.calculus.results import formula, truth_of
-from bayesmeasure.errors import LimitError, MeasureError
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column
 from bayesmeasure.measures.formulas import Chart
-from bayesmeasure.measures.functions import Function, indicator
+from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations import as_point
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.spaces.outcomes import Outcomes
+from bayesmeasure.spaces.outcomes import Outcomes, as_table
 from bayesmeasure.verdict import Verdict
 
 Formulas = tuple[sp.Expr, ...]
 #: A function that cannot take symbols is called on each value of a variable that has at most this many.
 MOST_TABULATED = 1000
+_MOST_STEPS = 128
 
 
 def _extreme(kind: Any) -> Callable[[sp.Expr, sp.Expr], sp.Expr]:
@@ -74,11 +76,8 @@ def related(a: sp.Expr, relation: str, b: sp.Expr) -> sp.Basic:
             return sp.Or(*(as_condition([where]) & related(gap, relation, sp.S.Zero) for gap, where in split))
     if a.has(sp.nan, sp.zoo) and not a.has(sp.Piecewise):  # an undefined value is equal to nothing
         return sp.S(relation == "!=")
-    if isinstance(a, Label) or isinstance(b, Label):
-        if relation not in ("==", "!="):
-            raise TypeError("Labels have no order.")
-        if not (a.free_symbols or b.free_symbols):
-            return sp.S((a == b) == (relation == "=="))
+    if (isinstance(a, Label) or isinstance(b, Label)) and relation not in ("==", "!="):
+        raise TypeError("Labels have no order.")
     return sp.Rel(a, b, relation, evaluate=len(a.free_symbols) + len(b.free_symbols) < 8)
 
 
@@ -93,9 +92,26 @@ def is_step(value: sp.Expr) -> bool:
     """Whether the formula is a short list of constants, each with the condition under which it applies."""
     return (
         isinstance(value, sp.Piecewise)
-        and len(value.args) <= 32
+        and len(value.args) <= _MOST_STEPS
         and not any(b.expr.free_symbols for b in value.args)
     )
+
+
+def by_cases(branches: Sequence[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
+    """A `Piecewise`. A large one is left as it is, since SymPy would multiply out the cases in its conditions."""
+    live = [(value, condition) for value, condition in branches if condition is not sp.false]
+    live = live[: 1 + next((i for i, (_, condition) in enumerate(live) if condition is sp.true), len(live))]
+    inner = sum(len(node.args) for _, condition in live for node in condition.atoms(sp.Piecewise))
+    if len(live) == 1 or len(live) + inner <= 10:
+        return sp.Piecewise(*live)
+    return sp.Basic.__new__(sp.Piecewise, *(sp.Basic.__new__(ExprCondPair, *branch) for branch in live))
+
+
+def _put_in(condition: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> sp.Basic:
+    """A substitution in a condition that leaves its equations unexamined."""
+    if isinstance(condition, sp.Eq):
+        return sp.Eq(*(side.xreplace(values) for side in condition.args), evaluate=False)
+    return condition.xreplace(values)
 
 
 def equal_to(values: Sequence[sp.Expr], point: Sequence[sp.Expr]) -> sp.Basic:
@@ -103,16 +119,10 @@ def equal_to(values: Sequence[sp.Expr], point: Sequence[sp.Expr]) -> sp.Basic:
 
 
 def evaluated(expr: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> Any:
-    """A formula at a point, with even those branches chosen that rest on labels and integrals."""
-
-    def settled(relation: sp.Rel) -> sp.Basic:
-        if relation.has(Label):
-            return related(relation.lhs, relation.rel_op, relation.rhs)
-        return sp.S(truth_of(relation))
-
+    """A formula at a point, with even those branches chosen that rest on numerical work."""
     result = substitute(expr, values)
     while waiting := [r for r in result.atoms(sp.Rel) if not r.free_symbols and len(r.atoms(sp.Rel)) == 1]:
-        result = substitute(result, {relation: settled(relation) for relation in waiting})
+        result = substitute(result, {relation: sp.S(truth_of(relation)) for relation in waiting})
     return result
 
 
@@ -133,7 +143,13 @@ class ChartedFunctions(Outcomes):
 
     def composed(self, g: sp.Expr, symbols: Sequence[sp.Symbol], parts: Formulas) -> sp.Expr:
         """g(parts). That it has this form is noted, since SymPy may rearrange it past recognition."""
-        result = substitute(g, dict(zip(symbols, parts, strict=True)))
+        values = dict(zip(symbols, parts, strict=True))
+        if isinstance(g, sp.Piecewise) and len(g.args) > 32:  # SymPy would ponder each condition
+            result = sp.Piecewise(
+                *((v.xreplace(values), _put_in(c, values)) for v, c in g.args), evaluate=False
+            )
+        else:
+            result = substitute(g, values)
         if self.used(result) and result not in parts:
             self.built.setdefault(result, (parts, symbols, g))
         return result
@@ -152,10 +168,10 @@ class ChartedFunctions(Outcomes):
     def finite_range(self, values: Formulas) -> list[Hashable] | None:
         """The values that are taken with positive probability, if they are few."""
         try:
-            form = self.chart.law(values)._form
-            return form.table.keys() if form.size is not None and form.size <= MOST_TABULATED else None
-        except LimitError:
+            table = as_table(self.chart.law(values), MOST_TABULATED)
+        except (LimitError, UndecidedError):
             return None
+        return None if table is None else table.keys()
 
     def call(self, f: Function, values: Formulas) -> Formulas:
         symbols = tuple(sp.Dummy("y", real=True) for _ in values)
@@ -196,10 +212,7 @@ class ChartedFunctions(Outcomes):
         return as_condition(region.at(values, self.measure._form.facts))
 
     def cases(self, branches: Sequence[tuple[sp.Expr, sp.Basic]], otherwise: sp.Expr) -> sp.Expr:
-        return sp.Piecewise(*branches, (otherwise, True))
-
-    def indicator(self, condition: sp.Basic) -> sp.Expr:
-        return indicator(condition)
+        return by_cases([*branches, (otherwise, sp.true)])
 
     def at(self, values: Formulas, outcome: Any) -> Formulas:
         point = points.coordinates(outcome)
@@ -208,7 +221,13 @@ class ChartedFunctions(Outcomes):
         if not self.chart.contains(point):
             raise MeasureError(f"{points.key(outcome)!r} is not an outcome of this space.")
         where = dict(zip(self.coordinates, point, strict=True))
-        return tuple(fold(evaluated(value, where)) for value in values)
+        return tuple(fold(self.value_at(value, where)) for value in values)
+
+    def value_at(self, value: sp.Expr, where: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+        if value not in self.built:
+            return evaluated(value, where)
+        parts, symbols, g = self.built[value]
+        return evaluated(g, {y: evaluated(part, where) for y, part in zip(symbols, parts, strict=True)})
 
     def _listed(self, exprs: Sequence[sp.Basic]) -> tuple[Table, list[Column]]:
         if (table := self.measure._table) is None:
@@ -235,9 +254,7 @@ class ChartedFunctions(Outcomes):
 
     def written(self, expr: sp.Basic, inexact: bool = False) -> Name:
         """A formula under the names of the coordinates."""
-        plain = formula(expr, inexact or self.inexact)
-        with sp.evaluate(False):
-            plain = plain.xreplace(self._printed_names)
+        plain = formula(expr, inexact or self.inexact).xreplace(self._printed_names)
         return Name(str(plain), sp.latex(plain), names.RELATION)
 
     def show_values(self, values: Formulas, name: Name, inexact: bool) -> Name:

@@ -5,15 +5,17 @@ known comes out, what is independent is averaged, and a finite partition is take
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.nodes import Opaque
 from bayesmeasure.calculus.numbers import fold, has_float, substitute
-from bayesmeasure.calculus.results import sign
+from bayesmeasure.calculus.results import is_finite, present, sign
 from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
+from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, NullSetError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.kernel import Kernel
@@ -22,12 +24,13 @@ from bayesmeasure.spaces.charted.algebras import ChartedAlgebras, Generated
 from bayesmeasure.spaces.charted.functions import Formulas
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.outcomes import null_event_error
+from bayesmeasure.verdict import Verdict
 
 
 def _covariance(product: sp.Expr, a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """E[XY] − E[X] E[Y], from the three means."""
-    if a.is_infinite or b.is_infinite:
-        raise NotIntegrableError("The mean is infinite, so there is no variance.")
+    if a.is_infinite or b.is_infinite or sp.nan in (a, b):
+        raise NotIntegrableError("The mean is not finite, so there is no variance.")
     return product if product.is_infinite else tidy(fold(product - a * b), facts_of())
 
 
@@ -41,9 +44,21 @@ class ChartedIntegrals(ChartedAlgebras):
         chance = self.probability(event)
         return None if chance == 0 or (not chance.free_symbols and sign(chance) == 0) else chance
 
+    @cached_property
+    def _means(self) -> dict[sp.Expr, sp.Expr]:
+        return {}
+
+    def _expectation(self, value: sp.Expr) -> sp.Expr:
+        base, exponent = value.as_base_exp()
+        if exponent == 2 and len(self._independent_terms(base)) > 3 and (mean := self.mean(base)).is_finite:
+            return self.covariance(base, base) + mean**2
+        return self.chart.integrate(value)
+
     def mean(self, value: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
         if given is None or given is sp.true:
-            return self.chart.integrate(value)
+            if value not in self._means:
+                self._means[value] = self._expectation(value)
+            return self._means[value]
         if (chance := self._positive_probability(given)) is None:
             raise null_event_error()
         if self.are_independent([value], [given]):
@@ -51,10 +66,63 @@ class ChartedIntegrals(ChartedAlgebras):
         total = self.chart.integrate(self.cases([(value, given)], sp.S.Zero))
         return total if total.is_infinite else tidy(total / chance, self.measure._form.facts)
 
+    def integrable(self, value: sp.Expr) -> Verdict:
+        if self.measure._form.size is not None:
+            return Verdict("proved", "It takes finitely many values.")
+        # A sum is integrable if its terms are, and so is a product of independent ones; either is less work.
+        for bounds in (self._dominating(value), [value]):
+            try:
+                found = [self._has_finite_mean(bound) for bound in bounds]
+            except (UndecidedError, LimitError) as error:
+                found = [Verdict("undecided", str(error))]
+            if all(verdict.status in ("proved", "checked") for verdict in found):
+                return min(
+                    found,
+                    key=lambda verdict: verdict.status == "proved",
+                    default=Verdict("proved", "It is bounded."),
+                )
+        return found[0]
+
+    def _dominating(self, value: sp.Expr) -> list[sp.Expr]:
+        """Formulas whose integrability implies that of the value."""
+        if not self.used(value):
+            return []
+        if value.is_Add or isinstance(value, sp.Max | sp.Min | sp.Abs):
+            parts = value.args
+        elif isinstance(value, sp.Piecewise):
+            parts = tuple(branch.expr for branch in value.args)
+        elif value.is_Pow and value.exp.is_Integer and value.exp > 0 and value.base.is_Add:
+            parts = tuple(term**value.exp for term in value.base.args)
+        elif (value := sp.expand(value) if isinstance(value, sp.exp) else value).is_Mul:
+            apart = sum(len(self.linked(factor)) for factor in value.args) == len(self.linked(value))
+            parts = value.args if apart else ()
+        else:
+            parts = ()
+        return (
+            list(dict.fromkeys(bound for part in parts for bound in self._dominating(part)))
+            if parts
+            else [value]
+        )
+
+    def _has_finite_mean(self, value: sp.Expr) -> Verdict:
+        try:
+            mean = self.mean(value)
+        except NotIntegrableError:
+            return Verdict("refuted", "Its positive and negative parts both have infinite mean.")
+        if mean.has(sp.Piecewise) and mean.has(sp.oo, -sp.oo, sp.nan):
+            return Verdict("undecided", "Whether its mean is finite depends on the parameters.")
+        if (finite := is_finite(mean)) is None:
+            return Verdict("undecided", "Its mean has no closed form, and depends on the parameters.")
+        return (
+            Verdict("proved", "Its mean is finite.")
+            if finite
+            else Verdict("refuted", "Its mean is infinite.")
+        )
+
     def covariance(self, a: sp.Expr, b: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
         first = self.mean(a, given)
         second = first if a == b else self.mean(b, given)
-        if given is None and not (first.is_infinite or second.is_infinite):
+        if given is None and not sp.Tuple(first, second).has(sp.oo, -sp.oo, sp.nan):
             # Covariance is bilinear, and 0 for independent terms, so a long sum is never squared.
             left, right = self._independent_terms(a), self._independent_terms(b)
             if len(left) + len(right) > 2:
@@ -100,6 +168,8 @@ class ChartedIntegrals(ChartedAlgebras):
         )
 
     def conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+        if not value.has(Opaque) and self.integrable(value).status == "refuted":
+            present(self.mean(value))  # a mean of ±∞ will do, but ∞ − ∞ is refused
         mean = self._conditional_mean(value, algebra, on_null)
         self.known_to.setdefault(mean, set()).add(algebra.formulas)
         return mean
@@ -165,10 +235,12 @@ class ChartedIntegrals(ChartedAlgebras):
         return Measure._of(law._form.marked(inexact=inexact))
 
     def law_given_values(self, values: Formulas, given: Formulas, inexact: bool) -> Kernel:
-        return self.chart.conditional_law(values, given)
+        return self.chart.conditional_law(values, given, inexact)
 
     def law_given_algebra(self, values: Formulas, algebra: Generated, inexact: bool) -> Kernel:
-        return Kernel(LawAtOutcome(self, values, algebra, inexact))
+        kernel = Kernel(LawAtOutcome(self, values, algebra, inexact))
+        kernel._function.shown = tuple(name.text for name in self.coordinate_names())
+        return kernel
 
 
 class LawAtOutcome:

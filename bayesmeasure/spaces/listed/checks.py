@@ -15,6 +15,7 @@ from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import results, rounding
 from bayesmeasure.spaces.listed.integrals import ListedIntegrals, is_infinite
 from bayesmeasure.spaces.listed.sets import Columns
+from bayesmeasure.spaces.outcomes import as_table
 from bayesmeasure.spaces.parameters import first_failure
 from bayesmeasure.verdict import Verdict
 
@@ -189,7 +190,7 @@ class Listed(ListedIntegrals):
         masses, parts = masses.sum_by(alike), []
         for k in np.flatnonzero(masses.signs()).tolist():
             law, atom = laws[alike.firsts[k]], int(atom_of[alike.firsts[k]])
-            table = None if law is None else law._table
+            table = None if law is None else as_table(law)
             if table is None or (len(table) and table.dimension != len(values)):
                 reason = f"On an atom the kernel is {law}, which charges values that are never taken."
                 return Verdict("refuted", reason, algebra.labels == atom)

@@ -1,15 +1,17 @@
 """On an atom C of positive probability, E[X | G] = Σ_{ω ∈ C} X(ω) ℙ(ω) / ℙ(C): a grouped sum."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
-from bayesmeasure.measures import points
+from bayesmeasure.measures import forms, points
 from bayesmeasure.measures.finite import Table, arithmetic
-from bayesmeasure.measures.finite.column import Column, Objects, Ratios, column_of, constant
+from bayesmeasure.measures.finite.column import Column, Objects, column_of, constant
 from bayesmeasure.measures.finite.partition import Partition
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
@@ -23,9 +25,7 @@ def block_averages(value: Column, weights: Column, blocks: Partition, on_null: C
     masses, sums = weights.sum_by(blocks), arithmetic.multiply(weights, value).sum_by(blocks)
     null = masses.signs() == 0
     averages = arithmetic.divide(sums, arithmetic.where(null, constant(1), masses))
-    if averages.free_symbols:
-        averages = column_of(map(results.tidied, averages.exprs()), averages.inexact)
-    return arithmetic.where(null, on_null, averages)
+    return arithmetic.where(null, on_null, _tidied(averages))
 
 
 class ListedIntegrals(ListedSets):
@@ -63,7 +63,7 @@ class ListedIntegrals(ListedSets):
     def probability(self, condition: np.ndarray) -> sp.Expr:
         weights = self.table.weights
         if not weights.inexact:
-            return weights.take(condition).total().expr()
+            return results.tidied(weights.take(condition).total().expr())
         return arithmetic.divide(weights.take(condition).total(), weights.total()).expr()
 
     def mean(self, value: Column, given: np.ndarray | None = None) -> sp.Expr:
@@ -94,24 +94,33 @@ class ListedIntegrals(ListedSets):
             self.operate("*", first, first if b is a else centred(b)), algebra, on_null
         )
 
+    def _law_maker(self, inexact: bool) -> Callable[[Table], Measure]:
+        return partial(_law, conditions=self.measure._form.conditions, inexact=inexact or self.inexact)
+
     def law(self, values: Columns, given: np.ndarray | None, inexact: bool) -> Measure:
-        return _law(self._given(values, given), inexact)
+        return self._law_maker(inexact)(self._given(values, given))
 
     def law_given_values(self, values: Columns, given: Columns, inexact: bool) -> Kernel:
         table = self._given(given + values, None)
         index = Table(table.columns[: len(given)], table.weights)
         blocks = arithmetic.levels(index.columns, len(index)).in_order()
-        laws = _Laws(Table(table.columns[len(given) :], table.weights), blocks, inexact)
+        laws = _Laws(Table(table.columns[len(given) :], table.weights), blocks, self._law_maker(inexact))
         return _kernel(index.take(blocks.firsts), np.arange(blocks.count), laws)
 
     def law_given_algebra(self, values: Columns, algebra: Partition, inexact: bool) -> Kernel:
         table = self._given(values, None)
         blocks = Partition(algebra.labels[self.table.charged], algebra.count)
-        return _kernel(self.table, algebra.labels, _Laws(table, blocks, inexact))
+        return _kernel(self.table, algebra.labels, _Laws(table, blocks, self._law_maker(inexact)))
 
 
 def _mean(table: Table) -> Column:
-    return _defined(arithmetic.divide(arithmetic.dot(table.weights, table.columns[0]), table.weights.total()))
+    total = _tidied(arithmetic.dot(table.weights, table.columns[0]))
+    return _defined(_tidied(arithmetic.divide(total, _tidied(table.weights.total()))))
+
+
+def _tidied(column: Column) -> Column:
+    has_formulas = isinstance(column, Objects) and column.has_formulas
+    return column_of(map(results.tidied, column.exprs()), column.inexact) if has_formulas else column
 
 
 def _defined(averages: Column) -> Column:
@@ -132,15 +141,14 @@ def _finite(mean: Column) -> Column:
     return mean
 
 
-def _law(table: Table, inexact: bool) -> Measure:
+def _law(table: Table, conditions: Conjunction, inexact: bool) -> Measure:
     if any(is_infinite(column).any() for column in table.columns):
         raise MeasureError(
             "The random variable is infinite with positive probability, so it has no law on ℝ."
         )
-    law = Table.merged(table.columns, table.weights).sorted().normalized()
-    if inexact and isinstance(law.weights, Ratios):
-        law = Table(law.columns, Ratios(law.weights.data, law.weights.denominator, inexact))
-    return Measure._of(law)
+    law = Table.merged(table.columns, table.weights).sorted()
+    law = Table(law.columns, _tidied(arithmetic.divide(law.weights, _tidied(law.weights.total()))))
+    return Measure._of(forms.Listed(law, conditions, inexact))
 
 
 def _outside_the_support(point: Any) -> NullSetError:
@@ -150,8 +158,8 @@ def _outside_the_support(point: Any) -> NullSetError:
 class _Laws:
     """The conditional law on each block, made when it is first asked for."""
 
-    def __init__(self, table: Table, blocks: Partition, inexact: bool) -> None:
-        self.table, self.blocks, self.inexact = table, blocks, inexact
+    def __init__(self, table: Table, blocks: Partition, make: Callable[[Table], Measure]) -> None:
+        self.table, self.blocks, self.make = table, blocks, make
         self.made: dict[int, Measure] = {}
 
     @cached_property
@@ -161,7 +169,7 @@ class _Laws:
     def on(self, block: int) -> Measure:
         if block not in self.made:
             rows = self._rows[block]  # on a null block any law will do, and the unconditional one is taken
-            self.made[block] = _law(self.table.take(rows) if len(rows) else self.table, self.inexact)
+            self.made[block] = self.make(self.table.take(rows) if len(rows) else self.table)
         return self.made[block]
 
 

@@ -253,7 +253,7 @@ class TabledFunction(names.Shown):
     def __call__(self, *point: Any) -> Any:
         entries = points.coordinates(point)
         if (row := self._arguments.index(points.key(point))) is not None:
-            return results.as_point([value.expr(row) for value in self._values], self._inexact)
+            return results.as_value([value.expr(row) for value in self._values], self._inexact)
         if not any(entry.free_symbols for entry in entries) or len(entries) != self._arguments.dimension:
             raise MeasureError(
                 f"The function is defined on the values of its variable, and {points.key(point)!r} is none."
@@ -261,7 +261,7 @@ class TabledFunction(names.Shown):
         rows = zip(*(column.exprs() for column in self._arguments.columns), strict=True)
         where = [sp.And(*map(sp.Eq, entries, row)) for row in rows]
         formulas = [sp.Piecewise(*zip(value.exprs(), where, strict=True)) for value in self._values]
-        return results.as_point(formulas, self._inexact)
+        return results.as_value(formulas, self._inexact)
 
     def _shown(self) -> Name:
         rows = zip(_first_rows(self._arguments.columns), _first_rows(self._values), strict=True)
