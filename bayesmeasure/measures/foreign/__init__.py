@@ -1,0 +1,1 @@
+"""One module for each library whose distributions become measures. Each has a `measure_of`."""
