@@ -289,4 +289,14 @@ def _incomplete_gamma(compile: Compiler, expr: sp.Expr) -> Node:
 @rule(Opaque)
 def _opaque(compile: Compiler, expr: Opaque) -> Node:
     function, args = Elementwise(expr.args[0].value), [compile(arg) for arg in expr.args[1:]]
-    return Formula(lambda frame: function(*(arg.value(frame) for arg in args)))
+
+    def value(frame: Frame) -> Array:
+        values = function(*(arg.value(frame) for arg in args))
+        if np.any(
+            faint := (np.abs(values) < 1e-310) & (values != 0)
+        ):  # about to underflow, it has few digits
+            frame.errors[node] = np.where(faint, 5e-324 / np.abs(values), 0)
+        return values
+
+    node = Formula(value)
+    return node

@@ -23,7 +23,7 @@ from bayesmeasure.calculus.numeric.grids import Grid
 from bayesmeasure.calculus.numeric.integrand import Integrand, Values
 from bayesmeasure.calculus.numeric.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.line import COSTLY
-from bayesmeasure.calculus.numeric.modes import Mode, ascend, responsibility
+from bayesmeasure.calculus.numeric.modes import Mode, ascend, responsibility, ridges
 from bayesmeasure.calculus.numeric.totals import Total
 
 _ORDERS = (5, 7, 10, 14)
@@ -56,7 +56,7 @@ class Cubature:
     def __init__(self, weight: Integrand, cell: Cell, compile: Compiler) -> None:
         self.weight, self.chart, self.d = weight, Chart(cell, compile), len(cell)
         self.concave = is_log_concave(weight.node)
-        self._scouted: dict[bytes, tuple[np.ndarray, np.ndarray, Values]] = {}
+        self._scouted: dict[tuple[str, bytes], tuple[np.ndarray, np.ndarray, Values]] = {}
         self._rules: dict[tuple[str, float], Rule | None] = {}
 
     def density(self, y: np.ndarray) -> Values:
@@ -127,18 +127,29 @@ class Cubature:
         volume = np.tile(d * np.log(radii), len(ways)) + np.linalg.slogdet(mode.axes)[1]
         return y, radii, self.density(y).weighted(volume)
 
+    def _crests(self, mode: Mode) -> tuple[np.ndarray, np.ndarray, Values]:
+        """The same along ridges, which may bend away from every ray."""
+        radii = np.array([10, 100, 1e3, 1e4, 1e6])
+        y = ridges(lambda y: self.chart.values(self.rough, y), mode, radii)
+        volume = np.tile(np.log(radii), 2 * self.d) + np.linalg.slogdet(mode.axes)[1]
+        return y, radii, self.density(y).weighted(volume)
+
     def escapes(self, mode: Mode, factor: Integrand | None, total: float, beyond: float) -> bool:
         """Whether mass that matters beside e^total lies `beyond` so many widths, or fails to fade at all."""
-        if (key := mode.axes.tobytes()) not in self._scouted:
-            self._scouted[key] = self._scouts(mode)
-        y, radii, values = self._scouted[key]
-        if factor is not None:
-            values = values.times(factor(self.chart.points(y)[0]))
-        log = np.where(values.noise > 0.05 + 1e-3 * np.abs(values.log), np.nan, values.log).reshape(
-            -1, len(radii)
-        )
-        level = (log[:, -1] > log[:, -2] - 0.1) & (log[:, -1] > -np.inf)
-        return bool(np.any(log[:, radii >= beyond] > total - (18 if self.d > 1 else 27)) or level.any())
+        # A log-concave function that falls at all falls exponentially, and a polynomial cannot undo that.
+        tame = self.concave and (factor is None or all(part.is_polynomial() for part in factor.factors))
+        for scout in [self._scouts] if tame or self.d == 1 else [self._scouts, self._crests]:
+            if (key := (scout.__name__, mode.axes.tobytes())) not in self._scouted:
+                self._scouted[key] = scout(mode)
+            y, radii, values = self._scouted[key]
+            if factor is not None:
+                values = values.times(factor(self.chart.points(y)[0]))
+            unreadable = values.noise > 0.05 + 1e-3 * np.abs(values.log)
+            log = np.where(unreadable, np.nan, values.log).reshape(-1, len(radii))
+            level = (log[:, -1] > log[:, -2] - 0.1) & (log[:, -1] > -np.inf)
+            if level.any() or np.any(log[:, radii >= beyond] > total - (18 if self.d > 1 else 27)):
+                return True
+        return False
 
     def _rule(self, build: Callable[[grids.Density, int], Grid | None]) -> Rule | None:
         found = []

@@ -11,7 +11,7 @@ from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Singula
 from bayesmeasure.calculus.numeric.arithmetic import Points
 from bayesmeasure.calculus.numeric.compiler import Compiler, constant
 from bayesmeasure.calculus.numeric.cubature import Cubature
-from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell
+from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell, untied
 from bayesmeasure.calculus.numeric.integrand import Integrand
 from bayesmeasure.calculus.numeric.iterated import Iterated, nesting
 from bayesmeasure.calculus.numeric.landmarks import is_smooth
@@ -43,6 +43,8 @@ class Fit:
         self.variables = tuple(axis.variable for axis in cell)
         self.compile = Compiler(self.variables)
         self.constant, self.factors = constant_and_rest(self.weight)
+        if len(cell) > 2 and isinstance(self.variables[0], Discrete):
+            self.factors = [part for factor in self.factors for part in untied(factor, {self.variables[0]})]
 
     @cached_property
     def integrand(self) -> Integrand:

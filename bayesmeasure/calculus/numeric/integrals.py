@@ -1,5 +1,7 @@
 """∫ factor · weight over a cell: which rule is tried, and when its answer is accepted."""
 
+import itertools
+import math
 from collections.abc import Callable
 from functools import lru_cache, reduce
 
@@ -9,7 +11,7 @@ import sympy as sp
 from bayesmeasure.calculus import asymptotics
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending
+from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending, RowProduct
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.numeric.arithmetic import Formula, Frame, Logged, Node
 from bayesmeasure.calculus.numeric.compiler import Compiler, rule
@@ -18,7 +20,7 @@ from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fit
 from bayesmeasure.calculus.numeric.frames import Cell, period, recentred, residue_classes, unsigned
 from bayesmeasure.calculus.numeric.integrand import Integrand, rows_of_data
 from bayesmeasure.calculus.numeric.iterated import independent, inner_integral, two_levels
-from bayesmeasure.calculus.numeric.landmarks import is_smooth
+from bayesmeasure.calculus.numeric.landmarks import is_mixture, is_smooth
 from bayesmeasure.calculus.numeric.line import COSTLY
 from bayesmeasure.calculus.numeric.tails import tails
 from bayesmeasure.calculus.numeric.totals import Total
@@ -77,6 +79,8 @@ def short_sums_first(cell: Cell) -> Cell:
 
 def _connected(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     cell = short_sums_first(cell)
+    if (len(cell) > 1 or weight.has(RowProduct)) and (result := _by_components(weight, factor, cell)):
+        return result
     if len(cell) > 1:
         return _in_several(weight, factor, cell)
     x, low, high = cell[0]
@@ -84,6 +88,23 @@ def _connected(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
         classes = residue_classes([weight, factor], cell[0], m)
         return Total.summed([_in_one(w, f, (axis,)) for (w, f), axis in classes])
     return _in_one(weight, factor, cell)
+
+
+def _by_components(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total | None:
+    """∫ (f + g) h = ∫ f h + ∫ g h, so that each part of a mixture gets a rule of its own."""
+    variables = [axis.variable for axis in cell]
+    choices = [
+        [part.args if is_mixture(part, variables) else (part,) for part in sp.Mul.make_args(expr)]
+        for expr in (weight, factor)
+    ]
+    if not 1 < math.prod(len(terms) for parts in choices for terms in parts) <= 16:
+        return None
+    weights, extra = ([sp.Mul(*terms) for terms in itertools.product(*parts)] for parts in choices)
+    try:
+        result = Total.summed([_product(w, f, cell) for w in weights for f in extra])
+    except UndecidedError:  # a part that is 0 wherever it is tried may not matter to the whole
+        return None
+    return result if abs(result.ratio) > 1e-3 else None  # parts that cancel are better taken together
 
 
 def _in_one(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
@@ -152,18 +173,12 @@ def suits_grids(fit: Fit, factor: sp.Expr = sp.S.One) -> bool:
     d, costly = len(fit.cell), fit.integrand.cost > COSTLY
     if d > 3 or (d == 1 and not costly) or fit.cubature is None:
         return False
+    if 0 < sum(is_mixture(part, fit.variables) for part in fit.factors) <= 4:
+        return False
     product = sp.Tuple(fit.weight, factor, *(end for axis in fit.cell for end in axis[1:]))
-    # A sum of unlike shapes may hide a narrow one, which nested rules find from its landmarks.
-    mixed = any(
-        sum(not term.is_polynomial(*fit.variables) for term in node.args) > 1
-        for node in product.atoms(sp.Add)
-    )
-    narrow = any(
-        not f.is_polynomial() and not f.is_Atom and f.has(sp.Add)
-        for f in factor.atoms(sp.Pow)
-        if f.exp.is_negative
-    )
-    return is_smooth(product, fit.variables, hopeful=d > 1) and (d == 3 or costly or not (mixed or narrow))
+    # Nested rules find a narrow part of a mixture from its landmarks, so they go first where they can.
+    mixed = any(is_mixture(node, fit.variables) for node in product.atoms(sp.Add))
+    return is_smooth(product, fit.variables, hopeful=d > 1) and (d == 3 or costly or not mixed)
 
 
 def too_deep(fit: Fit) -> bool:

@@ -95,10 +95,10 @@ class Integrand:
             log = np.where(log == np.inf, np.nan, log)
         noise = EPS * (4 + 2 * self.node.log_size(frame))
         # An inner estimate passes its error on: move it by that much, and see what happens.
-        for node, relative in frame.errors.items():
+        for node, relative in list(frame.errors.items()):
             moved = Frame(points)
-            moved.logs = {other: frame.logs[other] for other in frame.errors}
-            moved.logs[node] = (frame.logs[node][0], frame.logs[node][1] + np.log1p(relative))
+            moved.logs = {other: other.log(frame) for other in frame.errors}
+            moved.logs[node] = (node.log(frame)[0], node.log(frame)[1] + np.log1p(relative))
             other_sign, other = self.node.log(moved)
             noise = noise + np.where(log == other, 0, np.abs(other_sign * sign * np.exp(other - log) - 1))
         values.log[:], values.ratio[:], values.noise[:] = log, sign, np.where(np.isfinite(log), noise, 0)

@@ -62,9 +62,9 @@ def nesting(factors: Sequence[sp.Expr], axes: Sequence[Axis]) -> int:
 def two_levels(
     weight: sp.Expr, factor: sp.Expr, cell: Sequence[Axis]
 ) -> tuple[sp.Expr, sp.Expr, Cell] | None:
-    """A hierarchical integral as one over its first few axes, if the others are independent given those."""
+    """A hierarchical integral as one over one or two axes, if the others are independent given those."""
     weights, extra = factors_of(weight), factors_of(factor)
-    for m in (1, 2, 3):
+    for m in (1, 2):
         groups = independent(weights + extra, cell[m:])[1]
         if all(len(axes) == 1 for _, axes in groups):
             inner = {axis.variable for axis in cell[m:]}

@@ -63,6 +63,17 @@ def is_smooth(expr: sp.Basic, variables: Sequence[sp.Symbol], hopeful: bool = Fa
     return True
 
 
+def is_mixture(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
+    """Whether `expr` is a sum of unlike shapes, among which a narrow one may hide."""
+    if not expr.is_Add:
+        return False
+    curved = [term for term in expr.args if not term.is_polynomial(*variables)]
+    insides = [node.exp for term in curved for node in term.atoms(sp.exp)]
+    insides += [node.base for term in curved for node in term.atoms(sp.Pow) if node.exp.is_negative]
+    squares = (p.base for part in insides for p in part.atoms(sp.Pow) if p.exp.is_even)
+    return len(curved) > 1 or any(not base.free_symbols.isdisjoint(variables) for base in squares)
+
+
 def _polynomial_roots(c: list[np.ndarray], turning: bool) -> np.ndarray:
     """Along a new last axis, the real parts of the roots of Σ cₖ xᵏ, or of its derivative."""
     if turning:

@@ -141,10 +141,11 @@ class Search:
         grid = grid[np.isfinite(grid) & (grid >= low) & (grid <= high)]
         log = np.pad(_logs(f, grid), 1, constant_values=-np.inf)
         peaks = np.flatnonzero((log[1:-1] > log[:-2]) & (log[1:-1] >= log[2:]))
-        highest: list[int] = peaks[np.argsort(-log[peaks + 1])][:6].tolist()
-        found = [
-            _zoomed(f, grid[max(k - 2, 0)], grid[k], grid[min(k + 2, len(grid) - 1)], whole) for k in highest
-        ]
+        found: list[float] = []
+        for k in peaks[np.argsort(-log[peaks + 1])][:6].tolist():
+            lower = np.flatnonzero(log[1:-1] < log[k + 1] - 0.1)
+            left, right = lower[lower < k].max(initial=0), lower[lower > k].min(initial=len(grid) - 1)
+            found.append(_zoomed(f, grid[left], grid[k], grid[right], whole))
         if found and not whole and len(named):
             found = [named[np.nanargmin(np.abs(named - place))] for place in found] + found
         found = [place for place in found if np.isfinite(place)]

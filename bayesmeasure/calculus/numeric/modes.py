@@ -94,6 +94,30 @@ def ascend(f: Density, starts: np.ndarray, axes: np.ndarray | None = None, step:
     return sorted(modes, key=lambda mode: -mode.log_mass)
 
 
+def ridges(f: Density, mode: Mode, radii: np.ndarray) -> np.ndarray:
+    """For each coordinate and direction, the crest of f at these many widths out, by continuation."""
+    d, covariance = len(mode.centre), mode.axes @ mode.axes.T
+    points, to_gradient, to_hessian = _stencil(d - 1)
+    ways = covariance / np.sqrt(np.diag(covariance))[:, None]
+    # Axes along which coordinate i stays as it is.
+    across = [mode.axes @ np.linalg.qr(mode.axes[i, :, None], mode="complete")[0][:, 1:] for i in range(d)]
+    ways, axes, paths = np.vstack([ways, -ways]), np.array(across * 2), []
+    for radius in radii:
+        y = mode.centre + radius * ways
+        log = f((y[:, None] + points @ axes.transpose(0, 2, 1)).reshape(-1, d)).log.reshape(2 * d, -1)
+        change = np.nan_to_num(log - log[:, :1], posinf=0, neginf=0).clip(-1e100, 1e100)
+        curvature, turn = np.linalg.eigh(-(change @ to_hessian).reshape(-1, d - 1, d - 1))
+        step = np.einsum("ni,nij->nj", change @ to_gradient, turn) / np.abs(curvature).clip(1e-12)
+        tried = (
+            y[:, None]
+            + np.array([0, 1, 0.3, 0.01])[:, None] * np.einsum("nij,nj->ni", axes @ turn, step)[:, None]
+        )
+        best = np.nan_to_num(f(tried.reshape(-1, d)).log, nan=-np.inf).reshape(2 * d, -1).argmax(axis=1)
+        paths.append(tried[np.arange(2 * d), best])
+        ways = (paths[-1] - mode.centre) / radius
+    return np.stack(paths, axis=1).reshape(-1, d)
+
+
 def responsibility(modes: list[Mode], k: int, y: np.ndarray) -> np.ndarray | float:
     """The log of mode k's part in a smooth partition of unity."""
     if len(modes) == 1:

@@ -69,6 +69,8 @@ def neglected(found: Survey, layout: Layout, last: np.ndarray) -> Values:
     """For each ray, a bound on the integral over the gaps without panels, as noise on a value of 0."""
     g, rung = found.values.log + found.s, np.arange(len(found.ladder) - 1)
     covered = layout.live | (found.s[:, :-1] <= layout.log_width[:, None]) | (rung >= last[:, None])
+    # Where f cannot be computed, it may be as large as it is beside that place.
+    covered &= ~((np.isnan(g[:, 1:]) != np.isnan(g[:, :-1])) & (rung < last[:, None]))
     bound = np.where(covered, -np.inf, np.fmax(g[:, 1:], g[:, :-1]) + np.log(np.diff(found.ladder)))
     bound = np.fmax.reduce(np.where(bound == np.inf, np.nan, bound), axis=1, initial=-np.inf)
     return Values(bound + 1, np.zeros(len(g)), np.ones(len(g)))

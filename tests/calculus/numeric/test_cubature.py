@@ -59,6 +59,11 @@ CONVERGENT = {
         PLANE,
         2 * pi,
     ),
+    "needle in three": (
+        exp(-(a**2) - (b - a) ** 2 - s**2) * (1 + 10**4 * exp(-(10**8) * (s - 1) ** 2)),
+        [*PLANE, (s, -oo, oo)],
+        pi ** R(3, 2) * (1 + exp(-R(10**8, 10**8 + 1)) * 10**4 / sqrt(10**8 + 1)),
+    ),
     "singular simplex": (
         power(a * b, R(-9, 10)) * power(1 - a - b, R(-1, 2)),
         [(a, 0, 1), (b, 0, 1 - a)],
@@ -159,10 +164,30 @@ def test_a_hierarchical_model_is_integrated_group_by_group():
     assert got == pytest.approx(mean(reduced, top, (100 * a + 28 * s**2) / (100 + s**2)), rel=1e-7)
 
 
+def test_a_change_point_in_rows_of_counts():
+    counts = np.array([4, 5, 3, 6, 1, 0, 2, 1])
+    rate = sp.Piecewise((a, y < k), (b, True))
+    weight = over(rate**x * exp(-rate), counts, range(8))
+    want = sum(
+        special.factorial(counts[:j].sum())
+        / j ** (counts[:j].sum() + 1.0)
+        * special.factorial(counts[j:].sum())
+        / (8 - j) ** (counts[j:].sum() + 1.0)
+        for j in range(1, 8)
+    )
+    assert float(integral(weight, [(k, 1, 7), (a, 0, oo), (b, 0, oo)]).centre) == pytest.approx(
+        want, rel=1e-9
+    )
+
+
 def test_a_region_in_five_dimensions_has_an_honest_error():
     variables = [Continuous() for _ in range(5)]
     centre, radius = integral(indicator(sum(v**2 for v in variables) < 1), [(v, 0, 1) for v in variables])
     assert abs(centre - mpmath.pi**2 / 60) < radius < 1e-2 * centre
+
+
+def test_a_moment_that_diverges_only_far_along_a_ridge():
+    assert integral(exp(-((a - b) ** 2)) * (40 + (a + b) ** 2) ** -20, PLANE, exp(a)).centre == mpmath.inf
 
 
 def test_a_ridge_that_data_do_not_identify_diverges():

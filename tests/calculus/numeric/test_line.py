@@ -147,7 +147,14 @@ def test_a_factor_may_move_the_mass_into_the_tail_of_the_weight():
     assert_covers(integral(exp(-t), t, 0, oo, t**200), sp.factorial(200))
 
 
-@pytest.mark.parametrize("weight", [opaque(lambda x: 0.0), sqrt(1 - t) * exp(-t)], ids=str)
+@pytest.mark.parametrize(
+    "weight", [opaque(lambda x: 0.0), opaque(math.exp) / (1 + t**2), sqrt(1 - t) * exp(-t)], ids=str
+)
 def test_what_cannot_be_seen_or_is_undefined_is_refused(weight):
     with pytest.raises(UndecidedError):
         integral(weight, t, 0, oo)
+
+
+def test_mass_where_a_python_function_underflows_is_refused():
+    with pytest.raises(UndecidedError):
+        integral(opaque(lambda x: math.exp(-x * x)) * exp(-((t - 100) ** 2)), t, -oo, oo)

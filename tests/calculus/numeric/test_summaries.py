@@ -126,6 +126,7 @@ def test_an_infinite_mass_has_no_draws_or_quantiles():
 
 MAXIMA = {
     "smooth": (t**7 * exp(-3 * t), [HALF_LINE], [7 / 3]),
+    "at a landmark": (t**20 * exp(-20 * t - sp.log(t) ** 2), [HALF_LINE], [1]),
     "tiny": (t**7 * exp(-3 * 10**9 * t), [HALF_LINE], [7 / 3e9]),
     "end": (exp(-(t**2)), [(t, 2, 5)], [2]),
     "flat end": (exp(-(t**2)), [HALF_LINE], [0]),
