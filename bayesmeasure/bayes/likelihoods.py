@@ -51,6 +51,9 @@ class Likelihood(Protocol):
     @property
     def dominating(self) -> Form: ...
 
+    @property
+    def bound(self) -> Bound: ...
+
     def terms(self, x: Observation) -> Terms:
         """f(x|θ) on each piece of the prior."""
 
@@ -192,13 +195,14 @@ class Given:
         f = Function(_AtData(self.f, len(point), len(self.names)), "The likelihood")
         found = []
         for piece, result in operations.applied(
-            pieces if listing else [p._replace(variables=()) for p in pieces],
-            self.facts,
-            lambda theta: f.made_exact(f.traced(point + theta)),
+            pieces if listing else [p._replace(variables=()) for p in pieces], self.facts, f, point
         ):
-            if result is None:
-                result = f.opaque(point + piece.point, operations.nonnegative_float)
-            found.append((piece, operations.as_number(result, f)))
+            value = (
+                f.opaque(point + piece.point, operations.nonnegative_float)
+                if result is None
+                else f.made_exact(result)
+            )
+            found.append((piece, operations.as_number(value, f)))
         self.inexact |= f.inexact
         return found
 
@@ -222,8 +226,11 @@ class Given:
         ]
 
     def terms_at(self, x: Observation, theta: Coordinates) -> tuple[list[Piece], Facts]:
-        return [Piece(weight=value) for _, value in self._value(x, [Piece(point=theta)])], self.facts
+        return [
+            Piece((), p.where, p.weight * value) for p, value in self._value(x, [Piece(point=theta)])
+        ], self.facts
 
+    @cached_property
     def bound(self) -> Bound:
         """The kernel f( · |θ)·ν on each piece of the prior."""
         branches = []
@@ -232,9 +239,11 @@ class Given:
             for p in all_smoothed(self.prior.pieces, self.facts, weight=False, point=False)
         ):
             pieces = [
-                p.times(value)
+                p.within(*path.where[len(source.where) :]).times(path.weight * value)
                 for p in self.dominating.pieces
-                for _, value in self._value(of_coordinates(p.point), [source], listing=False)
+                for path, value in self._value(
+                    of_coordinates(p.point), [source._replace(weight=sp.S.One)], listing=False
+                )
             ]
             branches.append(
                 Branch(
@@ -254,7 +263,7 @@ class Given:
         """Refuse an f that is shown, in closed form, not to integrate to 1."""
         if not isinstance(self.dimension, int) or self.dimension > 3 or (self.prior.size or 0) > 50:
             return
-        for source, form in self.bound().branches:
+        for source, form in self.bound.branches:
             if not any(piece.weight.has(Opaque) for piece in form.pieces):
                 mass = total(
                     [c for p in form.pieces for c in integrate(p, sp.S.One, form.facts, patient=False)],

@@ -11,6 +11,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.bayes.evidence import NullSets, evidence, joint_pieces
+from bayesmeasure.bayes.grid import Grid
 from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel
 from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import Case
@@ -60,22 +61,19 @@ class Model(Typeset):
 
     prior: Measure
     kernel: Kernel
-    _likelihood: Likelihood
+    _nu: Form | None
+    _grid: Grid | None = None
 
     def __init__(self, prior: Any, kernel: Any, dominating: Any = None) -> None:
         prior, kernel = _as_prior(prior), as_kernel(kernel)
-        bound = kernel._along(prior)
-        if not bound.branches:
-            raise MeasureError("The prior has no mass.")
-        _require_markov(bound)
         nu = None if dominating is None else as_measure(dominating)._form
-        if nu is not None and nu.dimension != bound.branches[0].form.dimension:
+        self.__dict__.update(prior=prior, kernel=kernel, _nu=nu)
+        self.__dict__["_grid"] = Grid.of(prior._form, kernel) if nu is None else None
+        size = self._quick.dimension  # binding the kernel to the prior checks it
+        if nu is not None and nu.dimension != size:
             raise MeasureError(
-                f"The data have {bound.branches[0].form.dimension} coordinates, but the dominating measure has {nu.dimension}."
+                f"The data have {size} coordinates, but the dominating measure has {nu.dimension}."
             )
-        self.__dict__.update(
-            prior=prior, kernel=kernel, _bound=bound, _likelihood=OfKernel(kernel, bound, nu)
-        )
 
     @classmethod
     def from_likelihood(cls, prior: Any, f: Any, dominating: Any) -> "Model":
@@ -102,9 +100,26 @@ class Model(Typeset):
         raise AttributeError("A model is immutable.")
 
     @cached_property
+    def _likelihood(self) -> Likelihood:
+        bound = self.kernel._along(self.prior)
+        if not bound.branches:
+            raise MeasureError("The prior has no mass.")
+        if (verdict := markov(bound.branches)).status == "refuted":
+            raise MeasureError(f"The kernel must be Markov. {verdict.reason}")
+        return OfKernel(self.kernel, bound, self._nu)
+
+    @property
+    def _quick(self) -> Likelihood:
+        """The likelihood, without binding the kernel to each point of a grid."""
+        return self._likelihood if self._grid is None else self._grid.likelihood
+
+    @cached_property
     def _bound(self) -> binding.Bound:
-        assert isinstance(self._likelihood, Given)
-        return self._likelihood.bound()
+        return self._likelihood.bound
+
+    def _evidence(self, x: Observation) -> sp.Expr:
+        found = self._grid and self._grid.update(x)
+        return found[1] if found else evidence(self._likelihood, x)
 
     @cached_property
     def joint(self) -> Measure:
@@ -132,7 +147,7 @@ class Model(Typeset):
         return NullSets(self._likelihood, self.prior._form).infinite()
 
     def _observed(self, x: Any) -> Observation:
-        data = observed(x, self._likelihood.dimension, "The data")
+        data = observed(x, self._quick.dimension, "The data")
         if (
             not isinstance(data.entries, sp.IndexedBase)
             and data.entries.dtype == object
@@ -160,7 +175,7 @@ class Model(Typeset):
         return data
 
     def _inexact(self, x: Observation) -> bool:
-        return self._likelihood.inexact or x.inexact
+        return self._quick.inexact or x.inexact
 
     def _f(self, x: Observation, theta: Observation) -> sp.Expr:
         terms, facts = self._likelihood.terms_at(x, theta.coordinates)
@@ -197,7 +212,7 @@ class Model(Typeset):
         (log(2), oo, 0)
         """
         data = self._observed(x)
-        return present(evidence(self._likelihood, data), self._inexact(data), digits)
+        return present(self._evidence(data), self._inexact(data), digits)
 
     def log_evidence(self, x: Any, *, digits: int | None = None) -> Any:
         """log m(x).
@@ -208,9 +223,7 @@ class Model(Typeset):
         -log(2)
         """
         data = self._observed(x)
-        return present(
-            logarithm(evidence(self._likelihood, data), self._likelihood.facts), self._inexact(data), digits
-        )
+        return present(logarithm(self._evidence(data), self._quick.facts), self._inexact(data), digits)
 
     def _undefined(self, x: Observation, infinite: bool) -> NullSetError:
         short = not isinstance(x.entries, sp.IndexedBase) and len(x.entries) <= 8
@@ -235,7 +248,7 @@ class Model(Typeset):
         3/2
         """
         data, facts = self._observed(x), self._likelihood.facts
-        m = evidence(self._likelihood, data)
+        m = self._evidence(data)
         try:
             m, taken = operations.normaliser(
                 list(branches(m, m.free_symbols, facts)) if m.is_Piecewise else [Case(m)], facts
@@ -267,7 +280,12 @@ class Model(Typeset):
             raise TypeError("posterior takes either the data x or within=, the set that they lie in.")
         if within is not None:
             return self._given_within(Region(within))
-        data, likelihood = self._observed(x), self._likelihood
+        data = self._observed(x)
+        if found := self._grid and self._grid.update(data):
+            if found[0] is None:
+                raise self._undefined(data, infinite=False)
+            return Measure._of(Listed(found[0], inexact=self._inexact(data), normalised=True))
+        likelihood = self._likelihood
         if isinstance(likelihood, OfKernel) and not likelihood.is_dominated:
             return Measure._of(self._disintegration.at(data.coordinates, data.inexact))
         try:
@@ -368,11 +386,6 @@ def _as_prior(prior: Any) -> Measure:
     if not is_sigma_finite(measure._form):
         raise MeasureError("The prior must be σ-finite.")
     return measure
-
-
-def _require_markov(bound: binding.Bound) -> None:
-    if (verdict := markov(bound.branches)).status == "refuted":
-        raise MeasureError(f"The kernel must be Markov. {verdict.reason}")
 
 
 def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:

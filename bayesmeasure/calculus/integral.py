@@ -20,6 +20,7 @@ from bayesmeasure.calculus.regions import Slice, boxed, plainly, shadow, sliceab
 from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import UndecidedError
 
 #: An integrand with more branches than this goes to quadrature whole.
@@ -134,7 +135,7 @@ class _Run:
             attempts.append(self._all(step, depth))
             if not any(case.value.has(Pending) for case in attempts[-1]):
                 return attempts[-1]
-        if attempts:
+        if attempts and (depth or _is_computable(attempts[0])):
             return attempts[0]
         most = MOST_TERMS if len(order) == 1 and not (piece.weight * f).has(Numerical) else 12
         for x in order:
@@ -221,6 +222,9 @@ class _Run:
         self.cancelled |= bool(rest) and {1, -1} <= signs
         parts = []
         for value, where in cases:
+            if value.has(sp.exp) and not value.free_symbols.isdisjoint(rest):
+                # Completing a square leaves large terms that cancel; quadrature must not meet them.
+                value = tidy(value, facts.given(*where))
             if value in _INFINITE:
                 weight, factor = (
                     sp.Abs(value),
@@ -287,6 +291,16 @@ class _Run:
         divergent = None if {1, -1} <= signs else asymptotics.diverges(integrand, axis, facts)
         infinite = [Case(-sp.oo if signs <= NONPOSITIVE else sp.oo, w) for w in divergent or ()]
         return infinite + [Case(integral, w) for w in without([()], divergent or (), facts)]
+
+
+def _is_computable(cases: list[Case]) -> bool:
+    """False if the partial closed form has left an integrand that quadrature fails on."""
+    try:
+        for case in cases:
+            is_finite(case.value)
+    except UndecidedError:
+        return False
+    return True
 
 
 def _counted(integrand: sp.Expr, x: Variable, part: Slice, facts: Facts) -> list[Case] | None:

@@ -92,6 +92,10 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
         if math.isnan(value):
             raise MeasureError(f"{name} must be a real number, not NaN.")
         return sp.oo * int(np.sign(value)) if math.isinf(value) else from_fraction(Fraction(float(value)))
+    if hasattr(value, "formula") and hasattr(
+        type(value), "number"
+    ):  # a stand-in, on one path through a function
+        return value.number
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return exact(value.item(), name)
     raise TypeError(f"{name} must be a number or a SymPy expression, not {type(value).__name__} {value!r}.")

@@ -7,14 +7,23 @@ no closed form gives an `Estimate`, or an unevaluated integral if symbols remain
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.constraints import Case, Conjunction, Constraint, as_condition
+from bayesmeasure.calculus.constraints import (
+    Case,
+    Conjunction,
+    Constraint,
+    as_condition,
+    nonnegative,
+    positive,
+    zero,
+)
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
-from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, narrowed
+from bayesmeasure.calculus.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
 from bayesmeasure.calculus.nodes import Held, Numerical, Pending, Positive, Variable
 from bayesmeasure.calculus.numbers import Estimate, substitute
 from bayesmeasure.calculus.tidy import is_zero, tidy
@@ -29,10 +38,9 @@ def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
     """Cases that add up, as disjoint cases that cover all values of the parameters."""
     live = []
     for value, where in cases:
-        decided = [decide(c) for c in where]
-        rest = narrowed([c for c, truth in zip(where, decided, strict=True) if truth is None], facts)
-        if False not in decided and rest is not None:
-            live.append(Case(value, rest))
+        if all(decide(c) is not False for c in where):
+            rest = narrowed([c for c in where if c.expr.free_symbols], facts)
+            live += [Case(value, rest)] * (rest is not None)  # type: ignore[arg-type]
     infinite = [case for case in live if case.value in _INFINITE]
     if any(not case.where for case in infinite):
         live = infinite
@@ -49,7 +57,7 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
     """The sum of the cases as one tidy expression, a `Piecewise` if the parameters decide which apply."""
     groups: dict[sp.Expr, list[Conjunction]] = {}
     for value, where in partition(cases, facts):
-        groups.setdefault(tidy(value, facts.given(*where)), []).append(_shortened(where, facts))
+        groups.setdefault(tidy(value, facts.given(*where)), []).append(shortened(where, facts))
     # The last branch needs no condition, so it goes to the plainest value.
     *branches, (last, _) = sorted(groups.items(), key=lambda group: (group[0] == 0, group[0] in _INFINITE))
     return (
@@ -59,9 +67,20 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
     )
 
 
-def _shortened(where: Conjunction, facts: Facts) -> Conjunction:
-    """The conjunction without the constraints that later ones imply."""
+def shortened(where: Conjunction, facts: Facts) -> Conjunction:
+    """The conjunction without the constraints that later ones imply, and with e ≥ 0 as e > 0 or e = 0 if it is."""
+    sharper = {POSITIVE: positive, ZERO: zero}
+    known = facts.given(*where)
+    where = tuple(
+        sharper.get(known.signs(c.expr), nonnegative)(c.expr) if c.relation == ">=" else c for c in where
+    )
+    where = narrowed(where, facts) or where
     return (narrowed(where[::-1], facts) or where[::-1])[::-1]
+
+
+@lru_cache(maxsize=256)
+def _value(node: sp.Expr, digits: int | None) -> Ball:
+    return numeric.value(node, digits)
 
 
 def _leaves(expr: sp.Basic) -> Iterable[sp.Expr]:
@@ -78,7 +97,7 @@ def approximate(expr: sp.Expr, digits: int | None = None) -> Ball:
             branch = next((value for value, condition in node.args if truth_of(condition)), sp.nan)
             return approximate(substitute(expr, {node: branch}), digits)
     working = None if digits is None else digits + 5
-    leaves = {leaf: numeric.value(leaf, working) for leaf in dict.fromkeys(_leaves(expr))}
+    leaves = {leaf: _value(leaf, working) for leaf in dict.fromkeys(_leaves(expr))}
     mp = context()
     if any(mp.isinf(ball.centre) for ball in leaves.values()):
         value = _unwrapped(expr).xreplace(
@@ -135,7 +154,7 @@ def is_finite(expr: sp.Expr) -> bool | None:
     if any(integral.free_symbols for integral in integrals):
         return None
     try:
-        return not any(context().isinf(numeric.value(integral).centre) for integral in integrals)
+        return not any(context().isinf(_value(integral, None).centre) for integral in integrals)
     except NotIntegrableError:
         return False
 
@@ -193,7 +212,7 @@ def formula(expr: Any, inexact: bool = False) -> Any:
         if isinstance(node, Positive):
             return visit(node.args[0])
         if isinstance(node, Numerical) and not node.free_symbols:
-            return sp.Float._new(numeric.value(node).centre._mpf_, 53, zero=False)
+            return sp.Float._new(_value(node, None).centre._mpf_, 53, zero=False)
         if isinstance(node, Pending):
             names = {
                 axis.variable: sp.Dummy(axis.variable.name, **axis.variable.assumptions0)

@@ -3,8 +3,8 @@
 The joint measure is (μ ⊗ K)(A × B) = ∫_A K(θ)(B) μ(dθ), and the mixture is its second marginal.
 """
 
-import functools
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -13,9 +13,7 @@ from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Opaque
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
-from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.results import approximate, formula
-from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import operations, points
 from bayesmeasure.measures.base import Wrapped
@@ -65,7 +63,7 @@ def bind(form: Form, kernel: Function) -> Bound:
     pieces = [
         named(p, kernel.names) for p in all_smoothed(form.pieces, form.facts, weight=False, point=False)
     ]
-    for piece, value in operations.applied(pieces, form.facts, kernel.traced):
+    for piece, value in operations.applied(pieces, form.facts, kernel):
         result = _template(kernel, piece, form.facts) if value is None else form_of(value)
         for constraint in result.conditions:
             if not constraint.expr.has(Opaque):
@@ -136,17 +134,7 @@ def mixture(form: Form, bound: Bound) -> Form:
 def _template(kernel: Function, piece: Piece, facts: Facts) -> Form:
     """An opaque kernel as a measure of the form that it has at sample points, with opaque parameters."""
     cached = Function(_Cached(kernel), kernel.role)
-    try:
-        places = [example(piece, facts, seed) for seed in range(8)]
-    except Unsolved:
-        raise UndecidedError(
-            "No point of the prior could be found at which to call the opaque kernel."
-        ) from None
-    probes = [
-        cached.function(*(_plain(value_at(entry, values)) for entry in piece.point))
-        for values in places
-        if values is not None
-    ]
+    probes = [cached.function(*points.flatten(point)) for point in operations.sample_points(piece, facts, 8)]
     if not probes:
         return Pieces((), 1)
     return _generalised(probes, lambda part: cached.opaque(piece.point, part), lambda form: form).marked(
@@ -154,19 +142,12 @@ def _template(kernel: Function, piece: Piece, facts: Facts) -> Form:
     )
 
 
-def _plain(entry: sp.Expr) -> Any:
-    key = points.key(entry)
-    return key if isinstance(key, int) or not entry.is_number else float(entry)
-
-
 class _Cached:
     """A kernel's form at plain coordinates. Each parameter asks for it in turn, so the latest are kept."""
 
     def __init__(self, kernel: Function) -> None:
         self.__name__ = "kernel"
-        self._call = functools.lru_cache(maxsize=4096)(
-            lambda x: form_of(kernel.function(*kernel.arguments(x)))
-        )
+        self._call = lru_cache(maxsize=4096)(lambda x: form_of(kernel.function(*kernel.arguments(x))))
 
     def __call__(self, *x: Any) -> Form:
         return self._call(x)
@@ -221,6 +202,11 @@ def _generalised(
                 for i in range(len(first.factors))
             ]
         )  # type: ignore[attr-defined,misc]
+    if alike and isinstance(first, Mixture) and len({len(p.terms) for p in probes}) == 1:  # type: ignore[attr-defined]
+        parts = [partial(lambda i, w: checked(w).terms[i][1], i) for i in range(len(first.terms))]
+        weights = [number(partial(lambda i, form: form.terms[i][0], i)) for i in range(len(parts))]
+        forms = [_generalised([p.terms[i][1] for p in probes], opaque, part) for i, part in enumerate(parts)]  # type: ignore[attr-defined]
+        return Mixture(list(zip(weights, forms, strict=True)), normalised=all(map(is_probability, probes)))
     return _by_density(probes, opaque, get)
 
 
@@ -234,8 +220,6 @@ def _by_density(probes: list[Form], opaque: Any, get: Callable[[Form], Any]) -> 
                 raise _changes_kind()
             return float(approximate(table.weight_at(key)).centre)
 
-        pieces = [
-            Piece((), (), opaque(functools.partial(mass, key=key)), points.coordinates(key)) for key in keys
-        ]
+        pieces = [Piece((), (), opaque(partial(mass, key=key)), points.coordinates(key)) for key in keys]
         return Pieces(pieces, probes[0].dimension, normalised=all(map(is_probability, probes)))
     raise _changes_kind()

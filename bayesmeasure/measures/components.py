@@ -3,7 +3,6 @@
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import Case
-from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.results import is_finite, total
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
@@ -11,7 +10,7 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces
 from bayesmeasure.measures.operations import normalised
-from bayesmeasure.measures.recognition import canonical_pieces, recognised
+from bayesmeasure.measures.recognition import canonical_pieces, gathered, is_numerical, recognised
 
 
 def _dirac(point: points.Coordinates, form: Form) -> Form:
@@ -50,12 +49,10 @@ def _parts(form: Form) -> list[tuple[sp.Expr, Form]]:
 
 def _plainest(form: Form) -> tuple[Piece, ...]:
     """The pieces in their own coordinates, if that can be done in closed form."""
-    if not any(
-        n.free_symbols.intersection(p.variables) for p in form.pieces for n in p.weight.atoms(Numerical)
-    ):
+    if not any(map(is_numerical, form.pieces)):
         try:
             if any(piece.point != piece.variables for piece in form.pieces):
-                return tuple(canonical_pieces(form))
+                return tuple(gathered(canonical_pieces(form), form.facts))
         except UndecidedError:
             pass
     return tuple(all_smoothed(form.pieces, form.facts, weight=False, point=False))

@@ -22,7 +22,7 @@ from bayesmeasure.calculus.nodes import Counted, Discrete, Label, column
 from bayesmeasure.calculus.numbers import exact, has_float, power
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.regions import shadow
-from bayesmeasure.calculus.results import decide, total
+from bayesmeasure.calculus.results import decide, shortened, total
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
@@ -349,7 +349,7 @@ def product_of_terms(factors: Sequence[list[Piece]], facts: Facts) -> list[Piece
         parts = tuple(part.renamed() if part.variables else part for part in parts)
         where = narrowed(dict.fromkeys(c for part in parts for c in part.where), facts)
         if where is not None:
-            where = (narrowed(where[::-1], facts) or where[::-1])[::-1]
+            where = shortened(where, facts)
             weights = [part.weight for part in parts]
             weight = sp.oo if sp.oo in weights else sp.Mul(*weights)
             result.append(Piece(sum((part.variables for part in parts), ()), where, weight))

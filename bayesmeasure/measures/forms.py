@@ -26,7 +26,7 @@ from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import LimitError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import MOST_OUTCOMES, Table
-from bayesmeasure.measures.sheets import Sheet, sheets_of
+from bayesmeasure.measures.sheets import Sheet, closed_alike, sheets_of
 
 #: A measure is written out with at most this many coordinates, and this many pieces.
 MOST_COORDINATES, MOST_PIECES = 2000, 50_000
@@ -87,7 +87,9 @@ class Form:
     @cached_property
     def sheets(self) -> tuple[Sheet, ...]:
         """The density, sheet by sheet. A fibre keeps only the variables that have no closed-form integral."""
-        found = [s for p in self.pieces for s in sheets_of(p._replace(point=()), p.point, self.facts)]
+        found = [
+            s for p in self.pieces for s in closed_alike(sheets_of(p._replace(point=()), p.point, self.facts))
+        ]
         return tuple(
             Sheet(kinds, part)
             for kinds, fibre in found
@@ -132,8 +134,10 @@ class Form:
 class Listed(Form):
     """Finitely many points, with their weights in an array."""
 
-    def __init__(self, table: Table, conditions: Conjunction = (), inexact: bool = False) -> None:
-        super().__init__(conditions, inexact or table.inexact, False)
+    def __init__(
+        self, table: Table, conditions: Conjunction = (), inexact: bool = False, normalised: bool = False
+    ) -> None:
+        super().__init__(conditions, inexact or table.inexact, normalised)
         self.table, self.dimension = table, table.dimension
         self.rows: Table = table
         self.parameters = set(table.free_symbols)

@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.branches import alternatives
-from bayesmeasure.calculus.constraints import zero
+from bayesmeasure.calculus.constraints import Case, zero
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Counted, Discrete
 from bayesmeasure.calculus.pieces import Piece, few_values, listed
@@ -23,7 +23,7 @@ from bayesmeasure.calculus.results import total
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.measures import operations, points
 from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
-from bayesmeasure.measures.finite import Table, arithmetic, law_of
+from bayesmeasure.measures.finite import Table, arithmetic, image_of, law_of
 from bayesmeasure.measures.finite.nodes import values_of
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
 from bayesmeasure.measures.functions import indicator
@@ -37,6 +37,8 @@ from bayesmeasure.measures.sheets import where_positive
 from bayesmeasure.verdict import Verdict
 
 _EXAMPLES = 12
+#: A finite measure that is given by a formula is written out if it has at most this many points.
+_MOST_LISTED = 500
 
 
 def _factors(form: Form) -> list[Form]:
@@ -77,7 +79,7 @@ def _examples(form: Form) -> list[Coordinates]:
 
 
 def _merged_listing(piece: Piece, facts: Facts) -> list[Piece] | None:
-    """The piece with its small discrete variables listed one by one and like terms collected, if few remain."""
+    """The piece with its small discrete variables listed and like terms collected, if few remain."""
     ranges = {x: values for x in piece.variables if (values := few_values(piece, x, facts, 8)) is not None}
     if len(ranges) < 4:
         return None
@@ -124,16 +126,21 @@ class Chart:
         return form, [x for _, place in kept for x in self.symbols[place]]
 
     def _tables(self, exprs: Sequence[sp.Basic]) -> tuple[list[sp.Symbol], list[Table]] | None:
-        """The coordinates that the formulas mention and their laws, if these are finite and independent."""
+        """The coordinates that the formulas mention, if finite, with a table for each or one for all."""
         form, symbols = self._touched(exprs)
         if form.parameters or not all(expr.free_symbols <= self.factor_of.keys() for expr in exprs):
             return None
-        tables = operations.line_tables(form) if isinstance(form, Product | Listed) else None
+        tables = operations.line_tables(form) if isinstance(form, Product) else None
+        if tables is None and (isinstance(form, Listed) or 0 < (form.size or 0) <= _MOST_LISTED):
+            tables = [form.table]  # type: ignore[list-item]
         return None if tables is None else (symbols, tables)
 
     def table(self, exprs: Sequence[sp.Basic]) -> Table | None:
-        """The joint law of formulas in independent finite coordinates, or None for any others."""
-        return None if (found := self._tables(exprs)) is None else law_of(exprs, *found)
+        """The joint law of formulas in finite coordinates, or None for any others."""
+        if (found := self._tables(exprs)) is None:
+            return None
+        symbols, tables = found
+        return image_of(exprs, symbols, *tables) if len(tables) == 1 else law_of(exprs, symbols, tables)
 
     # Outcomes
 
@@ -174,6 +181,9 @@ class Chart:
     # Integrals and laws
 
     def integrate(self, expr: sp.Expr) -> sp.Expr:
+        if (found := self._tables([expr])) is not None and len(found[1]) == 1:
+            table = image_of([expr], found[0], found[1][0].positive())
+            return total([Case(table.integral(table.columns[0]))], self.form.facts)
         if (form := self._summed_out([expr])) is not None:
             return total(formula_cases(form, y := stand_ins(1), y[0]), form.facts)
         return total(formula_cases(self.form, self.symbols, expr), self.form.facts)
@@ -184,15 +194,12 @@ class Chart:
         return self.integrate(sp.S(indicator(condition)))
 
     def law(self, exprs: Sequence[sp.Expr]) -> Measure:
-        if isinstance(self.form, Listed) and not self.form.parameters:
-            rows = self.form.rows
-            columns = dict(zip(self.symbols, rows.columns, strict=True))
-            table = Table.merged([values_of(e, columns).repeated(len(rows)) for e in exprs], rows.weights)
+        if (table := self.table(exprs)) is not None:
             return Measure._of(Listed(table, self.form.conditions, self.form.inexact))
         return Measure._of(self._summed_out(exprs) or operations.law(self.form, self.symbols, exprs))
 
     def _summed_out(self, exprs: Sequence[sp.Basic]) -> Form | None:
-        """The law of formulas in many dependent coordinates with few values each, such as tosses of one coin."""
+        """The law of formulas in many dependent coordinates with few values, such as tosses of a coin."""
         form, symbols = self._touched(exprs)
         if not isinstance(form, Pieces) or len(form.pieces) != 1 or len(symbols) < 5:
             return None
@@ -318,6 +325,15 @@ def _positive(tables: list[Table]) -> list[Table]:
 
 def _first_failure(condition: sp.Basic, symbols: list[sp.Symbol], tables: list[Table]) -> Finding:
     """A point of a finite product at which a condition fails, found by fixing one coordinate at a time."""
+
+    if len(tables) == 1:
+        (table,) = tables
+        holds = values_of(condition, dict(zip(symbols, table.columns, strict=True))).signs() == 1
+        return (
+            Finding("proved")
+            if holds.all()
+            else Finding("refuted", Piece(point=points.coordinates(table.key(int(holds.argmin())))), {})
+        )
 
     def can_fail(laws: list[Table]) -> bool:
         return 0 in law_of([condition], symbols, laws).keys()  # noqa: SIM118

@@ -10,10 +10,13 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from bayesmeasure.calculus.constraints import Conjunction, as_condition
+from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
 from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_floats
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
+from bayesmeasure.measures.paths import OPAQUE_ONE, StandIn, paths
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.tracing import TRACING, Untraceable, trace
 
@@ -30,7 +33,7 @@ def indicator(condition: Any) -> Any:
     >>> bm.Uniform(0, 1).integrate(lambda x: x * bm.indicator(x > sp.Rational(1, 2)))
     3/8
     """
-    if isinstance(condition, bool | np.bool_):
+    if isinstance(condition, bool | np.bool_ | StandIn):
         return points.Whole(bool(condition))
     if isinstance(condition, np.ndarray) and condition.dtype == bool:
         return condition.astype(int)
@@ -114,7 +117,33 @@ class Function:
         try:
             return self.made_exact(self.traced(point))
         except Untraceable:
+            found = self.paths(point, facts_of())
+        values = [None if result is None else self.made_exact(result) for _, result in found]
+        if all(value is None for value in values) or any(
+            isinstance(value, tuple | Label) for value in values
+        ):
             return self.opaque(point)
+        numbers = (
+            self.opaque(point) if v is None else indicator(v) if is_condition(v) else v for v in values
+        )
+        conditions = [*(as_condition([where]) for where, _ in found[:-1]), True]
+        return OPAQUE_ONE * sp.Piecewise(*zip(numbers, conditions, strict=True))
+
+    def paths(self, point: Coordinates, facts: Facts) -> list[tuple[Conjunction, Any]]:
+        """The regions on which an opaque function takes one path, each with its raw result there, or None."""
+
+        def settled(result: Any) -> Any:
+            if isinstance(result, tuple | list):
+                return tuple(map(settled, result))
+            return result.number if isinstance(result, StandIn) else result
+
+        def call(known: Facts) -> Any:
+            entries = (StandIn(e, known) if e.free_symbols else points.argument(points.key(e)) for e in point)
+            return settled(self.function(*self.arguments(tuple(entries))))
+
+        if TRACING.get():  # it may have closed over the symbols of the function being traced
+            raise Untraceable
+        return paths(call, facts)
 
     def made_exact(self, result: Any) -> Any:
         """A raw result as a SymPy expression or condition, a `Label`, or a flat tuple of these."""

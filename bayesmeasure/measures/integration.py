@@ -54,7 +54,10 @@ def integral(form: Form, f: Function) -> sp.Expr:
             if form.size is not None:
                 return total([Case(form.table.integrate(f))], form.facts)  # type: ignore[union-attr]
     return total(
-        _cases(((piece, as_number(value, f)) for piece, value in values_on(form, f)), form.facts), form.facts
+        _cases(
+            ((piece, as_number(value, f)) for piece, value in values_on(form, f, numbers=True)), form.facts
+        ),
+        form.facts,
     )
 
 

@@ -40,7 +40,10 @@ def moment(form: Form, k: sp.Expr) -> sp.Expr:
         return total([Case(form.rows.moment((int(k),)))], form.facts)
     if k == 1 and form.law is not None and (known := form.law.family.mean_of(**form.law.params)) is not None:
         return total([Case(known)], form.facts)
-    return total(formula_cases(form, [_X], _X**k), form.facts)
+    raw = total(formula_cases(form, [_X], _X**k), form.facts)
+    if k == 1 and abs(centre := _centre(raw)) > 1000:
+        return centre + total(formula_cases(form, [_X], _X - centre), form.facts)
+    return raw
 
 
 def _centre(mean: sp.Expr) -> sp.Expr:
@@ -73,7 +76,8 @@ def covariance(form: Form, i: int, j: int) -> sp.Expr:
     cases = []
     for second, where in partition(formula_cases(form, symbols, offsets[0] * offsets[-1]), form.facts):
         if second in (sp.oo, -sp.oo, sp.nan):
-            cases.append(Case(second, where))
+            means_here = partition(formula_cases(lines[0].marked(where), [_X], _X), form.facts.given(*where))
+            cases += [Case(mean if mean is sp.nan else second, where + more) for mean, more in means_here]
             continue
         firsts = [
             total(formula_cases(line.marked(where), [_X], _X - c), form.facts.given(*where))

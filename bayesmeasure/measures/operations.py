@@ -1,7 +1,8 @@
 """New measures from old: cμ, μ + ν, μ ⊗ ν, f·μ, μ restricted to A, μ/μ(Ω), and f_*μ."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import sympy as sp
 
@@ -13,21 +14,21 @@ from bayesmeasure.calculus.nodes import Discrete, Label, Numerical, Opaque, Posi
 from bayesmeasure.calculus.numbers import build, fold, substitute
 from bayesmeasure.calculus.pieces import Piece, all_smoothed, few_values, listed
 from bayesmeasure.calculus.probing import is_empty
-from bayesmeasure.calculus.regions import shadow
-from bayesmeasure.calculus.results import decide, formula, is_finite, partition, sign, total
+from bayesmeasure.calculus.regions import example, shadow, value_at
+from bayesmeasure.calculus.results import decide, formula, is_finite, partition, present, sign, total
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.errors import MeasureError, NotIntegrableError
+from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table, law_of
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function, indicator, is_condition
+from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.recognition import shaped
-from bayesmeasure.measures.sets import Region
+from bayesmeasure.measures.recognition import canonical_pieces, gathered, recognised, shaped
+from bayesmeasure.measures.sets import Region, where_true
 from bayesmeasure.measures.tracing import Untraceable
 
-T = TypeVar("T")
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000
 
@@ -84,15 +85,15 @@ def _radicand(node: sp.Expr) -> sp.Expr | None:
 
 
 def applied(
-    pieces: Sequence[Piece], facts: Facts, traced: Callable[[Coordinates], T]
-) -> Iterator[tuple[Piece, T | None]]:
-    """Each piece with a function's result on it, or with None where the function is opaque.
+    pieces: Sequence[Piece], facts: Facts, f: Function, before: Coordinates = ()
+) -> Iterator[tuple[Piece, Any]]:
+    """Each piece with the raw result of f at `before` and its point, or with None where that has no formula.
 
-    A piece on which it is opaque is first broken up along any discrete variable with few values.
+    Where f is opaque, a piece is broken up along a discrete variable with few values, or by f's paths.
     """
     for piece in pieces:
         try:
-            yield piece, traced(piece.point)
+            result = f.traced(before + piece.point)
         except Untraceable:
             mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
             few = (
@@ -100,16 +101,79 @@ def applied(
                 for x in mentioned
                 if (values := few_values(piece, x, facts, MOST_CALLS)) is not None
             )
-            if (found := next(few, None)) is None:
-                yield piece, None
-            else:
-                yield from applied(listed(piece, *found, facts), facts, traced)
+            if (found := next(few, None)) is not None:
+                yield from applied(listed(piece, *found, facts), facts, f, before)
+                continue
+            for where, result in f.paths(before + piece.point, facts.given(*piece.where)):
+                marked = result is not None and not piece.weight.has(OPAQUE_ONE)
+                yield piece.within(*where).times(OPAQUE_ONE if marked else sp.S.One), result
+        else:
+            if result is None:
+                raise TypeError(f"{f.role} returned None.")
+            yield piece, result
 
 
-def values_on(form: Form, f: Function) -> Iterator[tuple[Piece, Any]]:
-    """Each piece with the exact result of f on it."""
-    for piece, result in applied(form.pieces, form.facts, lambda point: f.made_exact(f.traced(point))):
-        yield piece, f.opaque(piece.point) if result is None else result
+def values_on(form: Form, f: Function, numbers: bool = False) -> Iterator[tuple[Piece, Any]]:
+    """Each piece with the exact result of f on it. Unless f gives `numbers`, it may give tuples or labels."""
+    for piece, result in applied(form.pieces, form.facts, f):
+        if result is not None:
+            yield piece, f.made_exact(result)
+        else:
+            yield from [(piece, f.opaque(piece.point))] if numbers else _opaque_values(piece, f, form.facts)
+
+
+def _opaque_values(piece: Piece, f: Function, facts: Facts) -> Iterator[tuple[Piece, Any]]:
+    """An opaque map, whose results at some points show whether it gives numbers, tuples or labels."""
+    found = [points.key(f(point)) for point in sample_points(piece, facts, 30)]
+    labels = tuple(
+        dict.fromkeys(key for key in found if any(isinstance(e, Label) for e in points.coordinates(key)))
+    )
+    if labels:
+        for label in labels:
+            yield (
+                piece.within(positive(f.opaque(piece.point, partial(_is_label, labels, label)))),
+                points.coordinates(label),
+            )
+    elif found and isinstance(found[0], tuple):
+        yield piece, tuple(f.opaque(piece.point, partial(_entry, i)) for i in range(len(found[0])))
+    else:
+        yield piece, f.opaque(piece.point)
+
+
+def _entry(i: int, result: Any) -> float:
+    return float(points.flatten(result)[i])
+
+
+def _is_label(labels: tuple[Any, ...], label: Any, result: Any) -> float:
+    if (key := points.key(result)) not in labels:
+        raise UndecidedError(
+            f"The opaque map gives {key!r} so rarely that its values cannot be listed. Write it with plain comparisons."
+        )
+    return float(key == label)
+
+
+def sample_points(piece: Piece, facts: Facts, count: int) -> list[Any]:
+    """Scattered points of a piece as keys, with floats for all numbers but integers."""
+    try:
+        places = [values for seed in range(count) if (values := example(piece, facts, seed)) is not None]
+    except Unsolved:
+        places = [
+            values
+            for seed in range(count)
+            if (
+                values := example(
+                    piece._replace(where=tuple(c for c in piece.where if not c.expr.has(Numerical))),
+                    facts,
+                    seed,
+                )
+            )
+            is not None
+        ]
+    entries = ([value_at(entry, values) for entry in piece.point] for values in places)
+    return [
+        points.key([e if isinstance(e, Label) or e.is_Integer else float(present(e, True)) for e in point])
+        for point in entries
+    ]
 
 
 def scaled(form: Form, c: sp.Expr, inexact: bool = False) -> Form:
@@ -197,7 +261,7 @@ def weighted(form: Form, f: Function) -> Form:
     if (table := small_table(form)) is not None:
         return with_positive_weights(Listed(table.weighted(f), form.conditions, form.inexact or f.inexact))
     pieces, conditions = [], form.conditions
-    for piece, result in values_on(form, f):
+    for piece, result in values_on(form, f, numbers=True):
         value = as_number(result, f)
         if value.has(Opaque):
             value = f.opaque(piece.point, nonnegative_float)
@@ -272,14 +336,16 @@ def restricted(form: Form, region: Region) -> Form:
             )
         except Untraceable:  # the predicate holds free symbols
             pass
-    facts, pieces = form.facts, []
-    sources = (
-        form.pieces
-        if region.predicate is None
-        else [p for p, _ in applied(form.pieces, facts, region.predicate.traced)]
-    )
-    for piece in sources:
-        pieces += [piece.within(*where) for where in region.at(piece.point, facts.given(*piece.where))]
+    facts = form.facts
+    if region.predicate is None:
+        pieces = [
+            p.within(*where) for p in form.pieces for where in region.at(p.point, facts.given(*p.where))
+        ]
+    else:
+        results = values_on(form, region.predicate, numbers=True)
+        pieces = [
+            p.within(*where) for p, result in results for where in where_true(result, facts.given(*p.where))
+        ]
     return Pieces(
         all_smoothed(pieces, facts, weight=False, point=False),
         form.dimension,
@@ -455,14 +521,14 @@ def image(form: Form, f: Function) -> Form:
         and form.dimension <= MOST_COORDINATES
     ):
         symbols = tuple(sp.Dummy("x", real=True) for _ in range(form.dimension))
-        if (form.size or 10**9) > 1000 and (found := _traced_on(f, symbols, form)) is not None:
+        if (form.size or 10**9) > 1000 and (found := _traced_on(f, symbols)) is not None:
             return law(form, symbols, found).marked(inexact=f.inexact)
     if (table := small_table(form, most=10**7)) is not None:
         return Listed(table.image(f), form.conditions, form.inexact or f.inexact)
     return mapped(form, list(values_on(form, f))).marked(inexact=f.inexact)
 
 
-def _traced_on(f: Function, symbols: tuple[sp.Symbol, ...], form: Form) -> tuple[sp.Expr, ...] | None:
+def _traced_on(f: Function, symbols: tuple[sp.Symbol, ...]) -> tuple[sp.Expr, ...] | None:
     try:
         return as_point(f.made_exact(f.traced(symbols)))
     except Untraceable:
@@ -504,7 +570,56 @@ def law(form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> F
     form, symbols = reduced(form, symbols, exprs)
     if form.dimension > 1 and (tables := line_tables(form)) is not None:
         return Listed(law_of(tuple(exprs), tuple(symbols), tables), form.conditions, form.inexact)
+    if len(exprs) == 1 and form.dimension > 2 and (folded := _folded(form, symbols, exprs[0])) is not None:
+        return folded.marked(form.conditions, form.inexact)
     return mapped(form, [(p, tuple(at_point(e, symbols, p.point) for e in exprs)) for p in form.pieces])
+
+
+def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
+    """The law of a sum, product, maximum or minimum of independent terms, two at a time while that has a closed form."""
+    if not isinstance(form, Product | Power) or not form.normalised:
+        return None
+    factors = (form.expanded if isinstance(form, Power) else form).factors
+    places = {symbol: i for i, symbol in enumerate(symbols)}
+    terms: dict[int, list[sp.Expr]] = {}
+    constants = []
+    for term in expr.args if isinstance(expr, sp.Add | sp.Mul | sp.Max | sp.Min) else [expr]:
+        if len(used := term.free_symbols & places.keys()) > 1 or len(factors) != len(symbols):
+            return None
+        terms.setdefault(places[min(used, key=str)], []).append(term) if used else constants.append(term)
+    u, v = sp.Dummy(real=True), sp.Dummy(real=True)
+    done: dict[Any, Form | None] = {}
+
+    def closed(parts: tuple[Form, ...], formula: sp.Expr) -> Form | None:
+        """Equal terms have one law, so that n of them take about log n steps."""
+        if (key := (*map(id, parts), formula)) not in done:
+            done[key] = _in_closed_form(law(multiplied(parts), (u, v)[: len(parts)], [formula]))
+        return done[key]
+
+    laws = [closed((factors[i],), expr.func(*group).xreplace({symbols[i]: u})) for i, group in terms.items()]
+    while len(laws) > 1 and None not in laws:
+        # A family stays simple however large; pieces multiply, so they take one term at a time.
+        count = len(laws) // 2 * 2 if all(part and part.law for part in laws) else 2
+        pairs = zip(laws[:count:2], laws[1:count:2], strict=True)
+        if count > 2 and not ((first := closed(tuple(laws[:2]), expr.func(u, v))) and first.law):  # type: ignore[arg-type]
+            pairs, count = zip(laws[:1], laws[1:2], strict=True), 2
+        laws = [closed(pair, expr.func(u, v)) for pair in pairs] + laws[count:]  # type: ignore[arg-type]
+    return None if None in laws else law(laws[0], [u], [expr.func(u, *constants)])  # type: ignore[arg-type]
+
+
+def _in_closed_form(form: Form) -> Form | None:
+    """A measure on the line as a family, a table, or pieces with one variable each."""
+    if type(found := recognised(form)) is not Pieces:
+        return found
+    try:
+        pieces = canonical_pieces(form)
+    except UndecidedError:
+        return None
+    if len(pieces) > 60 or any(
+        len(p.variables) > 1 or any(e.has(Numerical) for e in p.expressions) for p in pieces
+    ):
+        return None
+    return Pieces(gathered(pieces, form.facts), 1, form.conditions, form.inexact, form.normalised)
 
 
 def at_point(expr: Any, symbols: Sequence[sp.Symbol], point: Coordinates) -> Any:

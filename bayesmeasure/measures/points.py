@@ -17,6 +17,7 @@ import sympy as sp
 from bayesmeasure.calculus.nodes import Held, Label
 from bayesmeasure.calculus.numbers import as_fraction, exact, is_number
 from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures.paths import StandIn
 
 Coordinates = tuple[sp.Expr, ...]
 
@@ -58,6 +59,8 @@ def _entry_key(entry: Any) -> Hashable:
         return float(entry)
     if entry is sp.true or entry is sp.false:
         return int(bool(entry))
+    if isinstance(entry, StandIn):
+        return _entry_key(entry.number)
     if isinstance(entry, complex) or not isinstance(entry, Hashable):
         raise TypeError(f"A point is a real number, a hashable label or a tuple of these, not {entry!r}.")
     return str(entry) if isinstance(entry, np.str_) else entry

@@ -18,7 +18,7 @@ from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total
 from bayesmeasure.calculus.shape import polynomial
-from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.density import for_floats
 from bayesmeasure.measures.forms import Form, Listed
@@ -86,7 +86,7 @@ def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
         for p in form.pieces
     ):
         return None
-    x, facts = Counted(), form.facts.given(*between(0, q, 1, strict=True))
+    x, facts = Counted(), form.facts.given(*between(0, q, 1, strict=True), CLOSED_FORM)
     starts = []
     for value, where in partition(_below(form, _X), facts):
         if value.has(Numerical) or len(polynomial(value, _X) or ()) > 3 or sp.count_ops(value) > 60:
@@ -216,7 +216,7 @@ def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
         low, high = np.where(outward, middle, low), np.where(outward, high, middle)
     result = np.where(side < 0, -low.view(float), high.view(float)) + 0.0
     # Rounding in F would misplace a quantile at the very top, and one where F jumps to q or is flat at it.
-    delicate = (q == 0) | (q > 1 - 1e-6)
+    delicate = (q == 0) | (q > 1 - 1e-6) | (np.abs(F(np.zeros(1)) - q) < 1e-14)
     if any(kind == "pinned" for sheet in form.sheets for kind in sheet.kinds) or len(form.sheets) > 1:
         step = 1e-6 * np.abs(result) + 1e-12
         delicate |= (np.abs(F(result + step) - q) < 1e-14) | (np.abs(F(result - step) - q) < 1e-14)

@@ -5,21 +5,25 @@ to the point where there is one weight on one interval to read.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import Conjunction, between
+from bayesmeasure.calculus.constraints import Conjunction, between, positive
 from bayesmeasure.calculus.facts import Facts, is_constant, narrowed
-from bayesmeasure.calculus.integral import blocks_of, factors_of
-from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Variable
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Opaque, Pending, Variable
+from bayesmeasure.calculus.numbers import power, substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
-from bayesmeasure.calculus.regions import slices
-from bayesmeasure.calculus.shape import shape_of
+from bayesmeasure.calculus.regions import cells, slices
+from bayesmeasure.calculus.shape import Shape, linear, shape_of
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import LimitError, UndecidedError
-from bayesmeasure.measures.forms import Form, Law, Member, Pieces, Product
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import Table
+from bayesmeasure.measures.forms import Form, Law, Listed, Member, Pieces, Product
+from bayesmeasure.measures.paths import OPAQUE_ONE
 
 #: Every family, the more special ones first. A family enters itself here when it is defined.
 FAMILIES: list[Any] = []
@@ -57,9 +61,14 @@ def _span(where: Conjunction, x: Variable, facts: Facts) -> tuple[sp.Expr, sp.Ex
     return None
 
 
+def is_numerical(piece: Piece) -> bool:
+    """Whether the weight varies in a way that only numerical work can follow."""
+    return any(node.free_symbols.intersection(piece.variables) for node in piece.weight.atoms(Numerical))
+
+
 def shaped(piece: Piece, facts: Facts, hint: Any = None) -> Form | None:
     """The probability measure proportional to a piece, if a family has its shape. The family `hint` is asked first."""
-    if any(node.free_symbols.intersection(piece.variables) for node in piece.weight.atoms(Numerical)):
+    if not piece.variables or is_numerical(piece):
         return None
     families = [hint] * (hint in FAMILIES) + [family for family in FAMILIES if family is not hint]
     if len(piece.variables) == 1 and piece.point == piece.variables:
@@ -82,52 +91,101 @@ def shaped(piece: Piece, facts: Facts, hint: Any = None) -> Form | None:
 
 def _factorised(piece: Piece, facts: Facts) -> Form | None:
     """A product of families, for a piece whose coordinates are independent variables."""
-    if len(piece.point) < 2 or sorted(map(str, piece.point)) != sorted(map(str, piece.variables)):
+    own = set(piece.variables)
+    if (
+        not 1 < len(piece.point) == len(own)
+        or set(piece.point) != own
+        or any(len(c.expr.free_symbols & own) != 1 for c in piece.where)
+    ):
         return None
-    weights = factors_of(piece.weight)
-    if set(piece.point) != set(piece.variables) or len(
-        blocks_of(piece.variables, [*weights, *(c.expr for c in piece.where)])
-    ) < len(piece.point):
-        return None
+    inside = facts.given(
+        *(positive(c.expr) if c.relation == ">=" and c.expr.has(Continuous) else c for c in piece.where)
+    )
     factors = []
     for x in piece.point:
+        weight = varying_part(shape_of(piece.weight, x, inside))
         where = tuple(c for c in piece.where if c.involves(x))
         if (
-            found := shaped(Piece((x,), where, sp.Mul(*(w for w in weights if w.has(x))), (x,)), facts)
-        ) is None:
+            weight.free_symbols & own - {x}
+            or (found := shaped(Piece((x,), where, weight, (x,)), facts)) is None
+        ):
             return None
         factors.append(found)
     return Product(factors)
 
 
-def _merged(pieces: Sequence[Piece], facts: Facts) -> Piece | None:
-    """Pieces on the line as one, if they overlap exactly or adjoin with one formula."""
-    if len(pieces) == 1:
-        return pieces[0]
+def varying_part(shape: Shape) -> sp.Expr:
+    """The function that a shape stands for, without its constant."""
+    exponent = sp.Add(*(term * c for term, c in shape.exponent.items()))
+    return sp.Mul(*map(power, shape.powers, shape.powers.values())) * sp.exp(exponent)
+
+
+def _by_span(
+    pieces: Sequence[Piece], facts: Facts
+) -> tuple[Variable, dict[tuple[sp.Expr, sp.Expr], sp.Expr]] | None:
+    """Pieces on the line as one variable and its total weight on each of some intervals that do not overlap."""
     if not pieces or any(len(p.variables) != 1 or p.point != p.variables for p in pieces):
         return None
-    x = pieces[0].variables[0]
-    weights: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
+    x, spans = pieces[0].variables[0], []
     for piece in pieces:
-        if type(piece.variables[0]) is not type(x) or any(
-            not c.involves(*piece.variables) for c in piece.where
-        ):
+        if type(piece.variables[0]) is not type(x) or not _has_no_cases(piece):
             return None
         piece = piece.at({piece.variables[0]: x}, x)
         try:
-            found = slices(piece.where, x, facts)
+            spans += [
+                (part.where, part.low.value, part.high.value, piece.weight)
+                for part in slices(piece.where, x, facts)
+            ]
         except Unsolved:
             return None
-        for where, low, high in found:
-            if where:
-                return None
-            weights[low.value, high.value] = weights.get((low.value, high.value), 0) + piece.weight
-    if not weights or (len(weights) > 1 and not all(is_constant(end) for span in weights for end in span)):
+    if not spans or any(where for where, *_ in spans):
         return None
-    (low, high), *others = sorted(weights, key=lambda span: float(span[0]) if len(weights) > 1 else 0)
-    weight = weights[low, high]
+    if len({span[1:3] for span in spans}) == 1:
+        return x, {spans[0][1:3]: sp.Add(*(span[3] for span in spans))}
+    step = int(isinstance(x, Discrete))
+    cuts = {end for _, low, high, _ in spans for end in (low, high + step)}
+    if not all(map(is_constant, cuts)):
+        return None
+    weights = {}
+    for a, b in pairwise(sorted(cuts, key=lambda end: end.evalf(40))):
+        if covering := [weight for _, low, high, weight in spans if low <= a and b <= high + step]:
+            weights[a, b - step] = sp.Add(*covering)
+    return x, weights
+
+
+def gathered(pieces: Sequence[Piece], facts: Facts) -> list[Piece]:
+    """Pieces on the line, with those that overlap added up."""
+    if len(pieces) < 2 or (found := _by_span(pieces, facts)) is None:
+        return list(pieces)
+    x, weights = found
+    tops = {low for low, _ in weights} if isinstance(x, Continuous) else set()
+    return [
+        Piece(
+            (x,),
+            (*between(low, x, sp.oo), *between(-sp.oo, x, high, strict=high in tops)),
+            tidy(w, facts.given(*between(low, x, high, strict=isinstance(x, Continuous)))),
+            (x,),
+        )
+        for (low, high), w in weights.items()
+    ]
+
+
+def _merged(pieces: Sequence[Piece], facts: Facts) -> Piece | None:
+    """Pieces on the line as one, if they make up one interval with one formula."""
+    if len(pieces) == 1:
+        return pieces[0]
+    if (found := _by_span(pieces, facts)) is None:
+        return None
+    x, weights = found
+    (low, high), *others = weights
+    # A span that is one integer may have its weight in a form that holds there only.
+    weight = weights[next((span for span in weights if span[0] != span[1]), (low, high))]
+    for start, end in weights:
+        gap = weights[start, end] - weight
+        if not is_zero(substitute(gap, {x: start}) if start == end else gap, facts):
+            return None
     for start, end in others:
-        if start != high + int(isinstance(x, Discrete)) or not is_zero(weights[start, end] - weight, facts):
+        if start != high + int(isinstance(x, Discrete)):
             return None
         high = end
     where = between(low, x, high)
@@ -136,29 +194,52 @@ def _merged(pieces: Sequence[Piece], facts: Facts) -> Piece | None:
 
 def canonical_pieces(form: Form) -> list[Piece]:
     """The measure in pieces whose first variables are the earliest coordinates that parametrise them."""
-    return [p for sheet in form.sheets for p in smoothed(sheet.unfolded(), form.facts, weight=False)]
+    pieces = (p for sheet in form.sheets for p in smoothed(sheet.unfolded(), form.facts, weight=False))
+    return [part for piece in pieces for part in _with_plain_bounds(piece, form.facts)]
+
+
+def _with_plain_bounds(piece: Piece, facts: Facts) -> list[Piece]:
+    """The piece with constraints like xy ≥ 0, which a change of variables leaves behind, solved."""
+    own = set(piece.variables)
+    lines = (linear(c.expr, v) for c in piece.where for v in c.expr.free_symbols & own)
+    if not all(isinstance(v, Continuous) for v in own) or all(
+        line and own.isdisjoint(line[0].free_symbols) for line in lines
+    ):
+        return [piece]
+    try:
+        found = cells(piece.where, piece.variables, facts)
+    except Unsolved:
+        return [piece]
+    return [
+        piece._replace(where=where + sum((between(a.low, a.variable, a.high) for a in axes), ()))
+        for where, axes in found
+    ]
 
 
 def recognised(form: Form) -> Form:
-    """The same measure as a member of a family, if it is one; otherwise `form` itself."""
+    """The same measure as a member of a family or as a table, if it is one; otherwise `form` itself."""
     if type(form) is not Pieces or not 0 < len(form.pieces) <= _MOST_PIECES:
         return form
-    found = (
-        shaped(form.pieces[0], form.facts)
-        if len(form.pieces) == 1 and _has_no_cases(form.pieces[0])
-        else None
+    first, alone = form.pieces[0], len(form.pieces) == 1
+    found = shaped(first, form.facts) if alone and _has_no_cases(first) else None
+    hopeless = any(
+        is_numerical(p) or len(p.variables) > 12 or any(e.has(Opaque) for e in p.point) for p in form.pieces
     )
-    direct = len(form.pieces) == 1 and form.pieces[0].point == form.pieces[0].variables
-    numerical = any(
-        n.free_symbols.intersection(p.variables) for p in form.pieces for n in p.weight.atoms(Numerical)
-    )
-    if found is None and not direct and not numerical and max(len(p.variables) for p in form.pieces) <= 12:
+    if found is None and not (alone and first.point == first.variables) and not hopeless:
         try:
-            piece = _merged(canonical_pieces(form), form.facts)
+            pieces = canonical_pieces(form)
         except (UndecidedError, LimitError):
             return form
+        if pieces and not any(p.variables or p.where or p.weight.has(sp.oo, sp.nan, Pending) for p in pieces):
+            table = Table.of(
+                [points.key(p.point) for p in pieces], [tidy(p.weight, form.facts) for p in pieces]
+            )
+            return Listed(table, form.conditions, form.inexact, form.normalised)
+        piece = _merged(pieces, form.facts)
         found = shaped(piece, form.facts) if piece is not None and _has_no_cases(piece) else None
-    if found is None or not (form.normalised or (form.mass.is_finite and is_zero(form.mass - 1, form.facts))):
+    if found is None or any(p.weight.has(OPAQUE_ONE) for p in form.pieces):
+        return form
+    if not (form.normalised or (form.mass.is_finite and is_zero(form.mass - 1, form.facts))):
         return form
     return found.marked(form.conditions, form.inexact)
 

@@ -24,13 +24,14 @@ from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Held, Lab
 from bayesmeasure.calculus.numbers import has_float, substitute, without_floats
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
-from bayesmeasure.calculus.results import decide, formula
+from bayesmeasure.calculus.results import decide, formula, shortened
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.functions import Function, is_condition
+from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.tracing import Untraceable
 
@@ -90,10 +91,18 @@ class Region:
         """The disjoint cases in which the point is a member."""
         if not self.predicate:
             return _membership(self.members, point, facts)
-        result = self.predicate.at(point)
-        if isinstance(result, tuple | Label):
-            raise TypeError(f"The predicate must return a condition such as x > 0, not {result!r}.")
-        return alternatives(result, facts) if is_condition(result) else _only([nonzero(result)], facts)
+        return where_true(self.predicate.at(point), facts)
+
+
+def where_true(result: Any, facts: Facts) -> Union:
+    """The cases in which a predicate's result is true."""
+    if isinstance(result, tuple | Label):
+        raise TypeError(f"The predicate must return a condition such as x > 0, not {result!r}.")
+    return (
+        alternatives(result, facts)
+        if is_condition(result)
+        else _only([nonzero(result.xreplace({OPAQUE_ONE: sp.S.One}))], facts)
+    )
 
 
 def _only(constraints: Iterable[Constraint], facts: Facts) -> Union:
@@ -207,11 +216,16 @@ def as_set(union: Iterable[Conjunction], symbols: Sequence[sp.Symbol], facts: Fa
     """The set of the values of the symbols that meet a union of constraints."""
     variables = tuple(Counted(symbol.name) for symbol in symbols)
     renaming = dict(zip(symbols, variables, strict=True))
-    regions = [Piece((), where, point=tuple(symbols)).at(renaming, *variables) for where in union]
+    whole = (Piece((), shortened(where, facts), point=tuple(symbols)) for where in dict.fromkeys(union))
+    regions = [region.at(renaming, *variables) for region in whole]
     keys: list[Hashable] = []
     parts = []
     for region in regions:
-        pieces = list(smoothed(region, facts))
+        pieces = [
+            q
+            for p in smoothed(region, facts)
+            for q in smoothed(p._replace(where=shortened(p.where, facts)), facts)
+        ]
         if all(not (p.variables or p.where) for p in pieces):
             keys += [points.key(p.point) for p in pieces]
         elif len(symbols) > 1 or None in (found := [_on_line(p, facts) for p in pieces]):
@@ -238,7 +252,8 @@ def _described(region: Piece) -> sp.Set:
         ]
         if not any(isinstance(side, frozenset) for side in sides):
             return sp.ProductSet(*sides)
-    names = [sp.Dummy(v.name, real=True) for v in region.variables]
+    taken = {str(symbol) for symbol in region.parameters}
+    names = [(sp.Dummy if v.name in taken else sp.Symbol)(v.name, real=True) for v in region.variables]
     condition = formula(
         as_condition([region.at(dict(zip(region.variables, names, strict=True))).where]), inexact=True
     )

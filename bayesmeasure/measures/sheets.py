@@ -69,7 +69,14 @@ class Sheet(NamedTuple):
                 c.involves(y) and c.at(values).expr == 0 and c.expr.diff(y).is_negative
                 for c in self.fibre.where
             )
-            weight = limit(weight, y, value, -1 if upper else 1)
+            constant, varying = weight.as_independent(y, as_Add=False)
+            factors = [substitute(factor, {y: value}) for factor in sp.Mul.make_args(varying)]
+            if sp.zoo in factors and not any(
+                f == 0 or (f != sp.zoo and f.has(sp.nan, sp.zoo)) for f in factors
+            ):
+                return sp.oo
+            found = limit(varying, y, value, -1 if upper else 1)
+            weight = found if found is sp.oo else constant * found
         if weight.has(sp.nan):
             raise UndecidedError(f"The density has no limit that could be found at {tuple(values.values())}.")
         return weight
@@ -112,6 +119,35 @@ def sheets_of(piece: Piece, values: Sequence[sp.Expr], facts: Facts) -> list[She
             for kind, part in _sliced(fibre, size + i, position(i), facts)
         ]
     return [Sheet(kinds, fibre._replace(point=fibre.point[:size])) for kinds, fibre in sheets]
+
+
+def closed_alike(sheets: list[Sheet]) -> list[Sheet]:
+    """The sheets of one piece on the line, with a shared end closed in all of them if it is in one.
+
+    Both branches of |x| reach 0, although the split into cases gave the point to one of them.
+    """
+    if not 1 < len(sheets) <= 50:
+        return sheets
+    ends = {
+        c.expr
+        for kinds, fibre in sheets
+        if kinds == ("lebesgue",) and not fibre.variables
+        for c in fibre.where
+        if c.relation == ">="
+    }
+    return [
+        Sheet(
+            kinds,
+            fibre._replace(
+                where=tuple(
+                    nonnegative(c.expr) if c.relation == ">" and c.expr in ends else c for c in fibre.where
+                )
+            )
+            if kinds == ("lebesgue",) and not fibre.variables
+            else fibre,
+        )
+        for kinds, fibre in sheets
+    ]
 
 
 def _sliced(piece: Piece, index: int, y: sp.Symbol, facts: Facts) -> Iterator[tuple[Kind, Piece]]:

@@ -24,7 +24,7 @@ class Untraceable(Exception):
 
 
 #: What a function that expects numbers raises when it is given symbols.
-_REFUSALS = (
+REFUSALS = (
     TypeError,
     ValueError,
     LookupError,
@@ -150,7 +150,7 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
         sys.settrace(watch)
     try:
         result = function(*arguments)
-    except (*_REFUSALS, Untraceable) as error:
+    except (*REFUSALS, Untraceable) as error:
         if isinstance(error, MeasureError) and not misled:
             raise
         raise Untraceable from error

@@ -55,7 +55,7 @@ def _inverse(compile: Compiler, expr: Inverse) -> Node:
             return np.where(np.isnan(gap), s > inner, np.where(rising, gap >= 0, gap <= 0))
 
         root = np.where(np.isnan(y), np.nan, bisect(past, low, high))
-        root = np.where(at(np.zeros(shape)) == y, np.clip(0.0, low, high), root)
+        root = np.where((at(np.zeros(shape)) == y) & (low <= 0) & (high >= 0), 0.0, root)
         return root.reshape(np.broadcast_shapes(*map(np.shape, parts)))
 
     return Formula(value)

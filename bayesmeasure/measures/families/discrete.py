@@ -13,6 +13,7 @@ from bayesmeasure.calculus.nodes import Discrete
 from bayesmeasure.calculus.numbers import build, fold, power, substitute
 from bayesmeasure.calculus.shape import Shape, linear
 from bayesmeasure.measures.families.family import Family, Params, Requirement, chance, counts, positives, read
+from bayesmeasure.measures.recognition import varying_part
 
 
 class _OnIntegers(Family):
@@ -76,9 +77,7 @@ class Bernoulli(_OnIntegers):
     def match(shape: Shape, low: sp.Expr, high: sp.Expr, facts: Facts) -> Params | None:
         if (low, high) != (0, 1):
             return None
-        weight = sp.Mul(*map(power, shape.powers, shape.powers.values())) * sp.exp(
-            sp.Add(*(t * c for t, c in shape.exponent.items()))
-        )
+        weight = varying_part(shape)
         failure, success = (substitute(weight, {shape.x: sp.Integer(k)}) for k in (0, 1))
         return (
             None if (failure + success).has(sp.nan, sp.zoo, sp.oo) else {"p": success / (failure + success)}

@@ -1,0 +1,94 @@
+"""A prior on many points: the likelihood is derived once, as a formula in θ, and then evaluated at each."""
+
+import math
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.bayes.likelihoods import OfKernel
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.constraints import indicator_of
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.nodes import Counted, Pending
+from bayesmeasure.calculus.numbers import exact, fold, substitute
+from bayesmeasure.calculus.pieces import Piece, defined
+from bayesmeasure.calculus.results import decide
+from bayesmeasure.measures import points
+from bayesmeasure.measures.binding import Bound, Branch, form_of
+from bayesmeasure.measures.density import Observation, collapsed, layout, on_floats
+from bayesmeasure.measures.finite import Table
+from bayesmeasure.measures.forms import Form, Listed
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.tracing import Untraceable
+
+#: A prior on fewer points than this has the kernel called at each of them.
+_MANY = 40
+
+
+class Grid:
+    """A finite prior on numbers, and a kernel that is one formula with one kind of base measure."""
+
+    def __init__(self, prior: Listed, likelihood: OfKernel, columns: list[np.ndarray]) -> None:
+        self.prior, self.likelihood, self.columns = prior, likelihood, columns
+        self.theta = likelihood.bound.branches[0].source.variables
+
+    @classmethod
+    def of(cls, prior: Form, kernel: Kernel) -> "Grid | None":
+        """The grid, or None if the model is not of this kind or the kernel may be invalid at one of the points."""
+        if (
+            not isinstance(prior, Listed)
+            or len(prior.rows) < _MANY
+            or prior.rows.is_symbolic
+            or kernel.domain
+        ):
+            return None
+        theta = tuple(Counted() for _ in range(prior.dimension))
+        try:
+            columns = [prior.rows.column(i) for i in range(prior.dimension)]
+            form = form_of(kernel._function.traced(theta))
+        except (Untraceable, TypeError):
+            return None
+        if not form.normalised or not form.parameters <= set(theta) or layout(form) is None:
+            return None
+        if prior.inexact:
+            valid = all(on_floats(c.condition(), theta, columns).all() for c in form.conditions)
+        else:
+            valid = all(
+                all(map(decide, defined(form.conditions, values))) for values in _each(prior.rows, theta)
+            )
+        bound = Bound([Branch(Piece(theta, point=theta), form)], (), prior.inexact or form.inexact)
+        return cls(prior, OfKernel(kernel, bound, None), columns) if valid else None
+
+    def update(self, x: Observation) -> tuple[Table | None, sp.Expr] | None:
+        """The posterior (None on C₀) and the evidence. None if the formula is singular at one of the points."""
+        if x.is_symbolic:
+            return None
+        ((_, terms),) = self.likelihood.terms(x)
+        term, table = collapsed(terms, facts_of()), self.prior.rows
+        if term.weight.has(Pending):
+            return None
+        if self.likelihood.inexact or x.inexact:
+            logs = numeric.log_function(term.weight, self.theta)(*self.columns)
+            inside = on_floats(sp.Eq(indicator_of([term.where]), 1), self.theta, self.columns)
+            if not ((logs := np.where(inside, logs, -np.inf)) < np.inf).all():
+                return None
+            if (logs + table.log_weights()).max() == -math.inf:
+                return None, sp.S.Zero
+            posterior, log_evidence = table.reweighted_by_logs(logs)
+            return posterior, sp.exp(exact(log_evidence))
+        weights = []
+        for values, mass in zip(_each(table, self.theta), table.weights_list(), strict=True):
+            weights.append(
+                fold(mass * substitute(term.weight, values))
+                if all(map(decide, defined(term.where, values)))
+                else sp.S.Zero
+            )
+            if weights[-1].has(sp.nan, sp.zoo, sp.oo):
+                return None
+        joint = Table.of(table.keys(), weights)
+        return (None if joint.mass == 0 else joint.normalized()), joint.mass
+
+
+def _each(table: Table, theta: tuple[Counted, ...]) -> list[dict[Any, sp.Expr]]:
+    return [dict(zip(theta, points.coordinates(key), strict=True)) for key in table.keys()]  # noqa: SIM118

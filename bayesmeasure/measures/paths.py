@@ -1,0 +1,127 @@
+"""Following every path through a function that branches with ``if``, ``and``, ``max`` or ``==``.
+
+Quadrature can miss a thin region on which such a function takes another branch. So the function
+is run on stand-ins that note each question it asks of them, once for each way of answering.
+That finds the regions exactly. Results that rest on it still count as numerical.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.branches import alternatives
+from bayesmeasure.calculus.constraints import Conjunction
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Opaque, Payload, Positive
+from bayesmeasure.calculus.numbers import exact, is_number, power
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures.tracing import REFUSALS, TRACING, Untraceable
+
+_MOST_QUESTIONS = 200
+
+
+def _one() -> float:
+    return 1.0
+
+
+#: The number 1, as a factor that marks whatever holds it as resting on an opaque function.
+OPAQUE_ONE = Positive(Opaque(Payload(_one)))
+
+
+class _Fork(BaseException):
+    """A question with several possible answers. It is no `Exception`, so that a user's handler lets it pass."""
+
+    def __init__(self, options: list[Conjunction]) -> None:
+        self.options = options
+
+
+class StandIn:
+    """A number or truth value that is a formula underneath. SymPy and NumPy refuse it, so none escapes unseen."""
+
+    __hash__ = None  # type: ignore[assignment]
+    __array_ufunc__ = None
+
+    def __init__(self, formula: Any, facts: Facts) -> None:
+        self.formula, self.facts = formula, facts
+
+    @property
+    def number(self) -> sp.Expr:
+        """The formula, with a truth value as 0 or 1."""
+        return self.formula if isinstance(self.formula, sp.Expr) else sp.Integer(bool(self))
+
+    def __bool__(self) -> bool:
+        condition = sp.Ne(self.formula, 0) if isinstance(self.formula, sp.Expr) else self.formula
+        yes, no = (alternatives(side, self.facts) for side in (condition, sp.Not(condition)))
+        if yes and no:
+            raise _Fork(yes + no)
+        return bool(yes)
+
+    def __neg__(self) -> "StandIn":
+        return StandIn(-self.number, self.facts)
+
+    def __abs__(self) -> "StandIn":
+        return StandIn(sp.Abs(self.number), self.facts)
+
+    def __floor__(self) -> "StandIn":
+        return StandIn(sp.floor(self.number), self.facts)
+
+    def __ceil__(self) -> "StandIn":
+        return StandIn(sp.ceiling(self.number), self.facts)
+
+    def __and__(self, other: Any) -> bool:
+        return self._truth() and bool(other)
+
+    def __or__(self, other: Any) -> bool:
+        return self._truth() or bool(other)
+
+    def __invert__(self) -> bool:
+        return not self._truth()
+
+    __rand__, __ror__ = __and__, __or__
+
+    def _truth(self) -> bool:
+        if isinstance(self.formula, sp.Expr):
+            raise TypeError("Bitwise operations need a number.")
+        return bool(self)
+
+    def __repr__(self) -> str:
+        raise TypeError("A stand-in has no text.")
+
+
+def _lifted(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Callable[[StandIn, Any], Any]:
+    def method(self: StandIn, other: Any) -> Any:
+        if not (isinstance(other, StandIn) or is_number(other)):
+            return NotImplemented
+        sides = self.number, other.number if isinstance(other, StandIn) else exact(other)
+        return StandIn(operation(*sides[:: -1 if reflected else 1]), self.facts)
+
+    return method
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+    _operation = power if _name == "pow" else getattr(operator, _name)
+    setattr(StandIn, f"__{_name}__", _lifted(_operation))
+    setattr(StandIn, f"__r{_name}__", _lifted(_operation, reflected=True))
+for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
+    setattr(StandIn, f"__{_name}__", _lifted(getattr(sp, _name.title())))
+
+
+def paths(call: Callable[[Facts], Any], facts: Facts) -> list[tuple[Conjunction, Any]]:
+    """The disjoint regions on which a call takes one path, each with its result, or None where it has no formula."""
+    found: list[tuple[Conjunction, Any]] = []
+    waiting: list[Conjunction] = [()]
+    for _ in range(_MOST_QUESTIONS):
+        if not waiting:
+            return found
+        where, token = waiting.pop(), TRACING.set(True)
+        try:
+            found.append((where, call(facts.given(*where))))
+        except _Fork as fork:
+            waiting += [where + option for option in reversed(fork.options)]
+        except (*REFUSALS, MeasureError, Untraceable, ArithmeticError):
+            found.append((where, None))  # called on numbers, it will work or say why not
+        finally:
+            TRACING.reset(token)
+    return [((), None)]
