@@ -314,7 +314,7 @@ class Chart:
         if self._tables([a, b]) is not None:
             return self._holds(sp.Eq(a - b, 0, evaluate=False), False, claim)
         inexact = inexact or self.form.inexact
-        findings = (agree(p, *v, self.form.facts, inexact) for p, v in self._regions([a, b], False))
+        findings = (agree(p, x, y, self.form.facts, inexact) for p, (x, y) in self._regions([a, b], False))
         return self._verdict(weakest(findings), [a, b], claim)
 
 

@@ -65,6 +65,12 @@ class Outcomes(ABC):
         self.named: dict[str, slice] = {}
         self.identity = os.urandom(16)  # kept by a pickled copy, which is still the same space
 
+    def indices_of(self, values: Values) -> list[int] | None:
+        """The places of the values among the coordinates, if they are distinct coordinates."""
+        places = {id(coordinate): i for i, coordinate in enumerate(self.coordinates)}
+        indices = [places[id(value)] for value in values if id(value) in places]
+        return indices if len(set(indices)) == len(values) else None
+
     # Functions and sets
 
     @abstractmethod

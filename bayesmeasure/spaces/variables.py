@@ -254,6 +254,9 @@ class RandomVariable(Information):
         """
         pieces = [] if given is None else pieces_of(given)
         outcomes, inexact = measurable_together(self, *pieces), is_inexact(self, *pieces)
+        indices = outcomes.indices_of(self._values) if given is None and not inexact else None
+        if indices is not None:
+            return outcomes.measure.marginal(*indices)  # which keeps the name of a family
         if given is None or isinstance(given, Event):
             return outcomes.law(self._values, None if given is None else given._condition, inexact)
         if has_values(pieces):

@@ -192,9 +192,23 @@ def law_of(exprs: Sequence[sp.Basic], symbols: Sequence[sp.Symbol], tables: Sequ
         if table.mass != 1 or table.weights.inexact:
             weights = arithmetic.multiply(weights, arithmetic.power(table.weights.total(), constant(copies)))
     columns = [(circuit.constants | histories.known)[node].repeated(len(weights)) for node in circuit.outputs]
-    law = Table(columns, weights)
-    for expr, column in zip(exprs, columns, strict=True):
-        if (arithmetic.undefined(column) & law.charged).any():
+    return _collected(exprs, Table(columns, weights))
+
+
+def image_of(exprs: Sequence[sp.Basic], symbols: Sequence[sp.Symbol], table: Table) -> Table:
+    """The image of one table under formulas in a symbol for each of its coordinates."""
+    columns = dict(zip(symbols, table.columns, strict=True))
+    return _collected(
+        exprs, Table([nodes.values_of(e, columns).repeated(len(table)) for e in exprs], table.weights)
+    )
+
+
+def _collected(exprs: Sequence[sp.Basic], rows: Table) -> Table:
+    """The law with these rows, which may repeat, and may be undefined where their weight is 0."""
+    defined = np.ones(len(rows), bool)
+    for expr, column in zip(exprs, rows.columns, strict=True):
+        defined &= ~arithmetic.undefined(column)
+        if (~defined & rows.charged).any():
             raise MeasureError(f"{expr} is undefined on a set of positive measure.")
-    defined = ~np.any([np.zeros(len(law), bool), *map(arithmetic.undefined, columns)], axis=0)
-    return Table.merged([column.take(defined) for column in columns], weights.take(defined)).sorted()
+    rows = rows.take(defined)
+    return Table.merged(rows.columns, rows.weights).sorted()

@@ -55,6 +55,13 @@ def _number(result: Any) -> Any:
     return sp.nan if result.is_extended_real is False else result
 
 
+def _symbolic_choice(*row: Any) -> sp.Expr:
+    exprs = list(map(as_expr, row))
+    return sp.Piecewise(
+        *((value, sp.Ne(holds, 0)) for value, holds in zip(exprs[::2], exprs[1::2], strict=True))
+    )
+
+
 def apply(node: sp.Basic, parts: Sequence[sp.Basic], values: Sequence[Column]) -> Column:
     """The node's value, where its `arguments` are `parts` and have these `values`."""
     kind, n = type(node), arithmetic.length(*values)
@@ -78,6 +85,8 @@ def apply(node: sp.Basic, parts: Sequence[sp.Basic], values: Sequence[Column]) -
         except UndecidedError:
             if not any(value.free_symbols for value in values):
                 raise
+    if isinstance(node, sp.Piecewise) and any(condition.free_symbols for condition in values[1::2]):
+        return arithmetic.row_by_row(_symbolic_choice, *values)
     if isinstance(node, sp.Piecewise):
         result = constant(sp.nan)
         for value, condition in reversed(list(zip(values[::2], values[1::2], strict=True))):

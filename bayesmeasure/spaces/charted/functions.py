@@ -1,8 +1,9 @@
 """Functions and sets on a charted space: formulas and conditions in one real symbol per coordinate."""
 
 import operator
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, cmp_to_key
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,18 @@ MOST_TABULATED = 1000
 _MOST_STEPS = 128
 
 
+_IN_ORDER = cmp_to_key(sp.Basic.compare)
+
+
+def _add(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """a + b. One more coordinate goes straight to its place in a long sum, which SymPy would sort anew."""
+    if a.is_Add and b.is_Symbol and all(term.is_Symbol for term in a.args):
+        place = bisect_left(a.args, _IN_ORDER(b), key=_IN_ORDER)
+        if b not in a.args[place : place + 1]:
+            return sp.Add(*a.args[:place], b, *a.args[place:], evaluate=False)
+    return a + b
+
+
 def _extreme(kind: Any) -> Callable[[sp.Expr, sp.Expr], sp.Expr]:
     def operation(a: sp.Expr, b: sp.Expr) -> sp.Expr:
         args = dict.fromkeys(
@@ -47,7 +60,7 @@ def _extreme(kind: Any) -> Callable[[sp.Expr, sp.Expr], sp.Expr]:
 
 
 _OPERATIONS: dict[str, Callable[[sp.Expr, sp.Expr], sp.Expr]] = {
-    "+": operator.add,
+    "+": _add,
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
@@ -98,7 +111,7 @@ def is_step(value: sp.Expr) -> bool:
 
 
 def by_cases(branches: Sequence[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
-    """A `Piecewise`. A large one is left as it is, since SymPy would multiply out the cases in its conditions."""
+    """A `Piecewise`. A large one is left alone: SymPy would multiply out the cases in its conditions."""
     live = [(value, condition) for value, condition in branches if condition is not sp.false]
     live = live[: 1 + next((i for i, (_, condition) in enumerate(live) if condition is sp.true), len(live))]
     inner = sum(len(node.args) for _, condition in live for node in condition.atoms(sp.Piecewise))
@@ -107,11 +120,14 @@ def by_cases(branches: Sequence[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
     return sp.Basic.__new__(sp.Piecewise, *(sp.Basic.__new__(ExprCondPair, *branch) for branch in live))
 
 
-def _put_in(condition: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> sp.Basic:
-    """A substitution in a condition that leaves its equations unexamined."""
-    if isinstance(condition, sp.Eq):
-        return sp.Eq(*(side.xreplace(values) for side in condition.args), evaluate=False)
-    return condition.xreplace(values)
+def _put_in(condition: sp.Basic, values: dict[sp.Symbol, sp.Expr], examine: bool) -> sp.Basic:
+    """A substitution in a condition. Among hundreds of cases, there is no time to `examine` each relation."""
+    if not isinstance(condition, sp.Rel | sp.And | sp.Or | sp.Not):
+        return substitute(condition, values)
+    if not condition.is_Relational:
+        return condition.func(*(_put_in(arg, values, examine) for arg in condition.args))
+    a, b = (substitute(side, values) if examine else side.xreplace(values) for side in condition.args)
+    return related(a, condition.rel_op, b) if examine else condition.func(a, b, evaluate=False)
 
 
 def equal_to(values: Sequence[sp.Expr], point: Sequence[sp.Expr]) -> sp.Basic:
@@ -144,10 +160,9 @@ class ChartedFunctions(Outcomes):
     def composed(self, g: sp.Expr, symbols: Sequence[sp.Symbol], parts: Formulas) -> sp.Expr:
         """g(parts). That it has this form is noted, since SymPy may rearrange it past recognition."""
         values = dict(zip(symbols, parts, strict=True))
-        if isinstance(g, sp.Piecewise) and len(g.args) > 32:  # SymPy would ponder each condition
-            result = sp.Piecewise(
-                *((v.xreplace(values), _put_in(c, values)) for v, c in g.args), evaluate=False
-            )
+        if isinstance(g, sp.Piecewise):
+            examine = len(g.args) <= 32
+            result = by_cases([(substitute(v, values), _put_in(c, values, examine)) for v, c in g.args])
         else:
             result = substitute(g, values)
         if self.used(result) and result not in parts:

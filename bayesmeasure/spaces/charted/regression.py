@@ -21,7 +21,7 @@ _OFF_SUPPORT = sp.Dummy("off", real=True)
 def regression(
     chart: Chart, value: sp.Expr, given: Formulas, on_null: sp.Expr
 ) -> tuple[sp.Expr, Sequence[sp.Symbol]]:
-    """g and its symbols. Off the support, g is `on_null` if that is not 0, and otherwise whatever is simplest."""
+    """g and its symbols. Off the support, g is `on_null`, or whatever is simplest if that is 0."""
     if (table := chart.table([*given, value])) is not None:
         symbols: Sequence[sp.Symbol] = stand_ins(len(given))
         return _from_table(table, symbols, on_null), symbols
