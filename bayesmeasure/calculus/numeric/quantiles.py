@@ -44,8 +44,10 @@ def invert(line: Line, row: np.ndarray, share: np.ndarray, direction: int = 1) -
         rays, (last, beyond) = panels.rays, tails(line.survey, line.plan.opaque, line.last)
         ends = np.where(rays.outward, np.inf, -np.inf)
         outer = np.where(panels.layout.log_width > -np.inf, -np.inf, beyond.log)
+        # Two rays from one anchor have different coordinates s, so panels are ordered by distance.
+        middles = panels.log_distance(panels.ray, panels.positions(slice(None), np.zeros(1)))[:, 0]
         for ray, s, log in (
-            (panels.ray, panels.low, panels.integrals[0].log),
+            (panels.ray, middles, panels.integrals[0].log),
             (np.arange(len(last)), ends, outer),
         ):
             pieces.append((rays.row[ray], rays.anchor[ray], rays.side[ray], rays.side[ray] * s, log))
