@@ -156,9 +156,10 @@ class Formula(Node):
         value: Callable[[Frame], Array] | None = None,
         log: Callable[[Frame], Logged] | None = None,
         nonnegative: bool = False,
+        size: Callable[[Frame], Array] | None = None,
     ) -> None:
         self.nonnegative = nonnegative
-        self.__dict__.update({name: f for name, f in (("_value", value), ("_log", log)) if f})
+        self.__dict__.update({name: f for name, f in (("_value", value), ("_log", log), ("size", size)) if f})
 
 
 class Constant(Node):

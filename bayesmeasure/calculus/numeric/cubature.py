@@ -146,7 +146,7 @@ class Cubature:
                 values = values.times(factor(self.chart.points(y)[0]))
             unreadable = values.noise > 0.05 + 1e-3 * np.abs(values.log)
             log = np.where(unreadable, np.nan, values.log).reshape(-1, len(radii))
-            level = (log[:, -1] > log[:, -2] - 0.1) & (log[:, -1] > -np.inf)
+            level = log[:, -1] > np.maximum(log[:, -2] - 0.1, total - radii[-1] / 10)
             if level.any() or np.any(log[:, radii >= beyond] > total - (18 if self.d > 1 else 27)):
                 return True
         return False

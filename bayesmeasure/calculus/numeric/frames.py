@@ -68,7 +68,7 @@ def unsigned(expr: sp.Expr, cell: Cell) -> sp.Expr:
 
 
 def untied(factor: sp.Expr, switches: set[sp.Symbol]) -> list[sp.Expr]:
-    """A factor [a if c, else b] as [a if c, else 1] · [1 if c, else b], where c holds only `switches` and data.
+    """A factor [a if c, else b] as [a if c, else 1] · [1 if c, else b], for c in `switches` and data.
 
     So the rates before and after a change point are seen to be independent, given that point.
     """

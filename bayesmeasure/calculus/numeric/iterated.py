@@ -152,7 +152,10 @@ class Iterated:
         plan, f, (low, high) = plan or self.plan, self.function(outer), self.bounds(outer)
         if isinstance(self.axis.variable, Singular):
             return Line(plan, np.empty((len(low), 0)), cantor_terms(f, low, high, plan.tolerance))
-        marks = self.landmarks(outer, low, high, plan.probes)
+        # A bound that moves is rounded on the scale of the whole range: a mark that near is the bound itself.
+        slack = 32 * EPS * np.nan_to_num(np.abs([low, high]), posinf=0).max(axis=0)
+        start, end = (slack * bool(bound.free_symbols) for bound in self.axis[1:])
+        marks = self.landmarks(outer, low + start, high - end, plan.probes)
         if self.hints:
             marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
         return fit(f, low, high, marks, plan)

@@ -32,7 +32,7 @@ class Polynomial(Node):
         anchor, degree = frame.points[self.x].anchor, len(c) - 1
         if anchor is None:
             return c
-        size = [np.abs(term) for term in c] if self.snap else c
+        size = [node.size(frame) for node in self.coefficients] if self.snap else c
         for i in range(degree):
             for k in range(degree - 1, i - 1, -1):
                 c[k] = (

@@ -148,5 +148,5 @@ def _near_one(u: Node, exponent: Node | None) -> Node:
             close & ((plain != 0) | (np.abs(u.log(frame)[1]) < 1e-16)), Node._value(node, frame), plain
         )
 
-    node = Formula(value, log)
+    node = Formula(value, log, size=lambda frame: 1 + u.size(frame))
     return node
