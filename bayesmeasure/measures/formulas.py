@@ -21,7 +21,8 @@ from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, w
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.results import total
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.measures import operations, points
+from bayesmeasure.measures import images, normalising, operations, points
+from bayesmeasure.measures.applying import at_point
 from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
 from bayesmeasure.measures.finite import Table, arithmetic, image_of, law_of
 from bayesmeasure.measures.finite.nodes import values_of
@@ -30,7 +31,6 @@ from bayesmeasure.measures.functions import indicator
 from bayesmeasure.measures.integration import formula_cases, stand_ins
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure, conditional_kernel
-from bayesmeasure.measures.operations import at_point
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import user_point
 from bayesmeasure.measures.sheets import where_positive
@@ -49,6 +49,11 @@ def _factors(form: Form) -> list[Form]:
         parts = (form.expanded if isinstance(form, Power) else form).factors
         return [factor for part in parts for factor in _factors(part)]
     return [form]
+
+
+def _has_long_formula(form: Form) -> bool:
+    """Whether a measure is better summed by its formula than point by point, as Binomial(3000, p) is."""
+    return not isinstance(form, Listed) and (form.size or 0) > _MOST_LISTED
 
 
 def _with_null_sets(piece: Piece) -> Piece:
@@ -128,12 +133,16 @@ class Chart:
     def _tables(self, exprs: Sequence[sp.Basic]) -> tuple[list[sp.Symbol], list[Table]] | None:
         """The coordinates that the formulas mention, if finite, with a table for each or one for all."""
         form, symbols = self._touched(exprs)
-        if form.parameters or not all(expr.free_symbols <= self.factor_of.keys() for expr in exprs):
+        if not all(expr.free_symbols <= self.factor_of.keys() for expr in exprs):
             return None
-        tables = operations.line_tables(form) if isinstance(form, Product) else None
+        if isinstance(form, Product) and any(_has_long_formula(factor) for factor in form.factors):
+            return None
+        tables = images.line_tables(form) if isinstance(form, Product) else None
         if tables is None and (isinstance(form, Listed) or 0 < (form.size or 0) <= _MOST_LISTED):
             tables = [form.table]  # type: ignore[list-item]
-        return None if tables is None else (symbols, tables)
+        if tables is None or any(column.free_symbols for table in set(tables) for column in table.columns):
+            return None
+        return symbols, tables
 
     def table(self, exprs: Sequence[sp.Basic]) -> Table | None:
         """The joint law of formulas in finite coordinates, or None for any others."""
@@ -190,13 +199,13 @@ class Chart:
 
     def probability(self, condition: sp.Basic) -> sp.Expr:
         if (table := self.table([condition])) is not None:
-            return table.weight_at(1)
+            return total([Case(table.weight_at(1))], self.form.facts)
         return self.integrate(sp.S(indicator(condition)))
 
     def law(self, exprs: Sequence[sp.Expr]) -> Measure:
         if (table := self.table(exprs)) is not None:
             return Measure._of(Listed(table, self.form.conditions, self.form.inexact))
-        return Measure._of(self._summed_out(exprs) or operations.law(self.form, self.symbols, exprs))
+        return Measure._of(self._summed_out(exprs) or images.law(self.form, self.symbols, exprs))
 
     def _summed_out(self, exprs: Sequence[sp.Basic]) -> Form | None:
         """The law of formulas in many dependent coordinates with few values, such as tosses of a coin."""
@@ -226,7 +235,7 @@ class Chart:
                 for where in alternatives(here, self.form.facts.given(*piece.where))
             ]
             form = Pieces(pieces, len(exprs), self.form.conditions, self.form.inexact)
-        return Measure._of(operations.normalised(form))
+        return Measure._of(normalising.normalised(form))
 
     def _pieces(self, exprs: Sequence[sp.Basic]) -> list[tuple[Piece, tuple[Any, ...]]]:
         """The pieces of the factors that the formulas mention, each with the formulas at its point."""

@@ -58,7 +58,9 @@ def _condition(
     G, version = sigma(*pieces or [trivial(omega)]), omega.constant(on_null)
     values = tuple(moment.on_algebra(*each, G._algebra, version) for each in arguments)
     name = names.conditioned(operator, shown or variables[0]._name, G._name)
-    return RandomVariable(omega, values, name, inexact or has_float(on_null))
+    result = RandomVariable(omega, values, name, inexact or has_float(on_null))
+    result._average_of = (variables[0], G) if len(variables) == 1 else None
+    return result
 
 
 def E(X: Any, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:

@@ -68,6 +68,9 @@ class RandomVariable(Information):
     (7, 1/6, 5/2)
     """
 
+    #: For E[X | G], the pair (X, G), so that a picture can show what was averaged.
+    _average_of: tuple["RandomVariable", Any] | None = None
+
     def __init__(self, outcomes: Outcomes, values: Values, name: Name, inexact: bool = False) -> None:
         self._outcomes, self._values, self._name, self._inexact = outcomes, values, name, inexact
 
@@ -111,6 +114,9 @@ class RandomVariable(Information):
 
     def __bool__(self) -> NoReturn:
         raise _no_truth_value("A random variable")
+
+    def _sympy_(self) -> NoReturn:
+        raise sp.SympifyError(f"{self.name} is a random variable. Write X.map(sp.exp) for sp.exp(X).")
 
     def __len__(self) -> int:
         if len(self._values) == 1:

@@ -72,6 +72,8 @@ def test_misuse_is_refused(law):
     for question in (lambda: 0 < X < 1, lambda: bm.P(X), lambda: bm.E(X, given={1}), lambda: bm.E(X, at=1)):
         with pytest.raises(TypeError):
             question()
+    with pytest.raises(sp.SympifyError, match="map"):
+        sp.exp(X)
     with pytest.raises(bm.MeasureError, match="normalize"):
         bm.ProbabilitySpace(2 * law())
     with pytest.raises(bm.MeasureError, match="earlier"):

@@ -19,7 +19,7 @@ from bayesmeasure.measures.functions import Function
 
 #: The most points that a product is ever written out to.
 MOST_OUTCOMES = 20_000_000
-#: The most coordinates, over all its points, that a product is ever written out to.
+#: The most 64-bit numbers, over all its points, that a product is ever written out to.
 MOST_ENTRIES = 5 * MOST_OUTCOMES
 
 
@@ -28,8 +28,8 @@ def require_listable(outcomes: int, dimension: int = 1) -> None:
     if outcomes > MOST_OUTCOMES or outcomes * dimension > MOST_ENTRIES:
         size = f"{outcomes:,}" if outcomes < 10**15 else f"about 10^{math.log10(outcomes):.0f}"
         raise LimitError(
-            f"This would list {size} outcomes of {dimension} coordinates each. The limits are "
-            f"{MOST_OUTCOMES:,} outcomes, and {MOST_ENTRIES:,} coordinates in all."
+            f"This would list {size} outcomes, with {dimension} numbers for each. The limits are "
+            f"{MOST_OUTCOMES:,} outcomes, and {MOST_ENTRIES:,} numbers in all."
         )
 
 
@@ -170,7 +170,9 @@ class Table:
         return Table.merged(columns, _as_weights(arithmetic.concatenate([self.weights, other.weights])))
 
     def times(self, other: "Table") -> "Table":
-        require_listable(len(self) * len(other), self.dimension + other.dimension)
+        # A long exact weight takes the room of one coordinate for each 64 bits.
+        bits = sum(w.bound.bit_length() for w in (self.weights, other.weights) if isinstance(w, Ratios))
+        require_listable(len(self) * len(other), self.dimension + other.dimension + bits // 64)
         left = self.take(np.repeat(np.arange(len(self)), len(other)))
         right = other.take(np.tile(np.arange(len(other)), len(self)))
         return Table(left.columns + right.columns, arithmetic.multiply(left.weights, right.weights))

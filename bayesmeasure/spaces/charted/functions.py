@@ -18,12 +18,12 @@ from bayesmeasure.calculus.numbers import exact, fold, is_number, power, substit
 from bayesmeasure.calculus.results import formula, truth_of
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
+from bayesmeasure.measures.applying import as_point
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations import as_point
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.spaces import names, results

@@ -94,8 +94,9 @@ class ListedSets(Outcomes):
         if len(array) != self.size:
             raise MeasureError(f"The space has {self.size} outcomes, but {len(array)} values were given.")
         columns = calls.columns_of(array)
-        if any(arithmetic.undefined(column).any() for column in columns):
-            raise MeasureError("A value of a random variable must not be NaN.")
+        missing = any(value is None for c in columns if isinstance(c, Objects) for value in c.data.tolist())
+        if missing or any(arithmetic.undefined(column).any() for column in columns):
+            raise MeasureError("A value of a random variable must not be NaN or None.")
         return columns
 
     def compare(self, relation: str, a: Column, b: Column) -> np.ndarray:
