@@ -44,7 +44,7 @@ class Region:
 
     def __init__(self, members: Any) -> None:
         if isinstance(members, range):
-            members = sp.Range(members)
+            members = sp.Range(members.start, members.stop, members.step)
         self.predicate = None
         if isinstance(members, set | frozenset):
             self.keys = {points.key(member) for member in members}
