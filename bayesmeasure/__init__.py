@@ -1,6 +1,7 @@
 """Measure-theoretic probability and Bayes' theorem. An answer is right, or it is an error that says why."""
 
-from bayesmeasure.bayes.model import Model, bayes_factor
+from bayesmeasure.bayes.factors import bayes_factor
+from bayesmeasure.bayes.model import Model
 from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.errors import (
     LimitError,
@@ -47,11 +48,11 @@ from bayesmeasure.measures.functions import indicator
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import (
-    E,
-    P,
     Cov,
+    E,
     Event,
     Filtration,
+    P,
     ProbabilitySpace,
     RandomVariable,
     SigmaAlgebra,

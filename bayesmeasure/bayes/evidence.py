@@ -21,8 +21,9 @@ from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import LimitError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.density import Observation, layout, of_coordinates
 from bayesmeasure.measures.forms import Form
+from bayesmeasure.measures.observations import Observation, of_coordinates
+from bayesmeasure.measures.reference import layout
 from bayesmeasure.measures.sets import as_set
 from bayesmeasure.measures.sheets import where_positive
 
@@ -75,6 +76,15 @@ def evidence_cases(likelihood: Likelihood, x: Observation, facts: Facts, patient
             found = evidence_cases(likelihood, point, facts.given(*where), patient)
             cases += [Case(v, where + w) for v, w in found]
     return cases
+
+
+def off_null_points(likelihood: Likelihood, x: Observation, pieces: list[Piece]) -> Conjunction:
+    """What a symbolic x must avoid beyond the pieces' own constraints: single points of C₀ and C∞."""
+    return tuple(
+        nonzero(s - value)
+        for s, value in _special_values(pieces, x, likelihood.facts)
+        if evidence(likelihood, of_coordinates([e.xreplace({s: value}) for e in x.entries])) in (0, sp.oo)
+    )
 
 
 def evidence(likelihood: Likelihood, x: Observation) -> sp.Expr:

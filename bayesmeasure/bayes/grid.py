@@ -16,10 +16,12 @@ from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide
 from bayesmeasure.measures import points
 from bayesmeasure.measures.binding import Bound, Branch, form_of
-from bayesmeasure.measures.density import Observation, collapsed, layout, on_floats
+from bayesmeasure.measures.density import collapsed
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed
 from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.observations import Observation, on_floats
+from bayesmeasure.measures.reference import layout
 from bayesmeasure.measures.tracing import Untraceable
 
 #: A prior on fewer points than this has the kernel called at each of them.

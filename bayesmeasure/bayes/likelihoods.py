@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import sympy as sp
 
+from bayesmeasure.calculus.branches import disjoint
 from bayesmeasure.calculus.constraints import nonnegative
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.integral import integrate
@@ -16,24 +17,18 @@ from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.probing import agree
 from bayesmeasure.calculus.results import formula, total
 from bayesmeasure.errors import MeasureError, NotDominatedError
-from bayesmeasure.measures import bases, binding, comparison, operations, points
+from bayesmeasure.measures import applying, bases, binding, comparison, images, points
 from bayesmeasure.measures.binding import Bound, Branch
-from bayesmeasure.measures.density import (
-    Observation,
-    Reference,
-    density,
-    density_terms,
-    layout,
-    leaves,
-    of_coordinates,
-)
+from bayesmeasure.measures.density import density, density_terms
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.forms import Form, Pieces, Power
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.observations import Observation, of_coordinates
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import user_point
+from bayesmeasure.measures.reference import Reference, layout, leaves
 from bayesmeasure.measures.sets import as_set
 from bayesmeasure.measures.sheets import positions
 
@@ -132,7 +127,7 @@ class OfKernel:
             )
             mine, theirs = (form.factor, nu.factor) if rows else (form, nu)  # type: ignore[attr-defined]
             if not rows and len(leaves(form)) + len(leaves(nu)) > 2 and form.dimension > 6:
-                mine, theirs = operations.marginal(form, [0]), operations.marginal(nu, [0])
+                mine, theirs = images.marginal(form, [0]), images.marginal(nu, [0])
             # P_θ ≪ ν for almost every θ exactly when prior ⊗ P ≪ prior ⊗ ν.
             prior = Pieces([source._replace(weight=sp.S.One)], len(source.point))
             mixed = binding.mixture(
@@ -194,15 +189,15 @@ class Given:
         point = x.coordinates
         f = Function(_AtData(self.f, len(point), len(self.names)), "The likelihood")
         found = []
-        for piece, result in operations.applied(
+        for piece, result in applying.applied(
             pieces if listing else [p._replace(variables=()) for p in pieces], self.facts, f, point
         ):
             value = (
-                f.opaque(point + piece.point, operations.nonnegative_float)
+                f.opaque(point + piece.point, applying.nonnegative_float)
                 if result is None
                 else f.made_exact(result)
             )
-            found.append((piece, operations.as_number(value, f)))
+            found.append((piece, applying.as_number(value, f)))
         self.inexact |= f.inexact
         return found
 
@@ -214,20 +209,27 @@ class Given:
         found = self._value(x, pieces)
         for piece, value in found:
             if not value.has(Opaque) and not x.is_symbolic:
-                operations.required(
+                applying.required(
                     piece,
                     nonnegative(value),
                     self.facts,
                     f"A likelihood must be ≥ 0, but {formula(value, True)} is not.",
                 )
+        return [(piece, self._on_support(x, sp.oo if value is sp.zoo else value)) for piece, value in found]
+
+    def _on_support(self, x: Observation, value: sp.Expr) -> list[Piece]:
+        """A value of f as terms. Where ν has no mass, f is no density of anything, and counts as 0."""
+        nu = self.dominating
+        terms = [] if value == 0 else density_terms(nu, x, None, self.facts)
         return [
-            (piece, [Piece(weight=sp.oo if value is sp.zoo else value)] if value != 0 else [])
-            for piece, value in found
+            Piece((), where, value)
+            for where in disjoint((t.where for t in terms if not t.variables), self.facts)
         ]
 
     def terms_at(self, x: Observation, theta: Coordinates) -> tuple[list[Piece], Facts]:
+        found = self._value(x, [Piece(point=theta)])
         return [
-            Piece((), p.where, p.weight * value) for p, value in self._value(x, [Piece(point=theta)])
+            t.within(*p.where) for p, value in found for t in self._on_support(x, p.weight * value)
         ], self.facts
 
     @cached_property

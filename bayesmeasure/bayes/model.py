@@ -10,7 +10,7 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.bayes.evidence import NullSets, evidence, joint_pieces
+from bayesmeasure.bayes.evidence import NullSets, evidence, joint_pieces, off_null_points
 from bayesmeasure.bayes.grid import Grid
 from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel
 from bayesmeasure.calculus.branches import branches
@@ -18,11 +18,11 @@ from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import is_finite, present, sign, total
-from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
-from bayesmeasure.measures import binding, operations
+from bayesmeasure.calculus.results import present, total
+from bayesmeasure.errors import MeasureError, NullSetError
+from bayesmeasure.measures import binding, normalising, operations
 from bayesmeasure.measures.conversion import as_kernel, as_measure
-from bayesmeasure.measures.density import Observation, collapsed, leaves, observed, product_of_terms
+from bayesmeasure.measures.density import collapsed, product_of_terms
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.disintegration import Disintegration
 from bayesmeasure.measures.forms import Form, Listed, Pieces
@@ -30,9 +30,11 @@ from bayesmeasure.measures.integration import sides_of
 from bayesmeasure.measures.kernel import Kernel, markov
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.moments import is_probability
-from bayesmeasure.measures.operations import Degenerate
+from bayesmeasure.measures.normalising import Degenerate
+from bayesmeasure.measures.observations import Observation, observed
 from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.printing import Notation
+from bayesmeasure.measures.reference import leaves
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.text import Typeset
 
@@ -151,7 +153,7 @@ class Model(Typeset):
         if (
             not isinstance(data.entries, sp.IndexedBase)
             and data.entries.dtype == object
-            and any(isinstance(e, Label) for e in data.entries)
+            and any(isinstance(e, Label) for e in set(data.entries))
         ):
             forms = (
                 [self._likelihood.dominating]
@@ -250,7 +252,7 @@ class Model(Typeset):
         data, facts = self._observed(x), self._likelihood.facts
         m = self._evidence(data)
         try:
-            m, taken = operations.normaliser(
+            m, taken = normalising.normaliser(
                 list(branches(m, m.free_symbols, facts)) if m.is_Piecewise else [Case(m)], facts
             )
         except Degenerate as error:
@@ -289,13 +291,15 @@ class Model(Typeset):
         if isinstance(likelihood, OfKernel) and not likelihood.is_dominated:
             return Measure._of(self._disintegration.at(data.coordinates, data.inexact))
         try:
-            return self._normalised(joint_pieces(likelihood.terms(data)), self._inexact(data))
+            pieces = joint_pieces(likelihood.terms(data))
+            taken = off_null_points(likelihood, data, pieces)
+            return self._normalised([piece.within(*taken) for piece in pieces], self._inexact(data))
         except Degenerate as error:
             raise self._undefined(data, error.infinite) from None
 
     def _normalised(self, pieces: list[Piece], inexact: bool) -> Measure:
         form: Form = Pieces(pieces, self.prior.dimension, self._likelihood.facts.constraints, inexact)
-        form, prior = operations.normalised(form, self.prior.family), self.prior._form
+        form, prior = normalising.normalised(form, self.prior.family), self.prior._form
         if isinstance(prior, Listed) and isinstance(form, Listed) and len(form.rows) < len(prior.rows):
             # The prior's points keep their places, at weight 0.
             form = Listed(prior.rows.scaled(sp.S.Zero).plus(form.rows), form.conditions, inexact)
@@ -386,48 +390,3 @@ def _as_prior(prior: Any) -> Measure:
     if not is_sigma_finite(measure._form):
         raise MeasureError("The prior must be σ-finite.")
     return measure
-
-
-def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:
-    """m₁(x)/m₂(x), with both evidences taken against one common ν, so that a mass is never set against a density.
-
-    Raises
-    ------
-    NotIntegrableError
-        If a prior is improper.
-    NullSetError
-        For 0/0 and ∞/∞.
-
-    Examples
-    --------
-    >>> def tosses(theta):
-    ...     return bm.Binomial(10, theta)
-    >>> bm.bayes_factor(bm.Model(bm.Dirac(sp.Rational(1, 2)), tosses), bm.Model(bm.Uniform(0, 1), tosses), 8)
-    495/1024
-    """
-    models = (model1, model2)
-    if not all(isinstance(model, Model) for model in models):
-        raise TypeError("bayes_factor takes two models and the data.")
-    for model in models:
-        if not is_probability(model.prior._form):
-            raise NotIntegrableError(
-                "A Bayes factor needs proper priors, of mass 1: the scale of any other is arbitrary."
-            )
-    data, _ = (model._observed(x) for model in models)
-    common = [OfKernel(a.kernel, a._bound, None, tuple(b._bound.branches)) for a, b in (models, models[::-1])]
-    above, below = (evidence(likelihood, data) for likelihood in common)
-    inexact, facts = (
-        data.inexact or any(c.inexact for c in common),
-        common[0].facts.given(*common[1].facts.constraints),
-    )
-    if not (above.free_symbols or below.free_symbols):
-        a, b = (sp.oo if is_finite(m) is False else sign(m) for m in (above, below))
-        if a == b != 1:
-            raise NullSetError(
-                f"Both evidences are {'0' if a == 0 else '∞'} at this x, so they have no ratio.",
-                "C0" if a == 0 else "Cinf",
-            )
-        if (a, b) != (1, 1):
-            return sp.oo if a > b else present(sp.S.Zero, inexact)
-    ratio = sp.piecewise_fold(above / below).xreplace({sp.zoo: sp.oo})
-    return present(total([Case(ratio)], facts), inexact)

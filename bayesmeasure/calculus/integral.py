@@ -261,6 +261,10 @@ class _Run:
                 "This integral against counting measure on an interval could not be worked out."
             )
         (f,), cases = piece.point, []
+        if f.has(sp.I):
+            raise UndecidedError(
+                "A complex integrand without a closed form must be given as its real and imaginary parts."
+            )
         outside, weight = piece.weight.as_independent(*piece.variables, as_Add=False)
         f_outside, f = f.as_independent(*piece.variables, as_Add=False)
         for cell, indicator in boxed(piece, self.facts):

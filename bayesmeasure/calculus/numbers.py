@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational, Real
 from typing import Any
@@ -51,7 +52,7 @@ class Estimate(float):
 
 def is_number(value: object) -> bool:
     """Whether `value` is a Python, NumPy or SymPy number, or a SymPy formula for one."""
-    return isinstance(value, Real | np.bool_ | sp.Expr) and not getattr(value, "is_Matrix", False)
+    return isinstance(value, Real | Decimal | np.bool_ | sp.Expr) and not getattr(value, "is_Matrix", False)
 
 
 def has_float(*values: object) -> bool:
@@ -88,6 +89,8 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
         return sp.Integer(int(value))
     if isinstance(value, Rational):
         return sp.Rational(value.numerator, value.denominator)
+    if isinstance(value, Decimal):
+        return exact(Fraction(value) if value.is_finite() else float(value), name)
     if isinstance(value, Real):
         if math.isnan(value):
             raise MeasureError(f"{name} must be a real number, not NaN.")

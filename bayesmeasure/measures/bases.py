@@ -14,9 +14,9 @@ from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures import operations
 from bayesmeasure.measures.comparison import support
-from bayesmeasure.measures.density import carrier
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
+from bayesmeasure.measures.reference import carrier
 from bayesmeasure.measures.sets import as_set, of_keys
 from bayesmeasure.measures.sheets import Kind, Sheet, position, positions
 

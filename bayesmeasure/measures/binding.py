@@ -15,7 +15,7 @@ from bayesmeasure.calculus.nodes import Opaque
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.results import approximate, formula
 from bayesmeasure.errors import MeasureError, UndecidedError
-from bayesmeasure.measures import operations, points
+from bayesmeasure.measures import applying, operations, points
 from bayesmeasure.measures.base import Wrapped
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Law, Listed, Member, Mixture, Pieces, Power, Product
@@ -63,13 +63,13 @@ def bind(form: Form, kernel: Function) -> Bound:
     pieces = [
         named(p, kernel.names) for p in all_smoothed(form.pieces, form.facts, weight=False, point=False)
     ]
-    for piece, value in operations.applied(pieces, form.facts, kernel):
+    for piece, value in applying.applied(pieces, form.facts, kernel):
         result = _template(kernel, piece, form.facts) if value is None else form_of(value)
         for constraint in result.conditions:
             if not constraint.expr.has(Opaque):
                 complaint = f"The kernel needs {text(formula(constraint.condition(), True))} for almost every point of the prior."
                 conditions += (
-                    operations.required(piece, constraint, facts_of(conditions), complaint)
+                    applying.required(piece, constraint, facts_of(conditions), complaint)
                     if constraint.involves(*piece.variables)
                     else (constraint,)
                 )
@@ -134,7 +134,7 @@ def mixture(form: Form, bound: Bound) -> Form:
 def _template(kernel: Function, piece: Piece, facts: Facts) -> Form:
     """An opaque kernel as a measure of the form that it has at sample points, with opaque parameters."""
     cached = Function(_Cached(kernel), kernel.role)
-    probes = [cached.function(*points.flatten(point)) for point in operations.sample_points(piece, facts, 8)]
+    probes = [cached.function(*points.flatten(point)) for point in applying.sample_points(piece, facts, 8)]
     if not probes:
         return Pieces((), 1)
     return _generalised(probes, lambda part: cached.opaque(piece.point, part), lambda form: form).marked(

@@ -4,13 +4,13 @@ Two sheets see each other only if their coordinates are of the same kinds, and t
 they overlap. So the continuous part is μ on the like sheets of ν, and the singular part is the rest.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.calculus.branches import disjoint, without
-from bayesmeasure.calculus.constraints import Case, Conjunction, between, zero
+from bayesmeasure.calculus.constraints import Case, Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Counted, Held, Label, Opaque
@@ -18,14 +18,14 @@ from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, all_smoothed, defined, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, differ, is_empty, weakest
 from bayesmeasure.calculus.regions import example, shadow, value_at
-from bayesmeasure.calculus.results import decide, formula, partition, sign, total
+from bayesmeasure.calculus.results import decide, partition, sign
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
-from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.sets import as_set, of_keys
 from bayesmeasure.measures.sheets import Kind, Sheet, positions, where_positive
+from bayesmeasure.measures.witnesses import at_parameters, cylinder, telling_set
 from bayesmeasure.verdict import Verdict, all_of
 
 _RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
@@ -116,15 +116,6 @@ def _is_opaque(*forms: Form) -> bool:
     return any(e.has(Opaque) for form in forms for piece in form.pieces for e in piece.expressions)
 
 
-def _at_parameters(finding: Finding) -> tuple[dict[sp.Symbol, sp.Expr], str]:
-    """The values of the user's symbols at which a claim failed, and words that give them."""
-    assert finding.piece is not None and finding.values is not None
-    values = {s: v for s, v in finding.values.items() if s not in finding.piece.variables}
-    return values, " when " + ", ".join(
-        f"{text(s)} = {text(formula(v))}" for s, v in values.items()
-    ) if values else ""
-
-
 def aligned(mu: Form, nu: Form, above: int = _MOST_AT_ONCE) -> list[tuple[Form, Form]] | None:
     """Matching factors of two products with more than `above` coordinates."""
     if isinstance(mu.dimension, int) and mu.dimension <= above:
@@ -143,44 +134,12 @@ def aligned(mu: Form, nu: Form, above: int = _MOST_AT_ONCE) -> list[tuple[Form, 
     return None
 
 
-def _cylinder(verdict: Verdict, pairs: list[tuple[Form, Form]]) -> Verdict:
-    """A verdict on factors as one on their product, whose witness restricts the coordinates of one factor."""
-    if verdict.status != "refuted":
-        return verdict
-    index = next(i for i, step in enumerate(verdict.steps.values()) if step.status == "refuted")
-    start = sum(a.dimension for a, _ in pairs[:index])
-    return Verdict(
-        "refuted",
-        verdict.reason,
-        _Cylinder(start, start + pairs[index][0].dimension, verdict.witness),
-        verdict.steps,
-    )
-
-
-class _Cylinder:
-    """The predicate that some coordinates lie in a set."""
-
-    def __init__(self, start: int, stop: int, members: Any) -> None:
-        self.start, self.stop, self.members = start, stop, members
-
-    def __call__(self, *x: Any) -> Any:
-        part = x[self.start] if self.stop == self.start + 1 else x[self.start : self.stop]
-        return (
-            points.key(part) in self.members
-            if isinstance(self.members, frozenset)
-            else self.members.contains(part)
-        )
-
-    def __repr__(self) -> str:
-        return f"{{x : x[{self.start}:{self.stop}] ∈ {self.members}}}"
-
-
 def absolutely_continuous(mu: Form, nu: Form) -> Verdict:
     """μ ≪ ν. A witness has ν(A) = 0 < μ(A)."""
     facts = same_space(mu, nu)
     if (pairs := aligned(mu, nu)) is not None and all(a.mass != 0 for a, _ in pairs):
         steps = {f"factor {i}": absolutely_continuous(a, b) for i, (a, b) in enumerate(pairs)}
-        return _cylinder(all_of(steps, "Each factor is absolutely continuous."), pairs)
+        return cylinder(all_of(steps, "Each factor is absolutely continuous."), pairs)
     if _tables(mu, nu):
         if missed := decomposition(mu, nu)[1].table.positive().keys():  # type: ignore[union-attr]
             return Verdict(
@@ -194,7 +153,7 @@ def absolutely_continuous(mu: Form, nu: Form) -> Verdict:
         for sheet, _, unseen in _split(mu, nu, facts):
             findings.append(finding := weakest(is_empty(piece, facts) for piece in unseen))
             if finding.status == "refuted":
-                values, when = _at_parameters(finding)
+                values, when = at_parameters(finding)
                 witness = _unseen_set(sheet, finding, nu, values, facts)
                 return Verdict(
                     "refuted", f"The witness has positive measure under μ and is null for ν{when}.", witness
@@ -254,7 +213,7 @@ def singular(mu: Form, nu: Form) -> Verdict:
         for sheet, seen, _ in _split(mu, nu, facts):
             findings.append(finding := weakest(is_empty(piece, facts) for piece in seen))
             if finding.status == "refuted":
-                values, when = _at_parameters(finding)
+                values, when = at_parameters(finding)
                 shared = [
                     tuple(defined(a + b, values))
                     for a in support(sheet, facts)
@@ -368,7 +327,7 @@ def equal(mu: Form, nu: Form) -> Verdict:
         )
     facts, inexact = facts_of(mu.conditions + nu.conditions), mu.inexact or nu.inexact
     if (pairs := aligned(mu, nu)) is not None and mu.normalised and nu.normalised:
-        return _cylinder(
+        return cylinder(
             all_of({f"factor {i}": equal(a, b) for i, (a, b) in enumerate(pairs)}, "The factors are equal."),
             pairs,
         )
@@ -379,8 +338,8 @@ def equal(mu: Form, nu: Form) -> Verdict:
         for sheet, piece, a, b in _side_by_side(mu, nu, facts):
             findings.append(finding := agree(piece, a, b, facts, inexact))
             if finding.status == "refuted":
-                values, when = _at_parameters(finding)
-                witness = _telling_set(mu, nu, sheet, finding, values, inexact)
+                values, when = at_parameters(finding)
+                witness = telling_set(mu, nu, sheet, finding, values, inexact)
                 return Verdict("refuted", f"They give the witness different measures{when}.", witness)
     except (UndecidedError, LimitError) as error:
         return Verdict("undecided", str(error))
@@ -396,66 +355,3 @@ def _equal_tables(mu: Listed, nu: Listed, inexact: bool) -> Verdict:
     return Verdict(
         "checked", "Every point has the same mass under both, to within the tolerance.", tolerance=TOLERANCE
     )
-
-
-def _telling_set(
-    mu: Form, nu: Form, sheet: Sheet, finding: Finding, values: dict[sp.Symbol, sp.Expr], inexact: bool
-) -> Any:
-    """A small box around a point where the densities differ."""
-    point, symbols = finding.point, positions(len(sheet.kinds))
-    if all(kind == "pinned" for kind in sheet.kinds):
-        return of_keys([points.key(point)])
-
-    def box(x: Sequence[sp.Expr], radius: sp.Expr) -> Conjunction:
-        sides = [
-            (zero(y - c),) if isinstance(c, Label) else between(c - radius, y, c + radius)
-            for y, c in zip(x, point, strict=True)
-        ]
-        return sum(sides, ())
-
-    for radius in (sp.Rational(1, 4**k) for k in range(1, 8)):
-        a, b = (
-            value_at(
-                total(
-                    [
-                        c
-                        for p in form.pieces
-                        for c in integrate(
-                            p.at(values).within(*box(p.at(values).point, radius)),
-                            sp.S.One,
-                            facts_of(),
-                            patient=False,
-                        )
-                    ],
-                    facts_of(),
-                ),
-                values,
-            )
-            for form in (mu, nu)
-        )
-        if differ(a, b, inexact):
-            break
-    if any(isinstance(entry, Label) for entry in point):
-        return _Box(
-            tuple(
-                entry.value
-                if isinstance(entry, Label)
-                else sp.Interval(formula(entry - radius), formula(entry + radius))
-                for entry in point
-            )
-        )
-    return as_set([box(symbols, radius)], symbols, facts_of())
-
-
-class _Box(NamedTuple):
-    """The predicate that each coordinate is its label or lies in its interval."""
-
-    sides: tuple[Any, ...]
-
-    def __call__(self, *x: Any) -> Any:
-        return sp.And(
-            *(
-                side.contains(c) if isinstance(side, sp.Set) else c == side
-                for c, side in zip(x, self.sides, strict=True)
-            )
-        )

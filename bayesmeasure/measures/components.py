@@ -9,7 +9,7 @@ from bayesmeasure.errors import NotIntegrableError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces
-from bayesmeasure.measures.operations import normalised
+from bayesmeasure.measures.normalising import normalised
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, is_numerical, recognised
 
 

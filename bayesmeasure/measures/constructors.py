@@ -19,11 +19,11 @@ from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import operations, points
 from bayesmeasure.measures.binding import form_of
 from bayesmeasure.measures.data import column_facts
-from bayesmeasure.measures.density import on_floats
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.observations import on_floats
 from bayesmeasure.measures.sets import Region, dimension_of
 from bayesmeasure.measures.tracing import Untraceable
 

@@ -18,11 +18,13 @@ from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import NotDominatedError, NotIntegrableError
 from bayesmeasure.measures import comparison
-from bayesmeasure.measures.density import Observation, Reference, density, of_coordinates
+from bayesmeasure.measures.density import density
 from bayesmeasure.measures.forms import Form, Listed, Power, Product
 from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.observations import Observation, of_coordinates
 from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.recognition import canonical_pieces
+from bayesmeasure.measures.reference import Reference
 
 
 def is_sigma_finite(form: Form) -> bool:

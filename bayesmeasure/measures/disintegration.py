@@ -23,10 +23,10 @@ from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import NotIntegrableError, NullSetError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.comparison import support
-from bayesmeasure.measures.density import observed
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Pieces
-from bayesmeasure.measures.operations import Degenerate, normalised
+from bayesmeasure.measures.normalising import Degenerate, normalised
+from bayesmeasure.measures.observations import observed
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.sheets import Sheet, positions, sheets_of

@@ -1,7 +1,6 @@
 """A user's Python function, applied to a point: symbolically where that is safe, numerically otherwise."""
 
 import inspect
-import math
 from collections.abc import Callable, Hashable, Mapping
 from fractions import Fraction
 from typing import Any
@@ -19,6 +18,8 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.paths import OPAQUE_ONE, StandIn, paths
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.tracing import TRACING, Untraceable, trace
+
+_LARGEST_INTEGER = 20_000
 
 
 def indicator(condition: Any) -> Any:
@@ -150,6 +151,8 @@ class Function:
         if points.is_sequence(result):
             return tuple(map(self.made_exact, points.flatten(result)))
         self.inexact |= has_float(result)
+        if isinstance(result, sp.Basic) and result.has(sp.DiracDelta):
+            raise MeasureError("DiracDelta is not a function. Use the measure bm.Dirac instead.")
         if is_condition(result):
             return without_floats(result) if isinstance(result, Boolean) else sp.S(bool(result))
         if result is None:
@@ -200,12 +203,17 @@ class _OnFloats:
         self.whole = [bool(entry.is_integer) for entry in point if entry.free_symbols]
 
     def __call__(self, *values: Any) -> Any:
-        entries = [
-            int(v) if whole and math.isfinite(v) else v for v, whole in zip(values, self.whole, strict=True)
-        ]
+        # Far out, integers stay floats: 2**k or k! as a Python integer would never return.
+        pairs = list(zip(values, self.whole, strict=True))
+        entries = [int(v) if whole and abs(v) <= _LARGEST_INTEGER else v for v, whole in pairs]
         for i, entry in self.fixed.items():
             entries.insert(i, float(entry) if isinstance(entry, Fraction | sp.Expr) else entry)
-        result = self.function.function(*self.function.arguments(tuple(entries)))
+        try:
+            result = self.function.function(*self.function.arguments(tuple(entries)))
+        except TypeError:
+            if any(whole and np.all(abs(v) > _LARGEST_INTEGER) for v, whole in pairs):
+                raise OverflowError("The function needs an integer, and this one is too large.") from None
+            raise
         return self.part(bool(result) if is_condition(result) else result)
 
 

@@ -13,10 +13,12 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import is_finite, total
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import operations
+from bayesmeasure.measures import images, operations
+from bayesmeasure.measures.applying import as_number, at_point, real_valued, values_on
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Power, Product
 from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.operations import as_number, at_point, real_valued, reduced, small_table, values_on
+from bayesmeasure.measures.images import reduced
+from bayesmeasure.measures.operations import small_table
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.tracing import Untraceable
 
@@ -73,8 +75,8 @@ def formula_cases(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> li
         and (cases := _by_linearity(form, symbols, expr))
     ):
         return cases
-    if form.dimension > 1 and not isinstance(form, Listed) and operations.line_tables(form) is not None:
-        return [Case(operations.law(form, symbols, [expr]).table.moment((1,)))]  # type: ignore[union-attr]
+    if form.dimension > 1 and not isinstance(form, Listed) and images.line_tables(form) is not None:
+        return [Case(images.law(form, symbols, [expr]).table.moment((1,)))]  # type: ignore[union-attr]
     if isinstance(form, Listed) and len(form.rows) > 50:
         return [Case(form.rows.integrate(Function(sp.Lambda(tuple(symbols), expr))))]
     return _cases(((piece, at_point(expr, symbols, piece.point)) for piece in form.pieces), form.facts)

@@ -13,15 +13,16 @@ from bayesmeasure.calculus.numbers import exact, fold, has_float, is_number
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide, formula, present
 from bayesmeasure.errors import MeasureError, NullSetError
-from bayesmeasure.measures import bases, comparison, integration, operations
+from bayesmeasure.measures import applying, bases, comparison, images, integration, normalising, operations
 from bayesmeasure.measures.components import components
-from bayesmeasure.measures.density import Reference, density
+from bayesmeasure.measures.density import density
 from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Power
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.pointwise import Pointwise
+from bayesmeasure.measures.reference import Reference
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.summaries import Summaries
 from bayesmeasure.verdict import Verdict
@@ -173,7 +174,7 @@ class Measure(Summaries):
         >>> bm.Finite({"a": 1, "b": 3}).normalize()
         Finite({'a': 1/4, 'b': 3/4})
         """
-        return self._of(operations.normalised(self._form))
+        return self._of(normalising.normalised(self._form))
 
     def given(self, A: Any) -> "Measure":
         """μ restricted to A and normalised, or `NullSetError` if A is null.
@@ -184,8 +185,8 @@ class Measure(Summaries):
         Uniform(3, 4)
         """
         try:
-            return self._of(operations.normalised(self.restrict(A)._raw, self.family))
-        except operations.Degenerate as error:
+            return self._of(normalising.normalised(self.restrict(A)._raw, self.family))
+        except normalising.Degenerate as error:
             if error.infinite:
                 raise
         raise NullSetError(
@@ -200,7 +201,7 @@ class Measure(Summaries):
         >>> bm.Uniform(0, 1).pushforward(lambda u: -sp.log(u))
         Exponential(1)
         """
-        return self._of(operations.image(self._form, Function(f, "The map")))
+        return self._of(images.image(self._form, Function(f, "The map")))
 
     def marginal(self, *indices: int) -> "Measure":
         """The image under the projection onto some coordinates, in the order given.
@@ -220,7 +221,7 @@ class Measure(Summaries):
                 )
         if not indices:
             raise TypeError("marginal needs at least one index.")
-        return self._of(operations.marginal(self._form, [int(i) + (size if i < 0 else 0) for i in indices]))
+        return self._of(images.marginal(self._form, [int(i) + (size if i < 0 else 0) for i in indices]))
 
     def disintegrate(self, f: Any) -> Kernel:
         """The kernel y ↦ μ( · | f = y), in the version continuous in y. Off the support of f it raises `NullSetError`.
@@ -237,9 +238,7 @@ class Measure(Summaries):
             kernel = Kernel(TableDisintegration(form.marked(inexact=function.inexact), fibres, self._of))
             kernel.__dict__["_points"] = [y for y, fibre in fibres.items() if fibre.mass != 0]
             return kernel
-        mapped = [
-            (piece, operations.as_point(value)) for piece, value in operations.values_on(form, function)
-        ]
+        mapped = [(piece, applying.as_point(value)) for piece, value in applying.values_on(form, function)]
         return conditional_kernel(Disintegration(form.marked(inexact=function.inexact), mapped, self._of))
 
     def subs(self, *args: Any) -> "Measure":

@@ -19,10 +19,12 @@ from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.density import Reference, density, of_coordinates
+from bayesmeasure.measures.density import density
 from bayesmeasure.measures.forms import Form, Listed, Power, Product
+from bayesmeasure.measures.observations import of_coordinates
 from bayesmeasure.measures.printing import user_point
 from bayesmeasure.measures.recognition import canonical_pieces
+from bayesmeasure.measures.reference import Reference
 
 
 def mode(form: Form, base: Form | None) -> Any:

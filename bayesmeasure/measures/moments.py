@@ -12,8 +12,8 @@ from bayesmeasure.calculus.results import approximate, formula, is_finite, parti
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import MeasureError, NotIntegrableError
 from bayesmeasure.measures.forms import Form, Listed, Power, Product
+from bayesmeasure.measures.images import marginal
 from bayesmeasure.measures.integration import formula_cases, stand_ins
-from bayesmeasure.measures.operations import marginal
 
 _X, _Y = stand_ins(2)
 

@@ -7,6 +7,7 @@ A tuple of length one is the same point as its entry.
 
 import math
 from collections.abc import Callable, Hashable
+from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational, Real
 from typing import Any
@@ -59,6 +60,8 @@ def _entry_key(entry: Any) -> Hashable:
         return float(entry)
     if entry is sp.true or entry is sp.false:
         return int(bool(entry))
+    if isinstance(entry, Decimal):
+        return _entry_key(exact(entry, "A point"))
     if isinstance(entry, StandIn):
         return _entry_key(entry.number)
     if isinstance(entry, complex) or not isinstance(entry, Hashable):

@@ -13,7 +13,7 @@ from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.calculus.shape import split_logs
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.density import Observation, for_floats, observed, of_coordinates
+from bayesmeasure.measures.observations import Observation, for_floats, observed, of_coordinates
 from bayesmeasure.measures.printing import text
 from bayesmeasure.text import Typeset
 

@@ -20,8 +20,8 @@ from bayesmeasure.calculus.results import approximate, partition, present, sign,
 from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
 from bayesmeasure.errors import MeasureError, UndecidedError
-from bayesmeasure.measures.density import for_floats
 from bayesmeasure.measures.forms import Form, Listed
+from bayesmeasure.measures.observations import for_floats
 
 _X = sp.Dummy("x", real=True)
 

@@ -71,6 +71,8 @@ def shaped(piece: Piece, facts: Facts, hint: Any = None) -> Form | None:
     if not piece.variables or is_numerical(piece):
         return None
     families = [hint] * (hint in FAMILIES) + [family for family in FAMILIES if family is not hint]
+    if len(piece.variables) == 1 and piece.point == (-piece.variables[0],):
+        piece = piece.at({piece.variables[0]: -piece.variables[0]}, *piece.variables)
     if len(piece.variables) == 1 and piece.point == piece.variables:
         (x,) = piece.variables
         if not isinstance(x, Continuous | Discrete) or (span := _span(piece.where, x, facts)) is None:

@@ -14,7 +14,7 @@ from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.regions import boxed
 from bayesmeasure.calculus.results import approximate, total
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Power, Product
-from bayesmeasure.measures.operations import normalised
+from bayesmeasure.measures.normalising import normalised
 from bayesmeasure.measures.recognition import shaped
 
 _Draw = Callable[[int], np.ndarray]

@@ -12,7 +12,7 @@ from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
 from bayesmeasure.measures import comparison, modes, moments, points, quantiles, sampling
 from bayesmeasure.measures.base import Wrapped
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form
-from bayesmeasure.measures.operations import marginal
+from bayesmeasure.measures.images import marginal
 
 #: The most numbers that one call of `sample` returns.
 MOST_DRAWN = 10**8

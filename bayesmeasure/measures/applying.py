@@ -1,0 +1,198 @@
+"""A user's function on the pieces of a measure, and the demands that its values must meet there."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.branches import branches, without
+from bayesmeasure.calculus.constraints import (
+    Conjunction,
+    Constraint,
+    nonnegative,
+    nonzero,
+    one_of,
+    positive,
+)
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Discrete, Label, Numerical, Variable
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.pieces import Piece, few_values, listed
+from bayesmeasure.calculus.probing import is_empty
+from bayesmeasure.calculus.regions import example, shadow, value_at
+from bayesmeasure.calculus.results import formula, present
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.forms import Form
+from bayesmeasure.measures.functions import Function, indicator, is_condition
+from bayesmeasure.measures.paths import OPAQUE_ONE
+from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.tracing import Untraceable
+
+#: An opaque function is called point by point on a discrete variable with at most this many values.
+MOST_CALLS = 20_000
+
+
+def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str) -> Conjunction:
+    """Demand that a constraint hold almost everywhere on a piece. Returns what that takes of free symbols."""
+    if facts.given(*piece.where).holds(constraint):
+        return ()
+    broken = piece.within(constraint.negated())
+    if broken._replace(weight=sp.S.One, point=()).parameters:
+        try:
+            allowed = without([()], list(shadow(broken, facts)), facts)
+        except Unsolved:
+            allowed = [()]
+        if allowed:
+            return one_of(allowed)
+    finding = is_empty(broken, facts)
+    if finding.status == "refuted":
+        place = ", ".join(str(formula(entry, inexact=True)) for entry in finding.point)
+        raise MeasureError(complaint + (f" That fails at {place}." if place else ""))
+    return ()
+
+
+def real_valued(piece: Piece, expr: sp.Expr, facts: Facts, role: str) -> Conjunction:
+    """Demand that the roots, logarithms and quotients in `expr` be real numbers almost everywhere on a piece."""
+    own, taken = set(piece.variables), ()
+    if not any(_domain(node, own) for node in expr.atoms(sp.Pow, sp.log)):
+        return taken
+    for value, where in islice(branches(expr, own, facts.given(*piece.where)), 500):
+        for node in sorted(value.atoms(sp.Pow, sp.log), key=sp.count_ops):
+            for constraint in _domain(node, own):
+                place = formula(constraint.negated().condition(), True)
+                complaint = f"{role} must be a real number, but {formula(node, True)} is not where {place}."
+                taken += required(piece.within(*where), constraint, facts, complaint)
+    return taken
+
+
+def _domain(node: sp.Expr, own: set[Variable]) -> list[Constraint]:
+    """Where a power or logarithm is defined. A pole matters only on atoms: elsewhere it is a null set."""
+    inside, moving = node.args[0], node.args[0].free_symbols & own
+    if not moving or inside.has(Numerical):
+        return []
+    rooted = isinstance(node, sp.log) or not node.exp.is_integer
+    pole = (isinstance(node, sp.log) or node.exp.is_negative) and all(isinstance(v, Discrete) for v in moving)
+    return [nonnegative(inside)] * rooted + [nonzero(inside)] * bool(pole)
+
+
+def applied(
+    pieces: Sequence[Piece], facts: Facts, f: Function, before: Coordinates = ()
+) -> Iterator[tuple[Piece, Any]]:
+    """Each piece with the raw result of f at `before` and its point, or with None where that has no formula.
+
+    Where f is opaque, a piece is broken up along a discrete variable with few values, or by f's paths.
+    """
+    for piece in pieces:
+        try:
+            result = f.traced(before + piece.point)
+        except Untraceable:
+            mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
+            few = (
+                (x, values)
+                for x in mentioned
+                if (values := few_values(piece, x, facts, MOST_CALLS)) is not None
+            )
+            if (found := next(few, None)) is not None:
+                yield from applied(listed(piece, *found, facts), facts, f, before)
+                continue
+            for where, result in f.paths(before + piece.point, facts.given(*piece.where)):
+                marked = result is not None and not piece.weight.has(OPAQUE_ONE)
+                yield piece.within(*where).times(OPAQUE_ONE if marked else sp.S.One), result
+        except ZeroDivisionError:
+            raise MeasureError(f"{f.role} divides by zero on a set of positive measure.") from None
+        else:
+            if result is None:
+                raise TypeError(f"{f.role} returned None.")
+            yield piece, result
+
+
+def values_on(form: Form, f: Function, numbers: bool = False) -> Iterator[tuple[Piece, Any]]:
+    """Each piece with the exact result of f on it. Unless f gives `numbers`, it may give tuples or labels."""
+    for piece, result in applied(form.pieces, form.facts, f):
+        if result is not None:
+            yield piece, f.made_exact(result)
+        else:
+            yield from [(piece, f.opaque(piece.point))] if numbers else _opaque_values(piece, f, form.facts)
+
+
+def _opaque_values(piece: Piece, f: Function, facts: Facts) -> Iterator[tuple[Piece, Any]]:
+    """An opaque map, whose results at some points show whether it gives numbers, tuples or labels."""
+    found = [points.key(f(point)) for point in sample_points(piece, facts, 30)]
+    labels = tuple(
+        dict.fromkeys(key for key in found if any(isinstance(e, Label) for e in points.coordinates(key)))
+    )
+    if labels:
+        for label in labels:
+            yield (
+                piece.within(positive(f.opaque(piece.point, partial(_is_label, labels, label)))),
+                points.coordinates(label),
+            )
+    elif found and isinstance(found[0], tuple):
+        yield piece, tuple(f.opaque(piece.point, partial(_entry, i)) for i in range(len(found[0])))
+    else:
+        yield piece, f.opaque(piece.point)
+
+
+def _entry(i: int, result: Any) -> float:
+    return float(points.flatten(result)[i])
+
+
+def _is_label(labels: tuple[Any, ...], label: Any, result: Any) -> float:
+    if (key := points.key(result)) not in labels:
+        raise UndecidedError(
+            f"The opaque map gives {key!r} so rarely that its values cannot be listed. Write it with plain comparisons."
+        )
+    return float(key == label)
+
+
+def sample_points(piece: Piece, facts: Facts, count: int) -> list[Any]:
+    """Scattered points of a piece as keys, with floats for all numbers but integers."""
+    try:
+        places = [values for seed in range(count) if (values := example(piece, facts, seed)) is not None]
+    except Unsolved:
+        places = [
+            values
+            for seed in range(count)
+            if (
+                values := example(
+                    piece._replace(where=tuple(c for c in piece.where if not c.expr.has(Numerical))),
+                    facts,
+                    seed,
+                )
+            )
+            is not None
+        ]
+    entries = ([value_at(entry, values) for entry in piece.point] for values in places)
+    return [
+        points.key([e if isinstance(e, Label) or e.is_Integer else float(present(e, True)) for e in point])
+        for point in entries
+    ]
+
+
+def nonnegative_float(value: Any) -> float:
+    if not (value := float(value)) >= 0:
+        raise MeasureError(f"A weight must be a number ≥ 0, but the function returned {value}.")
+    return value
+
+
+def as_number(result: Any, f: Function) -> sp.Expr:
+    if is_condition(result):
+        return indicator(result)
+    if isinstance(result, tuple | Label):
+        raise TypeError(f"{f.role} must return a number, not {result!r}.")
+    return result
+
+
+def as_point(result: Any) -> Coordinates:
+    return tuple(
+        indicator(entry) if is_condition(entry) else entry
+        for entry in (result if isinstance(result, tuple) else (result,))
+    )
+
+
+def at_point(expr: Any, symbols: Sequence[sp.Symbol], point: Coordinates) -> Any:
+    return substitute(expr, dict(zip(symbols, point, strict=True)))

@@ -1,0 +1,212 @@
+"""Image measures f_*μ(B) = μ(f ∈ B): marginals, maps of pieces, and sums of independent terms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Numerical
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures.applying import (
+    MOST_CALLS,
+    as_point,
+    at_point,
+    real_valued,
+    values_on,
+)
+from bayesmeasure.measures.finite import Table, law_of
+from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.operations import multiplied, scaled, small_table
+from bayesmeasure.measures.recognition import canonical_pieces, gathered, recognised
+from bayesmeasure.measures.tracing import Untraceable
+
+
+def marginal(form: Form, indices: Sequence[int]) -> Form:
+    """The image under the projection onto these coordinates."""
+    if (
+        isinstance(form.dimension, int)
+        and len(indices) == form.dimension
+        and list(indices) == list(range(form.dimension))
+    ):
+        return form
+    if isinstance(form, Listed):
+        return Listed(form.rows.marginal(tuple(indices)), form.conditions, form.inexact)
+    if isinstance(form, Mixture):
+        return Mixture(
+            [(c, marginal(part, indices)) for c, part in form.terms],
+            form.conditions,
+            form.inexact,
+            form.normalised,
+        )
+    if form.law is not None and (found := form.law.family.marginal_of(tuple(indices), **form.law.params)):
+        return found.marked(form.conditions, form.inexact)
+    if isinstance(form, Product | Power):
+        kept, places, others = _touched(form, indices)
+        inner = multiplied(kept)
+        if places != list(range(inner.dimension)):
+            inner = (
+                Pieces(
+                    [p._replace(point=tuple(p.point[i] for i in places)) for p in inner.pieces],
+                    len(places),
+                    inner.conditions,
+                    inner.inexact,
+                    inner.normalised,
+                )
+                if small_table(inner) is None
+                else Listed(small_table(inner).marginal(tuple(places)))
+            )  # type: ignore[union-attr]
+        inner = inner.marked(form.conditions, form.inexact)
+        if others is sp.oo:
+            return Pieces(
+                [piece.times(sp.oo) for piece in inner.pieces], len(indices), inner.conditions, inner.inexact
+            )
+        return inner if others == 1 else scaled(inner, others)
+    pieces = [piece._replace(point=tuple(piece.point[i] for i in indices)) for piece in form.pieces]
+    return Pieces(pieces, len(indices), form.conditions, form.inexact, form.normalised)
+
+
+def _touched(form: Product | Power, indices: Sequence[int]) -> tuple[list[Form], list[int], sp.Expr]:
+    """The marginals of the factors that the indices touch, where the indices fall among them, and the others' mass."""
+    wanted: dict[int, list[int]] = {}
+    located = []
+    for index in indices:
+        if isinstance(form, Power):
+            which, offset = divmod(index, form.factor.dimension)
+        else:
+            which, offset = 0, index
+            while offset >= form.factors[which].dimension:
+                which, offset = which + 1, offset - form.factors[which].dimension
+        if offset not in wanted.setdefault(which, []):
+            wanted[which].append(offset)
+        located.append((which, offset))
+    order = {
+        place: i for i, place in enumerate((which, offset) for which in wanted for offset in wanted[which])
+    }
+    kept = [
+        marginal(form.row(w) if isinstance(form, Power) else form.factors[w], offsets)
+        for w, offsets in wanted.items()
+    ]
+    if form.normalised:
+        others = sp.S.One
+    elif isinstance(form, Power) and not form.columns:
+        others = Power(form.factor, form.count - len(wanted)).mass if form.count != len(wanted) else sp.S.One
+    else:
+        factors = form.expanded.factors if isinstance(form, Power) else form.factors
+        others = Product([factor for i, factor in enumerate(factors) if i not in wanted]).mass
+    return kept, [order[place] for place in located], others
+
+
+def line_tables(form: Form) -> list[Table] | None:
+    """One table for each coordinate, if the form is a product of finite measures on the line."""
+    if isinstance(form, Product):
+        parts = [line_tables(factor) for factor in form.factors]
+        return None if None in parts else [table for part in parts for table in part]  # type: ignore[union-attr]
+    if isinstance(form, Power):
+        if form.columns or not form.count.is_Integer:
+            return line_tables(form.expanded) if form.size is not None else None
+        return None if (part := line_tables(form.factor)) is None else part * int(form.count)
+    return [form.table] if form.dimension == 1 and form.size is not None and form.size <= MOST_CALLS else None  # type: ignore[list-item]
+
+
+def image(form: Form, f: Function) -> Form:
+    """f_*μ."""
+    if (
+        isinstance(form, Product | Power)
+        and isinstance(form.dimension, int)
+        and form.dimension <= MOST_COORDINATES
+    ):
+        symbols = tuple(sp.Dummy("x", real=True) for _ in range(form.dimension))
+        if (form.size or 10**9) > 1000 and (found := _traced_on(f, symbols)) is not None:
+            return law(form, symbols, found).marked(inexact=f.inexact)
+    if (table := small_table(form, most=10**7)) is not None:
+        return Listed(table.image(f), form.conditions, form.inexact or f.inexact)
+    return mapped(form, list(values_on(form, f))).marked(inexact=f.inexact)
+
+
+def _traced_on(f: Function, symbols: tuple[sp.Symbol, ...]) -> tuple[sp.Expr, ...] | None:
+    try:
+        return as_point(f.made_exact(f.traced(symbols)))
+    except Untraceable:
+        return None
+
+
+def mapped(form: Form, results: Sequence[tuple[Piece, Any]]) -> Form:
+    """The image in which each piece goes to the result beside it."""
+    pieces = [piece._replace(point=as_point(result)) for piece, result in results]
+    if len({len(piece.point) for piece in pieces}) > 1:
+        raise MeasureError("The map returns points with different numbers of coordinates.")
+    conditions = form.conditions
+    for (piece, _), new in zip(results, pieces, strict=True):
+        for entry in new.point:
+            conditions += real_valued(piece, entry, form.facts, "A map")
+    return Pieces(pieces, len(pieces[0].point) if pieces else 1, conditions, form.inexact, form.normalised)
+
+
+def reduced(
+    form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic]
+) -> tuple[Form, list[sp.Symbol]]:
+    """The marginal on the coordinates that the formulas mention, with the symbols of those."""
+    used = set().union(*(expr.free_symbols for expr in exprs))
+    indices = [i for i, symbol in enumerate(symbols) if symbol in used] or [0][: len(symbols)]
+    if not isinstance(form, Product | Power) or len(indices) == len(symbols):
+        return form, list(symbols)
+    return marginal(form, indices), [symbols[i] for i in indices]
+
+
+def law(form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> Form:
+    """The image under formulas in one symbol for each coordinate."""
+    form, symbols = reduced(form, symbols, exprs)
+    if form.dimension > 1 and (tables := line_tables(form)) is not None:
+        return Listed(law_of(tuple(exprs), tuple(symbols), tables), form.conditions, form.inexact)
+    if len(exprs) == 1 and form.dimension > 2 and (folded := _folded(form, symbols, exprs[0])) is not None:
+        return folded.marked(form.conditions, form.inexact)
+    return mapped(form, [(p, tuple(at_point(e, symbols, p.point) for e in exprs)) for p in form.pieces])
+
+
+def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
+    """The law of a sum, product, maximum or minimum of independent terms, two at a time while that has a closed form."""
+    if not isinstance(form, Product | Power) or not form.normalised:
+        return None
+    factors = (form.expanded if isinstance(form, Power) else form).factors
+    places = {symbol: i for i, symbol in enumerate(symbols)}
+    terms: dict[int, list[sp.Expr]] = {}
+    constants = []
+    for term in expr.args if isinstance(expr, sp.Add | sp.Mul | sp.Max | sp.Min) else [expr]:
+        if len(used := term.free_symbols & places.keys()) > 1 or len(factors) != len(symbols):
+            return None
+        terms.setdefault(places[min(used, key=str)], []).append(term) if used else constants.append(term)
+    u, v = sp.Dummy(real=True), sp.Dummy(real=True)
+    done: dict[Any, Form | None] = {}
+
+    def closed(parts: tuple[Form, ...], formula: sp.Expr) -> Form | None:
+        """Equal terms have one law, so that n of them take about log n steps."""
+        if (key := (*map(id, parts), formula)) not in done:
+            done[key] = _in_closed_form(law(multiplied(parts), (u, v)[: len(parts)], [formula]))
+        return done[key]
+
+    laws = [closed((factors[i],), expr.func(*group).xreplace({symbols[i]: u})) for i, group in terms.items()]
+    while len(laws) > 1 and None not in laws:
+        # A family stays simple however large; pieces multiply, so they take one term at a time.
+        count = len(laws) // 2 * 2 if all(part and part.law for part in laws) else 2
+        pairs = zip(laws[:count:2], laws[1:count:2], strict=True)
+        if count > 2 and not ((first := closed(tuple(laws[:2]), expr.func(u, v))) and first.law):  # type: ignore[arg-type]
+            pairs, count = zip(laws[:1], laws[1:2], strict=True), 2
+        laws = [closed(pair, expr.func(u, v)) for pair in pairs] + laws[count:]  # type: ignore[arg-type]
+    return None if None in laws else law(laws[0], [u], [expr.func(u, *constants)])  # type: ignore[arg-type]
+
+
+def _in_closed_form(form: Form) -> Form | None:
+    """A measure on the line as a family, a table, or pieces with one variable each."""
+    if type(found := recognised(form)) is not Pieces:
+        return found
+    try:
+        pieces = canonical_pieces(form)
+    except UndecidedError:
+        return None
+    if len(pieces) > 60 or any(
+        len(p.variables) > 1 or any(e.has(Numerical) for e in p.expressions) for p in pieces
+    ):
+        return None
+    return Pieces(gathered(pieces, form.facts), 1, form.conditions, form.inexact, form.normalised)

@@ -1,0 +1,107 @@
+"""μ/μ(Ω). A weight with a family's shape is that family, and then no integral is needed."""
+
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import (
+    Case,
+    Conjunction,
+    one_of,
+)
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Numerical, Positive
+from bayesmeasure.calculus.numbers import build
+from bayesmeasure.calculus.pieces import all_smoothed
+from bayesmeasure.calculus.results import decide, is_finite, partition, sign, total
+from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.errors import NotIntegrableError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import Table
+from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.operations import scaled
+from bayesmeasure.measures.recognition import shaped
+
+
+class Degenerate(NotIntegrableError):
+    """The mass is 0 or ∞, so there is no probability measure proportional to this one."""
+
+    def __init__(self, infinite: bool) -> None:
+        super().__init__(f"A measure of mass {'∞' if infinite else '0'} cannot be normalised.")
+        self.infinite = infinite
+
+    def __reduce__(self) -> tuple[type, tuple[bool]]:
+        return Degenerate, (self.infinite,)
+
+
+def normalised(form: Form, hint: Any = None) -> Form:
+    """μ/μ(Ω), or `Degenerate`. Free symbols are taken to lie where the mass is positive and finite."""
+    if form.normalised:
+        return form
+    if isinstance(form, Product):
+        return Product([normalised(factor) for factor in form.factors], form.conditions, form.inexact)
+    if isinstance(form, Power) and not form.columns:
+        return Power(normalised(form.factor), form.count, (), form.conditions, form.inexact)
+    if isinstance(form, Mixture) and len(form.terms) == 1:
+        return normalised(form.terms[0][1], hint).marked(form.conditions, form.inexact)
+    if isinstance(form, Listed) or (
+        isinstance(form, Mixture) and all(part.normalised for _, part in form.terms)
+    ):
+        mass, conditions = normaliser([Case(form.mass)], form.facts)
+        result = scaled(form.marked(conditions), 1 / mass)
+        result.normalised = True
+        return result
+    return _normalised_pieces(form, hint)
+
+
+def _normalised_pieces(form: Form, hint: Any) -> Form:
+    pieces = all_smoothed(form.pieces, form.facts, weight=False, point=False)
+    pieces = [
+        p._replace(where=tuple(c for c in p.where if c.expr.free_symbols))
+        for p in pieces
+        if all(decide(c) is not False for c in p.where)
+    ]
+    if not pieces:
+        raise Degenerate(infinite=False)
+    shared = tuple(
+        c
+        for c in pieces[0].where
+        if not c.involves(*pieces[0].variables) and all(c in p.where for p in pieces)
+    )
+    conditions = form.conditions + shared
+    pieces = [p._replace(where=tuple(c for c in p.where if c not in shared)) for p in pieces]
+    facts = facts_of(conditions)
+    if len(pieces) == 1:
+        constant, varying = pieces[0].weight.as_independent(*pieces[0].variables, as_Add=False)
+        if not constant.has(sp.oo, sp.Piecewise):
+            pieces = [pieces[0]._replace(weight=varying)]
+            if (found := shaped(pieces[0], facts, hint)) is not None:
+                return found.marked(conditions, form.inexact)
+    masses = [integrate(piece, sp.S.One, facts) for piece in pieces]
+    mass, taken = normaliser([case for cases in masses for case in cases], facts)
+    conditions += taken
+    pieces = [piece.times(1 / mass) for piece, cases in zip(pieces, masses, strict=True) if cases]
+    if all(not piece.variables and not piece.where for piece in pieces):
+        weights = [tidy(piece.weight, facts_of(conditions)) for piece in pieces]
+        result = Listed(
+            Table.of([points.key(piece.point) for piece in pieces], weights), conditions, form.inexact
+        )
+        result.normalised = True
+        return result
+    return Pieces(pieces, form.dimension, conditions, form.inexact, normalised=True)
+
+
+def normaliser(cases: list[Case], facts: Facts) -> tuple[sp.Expr, Conjunction]:
+    """The mass as a positive constant, and the conditions under which it is one."""
+    parts = partition(cases, facts)
+    finite = [part for part in parts if is_finite(part.value) is not False]
+    good = [part for part in finite if part.value != 0 and (part.value.free_symbols or sign(part.value))]
+    if not good:
+        raise Degenerate(infinite=len(finite) < len(parts))
+    conditions = () if len(good) == len(parts) else one_of([part.where for part in good])
+    if len(good) == 1:
+        mass = tidy(good[0].value, facts.given(*conditions))
+    else:
+        mass = total(good, facts.given(*conditions))
+    return mass if facts.is_positive(mass) and not mass.has(Numerical) else build(Positive, mass), conditions

@@ -1,0 +1,112 @@
+"""A user's point or data, checked and copied into one array."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.calculus.numbers import exact, has_float
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.points import Coordinates
+
+
+class Observation(NamedTuple):
+    """A point with its entries in an array (of numbers, or else of expressions), or an `sp.IndexedBase`."""
+
+    entries: Any
+    inexact: bool = False
+
+    def part(self, start: int, stop: int) -> "Observation":
+        return Observation(self.entries[start:stop], self.inexact)
+
+    @property
+    def coordinates(self) -> Coordinates:
+        return (
+            tuple(self.entries) if self.entries.dtype == object else tuple(map(exact, self.entries.tolist()))
+        )
+
+    @property
+    def is_symbolic(self) -> bool:
+        indexed = isinstance(self.entries, sp.IndexedBase)
+        return indexed or (
+            self.entries.dtype == object and any(entry.free_symbols for entry in set(self.entries))
+        )
+
+
+def of_coordinates(x: Sequence[sp.Expr], inexact: bool = False) -> Observation:
+    return Observation(np.fromiter(x, dtype=object, count=len(x)), inexact)
+
+
+def observed(x: Any, dimension: Any, role: str = "The point") -> Observation:
+    """A user's point or data, checked and copied."""
+    if isinstance(x, sp.IndexedBase):
+        return (
+            of_coordinates([x[i] for i in range(dimension)]) if isinstance(dimension, int) else Observation(x)
+        )
+    if not isinstance(dimension, int):
+        raise MeasureError(
+            f"{role} must be an sp.IndexedBase, since the number of coordinates is the symbolic {dimension}."
+        )
+    if isinstance(x, set | frozenset | dict | Iterator) or callable(x) and not isinstance(x, sp.Expr):
+        raise TypeError(
+            f"{role} must be a number, a label, or a list, array or Series of these, not {type(x).__name__}."
+        )
+    if np.ma.is_masked(x):
+        raise MeasureError(f"{role} must have no missing values.")
+    flat = np.ravel(x) if hasattr(x, "ndim") else x if isinstance(x, list | tuple) else points.flatten(x)
+    if (
+        not isinstance(flat, np.ndarray)
+        and len(flat) > 50
+        and set(map(type, flat)) <= {int, float, bool, np.float64, np.int64}
+    ):
+        flat = np.array(flat)
+    if isinstance(flat, np.ndarray) and flat.dtype.kind in "biuf" and flat.dtype != np.uint64:
+        if not np.isfinite(flat).all():
+            bad = int(np.argmin(np.isfinite(flat)))
+            raise MeasureError(f"{role} must be finite, but the entry at position {bad} is {flat[bad]}.")
+        inexact = flat.dtype.kind == "f"
+        whole = not inexact or bool(((flat == np.floor(flat)) & (np.abs(flat) < 2**53)).all())
+        result = Observation(flat.astype(np.int64 if whole else float), inexact)
+    else:
+        entries = tuple(flat) if set(map(type, flat)) <= {str, np.str_} else points.flatten(flat)
+        distinct = list({(type(entry), entry): entry for entry in entries}.values())
+        if any(entry is None or type(entry).__name__ == "NAType" for entry in distinct):
+            raise MeasureError(f"{role} must have no missing values.")
+        converted = dict(zip(distinct, points.coordinates(distinct), strict=True))
+        result = of_coordinates([converted[entry] for entry in entries], has_float(*distinct))
+    if len(result.entries) != dimension:
+        raise MeasureError(
+            f"{role} must have {dimension} entr{'y' if dimension == 1 else 'ies'}, not {len(result.entries)}."
+        )
+    return result
+
+
+def for_floats(expr: sp.Basic) -> sp.Basic:
+    """`expr` for use on float arrays: no float equals a label, or a number like 1/3."""
+
+    def unreachable(relation: sp.Basic) -> bool:
+        constant = next((side for side in relation.args if side.is_number), None)
+        if relation.has(Label):
+            return True
+        return (
+            constant is not None
+            and any(side.is_Symbol for side in relation.args)
+            and not (
+                constant.q & (constant.q - 1) == 0
+                if constant.is_Rational
+                else exact(float(constant)) == constant
+            )
+        )
+
+    return expr.xreplace({r: sp.S(isinstance(r, sp.Ne)) for r in expr.atoms(sp.Eq, sp.Ne) if unreachable(r)})
+
+
+def on_floats(condition: sp.Basic, symbols: Sequence[sp.Symbol], columns: Sequence[np.ndarray]) -> np.ndarray:
+    truth = numeric.function(for_floats(condition), tuple(symbols))(
+        *(c.astype(float, copy=False) for c in columns)
+    )
+    return np.broadcast_to(truth, len(columns[0])).astype(bool)

@@ -1,0 +1,124 @@
+"""The sets that show a refuted comparison of measures."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import Conjunction, between, zero
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.calculus.probing import Finding, differ
+from bayesmeasure.calculus.regions import value_at
+from bayesmeasure.calculus.results import formula, total
+from bayesmeasure.measures import points
+from bayesmeasure.measures.forms import Form
+from bayesmeasure.measures.printing import text
+from bayesmeasure.measures.sets import as_set, of_keys
+from bayesmeasure.measures.sheets import Sheet, positions
+from bayesmeasure.verdict import Verdict
+
+
+def at_parameters(finding: Finding) -> tuple[dict[sp.Symbol, sp.Expr], str]:
+    """The values of the user's symbols at which a claim failed, and words that give them."""
+    assert finding.piece is not None and finding.values is not None
+    values = {s: v for s, v in finding.values.items() if s not in finding.piece.variables}
+    return values, " when " + ", ".join(
+        f"{text(s)} = {text(formula(v))}" for s, v in values.items()
+    ) if values else ""
+
+
+def cylinder(verdict: Verdict, pairs: list[tuple[Form, Form]]) -> Verdict:
+    """A verdict on factors as one on their product, whose witness restricts the coordinates of one factor."""
+    if verdict.status != "refuted":
+        return verdict
+    index = next(i for i, step in enumerate(verdict.steps.values()) if step.status == "refuted")
+    start = sum(a.dimension for a, _ in pairs[:index])
+    return Verdict(
+        "refuted",
+        verdict.reason,
+        _Cylinder(start, start + pairs[index][0].dimension, verdict.witness),
+        verdict.steps,
+    )
+
+
+class _Cylinder:
+    """The predicate that some coordinates lie in a set."""
+
+    def __init__(self, start: int, stop: int, members: Any) -> None:
+        self.start, self.stop, self.members = start, stop, members
+
+    def __call__(self, *x: Any) -> Any:
+        part = x[self.start] if self.stop == self.start + 1 else x[self.start : self.stop]
+        return (
+            points.key(part) in self.members
+            if isinstance(self.members, frozenset)
+            else self.members.contains(part)
+        )
+
+    def __repr__(self) -> str:
+        return f"{{x : x[{self.start}:{self.stop}] ∈ {self.members}}}"
+
+
+def telling_set(
+    mu: Form, nu: Form, sheet: Sheet, finding: Finding, values: dict[sp.Symbol, sp.Expr], inexact: bool
+) -> Any:
+    """A small box around a point where the densities differ."""
+    point, symbols = finding.point, positions(len(sheet.kinds))
+    if all(kind == "pinned" for kind in sheet.kinds):
+        return of_keys([points.key(point)])
+
+    def box(x: Sequence[sp.Expr], radius: sp.Expr) -> Conjunction:
+        sides = [
+            (zero(y - c),) if isinstance(c, Label) else between(c - radius, y, c + radius)
+            for y, c in zip(x, point, strict=True)
+        ]
+        return sum(sides, ())
+
+    for radius in (sp.Rational(1, 4**k) for k in range(1, 8)):
+        a, b = (
+            value_at(
+                total(
+                    [
+                        c
+                        for p in form.pieces
+                        for c in integrate(
+                            p.at(values).within(*box(p.at(values).point, radius)),
+                            sp.S.One,
+                            facts_of(),
+                            patient=False,
+                        )
+                    ],
+                    facts_of(),
+                ),
+                values,
+            )
+            for form in (mu, nu)
+        )
+        if differ(a, b, inexact):
+            break
+    if any(isinstance(entry, Label) for entry in point):
+        return _Box(
+            tuple(
+                entry.value
+                if isinstance(entry, Label)
+                else sp.Interval(formula(entry - radius), formula(entry + radius))
+                for entry in point
+            )
+        )
+    return as_set([box(symbols, radius)], symbols, facts_of())
+
+
+class _Box(NamedTuple):
+    """The predicate that each coordinate is its label or lies in its interval."""
+
+    sides: tuple[Any, ...]
+
+    def __call__(self, *x: Any) -> Any:
+        return sp.And(
+            *(
+                side.contains(c) if isinstance(side, sp.Set) else c == side
+                for c, side in zip(x, self.sides, strict=True)
+            )
+        )
