@@ -1,0 +1,42 @@
+"""Divergences and modes."""
+
+import sympy as sp
+from compare import assert_exact, assert_formula
+from sympy import Rational as R
+from sympy import log, oo, sqrt
+
+import bayesmeasure as bm
+
+a, b, c, p, r, s, w = sp.symbols("a b c p r s w", positive=True)
+m, x = sp.symbols("m x", real=True)
+HALF = R(1, 2)
+
+
+def rows(symbols, *values):
+    return [dict(zip(symbols, row, strict=True)) for row in values]
+
+
+def Phi(point):
+    return sp.erfc(-point / sqrt(2)) / 2
+
+
+def test_kl_divergence_between_normal_laws():
+    got = bm.kl_divergence(bm.Normal(m, s), bm.Normal(0, c))
+    want = log(c / s) + (s**2 + m**2) / (2 * c**2) - HALF
+    assert_formula(got, want, rows((m, s, c), (1, 1, 2), (-2, 3, HALF)))
+
+
+def test_kl_divergence_is_infinite_without_absolute_continuity():
+    spiked = bm.Dirac(HALF) / 4 + 3 * bm.Uniform(0, 1) / 4
+    assert bm.kl_divergence(spiked, bm.Uniform(0, 1)) == oo
+    assert_exact(bm.kl_divergence(bm.Uniform(0, 1), spiked), log(R(4, 3)))
+
+
+def test_total_variation_between_shifted_normal_laws():
+    assert_exact(bm.total_variation(bm.Normal(0, 1), bm.Normal(2, 1)), 2 * Phi(1) - 1)
+
+
+def test_mode_depends_on_the_base_measure():
+    flat_in_log_odds = bm.Lebesgue(sp.Interval.open(0, 1)).weight(lambda t: 1 / (t * (1 - t)))
+    assert_exact(bm.Beta(3, 5).mode(), R(1, 3))
+    assert_exact(bm.Beta(3, 5).mode(base=flat_in_log_odds), R(3, 8))

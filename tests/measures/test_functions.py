@@ -1,0 +1,65 @@
+"""Python functions that a symbol would mislead."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy as sp
+from compare import assert_close, assert_exact
+
+import bayesmeasure as bm
+
+R = sp.Rational
+HALF = R(1, 2)
+
+
+def assert_right_or_asks_for_eq(compute, want):
+    """`==` in a user's function compares values, or the call is refused with a pointer to `sp.Eq`."""
+    try:
+        got = compute()
+    except (bm.MeasureError, TypeError) as error:
+        assert "sp.Eq" in str(error)
+    else:
+        assert_close(got, want, rel=1e-7)
+
+
+def test_double_equals_compares_values_or_is_refused():
+    mu = bm.Poisson(2)
+    assert_close(mu.integrate(lambda k: bm.indicator(sp.Eq(k, 0))), math.exp(-2))
+    assert_right_or_asks_for_eq(lambda: mu.integrate(lambda k: 1 if k == 0 else 0), math.exp(-2))
+    assert_right_or_asks_for_eq(lambda: mu(lambda k: k != 0), 1 - math.exp(-2))
+
+
+def test_a_branch_is_taken_point_by_point():
+    assert_close(bm.Poisson(2).integrate(lambda k: 1 if k % 2 else 0), (1 - math.exp(-4)) / 2, rel=1e-7)
+    assert_close(bm.Normal(0, 1).integrate(lambda x: x * x if x > 0 else 0), HALF, rel=1e-7)
+
+
+def test_membership_and_lookup_see_the_actual_point():
+    mu, prizes = bm.Geometric(HALF), {1: 10, 3: 16}
+    assert_close(mu(lambda k: k in {1, 2}), R(3, 4), rel=1e-7)
+    assert_close(mu.integrate(lambda k: prizes.get(k, 0)), 7, rel=1e-7)
+
+
+def test_math_and_numpy_functions_are_integrated_numerically():
+    assert_close(bm.Normal(0, 1).integrate(lambda x: math.cos(x)), math.exp(-0.5), rel=1e-7)
+    assert_close(bm.Uniform(0, 1).integrate(lambda x: np.log1p(x)), math.log(4) - 1, rel=1e-7)
+
+
+def test_an_opaque_kernel_has_a_posterior_but_no_exceptional_sets():
+    model = bm.Model(bm.Normal(0, 1), lambda theta: bm.Normal(math.sin(theta), 1))
+    assert_close(model.posterior(1).mean(), 0.48491082259732954, rel=1e-7)
+    for question in (lambda: model.C0, lambda: model.Cinf, lambda: model.evidence(1, digits=30)):
+        with pytest.raises(bm.UndecidedError):
+            question()
+
+
+def test_parameters_with_defaults_are_not_coordinates():
+    square = bm.Uniform(0, 1) * bm.Uniform(0, 2)
+    assert_exact(square.integrate(lambda point, power=2: point[0] * point[1] ** power), R(2, 3))
+    assert_exact(square.integrate(lambda x, y, power=3: x * y**power), 1)
+    assert_exact(square.integrate(lambda *xs: sum(xs)), R(3, 2))
+
+
+def test_division_at_exact_points_stays_exact():
+    assert_exact(bm.Finite([1, 2, 4]).integrate(lambda k: k / 3 if k > 1 else 0), R(2, 3))
