@@ -4,7 +4,9 @@ On a smooth piece the formulas are analytic, so one point where they differ refu
 equality almost everywhere. Agreement at points is never a proof, only a check.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import sympy as sp
@@ -24,6 +26,7 @@ from bayesmeasure.verdict import Status
 
 #: The relative tolerance of a comparison that floats or numerical work enter.
 TOLERANCE = 1e-9
+_chosen_tolerance: ContextVar[float | None] = ContextVar("tolerance", default=None)
 _MOST_LISTED = 400
 _RANK = ("refuted", "undecided", "checked", "proved")
 
@@ -51,15 +54,27 @@ def weakest(findings: Iterable[Finding]) -> Finding:
     return worst
 
 
+@contextmanager
+def tolerating(tolerance: float | None) -> Iterator[None]:
+    """Within this block, numbers that agree to a relative `tolerance` do not differ, exact or not."""
+    token = _chosen_tolerance.set(tolerance)
+    try:
+        yield
+    finally:
+        _chosen_tolerance.reset(token)
+
+
 def differ(a: sp.Expr, b: sp.Expr, inexact: bool) -> bool:
     """Whether two constants are shown to differ, by more than `TOLERANCE` if they are inexact."""
     if a == b or a.has(Label) or b.has(Label):
         return bool(a != b)
-    if inexact or (a - b).has(Numerical) or a.is_infinite or b.is_infinite:
+    chosen = _chosen_tolerance.get()
+    if inexact or chosen is not None or (a - b).has(Numerical) or a.is_infinite or b.is_infinite:
         (x, r), (y, s) = approximate(a), approximate(b)
         if abs(x) + abs(y) == float("inf"):
             return bool(x != y)
-        return bool(abs(x - y) > 2 * (r + s) + TOLERANCE * max(abs(x), abs(y)))
+        tolerance = TOLERANCE if chosen is None else chosen
+        return bool(abs(x - y) > 2 * (r + s) + tolerance * max(abs(x), abs(y)))
     centre, radius = approximate(a - b)
     return bool(abs(centre) > radius)
 
