@@ -1,7 +1,9 @@
 """Measure-theoretic probability and Bayes' theorem. An answer is right, or it is an error that says why."""
 
+from bayesmeasure import theorems
 from bayesmeasure.bayes.factors import bayes_factor
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.bayes.sufficiency import is_sufficient
 from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.errors import (
     LimitError,
@@ -75,4 +77,8 @@ from bayesmeasure.spaces import (
     stopped,
     vector,
 )
+from bayesmeasure.theorems.claims import assume
+from bayesmeasure.theorems.equality import equal
+from bayesmeasure.theorems.ranges import for_all
+from bayesmeasure.theorems.search import falsify
 from bayesmeasure.verdict import Verdict

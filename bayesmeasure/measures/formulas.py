@@ -41,13 +41,13 @@ _EXAMPLES = 12
 _MOST_LISTED = 500
 
 
-def _factors(form: Form) -> list[Form]:
+def independent_factors(form: Form) -> list[Form]:
     """The measure as a product that is as fine as its construction shows."""
     if isinstance(form, Power) and not form.columns:
-        return _factors(form.factor) * int(form.count)
+        return independent_factors(form.factor) * int(form.count)
     if isinstance(form, Power | Product):
         parts = (form.expanded if isinstance(form, Power) else form).factors
-        return [factor for part in parts for factor in _factors(part)]
+        return [factor for part in parts for factor in independent_factors(part)]
     return [form]
 
 
@@ -113,7 +113,7 @@ class Chart:
     @cached_property
     def factors(self) -> list[tuple[Form, slice]]:
         """The independent factors, each with its place among the coordinates."""
-        forms = _factors(self.form)
+        forms = independent_factors(self.form)
         ends = accumulate(form.dimension for form in forms)
         return [(form, slice(end - form.dimension, end)) for form, end in zip(forms, ends, strict=True)]
 

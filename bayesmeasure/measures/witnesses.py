@@ -99,7 +99,7 @@ def telling_set(
         if differ(a, b, inexact):
             break
     if any(isinstance(entry, Label) for entry in point):
-        return _Box(
+        return Box(
             tuple(
                 entry.value
                 if isinstance(entry, Label)
@@ -110,7 +110,7 @@ def telling_set(
     return as_set([box(symbols, radius)], symbols, facts_of())
 
 
-class _Box(NamedTuple):
+class Box(NamedTuple):
     """The predicate that each coordinate is its label or lies in its interval."""
 
     sides: tuple[Any, ...]

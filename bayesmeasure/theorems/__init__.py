@@ -1,0 +1,26 @@
+"""Theorems checked on instances, and tools for a user's own statements.
+
+Each theorem works out the two sides of its statement separately and returns a verdict on the
+conclusion. The verdict on the hypotheses stands apart, as ``.hypotheses``, so one may drop a
+hypothesis and watch the conclusion break.
+"""
+
+from bayesmeasure.theorems.bayes_theorem import bayes
+from bayesmeasure.theorems.conditional import jensen, optional_stopping, take_out, total_variance, tower
+from bayesmeasure.theorems.convergence import dominated_convergence, fatou, monotone_convergence
+from bayesmeasure.theorems.integration import chain_rule, change_of_variables, fubini
+
+__all__ = [
+    "bayes",
+    "chain_rule",
+    "change_of_variables",
+    "dominated_convergence",
+    "fatou",
+    "fubini",
+    "jensen",
+    "monotone_convergence",
+    "optional_stopping",
+    "take_out",
+    "total_variance",
+    "tower",
+]

@@ -1,0 +1,131 @@
+"""A claim is a function from an instance to a truth value. Trying it can refute it, but never prove it."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from bayesmeasure.calculus.numbers import without_floats
+from bayesmeasure.calculus.results import truth_of
+from bayesmeasure.errors import MeasureError, NullSetError, UndecidedError
+from bayesmeasure.measures.functions import is_condition
+from bayesmeasure.verdict import Verdict
+
+T = TypeVar("T")
+Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
+_SECONDS_BEFORE_PROGRESS = 3
+
+
+class Discarded(MeasureError):
+    """An instance does not meet an assumption of the claim."""
+
+
+def assume(condition: Any) -> None:
+    """Discard the instance that `for_all` or `falsify` is trying, unless the condition holds.
+
+    Parameters
+    ----------
+    condition : bool or Verdict
+
+    Examples
+    --------
+    >>> def claim(x):
+    ...     bm.assume(x >= 1)
+    ...     return x**2 >= x
+    >>> bm.for_all(claim, x=sp.Reals).status
+    'checked'
+    """
+    if not _is_true(condition, "The condition of assume"):
+        raise Discarded("An assumption does not hold. Inside for_all or falsify, that discards the instance.")
+
+
+def _is_true(answer: Any, role: str) -> bool:
+    if isinstance(answer, Verdict | bool | np.bool_):
+        return bool(answer)
+    if not is_condition(answer):
+        raise TypeError(
+            f"{role} must be a verdict or a bool, not {type(answer).__name__}. "
+            "For random variables and events, use X.equals(Y) or bm.almost_surely(A)."
+        )
+    if answer.free_symbols:
+        raise UndecidedError(f"The condition {answer} depends on symbols.")
+    return truth_of(without_floats(answer))
+
+
+class Trials:
+    """A claim, with a count of how it has fared."""
+
+    def __init__(self, claim: Callable[..., Any]) -> None:
+        if not callable(claim):
+            raise TypeError(f"The claim must be a function, not {claim!r}.")
+        self.claim = claim
+        self.counts: Counter[Outcome] = Counter()
+        self.tolerance: float | None = None
+        #: What the claim said of the latest instance on which it failed, and why it was first left open.
+        self.failure: Any = None
+        self.doubt = ""
+
+    def outcome(self, instance: Mapping[str, Any]) -> Outcome:
+        """How the claim fares on one instance, which is not counted."""
+        try:
+            answer = self.claim(**instance)
+            holds = _is_true(answer, "The value of the claim")
+        except Discarded:
+            return "discarded"
+        except NullSetError:
+            return "undefined"
+        except UndecidedError as error:
+            self.doubt = self.doubt or str(error)
+            return "undecided"
+        except (MeasureError, ArithmeticError) as error:
+            error.add_note(
+                f"The claim was being tried on:\n{instance}\nUse bm.assume to leave such instances out."
+            )
+            raise
+        if not holds:
+            self.failure = answer
+        elif isinstance(answer, Verdict) and answer.tolerance is not None:
+            self.tolerance = max(self.tolerance or 0.0, answer.tolerance)
+        return "held" if holds else "failed"
+
+    def fails_on(self, instance: Mapping[str, Any]) -> bool:
+        outcome = self.outcome(instance)
+        self.counts[outcome] += 1
+        return outcome == "failed"
+
+    def refuted(self, witness: Any) -> Verdict:
+        reason = f"The claim fails on the witness, found after {_instances(self.counts.total())}."
+        if not isinstance(self.failure, Verdict):
+            return Verdict("refuted", reason, witness)
+        return Verdict("refuted", reason, witness, {"the claim": self.failure})
+
+    def unrefuted(self, scope: str) -> Verdict:
+        """The verdict when no instance has failed."""
+        remarks = {"discarded": "discarded by assume", "undefined": "left out for conditioning on a null set"}
+        aside = "".join(f" {self.counts[k]:,} more were {v}." for k, v in remarks.items() if self.counts[k])  # type: ignore[index]
+        if self.counts["undecided"]:
+            reason = f"The claim could not be decided on {_instances(self.counts['undecided'])}. {self.doubt}"
+            return Verdict("undecided", reason)
+        if not self.counts["held"]:
+            return Verdict(
+                "undecided", "No instance was left to try the claim on." + aside.replace(" more", "")
+            )
+        reason = f"The claim held on {_instances(self.counts['held'])} {scope}.{aside}"
+        return Verdict("checked", reason, tolerance=self.tolerance)
+
+
+def _instances(count: int) -> str:
+    return f"{count:,} instance{'s' * (count != 1)}"
+
+
+def with_progress(instances: Iterable[T], description: str) -> Iterator[T]:
+    """The instances, with a progress bar once the search has run for a while, in a terminal or a notebook."""
+    with warnings.catch_warnings():  # in a notebook without widgets, tqdm warns that it falls back on text
+        warnings.simplefilter("ignore")
+        from tqdm.auto import tqdm  # slow to import, and only a search needs it
+
+    options = {"unit": " instances", "delay": _SECONDS_BEFORE_PROGRESS, "disable": None, "leave": False}
+    with tqdm(instances, description, **options) as bar:
+        yield from bar

@@ -1,0 +1,237 @@
+"""The laws of conditional expectation. Each follows from ∫_C E[X | G] dℙ = ∫_C X dℙ for all C in G."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.numbers import exact
+from bayesmeasure.calculus.results import approximate
+from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures import comparison, points
+from bayesmeasure.measures.measure import form_of_argument
+from bayesmeasure.measures.sets import as_set
+from bayesmeasure.measures.sheets import positions
+from bayesmeasure.spaces import (
+    E,
+    RandomVariable,
+    SigmaAlgebra,
+    Var,
+    almost_surely,
+    is_martingale,
+    is_stopping_time,
+    sigma,
+    stopped,
+)
+from bayesmeasure.spaces.filtrations import as_filtration, process_of
+from bayesmeasure.spaces.variables import with_event
+from bayesmeasure.theorems.convexity import is_convex
+from bayesmeasure.theorems.integrands import Formulas
+from bayesmeasure.theorems.quantities import compare, sum_of
+from bayesmeasure.theorems.statements import Undefined, conjunction, hypotheses_of, statement
+from bayesmeasure.verdict import Verdict
+
+
+def _integrable(X: RandomVariable) -> Verdict:
+    steps = {f"coordinate {i}": X._outcomes.integrable(value) for i, value in enumerate(X._values)}
+    return steps["coordinate 0"] if len(steps) == 1 else conjunction(steps, "Each coordinate is integrable.")
+
+
+def _same_number(X: RandomVariable, a: Any, b: Any) -> Verdict:
+    return compare(a, "=", b, X._outcomes.measure._form.facts)
+
+
+def tower(X: Any, G: Any, H: Any) -> Verdict:
+    """E[E[X | G] | H] = E[X | H] almost surely, for integrable X and H ⊆ G.
+
+    Parameters
+    ----------
+    X : RandomVariable
+    G, H : SigmaAlgebra, or what generates one
+
+    Examples
+    --------
+    >>> X = bm.joint(X=bm.Finite([0, 1, 2])).X
+    >>> verdict = bm.theorems.tower(X, bm.sigma(X == 0), bm.sigma(X == 1))
+    >>> verdict.hypotheses.status, verdict.status, verdict.lhs(0), verdict.rhs(0)
+    ('refuted', 'refuted', 3/4, 1)
+    """
+    G, H = sigma(G), sigma(H)
+    (X,) = process_of([X], G, H)
+    return statement(
+        "E[E[X|G]|H] = E[X|H]",
+        hypotheses_of({"X is integrable": lambda: _integrable(X), "H ⊆ G": lambda: H <= G}),
+        lambda: E(E(X, given=G), given=H),
+        lambda: E(X, given=H),
+        RandomVariable.equals,
+    )
+
+
+def take_out(X: Any, Y: Any, G: Any) -> Verdict:
+    """E[XY | G] = Y·E[X | G] almost surely, for G-measurable Y with X and XY integrable.
+
+    Examples
+    --------
+    >>> U, V = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2).coordinates
+    >>> bm.theorems.take_out(U + V, U**2, bm.sigma(U)).status
+    'proved'
+    """
+    G = sigma(G)
+    X, Y = process_of([X, Y], G)
+    hypotheses = {
+        "Y is G-measurable": lambda: Y.is_measurable(G),
+        "X is integrable": lambda: _integrable(X),
+        "XY is integrable": lambda: _integrable(X * Y),
+    }
+    return statement(
+        "E[XY|G] = Y·E[X|G]",
+        hypotheses_of(hypotheses),
+        lambda: E(X * Y, given=G),
+        lambda: Y * E(X, given=G),
+        RandomVariable.equals,
+    )
+
+
+def _range_of(X: RandomVariable) -> tuple[sp.Expr, sp.Expr]:
+    """The ends of the least closed interval in which X lies almost surely."""
+    law = form_of_argument(X.law())
+    if law.size is not None and law.table is not None:
+        values = [points.coordinates(key)[0] for key in law.table.positive().keys()]  # noqa: SIM118
+        if not any(value.free_symbols for value in values):
+            values.sort(key=lambda value: approximate(value).centre)
+            return values[0], values[-1]
+    ends = []
+    for where in (w for sheet in law.sheets for w in comparison.support(sheet, law.facts)):
+        hull = as_set([tuple(c for c in where if c.relation in (">", ">=", "=="))], positions(1), law.facts)
+        if hull.free_symbols or not isinstance(hull, sp.Interval | sp.FiniteSet | sp.Union):
+            raise UndecidedError("The range of X has no constant ends.")
+        ends += [hull.inf, hull.sup]
+    return exact(min(ends)), exact(max(ends))
+
+
+def _convex_on_range(phi: Formulas, X: RandomVariable) -> Verdict:
+    facts = X._outcomes.measure._form.facts
+    try:
+        low, high = _range_of(X)
+    except UndecidedError:
+        # Convexity on the whole line is enough, though its failure shows nothing.
+        if (verdict := is_convex(phi, -sp.oo, sp.oo, facts)).status != "refuted":
+            return verdict
+        raise
+    return is_convex(phi, low, high, facts)
+
+
+def _at_most(a: RandomVariable, b: RandomVariable, G: SigmaAlgebra) -> Verdict:
+    """a ≤ b almost surely. Both are G-measurable, so their integrals over the events of G decide it."""
+    omega = a._outcomes
+    verdict = with_event(omega.compare_integrals(a._values[0], "<=", b._values[0], G._algebra), omega)
+    if verdict.status == "undecided":
+        return verdict
+    larger = verdict.status == "refuted"
+    reason = "The left side is larger on the witness." if larger else "The left side is almost never larger."
+    return replace(verdict, reason=reason)
+
+
+def jensen(phi: Any, X: Any, G: Any) -> Verdict:
+    """φ(E[X | G]) ≤ E[φ(X) | G] almost surely, for integrable X and φ convex on an interval that holds X.
+
+    Examples
+    --------
+    >>> S = bm.joint(X=bm.Uniform(0, 1))
+    >>> bm.theorems.jensen(sp.exp, S.X, S.trivial).status
+    'proved'
+    >>> verdict = bm.theorems.jensen(sp.sqrt, S.X, S.trivial)
+    >>> verdict.status, verdict.hypotheses.witness
+    ('refuted', (0, 1))
+    """
+    G, function = sigma(G), Formulas(phi, "φ")
+    (X,) = process_of([X], G)
+    if len(X._values) != 1:
+        raise TypeError("jensen takes a real random variable, not a vector.")
+    hypotheses = {
+        "φ is convex": lambda: _convex_on_range(function, X),
+        "X is integrable": lambda: _integrable(X),
+    }
+    return statement(
+        "φ(E[X|G]) ≤ E[φ(X)|G]",
+        hypotheses_of(hypotheses),
+        # On a null atom any version will do, and E[X] is one that lies in the domain of φ.
+        lambda: E(X, given=G, on_null=_a_value_of(X)).map(phi),
+        lambda: E(X.map(phi), given=G),
+        lambda a, b: _at_most(a, b, G),
+    )
+
+
+def _a_value_of(X: RandomVariable) -> Any:
+    mean = E(X)
+    return 0 if mean in (sp.oo, -sp.oo) else mean
+
+
+def total_variance(X: Any, G: Any) -> Verdict:
+    """Var X = E Var(X | G) + Var E[X | G], for square-integrable X.
+
+    Examples
+    --------
+    >>> S = bm.joint(rate=bm.Gamma(2, rate=1), N=lambda rate: bm.Poisson(rate))
+    >>> verdict = bm.theorems.total_variance(S.N, bm.sigma(S.rate))
+    >>> verdict.status, verdict.lhs, verdict.rhs
+    ('proved', 4, 4)
+    """
+    G = sigma(G)
+    (X,) = process_of([X], G)
+    return statement(
+        "Var X = E Var(X|G) + Var E[X|G]",
+        hypotheses_of({"X² is integrable": lambda: _integrable(X**2)}),
+        lambda: Var(X),
+        lambda: sum_of(E(Var(X, given=G)), Var(E(X, given=G))),
+        lambda a, b: _same_number(X, a, b),
+    )
+
+
+def optional_stopping(Xs: Iterable[Any], T: Any, F: Any) -> Verdict:
+    """E[X_T] = E[X₀], for a martingale and a stopping time among its finitely many times.
+
+    Parameters
+    ----------
+    Xs : list of RandomVariable
+    T : RandomVariable
+    F : Filtration
+
+    Examples
+    --------
+    >>> X, Y = bm.ProbabilitySpace(bm.Finite([-1, 1]) ** 2).coordinates
+    >>> Xs = [0, X, X + Y]
+    >>> peeking = bm.theorems.optional_stopping(Xs, (X == 1).indicator, bm.Filtration.natural(Xs))
+    >>> peeking.hypotheses.status, peeking.lhs, peeking.rhs
+    ('refuted', 1/2, 0)
+    """
+    F = as_filtration(F)
+    *process, T = process_of([*process_of(Xs, F[0]), T])
+
+    def at_time() -> Any:
+        in_time = T.isin(set(range(len(process))))
+        if not almost_surely(in_time):
+            raise Undefined(f"T is not almost surely one of the times 0, …, {len(process) - 1}.")
+        return E(stopped(process, T * in_time.indicator)[-1])
+
+    hypotheses = {
+        "X is a martingale": lambda: is_martingale(process, F),
+        "T is a stopping time": lambda: is_stopping_time(T, F),
+    }
+    return statement(
+        "E[X_T] = E[X_0]",
+        hypotheses_of(hypotheses),
+        at_time,
+        lambda: E(process[0]),
+        lambda a, b: _same_mean(process, a, b),
+    )
+
+
+def _same_mean(process: list[RandomVariable], a: Any, b: Any) -> Verdict:
+    verdict = _same_number(process[0], a, b)
+    if verdict.status == "refuted" and verdict.tolerance is not None:
+        # A mean of 0 has no relative error, so rounding is measured against the size of the process.
+        size = float(E(abs(process[-1] - process[0])))
+        return compare(sum_of(a, size), "=", sum_of(b, size))
+    return verdict

@@ -1,0 +1,140 @@
+"""A sequence has an integrable bound exactly when its envelope g = supₙ |fₙ| is integrable.
+
+On a stretch of n where |fₙ(x)| is monotone, its supremum is at an end. Letting n be real gives a
+bound from above, which may prove domination; keeping it whole gives values, which may refute it.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.constraints import nonnegative, positive
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Counted, Discrete, Opaque, Payload, Variable
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.regions import slices
+from bayesmeasure.calculus.results import approximate
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.errors import UndecidedError
+from bayesmeasure.theorems.integrands import Integrand, finite_integral, integral_of
+from bayesmeasure.theorems.limits import limits
+from bayesmeasure.theorems.statements import first_decided
+from bayesmeasure.verdict import Verdict
+
+_GROWTH = 1e-3
+
+
+def is_dominated(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+    """Whether |fₙ| ≤ g for one integrable g and all n ≥ 1."""
+    routes = (_from_above, _from_below, _numerically)
+    return first_decided(partial(route, terms, n, facts) for route in routes)
+
+
+def _suprema(piece: Piece, term: sp.Expr, n: Variable, facts: Facts) -> Iterator[tuple[Piece, sp.Expr]]:
+    """For each stretch of n on which |fₙ(x)| is monotone: the x that have it, and the supremum over it."""
+    whole = Piece((*piece.variables, n), (*piece.where, nonnegative(n - 1)), piece.weight, (sp.Abs(term), n))
+    for part in smoothed(whole, facts, weight=False):
+        size, index = part.point
+        if not (counters := index.free_symbols & set(part.variables)):
+            yield part, size
+            continue
+        if len(counters) > 1 or not (index.diff(m := counters.pop()).is_positive):
+            raise Unsolved
+        slope = sp.factor_terms(tidy(size.diff(m), facts.given(*part.where)))
+        others = tuple(v for v in part.variables if v != m)
+        if any(v not in piece.variables for v in others):  # rounding has tied a new variable to n
+            raise Unsolved
+        for rising, monotone in ((False, nonnegative(-slope)), (True, positive(slope))):
+            for where, low, high in slices((*part.where, monotone), m, facts):
+                region, end = Piece(others, where, part.weight), (high if rising else low).value
+                if not end.is_infinite:
+                    yield region, tidy(substitute(size, {m: end}), facts.given(*where))
+                    continue
+                for found in limits(size, m, facts.given(*where)):
+                    yield region.within(*found.where), found.lowest
+
+
+def _envelope(terms: Integrand, n: Discrete, kind: type[Variable], facts: Facts) -> Integrand:
+    m = kind("n")
+    try:
+        found = [
+            pair for piece, term in terms for pair in _suprema(piece, substitute(term, {n: m}), m, facts)
+        ]
+    except Unsolved:
+        raise UndecidedError("The largest of the |f_n(x)| could not be located.") from None
+    if any(value.has(sp.nan, sp.zoo, sp.I) for _, value in found):
+        raise UndecidedError("The largest of the |f_n(x)| has no formula.")
+    return found
+
+
+def _bounds(term: sp.Expr, n: Discrete) -> list[sp.Expr]:
+    """Formulas that are at least |term| in size, by |sin u| ≤ 1 and |sin u| ≤ |u| on its factors."""
+    if term.is_Piecewise and len(term.args) == 2 and term.args[1] == (0, True):
+        return [term]
+    factors = sp.Mul.make_args(term)
+    waves = [f for f in factors if f.has(n) and (isinstance(f, sp.sin | sp.cos) or f.as_base_exp()[0] == -1)]
+    if not waves:
+        return [term]
+    rest = sp.Mul(*(f for f in factors if f not in waves))
+    return [rest, rest * sp.Mul(*(f.args[0] for f in waves if isinstance(f, sp.sin)))]
+
+
+def _from_above(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+    def bounded(piece: Piece, bound: sp.Expr) -> Verdict:
+        if bound.has(sp.Mod) or any(
+            p.exp.has(n) and not facts.given(*piece.where).is_nonnegative(p.base) for p in bound.atoms(sp.Pow)
+        ):
+            raise UndecidedError("The terms make sense only for whole n.")
+        verdict = finite_integral(_envelope([(piece, bound)], n, Counted, facts), facts, "g")
+        return (
+            verdict if verdict.status != "refuted" else Verdict("undecided", "No integrable bound was found.")
+        )
+
+    found = [first_decided(partial(bounded, p, b) for b in _bounds(term, n)) for p, term in terms]
+    if undecided := [verdict for verdict in found if verdict.status not in ("proved", "checked")]:
+        return Verdict("undecided", undecided[0].reason)
+    reason = "The envelope sup |f_n| lies below an integrable function."
+    if checked := [verdict for verdict in found if verdict.status == "checked"]:
+        return Verdict("checked", reason, tolerance=checked[0].tolerance)
+    return Verdict("proved", reason)
+
+
+def _from_below(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+    verdict = finite_integral(_envelope(terms, n, Discrete, facts), facts, "g")
+    if verdict.status == "undecided":
+        return verdict
+    integrable = "is not" if verdict.status == "refuted" else "is"
+    reason = f"The least bound g = sup |f_n| {integrable} integrable."
+    return Verdict(verdict.status, reason, tolerance=verdict.tolerance)
+
+
+class _Largest:
+    """x ↦ the largest |fₙ(x)| among some n."""
+
+    def __init__(self, term: sp.Expr, n: Discrete, variables: tuple[Variable, ...], last: int) -> None:
+        self.f = numeric.function(term, (n, *variables))
+        self.indices = np.unique(np.geomspace(1, last, 40 * int(np.log2(last))).round())
+
+    def __call__(self, *x: float) -> float:
+        values = self.f(self.indices, *(np.full(len(self.indices), entry, dtype=float) for entry in x))
+        return float(np.max(np.abs(values), initial=0.0, where=~np.isnan(values)))
+
+
+def _numerically(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+    """Whether ∫ max |fₙ| over n ≤ N has stopped growing with N."""
+    if any(piece.parameters or term.free_symbols - {n, *piece.variables} for piece, term in terms):
+        raise UndecidedError("The sequence depends on symbols.")
+
+    def mass(last: int) -> float:
+        largest = ((p, Opaque(Payload(_Largest(f, n, p.variables, last)), *p.variables)) for p, f in terms)
+        return float(approximate(integral_of(largest, facts)).centre)
+
+    early, late = mass(2**14), mass(2**20)
+    if not late <= early * (1 + _GROWTH) < np.inf:
+        return Verdict("undecided", "No integrable bound was found.")
+    return Verdict("checked", f"∫ max |f_n| over n ≤ N settles at {late:.4g} as N grows.", tolerance=_GROWTH)

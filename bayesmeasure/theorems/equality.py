@@ -1,0 +1,245 @@
+"""a = b, in the sense that suits the objects: by value, by members, on every set, or almost everywhere."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.branches import without
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.nodes import Counted, Label
+from bayesmeasure.calculus.numbers import is_number
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.probing import Finding, is_empty, tolerating, weakest
+from bayesmeasure.calculus.regions import example, value_at
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.forms import Form
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.pointwise import Pointwise
+from bayesmeasure.measures.sets import Region, dimension_of
+from bayesmeasure.measures.sheets import where_positive
+from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra, almost_surely, maximum
+from bayesmeasure.theorems.integrands import Formulas, pieces_of
+from bayesmeasure.theorems.quantities import agree_where_real, compare
+from bayesmeasure.theorems.statements import at_most_checked, conjunction, verdict_of
+from bayesmeasure.verdict import Verdict
+
+_SETS = (sp.Set, set, frozenset)
+
+
+def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
+    """Whether two objects are equal, however each is written.
+
+    Parameters
+    ----------
+    a, b : number, formula, set, measure, random variable, event, σ-algebra, function or kernel
+        Or tuples, arrays or matrices of these. Formulas must agree at all values of their symbols
+        where both are defined, and random variables almost surely.
+    ae : Measure, optional
+        Functions, kernels, sets and formulas in one symbol need then agree only almost everywhere.
+    tol : float, optional
+        A relative tolerance. Without it exact inputs get none and floats get 1e-9. The error of an
+        `Estimate` is allowed for as well.
+
+    Returns
+    -------
+    Verdict
+        If refuted, the witness is a point, a set, or values of the symbols.
+
+    Examples
+    --------
+    >>> a, b = sp.symbols("a b", positive=True)
+    >>> bm.equal(sp.beta(a + 1, b) / sp.beta(a, b), a / (a + b)).status
+    'proved'
+    >>> bm.equal(sp.Interval(0, 1), sp.Interval.Ropen(0, 1)).witness
+    1
+    >>> bm.equal(abs, lambda x: x, ae=bm.Exponential(1)).status
+    'proved'
+    >>> bm.equal(0.7616, sp.tanh(1), tol=1e-4).status
+    'checked'
+    """
+    if tol is not None and not (isinstance(tol, Real | sp.Number) and 0 <= tol < math.inf):
+        error = MeasureError if is_number(tol) else TypeError
+        raise error(f"tol must be a number ≥ 0, not {tol!r}.")
+    tol = None if tol is None else float(tol)
+    if ae is not None:
+        form_of_argument(ae, "ae")
+    try:
+        with tolerating(tol):
+            verdict = _by_kind(a, b, ae, tol)
+    except (UndecidedError, LimitError) as error:
+        verdict = Verdict("undecided", str(error))
+    stated = tol if tol is not None and verdict.status == "checked" else verdict.tolerance
+    return replace(verdict, lhs=a, rhs=b, tolerance=stated)
+
+
+def _either(a: Any, b: Any, kind: Any) -> bool:
+    return isinstance(a, kind) or isinstance(b, kind)
+
+
+def _is_function(value: Any) -> bool:
+    return isinstance(value, Mapping | sp.Lambda) or (callable(value) and not is_number(value))
+
+
+def _by_kind(a: Any, b: Any, ae: Measure | None, tol: float | None) -> Verdict:
+    if _either(a, b, RandomVariable | Event | SigmaAlgebra | Measure):
+        if ae is not None:
+            raise TypeError("ae= is for functions, kernels, sets and formulas.")
+        if _either(a, b, Measure):
+            form_of_argument(b if isinstance(a, Measure) else a, "What is compared with a measure")
+            return a.equals(b)  # type: ignore[no-any-return]
+        return _on_a_space(a, b, tol)
+    if _either(a, b, _SETS):
+        return _sets(a, b, ae)
+    if _is_function(a) or _is_function(b) or ae is not None:
+        if any(_is_kernel(side, ae) for side in (a, b)):
+            return Kernel(a).equals(b, ae=ae)
+        return _functions(a, b, ae)
+    if points.is_sequence(a) or points.is_sequence(b):
+        return _sequences(a, b, tol)
+    return compare(a, "=", b, tol=tol)
+
+
+def _on_a_space(a: Any, b: Any, tol: float | None) -> Verdict:
+    if _either(a, b, SigmaAlgebra) or (isinstance(a, Event) and isinstance(b, Event)):
+        if _either(a, b, SigmaAlgebra) and not (isinstance(a, SigmaAlgebra) and isinstance(b, SigmaAlgebra)):
+            raise TypeError("A σ-algebra can be compared only with another, such as bm.sigma(X).")
+        return conjunction({"left ⊆ right": a <= b, "right ⊆ left": b <= a}, "Each holds the other.")
+    X, Y = (side.indicator if isinstance(side, Event) else side for side in (a, b))
+    X, Y = (X, Y) if isinstance(X, RandomVariable) else (Y, X)
+    verdict: Verdict = X.equals(Y)
+    if tol is None or verdict.status == "proved":
+        return verdict
+    Y = 0 * X + Y
+    pairs = zip(X, Y, strict=True) if len(X._values) > 1 else [(X, Y)]
+    near = (almost_surely(abs(x - y) <= sp.Rational(tol) * maximum(abs(x), abs(y))) for x, y in pairs)
+    steps = {f"coordinate {i}": step for i, step in enumerate(near)}
+    return at_most_checked(conjunction(steps, "They agree almost surely, within the tolerance."))
+
+
+def _sequences(a: Any, b: Any, tol: float | None) -> Verdict:
+    left, right = points.flatten(a), points.flatten(b)
+    shapes = [side.shape for side in (a, b) if isinstance(side, np.ndarray | sp.MatrixBase)]
+    if len(left) != len(right):
+        return Verdict("refuted", f"They have {len(left)} and {len(right)} entries.")
+    if len({tuple(n for n in shape if n != 1) for shape in shapes}) > 1:
+        return Verdict("refuted", f"They have the shapes {shapes[0]} and {shapes[1]}.")
+    steps = {}
+    for i, (x, y) in enumerate(zip(left, right, strict=True)):
+        steps[f"entry {i}"] = step = _by_kind(x, y, None, tol)
+        if step.status == "refuted":
+            return replace(step, reason=f"Entry {i}: {step.reason}", witness=i)
+    return replace(conjunction(steps, "They agree entry by entry."), steps={})
+
+
+def charged(form: Form) -> list[Piece]:
+    """The regions on which a measure has mass."""
+    return [
+        Piece(p.variables, w, point=p.point) for p in pieces_of(form) for w in where_positive(p, form.facts)
+    ]
+
+
+def _domain(dimension: int, ae: Measure | None) -> tuple[list[Piece], Facts]:
+    """Where two objects must agree: on what `ae` charges, or else at every point."""
+    if ae is not None:
+        return charged(ae._form), ae._form.facts
+    variables = tuple(Counted("x") for _ in range(dimension))
+    return [Piece(variables, point=variables)], facts_of()
+
+
+def _width(members: Any) -> int | None:
+    """How many coordinates the points of a set have, if it shows that."""
+    if not isinstance(members, _SETS) or members in (sp.S.EmptySet, sp.S.UniversalSet, set()):
+        return None
+    return dimension_of(members)
+
+
+def _sets(a: Any, b: Any, ae: Measure | None) -> Verdict:
+    A, B = Region(a), Region(b)
+    if a == b:
+        return Verdict("proved", "They are the same set.")
+    widths = {width for width in map(_width, (a, b)) if width is not None}
+    listed = [side for side in (a, b) if isinstance(side, set | frozenset | sp.FiniteSet)]
+    members = [Piece(point=points.coordinates(member)) for side in listed for member in side]
+    if len(widths) > 1:
+        # Points of different lengths are different, so such sets are equal only if both are empty.
+        return conjunction({"left": _sets(a, set(), None), "right": _sets(b, set(), None)}, "Both are empty.")
+    regions, facts = _domain(min(widths, default=1), ae)
+    if ae is None:
+        # Labels lie in no region of numbers, so listed members are asked about one by one.
+        regions = members + regions * (len(listed) < 2)
+
+    def one_sided() -> Iterator[Finding]:
+        for region in regions:
+            first, second = (side.at(region.point, facts.given(*region.where)) for side in (A, B))
+            for where in without(first, second, facts) + without(second, first, facts):
+                yield is_empty(region.within(*where), facts)
+
+    holds = "They have the same members" if ae is None else "They differ by a null set"
+    return verdict_of(weakest(one_sided()), holds, "Only one of them has a member")
+
+
+def _is_kernel(f: Any, ae: Measure | None) -> bool:
+    if isinstance(f, Mapping):
+        return any(isinstance(value, Measure) for value in f.values())
+    if isinstance(f, Kernel | Pointwise) or not _is_function(f):
+        return isinstance(f, Kernel)
+    function = Function(f)
+    regions, facts = _domain(len(function.names) or 1, ae)
+    for region in regions[:1]:
+        for seed in range(4):
+            try:
+                values = example(region, facts, seed) or {}
+                return isinstance(function(points.key([value_at(e, values) for e in region.point])), Measure)
+            except (ValueError, ArithmeticError, Unsolved):  # the point may lie outside its domain
+                continue
+    return False
+
+
+def _as_function(f: Any, symbols: set[sp.Symbol]) -> Formulas:
+    """A function as it is, a number as a constant, and a formula as a function of its one symbol."""
+    if _is_function(f):
+        return Formulas(f)
+    if not is_number(f):
+        raise TypeError(f"A function cannot be compared with {type(f).__name__} {f!r}.")
+    if len(symbols) > 1:
+        raise TypeError("A formula in several symbols is not a function of one point. Use sp.Lambda.")
+    return Formulas(sp.Lambda(tuple(symbols), f) if symbols else lambda point: f)
+
+
+def _functions(a: Any, b: Any, ae: Measure | None) -> Verdict:
+    symbols = set().union(*(getattr(side, "free_symbols", ()) for side in (a, b) if not _is_function(side)))
+    f, g = (_as_function(side, symbols) for side in (a, b))
+    tables = [side for side in (a, b) if isinstance(side, Mapping)]
+    if tables and ae is None:
+        keys = [dict.fromkeys(map(points.key, table)) for table in tables]
+        if only := list(keys[0].keys() ^ keys[-1].keys()):
+            return Verdict("refuted", f"Only one of them is defined at {only[0]}.", only[0])
+        regions, facts = [Piece(point=points.coordinates(key)) for key in keys[0]], facts_of()
+    else:
+        widths = [
+            s._dimension if isinstance(s, Pointwise) else len(h.function.names) for s, h in ((a, f), (b, g))
+        ]
+        regions, facts = _domain(max(*widths, 1), ae)
+    extent = "everywhere" if ae is None else "almost everywhere"
+    findings = (finding for region in regions for finding in _on_region(f, g, region, facts))
+    return f.judged(g.judged(verdict_of(weakest(findings), f"They agree {extent}", "They differ")))
+
+
+def _on_region(f: Formulas, g: Formulas, region: Piece, facts: Facts) -> Iterator[Finding]:
+    left, right = f.point_at(region.point), g.point_at(region.point)
+    if len(left) != len(right):
+        yield is_empty(region, facts)
+    for x, y in zip(left, right, strict=False):
+        if isinstance(x, Label) or isinstance(y, Label):
+            yield Finding("proved") if x == y else is_empty(region, facts)
+        else:
+            yield agree_where_real(region, x, y, facts, f.inexact or g.inexact)

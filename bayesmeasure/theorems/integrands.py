@@ -1,0 +1,91 @@
+"""A user's function as a formula on each piece of a measure, and what is asked of ∫ |f| dμ."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Numerical, Opaque
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.probing import TOLERANCE, is_nonnegative, weakest
+from bayesmeasure.calculus.results import is_finite, partition, total
+from bayesmeasure.measures.applying import as_number, as_point, real_valued
+from bayesmeasure.measures.forms import Form, Listed
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.paths import OPAQUE_ONE
+from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.theorems.statements import at_most_checked, verdict_of
+from bayesmeasure.verdict import Verdict
+
+#: A function on a measure: each piece, with the function's formula on it.
+Integrand = list[tuple[Piece, sp.Expr]]
+_MOST_LISTED = 60
+
+
+def pieces_of(form: Form) -> Sequence[Piece]:
+    """The pieces of a measure. A small finite one is taken point by point, so that any function is exact on it."""
+    small = form.size is not None and form.size <= _MOST_LISTED
+    return Listed(form.table).pieces if small and form.table is not None else form.pieces
+
+
+class Formulas:
+    """A function that gives formulas, and remembers whether any of them rests on floats or opaque code."""
+
+    def __init__(self, f: Any, role: str = "The function") -> None:
+        self.function, self.opaque = Function(f, role), False
+
+    @property
+    def inexact(self) -> bool:
+        return self.opaque or self.function.inexact
+
+    def _unmarked(self, value: sp.Expr) -> sp.Expr:
+        self.opaque |= value.has(Opaque)
+        return value.xreplace({OPAQUE_ONE: sp.S.One})
+
+    def point_at(self, point: Coordinates) -> Coordinates:
+        return tuple(map(self._unmarked, as_point(self.function.at(point))))
+
+    def number_at(self, point: Coordinates) -> sp.Expr:
+        return self._unmarked(as_number(self.function.at(point), self.function))
+
+    def on(self, form: Form, before: Coordinates = ()) -> Integrand:
+        return [(piece, self.number_at(before + piece.point)) for piece in pieces_of(form)]
+
+    def judged(self, verdict: Verdict) -> Verdict:
+        """A verdict about the formulas, as one about the function."""
+        return at_most_checked(verdict) if self.inexact else verdict
+
+
+def integral_of(integrand: Iterable[tuple[Piece, sp.Expr]], facts: Facts) -> sp.Expr:
+    cases = []
+    for piece, value in integrand:
+        cases += integrate(piece, value, facts.given(*real_valued(piece, value, facts, "An integrand")))
+    return total(cases, facts)
+
+
+def finite_integral(integrand: Integrand, facts: Facts, name: str) -> Verdict:
+    """Whether ∫ |f| < ∞. With symbols, that must hold at all of their values."""
+    cases = [case for piece, value in integrand for case in integrate(piece, sp.Abs(value), facts)]
+    finite = {is_finite(value) for value, _ in partition(cases, facts)}
+    if finite == {False}:
+        return Verdict("refuted", f"∫ |{name}| = ∞.")
+    if finite != {True}:
+        return Verdict("undecided", f"Whether ∫ |{name}| is finite depends on the symbols.")
+    if any(case.value.has(Numerical) for case in cases):
+        return Verdict("checked", f"∫ |{name}| converges numerically.", tolerance=TOLERANCE)
+    return Verdict("proved", f"∫ |{name}| < ∞.")
+
+
+def nonnegative_or_integrable(f: Formulas, form: Form, name: str) -> Verdict:
+    integrand = f.on(form)
+    sign = weakest(is_nonnegative(piece, value, form.facts) for piece, value in integrand)
+    if sign.status == "proved":
+        return f.judged(Verdict("proved", f"{name} ≥ 0 almost everywhere."))
+    verdict = finite_integral(integrand, form.facts, name)
+    if verdict.status in ("refuted", "undecided") and sign.status == "checked":
+        return verdict_of(sign, f"{name} ≥ 0", "")
+    if verdict.status == "refuted":
+        return Verdict("refuted", f"{name} takes negative values, and {verdict.reason}")
+    return f.judged(verdict)

@@ -1,0 +1,195 @@
+"""Three ways to rewrite an integral: in another order, through a map, and against another measure.
+
+∫∫ f dν dμ = ∫∫ f dμ dν,      ∫ g∘T dμ = ∫ g d(T_*μ),      dμ/dρ = dμ/dν · dν/dρ
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.constraints import Case
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.probing import agree, weakest
+from bayesmeasure.calculus.results import present, total
+from bayesmeasure.errors import NotIntegrableError, UndecidedError
+from bayesmeasure.measures import operations, points
+from bayesmeasure.measures.derivatives import is_sigma_finite, radon_nikodym
+from bayesmeasure.measures.forms import Form, Listed, Pieces
+from bayesmeasure.measures.functions import Function, indicator, is_condition
+from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.observations import Observation, of_coordinates
+from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.pointwise import Pointwise
+from bayesmeasure.measures.recognition import canonical_pieces
+from bayesmeasure.theorems.equality import charged
+from bayesmeasure.theorems.integrands import Formulas, integral_of, nonnegative_or_integrable, pieces_of
+from bayesmeasure.theorems.quantities import compare
+from bayesmeasure.theorems.statements import at_most_checked, hypotheses_of, statement, verdict_of
+from bayesmeasure.verdict import Verdict
+
+
+def sigma_finite(form: Form) -> Verdict:
+    if is_sigma_finite(form):
+        return Verdict("proved", "It is a countable sum of finite measures on disjoint sets.")
+    return Verdict("refuted", "No countable family of sets of finite measure covers the space.")
+
+
+def _iterated(
+    f: Formulas, outer: Form, inner: Form, arrange: Callable[[Coordinates, Coordinates], Coordinates]
+) -> Any:
+    """∫ (∫ f d inner) d outer, where `arrange` puts an outer and an inner point in the order that f takes."""
+    facts = facts_of(outer.conditions + inner.conditions)
+    fibres = [piece.renamed() for piece in pieces_of(inner)]
+
+    def inside(piece: Piece) -> sp.Expr:
+        section = ((fibre, f.number_at(arrange(piece.point, fibre.point))) for fibre in fibres)
+        return integral_of(section, facts.given(*piece.where))
+
+    cases = [case for piece in pieces_of(outer) for case in integrate(piece, inside(piece), facts)]
+    if (value := total(cases, facts)) is sp.nan:
+        raise NotIntegrableError("The inner or the outer integral is ∞ − ∞.")
+    return present(value, f.inexact or outer.inexact or inner.inexact)
+
+
+def fubini(f: Any, mu: Measure, nu: Measure) -> Verdict:
+    """∫∫ f(x, y) dν(y) dμ(x) = ∫∫ f(x, y) dμ(x) dν(y), for σ-finite μ and ν, and f ≥ 0 or integrable.
+
+    The left side integrates over the second coordinate first.
+
+    Examples
+    --------
+    >>> unit = bm.Lebesgue(sp.Interval(0, 1))
+    >>> verdict = bm.theorems.fubini(lambda x, y: (x**2 - y**2) / (x**2 + y**2) ** 2, unit, unit)
+    >>> verdict.hypotheses.status, verdict.lhs, verdict.rhs
+    ('refuted', pi/4, -pi/4)
+    """
+    function, first, second = (
+        Formulas(f, "The integrand"),
+        form_of_argument(mu, "mu"),
+        form_of_argument(nu, "nu"),
+    )
+    both = operations.multiplied([first, second])
+    hypotheses = {
+        "μ is σ-finite": lambda: sigma_finite(first),
+        "ν is σ-finite": lambda: sigma_finite(second),
+        "f is nonnegative or integrable": lambda: nonnegative_or_integrable(function, both, "f"),
+    }
+    return statement(
+        "∫∫ f dν dμ = ∫∫ f dμ dν",
+        hypotheses_of(hypotheses),
+        lambda: _iterated(function, first, second, lambda x, y: x + y),
+        lambda: _iterated(function, second, first, lambda y, x: x + y),
+        lambda a, b: compare(a, "=", b, both.facts),
+    )
+
+
+class _Composition:
+    """g∘T, as a function of the coordinates of a point."""
+
+    def __init__(self, g: Function, T: Function) -> None:
+        self.g, self.T = g, T
+
+    @property
+    def calls(self) -> tuple[Any, ...]:
+        return self.g.function, self.T.function
+
+    def __call__(self, *x: Any) -> Any:
+        y = self.T.function(*self.T.arguments(x))
+        return self.g.function(*self.g.arguments(tuple(map(_as_argument, points.flatten(y)))))
+
+
+def _as_argument(entry: Any) -> Any:
+    return indicator(entry) if is_condition(entry) else points.argument(entry)
+
+
+def _by_its_density(image: Measure) -> Measure:
+    """An image measure written with its own density and Jacobian, where it has one.
+
+    As it comes from `pushforward` it is still μ beside the map, and both sides would be one computation.
+    """
+    form = image._raw
+    try:
+        return Measure._of(Pieces(canonical_pieces(form), form.dimension, form.conditions, form.inexact))
+    except UndecidedError:
+        return image
+
+
+def change_of_variables(g: Any, T: Any, mu: Measure) -> Verdict:
+    """∫ g∘T dμ = ∫ g d(T_*μ), for g ≥ 0 or g∘T integrable.
+
+    The right side uses the density of the image measure, found branch by branch with its Jacobian.
+
+    Examples
+    --------
+    >>> verdict = bm.theorems.change_of_variables(lambda y: y**2, lambda x: x**2, bm.Normal(0, 1))
+    >>> verdict.status, verdict.lhs, verdict.rhs
+    ('proved', 3, 3)
+    """
+    form, composed = form_of_argument(mu, "mu"), _Composition(Function(g, "g"), Function(T, "T"))
+
+    def integrable() -> Verdict:
+        return nonnegative_or_integrable(Formulas(composed, "g∘T"), form, "g∘T")
+
+    def against_image() -> Any:
+        image = mu.pushforward(T)
+        return (image if isinstance(image._raw, Listed) else _by_its_density(image)).integrate(g)
+
+    return statement(
+        "∫ g∘T dμ = ∫ g d(T_*μ)",
+        hypotheses_of({"g∘T is nonnegative or integrable": integrable}),
+        lambda: mu.integrate(composed),
+        against_image,
+        lambda a, b: compare(a, "=", b, form.facts),
+    )
+
+
+def _product_at(first: Pointwise, second: Pointwise, facts: Facts, x: Observation) -> sp.Expr:
+    return total([Case(sp.piecewise_fold(first._value(x) * second._value(x)))], facts)
+
+
+def chain_rule(mu: Measure, nu: Measure, rho: Measure) -> Verdict:
+    """dμ/dρ = dμ/dν · dν/dρ, ρ-almost everywhere, for σ-finite μ ≪ ν ≪ ρ.
+
+    Examples
+    --------
+    >>> verdict = bm.theorems.chain_rule(bm.Normal(2, 1), bm.Normal(1, 1), bm.Normal(0, 1))
+    >>> verdict.status, verdict.lhs
+    ('proved', x ↦ exp(2*x - 2))
+    """
+    forms = [form_of_argument(*pair) for pair in ((mu, "mu"), (nu, "nu"), (rho, "rho"))]
+    facts, inexact = facts_of(c for f in forms for c in f.conditions), any(f.inexact for f in forms)
+
+    def product() -> Pointwise:
+        first, second = radon_nikodym(mu, nu), radon_nikodym(nu, rho)
+        by_formula = first._by_formula and second._by_formula
+        return Pointwise(
+            partial(_product_at, first, second, facts), mu.dimension, inexact, by_formula=by_formula
+        )
+
+    def almost_everywhere(left: Pointwise, right: Pointwise) -> Verdict:
+        findings = (
+            agree(
+                region, *(side._value(of_coordinates(region.point)) for side in (left, right)), facts, inexact
+            )
+            for region in charged(forms[2])
+        )
+        verdict = verdict_of(weakest(findings), "They agree ρ-almost everywhere", "They differ")
+        return at_most_checked(verdict) if inexact else verdict
+
+    hypotheses = {
+        "μ ≪ ν": lambda: mu << nu,
+        "ν ≪ ρ": lambda: nu << rho,
+        "ν is σ-finite": lambda: sigma_finite(forms[1]),
+        "ρ is σ-finite": lambda: sigma_finite(forms[2]),
+    }
+    return statement(
+        "dμ/dρ = dμ/dν · dν/dρ",
+        hypotheses_of(hypotheses),
+        lambda: radon_nikodym(mu, rho),
+        product,
+        almost_everywhere,
+    )
