@@ -5,6 +5,7 @@ from bayesmeasure.bayes.factors import bayes_factor
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.bayes.sufficiency import is_sufficient
 from bayesmeasure.calculus.numbers import Estimate
+from bayesmeasure.display import Derivation, explain, plot
 from bayesmeasure.errors import (
     LimitError,
     MeasureError,

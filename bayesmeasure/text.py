@@ -1,5 +1,7 @@
 """Users' words stay words: how plain text enters LaTeX, and how objects reach a notebook."""
 
+from itertools import groupby
+
 import sympy as sp
 
 _SPECIAL = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -12,9 +14,39 @@ _SPECIAL = {character: "\\" + character for character in "&%$#_{}"} | {
 }
 
 
+def _commands(characters: str, names: str) -> dict[str, str]:
+    return {c: rf"\{name} " for c, name in zip(characters, names.split(), strict=True)}
+
+
+#: Mathematical characters, which pdfLaTeX does not take as they are.
+_MATHEMATICS = {
+    **_commands("αβγδεζηθικλμ", "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu"),
+    **_commands("νξπρστυφχψω", "nu xi pi rho sigma tau upsilon varphi chi psi omega"),
+    **_commands("ΓΔΘΛΞΠΣΦΨΩ", "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"),
+    **_commands("∫∏∞∝·×⊗∘↦→∅…±", "int prod infty propto cdot times otimes circ mapsto to emptyset ldots pm"),
+    **_commands("≤≥≠≈≪⊥∈∉⊂⊆∪∩∧∨", "leq geq neq approx ll perp in notin subset subseteq cup cap wedge vee"),
+    **{c: rf"\mathbb{{{letter}}}" for c, letter in zip("ℝℤℕℙ", "RZNP", strict=True)},
+    **{c: f"{{}}_{{{index}}}" for c, index in zip("₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₙ₊", "0123456789ijkn+", strict=True)},
+    **{c: f"{{}}^{{{power}}}" for c, power in zip("⁰⁴⁵⁶⁷⁸⁹⁻ⁿᶜ", "0456789-nc", strict=True)},
+    "−": "-",
+}
+
+
+def latex_symbols(formula: str) -> str:
+    """A LaTeX formula with commands in place of characters such as θ and ∞."""
+    return formula.translate(str.maketrans(_MATHEMATICS))
+
+
+def latex_words(text: str) -> str:
+    """`text` with LaTeX's special characters escaped."""
+    return text.translate(str.maketrans(_SPECIAL))
+
+
 def latex_text(text: str) -> str:
     """`text` as upright words inside a formula, with nothing in it left to interpret."""
-    return r"\text{" + "".join(_SPECIAL.get(character, character) for character in text) + "}"
+    runs = ((symbols, "".join(run)) for symbols, run in groupby(text, _MATHEMATICS.__contains__))
+    parts = [latex_symbols(run) if symbols else rf"\text{{{latex_words(run)}}}" for symbols, run in runs]
+    return parts[0] if len(parts) == 1 and parts[0].endswith("}") else "{" + "".join(parts) + "}"
 
 
 class Typeset:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import sympy as sp
-from sympy.printing.latex import LatexPrinter, tex_greek_dictionary
+from sympy.printing.latex import LatexPrinter
 from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.str import StrPrinter
 
@@ -18,14 +18,62 @@ _RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
 
 def _name_of(symbol: sp.Symbol) -> str:
     name = _COLUMNS.get(symbol, symbol.name)
-    stem, mark, index = name.partition("_")
-    return str(_GREEK.get(name) or _GREEK.get(stem, stem) + mark + index)
+    stem = name.partition("_")[0].rstrip("0123456789")
+    return str(_GREEK.get(name) or _GREEK.get(stem, stem) + name[len(stem) :])
 
 
 def _whole_number(relation: sp.Rel) -> sp.Expr | None:
     """The e of a relation between e and ⌊e⌋, which is how a formula says e ∈ ℤ."""
     whole = relation.rel_op in ("==", "!=") and relation.rhs.has(sp.floor)
     return relation.lhs if whole and relation.rhs == sp.floor(relation.lhs) else None
+
+
+def _is_line(interval: sp.Interval) -> bool:
+    return bool((interval.start, interval.end) == (-sp.oo, sp.oo))
+
+
+def _run_of_integers(members: sp.Set) -> tuple[sp.Expr, sp.Expr] | None:
+    """The first and last of a set of consecutive integers, which may be infinite or symbolic."""
+    if isinstance(members, sp.FiniteSet) and all(k.is_Integer for k in members):
+        return (members.inf, members.sup) if members.sup - members.inf == len(members) - 1 else None
+    if isinstance(members, sp.Range) and members.step == 1:
+        return members.start, members.stop - 1
+    if members in (sp.S.Naturals, sp.S.Naturals0):
+        return members.inf, sp.oo
+    if isinstance(members, sp.Intersection) and len(members.args) == 2 and sp.S.Integers in members.args:
+        (span,) = set(members.args) - {sp.S.Integers}
+        closed = isinstance(span, sp.Interval) and all(
+            end.is_infinite or (end.is_integer and not is_open)
+            for end, is_open in zip(span.args[:2], span.args[2:], strict=True)
+        )
+        return span.args[:2] if closed else None
+    return None
+
+
+def compact(members: sp.Set) -> sp.Set:
+    """The same set as it is written shortest: {0, 1, …, n}, or all real numbers but those."""
+    if (run := _run_of_integers(members)) is not None and not (
+        isinstance(members, sp.FiniteSet) and len(members) < 5
+    ):
+        return sp.Range(run[0], run[1] + 1)
+    between_integers = sp.Complement(sp.S.Reals, sp.S.Integers, evaluate=False)
+    if isinstance(members, sp.Union) and between_integers in members.args:
+        runs = [_run_of_integers(part) for part in members.args if part != between_integers]
+        below = [run[1] for run in runs if run and run[0] is -sp.oo]
+        above = [run[0] for run in runs if run and run[1] is sp.oo]
+        if len(below) == 1 >= len(above) == len(runs) - 1:
+            return sp.Complement(sp.S.Reals, sp.Range(below[0] + 1, *above or [sp.oo]), evaluate=False)
+    return members
+
+
+def _entries(members: sp.Range) -> list[sp.Expr | None]:
+    """The members to write, with None for the dots."""
+    start, stop, step = members.args
+    if not members.free_symbols and members.size <= 4:
+        return list(members)
+    first = [] if start.is_infinite else [start, start + step]
+    last = [] if stop.is_infinite else [stop - 2 * step, stop - step][bool(first) :]
+    return [*first, None, *last]
 
 
 def _is_indicator(cases: sp.Piecewise) -> bool:
@@ -49,8 +97,9 @@ class TextPrinter(StrPrinter):
 
     def _print_Interval(self, interval: sp.Interval) -> str:
         ends = self._listed({sp.oo: "∞", -sp.oo: "-∞"}.get(end, end) for end in interval.args[:2])
-        whole = interval.args[:2] == (-sp.oo, sp.oo)
-        return "ℝ" if whole else "(["[not interval.left_open] + ends + ")]"[not interval.right_open]
+        return (
+            "ℝ" if _is_line(interval) else "(["[not interval.left_open] + ends + ")]"[not interval.right_open]
+        )
 
     _print_Reals = _print_Interval
 
@@ -66,12 +115,7 @@ class TextPrinter(StrPrinter):
         return "∅"
 
     def _print_Range(self, members: sp.Range) -> str:
-        start, stop, step = members.args
-        if not members.free_symbols and members.size <= 4:
-            return f"{{{self._listed(members)}}}"
-        first = [] if start.is_infinite else [start, start + step]
-        last = [] if stop.is_infinite else [stop - step]
-        return f"{{{self._listed([*first, '…', *last])}}}"
+        return f"{{{self._listed('…' if entry is None else entry for entry in _entries(members))}}}"
 
     def _print_Union(self, union: sp.Union) -> str:
         return self._operands(union, " ∪ ")
@@ -116,15 +160,26 @@ class TexPrinter(LatexPrinter):
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         name = _name_of(symbol)
-        if len(name) > 2 and name.isidentifier() and name not in tex_greek_dictionary:
-            if len(name.partition("_")[0]) > 2 and not name[-1].isdigit():
-                return r"\mathit{" + name.replace("_", r"\_") + "}"
+        if name.isidentifier() and len(name.partition("_")[0].rstrip("0123456789")) > 2:
+            return r"\mathit{" + latex_symbols(name.replace("_", r"\_")) + "}"
         return latex_symbols(self._deal_with_super_sub(name, style=style)).strip()
 
     def _print_Relational(self, relation: sp.Rel) -> str:
         if (whole := _whole_number(relation)) is not None:
             return self._print(whole) + (r" \in " if relation.rel_op == "==" else r" \notin ") + r"\mathbb{Z}"
         return str(super()._print_Relational(relation))
+
+    def _print_Range(self, members: sp.Range) -> str:
+        entries = (r"\ldots" if entry is None else self._print(entry) for entry in _entries(members))
+        return rf"\left\{{{', '.join(entries)}\right\}}"
+
+    def _print_Interval(self, interval: sp.Interval) -> str:
+        return r"\mathbb{R}" if _is_line(interval) else str(super()._print_Interval(interval))
+
+    def _print_beta(self, beta: sp.Expr, exp: str | None = None) -> str:
+        # SymPy 1.14 writes the arguments of this one function as plain text.
+        power = "" if exp is None else f"^{{{exp}}}"
+        return rf"\operatorname{{B}}{power}\left({', '.join(map(self._print, beta.args))}\right)"
 
     def _print_Naturals(self, naturals: sp.Set) -> str:
         return str(self._print(sp.Range(naturals.inf, sp.oo)))

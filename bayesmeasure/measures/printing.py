@@ -1,27 +1,32 @@
 """Measures as mathematics, in plain text and in LaTeX."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import sympy as sp
-from sympy.printing.pretty.pretty_symbology import greek_unicode
-from sympy.printing.str import StrPrinter
 
-from bayesmeasure.calculus.constraints import Conjunction, integer
-from bayesmeasure.calculus.nodes import Counted, Discrete, Label, Numerical, Positive, Singular
+from bayesmeasure.calculus.constraints import integer
+from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Label, Numerical, Positive, Singular, Variable
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import formula, present
+from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.components import components
-from bayesmeasure.measures.forms import Form, Listed, Mixture, Power, Product
+from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.printers import TexPrinter, TextPrinter, compact
 from bayesmeasure.measures.sets import as_set
 from bayesmeasure.text import latex_text
 
 #: A longer sum or table is cut short.
 MOST_SHOWN = 12
+#: Digits of a number that was computed numerically, or whose closed form is too long to read.
+_COMPUTED_DIGITS = 10
 
 
 def user_point(point: Coordinates, inexact: bool) -> Any:
@@ -30,68 +35,32 @@ def user_point(point: Coordinates, inexact: bool) -> Any:
     return entries[0] if len(entries) == 1 else entries
 
 
-class _Text(StrPrinter):
-    """SymPy's plain text, with Greek letters and without trailing zeros."""
-
-    def _print_Symbol(self, symbol: sp.Symbol) -> str:
-        return str(greek_unicode.get(symbol.name, symbol.name))
-
-    _print_Dummy = _print_Symbol
-
-    def _print(self, expr: Any, **options: Any) -> str:
-        return (
-            self._print_Symbol(expr) if isinstance(expr, sp.Symbol) else str(super()._print(expr, **options))
-        )
-
-    def _print_Interval(self, interval: sp.Interval) -> str:
-        ends = ", ".join(map(self._print, interval.args[:2]))
-        return "(["[not interval.left_open] + ends + ")]"[not interval.right_open]
-
-    def _print_Union(self, union: sp.Union) -> str:
-        return " ∪ ".join(map(self._print, union.args))
-
-
 def text(expr: Any) -> str:
     """A SymPy expression or set as plain text."""
-    return str(_Text({"full_prec": False}).doprint(expr))
+    return str(TextPrinter({"full_prec": False}).doprint(expr))
+
+
+def with_distinct_names(piece: Piece) -> Piece:
+    """The piece with an index on each variable whose name another symbol has too."""
+    names = [v.name for v in piece.variables] + [str(symbol) for symbol in piece.parameters]
+    fresh = {
+        v: type(v)(f"{v.name}_{i + 1}" if names.count(v.name) > 1 else v.name)
+        for i, v in enumerate(piece.variables)
+    }
+    return piece.at(fresh, *fresh.values())
 
 
 class Notation:
-    """How things are written: as LaTeX, or as plain text."""
+    """How things are written: as LaTeX or as plain text, and with floats to how many `digits`."""
 
-    def __init__(self, latex: bool, inexact: bool = False) -> None:
-        self.latex, self.inexact = latex, inexact
+    def __init__(self, latex: bool, inexact: bool = False, digits: int = 15) -> None:
+        self.latex, self.inexact, self.digits = latex, inexact, digits
 
     def choose(self, plain: str, latex: str) -> str:
         return latex if self.latex else plain
 
-    def value(self, value: Any) -> str:
-        if isinstance(value, tuple):
-            return self.choose("[{}]", r"\left[{}\right]").format(", ".join(map(self.value, value)))
-        if isinstance(value, Label):
-            return self.choose(
-                repr(value.value) if not isinstance(value.value, str) else f"'{value.value}'",
-                latex_text(str(value.value)),
-            )
-        if not value.has(Numerical) or not value.free_symbols:
-            number = (
-                isinstance(value, sp.Expr)
-                and not value.free_symbols
-                and not value.is_Integer
-                and value.is_finite is not False
-            )
-            if number and (
-                self.inexact or value.has(Numerical) or sp.count_ops(value) > 40 or _is_long(value)
-            ):
-                value = sp.Float(
-                    present(value, True), 15 if self.inexact and not value.has(Numerical) else 10
-                )
-        value = formula(value, self.inexact) if not value.has(Numerical) else value
-        return sp.latex(value, full_prec=False) if self.latex else text(value)
-
-    def point(self, point: Coordinates) -> str:
-        entries = ", ".join(map(self.value, point))
-        return entries if len(point) == 1 else self.bracketed(entries)
+    def words(self, words: str) -> str:
+        return self.choose(words, latex_text(words))
 
     def bracketed(self, inner: str) -> str:
         return self.choose(f"({inner})", rf"\left({inner}\right)")
@@ -103,68 +72,127 @@ class Notation:
         more = [self.choose(f"… {total - len(parts)} more", r"\cdots")] * (total > len(parts))
         return self.choose(plain, latex).join([*parts, *more])
 
+    # Numbers, points, sets and conditions
+
+    def value(self, value: Any) -> str:
+        """A formula, a label, or a vector or matrix of parameters."""
+        if isinstance(value, tuple):
+            return self.choose("[{}]", r"\left[{}\right]").format(", ".join(map(self.value, value)))
+        if isinstance(value, Label):
+            plain = f"'{value.value}'" if isinstance(value.value, str) else repr(value.value)
+            return self.choose(plain, latex_text(str(value.value)))
+        with suppress(MeasureError):  # an integral that cannot be evaluated can still be shown
+            value = self._readable(value)
+        if value is sp.oo:
+            return self.choose("∞", r"\infty")
+        return str(TexPrinter({"full_prec": False}).doprint(value)) if self.latex else text(value)
+
+    def _readable(self, value: Any) -> Any:
+        if value.is_Float:  # rounded already, by whoever asks
+            return value
+        numerical = value.has(Numerical)
+        if isinstance(value, sp.Expr) and not (value.free_symbols or value.is_infinite):
+            computed = numerical or sp.count_ops(value) > 40 or _is_long(value)
+            if computed or (self.inexact and not value.is_Integer):
+                number = sp.S(present(value, True))
+                digits = min(self.digits, _COMPUTED_DIGITS if numerical or not self.inexact else 15)
+                return number if number.is_infinite else sp.Float(number, digits)
+        value = formula(value, self.inexact)
+        if value.is_Mul and (parts := value.as_independent(*value.free_symbols))[0].has(sp.Float):
+            value = parts[0].evalf() * parts[1]  # one number, and not 0.3*sqrt(2)/pi
+        return value.xreplace({x: sp.Float(x, self.digits) for x in value.atoms(sp.Float)})
+
+    def point(self, point: Coordinates) -> str:
+        entries = ", ".join(map(self.value, point))
+        return entries if len(point) == 1 else self.bracketed(entries)
+
+    def set(self, members: Any) -> str:
+        """A SymPy set, or a `frozenset` of points."""
+        if isinstance(members, sp.Set) or not members:
+            return self.value(compact(members) if isinstance(members, sp.Set) else sp.S.EmptySet)
+        shown = sorted(self.point(points.coordinates(key)) for key in members)[:MOST_SHOWN]
+        return self.choose("{%s}", r"\left\{%s\right\}") % self.joined(shown, ", ", ", ", len(members))
+
+    def conditions(self, piece: Piece) -> str:
+        """A piece's constraints, each as a bound on its innermost variable, chained as in 0 ≤ x < y."""
+        bounds: dict[sp.Symbol, tuple[list[str], list[str]]] = {}
+        others = []
+        for constraint in piece.where:
+            symbols = [*piece.variables[::-1], *sorted(constraint.expr.free_symbols, key=str)]
+            lines = ((x, linear(constraint.expr, x)) for x in symbols if constraint.relation[0] == ">")
+            found = next(((x, *line) for x, line in lines if line and line[0].is_Rational and line[0]), None)
+            if found is None:
+                others.append(self.value(constraint.condition()))
+                continue
+            x, slope, intercept = found
+            sign = " < " if constraint.relation == ">" else self.choose(" ≤ ", r" \leq ")
+            bound = self.value(sp.expand_mul(-intercept / slope))
+            lows, highs = bounds.setdefault(x, ([], []))
+            (lows if slope > 0 else highs).append(bound + sign if slope > 0 else sign + bound)
+        chains = [
+            low + self.value(x) + high
+            for x, sides in bounds.items()
+            for low, high in zip_longest(*sides, fillvalue="")
+        ]
+        return self.choose(", ", r",\; ").join(chains + others)
+
+    # Measures
+
     def measure(self, form: Form) -> str:
         """The measure. Whether floats went in is read from it."""
-        notation = Notation(self.latex, self.inexact or form.inexact)
+        return Notation(self.latex, self.inexact or form.inexact, self.digits)._measure(form)
+
+    def _measure(self, form: Form) -> str:
         if form.law is not None:
-            shown = form.law.family.shown(**form.law.params)
             arguments = (
-                self.choose(f"{k}=", rf"\mathrm{{{k}}}{{=}}") * bool(k) + notation.value(v) for k, v in shown
+                self.choose(f"{name}=", rf"\mathrm{{{name}}}{{=}}") * bool(name) + self.value(value)
+                for name, value in form.law.family.shown(**form.law.params)
             )
             return self.call(form.law.family.__name__, *arguments)
         if isinstance(form, Listed):
-            return notation._table(form)
+            return self._table(form)
         if isinstance(form, Product):
-            return self.joined(
-                [notation._operand(f) for f in form.factors[:MOST_SHOWN]],
-                " ⊗ ",
-                r" \otimes ",
-                len(form.factors),
-            )
+            factors = [self._operand(factor) for factor in form.factors[:MOST_SHOWN]]
+            if 2 < len(form.factors) <= MOST_SHOWN and len(set(factors)) == 1 and _is_named(form.factors[0]):
+                return self._measure(Power(form.factors[0], sp.Integer(len(factors))))
+            return self.joined(factors, " ⊗ ", r" \otimes ", len(form.factors)) or self._atom(sp.S.One, ())
         if isinstance(form, Power):
-            factor, count = notation._operand(form.factor), notation.value(form.count)
+            factor, count = self._operand(form.factor), self.value(form.count)
             if form.columns:
-                return self.choose(
-                    f"⊗[{count} rows] {factor}", rf"\bigotimes_{{{count}\text{{ rows}}}} {factor}"
-                )
-            return self.choose(f"{factor} ** {count}", rf"{{{factor}}}^{{\otimes {count}}}")
-        return notation._sum(form)
+                return self.choose(f"⊗[{count} rows] ", rf"\bigotimes_{{{count}\text{{ rows}}}} ") + factor
+            exponent = count if form.count.is_Atom else self.bracketed(count)
+            return self.choose(f"{factor} ** {exponent}", rf"{{{factor}}}^{{\otimes {exponent}}}")
+        return self._sum(form)
 
     def _operand(self, form: Form) -> str:
-        return (
-            self.measure(form)
-            if form.law is not None or isinstance(form, Listed)
-            else self.bracketed(self.measure(form))
-        )
+        written = self._measure(form)
+        if form.law is not None or (isinstance(form, Listed) and not self.latex):
+            return written
+        return written if _is_named(form) else self.bracketed(written)
 
     def _table(self, form: Listed) -> str:
         table = form.rows.take(slice(MOST_SHOWN))
-        rows = [
-            (self.point(points.coordinates(k)), w)
-            for k, w in zip(table.keys(), table.weights_list(), strict=True)
-        ]
-        if len(form.rows) == 1:
-            return self._times(rows[0][1], self.call("Dirac", rows[0][0]))
+        places, weights = [points.coordinates(key) for key in table.keys()], table.weights_list()  # noqa: SIM118
+        if len(places) < 2:
+            return self._atom(weights[0], places[0]) if places else "0"
+        top, bottom = list(map(self.point, places)), list(map(self.value, weights))
         if not self.latex:
-            return (
-                "Finite({"
-                + self.joined([f"{p}: {self.value(w)}" for p, w in rows], ", ", "", len(form.rows))
-                + "})"
-            )
-        cut = [r"\cdots"] * (len(form.rows) > len(rows))
-        top, bottom = (
-            " & ".join(["x", *(p for p, _ in rows), *cut]),
-            " & ".join([r"\mu\{x\}", *(self.value(w) for _, w in rows), *cut]),
-        )
-        return rf"\begin{{array}}{{c|{'c' * (len(rows) + len(cut))}}} {top} \\ \hline {bottom} \end{{array}}"
+            entries = [f"{point}: {weight}" for point, weight in zip(top, bottom, strict=True)]
+            return f"Finite({{{self.joined(entries, ', ', '', len(form.rows))}}})"
+        upper, lower = (self.joined(row, "", " & ", len(form.rows)) for row in (top, bottom))
+        columns = "c" * min(len(form.rows), MOST_SHOWN + 1)
+        rows = rf"\text{{point}} & {upper} \\ \hline \text{{mass}} & {lower}"
+        return rf"\begin{{array}}{{c|{columns}}} {rows} \end{{array}}"
+
+    def _atom(self, weight: sp.Expr, point: Coordinates) -> str:
+        return self._times(weight, self.call("Dirac", self.point(point)))
+
+    def _factor(self, c: sp.Expr) -> str:
+        written = self.value(c)
+        return self.bracketed(written) if c.is_Add and not written.replace(".", "").isdigit() else written
 
     def _times(self, c: sp.Expr, measure: str) -> str:
-        factor = (
-            self.bracketed(self.value(c))
-            if c.is_Add and not self.value(c).replace(".", "").isdigit()
-            else self.value(c)
-        )
-        return measure if c == 1 else factor + self.choose("·", r" \cdot ") + measure
+        return measure if c == 1 else self._factor(c) + self.choose("·", r" \cdot ") + measure
 
     def _sum(self, form: Form) -> str:
         terms = list(form.terms) if isinstance(form, Mixture) else None
@@ -174,84 +202,81 @@ class Notation:
             except MeasureError:  # an infinite measure is shown piece by piece
                 terms = None
         if terms is None:
-            parts = [self._piece(piece, form) for piece in form.pieces[:MOST_SHOWN]]
+            parts = [self._proportional(piece, form) for piece in form.pieces[:MOST_SHOWN]]
             return self.joined(parts, " + ", " + ", len(form.pieces)) or "0"
-        parts = []
-        for c, part in terms[:MOST_SHOWN]:
-            if isinstance(part, Listed) and len(part.rows) == 1:
-                parts.append(
-                    self._times(
-                        c * part.mass, self.call("Dirac", self.point(points.coordinates(part.rows.key(0))))
-                    )
-                )
-            else:
-                parts.append(self._times(c, self._operand(part)))
-        return self.joined(parts, " + ", " + ", len(terms))
+        parts = [
+            self._atom(c * part.mass, points.coordinates(part.rows.key(0)))
+            if isinstance(part, Listed) and len(part.rows) == 1
+            else self._times(c, self._operand(part))
+            for c, part in terms[:MOST_SHOWN]
+        ]
+        return self.joined(parts, " + ", " + ", len(terms)) or "0"
 
-    def _piece(self, piece: Piece, form: Form) -> str:
-        if not piece.variables:
-            return self._times(piece.weight, self.call("Dirac", self.point(piece.point))) + self._where(
-                piece.where
-            )
-        names: dict[Any, sp.Symbol] = {}
-        taken = {str(s) for s in piece.parameters}
-        for i, v in enumerate(piece.variables):
-            clash = v.name in taken or sum(v.name == other.name for other in piece.variables) > 1
-            names[v] = type(v)(f"{v.name}_{i + 1}" if clash else v.name)
-        piece = piece.at(names, *names.values())
-        region, on = piece.where, ""
-        if (
-            len(piece.variables) == 1
-            and all(c.involves(*piece.variables) for c in region)
-            and not any(c.expr.has(Numerical) for c in region)
-        ):
-            (x,) = piece.variables
-            y = sp.Dummy(x.name, real=True)
-            members = as_set(
-                [(*Piece((), region).at({x: y}).where, *[integer(y)] * isinstance(x, Discrete))],
-                [y],
-                form.facts,
-            )
-            if piece.weight == 1 and piece.point == piece.variables and not isinstance(x, Singular):
-                return self.call(
-                    "Counting" if isinstance(x, Discrete | Counted) else "Lebesgue", self.value(members)
-                )
-            region, on = (), self.choose(" on ", r" \text{ on } ") + self.value(members)
-        if (
-            piece.weight == 1
-            and len(piece.variables) == 1
-            and piece.point == piece.variables
-            and isinstance(piece.variables[0], Singular)
-        ):
-            return self.call("Cantor") + (on if members != sp.Interval(0, 1) else "")
+    def _proportional(self, piece: Piece, form: Form) -> str:
+        """A piece, without its normalising constant if that has no closed form."""
         constant, varying = piece.weight.as_independent(*piece.variables, as_Add=False)
-        proportional = form.normalised and len(form.pieces) == 1 and constant.has(Positive, Numerical)
-        weight = tidy(varying if proportional else piece.weight, form.facts.given(*piece.where))
-        written = self.bracketed(self.value(weight)) if weight.is_Add else self.value(weight)
-        bases = {
-            Discrete: ("#(d{})", r"\,\#(d{})"),
-            Counted: ("#(d{})", r"\,\#(d{})"),
-            Singular: ("Cantor(d{})", r"\,\mathcal{{C}}(d{})"),
-        }
-        differentials = " ".join(
-            self.choose(*bases.get(type(v), ("d{}", r"\,d{}"))).format(self.value(v)) for v in piece.variables
+        alone = form.normalised and len(form.pieces) == 1 and piece.variables
+        if alone and constant.has(Numerical):
+            return self.piece(
+                piece._replace(weight=varying), form.facts, prefix=self.choose("∝ ", r"\propto ")
+            )
+        return self.piece(
+            piece._replace(weight=piece.weight.replace(Positive, lambda inner: inner)), form.facts
         )
-        body = (
-            self.choose("∝ ", r"\propto ") * proportional
-            + f"{written} {differentials}{on}{self._where(region)}"
-        )
+
+    def piece(self, piece: Piece, facts: Facts, tidied: bool = True, prefix: str = "") -> str:
+        """weight · base measure on a region, and the point whose law it is if that is not the variables."""
+        if not piece.variables:
+            return self._atom(piece.weight, piece.point) + self._where(piece)
+        piece = with_distinct_names(piece)
+        members = _support(piece, facts)
+        if members is not None and _is_base(piece):
+            if not isinstance(piece.point[0], Singular):
+                name = "Lebesgue" if isinstance(piece.point[0], Continuous) else "Counting"
+                return self.call(name, self.set(members))
+            if members == sp.Interval(0, 1):
+                return self.call("Cantor")
+        weight = tidy(piece.weight, facts.given(*piece.where)) if tidied else piece.weight
+        factors = [self._factor(weight)] * (weight != 1) + list(map(self._differential, piece.variables))
+        region = self._where(piece) if members is None else self.words(" on ") + self.set(members)
+        body = prefix + self.choose(" ", r"\,").join(factors) + region
         if piece.point == piece.variables:
             return body
+        return self.words("law of ") + self.point(piece.point) + self.words(" under ") + body
+
+    def _differential(self, variable: Variable) -> str:
+        dx = self.choose("d", "d ") + self.value(variable)
+        if isinstance(variable, Continuous):
+            return dx
         return (
-            self.choose("law of ", r"\text{law of } ")
-            + self.point(piece.point)
-            + self.choose(" under ", r" \text{ under } ")
-            + body
+            self.call("Cantor", dx) if isinstance(variable, Singular) else self.choose("#", r"\#") + f"({dx})"
         )
 
-    def _where(self, where: Conjunction) -> str:
-        conditions = ", ".join(self.value(c.condition()) for c in where)
-        return self.choose(" where ", r" \text{ where } ") + conditions if where else ""
+    def _where(self, piece: Piece) -> str:
+        return self.words(" where ") + self.conditions(piece) if piece.where else ""
+
+
+def _is_named(form: Form) -> bool:
+    """Whether it prints as one base measure, such as Counting(ℤ)."""
+    return type(form) is Pieces and len(form.pieces) == 1 and _is_base(form.pieces[0])
+
+
+def _is_base(piece: Piece) -> bool:
+    """Whether it is Lebesgue, counting or Cantor measure on part of the line."""
+    return piece.weight == 1 and len(piece.variables) == 1 and piece.point == piece.variables
+
+
+def _support(piece: Piece, facts: Facts) -> sp.Set | None:
+    """The set that a piece's one variable runs through, if it can be worked out."""
+    (x, *others), y = piece.variables, sp.Dummy("x", real=True)
+    if others or any(not c.involves(x) or c.expr.has(Numerical) for c in piece.where):
+        return None
+    where = (*(c.at({x: y}) for c in piece.where), *[integer(y)] * isinstance(x, Discrete))
+    try:
+        members = as_set([where], [y], facts)
+    except MeasureError:
+        return None
+    return members if isinstance(members, sp.Set) and not members.has(sp.ConditionSet) else None
 
 
 def _is_long(value: sp.Expr) -> bool:

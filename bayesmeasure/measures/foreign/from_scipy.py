@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import add, mul
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,7 @@ _BY_CLASS: dict[str, Callable[[Any], Measure]] = {
     "Uniform": lambda d: bounded.Uniform(d.a, d.b),
     "Logistic": lambda d: line.Logistic(0, 1),
     "Binomial": lambda d: discrete.Binomial(d.n, d.p),
-    "Mixture": lambda d: sum(
-        w * _of_new_style(part) for w, part in zip(d.weights, d.components, strict=True)
-    ),
+    "Mixture": lambda d: reduce(add, map(mul, d.weights, map(_of_new_style, d.components))),
     "ShiftedScaledDistribution": lambda d: _moved(_of_new_style(d._dist), exact(d.loc), exact(d.scale)),
     "multivariate_normal_frozen": lambda d: multivariate.MultivariateNormal(d.mean, d.cov),
     "dirichlet_frozen": lambda d: multivariate.Dirichlet(d.alpha),
@@ -113,7 +112,7 @@ def _of_frozen(frozen: Any, stats: Any) -> Measure:
     if (conditions := narrowed([positive(scale)], facts_of())) is None:
         raise MeasureError(f"scipy.stats.{dist.name}: scale must be positive, but scale = {given[-1]}.")
     # A distribution that a user defined may have any name.
-    name = dist.name if type(getattr(stats, dist.name, None)) is type(dist) else None
+    name = dist.name if type(dist) is type(vars(stats).get(dist.name, stats)) else ""
     if name in _LOCATED:
         measure = _LOCATED[name](*shapes, loc, scale)
     elif name in _SCALED:

@@ -1,0 +1,43 @@
+"""A derivation is the list of steps by which the library reached a result, as a student would write them."""
+
+from typing import Any
+
+from bayesmeasure.bayes.model import Model
+from bayesmeasure.display.derivations.expectation import explain_expectation
+from bayesmeasure.display.derivations.posterior import explain_posterior
+from bayesmeasure.display.derivations.steps import Derivation
+from bayesmeasure.spaces import Event, RandomVariable
+
+
+def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
+    """The derivation of a posterior, ``explain(model, x)``, or of E[X | Y], ``explain(X, given=Y)``.
+
+    Parameters
+    ----------
+    obj : Model, RandomVariable or Event
+        An event stands for its indicator.
+    x : point
+        The data, for a model. They may be symbolic.
+    given : RandomVariable, SigmaAlgebra or a tuple of these
+        What a random variable is conditioned on.
+
+    Returns
+    -------
+    Derivation
+        It says so where a step was numerical. For data in C₀ or C∞ it ends by showing that.
+
+    Examples
+    --------
+    >>> model = bm.Model(bm.Beta(2, 3), lambda theta: bm.Binomial(10, theta))
+    >>> derivation = bm.explain(model, 7)
+    >>> derivation.result
+    Beta(9, 6)
+    >>> derivation.steps[4]
+    Drop the factors free of θ. They cancel against m(x), which leaves
+        θ**8*(1 - θ)**5 dθ on [0, 1]
+    """
+    if isinstance(obj, Model) and x is not None and given is None:
+        return explain_posterior(obj, x)
+    if isinstance(obj, RandomVariable | Event) and x is None and given is not None:
+        return explain_expectation(obj.indicator if isinstance(obj, Event) else obj, given)
+    raise TypeError("Write explain(model, x) for a posterior, or explain(X, given=Y) for E[X | Y].")

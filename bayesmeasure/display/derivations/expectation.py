@@ -1,0 +1,117 @@
+"""The steps to E[X | G]: an average on each atom of a partition, or on each fibre of G's generators."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Numerical
+from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.display.derivations.fibres import slicing_steps
+from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
+from bayesmeasure.measures.printing import MOST_SHOWN
+from bayesmeasure.spaces import E, Event, P, RandomVariable, SigmaAlgebra, names, sigma, vector
+from bayesmeasure.spaces.charted import Charted
+from bayesmeasure.spaces.charted.regression import regression
+from bayesmeasure.spaces.information import pieces_of
+from bayesmeasure.spaces.names import Name
+
+
+def explain_expectation(X: RandomVariable, given: Any) -> Derivation:
+    if len(X._values) != 1:
+        raise TypeError("A derivation is for one coordinate of a random vector, such as X[0].")
+    pieces = pieces_of(given)
+    G = sigma(*pieces)
+    result = E(X, given=G)
+    Y = vector(*pieces) if all(isinstance(piece, RandomVariable) for piece in pieces) else None
+    write = Writer(result._inexact)
+    aim = words(
+        "Find a function that is measurable for $□$, and has the same integral as $□$ over each of its sets.",
+        G._name,
+        X._name,
+    )
+    omega = X._outcomes
+    if not isinstance(omega, Charted) or (G._values and omega.is_partition(G._algebra)):
+        steps = _on_atoms(X, G, result, write)
+    else:
+        steps = _on_formulas(omega, X, G, Y, result, write)
+    return Derivation((step("The aim", aim), *steps), result)
+
+
+def _on_atoms(X: RandomVariable, G: SigmaAlgebra, result: RandomVariable, write: Writer) -> Iterator[Step]:
+    omega = X._outcomes
+    atoms = omega.atoms(G._algebra)
+    rows, null = [], False
+    for i in range(min(len(atoms), MOST_SHOWN)):
+        C = Event(omega, atoms[i])
+        chance = omega.probability(C._condition)
+        null |= P(C) == 0
+        mean = sp.S.Zero if P(C) == 0 else omega.mean(X._values[0], C._condition)
+        rows.append([C._name.braced(), *map(write.value, (chance, chance * mean, mean))])
+    head = [
+        maths("C"),
+        maths("ℙ(C)"),
+        maths("∫_C □ dℙ", X._name.within(names.PRODUCT)),
+        maths("E[□ | C]", X._name),
+    ]
+    sentence = words(
+        f"$□$ has {len(atoms):,} atom{'s' * (len(atoms) != 1)}, and a measurable function is constant on "
+        "each. For the integrals to agree, that constant is the integral divided by the probability.",
+        G._name,
+    )
+    yield step("Average on each atom", sentence, names.table(head, rows, len(atoms)))
+    if null:
+        yield step("Null atoms", "Any value will do on an atom of probability $0$. This version takes $0$.")
+    yield step(
+        "Result", "Putting the atoms together,", maths("□ = Σ_C E[□ | C] · 1_C", result._name, X._name)
+    )
+
+
+def _on_formulas(
+    omega: Charted,
+    X: RandomVariable,
+    G: SigmaAlgebra,
+    Y: RandomVariable | None,
+    result: RandomVariable,
+    write: Writer,
+) -> Iterator[Step]:
+    (value,), generators = X._values, G._values
+    basis = tuple(omega.rewriter(generators).basis)
+    answer = write.value(result._values[0].xreplace(omega._printed_names))
+    if omega.is_known(value, generators):
+        yield step("Already known", words("$□$ is $□$-measurable, so it will do itself.", X._name, G._name))
+    elif omega._by_freezing(value, generators, basis) is not None:
+        unknown = [x for x in omega.coordinates if x in omega.used(value) - set(basis)]
+        sentence = "What is known is held fixed. The rest, $□$, is independent of $□$ and is averaged out."
+        yield step("Independence", words(sentence, names.listing(map(omega.written, unknown)), G._name))
+    else:
+        given = omega.relevant(basis, value)
+        shown = Y._name if Y is not None and given == Y._values else None
+        yield from _on_fibres(omega, X, given, shown, write)
+    numerical = "An integral has no closed form, so its values are numerical. " * result._values[0].has(
+        Numerical
+    )
+    yield step("Result", numerical + "Almost surely,", maths("□ = □", result._name, answer))
+
+
+def _on_fibres(
+    omega: Charted, X: RandomVariable, given: tuple[sp.Expr, ...], Y: Name | None, write: Writer
+) -> Iterator[Step]:
+    (value,) = X._values
+    Y = Y or names.of_names([omega.written(entry) for entry in given])
+    used = [x for x in omega.coordinates if x in omega.used(value, *given)]
+    shown = [omega.written(x) for x in used]
+    letter = next(c for c in ("y", "z", "s", "eta") if all(not name.text.startswith(c) for name in shown))
+    ys = [sp.Symbol(letter if len(given) == 1 else f"{letter}_{i + 1}", real=True) for i in range(len(given))]
+    y = names.of_names([write.value(symbol) for symbol in ys])
+    sentence = r"By the factorisation lemma it is $g(□)$, where $g(□)$ is the mean on the fibre $\{□ = □\}$."
+    yield step("Factorise", words(sentence, Y, y, Y, y))
+    if omega.chart.table([*given, value]) is None:
+        disintegration = omega.chart.disintegration(used, given)
+        yield from slicing_steps(disintegration, ys, names.of_names(shown), write, [n.text for n in shown])
+    else:
+        yield step("The fibres", words("The joint law of $□$ and $□$ is finite, and is listed.", X._name, Y))
+    g, symbols = regression(omega.chart, value, given, sp.S.Zero)
+    g = substitute(g, dict(zip(symbols, ys, strict=True)))
+    sentence = "Integrate $□$ against the weights, and divide by their total."
+    yield step("Average on the fibre", words(sentence, X._name), maths("g(□) = □", y, write.value(g)))

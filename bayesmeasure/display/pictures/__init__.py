@@ -1,0 +1,100 @@
+"""Pictures of measures, kernels, models, σ-algebras and random variables. Matplotlib is loaded on demand."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from bayesmeasure.bayes.model import Model
+from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
+from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
+from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
+from bayesmeasure.display.pictures.variables import draw_variable
+from bayesmeasure.measures.conversion import as_measure
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.spaces import Event, Filtration, RandomVariable, SigmaAlgebra
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -> "Axes":
+    """Draw a measure, kernel, model, σ-algebra, filtration, event or random variable.
+
+    ========================  ===============================================================
+    Object                    Picture
+    ========================  ===============================================================
+    measure on the line       density as a curve and atoms as stems, each on its own scale;
+                              with a Cantor part, the distribution function
+    measure on the plane      contours that hold 50, 80 and 95% of the mass; discs for atoms
+    kernel                    its measures at a few points
+    model with data `x`       prior, likelihood and posterior
+    model                     m(x), with C₀ and C∞ marked
+    σ-algebra, filtration     the partition, and how it refines
+    random variable, event    its graph; E[X | G] is drawn over X
+    ========================  ===============================================================
+
+    Parameters
+    ----------
+    obj : object
+    x : point, optional
+        The data, for a model.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    at : sequence, optional
+        For a kernel, the points at which to draw it.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    .. code-block:: python
+
+        model = bm.Model(bm.Beta(2, 3), lambda theta: bm.Binomial(10, theta))
+        bm.plot(model, 7).figure.savefig("update.png")
+    """
+    try:
+        from matplotlib import pyplot
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            'Pictures need Matplotlib, which the "plot" extra installs: pip install ".[plot]" in the '
+            "bayesmeasure directory."
+        ) from error
+    if ax is None and isinstance(x, pyplot.Axes):
+        x, ax = None, x
+    draw = _picture(obj, x, at)
+    if ax is not None:
+        draw(ax)
+        return ax
+    figure, ax = pyplot.subplots(figsize=(6.4, 3.8), layout="constrained")
+    try:
+        draw(ax)
+    except BaseException:
+        pyplot.close(figure)  # or a notebook would show it, empty, under the error
+        raise
+    return ax
+
+
+def _picture(obj: Any, x: Any, at: Any) -> Any:
+    """The function that draws the object on some axes."""
+    if x is not None and not isinstance(obj, Model):
+        raise TypeError("Only a model is drawn with data, as in plot(model, x).")
+    if at is not None and not isinstance(obj, Kernel):
+        raise TypeError("at= lists the points at which to draw a kernel.")
+    if isinstance(obj, Model):
+        return partial(draw_evidence, obj) if x is None else partial(draw_update, obj, x)
+    if isinstance(obj, Kernel):
+        return partial(draw_kernel, obj, at)
+    if isinstance(obj, SigmaAlgebra):
+        return partial(draw_algebra, obj)
+    if isinstance(obj, Filtration):
+        return partial(draw_filtration, obj)
+    if isinstance(obj, RandomVariable | Event):
+        return partial(draw_variable, obj.indicator if isinstance(obj, Event) else obj)
+    try:
+        return partial(draw_measure, as_measure(obj))
+    except TypeError:
+        raise TypeError(
+            "plot draws a measure, kernel, model, σ-algebra, filtration, event or random variable, "
+            f"not {type(obj).__name__}."
+        ) from None

@@ -1,0 +1,120 @@
+"""Measures, kernels, models, derivatives and verdicts in plain text and in LaTeX."""
+
+import math
+
+import pytest
+import sympy as sp
+from typesetting import assert_prints_as_mathematics
+
+import bayesmeasure as bm
+from bayesmeasure.measures.printers import compact
+from bayesmeasure.measures.printing import text
+
+HALF, HALF_LINE = sp.S.Half, sp.Interval(0, sp.oo)
+alpha, n = sp.Symbol("alpha", positive=True), sp.Symbol("n", integer=True, positive=True)
+AWKWARD = r"50% & $x_1^2$ {#} \alpha <b> θ"
+
+
+def coin():
+    return bm.Model(bm.Beta(2, 3), lambda theta: bm.Binomial(10, theta))
+
+
+@pytest.mark.parametrize(
+    ("make", "plain"),
+    [
+        (lambda: coin().posterior(7), "Beta(9, 6)"),
+        (lambda: bm.Normal(0, 2), "Normal(0, sd=2)"),
+        (lambda: bm.Beta(alpha, 0.1), "Beta(α, 0.1)"),
+        (lambda: bm.Dirac(2) / 3 + 2 * bm.Exponential(5) / 3, "1/3·Dirac(2) + 2/3·Exponential(5)"),
+        (lambda: bm.Lebesgue() * bm.Counting(), "Lebesgue(ℝ) ⊗ Counting(ℤ)"),
+        (lambda: bm.Poisson(2).base, "Counting({0, 1, …})"),
+        (lambda: bm.Binomial(n, HALF).base, "Counting({0, 1, …, n})"),
+        (lambda: bm.Cantor() ** (n + 1), "Cantor() ** (n + 1)"),
+        (lambda: bm.Lebesgue(HALF_LINE).weight(lambda x: 1 / x), "1/x dx on [0, ∞)"),
+        (lambda: bm.Uniform(0, 1) * (lambda t: bm.Uniform(0, t)), "1/t dt dx where 0 ≤ t ≤ 1, 0 ≤ x ≤ t"),
+        (lambda: bm.Uniform(0, 1).pushforward(lambda x: (x, x**2)), "law of (x, x**2) under dx on [0, 1]"),
+        (lambda: bm.Normal(0, 1) ** 0, "Dirac(())"),
+        (lambda: 0 * bm.Normal(0, 1), "0"),
+        (lambda: coin().kernel, "θ ↦ Binomial(10, θ)"),
+        (
+            lambda: bm.Kernel(lambda lam, theta_1: bm.Gamma(theta_1, rate=lam)),
+            "(λ, θ_1) ↦ Gamma(θ_1, rate=λ)",
+        ),
+    ],
+)
+def test_plain_text(make, plain):
+    assert repr(make()) == plain
+    assert_prints_as_mathematics(make())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        coin,
+        lambda: coin().derivative(7),
+        lambda: coin().joint,
+        lambda: coin().posterior_kernel(),
+        lambda: bm.Finite({AWKWARD: 1, "b": 2}) * bm.Normal(0, 1) + bm.Dirac((AWKWARD, 0)),
+        lambda: bm.Kernel({AWKWARD: bm.Dirac(AWKWARD)}),
+        lambda: bm.Kernel(lambda θ, success_rate: bm.Normal(θ, success_rate)),
+        lambda: bm.Kernel(lambda t: bm.Normal(math.sin(t), 1)),
+        lambda: bm.Uniform(0, 1).weight(math.exp).normalize(),
+        lambda: bm.Model(bm.Cauchy(0, 1), lambda t: bm.Normal(t, 1)).marginal,
+        lambda: bm.Model(bm.Normal(0, 1), lambda t: bm.Cauchy(t, 1) ** 20).posterior(
+            [k / 7 for k in range(20)]
+        ),
+        lambda: bm.product(lambda dose: bm.Poisson(alpha * dose), range(1, 30)),
+        lambda: bm.radon_nikodym(bm.Poisson(2), bm.Counting()),
+        lambda: bm.Normal(0, 1) << bm.Exponential(1),
+        lambda: bm.Dirac(AWKWARD).equals(bm.Dirac("b")),
+        lambda: bm.Cantor().is_singular(bm.Lebesgue()),
+    ],
+)
+def test_anything_prints_as_mathematics(make):
+    assert_prints_as_mathematics(make())
+
+
+def test_sigma_algebras_and_their_verdicts_print_as_mathematics():
+    first, second = bm.ProbabilitySpace(bm.Finite([1, 2, 3, 4, 5, 6]) ** 2).coordinates
+    proved, refuted = bm.independent(first, second), bm.independent(first, first + second)
+    for obj in (bm.sigma(first + second), proved, refuted):
+        assert_prints_as_mathematics(obj)
+    assert repr(proved) != repr(refuted)
+
+
+def test_latex_has_the_users_symbols_also_inside_the_beta_function():
+    assert sp.latex(bm.Beta(alpha, 3)) == r"\operatorname{Beta}\left(\alpha, 3\right)"
+    latex = sp.latex(bm.Beta(alpha, n).weight(lambda x: sp.exp(x)))
+    assert r"\operatorname{B}\left(\alpha, n\right)" in latex
+
+
+def test_a_label_is_printed_as_typed_and_escaped_in_latex():
+    assert repr(bm.Dirac("E_1")) == "Dirac('E_1')"
+    assert r"\text{5\% of \$a\_b}" in sp.latex(bm.Dirac("5% of $a_b"))
+
+
+def test_a_large_table_is_cut_short():
+    table = bm.Finite(range(100_000))
+    assert repr(table).endswith("… 99988 more})")
+    assert len(sp.latex(table)) < 600
+
+
+def test_a_constant_without_closed_form_is_left_out():
+    posterior = bm.Model(bm.Cauchy(0, 1), lambda theta: bm.Normal(theta, 1)).posterior(2)
+    assert repr(posterior) == "∝ exp(-(θ - 2)**2/2)/(θ**2 + 1) dθ on ℝ"
+
+
+@pytest.mark.parametrize(
+    ("make", "plain"),
+    [
+        (lambda: coin().C0, "ℝ \\ {0, 1, …, 10}"),
+        (lambda: bm.Model(bm.Exponential(1), bm.Poisson).C0, "ℝ \\ {0, 1, …}"),
+        (lambda: sp.FiniteSet(0, 1, 2, 3, 5, 6), "{0, 1, 2, 3, 5, 6}"),
+        (lambda: sp.Range(-sp.oo, 0), "{…, -2, -1}"),
+    ],
+)
+def test_a_set_is_shortened_without_being_changed(make, plain):
+    members = make()
+    assert text(compact(members)) == plain
+    for point in (-1, 0, HALF, 4, 10, 11):
+        assert (point in compact(members)) == (point in members)
