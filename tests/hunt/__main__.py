@@ -1,0 +1,62 @@
+"""python -m tests.hunt --cases 5000 --seed 0 prints each case that is not right, then the counts by kind."""
+
+import argparse
+import signal
+import sys
+import traceback
+from collections import Counter
+
+from .cases import drawn
+from .judging import asked, judged
+
+OUTCOMES = ("right", "refused", "wrong", "unchecked")
+
+
+class Hang(BaseException):
+    """A case has used up its processor time."""
+
+
+def _interrupt(*_):
+    raise Hang
+
+
+def outcome_of(case, values, seconds):
+    signal.signal(signal.SIGPROF, _interrupt)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 1)
+    try:
+        got = asked(case)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        return judged(case, got, values), got
+    except (Exception, Hang) as error:  # noqa: BLE001 (whatever escapes is a finding)
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if "bayesmeasure" in f.filename]
+        return "wrong", f"{error!r} in {' > '.join(f'{f.name}:{f.lineno}' for f in frames[-7:])}"
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=5000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", type=int, nargs="+", help="run the cases with these numbers")
+    parser.add_argument(
+        "--seconds", type=float, default=10, help="processor time after which a case is wrong"
+    )
+    options, counts = parser.parse_args(), Counter()
+    for i in options.only or range(options.cases):
+        case, values = drawn(options.seed, i)
+        outcome, got = outcome_of(case, values, options.seconds)
+        counts[case.kind, outcome] += 1
+        counts["all", outcome] += 1
+        if outcome != "right":
+            where = "".join(f", {name} = {value}" for name, value in values.items())
+            want = "" if callable(case.want) else f", want {case.want}"
+            print(f"{outcome} {i}: {case.source[:400]}{where}{want}\n    {got!r:.300}", flush=True)
+    print("\n| Kind | Right | Refused | Wrong | Unchecked |\n|---|--:|--:|--:|--:|")
+    for kind in sorted({kind for kind, _ in counts}, key=lambda kind: (kind == "all", kind.lower())):
+        print(f"| {kind} | {' | '.join(str(counts[kind, outcome]) for outcome in OUTCOMES)} |")
+    return int(counts["all", "wrong"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

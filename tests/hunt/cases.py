@@ -1,0 +1,25 @@
+"""Case number i of a seed: the same question every time."""
+
+import itertools
+import warnings
+
+import numpy as np
+
+from . import line, models, pairs
+from .drawing import Draw
+from .twins import NoAnswer
+
+QUESTIONS = [*line.QUESTIONS, *pairs.QUESTIONS, *models.QUESTIONS]
+
+
+def drawn(seed, i):
+    """The case, and the values of its symbols."""
+    for attempt in itertools.count():
+        draw = Draw(f"{seed} {i} {attempt}")
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                case = QUESTIONS[i % len(QUESTIONS)](draw)
+        except (NoAnswer, OverflowError):
+            continue
+        return case, {name: value for name, value in draw.values.items() if name in case.source}
