@@ -1,9 +1,6 @@
 """Sphinx configuration. Build with ``sphinx-build -W -b html docs docs/_build/html``."""
 
-from importlib.metadata import version as installed_version
-
 project = "bayesmeasure"
-release = installed_version("bayesmeasure")
 
 extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
 exclude_patterns = ["_build", "**/.ipynb_checkpoints"]
