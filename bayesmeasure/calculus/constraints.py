@@ -6,10 +6,12 @@ union comes from splitting into cases, its members are disjoint.
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.nodes import Label
 from bayesmeasure.calculus.numbers import as_fraction, substitute
 
 Relation = Literal[">", ">=", "==", "!=", "integer", "not integer", "cantor", "not cantor"]
@@ -76,13 +78,15 @@ class Constraint(NamedTuple):
             return member if self.relation == "cantor" else ~member
         if self.relation == ">" and self.expr.is_Piecewise and [v for v, _ in self.expr.args] == [1, 0]:
             return self.expr.args[0][1]
+        # `Facts` has settled what can be, so SymPy need not try again.
+        relation = partial(sp.Rel, evaluate=not self.expr.free_symbols or self.expr.has(Label))
         terms = sp.Add.make_args(self.expr)
         constant = sp.Add(*(term for term in terms if not term.free_symbols))
         left = sp.Add(*(t for t in terms if t.free_symbols and not t.could_extract_minus_sign()))
         right = left + constant - self.expr
         if left == 0:
-            return sp.Rel(right, constant, self.relation.replace(">", "<"))
-        return sp.Rel(left, right - constant, self.relation)
+            return relation(right, constant, self.relation.replace(">", "<"))
+        return relation(left, right - constant, self.relation)
 
 
 Conjunction = tuple[Constraint, ...]
@@ -118,7 +122,8 @@ def integer(expr: Any) -> Constraint:
 def between(low: Any, x: sp.Expr, high: Any, *, strict: bool = False) -> Conjunction:
     """low ≤ x ≤ high, or low < x < high, with nothing said at an infinite end."""
     relation: Relation = ">" if strict else ">="
-    return tuple(Constraint(e, relation) for e in (x - low, high - x) if not e.has(sp.oo))
+    lower = () if low is -sp.oo else (Constraint(x - low, relation),)
+    return lower if high is sp.oo else (*lower, Constraint(high - x, relation))
 
 
 def at(where: Iterable[Constraint], values: Mapping[Any, Any]) -> Conjunction:

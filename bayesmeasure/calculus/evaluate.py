@@ -132,6 +132,8 @@ def ball(expr: sp.Expr, leaves: Mapping[sp.Expr, Ball]) -> Ball:
             return Ball(centre, abs(centre) * ulp)
         centres, radii = zip(*map(visit, node.args), strict=True)
         centre = function(*centres)
+        if mp.isinf(centre) and any(radii) and all(map(mp.isfinite, centres)):
+            raise ZeroDivisionError  # only rounding may have put the argument on the pole
         radius = abs(centre) * ulp
         for i, r in enumerate(radii):
             if r:  # a discontinuous function is probed on both sides

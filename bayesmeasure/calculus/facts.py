@@ -13,6 +13,7 @@ from functools import lru_cache
 import sympy as sp
 
 from bayesmeasure.calculus import evaluate
+from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, in_cantor_set
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Positive
 from bayesmeasure.calculus.numbers import as_fraction, rational_factor
@@ -170,7 +171,9 @@ class Facts:
             return all(map(self._whole, monomial.args))
         if monomial.is_Pow and monomial.exp.is_Integer and monomial.exp > 0:
             return self._whole(monomial.base)
-        return bool(monomial.is_integer) or {monomial: 1} in self._integers
+        return (not monomial.is_Pow and not isinstance(monomial, sp.exp) and bool(monomial.is_integer)) or {
+            monomial: 1
+        } in self._integers
 
     def _row(self, form: Linear, strict: bool) -> _Row:
         """An inequality, tightened if it is among integers: 2k > 1 is k ≥ 1."""
@@ -407,6 +410,7 @@ def facts_of(constraints: Iterable[Constraint] = ()) -> Facts:
 
 def narrowed(where: Iterable[Constraint], facts: Facts) -> Conjunction | None:
     """`where` without the constraints that follow from earlier ones, or None if it contradicts the facts."""
+    check()
     kept: list[Constraint] = []
     for constraint in where:
         truth = facts.given(*kept).holds(constraint)

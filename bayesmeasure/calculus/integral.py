@@ -10,23 +10,23 @@ from itertools import islice
 import sympy as sp
 
 from bayesmeasure.calculus import asymptotics, rules
+from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
 from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero, positive, zero
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, narrowed
 from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Numerical, Pending, Variable
-from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
-from bayesmeasure.calculus.regions import Slice, boxed, plainly, shadow, sliceable
+from bayesmeasure.calculus.numbers import build, substitute, times
+from bayesmeasure.calculus.pieces import Piece, constant_apart, few_values, listed, smoothed
+from bayesmeasure.calculus.regions import Slice, plainly, sliceable
 from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.calculus.shape import terms_in
-from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import UndecidedError
 
 #: An integrand with more branches than this goes to quadrature whole.
 MOST_BRANCHES = 200
 #: A discrete variable with at most this many values is summed term by term when no rule applies.
 MOST_TERMS = 1000
+_LONGEST_SUM, _MOST_NODES = 60, 2500
 _ONE = sp.S.One
 _INFINITE = (sp.oo, -sp.oo, sp.nan)
 
@@ -36,26 +36,74 @@ def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = Tr
     # The factor rides along as the point, so that every change of variables reaches it.
     piece = piece._replace(point=(factor,))
     run = _Run(facts, patient)
-    cases = run.iterated(piece)
-    return _absolutely(piece, cases, run) if run.cancelled else cases
+    try:
+        with allowance(FOR_CLOSED_FORM):
+            cases = run.iterated(piece)
+            return _absolutely(piece, cases, run) if run.cancelled else cases
+    except Exhausted:
+        return _Run(facts, patient=False).numerically(piece)
 
 
-def integrated_out(piece: Piece, variables: Set[Variable], facts: Facts) -> list[Piece]:
-    """The same measure with as many of `variables` integrated out as closed forms allow."""
-    run, done = _Run(facts, patient=False), []
-    waiting = [(part, 0) for part in _smoothed_if_few(piece, facts, point=False) or ()] or [(piece, 99)]
-    while waiting:
-        part, depth = waiting.pop()
-        hidden = [v for v in reversed(part.variables) if v in variables or v not in piece.variables]
-        hidden = [v for v in hidden if not any(v in e.free_symbols for e in part.point)]
-        work = part._replace(point=(_ONE,))
-        step = next(run.steps(work, hidden), None) if depth <= len(piece.variables) + 4 else None
+def integrated_out(piece: Piece, facts: Facts) -> list[Piece]:
+    """A piece without a point, with as many of its variables integrated out as closed forms allow."""
+    try:
+        with allowance(FOR_CLOSED_FORM):
+            return _integrated_out(piece, _Run(facts, patient=False), len(piece.variables) + 4)
+    except Exhausted:
+        return [piece]
+
+
+def _integrated_out(piece: Piece, run: "_Run", depth: int) -> list[Piece]:
+    parts = _smoothed_if_few(piece, run.facts) if depth else None
+    if parts is None:
+        return [piece]
+    done = []
+    for part in parts:
+        step = next(run.steps(part._replace(point=(_ONE,)), part.variables[::-1]), None)
         if step is None or any(p.weight in _INFINITE for p in step):
-            done.append(part)
+            done.append(_without_constant_blocks(part, run))
         else:
-            parts = (p._replace(weight=p.weight * p.point[0], point=part.point) for p in step)
-            waiting += [(q, depth + 1) for p in parts for q in smoothed(p, facts, point=False)]
-    return done[::-1]
+            found = [
+                q
+                for p in step
+                for q in _integrated_out(Piece(*p[:2], times(p.weight, *p.point)), run, depth - 1)
+            ]
+            # A difference of closed forms that is still to be integrated may cancel beyond what floats can follow.
+            delicate = any(
+                q.variables and any(f.is_Add and f.has(sp.Function) for f in sp.Mul.make_args(q.weight))
+                for q in found
+            )
+            done += [_without_constant_blocks(part, run)] if delicate else found
+    return done
+
+
+def _without_constant_blocks(piece: Piece, run: "_Run") -> Piece:
+    """The piece with each group of variables that no other symbol touches replaced by its numerical integral."""
+    weights = factors_of(piece.weight)
+    for block in blocks_of(piece.variables, [*weights, *(c.expr for c in piece.where)]):
+        own = Piece(
+            tuple(v for v in piece.variables if v in block),
+            tuple(c for c in piece.where if c.involves(*block)),
+            times(*(w for w in weights if not w.free_symbols.isdisjoint(block))),
+            (_ONE,),
+        )
+        if not own.parameters and is_finite(value := sp.Add(*(c.value for c in run.iterated(own)))):
+            weights = [*(w for w in weights if w.free_symbols.isdisjoint(block)), value]
+            piece = Piece(
+                tuple(v for v in piece.variables if v not in block),
+                tuple(c for c in piece.where if c not in own.where),
+                times(*weights),
+            )
+    return piece
+
+
+def by_values(piece: Piece, facts: Facts) -> list[Piece] | None:
+    """One piece for each value of a discrete variable with hardly more values than there are branches on it."""
+    for x in piece.variables:
+        nodes = nodes_in(piece.expressions, BRANCHING + ROUNDING, {x}) if isinstance(x, Discrete) else []
+        if nodes and (values := few_values(piece, x, facts, 12 + 2 * len(nodes))) is not None:
+            return listed(piece, x, values, facts)
+    return None
 
 
 def _smoothed_if_few(piece: Piece, facts: Facts, **parts: bool) -> list[Piece] | None:
@@ -93,12 +141,12 @@ class _Run:
         if not piece.variables:
             return self._constant(piece)
         if depth > 60 + len(piece.variables):
-            return self._numerically(piece)
-        if (values := self._worth_listing(piece)) is not None:
-            return self._all(listed(piece, *values, self.facts), depth)
+            return self.numerically(piece)
+        if (cases := by_values(piece, self.facts)) is not None:
+            return self._all(cases, depth)
         parts = _smoothed_if_few(piece, self.facts)
         if parts is None:
-            return self._numerically(piece)
+            return self.numerically(piece)
         return [case for part in parts for case in self._smooth(part, depth)]
 
     def _all(self, pieces: Iterable[Piece], depth: int) -> list[Case]:
@@ -110,15 +158,7 @@ class _Run:
             return []
         if weight in _INFINITE or f in _INFINITE:
             return self._infinite(piece)
-        return [Case(weight * f, where) for where in plainly(piece.where, self.facts)]
-
-    def _worth_listing(self, piece: Piece) -> tuple[Variable, range] | None:
-        """A discrete variable with hardly more values than there are branches on it."""
-        for x in piece.variables:
-            if isinstance(x, Discrete) and (nodes := nodes_in(piece.expressions, BRANCHING + ROUNDING, {x})):
-                if (values := few_values(piece, x, self.facts, 12 + 2 * len(nodes))) is not None:
-                    return x, values
-        return None
+        return [Case(times(weight, f), where) for where in plainly(piece.where, self.facts)]
 
     def _smooth(self, piece: Piece, depth: int) -> list[Case]:
         (f,) = piece.point
@@ -135,13 +175,31 @@ class _Run:
             attempts.append(self._all(step, depth))
             if not any(case.value.has(Pending) for case in attempts[-1]):
                 return attempts[-1]
-        if attempts and (depth or _is_computable(attempts[0])):
+        if attempts and (depth or self._is_sound(attempts[0], piece)):
             return attempts[0]
-        most = MOST_TERMS if len(order) == 1 and not (piece.weight * f).has(Numerical) else 12
+        most = MOST_TERMS if len(order) == 1 and not (piece.weight.has(Numerical) or f.has(Numerical)) else 12
         for x in order:
             if (values := few_values(piece, x, self.facts, most)) is not None:
                 return self._all(listed(piece, x, values, self.facts), depth)
-        return self._numerically(piece)
+        return self.numerically(piece)
+
+    def _is_sound(self, cases: list[Case], piece: Piece) -> bool:
+        """Whether a partial closed form has left an integrand that quadrature can be trusted on.
+
+        Its terms may cancel beyond what floats can follow, which looks like a failure or a divergence.
+        So a divergence stands only if the integral as it was given does not come out finite.
+        """
+        try:
+            if all(is_finite(case.value) is not False for case in cases if case.value.has(Pending)):
+                return True
+        except UndecidedError:
+            return False
+        try:
+            return len(piece.variables) > 3 or not all(
+                is_finite(case.value) for case in self.numerically(piece)
+            )
+        except UndecidedError:
+            return True
 
     def _factorised(self, piece: Piece, depth: int) -> list[Case] | None:
         """The integral as a sum of products over independent blocks of variables, if it is one."""
@@ -194,9 +252,14 @@ class _Run:
             value = rules.gaussian_integral(piece.weight * f, free, self.facts.given(*piece.where))
             if value is not None:
                 yield [Piece((), piece.where, value, (_ONE,))]
-        hopeless = set().union(*(node.free_symbols for node in (piece.weight * f).atoms(Numerical)))
+        hopeless = set().union(
+            *(node.free_symbols for node in piece.weight.atoms(Numerical) | f.atoms(Numerical))
+        )
         candidates = [v for v in order if v not in hopeless or isinstance(v, Counted)]
         for x, found in sliceable(piece, self.facts, candidates):
+            ends = [end.value for part in found for end in part[1:]]
+            if any(node.has(Continuous) for node in nodes_in(ends, ROUNDING, set(piece.variables))):
+                continue  # a sum up to ⌊t⌋ only brings another discrete variable in its place
             parts = []
             for part in found:
                 if (done := self._along(piece, x, part)) is None:
@@ -209,86 +272,17 @@ class _Run:
         (f,), facts = piece.point, self.facts.given(*part.where)
         low, high = part.low.value, part.high.value
         rest = tuple(v for v in piece.variables if v != x)
-        outside, inside = piece.weight.as_independent(x, as_Add=False)
+        within = facts.given(*between(low, x, high, strict=isinstance(x, Continuous)))
+        outside, inside = constant_apart(piece.weight, [x], within)
         f_outside, f_inside = f.as_independent(x, as_Add=False)
-        integrand = inside * f_inside
+        integrand = times(inside, f_inside)
         if isinstance(x, Counted) or (isinstance(x, Discrete) and low == high):
             cases = _counted(integrand, x, part, facts)
         else:
             cases = rules.closed_form(integrand, Axis(x, low, high), facts)
-        if cases is None:
+        # A long sum is a worse integrand for the remaining variables than the one that it came from.
+        if cases is None or (rest and any(_is_unwieldy(case.value) for case in cases)):
             return None
-        signs = facts.given(*between(low, x, high, strict=isinstance(x, Continuous))).signs(f_inside)
-        self.cancelled |= bool(rest) and {1, -1} <= signs
-        parts = []
-        for value, where in cases:
-            if value.has(sp.exp) and not value.free_symbols.isdisjoint(rest):
-                # Completing a square leaves large terms that cancel; quadrature must not meet them.
-                value = tidy(value, facts.given(*where))
-            if value in _INFINITE:
-                weight, factor = (
-                    sp.Abs(value),
-                    f_outside * sp.sign(value) if value is not sp.nan else f_outside,
-                )
-            elif f_inside == 1:
-                weight, factor = outside * value, f_outside
-            else:
-                weight, factor = outside, f_outside * value
-            parts.append(Piece(rest, part.where + where, weight, (factor,)))
-        return parts
-
-    def _infinite(self, piece: Piece) -> list[Case]:
-        """An integrand that is infinite gives ±∞ where its region is not null, and 0 elsewhere."""
-        (f,), cases = piece.point, []
-        for side in (1, -1):
-            if f in _INFINITE and (f is side * sp.oo or (f is sp.nan and side == 1)):
-                region, value = piece, f
-            elif f not in _INFINITE:
-                region, value = piece.within(positive(side * f)), side * piece.weight
-            else:
-                continue
-            try:
-                cases += [Case(value, where) for where in shadow(region, self.facts)]
-            except Unsolved:
-                raise UndecidedError(
-                    "An inner integral diverges on a set that may or may not be null."
-                ) from None
-        return cases
-
-    def _numerically(self, piece: Piece) -> list[Case]:
-        if any(isinstance(v, Counted) for v in piece.variables):
-            raise UndecidedError(
-                "This integral against counting measure on an interval could not be worked out."
-            )
-        (f,), cases = piece.point, []
-        if f.has(sp.I):
-            raise UndecidedError(
-                "A complex integrand without a closed form must be given as its real and imaginary parts."
-            )
-        outside, weight = piece.weight.as_independent(*piece.variables, as_Add=False)
-        f_outside, f = f.as_independent(*piece.variables, as_Add=False)
-        for cell, indicator in boxed(piece, self.facts):
-            integral = Pending.of(weight, f * indicator, cell.axes)
-            found = [Case(integral)]
-            if integral.free_symbols and len(cell.axes) == 1:
-                found = self._with_parameters(integral, weight * f * indicator, cell.axes[0], cell.where)
-            for value, where in found:
-                rest = Piece((), cell.where + where, outside, (f_outside * value,))
-                if value in _INFINITE:
-                    rest = rest._replace(
-                        weight=sp.oo,
-                        point=(f_outside * (1 if value is sp.oo else -1) if value is not sp.nan else value,),
-                    )
-                cases += self._constant(rest)
-        return cases
-
-    def _with_parameters(
-        self, integral: Pending, integrand: sp.Expr, axis: Axis, where: Conjunction
-    ) -> list[Case]:
-        facts = self.facts.given(*where)
-        if self.patient and not integrand.has(Numerical):
-            if (cases := rules.last_resort(integrand, axis, facts)) is not None:
-                return cases
         signs = facts.given(
             *between(axis.low, axis.variable, axis.high, strict=isinstance(axis.variable, Continuous))
         ).signs(integrand)
@@ -297,14 +291,9 @@ class _Run:
         return infinite + [Case(integral, w) for w in without([()], divergent or (), facts)]
 
 
-def _is_computable(cases: list[Case]) -> bool:
-    """False if the partial closed form has left an integrand that quadrature fails on."""
-    try:
-        for case in cases:
-            is_finite(case.value)
-    except UndecidedError:
-        return False
-    return True
+def _is_unwieldy(value: sp.Expr) -> bool:
+    long_sum = any(factor.is_Add and len(factor.args) > _LONGEST_SUM for factor in sp.Mul.make_args(value))
+    return long_sum or next(islice(sp.preorder_traversal(value), _MOST_NODES, None), None) is not None
 
 
 def _counted(integrand: sp.Expr, x: Variable, part: Slice, facts: Facts) -> list[Case] | None:
@@ -326,7 +315,12 @@ def factors_of(expr: sp.Expr) -> list[sp.Expr]:
     factors = []
     for factor in sp.Mul.make_args(expr):
         if isinstance(factor, sp.exp) and len(factor.free_symbols) > 1:
-            factors += map(sp.exp, sp.Add.make_args(sp.expand_mul(factor.exp, deep=False)))
+            exponent = (
+                sp.expand_mul(factor.exp, deep=False)
+                if any(a.is_Add for a in factor.exp.args)
+                else factor.exp
+            )
+            factors += (build(sp.exp, term) for term in sp.Add.make_args(exponent))
         else:
             factors.append(factor)
     return factors
@@ -363,4 +357,4 @@ def _gathered(cases: list[Case]) -> list[Case]:
 
 def _times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """The product of two integrals of positive functions, either of which may diverge."""
-    return sp.oo if sp.oo in (a, b) else a * b
+    return sp.oo if {sp.oo, -sp.oo} & {a, b} else a * b

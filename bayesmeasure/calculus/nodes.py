@@ -3,15 +3,18 @@
 None of them reaches a user: `results.present` turns each into a number or a standard expression.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property, cmp_to_key
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.text import latex_text
+
+CANONICAL_ORDER = cmp_to_key(sp.Basic.compare)
+_PLAIN = (sp.exp, sp.log, sp.gamma, sp.factorial, sp.binomial, sp.erf, sp.erfc)
 
 
 class Variable(sp.Dummy):
@@ -44,6 +47,19 @@ class Singular(Variable):
 
 class Counted(Variable):
     """Ranges over ℝ with counting measure, so an interval of its values has measure ∞."""
+
+
+def renamed(expr: Any, names: Mapping[sp.Symbol, sp.Symbol]) -> Any:
+    """`expr` with new symbols for old ones that assume the same. Nothing can simplify, so nothing is evaluated."""
+    if not expr.args:
+        return names.get(expr, expr)
+    args = [renamed(arg, names) for arg in expr.args]
+    if all(new is old for new, old in zip(args, expr.args, strict=True)):
+        return expr
+    if expr.is_Add or expr.is_Mul:
+        start = int(args[0].is_Number)
+        return expr._from_args(args[:start] + sorted(args[start:], key=CANONICAL_ORDER), True)
+    return expr.func(*args, evaluate=False) if expr.is_Pow or expr.func in _PLAIN else expr.func(*args)
 
 
 class Axis(NamedTuple):
@@ -191,6 +207,10 @@ class RowProduct(Numerical):
 
     @property
     def free_symbols(self) -> set[sp.Symbol]:
+        return set(self._symbols)
+
+    @cached_property
+    def _symbols(self) -> set[sp.Symbol]:
         return self.args[0].free_symbols - {column(j) for j in range(len(self.args[1].value.columns))}
 
     def _sympystr(self, printer: Any) -> str:
@@ -230,13 +250,13 @@ class Pending(Numerical):
     @classmethod
     def of(cls, weight: sp.Expr, factor: sp.Expr, cell: Sequence[Axis]) -> "Pending":
         """The integral with its variables renamed by position, so that equal integrals cancel."""
-        inner = (weight * factor).atoms(Pending)
+        inner = weight.atoms(Pending) | factor.atoms(Pending)
         depth = 1 + max((-axis.variable.dummy_index // 1000 for p in inner for axis in p.cell), default=0)
         names = {
             axis.variable: type(axis.variable)("tuvw"[i % 4] + "'" * (i // 4 + depth - 1), -1000 * depth - i)
             for i, axis in enumerate(cell)
         }
-        return cls(weight, factor, *(sp.Tuple(*axis) for axis in cell)).xreplace(names)
+        return renamed(cls(weight, factor, *(sp.Tuple(*axis) for axis in cell)), names)
 
     @property
     def weight(self) -> sp.Expr:

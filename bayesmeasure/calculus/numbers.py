@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Held, Pending, Positive
+from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Held, Pending, Positive, renamed
 from bayesmeasure.errors import MeasureError
 
 #: Factorials and powers of numbers are written out up to this size while work is under way.
 WRITTEN_OUT = 2000
 _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.loggamma, sp.rf)
+_SPECIAL = (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
 _INCOMPLETE = (sp.lowergamma, sp.uppergamma)
 
 
@@ -48,6 +49,19 @@ class Estimate(float):
 
     def __str__(self) -> str:
         return repr(float(self))  # other libraries parse the str of a float
+
+
+class Estimates(np.ndarray):
+    """A float array whose single entries are `Estimate`s. Anything computed from it is a plain array of floats."""
+
+    error: np.ndarray | None = None
+
+    def __getitem__(self, index: Any) -> Any:
+        value = np.asarray(self)[index]
+        return Estimate(value, self.error[index]) if self.error is not None and np.ndim(value) == 0 else value
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
 
 
 def is_number(value: object) -> bool:
@@ -166,6 +180,33 @@ def _held(number: sp.Rational) -> sp.Expr:
     return sp.sign(number) * Held(abs(Fraction(number.p, number.q)))
 
 
+def times(*factors: sp.Expr) -> sp.Expr:
+    """The product. `sp.Mul` evaluates every power in it afresh; this does so only where factors can combine."""
+    groups: dict[Any, list[sp.Expr]] = {}
+    for factor in (part for whole in factors for part in sp.Mul.make_args(whole)):
+        base, exponent = factor.as_base_exp()
+        plain = factor.is_Number or (base.is_Number and factor.is_Pow)
+        groups.setdefault(None if plain else (base, exponent.as_coeff_Mul()[1]), []).append(factor)
+    parts = [
+        p
+        for group in groups.values()
+        for p in (sp.Mul.make_args(sp.Mul(*group)) if len(group) > 1 else group)
+    ]
+    numbers, others = (
+        [p for p in parts if p.is_Number and p is not sp.S.One],
+        [p for p in parts if not p.is_Number],
+    )
+    if (
+        len(others) < 2
+        or len(numbers) > 1
+        or not all(n.is_Rational and n for n in numbers)
+        or sp.zoo in others
+        or sp.I in others
+    ):
+        return others[0] if len(others) == 1 and not numbers else sp.Mul(*parts)
+    return sp.Mul._from_args(numbers + sorted(others, key=CANONICAL_ORDER), True)
+
+
 def power(base: Any, exponent: Any) -> sp.Expr:
     """base**exponent, held where writing it out would take long."""
     base, exponent = sp.S(base), sp.S(exponent)
@@ -174,13 +215,35 @@ def power(base: Any, exponent: Any) -> sp.Expr:
             exponent = _held(exponent)
     elif base is sp.S.Zero and exponent.is_number and (value := as_fraction(exponent)) is not None:
         return base ** sp.sign(value)
-    return sp.Pow(base, exponent)
+    inert = (base.is_Symbol or (base.is_Add and base.free_symbols)) and not base.has(*_SPECIAL)
+    return sp.Pow(base, exponent, evaluate=not inert or exponent in (0, 1) or exponent.has(*_SPECIAL))
+
+
+def _polynomial_beta(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
+    """An incomplete Beta integral with whole parameters and rational ends: a binomial tail, which is rational."""
+    if not (a.is_Integer and b.is_Integer and low.is_Rational and high.is_Rational) or min(a, b) < 1:
+        return None
+    if (n := int(a + b) - 1) > WRITTEN_OUT or n * max(low.q, high.q).bit_length() > 10 * WRITTEN_OUT:
+        return None
+
+    def tail(x: sp.Rational) -> sp.Rational:
+        return sp.Rational(
+            sum(math.comb(n, j) * x.p**j * (x.q - x.p) ** (n - j) for j in range(a, n + 1)), x.q**n
+        )
+
+    return (tail(high) - tail(low)) / (a * math.comb(n, int(a)))
 
 
 def build(function: Any, *args: Any) -> Any:
     """function(*args), held where writing it out would take long. Use it for Γ, factorials and the like."""
     if function is sp.Pow:
         return power(*args)
+    if function is sp.Mul:
+        return times(*args)
+    if function is sp.exp and args[0].free_symbols and not args[0].has(sp.log, *_SPECIAL):
+        return sp.exp(args[0], evaluate=False)
+    if function is sp.betainc and (value := _polynomial_beta(*map(sp.S, args))) is not None:
+        return value
     if function is Positive:
         return args[0] if args[0].is_Atom and args[0].is_positive else Positive(args[0])
     if function in _FACTORIALS:
@@ -194,10 +257,18 @@ def build(function: Any, *args: Any) -> Any:
     return function(*args)
 
 
+def _is_renaming(expr: sp.Basic, values: Mapping[Any, Any]) -> bool:
+    alike = all(a.is_Symbol and b.is_Symbol and a._assumptions0 == b._assumptions0 for a, b in values.items())
+    new = set(values.values()) if alike else set()
+    return len(new) == len(values) and not expr.has_xfree(new)
+
+
 def substitute(expr: Any, values: Mapping[Any, Any]) -> Any:
     """`expr` with subexpressions replaced, like `xreplace`, but rebuilt through `build`."""
     if not values:
         return expr
+    if _is_renaming(expr, values):
+        return renamed(expr, values)
     done: dict[sp.Basic, sp.Basic] = dict(values)
 
     def visit(node: sp.Basic) -> sp.Basic:

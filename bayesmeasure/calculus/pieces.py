@@ -6,6 +6,7 @@ only adds constraints, and no Dirac delta ever enters a formula.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
@@ -17,11 +18,11 @@ from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, cases_of, nodes_
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, positive, zero
 from bayesmeasure.calculus.facts import Facts, facts_of, linear_form, narrowed
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Label, Numerical, Singular, Variable
-from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.numbers import substitute, times
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of, known_range, solve
 
-_MOST_RESIDUES = 360
+_MOST_RESIDUES, _FEW_FLOORS = 360, 8
 
 
 class Piece(NamedTuple):
@@ -57,7 +58,7 @@ class Piece(NamedTuple):
         return self._replace(where=tuple(c for c in self.where if c != constraint))
 
     def times(self, factor: sp.Expr) -> "Piece":
-        return self._replace(weight=self.weight * factor)
+        return self._replace(weight=times(self.weight, sp.S(factor)))
 
     def renamed(self) -> "Piece":
         """The same measure with fresh variables."""
@@ -71,7 +72,7 @@ class Piece(NamedTuple):
         return Piece(
             self.variables + other.variables,
             self.where + other.where,
-            self.weight * other.weight,
+            times(self.weight, other.weight),
             self.point + other.point,
         )
 
@@ -90,6 +91,17 @@ def defined(where: Conjunction, values: Mapping[Any, Any]) -> Iterator[Constrain
     for constraint in where:
         after = constraint.at(values)
         yield positive(0) if after.expr.has(sp.nan, sp.zoo, sp.I) else after
+
+
+def constant_apart(weight: sp.Expr, variables: Iterable[sp.Symbol], facts: Facts) -> tuple[sp.Expr, sp.Expr]:
+    """A weight as constant · varying, both ≥ 0 where the facts hold: −1/x on x < 0 is 1 · (−1/x)."""
+    constant, varying = weight.as_independent(*variables, as_Add=False)
+    for factor in (constant, varying):
+        if -1 not in (signs := facts.signs(factor)):
+            return constant, varying
+        if 1 not in signs:
+            return -constant, -varying
+    return sp.S.One, weight
 
 
 def few_values(piece: Piece, x: Variable, facts: Facts, most: int) -> range | None:
@@ -158,7 +170,8 @@ def _without_rounding(piece: Piece, node: sp.Expr, facts: Facts) -> list[Piece]:
     """⌊u⌋ is the integer j with j ≤ u < j + 1, and the other roundings follow from it."""
     u = node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[0]
     side = -1 if isinstance(node, sp.ceiling) else 1
-    whole, rest = [], []
+    whole: list[sp.Expr] = []
+    rest: list[sp.Expr] = []
     for term in sp.Add.make_args(sp.expand_mul(side * u)):
         (whole if term.is_integer else rest).append(term)
     fraction, j = sp.Add(*rest), Discrete("j")
@@ -166,12 +179,34 @@ def _without_rounding(piece: Piece, node: sp.Expr, facts: Facts) -> list[Piece]:
         rounded, more = side * (sp.Add(*whole) + sp.floor(fraction)), Piece()
     elif not fraction.has(Continuous, Singular, Counted) and (parts := _residues(piece, fraction, facts)):
         return parts
+    elif (
+        values := _few_floors(fraction, facts.given(*(c for c in piece.where if not c.expr.has(node))))
+    ) is not None:
+        cases = [piece.at({node: _rounded(node, u, side * (sp.Add(*whole) + k))}) for k in values]
+        return [
+            part.within(nonnegative(fraction - k), positive(k + 1 - fraction))
+            for part, k in zip(cases, values, strict=True)
+        ]
     else:
         rounded = side * (sp.Add(*whole) + j)
         more = Piece((j,), (nonnegative(fraction - j), positive(j + 1 - fraction)))
+    return [piece.at({node: _rounded(node, u, rounded)}).then(more)]
+
+
+def _rounded(node: sp.Expr, u: sp.Expr, whole: sp.Expr) -> sp.Expr:
+    """The value of a rounding node, given the integer that u rounds to."""
     if isinstance(node, sp.Mod | sp.frac):
-        rounded = sp.expand_mul((u - rounded) * (node.args[1] if isinstance(node, sp.Mod) else 1))
-    return [piece.at({node: rounded}).then(more)]
+        return sp.expand_mul((u - whole) * (node.args[1] if isinstance(node, sp.Mod) else 1))
+    return whole
+
+
+def _few_floors(u: sp.Expr, facts: Facts) -> range | None:
+    """The values of ⌊u⌋, if the facts keep u within a few units of 0."""
+    if not (facts.is_nonnegative(u + _FEW_FLOORS) and facts.is_nonnegative(_FEW_FLOORS - u)):
+        return None
+    steps = range(-_FEW_FLOORS, _FEW_FLOORS + 2)
+    first = bisect_left(steps, True, key=lambda k: not facts.is_nonnegative(u - k)) - 1
+    return steps[max(first, 0) : bisect_left(steps, True, key=lambda k: facts.is_positive(k - u))]
 
 
 def _used_up(piece: Piece, constraint: Constraint, facts: Facts) -> list[Piece] | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.constraints import positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
@@ -79,6 +80,7 @@ def differ(a: sp.Expr, b: sp.Expr, inexact: bool) -> bool:
     return bool(abs(centre) > radius)
 
 
+@allowance()
 def agree(piece: Piece, a: sp.Expr, b: sp.Expr, facts: Facts, inexact: bool = False) -> Finding:
     """Whether a = b almost everywhere on the piece's region, for all parameters that the facts allow."""
     if a == b:

@@ -6,11 +6,13 @@ whether a region is null, with no tolerance.
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, permutations
 from typing import NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, indicator_of, nonnegative, positive
 from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
@@ -145,17 +147,17 @@ def cells(where: Conjunction, variables: Sequence[Variable], facts: Facts) -> li
     ]
 
 
+@allowance()
 def boxed(piece: Piece, facts: Facts, first: Variable | None = None) -> list[tuple[Cell, sp.Expr]]:
     """Cells that cover a piece, each with an indicator for the constraints that could not be solved."""
-    movable = [v for v in piece.variables if v != first]
-    for order in islice(permutations(movable), 6):
-        try:
-            found = cells(piece.where, [first, *order] if first is not None else order, facts)
-            return [(cell, sp.S.One) for cell in found]
-        except Unsolved:
-            continue
+    leading, movable = [] if first is None else [first], [v for v in piece.variables if v != first]
+    with suppress(Exhausted), allowance(FOR_CLOSED_FORM / 2):
+        for order in islice(permutations(movable), 6):
+            with suppress(Unsolved):
+                return [(cell, sp.S.One) for cell in cells(piece.where, [*leading, *order], facts)]
     own = set(piece.variables)
-    kept, loose = [], []
+    kept: list[Constraint] = []
+    loose: list[Constraint] = []
     for c in piece.where:
         involved = c.expr.free_symbols & own
         plain = c.relation in ALLOWED and not nodes_in([c.expr], BRANCHING + ROUNDING, own)
@@ -164,15 +166,21 @@ def boxed(piece: Piece, facts: Facts, first: Variable | None = None) -> list[tup
         )
         (kept if simple or not involved else loose).append(c)
     indicator = indicator_of([tuple(loose)])
-    return [(cell, indicator) for cell in cells(tuple(kept), [first] * (first is not None) + movable, facts)]
+    return [(cell, indicator) for cell in cells(tuple(kept), leading + movable, facts)]
 
 
-def shadow(piece: Piece, facts: Facts) -> Iterator[Conjunction]:
+@allowance()
+def shadow(piece: Piece, facts: Facts) -> list[Conjunction]:
     """The values of the parameters for which the piece's region is not null, as a union with overlaps.
 
     Raises `Unsolved` if that cannot be told.
     """
-    return (where for where, _ in _search(Piece(piece.variables, piece.where), facts))
+    union = []
+    for where, _ in _search(Piece(piece.variables, piece.where), facts):
+        if not where:  # for all parameters, so the other cases add nothing
+            return [()]
+        union.append(where)
+    return union
 
 
 def is_null(piece: Piece, facts: Facts) -> bool:
@@ -190,6 +198,7 @@ def is_possible(where: Conjunction, facts: Facts) -> bool:
         return True
 
 
+@allowance()
 def example(piece: Piece, facts: Facts, seed: int = 0) -> dict[sp.Symbol, sp.Expr] | None:
     """Values of the variables and parameters at a point of the region, None if it is null, or `Unsolved`.
 

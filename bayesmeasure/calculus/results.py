@@ -13,6 +13,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.allowance import allowance, check, paused
 from bayesmeasure.calculus.constraints import (
     Case,
     Conjunction,
@@ -24,7 +25,7 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
 from bayesmeasure.calculus.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
-from bayesmeasure.calculus.nodes import Held, Numerical, Pending, Positive, Variable
+from bayesmeasure.calculus.nodes import Held, Inverse, Numerical, Pending, Positive, Variable
 from bayesmeasure.calculus.numbers import Estimate, substitute
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
@@ -34,6 +35,7 @@ _INFINITE = (sp.oo, -sp.oo, sp.nan)
 _LARGEST_WRITTEN_OUT = 20_000
 
 
+@allowance()
 def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
     """Cases that add up, as disjoint cases that cover all values of the parameters."""
     live = []
@@ -53,10 +55,12 @@ def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
     return [Case(value, (c, *where)) for c, found in sides for value, where in found]
 
 
+@allowance()
 def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
     """The sum of the cases as one tidy expression, a `Piecewise` if the parameters decide which apply."""
     groups: dict[sp.Expr, list[Conjunction]] = {}
     for value, where in partition(cases, facts):
+        check()
         groups.setdefault(tidy(value, facts.given(*where)), []).append(shortened(where, facts))
     # The last branch needs no condition, so it goes to the plainest value.
     *branches, (last, _) = sorted(groups.items(), key=lambda group: (group[0] == 0, group[0] in _INFINITE))
@@ -79,6 +83,7 @@ def shortened(where: Conjunction, facts: Facts) -> Conjunction:
 
 
 @lru_cache(maxsize=256)
+@paused()
 def _value(node: sp.Expr, digits: int | None) -> Ball:
     return numeric.value(node, digits)
 
@@ -176,7 +181,11 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
     if expr.free_symbols or not (inexact or digits or expr.has(Numerical)):
         if digits is not None:
             raise MeasureError(f"digits= needs a number, but the result depends on {expr.free_symbols}.")
-        return formula(expr, inexact)
+        if any(root.free_symbols for root in expr.atoms(Inverse)):
+            raise UndecidedError(
+                "The answer rests on a root that has no closed form. Substitute numbers for the symbols first."
+            )
+        return formula(_comparable(expr), inexact)
     mp = context()
     centre, radius = ball = approximate(expr, digits)
     if mp.isinf(centre):
@@ -194,6 +203,18 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
         return sp.Float._new(centre._mpf_, 53)
     value = float(centre)
     return Estimate(value, float(radius) + math.ulp(value)) if estimated else value
+
+
+def _comparable(expr: sp.Expr) -> sp.Expr:
+    """`expr` with √|u| and log|u| in its conditions, since SymPy tests each even where another has ruled u < 0 out."""
+    tests = expr.atoms(sp.Rel) if expr.has(sp.Piecewise) else set()
+    real = {
+        node: node.func(sp.Abs(node.args[0]), *node.args[1:])
+        for test in tests
+        for node in test.atoms(sp.Pow, sp.log)
+        if not (node.is_Pow and node.exp.is_integer) and not facts_of().is_nonnegative(node.args[0])
+    }
+    return expr.xreplace({test: test.xreplace(real) for test in tests}) if real and len(tests) > 1 else expr
 
 
 def _shown(ball: Ball) -> str:

@@ -9,9 +9,10 @@ from itertools import permutations
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Positive
-from bayesmeasure.calculus.numbers import fold, power
+from bayesmeasure.calculus.numbers import fold, power, times
 
 _ONE = sp.S.One
 
@@ -42,6 +43,7 @@ def terms_in(expr: sp.Expr, *symbols: sp.Basic) -> dict[sp.Expr, sp.Expr]:
     """`expr` as {term in the symbols: coefficient free of them}, multiplied out only as far as needed."""
     if expr.free_symbols.isdisjoint(symbols):
         return {_ONE: expr}
+    check()
     if expr.is_Add:
         parts: dict[sp.Expr, list[sp.Expr]] = {}
         for arg in expr.args:
@@ -160,7 +162,7 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
     for term in [term for term in exponent if isinstance(term, sp.log)]:
         take(term.args[0], exponent.pop(term))
     powers = {base: p for base, total in powers.items() if (p := fold(sp.S(total))) != 0}
-    return Shape(x, sp.Mul(*constants), powers, exponent)
+    return Shape(x, times(*constants), powers, exponent)
 
 
 def _split_varying_logs(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:

@@ -11,7 +11,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, Relation, nonnegative, positive, zero
-from bayesmeasure.calculus.facts import ALLOWED, NONZERO, Facts, is_constant, narrowed
+from bayesmeasure.calculus.facts import ALLOWED, NEGATIVE, NONZERO, POSITIVE, Facts, is_constant, narrowed
 from bayesmeasure.calculus.nodes import ARGUMENT, Held, Inverse, Numerical
 from bayesmeasure.calculus.numbers import fold, power, substitute
 from bayesmeasure.calculus.shape import linear, polynomial, terms_in
@@ -20,6 +20,8 @@ Union = list[Conjunction]
 _Step = Callable[[Facts], Union]
 _BY_SIGN = {1: positive, 0: zero, -1: lambda expr: positive(-expr)}
 _MOST_HALF_PERIODS = 64
+#: These jump at poles which the signs of their slopes do not show.
+_WITH_POLES = (sp.tan, sp.cot, sp.sec, sp.csc)
 #: function: (direction, inverse, the ends of its range)
 _MONOTONE = {
     sp.exp: (1, sp.log, 0, sp.oo),
@@ -137,6 +139,7 @@ def _solve(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Uni
         _as_function_of_one_term,
         _by_logarithms,
         _through_inner_function,
+        _by_squaring,
         _by_monotony,
     ):
         try:
@@ -345,7 +348,10 @@ def _by_logarithms(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts
     if len(terms) == 2 and constant == 0:
         (first, a), (second, b) = terms.items()
         if facts.is_positive(first) and facts.is_positive(second):
-            return _solve(a * sp.powsimp(first / second) + b, relation, x, facts)
+            ratio = sp.powsimp(first / second)
+            # Clearing the denominator of a product would only lead back here.
+            method = _by_monotony if ratio.is_Mul and x in sp.denom(ratio).free_symbols else _solve
+            return method(a * ratio + b, relation, x, facts)
     raise Unsolved
 
 
@@ -373,6 +379,30 @@ def _through_inner_function(expr: sp.Expr, relation: Relation, x: sp.Symbol, fac
     raise Unsolved
 
 
+def _by_squaring(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    """Where a√u and v differ in sign, a√u + v has the sign of a · (a²u − v²)."""
+    roots = [p for p in expr.atoms(sp.Pow) if x in p.free_symbols and not p.exp.is_Integer]
+    if len(roots) != 1 or roots[0].exp != sp.S.Half or sp.count_ops(expr) > 40:
+        raise Unsolved
+    u, z = roots[0].base, sp.Dummy()
+    if (line := linear(expr.xreplace({roots[0]: z}), z)) is None or x in line[0].free_symbols:
+        raise Unsolved
+    a, v = line
+    if (side := {POSITIVE: 1, NEGATIVE: -1}.get(facts.signs(a))) is None or not v.is_polynomial(x):
+        raise Unsolved
+
+    def then(sign: int, known: Facts) -> Union:
+        return (
+            _if(side, relation)
+            if sign == side
+            else _solve(side * sp.expand(a**2 * u - v**2), relation, x, known)
+        )
+
+    return _in_turn(
+        [lambda known: _solve(u, ">=", x, known), lambda known: _by_sign(v, x, known, then)], facts
+    )
+
+
 def _open_range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[Constraint]:
     return [positive(gap) for gap, end in ((x - low, low), (high - x, high)) if not end.is_infinite]
 
@@ -380,8 +410,10 @@ def _open_range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[Constraint]:
 def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
     """g(x) = y, where g has no inverse in closed form: between its turning points it has a numerical one."""
     constant, g = expr.as_independent(x, as_Add=True)
-    if g.free_symbols != {x} or g.has(Numerical) or CLOSED_FORM in facts.constraints:
+    if g.free_symbols != {x} or g.has(Numerical, *_WITH_POLES) or CLOSED_FORM in facts.constraints:
         raise Unsolved
+    if x.is_integer and is_constant(constant) and all(end.is_finite for end in known_range(x, facts)):
+        raise Unsolved  # trying each integer is exact, also where one of them is the root
     y, slope, union = -constant, g.diff(x), []
     for direction, rising in ((1, nonnegative(slope)), (-1, positive(-slope))):
         for stretch in _solve(*rising, x, facts.given(CLOSED_FORM)):
@@ -394,6 +426,9 @@ def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) 
             bottom, top = (limit(g, x, low, 1), limit(g, x, high, -1))[::direction]
             if sp.nan in (bottom, top):
                 raise Unsolved
+            if bottom.is_finite and top.is_finite and not known.is_positive(top - bottom):  # g is constant
+                union += [stretch + where for where in _solve(bottom - y, relation, x, known)]
+                continue
             # A limit at an infinite end of the stretch is approached, and not attained.
             ends = zip((y - bottom, top - y), (bottom, top), (low, high)[::direction], (1, -1), strict=True)
             limits = [

@@ -10,7 +10,7 @@ import sympy as sp
 from bayesmeasure.calculus.numeric import roots, sums  # noqa: F401 (they add their rules to the compiler)
 from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Frame
 from bayesmeasure.calculus.numeric.compiler import Compiler
-from bayesmeasure.calculus.numeric.products import BLOCK
+from bayesmeasure.calculus.numeric.products import BLOCK, factors
 
 
 def function(expr: sp.Basic, symbols: Sequence[sp.Symbol]) -> Callable[..., np.ndarray]:
@@ -25,7 +25,9 @@ def log_function(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..., n
 
 @lru_cache(maxsize=128)
 def _compiled(expr: sp.Basic, symbols: tuple[sp.Symbol, ...], log: bool) -> Callable[..., np.ndarray]:
-    node = Compiler(symbols)(expr)
+    # Γ(x + a)/Γ(x) keeps its digits at large x only as one factor.
+    ratios = (m for m in expr.atoms(sp.Mul) if any(isinstance(f, sp.gamma | sp.factorial) for f in m.args))
+    node = Compiler(symbols)(expr.xreplace({m: sp.Mul(*factors(m), evaluate=False) for m in ratios}))
 
     def evaluate(*args: Any) -> np.ndarray:
         arrays = np.broadcast_arrays(*(np.asarray(arg, dtype=float) for arg in args))

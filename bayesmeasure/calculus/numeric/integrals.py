@@ -12,7 +12,7 @@ from bayesmeasure.calculus import asymptotics
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending, RowProduct
-from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.numbers import substitute, times
 from bayesmeasure.calculus.numeric.arithmetic import Formula, Frame, Logged, Node
 from bayesmeasure.calculus.numeric.compiler import Compiler, rule
 from bayesmeasure.calculus.numeric.effort import metered
@@ -117,7 +117,7 @@ def _in_one(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
 
 
 def _in_several(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
-    fit, whole = fitted(weight, cell), fitted(weight * factor, cell)
+    fit, whole = fitted(weight, cell), fitted(times(weight, factor), cell)
     # The rules of the weight are tried first, since other questions share them.
     attempts = [(fit, factor), *([] if factor == 1 else [(whole, sp.S.One)])]
     if len(cell) > 3 and (levels := two_levels(weight, factor, cell)) is not None:

@@ -39,6 +39,9 @@ def factors(expr: sp.Expr) -> list[sp.Expr]:
         elif isinstance(node, sp.exp):
             for term in sp.Add.make_args(node.exp):
                 exponents.setdefault(frozenset(term.free_symbols), []).append(term)
+        elif isinstance(node, sp.betainc) and sp.Add(*node.args[:2]).free_symbols:
+            a, b, whole = (sp.gamma(z, evaluate=False) for z in (*node.args[:2], sp.Add(*node.args[:2])))
+            found += [sp.betainc_regularized(*node.args), a, b, sp.Pow(whole, -1, evaluate=False)]
         elif node is not sp.S.One:
             found.append(node)
     return _paired(found) + [sp.exp(sp.Add(*terms), evaluate=False) for terms in exponents.values()]
@@ -109,6 +112,14 @@ class Deviations(Node):
         )
 
 
+def _sum_of_logs(values: Array) -> np.ndarray | None:
+    """Σ log along each row, with one logarithm for eight values. None if their product might leave the floats."""
+    values = np.asarray(values)
+    if values.ndim != 2 or values.shape[1] % 8 or not 1e-35 < values.min() <= values.max() < 1e35:
+        return None
+    return np.log(values.reshape(len(values), 8, -1).prod(axis=1)).sum(axis=1)
+
+
 class Likelihood(Node):
     """∏ factor over rows of data. What holds no column, or no variable, is computed once."""
 
@@ -123,6 +134,7 @@ class Likelihood(Node):
         self.whole: list[Node] = []
         self.of_data: list[tuple[Node, sp.Expr]] = []
         self.varying: list[tuple[Node, sp.Expr]] = []
+        self.polynomial: set[Node] = set()
         self.separable: list[tuple[Node, sp.Expr]] = []
         for part in factors(factor):
             symbols = compile.symbols(part)
@@ -139,6 +151,8 @@ class Likelihood(Node):
                 self.whole.append(node)
             else:
                 self.varying.append((compile(base), p))
+                if rows.counts is None and base.is_polynomial() and p.is_Rational and abs(p) < 20:
+                    self.polynomial.add(self.varying[-1][0])
         self.operations = 4 + sum(1 for _ in sp.preorder_traversal(factor)) // 2
         self._exponents: dict[sp.Expr, np.ndarray] = {}
 
@@ -171,6 +185,13 @@ class Likelihood(Node):
                 )
                 for j, (node, exponent) in enumerate(terms):
                     p = self.exponent(exponent)[rows]
+                    if (
+                        along_rows
+                        and node in self.polynomial
+                        and (quick := _sum_of_logs(node.value(frame))) is not None
+                    ):
+                        sums[j, block, i] = p[0] * quick
+                        continue
                     log = np.broadcast_to(
                         node.log(frame)[1], (*shape, len(p)) if along_rows else (len(p), *shape)
                     )
@@ -180,9 +201,13 @@ class Likelihood(Node):
                         total = np.where(p == 0, 0.0, log * p).sum(axis=1)
                     sums[j, block, i] = total
                 if (off := excluded(nodes, frame)) is not False:
-                    off = np.broadcast_to(off, log.shape if along_rows else log.T.shape)
+                    size = len(self.counts[rows])
+                    off = np.broadcast_to(off, (*shape, size) if along_rows else (size, *shape))
                     outside[block] |= off.any(axis=int(along_rows))
-        return np.where(outside, -np.inf, sums.sum(axis=2).sum(axis=0)), np.abs(sums).sum(axis=(0, 2))
+        rounded = sum(abs(float(p)) * self.length for node, p in terms if node in self.polynomial)
+        return np.where(outside, -np.inf, sums.sum(axis=2).sum(axis=0)), np.abs(sums).sum(
+            axis=(0, 2)
+        ) + rounded
 
     @cached_property
     def _of_data(self) -> tuple[Array, Array]:

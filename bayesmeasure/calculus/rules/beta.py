@@ -31,8 +31,8 @@ def beta_integral(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr, known: In
     if not (known.is_positive(a) and known.is_positive(b)):
         return None
     if high == 1:  # a tail is written from its own end, so that it keeps its digits
-        return sp.betainc(b, a, 0, factored(1 - low))
-    return sp.betainc(a, b, low, high)
+        return build(sp.betainc, b, a, 0, factored(1 - low))
+    return build(sp.betainc, a, b, low, high)
 
 
 def _is_elementary(integral: Integral, exponents: list[sp.Expr]) -> bool:

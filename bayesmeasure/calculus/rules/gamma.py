@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import build, fold, power, substitute
+from bayesmeasure.calculus.numbers import build, fold, power, substitute, times
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral
 from bayesmeasure.calculus.rules.powers import power_integral
@@ -48,7 +48,7 @@ def gamma_integral(s: sp.Expr, rate: sp.Expr, low: sp.Expr, high: sp.Expr, known
     else:
         beyond = 0 if high is sp.oo else build(sp.uppergamma, s, fold(rate * high))
         part = build(sp.uppergamma, s, fold(rate * low)) - beyond
-    return part * power(rate, -s)
+    return times(part, power(rate, -s))
 
 
 def gamma(integral: Integral) -> sp.Expr | None:
@@ -106,9 +106,9 @@ def gamma_race(integral: Integral) -> sp.Expr | None:
     if a.has(x) or c.has(x) or not all(map(integral.is_positive, (a, c, s, r))):
         return None
     share = (
-        sp.betainc(a, s, 0, c / (c + r))
+        build(sp.betainc, a, s, 0, c / (c + r))
         if isinstance(part, sp.lowergamma)
-        else sp.betainc(s, a, 0, r / (c + r))
+        else build(sp.betainc, s, a, 0, r / (c + r))
     )
     return build(sp.gamma, fold(a + s)) * power(r, -s) * share
 

@@ -40,7 +40,7 @@ def _falling(n: sp.Expr, j: int) -> sp.Expr:
 
 def _beta_share(a: sp.Expr, b: sp.Expr, x: sp.Expr, upper: bool) -> sp.Expr:
     a, b = fold(a), fold(b)
-    part = sp.betainc(a, b, 0, factored(x)) if upper else sp.betainc(b, a, 0, factored(1 - x))
+    part = build(sp.betainc, a, b, 0, factored(x)) if upper else build(sp.betainc, b, a, 0, factored(1 - x))
     return part / beta_function(a, b)
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
@@ -33,6 +34,7 @@ def multiply(p: Polynomial, q: Polynomial) -> Polynomial:
     """The product of two polynomials."""
     parts: dict[int, list[sp.Expr]] = {}
     for i, a in p.items():
+        check()
         for j, b in q.items():
             parts.setdefault(i + j, []).append(a * b)
     return _added(parts)

@@ -1,10 +1,12 @@
 """∫ Σ cᵢfᵢ = Σ cᵢ ∫ fᵢ, and ∫ over an interval is the sum over its parts."""
 
 import math
+from collections.abc import Iterable
 
 import sympy as sp
 
 from bayesmeasure.calculus.facts import NONPOSITIVE
+from bayesmeasure.calculus.nodes import Variable
 from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite, is_whole, total
 from bayesmeasure.calculus.rules.ends import divergence
@@ -61,6 +63,11 @@ def signed_bases(integral: Integral) -> sp.Expr | None:
     return None
 
 
+def _tied(bases: Iterable[sp.Expr], integral: Integral) -> bool:
+    """Whether another variable enters, so that multiplying out would leave it a long, awkward sum."""
+    return any(base.atoms(Variable) - {integral.x} for base in bases)
+
+
 def polynomial_factor(integral: Integral) -> sp.Expr | None:
     """Multiply out the polynomial factors, in powers of a linear base of the rest."""
     lines = {base: line for base in integral.others if (line := integral.line(base))}
@@ -75,7 +82,7 @@ def polynomial_factor(integral: Integral) -> sp.Expr | None:
     side, root = lines.get(base, (1, sp.S.Zero))
     rest = integral.without(*integral.polynomial_bases)
     degree = sum(integral.powers[factor] for factor in integral.polynomial_bases)
-    if degree > _MOST_WITH_FLOATS and integral.is_numerical:
+    if degree > _MOST_WITH_FLOATS and (integral.is_numerical or _tied(integral.polynomial_bases, integral)):
         return None
     if degree > 4:
         rest.times_power(base, degree).value()  # decline before the work of multiplying out
@@ -87,7 +94,11 @@ def sums(integral: Integral) -> sp.Expr | None:
     """Multiply out the sums that are not polynomials, such as mixtures."""
     factors = {base: p for base, p in integral.others.items() if base.is_Add and p.is_Integer and p > 0}
     count = math.prod(math.comb(len(base.args) + p - 1, p) for base, p in factors.items())
-    if not factors or count > _MOST_TERMS or (count > _MOST_WITH_FLOATS and integral.is_numerical):
+    if (
+        not factors
+        or count > _MOST_TERMS
+        or (count > _MOST_WITH_FLOATS and (integral.is_numerical or _tied(factors, integral)))
+    ):
         return None
     rest = integral.without(*factors).integrand
     terms = terms_in(sp.Mul(*(base**p for base, p in factors.items())), integral.x)

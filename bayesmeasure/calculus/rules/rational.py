@@ -8,6 +8,7 @@ import sympy as sp
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.ratios import factored
+from bayesmeasure.calculus.rules.cases import sign
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import (
     Integral,
@@ -139,15 +140,20 @@ def rational(integral: Integral) -> sp.Expr | None:
         else:
             slope = bases[base][1]
             terms.append(top.get(0, _ZERO) / slope * (sp.log(base) if j == 1 else base ** (1 - j) / (1 - j)))
-    return _at(sp.Add(*terms), x, integral.high) - _at(sp.Add(*terms), x, integral.low)
+    return _at(sp.Add(*terms), integral, integral.high) - _at(sp.Add(*terms), integral, integral.low)
 
 
-def _at(f: sp.Expr, x: sp.Symbol, end: sp.Expr) -> sp.Expr:
+def _at(f: sp.Expr, integral: Integral, end: sp.Expr) -> sp.Expr:
     """An antiderivative at an end where the integral converges, so that at ±∞ only its arctangents remain."""
+    x = integral.x
     if not end.is_infinite:
         return f.xreplace({x: end})
     angles = {node: sp.Dummy() for node in f.atoms(sp.atan) if x in node.free_symbols}
-    return sp.Add(*(f.xreplace(angles).diff(angle) for angle in angles.values())) * sp.sign(end) * sp.pi / 2
+    turns = (
+        f.xreplace(angles).diff(angle) * sign(node.args[0].diff(x), integral.facts)
+        for node, angle in angles.items()
+    )
+    return sp.Add(*turns) * sp.sign(end) * sp.pi / 2
 
 
 def square_root(integral: Integral) -> sp.Expr | None:

@@ -121,7 +121,9 @@ def monomial(integral: Integral) -> sp.Expr | None:
     low = power(integral.low, c) if integral.is_positive(integral.low) else near
     high = far if integral.high is sp.oo else power(integral.high, c)
     jacobian = power(x, fold((integral.powers.get(x, 0) + 1) / c - 1)) / (side * c)
-    return integral.of(rest * jacobian, *(low, high)[::side])
+    # Once is enough: a second time, the substitution would only undo itself.
+    once = integral.but(rules=tuple(rule for rule in integral.rules if rule is not monomial))
+    return once.of(rest * jacobian, *(low, high)[::side])
 
 
 def odds(integral: Integral) -> sp.Expr | None:

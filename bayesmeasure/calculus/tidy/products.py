@@ -9,7 +9,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, power
+from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, times
 from bayesmeasure.calculus.ratios import factors_of
 
 _ONE = sp.S.One
@@ -158,27 +158,27 @@ class Product:
     def shift_gammas(self, tops: dict[sp.Expr, tuple[sp.Expr, int]]) -> None:
         """Write each Γ(z) as Γ(z + n)/(z(z + 1)…(z + n − 1))."""
         gammas, self.gammas = self.gammas, {}
-        for z, times in gammas.items():
+        for z, count in gammas.items():
             top, steps = tops[z]
-            self.gammas[top] = self.gammas.get(top, 0) + times
-            for i in range(steps if times else 0):
-                self.take(fold(z + i), sp.Integer(-times), lowest_terms)
-        self.gammas = {z: times for z, times in self.gammas.items() if times}
+            self.gammas[top] = self.gammas.get(top, 0) + count
+            for i in range(steps if count else 0):
+                self.take(fold(z + i), sp.Integer(-count), lowest_terms)
+        self.gammas = {z: count for z, count in self.gammas.items() if count}
 
     def _absorb_neighbours(self) -> None:
         """Γ(z + 1)/z is Γ(z), and zΓ(z) is Γ(z + 1)."""
-        for z, times in list(self.gammas.items()):
+        for z, count in list(self.gammas.items()):
             del self.gammas[z]
             while z.free_symbols:
-                if self.powers.get(z - 1) == -times:
+                if self.powers.get(z - 1) == -count:
                     z -= 1
                     del self.powers[z]
-                elif self.powers.get(z) == times:
+                elif self.powers.get(z) == count:
                     del self.powers[z]
                     z += 1
                 else:
                     break
-            self.gammas[z] = self.gammas.get(z, 0) + times
+            self.gammas[z] = self.gammas.get(z, 0) + count
 
     def _absorb_minus_sign(self) -> None:
         """−(a − b) is b − a, unless a − b is known to be positive."""
@@ -235,7 +235,7 @@ class Product:
         self.shift_gammas(highest_of_each_class(self.gammas, LONGEST_SHIFT))
         self._absorb_neighbours()
         self._absorb_minus_sign()
-        factors = [sp.exp(self.inner(self.exponent)), *self._regrouped_gammas()]
+        factors = [build(sp.exp, sp.S(self.inner(self.exponent))), *self._regrouped_gammas()]
         by_exponent: dict[sp.Expr, sp.Expr] = {}
         for base, p in self.powers.items():
             p = self.inner(p)
@@ -243,7 +243,7 @@ class Product:
                 by_exponent[p] = by_exponent.get(p, _ONE) * base
             else:
                 factors.append(power(base, p))
-        product = sp.Mul(*factors)
+        product = times(*factors)
         for p, base in by_exponent.items():
             number = product.as_coeff_Mul()[0]
             n = sp.multiplicity(base, number) if number.is_Rational and number else 0

@@ -3,7 +3,7 @@
 import operator
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, cmp_to_key
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Label, Numerical
+from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Label, Numerical
 from bayesmeasure.calculus.numbers import exact, fold, is_number, power, substitute
 from bayesmeasure.calculus.results import formula, truth_of
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
@@ -24,6 +24,8 @@ from bayesmeasure.measures.finite.column import Column
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.printers import TexPrinter
+from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.spaces import names, results
@@ -37,15 +39,12 @@ MOST_TABULATED = 1000
 _MOST_STEPS = 128
 
 
-_IN_ORDER = cmp_to_key(sp.Basic.compare)
-
-
 def _add(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """a + b. One more coordinate goes straight to its place in a long sum, which SymPy would sort anew."""
     if a.is_Add and b.is_Symbol and all(term.is_Symbol for term in a.args):
-        place = bisect_left(a.args, _IN_ORDER(b), key=_IN_ORDER)
+        place = bisect_left(a.args, CANONICAL_ORDER(b), key=CANONICAL_ORDER)
         if b not in a.args[place : place + 1]:
-            return sp.Add(*a.args[:place], b, *a.args[place:], evaluate=False)
+            return sp.Add._from_args((*a.args[:place], b, *a.args[place:]), True)
     return a + b
 
 
@@ -270,7 +269,7 @@ class ChartedFunctions(Outcomes):
     def written(self, expr: sp.Basic, inexact: bool = False) -> Name:
         """A formula under the names of the coordinates."""
         plain = formula(expr, inexact or self.inexact).xreplace(self._printed_names)
-        return Name(str(plain), sp.latex(plain), names.RELATION)
+        return Name(text(plain), TexPrinter().doprint(plain), names.RELATION)
 
     def show_values(self, values: Formulas, name: Name, inexact: bool) -> Name:
         if (
