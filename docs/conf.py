@@ -1,5 +1,7 @@
 """Sphinx configuration. Build with ``sphinx-build -W -b html docs docs/_build/html``."""
 
+import re
+
 project = "bayesmeasure"
 
 extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
@@ -32,3 +34,16 @@ html_title = "bayesmeasure"
 html_static_path = ["_static"]
 html_css_files = ["notebooks.css"]
 html_show_copyright = False
+
+
+def _escape_bars(app, what, name, obj, options, lines):
+    """In a docstring a bar is mathematics, as in |f| ≤ g, and never the start of a substitution."""
+    is_example = False
+    for i, line in enumerate(lines):
+        is_example = line.lstrip().startswith(">>>") or (is_example and bool(line.strip()))
+        if not is_example:
+            lines[i] = re.sub(r"(``.*?``)|(?<![^\s(])\|(?=\S)", lambda found: found[1] or r"\|", line)
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", _escape_bars, priority=400)

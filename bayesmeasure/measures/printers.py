@@ -134,6 +134,9 @@ class TextPrinter(StrPrinter):
             *map(self._print, (members.sym, members.base_set, members.condition))
         )
 
+    def _print_Abs(self, size: sp.Abs) -> str:
+        return f"|{self._print(size.args[0])}|"
+
     def _print_And(self, both: sp.And) -> str:
         return self._operands(both, " and ")
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import integer
-from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.constraints import Conjunction, integer
+from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Label, Numerical, Positive, Singular, Variable
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import formula, present
@@ -20,6 +20,7 @@ from bayesmeasure.measures.components import components
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printers import TexPrinter, TextPrinter, compact
+from bayesmeasure.measures.recognition import canonical_pieces
 from bayesmeasure.measures.sets import as_set
 from bayesmeasure.text import latex_text
 
@@ -157,7 +158,15 @@ class Notation:
                 return self._measure(Power(form.factors[0], sp.Integer(len(factors))))
             return self.joined(factors, " ⊗ ", r" \otimes ", len(form.factors)) or self._atom(sp.S.One, ())
         if isinstance(form, Power):
-            factor, count = self._operand(form.factor), self.value(form.count)
+            count = self.value(form.count)
+            if form.columns and isinstance(rows := form.columns[0], sp.Range):
+                factor = self._operand(form.factor.at({form.symbols[0]: sp.Dummy("i", integer=True)}))
+                first, last = self.value(rows.start), self.value(rows.stop - 1)
+                return (
+                    self.choose(f"⊗[i = {first}, …, {last}] ", rf"\bigotimes_{{i={first}}}^{{{last}}} ")
+                    + factor
+                )
+            factor = self._operand(form.factor)
             if form.columns:
                 return self.choose(f"⊗[{count} rows] ", rf"\bigotimes_{{{count}\text{{ rows}}}} ") + factor
             exponent = count if form.count.is_Atom else self.bracketed(count)
@@ -188,6 +197,8 @@ class Notation:
         return self._times(weight, self.call("Dirac", self.point(point)))
 
     def _factor(self, c: sp.Expr) -> str:
+        if c.is_Mul and c.has(sp.Piecewise) and sp.count_ops(c) < 30:
+            c = sp.piecewise_fold(c)
         written = self.value(c)
         return self.bracketed(written) if c.is_Add and not written.replace(".", "").isdigit() else written
 
@@ -202,8 +213,9 @@ class Notation:
             except MeasureError:  # an infinite measure is shown piece by piece
                 terms = None
         if terms is None:
-            parts = [self._proportional(piece, form) for piece in form.pieces[:MOST_SHOWN]]
-            return self.joined(parts, " + ", " + ", len(form.pieces)) or "0"
+            pieces = _plainest(form)
+            parts = [self._proportional(piece, form, len(pieces) == 1) for piece in pieces[:MOST_SHOWN]]
+            return self.joined(parts, " + ", " + ", len(pieces)) or "0"
         parts = [
             self._atom(c * part.mass, points.coordinates(part.rows.key(0)))
             if isinstance(part, Listed) and len(part.rows) == 1
@@ -212,11 +224,10 @@ class Notation:
         ]
         return self.joined(parts, " + ", " + ", len(terms)) or "0"
 
-    def _proportional(self, piece: Piece, form: Form) -> str:
-        """A piece, without its normalising constant if that has no closed form."""
+    def _proportional(self, piece: Piece, form: Form, alone: bool) -> str:
+        """A piece, without its normalising constant if that has no closed form or a very long one."""
         constant, varying = piece.weight.as_independent(*piece.variables, as_Add=False)
-        alone = form.normalised and len(form.pieces) == 1 and piece.variables
-        if alone and constant.has(Numerical):
+        if alone and form.normalised and piece.variables and (constant.has(Numerical) or _is_long(constant)):
             return self.piece(
                 piece._replace(weight=varying), form.facts, prefix=self.choose("∝ ", r"\propto ")
             )
@@ -228,7 +239,7 @@ class Notation:
         """weight · base measure on a region, and the point whose law it is if that is not the variables."""
         if not piece.variables:
             return self._atom(piece.weight, piece.point) + self._where(piece)
-        piece = with_distinct_names(piece)
+        piece = with_distinct_names(piece._replace(where=_tightest(piece.where)))
         members = _support(piece, facts)
         if members is not None and _is_base(piece):
             if not isinstance(piece.point[0], Singular):
@@ -245,7 +256,9 @@ class Notation:
         return self.words("law of ") + self.point(piece.point) + self.words(" under ") + body
 
     def _differential(self, variable: Variable) -> str:
-        dx = self.choose("d", "d ") + self.value(variable)
+        name = self.value(variable)
+        is_word = len(text(variable).partition("_")[0]) > 2
+        dx = self.choose("d", "d ") + (self.bracketed(name) if is_word else name)
         if isinstance(variable, Continuous):
             return dx
         return (
@@ -254,6 +267,31 @@ class Notation:
 
     def _where(self, piece: Piece) -> str:
         return self.words(" where ") + self.conditions(piece) if piece.where else ""
+
+
+def _plainest(form: Form) -> Sequence[Piece]:
+    """The pieces, with an image on the line written by its own density where that is short."""
+    (piece, *others) = form.pieces or [Piece()]
+    is_image = form.dimension == 1 and not others and piece.variables and piece.point != piece.variables
+    if is_image and len(piece.variables) <= 3 and not piece.weight.has(Numerical):
+        with suppress(MeasureError):
+            own = canonical_pieces(form)
+            closed = all(len(p.variables) <= 1 and not p.weight.has(Numerical) for p in own)
+            if closed and len(own) <= 3 and sum(sp.count_ops(p.weight) for p in own) <= 40:
+                return own
+    return form.pieces
+
+
+def _tightest(where: Conjunction) -> Conjunction:
+    """The constraints without those that a later one in the same symbols implies."""
+    return tuple(
+        c
+        for i, c in enumerate(where)
+        if not any(
+            d.expr.free_symbols == c.expr.free_symbols and facts_of([d]).holds(c)
+            for d in where[i + 1 : i + 24]
+        )
+    )
 
 
 def _is_named(form: Form) -> bool:

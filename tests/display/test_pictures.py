@@ -132,7 +132,7 @@ def test_the_evidence_of_an_improper_prior_is_infinite_at_some_atoms():
 
 def test_a_kernel_is_drawn_where_it_is_defined_or_where_asked():
     assert legend(bm.plot(bm.Kernel(bm.Bernoulli))) == [f"p = 0.{k}" for k in (1, 3, 5, 7, 9)]
-    assert legend(bm.plot(bm.Kernel(lambda theta: bm.Normal(theta, 1)), at=[7, 9])) == ["θ = 7", "θ = 9"]
+    assert legend(bm.plot(lambda theta: stats.norm(theta, 1), at=[7, 9])) == ["θ = 7", "θ = 9"]
 
 
 def test_a_partition_numbers_each_outcome_by_its_atom():
@@ -180,6 +180,7 @@ def test_a_regression_function_is_drawn_through_draws():
         lambda: [tosses(bm.Dirac(HALF) / 2 + bm.Uniform(0, 1) / 2), 8],
         lambda: [bm.sigma(bm.maximum(*square()))],
         lambda: [sum(square())],
+        lambda: [bm.E((many := bm.joint(X=bm.Finite([1, 2, 3]) ** 30).X)[0], given=sum(many))],
         lambda: [bm.vector(*dice())],
         lambda: [sum(dice()) > 7],
         lambda: [bm.joint(X=bm.Finite(["a", "b"])).X],

@@ -36,6 +36,7 @@ CONTINUOUS = [
     ("halfcauchy", (), None),
     ("truncnorm", (-1, np.inf), None),
     ("gumbel_r", (), None),
+    ("vonmises", (2,), None),
 ]
 DISCRETE = [
     stats.bernoulli(0.3),
@@ -48,6 +49,7 @@ DISCRETE = [
     stats.randint(2, 7),
     stats.zipf(3),
     stats.logser(0.6),
+    stats.poisson_binom([0.1, 0.5, 0.75], loc=1),
     stats.rv_discrete(values=([1, 5, 6], [0.25, 0.5, 0.25])),
 ]
 

@@ -77,7 +77,7 @@ def _on_formulas(
 ) -> Iterator[Step]:
     (value,), generators = X._values, G._values
     basis = tuple(omega.rewriter(generators).basis)
-    answer = write.value(result._values[0].xreplace(omega._printed_names))
+    answer = omega.written(result._values[0], result._inexact)
     if omega.is_known(value, generators):
         yield step("Already known", words("$□$ is $□$-measurable, so it will do itself.", X._name, G._name))
     elif omega._by_freezing(value, generators, basis) is not None:

@@ -36,7 +36,8 @@ def _filled(pattern: str, entries: Sequence[str]) -> str:
 def _as_latex(pattern: str) -> str:
     pattern = re.sub(r"d(?=[μν])|(?<=[□)]) d", lambda found: found[0].replace(" ", r"\,"), pattern)
     pattern = pattern.replace("C∞", "C_∞").replace("~", r"\sim").replace("|", r"\mid ")
-    return pattern.replace("E[", r"\mathbb{E}[").replace(",  ", r",\quad ")
+    pattern = latex_symbols(pattern.replace("E[", r"\mathbb{E}[").replace(",  ", r",\quad "))
+    return re.sub(r"(?<=[a-z]) (?=[ _()/}\\])|(?<=C)\{\}", "", pattern)  # as a person would type it
 
 
 def maths(pattern: str, *entries: Name) -> Name:
@@ -120,7 +121,7 @@ class Derivation(Typeset):
         >>> model = bm.Model(bm.Uniform(0, 1), lambda theta: bm.Bernoulli(theta))
         >>> print(*bm.explain(model, 1).latex().splitlines()[-3:], sep="\n")
         \item \textbf{Posterior.} This derivative times the prior is
-        \[ \mu _{\Theta \mid X}(\cdot \mid x) = \operatorname{Beta}\left(2, 1\right) \]
+        \[ \mu_{\Theta\mid X}(\cdot\mid x) = \operatorname{Beta}\left(2, 1\right) \]
         \end{enumerate}
         """
         lines = []

@@ -1,6 +1,8 @@
 """Pictures of measures, kernels, models, σ-algebras and random variables. Matplotlib is loaded on demand."""
 
+from collections.abc import Mapping
 from functools import partial
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from bayesmeasure.bayes.model import Model
@@ -8,7 +10,7 @@ from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
 from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
 from bayesmeasure.display.pictures.variables import draw_variable
-from bayesmeasure.measures.conversion import as_measure
+from bayesmeasure.measures.conversion import as_kernel, as_measure
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.spaces import Event, Filtration, RandomVariable, SigmaAlgebra
 
@@ -77,6 +79,8 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
 
 def _picture(obj: Any, x: Any, at: Any) -> Any:
     """The function that draws the object on some axes."""
+    if isinstance(obj, Mapping | FunctionType):
+        obj = as_kernel(obj)
     if x is not None and not isinstance(obj, Model):
         raise TypeError("Only a model is drawn with data, as in plot(model, x).")
     if at is not None and not isinstance(obj, Kernel):

@@ -124,8 +124,11 @@ def _graph(ax: Any, grid: Grid, Z: RandomVariable, X: RandomVariable | None) -> 
 def _regression(ax: Any, omega: Charted, Z: RandomVariable, X: RandomVariable, G: SigmaAlgebra) -> None:
     """Draws of (Y, X) for the generator Y of G, with the curve of their means."""
     formulas = (*G._values, *X._values, *Z._values)
-    coordinates = [x for x in omega.coordinates if x in omega.used(*formulas)]
-    sample = draws(omega.chart.law(coordinates), 800).astype(float)
+    used = [i for i, x in enumerate(omega.coordinates) if x in omega.used(*formulas)]
+    coordinates, sample = (
+        [omega.coordinates[i] for i in used],
+        draws(omega.measure, 800)[:, used].astype(float),
+    )
     y, x, z = (evaluated(omega, formula, coordinates, list(sample.T)) for formula in formulas)
     order = np.argsort(y)
     ax.plot(

@@ -121,12 +121,16 @@ def _of_frozen(frozen: Any, stats: Any) -> Measure:
         measure = _moved(_STANDARD[name](*shapes), loc, scale)
     elif hasattr(dist, "xk"):
         measure = _moved(Finite(dist.xk, dist.pk), loc)
+    elif name == "poisson_binom":  # its one parameter is a vector, which SciPy spreads into shapes
+        measure = product([discrete.Bernoulli(p) for p in shapes]).pushforward(lambda *ks: loc + sum(ks))
     else:
         if not any(shape.free_symbols for shape in shapes):
             _require_valid(dist.support(*map(float, shapes)))
         kind = Discrete if isinstance(dist, stats.rv_discrete) else Continuous
         density = _Density(dist.pmf if kind is Discrete else dist.pdf, dist.name)
-        measure = _with_density(density, kind, (frozen.a, frozen.b), shapes, loc, scale)
+        # SciPy repeats the von Mises density along the whole line, but draws from one turn.
+        support = (-sp.pi, sp.pi) if name == "vonmises" else (frozen.a, frozen.b)
+        measure = _with_density(density, kind, support, shapes, loc, scale)
     return Measure._of(measure._form.marked(conditions, has_float(*given)))
 
 
