@@ -117,7 +117,8 @@ def test_a_numerical_step_says_so():
     derivation = bm.explain(bm.Model(bm.Cauchy(0, 1), lambda t: bm.Normal(t, 1)), 2)
     assert "No family" in str(derivation)
     assert "numerical" in str(derivation)
-    assert "≈ 0.0907152 ± " in titled(derivation, "Evidence")[0]  # the Voigt profile at 2
+    assert "estimated error" in str(derivation)
+    assert titled(derivation, "Evidence")[0].endswith("≈ 0.0907152")  # the Voigt profile at 2
 
 
 @pytest.mark.parametrize(("x", "which", "shown"), [(2, "C0", "lie in C₀"), (0, "Cinf", "lie in C∞")])

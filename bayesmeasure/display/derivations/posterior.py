@@ -165,14 +165,16 @@ class _Update:
         return step("Recognise the shape", sentence, self.write(Notation.measure, posterior))
 
     def _evidence(self, m: sp.Expr) -> Step:
-        value, sentence = present(m, self.inexact), "The mass of that measure is"
-        if isinstance(value, Estimate):
-            sentence = "No closed form was found, so this step is numerical. With its estimated error,"
-            shown = maths("≈ □ ± □", *(self.write.value(v) for v in (m, sp.Float(value.error, 2))))
-        elif m.has(Numerical) and not m.free_symbols and value is not sp.oo:
-            sentence = "No closed form was found, so this step is numerical."
+        value = present(m, self.inexact)
+        if m.has(Numerical) and not m.free_symbols and value is not sp.oo:
+            numerical = "No closed form was found, so this step is numerical."
+            errors = [self.write.value(sp.Float(value.error, 2))] if isinstance(value, Estimate) else []
+            sentence = words(
+                numerical + " Before rounding, its estimated error is $□$." * len(errors), *errors
+            )
             shown = maths("≈ □", self.write.value(m))
         else:
+            sentence = words("The mass of that measure is")
             shown = maths("= □", self.write.value(sp.oo if value is sp.oo else m))
         return step("Evidence", sentence, maths("m(x) = ∫ f(x|θ) dμ_Θ □", shown))
 

@@ -35,7 +35,7 @@ def _filled(pattern: str, entries: Sequence[str]) -> str:
 
 def _as_latex(pattern: str) -> str:
     pattern = re.sub(r"d(?=[μν])|(?<=[□)]) d", lambda found: found[0].replace(" ", r"\,"), pattern)
-    pattern = pattern.replace("C∞", "C_∞").replace("~", r"\sim").replace("|", r"\mid ")
+    pattern = pattern.replace("C∞", "C_∞").replace("Σ", r"\sum").replace("|", r"\mid ")
     pattern = latex_symbols(pattern.replace("E[", r"\mathbb{E}[").replace(",  ", r",\quad "))
     return re.sub(r"(?<=[a-z]) (?=[ _()/}\\])|(?<=C)\{\}", "", pattern)  # as a person would type it
 
@@ -149,4 +149,5 @@ class Derivation(Typeset):
 def _gathered(formulas: Sequence[Name]) -> str:
     body = latex_symbols(r" \\ ".join(formula.latex for formula in formulas))
     body = re.sub(r"\\\\ (?!\\hline)", r"\\\\[4pt] ", body)  # room for fractions in adjacent rows
+    body = body.replace(r"\hline ", r"\hline \rule{0pt}{2.8ex}")
     return body if len(formulas) == 1 else rf"\begin{{gathered}} {body} \end{{gathered}}"
