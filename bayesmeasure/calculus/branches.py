@@ -36,7 +36,7 @@ def nodes_in(exprs: Iterable[sp.Basic], kinds: tuple[type, ...], symbols: Set[sp
         if not node.args or node in seen or isinstance(node, Numerical | Positive | sp.Sum | sp.Product):
             continue
         seen.add(node)
-        if isinstance(node, kinds) and not node.free_symbols.isdisjoint(symbols):
+        if issubclass(type(node), kinds) and not node.free_symbols.isdisjoint(symbols):
             found[node] = None
         waiting += node.args
     return list(found)
@@ -46,7 +46,8 @@ def cases_of(node: sp.Expr, facts: Facts) -> list[Case]:
     """The disjoint cases of one `BRANCHING` node."""
     first = node.args[0]
     if isinstance(node, sp.Piecewise):
-        cases, rest = [], [()]
+        cases: list[Case] = []
+        rest: list[Conjunction] = [()]
         for value, condition in node.args:
             cases += [Case(value, where) for where in _within(rest, condition, facts)]
             rest = _within(rest, sp.Not(condition), facts)
@@ -97,7 +98,8 @@ def alternatives(condition: sp.Basic, facts: Facts) -> list[Conjunction]:
             union = _within(union, part, facts)
         return union
     if isinstance(condition, sp.Or):
-        union, rest = [], [()]
+        union = []
+        rest: list[Conjunction] = [()]
         for part in sp.ordered(condition.args):
             union += _within(rest, part, facts)
             rest = _within(rest, sp.Not(part), facts)

@@ -38,7 +38,10 @@ def context() -> Any:
 
 
 def _incomplete_beta(mp: Any, a: Any, b: Any, low: Any, high: Any) -> Any:
-    """∫ t^(a−1) (1 − t)^(b−1) dt. For large a and b mpmath's series takes minutes; a continued fraction does not."""
+    """∫ t^(a−1) (1 − t)^(b−1) dt.
+
+    For large a and b mpmath's series takes minutes; a continued fraction does not.
+    """
     if min(a, b) <= 0 or a + b < 200 or not 0 <= low <= high <= 1:
         return mp.betainc(a, b, low, high)
 

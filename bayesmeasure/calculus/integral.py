@@ -17,9 +17,11 @@ from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, narrowed
 from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Numerical, Pending, Variable
 from bayesmeasure.calculus.numbers import build, substitute, times
 from bayesmeasure.calculus.pieces import Piece, constant_apart, few_values, listed, smoothed
-from bayesmeasure.calculus.regions import Slice, plainly, sliceable
+from bayesmeasure.calculus.regions import Slice, boxed, plainly, shadow, sliceable
 from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import UndecidedError
 
 #: An integrand with more branches than this goes to quadrature whole.
@@ -32,7 +34,10 @@ _INFINITE = (sp.oo, -sp.oo, sp.nan)
 
 
 def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = True) -> list[Case]:
-    """The Lebesgue integral of `factor` against the piece. Only if `patient` is SymPy's own integrator tried."""
+    """The Lebesgue integral of `factor` against the piece.
+
+    Only if `patient` is SymPy's own integrator tried.
+    """
     # The factor rides along as the point, so that every change of variables reaches it.
     piece = piece._replace(point=(factor,))
     run = _Run(facts, patient)
@@ -68,7 +73,8 @@ def _integrated_out(piece: Piece, run: "_Run", depth: int) -> list[Piece]:
                 for p in step
                 for q in _integrated_out(Piece(*p[:2], times(p.weight, *p.point)), run, depth - 1)
             ]
-            # A difference of closed forms that is still to be integrated may cancel beyond what floats can follow.
+            # A difference of closed forms that is still to be integrated may cancel beyond what
+            # floats can follow.
             delicate = any(
                 q.variables and any(f.is_Add and f.has(sp.Function) for f in sp.Mul.make_args(q.weight))
                 for q in found
@@ -78,7 +84,9 @@ def _integrated_out(piece: Piece, run: "_Run", depth: int) -> list[Piece]:
 
 
 def _without_constant_blocks(piece: Piece, run: "_Run") -> Piece:
-    """The piece with each group of variables that no other symbol touches replaced by its numerical integral."""
+    """The piece with each group of variables that no other symbol touches replaced by its numerical
+    integral.
+    """
     weights = factors_of(piece.weight)
     for block in blocks_of(piece.variables, [*weights, *(c.expr for c in piece.where)]):
         own = Piece(
@@ -98,7 +106,9 @@ def _without_constant_blocks(piece: Piece, run: "_Run") -> Piece:
 
 
 def by_values(piece: Piece, facts: Facts) -> list[Piece] | None:
-    """One piece for each value of a discrete variable with hardly more values than there are branches on it."""
+    """One piece for each value of a discrete variable with hardly more values than there are
+    branches on it.
+    """
     for x in piece.variables:
         nodes = nodes_in(piece.expressions, BRANCHING + ROUNDING, {x}) if isinstance(x, Discrete) else []
         if nodes and (values := few_values(piece, x, facts, 12 + 2 * len(nodes))) is not None:
@@ -169,7 +179,7 @@ class _Run:
         if len(piece.variables) > 1 and (cases := self._factorised(piece, depth)) is not None:
             return cases
         # Variables that the factor does not mention go first: no signs cancel along them.
-        order = sorted(reversed(piece.variables), key=lambda v: v in f.free_symbols)
+        order = sorted(piece.variables, key=lambda v: v in f.free_symbols)
         attempts = []
         for step in islice(self.steps(piece, order), 3 if len(order) <= 3 and depth < 2 else 1):
             attempts.append(self._all(step, depth))
@@ -283,12 +293,85 @@ class _Run:
         # A long sum is a worse integrand for the remaining variables than the one that it came from.
         if cases is None or (rest and any(_is_unwieldy(case.value) for case in cases)):
             return None
+        signs = within.signs(f_inside)
+        self.cancelled |= bool(rest) and {1, -1} <= signs
+        parts = []
+        for value, where in cases:
+            if value.has(sp.exp) and not value.free_symbols.isdisjoint(rest):
+                # Completing a square leaves large terms that cancel; quadrature must not meet them.
+                value = tidy(value, facts.given(*where))
+            if value in _INFINITE:
+                weight, factor = _as_infinite(value, f_outside)
+            elif f_inside == 1:
+                weight, factor = times(outside, value), f_outside
+            else:
+                weight, factor = outside, f_outside * value
+            parts.append(Piece(rest, part.where + where, weight, (factor,)))
+        return parts
+
+    def _infinite(self, piece: Piece) -> list[Case]:
+        """An integrand that is infinite gives ±∞ where its region is not null, and 0 elsewhere."""
+        (f,), cases = piece.point, []
+        for side in (1, -1):
+            if f in _INFINITE and (f is side * sp.oo or (f is sp.nan and side == 1)):
+                region, value = piece, f
+            elif f not in _INFINITE:
+                region, value = piece.within(positive(side * f)), side * piece.weight
+            else:
+                continue
+            try:
+                cases += [Case(value, where) for where in shadow(region, self.facts)]
+            except Unsolved:
+                raise UndecidedError(
+                    "An inner integral diverges on a set that may or may not be null."
+                ) from None
+        return cases
+
+    def numerically(self, piece: Piece) -> list[Case]:
+        if any(isinstance(v, Counted) for v in piece.variables):
+            raise UndecidedError(
+                "This integral against counting measure on an interval could not be worked out."
+            )
+        (f,), cases = piece.point, []
+        if f.has(sp.I):
+            raise UndecidedError(
+                "A complex integrand without a closed form must be given as its real and imaginary parts."
+            )
+        outside, weight = constant_apart(piece.weight, piece.variables, self.facts.given(*piece.where))
+        f_outside, f = f.as_independent(*piece.variables, as_Add=False)
+        for cell, indicator in boxed(piece, self.facts):
+            integral = Pending.of(weight, f * indicator, cell.axes)
+            found = [Case(integral)]
+            if integral.free_symbols and len(cell.axes) == 1:
+                found = self._with_parameters(integral, weight * f * indicator, cell.axes[0], cell.where)
+            for value, where in found:
+                scale, factor = (
+                    _as_infinite(value, f_outside) if value in _INFINITE else (outside, f_outside * value)
+                )
+                cases += self._constant(Piece((), cell.where + where, scale, (factor,)))
+        return cases
+
+    def _with_parameters(
+        self, integral: Pending, integrand: sp.Expr, axis: Axis, where: Conjunction
+    ) -> list[Case]:
+        facts = self.facts.given(*where)
+        if (
+            self.patient
+            and not integrand.has(Numerical)
+            and (cases := rules.last_resort(integrand, axis, facts))
+        ):
+            return cases
         signs = facts.given(
             *between(axis.low, axis.variable, axis.high, strict=isinstance(axis.variable, Continuous))
         ).signs(integrand)
         divergent = None if {1, -1} <= signs else asymptotics.diverges(integrand, axis, facts)
         infinite = [Case(-sp.oo if signs <= NONPOSITIVE else sp.oo, w) for w in divergent or ()]
         return infinite + [Case(integral, w) for w in without([()], divergent or (), facts)]
+
+
+def _as_infinite(value: sp.Expr, factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """value · factor as a weight of ∞ or NaN, and a factor that carries the sign."""
+    return (value, factor) if value is sp.nan else (sp.oo, factor if value is sp.oo else -factor)
 
 
 def _is_unwieldy(value: sp.Expr) -> bool:
@@ -312,7 +395,7 @@ def _counted(integrand: sp.Expr, x: Variable, part: Slice, facts: Facts) -> list
 
 def factors_of(expr: sp.Expr) -> list[sp.Expr]:
     """The factors of a product, with exp(a + b) as exp(a) and exp(b)."""
-    factors = []
+    factors: list[sp.Expr] = []
     for factor in sp.Mul.make_args(expr):
         if isinstance(factor, sp.exp) and len(factor.free_symbols) > 1:
             exponent = (

@@ -50,7 +50,10 @@ class Counted(Variable):
 
 
 def renamed(expr: Any, names: Mapping[sp.Symbol, sp.Symbol]) -> Any:
-    """`expr` with new symbols for old ones that assume the same. Nothing can simplify, so nothing is evaluated."""
+    """`expr` with new symbols for old ones that assume the same.
+
+    Nothing can simplify, so nothing is evaluated.
+    """
     if not expr.args:
         return names.get(expr, expr)
     args = [renamed(arg, names) for arg in expr.args]
@@ -201,7 +204,9 @@ def column(j: int) -> sp.Symbol:
 
 
 class RowProduct(Numerical):
-    """``RowProduct(factor, Payload(rows))`` is ∏ factor over the `Rows`, for a factor ≥ 0 in `column` symbols."""
+    """``RowProduct(factor, Payload(rows))`` is ∏ factor over the `Rows`, for a factor ≥ 0 in
+    `column` symbols.
+    """
 
     is_extended_nonnegative = True
 
@@ -224,7 +229,9 @@ ARGUMENT = sp.Dummy("s", dummy_index=0, real=True)
 
 
 class Inverse(Numerical):
-    """``Inverse(g, y, low, high)`` is the s in [low, high] with g = y, for g strictly monotone in `ARGUMENT`."""
+    """``Inverse(g, y, low, high)`` is the s in [low, high] with g = y, for g strictly monotone in
+    `ARGUMENT`.
+    """
 
     @property
     def free_symbols(self) -> set[sp.Symbol]:
@@ -238,7 +245,8 @@ class Inverse(Numerical):
         return f"root({printer._print(self.args[0])} = {printer._print(self.args[1])})"
 
     def _latex(self, printer: Any) -> str:
-        return rf"\operatorname{{root}}\left({printer._print(self.args[0])} = {printer._print(self.args[1])}\right)"
+        equation = " = ".join(map(printer._print, self.args[:2]))
+        return rf"\operatorname{{root}}\left({equation}\right)"
 
 
 class Pending(Numerical):

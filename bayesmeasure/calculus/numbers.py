@@ -52,7 +52,10 @@ class Estimate(float):
 
 
 class Estimates(np.ndarray):
-    """A float array whose single entries are `Estimate`s. Anything computed from it is a plain array of floats."""
+    """A float array whose single entries are `Estimate`s.
+
+    Anything computed from it is a plain array of floats.
+    """
 
     error: np.ndarray | None = None
 
@@ -108,7 +111,11 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
     if isinstance(value, Real):
         if math.isnan(value):
             raise MeasureError(f"{name} must be a real number, not NaN.")
-        return sp.oo * int(np.sign(value)) if math.isinf(value) else from_fraction(Fraction(float(value)))
+        return (
+            (sp.oo if float(value) > 0 else -sp.oo)
+            if math.isinf(value)
+            else from_fraction(Fraction(float(value)))
+        )
     if hasattr(value, "formula") and hasattr(
         type(value), "number"
     ):  # a stand-in, on one path through a function
@@ -181,7 +188,9 @@ def _held(number: sp.Rational) -> sp.Expr:
 
 
 def times(*factors: sp.Expr) -> sp.Expr:
-    """The product. `sp.Mul` evaluates every power in it afresh; this does so only where factors can combine."""
+    """The product. `sp.Mul` evaluates every power in it afresh; this does so only where factors can
+    combine.
+    """
     groups: dict[Any, list[sp.Expr]] = {}
     for factor in (part for whole in factors for part in sp.Mul.make_args(whole)):
         base, exponent = factor.as_base_exp()
@@ -220,7 +229,9 @@ def power(base: Any, exponent: Any) -> sp.Expr:
 
 
 def _polynomial_beta(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
-    """An incomplete Beta integral with whole parameters and rational ends: a binomial tail, which is rational."""
+    """An incomplete Beta integral with whole parameters and rational ends: a binomial tail, which
+    is rational.
+    """
     if not (a.is_Integer and b.is_Integer and low.is_Rational and high.is_Rational) or min(a, b) < 1:
         return None
     if (n := int(a + b) - 1) > WRITTEN_OUT or n * max(low.q, high.q).bit_length() > 10 * WRITTEN_OUT:

@@ -1,4 +1,5 @@
-"""A piece is the measure A ↦ ∫ 1[point ∈ A] · weight, over the values of its variables that meet its constraints.
+"""A piece is the measure A ↦ ∫ 1[point ∈ A] · weight, over the values of its variables that meet
+its constraints.
 
 An atom has no variables; the law of (U, U) has one variable and two coordinates; a mixture has
 variables that its point does not mention. So a pushforward only changes the point, a restriction
@@ -150,9 +151,9 @@ def _split_once(piece: Piece, watched: list[sp.Expr], facts: Facts) -> list[Piec
     if nodes := nodes_in(watched, ROUNDING, own):
         return _without_rounding(piece, nodes[-1], facts)
     for constraint in piece.where:
-        if constraint.relation not in (">", ">=") and constraint.involves(*own):
-            if (parts := _used_up(piece, constraint, facts)) is not None:
-                return parts
+        usable = constraint.relation not in (">", ">=") and constraint.involves(*own)
+        if usable and (parts := _used_up(piece, constraint, facts)) is not None:
+            return parts
     return None
 
 

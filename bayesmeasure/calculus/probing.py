@@ -33,7 +33,10 @@ _RANK = ("refuted", "undecided", "checked", "proved")
 
 
 class Finding(NamedTuple):
-    """How a claim about a region fared. If refuted: the piece on which it fails, and values at a point of it."""
+    """How a claim about a region fared.
+
+    If refuted: the piece on which it fails, and values at a point of it.
+    """
 
     status: Status
     piece: Piece | None = None

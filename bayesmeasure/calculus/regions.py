@@ -39,7 +39,10 @@ class Slice(NamedTuple):
 
 
 def slices(where: Conjunction, x: sp.Symbol, facts: Facts) -> list[Slice]:
-    """Disjoint slices of a region along x, or `Unsolved`. Those that are null for x's base measure are left out."""
+    """Disjoint slices of a region along x, or `Unsolved`.
+
+    Those that are null for x's base measure are left out.
+    """
     outer = tuple(c for c in where if not c.involves(x))
     result = []
     for solved in solve([c for c in where if c.involves(x)], x, facts.given(*outer)):
@@ -63,6 +66,7 @@ def slices(where: Conjunction, x: sp.Symbol, facts: Facts) -> list[Slice]:
 def _as_inequalities(solved: list[Constraint], x: sp.Symbol) -> list[Conjunction]:
     union: list[Conjunction] = [()]
     diffuse = isinstance(x, Continuous | Singular)
+    options: list[Conjunction]
     for c in solved:
         if c.relation == "==":
             options = [] if diffuse else [(nonnegative(c.expr), nonnegative(-c.expr))]
@@ -218,13 +222,13 @@ def example(piece: Piece, facts: Facts, seed: int = 0) -> dict[sp.Symbol, sp.Exp
     ]
     stand_ins = {s: (Discrete if s.is_integer else Counted)(str(s)) for s in symbols}
     declared = [
-        Constraint(side * new, relation)
+        kind(side * new)
         for old, new in stand_ins.items()
-        for side, relation, known in (
-            (1, ">", old.is_positive),
-            (1, ">=", old.is_nonnegative),
-            (-1, ">", old.is_negative),
-            (-1, ">=", old.is_nonpositive),
+        for side, kind, known in (
+            (1, positive, old.is_positive),
+            (1, nonnegative, old.is_nonnegative),
+            (-1, positive, old.is_negative),
+            (-1, nonnegative, old.is_nonpositive),
         )
         if known
     ]
@@ -272,7 +276,9 @@ def _search(
 def sliceable(
     piece: Piece, facts: Facts, order: Iterable[Variable] | None = None
 ) -> Iterator[tuple[Variable, list[Slice]]]:
-    """Each variable along which the piece can be sliced, the last first, and last those whose bounds round."""
+    """Each variable along which the piece can be sliced, the last first, and last those whose
+    bounds round.
+    """
     rounding = []
     for x in reversed(piece.variables) if order is None else order:
         try:

@@ -72,7 +72,9 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
 
 
 def shortened(where: Conjunction, facts: Facts) -> Conjunction:
-    """The conjunction without the constraints that later ones imply, and with e ≥ 0 as e > 0 or e = 0 if it is."""
+    """The conjunction without the constraints that later ones imply, and with e ≥ 0 as e > 0 or e =
+    0 if it is.
+    """
     sharper = {POSITIVE: positive, ZERO: zero}
     known = facts.given(*where)
     where = tuple(
@@ -183,7 +185,8 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
             raise MeasureError(f"digits= needs a number, but the result depends on {expr.free_symbols}.")
         if any(root.free_symbols for root in expr.atoms(Inverse)):
             raise UndecidedError(
-                "The answer rests on a root that has no closed form. Substitute numbers for the symbols first."
+                "The answer rests on a root that has no closed form. Substitute numbers for the "
+                "symbols first."
             )
         return formula(_comparable(expr), inexact)
     mp = context()
@@ -206,7 +209,9 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
 
 
 def _comparable(expr: sp.Expr) -> sp.Expr:
-    """`expr` with √|u| and log|u| in its conditions, since SymPy tests each even where another has ruled u < 0 out."""
+    """`expr` with √|u| and log|u| in its conditions, since SymPy tests each even where another has
+    ruled u < 0 out.
+    """
     tests = expr.atoms(sp.Rel) if expr.has(sp.Piecewise) else set()
     real = {
         node: node.func(sp.Abs(node.args[0]), *node.args[1:])

@@ -5,7 +5,7 @@ their factors, and each elementary function knows its own inverse. Nothing here 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import sympy as sp
 
@@ -47,7 +47,7 @@ def solve(constraints: Iterable[Constraint], x: sp.Symbol, facts: Facts) -> Unio
     """A conjunction of equations and inequalities with x isolated in each, or `Unsolved`."""
     # Plain bounds go first: they tell the harder constraints where x lies.
     ordered = sorted(constraints, key=lambda c: linear(c.expr, x) is None)
-    return _in_turn([lambda known, c=c: _solve(c.expr, c.relation, x, known) for c in ordered], facts)  # type: ignore[misc]
+    return _in_turn([partial(_solve, c.expr, c.relation, x) for c in ordered], facts)
 
 
 def bound_of(constraint: Constraint, x: sp.Symbol) -> tuple[int, sp.Expr]:
@@ -60,11 +60,11 @@ def known_range(x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
     """The tightest constant bounds that the facts put directly on x."""
     ends = {1: -sp.oo, -1: sp.oo}
     for c in facts.constraints:
-        if c.relation in (">", ">=") and c.expr.free_symbols == {x} and (line := linear(c.expr, x)):
-            if all(map(is_constant, line)) and line[0] != 0:
-                side, end = 1 if facts.is_positive(line[0]) else -1, fold(-line[1] / line[0])
-                if ends[side].is_infinite or facts.is_positive(side * (end - ends[side])):
-                    ends[side] = end
+        line = linear(c.expr, x) if c.relation in (">", ">=") and c.expr.free_symbols == {x} else None
+        if line and all(map(is_constant, line)) and line[0] != 0:
+            side, end = 1 if facts.is_positive(line[0]) else -1, fold(-line[1] / line[0])
+            if ends[side].is_infinite or facts.is_positive(side * (end - ends[side])):
+                ends[side] = end
     return ends[1], ends[-1]
 
 
@@ -159,7 +159,7 @@ def _product(
     base, exponent = first.args if first.is_Pow and len(facts.signs(first)) > 1 else (first, sp.S.One)
     if not rest and exponent == 1 and x in base.free_symbols:
         return _solve(side * base, relation, x, facts)
-    if not (exponent.is_Integer or facts.signs(exponent) <= NONZERO and len(facts.signs(exponent)) == 1):
+    if not (exponent.is_Integer or (facts.signs(exponent) <= NONZERO and len(facts.signs(exponent)) == 1)):
         raise Unsolved
 
     def then(sign: int, known: Facts) -> Union:
@@ -299,13 +299,10 @@ def _invert(g: sp.Expr, y: sp.Expr, side: int, relation: Relation, x: sp.Symbol,
     if isinstance(g, sp.cosh):
         u = g.args[0]
         halves = ((nonnegative(u), u), (positive(-u), -u))
-        return [
-            w
-            for c, v in halves
-            for w in _in_turn(
-                [lambda k, c=c: _solve(*c, x, k), lambda k, v=v: branch(v, 1, sp.acosh, 1, sp.oo)(k)], facts
-            )
-        ]  # type: ignore[misc]
+        steps: list[list[_Step]] = [
+            [partial(_solve, c.expr, c.relation, x), branch(v, 1, sp.acosh, 1, sp.oo)] for c, v in halves
+        ]
+        return [where for half in steps for where in _in_turn(half, facts)]
     if isinstance(g, sp.sin | sp.cos | sp.tan):
         union = []
         for where, u, direction in _half_periods(g, x, facts):

@@ -113,7 +113,10 @@ class Deviations(Node):
 
 
 def _sum_of_logs(values: Array) -> np.ndarray | None:
-    """Σ log along each row, with one logarithm for eight values. None if their product might leave the floats."""
+    """Σ log along each row, with one logarithm for eight values.
+
+    None if their product might leave the floats.
+    """
     values = np.asarray(values)
     if values.ndim != 2 or values.shape[1] % 8 or not 1e-35 < values.min() <= values.max() < 1e35:
         return None
