@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.branches import disjoint, without
 from bayesmeasure.calculus.constraints import Case, Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
@@ -98,16 +99,9 @@ def decomposition(mu: Form, nu: Form) -> tuple[Form, Form]:
         raise UndecidedError(
             "An opaque density may vanish anywhere, so the decomposition cannot be worked out."
         )
-    found = list(_split(mu, nu, facts))
-    sides = [
-        [
-            p
-            for row in found
-            for p in all_smoothed(row[i], facts, weight=False)
-            if is_empty(p, facts).status != "proved"
-        ]
-        for i in (1, 2)
-    ]  # type: ignore[arg-type]
+    found = [(seen, unseen) for _, seen, unseen in _split(mu, nu, facts)]
+    smooth = [all_smoothed((p for row in found for p in row[i]), facts, weight=False) for i in (0, 1)]
+    sides = [[piece for piece in side if is_empty(piece, facts).status != "proved"] for side in smooth]
     forms = [Pieces(pieces, mu.dimension, facts.constraints, inexact) for pieces in sides]
     return (mu if not sides[1] else forms[0]), (mu if not sides[0] else forms[1])
 
@@ -190,8 +184,8 @@ def _unseen_set(
         if not any(isinstance(e, Label) for e in finding.point)
         else holes
     )
-    union = [tuple(defined(w, values)) for w in without(support(sheet, facts), numeric_holes, facts)]
-    return as_set(union, positions(len(sheet.kinds)), facts_of())
+    rest = [tuple(defined(w, values)) for w in without(support(sheet, facts), numeric_holes, facts)]
+    return as_set(rest, positions(len(sheet.kinds)), facts_of())
 
 
 def singular(mu: Form, nu: Form) -> Verdict:
@@ -214,7 +208,7 @@ def singular(mu: Form, nu: Form) -> Verdict:
             findings.append(finding := weakest(is_empty(piece, facts) for piece in seen))
             if finding.status == "refuted":
                 values, when = at_parameters(finding)
-                shared = [
+                overlap = [
                     tuple(defined(a + b, values))
                     for a in support(sheet, facts)
                     for s in nu.sheets
@@ -224,7 +218,7 @@ def singular(mu: Form, nu: Form) -> Verdict:
                 return Verdict(
                     "refuted",
                     f"Both measures have a positive density on the witness{when}.",
-                    as_set(shared, positions(mu.dimension), facts_of()),
+                    as_set(overlap, positions(mu.dimension), facts_of()),
                 )
     except UndecidedError as error:
         return Verdict("undecided", str(error))
@@ -313,9 +307,10 @@ def identical(mu: Form, nu: Form) -> bool:
     )
 
 
+@allowance()
 def equal(mu: Form, nu: Form) -> Verdict:
     """μ = ν. A witness is a set that they measure differently."""
-    if mu.law is not None and mu.law == nu.law or mu is nu:
+    if (mu.law is not None and mu.law == nu.law) or mu is nu:
         return Verdict(
             "proved", "They are the same member of one family." if mu.law else "They are the same measure."
         )

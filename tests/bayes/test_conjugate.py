@@ -271,3 +271,10 @@ def test_regression_slope_on_n_symbolic_covariates():
     assert posterior.family is bm.Normal
     assert_formula(posterior.mean().subs(n, 2).doit(), (z[0] * y[0] + z[1] * y[1]) / precision, at)
     assert_formula(posterior.variance().subs(n, 2).doit(), 1 / precision, at)
+
+
+def test_censoring_stays_conjugate_where_the_kernel_degenerates_at_an_end_of_the_prior():
+    shape, rate, time = sp.symbols("shape rate time", positive=True)
+    model = bm.Model(bm.Gamma(shape, rate=rate), lambda lam: bm.Weibull(2, 1 / sp.sqrt(lam)))
+    posterior = model.posterior(within=sp.Interval(time, sp.oo))
+    assert (posterior.family, posterior.params) == (bm.Gamma, {"shape": shape, "rate": rate + time**2})

@@ -1,0 +1,76 @@
+"""Large data and large finite priors."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy as sp
+from compare import assert_close, assert_estimate, assert_exact, assert_members
+from scipy import special, stats
+
+import bayesmeasure as bm
+
+R = sp.Rational
+
+
+def test_a_million_counts_give_an_exact_posterior():
+    counts = np.arange(10**6) % 7
+    posterior = bm.Model(bm.Gamma(2, rate=1), lambda t: bm.Poisson(t) ** len(counts)).posterior(counts)
+    assert posterior.params == {"shape": 2 + int(counts.sum()), "rate": 10**6 + 1}
+
+
+def test_the_evidence_of_forty_distinct_counts_is_exact():
+    counts = list(range(40))
+    want = sp.factorial(780) / R(41) ** 781 / sp.Mul(*map(sp.factorial, counts))
+    assert_exact(bm.Model(bm.Exponential(1), lambda t: bm.Poisson(t) ** 40).evidence(counts), want)
+
+
+def test_sums_of_a_few_hundred_floats_keep_every_digit():
+    data = np.sin(np.arange(300))
+    posterior = bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, 1) ** 300).posterior(data)
+    want = R(sum(map(Fraction, data))) / 301
+    assert abs(posterior.integrate(lambda t: t, digits=30) / want - 1) < 1e-29
+
+
+def test_a_rounded_sum_gives_a_float_and_refuses_many_digits():
+    data = np.arange(1, 1001)
+    model = bm.Model(bm.Exponential(1), lambda t: bm.Pareto(t, 1) ** 1000)
+    mean = model.posterior(data).mean()
+    assert isinstance(mean, float)
+    assert_close(mean, 1001 / (1 + special.gammaln(1001)), rel=1e-13)
+    with pytest.raises(bm.UndecidedError):
+        model.log_evidence(data, digits=30)
+
+
+def test_a_grid_prior_agrees_with_summing_over_it():
+    grid = np.linspace(0, 1, 5001)
+    model, likelihood = bm.Model(bm.Finite(grid), lambda t: bm.Binomial(10, t)), stats.binom.pmf(7, 10, grid)
+    assert_close(model.evidence(7), likelihood.mean())
+    assert_close(model.posterior(7).mean(), likelihood @ grid / likelihood.sum())
+    with pytest.raises(bm.NullSetError):
+        model.posterior(11)
+
+
+def test_an_exact_grid_prior_stays_exact():
+    model = bm.Model(bm.Finite(range(1, 101)), lambda n: bm.DiscreteUniform(1, n) ** 2)
+    assert_exact(model.evidence([3, 60]), sum(R(1, 100 * n**2) for n in range(60, 101)))
+
+
+def test_zero_inflated_counts_agree_with_a_product_rule():
+    counts = np.arange(200) % 5
+    model = bm.Model(
+        bm.Uniform(0, 1) * bm.Gamma(2, rate=1),
+        lambda w, t: (w * bm.Dirac(0) + (1 - w) * bm.Poisson(t)) ** 200,
+    )
+    nodes, weights = np.polynomial.legendre.leggauss(300)
+    w, t = (nodes[:, None] + 1) / 2, 3 * (nodes + 1)
+    log = 40 * np.log(w + (1 - w) * np.exp(-t)) + 160 * (np.log1p(-w) - t) + 401 * np.log(t) - t
+    mass = np.exp(log - log.max()) * np.outer(weights, weights)
+    assert_estimate(model.posterior(counts).mean()[0], (mass * w).sum() / mass.sum(), rel=1e-7)
+
+
+def test_a_likelihood_is_zero_where_the_dominating_measure_has_no_mass():
+    model = bm.Model.from_likelihood(
+        bm.Uniform(0, 1), lambda x, t: t * sp.exp(-t * x), bm.Lebesgue(sp.Interval(0, sp.oo))
+    )
+    assert_members(model.C0, inside=[-1], outside=[0, 1])
