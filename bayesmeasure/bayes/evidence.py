@@ -37,13 +37,15 @@ def joint_pieces(terms: Terms) -> list[Piece]:
 
 
 def _special_values(pieces: list[Piece], x: Observation, facts: Facts) -> list[tuple[sp.Symbol, sp.Expr]]:
-    """The values of a symbol in x at which a factor may be 0 or ∞, so that the general formula cannot be trusted."""
+    """The values of a symbol in x at which a factor may be 0 or ∞, so that the general formula
+    cannot be trusted.
+    """
     symbols = (
         []
         if isinstance(x.entries, sp.IndexedBase) or not x.is_symbolic
         else [e for e in x.entries if e.is_symbol]
     )
-    found = {}
+    found: dict[tuple[sp.Symbol, sp.Expr], None] = {}
     for piece in pieces:
         for factor in factors_of(piece.weight):
             base, exponent = factor.as_base_exp()
@@ -52,18 +54,23 @@ def _special_values(pieces: list[Piece], x: Observation, facts: Facts) -> list[t
                     s in base.free_symbols
                     and base.free_symbols.isdisjoint(piece.variables)
                     and (line := linear(base, s))
+                ) and (
+                    not facts.is_positive(exponent)
+                    and 0 in facts.given(*piece.where).signs(base)
+                    and not line[0].free_symbols
                 ):
-                    if (
-                        not facts.is_positive(exponent)
-                        and 0 in facts.given(*piece.where).signs(base)
-                        and not line[0].free_symbols
-                    ):
-                        found[s, -line[1] / line[0]] = None
+                    found[s, -line[1] / line[0]] = None
     return list(found)
 
 
-def evidence_cases(likelihood: Likelihood, x: Observation, facts: Facts, patient: bool = True) -> list[Case]:
-    pieces = joint_pieces(likelihood.terms(x))
+def evidence_cases(
+    likelihood: Likelihood,
+    x: Observation,
+    facts: Facts,
+    patient: bool = True,
+    pieces: list[Piece] | None = None,
+) -> list[Case]:
+    pieces = joint_pieces(likelihood.terms(x)) if pieces is None else pieces
     special = _special_values(pieces, x, facts)
     if not special:
         return [case for piece in pieces for case in integrate(piece, sp.S.One, facts, patient=patient)]
@@ -99,7 +106,8 @@ class NullSets:
         size = likelihood.dimension
         if not isinstance(size, int) or size > MOST_COORDINATES:
             raise LimitError(
-                f"C0 and Cinf are worked out for up to {MOST_COORDINATES} coordinates. For given data, ask for evidence(x)."
+                f"C0 and Cinf are worked out for up to {MOST_COORDINATES} coordinates. For given "
+                "data, ask for evidence(x)."
             )
         self.symbols = tuple(sp.Dummy("x" if size == 1 else f"x_{i + 1}", real=True) for i in range(size))
         self.x = of_coordinates(self.symbols)
@@ -162,7 +170,8 @@ class NullSets:
         for value, where in evidence_cases(likelihood, self.x, self.facts, patient=False):
             if (finite := is_finite(value)) is None and not self._converges(value, where):
                 raise UndecidedError(
-                    "It could not be worked out for which x the evidence converges. For given data, ask for evidence(x)."
+                    "It could not be worked out for which x the evidence converges. For given data, "
+                    "ask for evidence(x)."
                 )
             if finite is False:
                 union.append(where)

@@ -14,7 +14,7 @@ import sympy as sp
 
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.calculus.constraints import Constraint
-from bayesmeasure.calculus.facts import Facts, Linear, linear_form
+from bayesmeasure.calculus.facts import Facts, Linear, facts_of, linear_form
 from bayesmeasure.calculus.nodes import Numerical, Variable
 from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.pieces import Piece
@@ -78,9 +78,8 @@ def _split(term: sp.Expr, data: Set[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
 def natural_statistics(model: Model, x: Sequence[sp.Symbol]) -> tuple[list[sp.Expr], list[Constraint]] | None:
     """Statistics through which alone the data meet θ, and bounds that all data obey. None if unknown."""
     branches, data = model._bound.branches, set(x)
-    if len({layout(form) for _, form in branches} | {None}) != 2 or any(
-        layout(f) is None for _, f in branches
-    ):
+    layouts = {layout(form) for _, form in branches}
+    if len(layouts) > 1 or None in layouts:  # an atom of one P_θ may meet a density of another
         return None
     statistics, logarithms, supports = [], [], []
     for source, form in branches:
@@ -163,6 +162,10 @@ def _equivalents(t: sp.Expr, data: Set[sp.Symbol], signs: dict[sp.Symbol, sp.Sym
         yield from _equivalents(t.args[0], data, signs)
     elif t.is_Pow and t.exp.is_Rational and (t.exp.p % 2 or t.base.xreplace(signs).is_nonnegative):
         yield from _equivalents(t.base, data, signs)
+    if len(t.free_symbols) == 1 and t.free_symbols <= data and not t.is_Symbol and t.is_polynomial():
+        (x,) = t.free_symbols
+        if len(facts_of().signs(t.diff(x)) - {0}) == 1:  # a monotone polynomial is one-to-one
+            yield x
     if t.is_Mul and all(f.xreplace(signs).is_positive for f in t.args):
         yield sp.Add(*(exponent * sp.log(base) for base, exponent in (f.as_base_exp() for f in t.args)))
 

@@ -14,7 +14,8 @@ from bayesmeasure.measures.moments import is_probability
 
 
 def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:
-    """m₁(x)/m₂(x), with both evidences taken against one common ν, so that a mass is never set against a density.
+    """m₁(x)/m₂(x), with both evidences taken against one common ν, so that a mass is never set
+    against a density.
 
     Raises
     ------

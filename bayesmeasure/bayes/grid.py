@@ -37,7 +37,9 @@ class Grid:
 
     @classmethod
     def of(cls, prior: Form, kernel: Kernel) -> "Grid | None":
-        """The grid, or None if the model is not of this kind or the kernel may be invalid at one of the points."""
+        """The grid, or None if the model is not of this kind or the kernel may be invalid at one of
+        the points.
+        """
         if (
             not isinstance(prior, Listed)
             or len(prior.rows) < _MANY
@@ -63,7 +65,10 @@ class Grid:
         return cls(prior, OfKernel(kernel, bound, None), columns) if valid else None
 
     def update(self, x: Observation) -> tuple[Table | None, sp.Expr] | None:
-        """The posterior (None on C₀) and the evidence. None if the formula is singular at one of the points."""
+        """The posterior (None on C₀) and the evidence.
+
+        None if the formula is singular at one of the points.
+        """
         if x.is_symbolic:
             return None
         ((_, terms),) = self.likelihood.terms(x)

@@ -121,7 +121,10 @@ def _from_family(form: Form, count: int, rng: np.random.Generator) -> Draw:
 
 
 def _parameter(model: Model, rng: np.random.Generator) -> Any:
-    """A θ in the support of the prior. It is a moderate one, so that its data neither overflow nor underflow."""
+    """A θ in the support of the prior.
+
+    It is a moderate one, so that its data neither overflow nor underflow.
+    """
     prior = model.prior._form
     if not isinstance(prior, Listed):
         prior = Pieces(prior.pieces, prior.dimension, prior.conditions)

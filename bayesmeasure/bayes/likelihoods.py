@@ -13,7 +13,7 @@ from bayesmeasure.calculus.constraints import nonnegative
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Continuous, Numerical, Opaque, Singular
-from bayesmeasure.calculus.pieces import Piece, all_smoothed
+from bayesmeasure.calculus.pieces import Piece, all_smoothed, smoothed
 from bayesmeasure.calculus.probing import agree
 from bayesmeasure.calculus.results import formula, total
 from bayesmeasure.errors import MeasureError, NotDominatedError
@@ -93,6 +93,10 @@ class OfKernel:
             c.relation in ("==", "integer", "cantor")
             and c.involves(*positions(leaf.dimension))
             and c.involves(*diffuse)
+            and any(  # ⌊θ⌋ does not move, but jumps
+                not part.point[0].free_symbols.isdisjoint(diffuse)
+                for part in smoothed(source._replace(point=(c.expr,)), self.facts, weight=False)
+            )
             for source, form in self.bound.branches
             if (diffuse := [v for v in source.variables if isinstance(v, Continuous | Singular)])
             for leaf in leaves(form)
@@ -203,7 +207,7 @@ class Given:
 
     def terms(self, x: Observation) -> Terms:
         pieces = [
-            binding.named(p, self.names)
+            applying.named(p, self.names)
             for p in all_smoothed(self.prior.pieces, self.facts, weight=False, point=False)
         ]
         found = self._value(x, pieces)
@@ -237,7 +241,7 @@ class Given:
         """The kernel f( · |θ)·ν on each piece of the prior."""
         branches = []
         for source in (
-            binding.named(p, self.names)
+            applying.named(p, self.names)
             for p in all_smoothed(self.prior.pieces, self.facts, weight=False, point=False)
         ):
             pieces = [
@@ -277,7 +281,8 @@ class Given:
                     == "refuted"
                 ):
                     raise MeasureError(
-                        f"The kernel must be Markov, but f( · |θ) does not integrate to 1 at θ = {user_point(finding.point, False)}."
+                        "The kernel must be Markov, but f( · |θ) does not integrate to 1 at θ = "
+                        f"{user_point(finding.point, False)}."
                     )
 
     def __call__(self, *theta: Any) -> Measure:

@@ -10,18 +10,19 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.bayes.evidence import NullSets, evidence, joint_pieces, off_null_points
+from bayesmeasure.bayes.evidence import NullSets, evidence_cases, joint_pieces, off_null_points
 from bayesmeasure.bayes.grid import Grid
 from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel
 from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import Case
+from bayesmeasure.calculus.constraints import Case, Conjunction, positive
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
+from bayesmeasure.calculus.nodes import Continuous, Label, Numerical, Opaque
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import MeasureError, NullSetError
 from bayesmeasure.measures import binding, normalising, operations
 from bayesmeasure.measures.conversion import as_kernel, as_measure
+from bayesmeasure.measures.data import ROUNDED, require_digits
 from bayesmeasure.measures.density import collapsed, product_of_terms
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.disintegration import Disintegration
@@ -32,6 +33,7 @@ from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.moments import is_probability
 from bayesmeasure.measures.normalising import Degenerate
 from bayesmeasure.measures.observations import Observation, observed
+from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.reference import leaves
@@ -119,9 +121,15 @@ class Model(Typeset):
     def _bound(self) -> binding.Bound:
         return self._likelihood.bound
 
-    def _evidence(self, x: Observation) -> sp.Expr:
-        found = self._grid and self._grid.update(x)
-        return found[1] if found else evidence(self._likelihood, x)
+    def _evidence(self, x: Observation, digits: int | None = None) -> tuple[sp.Expr, bool]:
+        """m(x), and whether floats went into it."""
+        if digits is None and (found := self._grid and self._grid.update(x)):
+            return found[1], self._inexact(x)
+        likelihood = self._likelihood
+        pieces = joint_pieces(likelihood.terms(x))
+        require_digits(digits, rounded := any(ROUNDED in piece.where for piece in pieces))
+        cases = evidence_cases(likelihood, x, likelihood.facts, pieces=pieces)
+        return total(cases, likelihood.facts), self._inexact(x) or rounded
 
     @cached_property
     def joint(self) -> Measure:
@@ -189,8 +197,18 @@ class Model(Typeset):
             p.weight.has(Opaque) for p in joint_pieces(self._likelihood.terms(x))
         )
         return Pointwise(
-            value, self.prior.dimension, self._inexact(x), names or ("theta",), by_formula=traceable
+            value,
+            self.prior.dimension,
+            self._inexact(x),
+            names or ("theta",),
+            by_formula=traceable,
+            domain=partial(self._domain, x),
         )
+
+    def _domain(self, x: Observation, theta: Coordinates) -> Conjunction:
+        """What the kernel needs of θ."""
+        taken = self._likelihood.terms_at(x, theta)[1].constraints
+        return tuple(c for c in taken if c.involves(*theta) and c.expr.free_symbols <= set(theta))
 
     def likelihood(self, x: Any) -> Pointwise:
         """The function θ ↦ f(x|θ) = dP_θ/dν(x).
@@ -213,8 +231,7 @@ class Model(Typeset):
         >>> model.evidence(sp.Rational(1, 2)), model.evidence(0), model.evidence(2)
         (log(2), oo, 0)
         """
-        data = self._observed(x)
-        return present(self._evidence(data), self._inexact(data), digits)
+        return present(*self._evidence(self._observed(x), digits), digits)
 
     def log_evidence(self, x: Any, *, digits: int | None = None) -> Any:
         """log m(x).
@@ -224,8 +241,8 @@ class Model(Typeset):
         >>> bm.Model(bm.Uniform(0, 1), lambda theta: bm.Bernoulli(theta)).log_evidence(1)
         -log(2)
         """
-        data = self._observed(x)
-        return present(logarithm(self._evidence(data), self._quick.facts), self._inexact(data), digits)
+        m, inexact = self._evidence(self._observed(x), digits)
+        return present(logarithm(m, self._quick.facts), inexact, digits)
 
     def _undefined(self, x: Observation, infinite: bool) -> NullSetError:
         short = not isinstance(x.entries, sp.IndexedBase) and len(x.entries) <= 8
@@ -236,7 +253,8 @@ class Model(Typeset):
             else "C₀: f(x|θ) = 0 for almost every θ under the prior, so m(x) = 0"
         )
         return NullSetError(
-            f"{place} lies in {why}, and f(x|θ)/m(x) is undefined. posterior_kernel(on_null=…) picks a version of the posterior there.",
+            f"{place} lies in {why}, and f(x|θ)/m(x) is undefined. posterior_kernel(on_null=…) picks "
+            "a version of the posterior there.",
             "Cinf" if infinite else "C0",
         )
 
@@ -250,7 +268,8 @@ class Model(Typeset):
         3/2
         """
         data, facts = self._observed(x), self._likelihood.facts
-        m = self._evidence(data)
+        m, inexact = self._evidence(data)
+        data = data._replace(inexact=inexact)
         try:
             m, taken = normalising.normaliser(
                 list(branches(m, m.free_symbols, facts)) if m.is_Piecewise else [Case(m)], facts
@@ -298,7 +317,9 @@ class Model(Typeset):
             raise self._undefined(data, error.infinite) from None
 
     def _normalised(self, pieces: list[Piece], inexact: bool) -> Measure:
-        form: Form = Pieces(pieces, self.prior.dimension, self._likelihood.facts.constraints, inexact)
+        rounded = (ROUNDED,) * any(ROUNDED in piece.where for piece in pieces)
+        conditions, inexact = self._likelihood.facts.constraints + rounded, inexact or bool(rounded)
+        form: Form = Pieces(pieces, self.prior.dimension, conditions, inexact)
         form, prior = normalising.normalised(form, self.prior.family), self.prior._form
         if isinstance(prior, Listed) and isinstance(form, Listed) and len(form.rows) < len(prior.rows):
             # The prior's points keep their places, at weight 0.
@@ -315,7 +336,9 @@ class Model(Typeset):
     def _given_within(self, region: Region) -> Measure:
         pieces = []
         for source, form in self._bound.branches:
-            chances = []
+            # A continuous parameter is almost never at an end of its range, so ends need no cases.
+            ends = (c for c in source.where if c.relation == ">=" and _moves_continuously(c.expr))
+            form, chances = form.marked(tuple(positive(c.expr) for c in ends)), []
             for part, side in sides_of(form, region.members) or [(form, region)]:
                 inside = operations.restricted(
                     part.marked(form.conditions), side if side is region else Region(side)
@@ -383,6 +406,11 @@ class _Posterior:
             if self.on_null is None:
                 raise
             return self.on_null
+
+
+def _moves_continuously(expr: sp.Expr) -> bool:
+    """Whether it has a constant slope other than 0 in a continuous variable, so that its zeros are null."""
+    return any((slope := expr.diff(x)).is_Rational and slope != 0 for x in expr.atoms(Continuous))
 
 
 def _as_prior(prior: Any) -> Measure:

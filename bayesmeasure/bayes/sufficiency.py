@@ -6,8 +6,10 @@ Two data with one value of T and different posteriors refute it.
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, product
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ import sympy as sp
 
 from bayesmeasure.bayes import factorisation, instances
 from bayesmeasure.bayes.instances import Draw
+from bayesmeasure.bayes.level_sets import companions
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.calculus.nodes import Label
 from bayesmeasure.calculus.numbers import is_number
@@ -33,7 +36,7 @@ from bayesmeasure.verdict import Verdict, all_of
 MOST_OUTCOMES = 1100
 #: Data with nearly one value of T are found numerically, so their posteriors agree only this far.
 TOLERANCE = 1e-6
-_DRAWS, _PAIRS_PER_DRAW = 6, 8
+_DRAWS = 5
 _SIZES = (2, 3, 4)
 
 
@@ -127,129 +130,81 @@ def _posterior(model: Model, x: Any) -> Measure | None:
         return None
 
 
-def _compared(model: Model, T: Function, groups: Iterable[Iterable[Any]]) -> Verdict:
-    """Whether the posterior is the same throughout each group of data. Those in C₀ and C∞ are left out."""
-    steps: dict[str, Verdict] = {}
+def _comparisons(model: Model, T: Function, groups: Iterable[Iterable[Any]]) -> Iterator[Verdict]:
+    """Whether each x has the posterior of the first in its group. Those in C₀ and C∞ are left out."""
     for group in groups:
         defined = ((x, posterior) for x in group if (posterior := _posterior(model, x)) is not None)
-        x, first = next(defined, (None, None))
-        for y, second in defined:
-            steps[str(len(steps))] = verdict = second.equals(first)  # type: ignore[arg-type]
-            if verdict.status == "refuted":
-                reason = f"The statistic is {_value(T, x)} at both data of the witness, but their posteriors differ."
-                return Verdict("refuted", reason, (x, y), lhs=first, rhs=second)
-    verdict = all_of(
-        steps, f"The posteriors agree at {len(steps):,} pairs of data with one value of the statistic."
-    )
-    reason = "Two posteriors could not be compared." if verdict.status == "undecided" else verdict.reason
-    return replace(verdict, reason=reason, steps={}, witness=len(steps))
+        for x, first in islice(defined, 1):
+            for y, second in defined:
+                verdict = first.equals(second)
+                if verdict.status == "refuted" and _value(T, x) != _value(T, y):
+                    verdict = _beyond_rounding(verdict, first, second)
+                if verdict.status == "refuted":
+                    reason = (
+                        f"The statistic is {_value(T, x)} at both data of the witness, but their "
+                        "posteriors differ."
+                    )
+                    yield Verdict("refuted", reason, (x, y), lhs=first, rhs=second)
+                    return
+                yield verdict
+
+
+def _beyond_rounding(refutation: Verdict, first: Measure, second: Measure) -> Verdict:
+    """Where T agrees only nearly, the end of a support may move a little, but no probability by much."""
+    a, b = (float(mu(refutation.witness)) for mu in (first, second))
+    if abs(a - b) > TOLERANCE or 0 < min(a, b) < 0.99 * max(a, b):
+        return refutation
+    return Verdict("checked", "They agree within the tolerance.")
+
+
+def _together(comparisons: list[Verdict], reason: str) -> Verdict:
+    if comparisons and comparisons[-1].status == "refuted":
+        return comparisons[-1]
+    verdict = all_of({str(i): comparison for i, comparison in enumerate(comparisons)}, reason)
+    reason = "Two posteriors could not be compared." if verdict.status == "undecided" else reason
+    return replace(verdict, reason=reason, steps={})
 
 
 def _by_enumeration(T: Function, model: Model) -> Verdict | None:
     forms = [form for _, form in model._bound.branches]
-    if (
-        any(form.size is None or form.size > MOST_OUTCOMES for form in forms)
-        or model.marginal._raw.size is None
-    ):
+    if any(form.size is None or form.size > MOST_OUTCOMES for form in forms):
+        return None
+    tables = (form.table for form in forms)
+    outcomes = dict.fromkeys(x for table in tables if table is not None for x in table.keys())  # noqa: SIM118
+    if any(entry.free_symbols for x in outcomes for entry in points.coordinates(x)):
         return None
     groups = defaultdict(list)
-    for x in dict.fromkeys(key for form in forms for key in form.table.keys()):
+    for x in outcomes:
         groups[_value(T, x)].append(x)
-    verdict = _compared(model, T, (group for group in groups.values() if len(group) > 1))
-    if verdict.status in ("proved", "checked"):
-        return replace(
-            verdict, reason="All data with one value of the statistic have one posterior.", witness=None
-        )
-    return verdict if verdict.status == "refuted" else replace(verdict, witness=None)
+    comparisons = list(_comparisons(model, T, (group for group in groups.values() if len(group) > 1)))
+    return _together(comparisons, "All data with one value of the statistic have one posterior.")
 
 
 def _by_pairs(T: Function, model: Model) -> Verdict:
     model, rng = instances.with_values(model, instances.some_values(model, 1)), np.random.default_rng(0)
     pool = list(instances.draws(model, 4 * _DRAWS, rng))
-    groups = ([x.point, *_companions(T, x, pool, rng)] for x in pool[:_DRAWS])
+    # Atoms that move with θ also move with x, and then nearly one value of T is not near enough.
+    nearly = getattr(model._likelihood, "is_dominated", True)
+    starts = [*pool[:_DRAWS], *(far for x in pool[:2] for far in _further_out(x, model))]
+    groups = ([x.point, *companions(partial(_value, T), x, pool, rng, nearly)] for x in starts)
     with tolerating(TOLERANCE):
-        verdict = _compared(model, T, groups)
-    if verdict.status == "refuted":
-        return verdict
-    if verdict.status == "undecided" or not verdict.witness:
+        comparisons = list(_comparisons(model, T, groups))
+    if not comparisons:
         return Verdict(
             "undecided", "No factorisation was found, and no two data with one value of the statistic."
         )
-    return Verdict("checked", verdict.reason, tolerance=TOLERANCE)
+    verdict = _together(
+        comparisons,
+        f"The posteriors agree at {len(comparisons)} pairs of data with one value of the statistic.",
+    )
+    holds = verdict.status in ("proved", "checked")
+    return replace(verdict, status="checked", tolerance=TOLERANCE) if holds else verdict
 
 
-def _companions(T: Function, x: Draw, pool: list[Draw], rng: np.random.Generator) -> Iterator[Any]:
-    """Other data at which the statistic has its value at x."""
-    target = _value(T, x.point)
-    for moves in (_replacements(x, pool, rng), _rearrangements(x, rng)):
-        found = (y for y in dict.fromkeys(moves) if y != x.entries and _value(T, y) == target)
-        yield from (points.key(y) for y in islice(found, _PAIRS_PER_DRAW // 2))
-    if any(x.diffuse) and all(map(is_number, points.flatten(target))):
-        solved = (_on_level_set(T, x, other, rng) for other in pool[_DRAWS:] if other.diffuse == x.diffuse)
-        yield from (points.key(y) for y in islice(filter(None, solved), _PAIRS_PER_DRAW // 2))
-
-
-def _places(size: int, rng: np.random.Generator) -> list[int]:
-    """Some positions among the data: both ends, and a few at random."""
-    return list(dict.fromkeys([size - 1, 0, *rng.integers(size, size=6).tolist()]))
-
-
-def _changed(entries: tuple[Any, ...], changes: dict[int, Any]) -> tuple[Any, ...]:
-    return tuple(changes.get(i, entry) for i, entry in enumerate(entries))
-
-
-def _replacements(x: Draw, pool: list[Draw], rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
-    """Other draws, x with one entry changed, and x with a unit moved from one count to another."""
-    places, old = _places(len(x.entries), rng), x.entries
-    counts = [i for i in places if isinstance(old[i], int) and not x.diffuse[i]]
-    for i, j in product(counts, repeat=2):
-        if i != j and old[j] > 0:
-            yield _changed(old, {i: old[i] + 1, j: old[j] - 1})
-    yield from (other.entries for other in pool)
-    yield from (_changed(old, {i: other.entries[i]}) for other in pool[:8] for i in places)
-    yield from (_changed(old, {i: old[i] + 1}) for i in counts)
-
-
-def _rearrangements(x: Draw, rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
-    """x with signs changed, or with two entries exchanged."""
-    places, old = _places(len(x.entries), rng), x.entries
-    if all(map(is_number, old)):
-        yield tuple(-entry for entry in old)
-        yield from (_changed(old, {i: -old[i]}) for i in places[:2])
-    yield from (_changed(old, {i: old[j], j: old[i]}) for i in places for j in places if i < j)
-
-
-def _on_level_set(T: Function, x: Draw, other: Draw, rng: np.random.Generator) -> tuple[Any, ...] | None:
-    """A point with T = T(x), by Newton's method in a few continuous entries, which start from another draw."""
-    diffuse, width = np.flatnonzero(x.diffuse), len(points.flatten(_value(T, x.point)))
-    free = rng.permutation(diffuse)[: width + 2].tolist()
-
-    def values(z: np.ndarray) -> np.ndarray:
-        return np.array(
-            points.flatten(T(points.key(_changed(x.entries, dict(zip(free, z.tolist(), strict=True)))))),
-            float,
-        )
-
-    def slopes(z: np.ndarray) -> np.ndarray:
-        steps = np.diag(1e-6 * (np.abs(z) + 1e-3))
-        return np.array([(values(z + h) - values(z - h)) / (2 * h.sum()) for h in steps]).T
-
-    home, start = (np.array([draw.entries[i] for i in free], float) for draw in (x, other))
-    z = home + (start - home) * rng.choice((1, 0.1))
-    try:
-        with np.errstate(all="raise"):
-            target = values(home)
-            # A miss must be far less than a small step changes T, and none at all where T is flat.
-            allowed = 1e-11 * np.abs(slopes(home)) @ (np.abs(home) + 1e-3)
-            for _ in range(25):
-                if (np.abs(miss := values(z) - target) <= allowed).all():
-                    # A round number may be a corner, where the posterior is only one version among many.
-                    generic = (
-                        np.abs(z - home).max() > 1e-4 * np.abs(home).max()
-                        and (np.abs(z - z.round(2)) > 1e-9).all()
-                    )
-                    return _changed(x.entries, dict(zip(free, z.tolist(), strict=True))) if generic else None
-                z = z - np.linalg.lstsq(slopes(z), miss)[0]
-    except (ValueError, TypeError, ArithmeticError):  # a step left the domain of T
-        return None
-    return None
+def _further_out(x: Draw, model: Model) -> Iterator[Draw]:
+    """Multiples of x that the model can give, since a statistic may lose information only in the tails."""
+    for factor in (20, -20) if all(map(is_number, x.entries)) else ():
+        far = x._replace(entries=tuple(factor * entry for entry in x.entries))
+        with suppress(UndecidedError):  # so far out, the numerical work may fail
+            if _posterior(model, far.point) is not None:
+                yield far

@@ -56,8 +56,11 @@ def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str)
 
 
 def real_valued(piece: Piece, expr: sp.Expr, facts: Facts, role: str) -> Conjunction:
-    """Demand that the roots, logarithms and quotients in `expr` be real numbers almost everywhere on a piece."""
-    own, taken = set(piece.variables), ()
+    """Demand that the roots, logarithms and quotients in `expr` be real numbers almost everywhere
+    on a piece.
+    """
+    own = set(piece.variables)
+    taken: Conjunction = ()
     if not any(_domain(node, own) for node in expr.atoms(sp.Pow, sp.log)):
         return taken
     for value, where in islice(branches(expr, own, facts.given(*piece.where)), 500):
@@ -110,6 +113,17 @@ def applied(
             yield piece, result
 
 
+def named(piece: Piece, names: Sequence[str]) -> Piece:
+    """The piece with fresh variables, named after the parameters that receive them."""
+    wanted = (
+        dict(zip(piece.point, names, strict=False))
+        if len(names) <= len(piece.point) and (len(names) > 1 or len(piece.point) == 1)
+        else {}
+    )
+    fresh = {v: type(v)(str(wanted.get(v, v.name))) for v in piece.variables}
+    return piece.at(fresh, *fresh.values())
+
+
 def values_on(form: Form, f: Function, numbers: bool = False) -> Iterator[tuple[Piece, Any]]:
     """Each piece with the exact result of f on it. Unless f gives `numbers`, it may give tuples or labels."""
     for piece, result in applied(form.pieces, form.facts, f):
@@ -144,7 +158,8 @@ def _entry(i: int, result: Any) -> float:
 def _is_label(labels: tuple[Any, ...], label: Any, result: Any) -> float:
     if (key := points.key(result)) not in labels:
         raise UndecidedError(
-            f"The opaque map gives {key!r} so rarely that its values cannot be listed. Write it with plain comparisons."
+            f"The opaque map gives {key!r} so rarely that its values cannot be listed. Write it with "
+            "plain comparisons."
         )
     return float(key == label)
 

@@ -42,23 +42,23 @@ def atoms(form: Form) -> Any:
     )
 
 
-def base_of(members: Sequence[tuple[Piece, Form]], facts: Facts) -> Form:
+def base_of(members: Sequence[tuple[Piece, Any]], facts: Facts) -> Form:
     """One base measure for several measures, each of which may depend on the variables of a piece."""
     forms = [form for _, form in members]
     first = forms[0]
     if all(isinstance(form, Listed) and not form.rows.is_symbolic for form in forms):
-        keys = list(dict.fromkeys(key for form in forms for key in form.table.positive().keys()))  # type: ignore[union-attr]  # noqa: SIM118
+        keys = list(dict.fromkeys(key for form in forms for key in form.table.positive().keys()))  # noqa: SIM118
         return Listed(Table.of(keys, [1] * len(keys)))
-    if all(isinstance(form, Power) and form.count == first.count for form in forms):  # type: ignore[attr-defined]
-        return Power(base_of([(source, form.factor) for source, form in members], facts), first.count)  # type: ignore[attr-defined]
+    if all(isinstance(form, Power) and form.count == first.count for form in forms):
+        return Power(base_of([(source, form.factor) for source, form in members], facts), first.count)
     if all(
         isinstance(form, Product)
         and [f.dimension for f in form.factors] == [f.dimension for f in first.factors]
         for form in forms
-    ):  # type: ignore[attr-defined]
+    ):
         return Product(
             [base_of([(s, form.factors[i]) for s, form in members], facts) for i in range(len(first.factors))]
-        )  # type: ignore[attr-defined]
+        )
     options: list[list[tuple[Kind, Conjunction]]] = []
     for i in range(first.dimension):
         kinds = {sheet.kinds[i] for form in forms for sheet in form.sheets}
@@ -70,9 +70,10 @@ def base_of(members: Sequence[tuple[Piece, Form]], facts: Facts) -> Form:
             for w in carrier(s, i, source, facts)
         ]
         options.append([("pinned", where) for where in disjoint(dict.fromkeys(pinned), facts)])
-        options[-1] += [("lebesgue", ())] * ("lebesgue" in kinds) + [
-            ("cantor", between(0, position(i), 1))
-        ] * ("cantor" in kinds)  # type: ignore[list-item]
+        if "lebesgue" in kinds:
+            options[-1].append(("lebesgue", ()))
+        if "cantor" in kinds:
+            options[-1].append(("cantor", between(0, position(i), 1)))
     sheets = [
         Sheet(tuple(k for k, _ in choice), Piece((), sum((w for _, w in choice), ()), sp.S.One))
         for choice in product(*options)

@@ -3,7 +3,7 @@
 The joint measure is (μ ⊗ K)(A × B) = ∫_A K(θ)(B) μ(dθ), and the mixture is its second marginal.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.nodes import Opaque
+from bayesmeasure.calculus.nodes import Opaque, Positive
+from bayesmeasure.calculus.numbers import times
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.results import approximate, formula
 from bayesmeasure.errors import MeasureError, UndecidedError
@@ -46,28 +47,21 @@ def form_of(value: Any) -> Form:
     return value._form
 
 
-def named(piece: Piece, names: Sequence[str]) -> Piece:
-    """The piece with fresh variables, named after the parameters that receive them."""
-    wanted = (
-        dict(zip(piece.point, names, strict=False))
-        if len(names) <= len(piece.point) and (len(names) > 1 or len(piece.point) == 1)
-        else {}
-    )
-    fresh = {v: type(v)(wanted.get(v, v.name)) for v in piece.variables}
-    return piece.at(fresh, *fresh.values())
-
-
 def bind(form: Form, kernel: Function) -> Bound:
     """The kernel on each piece. Its parameters must be valid almost everywhere."""
     conditions, branches = form.conditions, []
     pieces = [
-        named(p, kernel.names) for p in all_smoothed(form.pieces, form.facts, weight=False, point=False)
+        applying.named(p, kernel.names)
+        for p in all_smoothed(form.pieces, form.facts, weight=False, point=False)
     ]
     for piece, value in applying.applied(pieces, form.facts, kernel):
         result = _template(kernel, piece, form.facts) if value is None else form_of(value)
         for constraint in result.conditions:
             if not constraint.expr.has(Opaque):
-                complaint = f"The kernel needs {text(formula(constraint.condition(), True))} for almost every point of the prior."
+                complaint = (
+                    f"The kernel needs {text(formula(constraint.condition(), True))} for almost every "
+                    "point of the prior."
+                )
                 conditions += (
                     applying.required(piece, constraint, facts_of(conditions), complaint)
                     if constraint.involves(*piece.variables)
@@ -89,9 +83,9 @@ def joint(form: Form, bound: Bound) -> Form:
         not b.source.variables and not b.source.where and b.form.size is not None for b in bound.branches
     ):
         parts = [
-            Listed(Table.of([points.key(b.source.point)], [b.source.weight]).times(b.form.table))
+            Listed(Table.of([points.key(b.source.point)], [b.source.weight]).times(b.form._table()))
             for b in bound.branches
-        ]  # type: ignore[arg-type]
+        ]
         return operations.summed(parts).marked(bound.conditions, bound.inexact)
     pieces = [source.then(piece) for source, value in bound.branches for piece in value.pieces]
     return Pieces(pieces, dimension, bound.conditions, bound.inexact, normalised)
@@ -103,7 +97,7 @@ def mixture(form: Form, bound: Bound) -> Form:
     whole = len(bound.branches) == 1 and form.normalised
     for source, value in bound.branches:
         if not source.variables and not source.where:
-            terms.append((source.weight, value))
+            terms += [(times(source.weight, c), part) for c, part in operations.terms_of(value)]
         else:
             pieces = [source._replace(point=()).then(piece) for piece in value.pieces]
             terms.append(
@@ -114,6 +108,7 @@ def mixture(form: Form, bound: Bound) -> Form:
                     ),
                 )
             )
+    terms = operations.gathered_terms(terms)
     if not terms:
         return Pieces((), 1, bound.conditions, bound.inexact)
     if len(terms) == 1 and terms[0][0] == 1:
@@ -161,9 +156,11 @@ def _changes_kind() -> UndecidedError:
 
 
 def _generalised(
-    probes: list[Form], opaque: Callable[[Callable[[Form], float]], sp.Expr], get: Callable[[Form], Any]
+    probes: list[Any], opaque: Callable[[Callable[[Form], float]], sp.Expr], get: Callable[[Form], Any]
 ) -> Form:
-    """`get` finds the part of the kernel's value that the probes show, and `opaque` makes a formula of a number in it."""
+    """`get` finds the part of the kernel's value that the probes show, and `opaque` makes a formula
+    of a number in it.
+    """
     first = probes[0]
 
     def checked(whole: Form) -> Any:
@@ -190,22 +187,27 @@ def _generalised(
     )
     if alike and first.law is not None:
         params = {name: parameter(lambda form, name=name: form.law.params[name]) for name in first.law.params}  # type: ignore[misc]
-        return Member(Law(first.law.family, params))
+        scales = {c.expr for c, _, _ in first.law.family.requirements(**params) if c.relation == ">"}
+        return Member(
+            Law(first.law.family, {k: Positive(v) if v in scales else v for k, v in params.items()})
+        )
     if alike and isinstance(first, Power) and not first.columns:
         return Power(
             _generalised([p.factor for p in probes], opaque, lambda w: checked(w).factor), first.count
-        )  # type: ignore[attr-defined]
+        )
     if alike and isinstance(first, Product):
         return Product(
             [
-                _generalised([p.factors[i] for p in probes], opaque, lambda w, i=i: checked(w).factors[i])
+                _generalised(
+                    [p.factors[i] for p in probes], opaque, partial(lambda i, w: checked(w).factors[i], i)
+                )
                 for i in range(len(first.factors))
             ]
-        )  # type: ignore[attr-defined,misc]
-    if alike and isinstance(first, Mixture) and len({len(p.terms) for p in probes}) == 1:  # type: ignore[attr-defined]
+        )
+    if alike and isinstance(first, Mixture) and len({len(p.terms) for p in probes}) == 1:
         parts = [partial(lambda i, w: checked(w).terms[i][1], i) for i in range(len(first.terms))]
         weights = [number(partial(lambda i, form: form.terms[i][0], i)) for i in range(len(parts))]
-        forms = [_generalised([p.terms[i][1] for p in probes], opaque, part) for i, part in enumerate(parts)]  # type: ignore[attr-defined]
+        forms = [_generalised([p.terms[i][1] for p in probes], opaque, part) for i, part in enumerate(parts)]
         return Mixture(list(zip(weights, forms, strict=True)), normalised=all(map(is_probability, probes)))
     return _by_density(probes, opaque, get)
 

@@ -178,7 +178,7 @@ def _as_column(values: Any) -> np.ndarray:
 def _over_columns(f: Function, arrays: list[np.ndarray]) -> Form:
     symbols = tuple(map(column, range(len(arrays))))
     factor = form_of(f.traced(symbols))
-    if isinstance(factor, Power) and factor.columns or not isinstance(factor.dimension, int):
+    if (isinstance(factor, Power) and factor.columns) or not isinstance(factor.dimension, int):
         raise Untraceable  # one product's columns would hide the other's
     known = facts_of(
         c for symbol, values in zip(symbols, arrays, strict=True) for c in column_facts(symbol, values)
@@ -197,7 +197,7 @@ def _over_columns(f: Function, arrays: list[np.ndarray]) -> Form:
             # A condition that holds on the whole box around the rows holds on each of them.
             box = {s: Counted() for s in symbols}
             for c in open_questions:
-                region = Piece((), known.constraints + (c.negated(),)).at(box, *box.values())
+                region = Piece((), (*known.constraints, c.negated())).at(box, *box.values())
                 try:
                     conditions += one_of(without([()], list(shadow(region, facts_of())), facts_of()))
                 except Unsolved:

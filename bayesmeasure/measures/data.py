@@ -7,6 +7,7 @@ is left becomes one `RowProduct`. The same reduction serves arrays and a symboli
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property, partial, reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,10 +16,24 @@ import sympy as sp
 from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, indicator_of, integer
 from bayesmeasure.calculus.facts import Facts, narrowed
-from bayesmeasure.calculus.nodes import Largest, Payload, RowProduct, Rows, column
-from bayesmeasure.calculus.numbers import exact, from_fraction, power, substitute
+from bayesmeasure.calculus.nodes import Largest, Opaque, Payload, RowProduct, Rows, column
+from bayesmeasure.calculus.numbers import exact, from_fraction, power, substitute, times
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.shape import split_logs, terms_in
+from bayesmeasure.errors import UndecidedError
+
+#: Up to these sizes, sums over the data are exact: distinct rows of any formula, and rows of a polynomial.
+_MOST_WRITTEN_OUT, _MOST_SUMMED_EXACTLY = 200, 2000
+#: A constraint that always holds. It marks whatever rests on a sum that was rounded, and so has at
+#: most 15 digits.
+ROUNDED = Constraint(Opaque(Payload(partial(float, 1))), ">")
+
+
+def require_digits(digits: int | None, rounded: bool) -> None:
+    if rounded and isinstance(digits, int) and digits > 12:
+        raise UndecidedError(
+            "A sum over these data was taken in floats, so at most 12 digits can be promised."
+        )
 
 
 class Sample(Protocol):
@@ -27,6 +42,7 @@ class Sample(Protocol):
     symbols: tuple[sp.Symbol, ...]
     count: sp.Expr
     known: Conjunction
+    rounded: bool
 
     def centred(self, expr: sp.Expr) -> tuple[sp.Expr, "Sample"]: ...
     def sum(self, term: sp.Expr) -> sp.Expr | None: ...
@@ -43,52 +59,94 @@ def column_facts(symbol: sp.Symbol, values: np.ndarray) -> Conjunction:
 class Numbers:
     """Rows of numbers, in columns."""
 
-    def __init__(self, columns: Sequence[np.ndarray], known: Conjunction | None = None) -> None:
-        self.columns, self.count = columns, sp.Integer(len(columns[0]))
-        self.symbols = tuple(map(column, range(len(columns))))
-        self.known = sum(map(column_facts, self.symbols, columns), ()) if known is None else known
+    def __init__(
+        self, columns: Sequence[np.ndarray], centres: Sequence[float] = (), exact: bool = False
+    ) -> None:
+        """The symbols stand for deviations from the `centres`.
+
+        If `exact`, no float went into the model or the data.
+        """
+        self.columns, self.count, self.exact = columns, sp.Integer(len(columns[0])), exact
+        self.symbols, self.centres = tuple(map(column, range(len(columns)))), centres or [0.0] * len(columns)
+        self.known = () if centres else sum(map(column_facts, self.symbols, columns), ())
+        self.rounded = False
 
     def values(self, term: sp.Basic) -> np.ndarray:
-        arrays = (c.astype(float, copy=False) for c in self.columns)
+        arrays = (c - centre for c, centre in zip(self.columns, self.centres, strict=True))
         return np.broadcast_to(numeric.function(term, self.symbols)(*arrays), len(self.columns[0]))
 
     def centred(self, expr: sp.Expr) -> tuple[sp.Expr, "Numbers"]:
         """`expr` in deviations from a central row, so that squares of data near 10⁹ keep their digits."""
-        shifts, columns = {}, list(self.columns)
-        for j, (symbol, values) in enumerate(zip(self.symbols, self.columns, strict=True)):
-            if (
-                values.dtype.kind == "f"
-                and expr.is_polynomial(symbol)
-                and any(
-                    term.as_coeff_exponent(symbol)[1] > 1 or len(term.free_symbols) > 1 and term.has(symbol)
-                    for term in terms_in(expr, *self.symbols)
-                )
-            ):
-                centre = float(values.mean())
-                shifts[symbol], columns[j] = symbol + exact(centre), values.astype(np.longdouble) - centre
-        return substitute(expr, shifts), Numbers(columns, ())
+        terms = terms_in(expr, *self.symbols)
+        squared = {
+            s for term in terms if not term.is_Symbol and term.is_polynomial() for s in term.free_symbols
+        }
+        centres = [
+            float(c.mean()) if c.dtype.kind == "f" and s in squared and expr.is_polynomial(s) else 0.0
+            for s, c in zip(self.symbols, self.columns, strict=True)
+        ]
+        if not any(centres):
+            return expr, self
+        shifts = {s: s + exact(centre) for s, centre in zip(self.symbols, centres, strict=True) if centre}
+        return substitute(expr, shifts), Numbers(self.columns, centres)
+
+    @cached_property
+    def _distinct(self) -> list[tuple[dict[sp.Symbol, sp.Expr], int]] | None:
+        """The distinct rows of exact data with their counts, if they are few enough to write out."""
+        found = distinct_rows(self.columns, _MOST_WRITTEN_OUT) if self.exact else None
+        return (
+            None
+            if found is None
+            else [
+                ({s: exact(c[i]) for s, c in zip(self.symbols, self.columns, strict=True)}, n)
+                for i, n in found
+            ]
+        )
+
+    @cached_property
+    def _scaled(self) -> list[tuple[np.ndarray, int]]:
+        """Each column of deviations as Python integers over a power of two."""
+        scaled = []
+        for values, centre in zip(self.columns, self.centres, strict=True):
+            ratios = [v.as_integer_ratio() for v in (*values.tolist(), centre)]
+            common = max(q for _, q in ratios)
+            numerators = np.array([p * (common // q) for p, q in ratios], dtype=object)
+            scaled.append((numerators[:-1] - numerators[-1], common))
+        return scaled
 
     def sum(self, term: sp.Expr) -> sp.Expr | None:
-        powers = [
-            (self.symbols.index(b), int(p))
+        factors = [
+            self.symbols.index(b)
             for b, p in term.as_powers_dict().items()
-            if b in self.symbols and p.is_Integer and p > 0
+            if b in self.symbols and p.is_Integer
+            for _ in range(p)
         ]
-        if sp.Mul(*(self.symbols[j] ** p for j, p in powers)) != term:
-            values = self.values(term).astype(np.longdouble)
-        elif all(self.columns[j].dtype.kind != "f" for j, _ in powers):
-            bound = int(self.count) * math.prod(int(np.abs(self.columns[j]).max()) ** p for j, p in powers)
+        monomial = sp.Mul(*(self.symbols[j] for j in factors)) == term
+        if monomial and all(self.columns[j].dtype.kind != "f" for j in factors):
+            bound = int(self.count) * math.prod(int(np.abs(self.columns[j]).max()) for j in factors)
             kind = np.int64 if bound < 2**62 else object
-            return sp.Integer(int(np.sum(math.prod(self.columns[j].astype(kind) ** p for j, p in powers))))
-        else:
-            values = math.prod(
-                self.columns[j].astype(np.longdouble, copy=False) for j, p in powers for _ in range(p)
-            )
+            return sp.Integer(int(np.sum(math.prod(self.columns[j].astype(kind) for j in factors))))
+        if monomial and self.count <= _MOST_SUMMED_EXACTLY:
+            numerators, denominators = zip(*(self._scaled[j] for j in factors), strict=True)
+            return from_fraction(Fraction(int(np.sum(math.prod(numerators))), math.prod(denominators)))
+        if self._distinct:
+            total = sp.Add(*(n * substitute(term, row) for row, n in self._distinct))
+            return None if total.has(sp.zoo, sp.nan, sp.oo, -sp.oo) else total
+        self.rounded = True
+        deviations = (self.columns[j].astype(np.longdouble) - self.centres[j] for j in factors)
         with np.errstate(invalid="ignore"):
-            total = values.sum()
+            total = np.sum(
+                reduce(np.multiply, deviations) if monomial else self.values(term).astype(np.longdouble)
+            )
         return from_fraction(Fraction(*total.as_integer_ratio())) if np.isfinite(total) else None
 
     def product(self, factor: sp.Expr) -> sp.Expr:
+        if factor.free_symbols <= set(self.symbols) and self._distinct:
+            written = times(
+                *(power(f, n) for row, n in self._distinct for f in sp.Mul.make_args(substitute(factor, row)))
+            )
+            if not written.has(sp.zoo, sp.nan):
+                return written
         columns = tuple(np.array(c, dtype=float) for c in self.columns)
         for values in columns:
             values.flags.writeable = False
@@ -99,8 +157,29 @@ class Numbers:
         return substitute(term, {s: exact(c[i]) for s, c in zip(self.symbols, self.columns, strict=True)})
 
 
+def distinct_rows(columns: Sequence[np.ndarray], most: int) -> list[tuple[int, int]] | None:
+    """The first position and the count of each distinct row of numbers, or None if there are more
+    than `most`.
+    """
+    codes = np.zeros(len(columns[0]), dtype=np.int64)
+    for values in columns:
+        if len(np.unique(values[: 20 * most])) > most or len(distinct := np.unique(values)) > most:
+            return None
+        codes = codes * len(distinct) + np.searchsorted(distinct, values)
+        if len(columns) > 1:
+            codes = np.unique(codes, return_inverse=True)[1]
+    counts = np.bincount(codes)
+    return (
+        None
+        if len(counts) > most
+        else [(int(np.argmax(codes == code)), int(n)) for code, n in enumerate(counts)]
+    )
+
+
 class Indexed:
     """A symbolic number of rows, whose entries are formulas in the index i."""
+
+    rounded = False
 
     def __init__(self, i: sp.Symbol, entries: Sequence[sp.Expr], count: sp.Expr) -> None:
         self.symbols, self.count = tuple(map(column, range(len(entries)))), count
@@ -154,6 +233,7 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
                 rest.append(term * coefficient)
                 continue
             totals.append(total * coefficient)
+            where.extend([ROUNDED] * rows.rounded)
             if total.has(sp.Sum) and known.is_nonnegative(term):
                 where.append(Constraint(total, ">" if known.is_positive(term) else ">="))
         return (sp.S.Zero, expr) if rest and moved is not expr else (sp.Add(*totals), sp.Add(*rest))
@@ -201,8 +281,8 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
             left.append(indicator_of([(constraint,)]))
     for factor in sp.Mul.make_args(row.weight):
         take(*factor.as_base_exp())
-    products = (sample.product(part) for part in (sp.Mul(*constants), sp.Mul(*left)) if part != 1)
-    return Piece((), tuple(dict.fromkeys(where)), sp.Mul(*factors, *products))
+    products = (sample.product(part) for part in (times(*constants), times(*left)) if part != 1)
+    return Piece((), tuple(dict.fromkeys(where)), times(*factors, *products))
 
 
 def _binding(terms: dict[sp.Expr, sp.Expr], constraint: Constraint, sample: Sample, facts: Facts) -> Any:

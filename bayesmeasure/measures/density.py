@@ -1,4 +1,5 @@
-"""Densities against a base measure ν: Lebesgue measure plus counting measure on the atoms, coordinate by coordinate.
+"""Densities against a base measure ν: Lebesgue measure plus counting measure on the atoms,
+coordinate by coordinate.
 
 At an atom of ν only mass counts, so a continuous part has density 0 there: a mass is never
 added to a density. Several measures share one ν by pooling their atoms.
@@ -18,19 +19,20 @@ from bayesmeasure.calculus.constraints import Case, Conjunction, as_condition
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import column
-from bayesmeasure.calculus.numbers import power
+from bayesmeasure.calculus.numbers import power, times
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import shortened, total
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.data import Indexed, Numbers, over_rows
+from bayesmeasure.measures.data import ROUNDED, Indexed, Numbers, distinct_rows, over_rows
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Power, Product
 from bayesmeasure.measures.observations import Observation, of_coordinates, on_floats
+from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.reference import Reference, more_singular, spans
 from bayesmeasure.measures.sheets import Kind, Sheet, position
 
 #: Up to this many distinct rows of floats, or of exact numbers, a likelihood is written out factor by factor.
-_FEW_FLOATS, _FEW_EXACT = 8, 200
+_FEW_FLOATS, _FEW_EXACT = 8, 16
 _MOST_TERMS = 32
 
 
@@ -42,7 +44,9 @@ def _cut(marks: Marks, index: Any) -> Marks:
 
 
 def _counts(kinds: Sequence[Kind], marks: Marks, facts: Facts) -> list[Conjunction]:
-    """The cases in which a sheet of these kinds counts: each entry is on no part of ν that is more singular."""
+    """The cases in which a sheet of these kinds counts: each entry is on no part of ν that is more
+    singular.
+    """
     if marks is None:
         return [()]
     clashes = [marks[other][i] for i, kind in enumerate(kinds) for other in more_singular(kind)]
@@ -104,7 +108,7 @@ def product_of_terms(factors: Sequence[list[Piece]], facts: Facts) -> list[Piece
         if where is not None:
             where = shortened(where, facts)
             weights = [part.weight for part in parts]
-            weight = sp.oo if sp.oo in weights else sp.Mul(*weights)
+            weight = sp.oo if sp.oo in weights else times(*weights)
             result.append(Piece(sum((part.variables for part in parts), ()), where, weight))
     return result
 
@@ -122,14 +126,15 @@ def _over_rows(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[
     if (
         rows.dtype == object
         and len(rows) > _FEW_FLOATS
-        and all(e.is_Integer or x.inexact and e.is_number for e in rows.flat)
+        and all(e.is_Integer or (x.inexact and e.is_number) for e in rows.flat)
     ):
         rows = rows.astype(float if x.inexact else np.int64)
     groups = _distinct(
-        [*covariates, *rows.T], marks, _FEW_FLOATS if x.inexact or form.inexact else _FEW_EXACT
+        [*covariates, *rows.T, *(mark for values in (marks or {}).values() for mark in values.T)],
+        _FEW_FLOATS if x.inexact or form.inexact else _FEW_EXACT,
     )
     if groups is None:
-        return _over_arrays(form, [*covariates, *rows.T], marks, facts)
+        return _over_arrays(form, [*covariates, *rows.T], marks, facts, not (x.inexact or form.inexact))
     factors = []
     for i, count in groups:
         terms = density_terms(
@@ -142,29 +147,15 @@ def _over_rows(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[
     return product_of_terms(factors, facts)
 
 
-def _distinct(columns: list[np.ndarray], marks: Marks, most: int) -> list[tuple[int, int]] | None:
-    """The first position and the count of each distinct row, or None if they are numbers and more than `most`."""
-    if (
-        any(c.dtype == object for c in columns)
-        or any(m.dtype == object for m in (marks or {}).values())
-        or len(columns[0]) <= most
-    ):
+def _distinct(columns: list[np.ndarray], most: int) -> list[tuple[int, int]] | None:
+    """The first position and the count of each distinct row, or None if they are numbers and more
+    than `most`.
+    """
+    if any(c.dtype == object for c in columns) or len(columns[0]) <= most:
         rows = list(zip(*(c.tolist() for c in columns), strict=True))
         first = {row: i for i, row in reversed(list(enumerate(rows)))}
         return [(first[row], count) for row, count in Counter(rows).items()]
-    codes = np.zeros(len(columns[0]), dtype=np.int64)
-    for values in columns:
-        if len(np.unique(values[: 20 * most])) > most or len(distinct := np.unique(values)) > most:
-            return None
-        codes = codes * len(distinct) + np.searchsorted(distinct, values)
-        if len(columns) > 1:
-            codes = np.unique(codes, return_inverse=True)[1]
-    counts = np.bincount(codes)
-    return (
-        None
-        if len(counts) > most
-        else [(int(np.argmax(codes == code)), int(n)) for code, n in enumerate(counts)]
-    )
+    return distinct_rows(columns, most)
 
 
 def _row_sheets(form: Power) -> list[Sheet]:
@@ -173,12 +164,15 @@ def _row_sheets(form: Power) -> list[Sheet]:
     return [Sheet(kinds, fibre.at(values)) for kinds, fibre in form.factor.sheets]
 
 
-def _over_arrays(form: Power, columns: list[np.ndarray], marks: Marks, facts: Facts) -> list[Piece]:
+def _over_arrays(
+    form: Power, columns: list[np.ndarray], marks: Marks, facts: Facts, exact: bool
+) -> list[Piece]:
     symbols, sheets = tuple(map(column, range(len(columns)))), _row_sheets(form)
-    active, terms = [], []
+    whole, active, terms = Numbers(columns, exact=exact), [], []
     for kinds, fibre in sheets:
         of_data = tuple(c for c in fibre.where if c.expr.free_symbols <= set(symbols))
-        on = on_floats(as_condition([of_data]), symbols, columns)
+        needed = narrowed(of_data, facts_of(whole.known))
+        on = on_floats(as_condition([] if needed is None else [needed]), symbols, columns)
         for j, kind in enumerate(kinds if marks else ()):
             for other in more_singular(kind):
                 on = on & ~marks[other][:, j]  # type: ignore[index]
@@ -194,7 +188,7 @@ def _over_arrays(form: Power, columns: list[np.ndarray], marks: Marks, facts: Fa
     factors = []
     for pattern in range(patterns.max() + 1):
         chosen = slice(None) if len(patterns) == 1 else patterns == pattern
-        sample = Numbers([c[chosen] for c in columns])
+        sample = whole if len(patterns) == 1 else Numbers([c[chosen] for c in columns], exact=exact)
         known = facts.given(*form.factor.conditions)
         row = collapsed(
             [term for term, on in zip(terms, active, strict=True) if on[chosen][0]],
@@ -226,4 +220,10 @@ def density(form: Form, x: Observation, reference: Reference | None = None) -> s
     reference = reference or Reference([(Piece(), form)], form.facts)
     facts = facts_of(form.conditions + reference.facts.constraints)
     terms = density_terms(form, x, reference.at(x), facts)
-    return total([case for term in terms for case in integrate(term, sp.S.One, facts)], facts)
+    value = total([case for term in terms for case in integrate(term, sp.S.One, facts)], facts)
+    # Exact data whose sums were rounded have no exact density to show.
+    return (
+        value * OPAQUE_ONE
+        if not (x.inexact or form.inexact) and any(ROUNDED in t.where for t in terms)
+        else value
+    )

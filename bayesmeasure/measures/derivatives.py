@@ -28,7 +28,9 @@ from bayesmeasure.measures.reference import Reference
 
 
 def is_sigma_finite(form: Form) -> bool:
-    """False if the measure counts the points of an interval, or gives a set of positive measure infinite density."""
+    """False if the measure counts the points of an interval, or gives a set of positive measure
+    infinite density.
+    """
     if form.normalised or isinstance(form, Listed):
         return True
     if isinstance(form, Product | Power):

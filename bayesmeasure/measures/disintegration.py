@@ -16,7 +16,7 @@ from bayesmeasure.calculus.constraints import Case, Conjunction, Constraint, zer
 from bayesmeasure.calculus.facts import Facts, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Counted, Discrete, Opaque
-from bayesmeasure.calculus.pieces import Piece, defined, smoothed
+from bayesmeasure.calculus.pieces import Piece, constant_apart, defined, smoothed
 from bayesmeasure.calculus.regions import shadow, slices
 from bayesmeasure.calculus.results import partition, total
 from bayesmeasure.calculus.solve import Unsolved
@@ -36,11 +36,13 @@ def _null(y: Coordinates, inexact: bool, infinite: bool = False) -> NullSetError
     place = Notation(False, inexact).point(y)
     if infinite:
         return NullSetError(
-            f"The density of the conditioning variable is infinite at {place}, so the conditional law is undefined there.",
+            f"The density of the conditioning variable is infinite at {place}, so the conditional law "
+            "is undefined there.",
             "Cinf",
         )
     return NullSetError(
-        f"The conditioning variable does not take the value {place}: it is off the support, where any conditional law would do."
+        f"The conditioning variable does not take the value {place}: it is off the support, where any "
+        "conditional law would do."
     )
 
 
@@ -69,7 +71,9 @@ class Disintegration:
         ]
 
     def fibres(self, y: Coordinates, facts: Facts) -> list[Piece]:
-        """The unnormalised conditional law at a symbolic y: each sheet, off the supports of the more singular ones."""
+        """The unnormalised conditional law at a symbolic y: each sheet, off the supports of the
+        more singular ones.
+        """
         values, pieces = dict(zip(positions(self.width), y, strict=True)), []
         taken: list[Conjunction] = []
         for sheets in self.levels:
@@ -100,7 +104,11 @@ class Disintegration:
             options = [self.fibres(y, facts)]
         else:
             options = [
-                [f for s in _without_common_factor(sheets) if (f := s.at(y, facts, inexact)) is not None]
+                [
+                    f
+                    for s in _without_common_factor(sheets, facts)
+                    if (f := s.at(y, facts, inexact)) is not None
+                ]
                 for sheets in self.levels
             ]
         for pieces in options:
@@ -153,11 +161,8 @@ class Disintegration:
         facts = self.form.facts
         pieces = self.fibres(tuple(y), facts)
         if len(pieces) == 1:
-            pieces = [
-                pieces[0]._replace(
-                    weight=pieces[0].weight.as_independent(*pieces[0].variables, as_Add=False)[1]
-                )
-            ]
+            variables, where, weight, _ = pieces[0]
+            pieces = [pieces[0]._replace(weight=constant_apart(weight, variables, facts.given(*where))[1])]
         above = [case for piece in pieces for case in integrate(piece, piece.point[0], facts, patient=False)]
         cases = []
         for mass, where in partition(
@@ -173,12 +178,12 @@ class Disintegration:
         return total(cases, facts)
 
 
-def _without_common_factor(sheets: list[Sheet]) -> list[Sheet]:
+def _without_common_factor(sheets: list[Sheet], facts: Facts) -> list[Sheet]:
     """A lone sheet without the factors in y alone. They cancel, also where they vanish or blow up."""
     if len(sheets) != 1 or sheets[0].kinds.count("pinned") == len(sheets[0].kinds):
         return sheets
     kinds, fibre = sheets[0]
-    constant, varying = fibre.weight.as_independent(*fibre.variables, as_Add=False)
+    constant, varying = constant_apart(fibre.weight, fibre.variables, facts.given(*fibre.where))
     return sheets if constant.has(sp.Piecewise, Opaque) else [Sheet(kinds, fibre._replace(weight=varying))]
 
 

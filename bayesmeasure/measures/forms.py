@@ -18,7 +18,7 @@ from bayesmeasure.calculus.constraints import Conjunction, at
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate, integrated_out
 from bayesmeasure.calculus.nodes import Discrete, column
-from bayesmeasure.calculus.numbers import exact, fold, power, substitute
+from bayesmeasure.calculus.numbers import exact, fold, power, substitute, times
 from bayesmeasure.calculus.pieces import Piece, all_smoothed, listed
 from bayesmeasure.calculus.regions import cells
 from bayesmeasure.calculus.results import decide, total
@@ -93,9 +93,7 @@ class Form:
         return tuple(
             Sheet(kinds, part)
             for kinds, fibre in found
-            for part in (
-                integrated_out(fibre, set(fibre.variables), self.facts) if fibre.variables else [fibre]
-            )
+            for part in (integrated_out(fibre, self.facts) if fibre.variables else [fibre])
         )
 
     @cached_property
@@ -155,6 +153,9 @@ class Listed(Form):
 
     def _size(self) -> int:
         return len(self.rows)
+
+    def _table(self) -> Table:
+        return self.rows
 
     def at(self, values: Mapping[Any, Any]) -> Form:
         return Listed(self.rows.subs(values), self._conditions_at(values), self.inexact)
@@ -274,7 +275,7 @@ class Product(Form):
         pieces = []
         for parts in product(*([piece.renamed() for piece in form.pieces] for form in self.factors)):
             variables, where, weights, point = zip(*parts, strict=True) if parts else ((), (), (), ())
-            pieces.append(Piece(sum(variables, ()), sum(where, ()), sp.Mul(*weights), sum(point, ())))
+            pieces.append(Piece(sum(variables, ()), sum(where, ()), times(*weights), sum(point, ())))
         return pieces
 
     def _mass(self) -> sp.Expr:
@@ -378,7 +379,9 @@ def _sum_of_tables(tables: list[Table]) -> Table:
 
 
 def first_range(piece: Piece, facts: Facts) -> range | None:
-    """The values of a piece's first variable, if all of its variables are discrete and this one is bounded."""
+    """The values of a piece's first variable, if all of its variables are discrete and this one is
+    bounded.
+    """
     if not all(isinstance(v, Discrete) for v in piece.variables):
         return None
     plain = tuple(c for c in piece.where if c.relation in (">", ">="))

@@ -46,29 +46,26 @@ def marginal(form: Form, indices: Sequence[int]) -> Form:
         kept, places, others = _touched(form, indices)
         inner = multiplied(kept)
         if places != list(range(inner.dimension)):
-            inner = (
-                Pieces(
-                    [p._replace(point=tuple(p.point[i] for i in places)) for p in inner.pieces],
-                    len(places),
-                    inner.conditions,
-                    inner.inexact,
-                    inner.normalised,
-                )
-                if small_table(inner) is None
-                else Listed(small_table(inner).marginal(tuple(places)))
-            )  # type: ignore[union-attr]
+            table = small_table(inner)
+            inner = _projected(inner, places) if table is None else Listed(table.marginal(places))
         inner = inner.marked(form.conditions, form.inexact)
         if others is sp.oo:
             return Pieces(
                 [piece.times(sp.oo) for piece in inner.pieces], len(indices), inner.conditions, inner.inexact
             )
         return inner if others == 1 else scaled(inner, others)
+    return _projected(form, indices)
+
+
+def _projected(form: Form, indices: Sequence[int]) -> Form:
     pieces = [piece._replace(point=tuple(piece.point[i] for i in indices)) for piece in form.pieces]
     return Pieces(pieces, len(indices), form.conditions, form.inexact, form.normalised)
 
 
 def _touched(form: Product | Power, indices: Sequence[int]) -> tuple[list[Form], list[int], sp.Expr]:
-    """The marginals of the factors that the indices touch, where the indices fall among them, and the others' mass."""
+    """The marginals of the factors that the indices touch, where the indices fall among them, and
+    the others' mass.
+    """
     wanted: dict[int, list[int]] = {}
     located = []
     for index in indices:
@@ -166,7 +163,9 @@ def law(form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> F
 
 
 def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
-    """The law of a sum, product, maximum or minimum of independent terms, two at a time while that has a closed form."""
+    """The law of a sum, product, maximum or minimum of independent terms, two at a time while that
+    has a closed form.
+    """
     if not isinstance(form, Product | Power) or not form.normalised:
         return None
     factors = (form.expanded if isinstance(form, Power) else form).factors
@@ -186,15 +185,17 @@ def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | N
             done[key] = _in_closed_form(law(multiplied(parts), (u, v)[: len(parts)], [formula]))
         return done[key]
 
-    laws = [closed((factors[i],), expr.func(*group).xreplace({symbols[i]: u})) for i, group in terms.items()]
+    laws: list[Any] = [
+        closed((factors[i],), expr.func(*group).xreplace({symbols[i]: u})) for i, group in terms.items()
+    ]
     while len(laws) > 1 and None not in laws:
         # A family stays simple however large; pieces multiply, so they take one term at a time.
-        count = len(laws) // 2 * 2 if all(part and part.law for part in laws) else 2
-        pairs = zip(laws[:count:2], laws[1:count:2], strict=True)
-        if count > 2 and not ((first := closed(tuple(laws[:2]), expr.func(u, v))) and first.law):  # type: ignore[arg-type]
-            pairs, count = zip(laws[:1], laws[1:2], strict=True), 2
-        laws = [closed(pair, expr.func(u, v)) for pair in pairs] + laws[count:]  # type: ignore[arg-type]
-    return None if None in laws else law(laws[0], [u], [expr.func(u, *constants)])  # type: ignore[arg-type]
+        merged = closed((laws[0], laws[1]), expr.func(u, v))
+        count = len(laws) // 2 if merged and merged.law and all(part.law for part in laws) else 1
+        laws = [closed((laws[2 * i], laws[2 * i + 1]), expr.func(u, v)) for i in range(count)] + laws[
+            2 * count :
+        ]
+    return None if None in laws else law(laws[0], [u], [expr.func(u, *constants)])
 
 
 def _in_closed_form(form: Form) -> Form | None:

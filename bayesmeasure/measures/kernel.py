@@ -1,6 +1,7 @@
 """A kernel K assigns a measure K(t) to each point t."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -54,7 +55,8 @@ class Kernel(Typeset):
     def __init__(self, f: Any, domain: Any = None) -> None:
         if isinstance(f, Wrapped):
             raise TypeError(
-                "A kernel is a function from points to measures, such as lambda theta: bm.Normal(theta, 1), not one measure."
+                "A kernel is a function from points to measures, such as lambda theta: "
+                "bm.Normal(theta, 1), not one measure."
             )
         keys = (
             f._points
@@ -235,15 +237,11 @@ class Kernel(Typeset):
             body = notation.joined(rows, ", ", r" \\ ", len(self._points))
             return notation.choose("{" + body + "}", r"\begin{array}{l}" + body + r"\end{array}")
         variables = tuple(sp.Dummy(name, real=True) for name in self._function.shown or ("t",))
-        try:
-            value = notation.measure(form_of(self._function.traced(variables)))
-        except (Untraceable, MeasureError, TypeError):
-            value = notation.call(
-                "K",
-                notation.point(variables).strip("()")
-                if not latex
-                else ", ".join(map(notation.value, variables)),
-            )
+        value = notation.call("K", *map(notation.value, variables))
+        with suppress(Untraceable, MeasureError, TypeError):
+            form = form_of(self._function.traced(variables))
+            if len(Notation(False).measure(form)) <= _LONGEST_FORMULA:
+                value = notation.measure(form)
         return notation.point(variables) + arrow + value
 
     def __repr__(self) -> str:
@@ -254,6 +252,8 @@ class Kernel(Typeset):
 
 
 _SAMPLED = sp.Dummy("sampled")
+#: A kernel whose formula has more characters than this is printed by name only.
+_LONGEST_FORMULA = 500
 
 
 def markov(branches: list[Branch]) -> Verdict:

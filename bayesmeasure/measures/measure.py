@@ -15,6 +15,7 @@ from bayesmeasure.calculus.results import decide, formula, present
 from bayesmeasure.errors import MeasureError, NullSetError
 from bayesmeasure.measures import applying, bases, comparison, images, integration, normalising, operations
 from bayesmeasure.measures.components import components
+from bayesmeasure.measures.data import ROUNDED, require_digits
 from bayesmeasure.measures.density import density
 from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
 from bayesmeasure.measures.finite import Table
@@ -87,6 +88,7 @@ class Measure(Summaries):
             Function(f, "The integrand"),
             self._form if over is None else self.restrict(over)._raw,
         )
+        require_digits(digits, ROUNDED in form.conditions)
         return present(integration.integral(form, function), form.inexact or function.inexact, digits)
 
     # New measures
@@ -221,10 +223,12 @@ class Measure(Summaries):
                 )
         if not indices:
             raise TypeError("marginal needs at least one index.")
-        return self._of(images.marginal(self._form, [int(i) + (size if i < 0 else 0) for i in indices]))
+        return self._of(images.marginal(self._form, [int(i) % size if size else int(i) for i in indices]))
 
     def disintegrate(self, f: Any) -> Kernel:
-        """The kernel y ↦ μ( · | f = y), in the version continuous in y. Off the support of f it raises `NullSetError`.
+        """The kernel y ↦ μ( · | f = y), in the version continuous in y.
+
+        Off the support of f it raises `NullSetError`.
 
         Examples
         --------
@@ -233,7 +237,8 @@ class Measure(Summaries):
         Uniform(0, 1/2)
         """
         function, form = Function(f, "The map"), self._form
-        if (table := operations.small_table(form, most=10**7)) is not None:
+        table = operations.small_table(form, most=10**7)
+        if table is not None and not operations.has_symbolic_points(table):
             fibres = table.fibres(function)
             kernel = Kernel(TableDisintegration(form.marked(inexact=function.inexact), fibres, self._of))
             kernel.__dict__["_points"] = [y for y, fibre in fibres.items() if fibre.mass != 0]
@@ -281,7 +286,9 @@ class Measure(Summaries):
     @property
     def conditions(self) -> tuple[Any, ...]:
         """What has been taken for granted about the free symbols, as SymPy conditions."""
-        conditions = (formula(c.condition(), self._raw.inexact) for c in self._form.conditions)
+        conditions = (
+            formula(c.condition(), self._raw.inexact) for c in self._form.conditions if c.expr.free_symbols
+        )
         return tuple(dict.fromkeys(condition for condition in conditions if condition is not sp.true))
 
     @property
@@ -325,7 +332,9 @@ class Measure(Summaries):
 
     @property
     def base(self) -> "Measure":
-        """Lebesgue measure for a continuous part plus counting measure on the atoms, coordinate by coordinate."""
+        """Lebesgue measure for a continuous part plus counting measure on the atoms, coordinate by
+        coordinate.
+        """
         return self._of(bases.base_of([(Piece(), self._form)], self._form.facts))
 
     @cached_property

@@ -1,8 +1,10 @@
 """The mode: where dμ/dν is largest. It depends on the base measure ν, which is why ν is an argument."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
@@ -11,7 +13,7 @@ from bayesmeasure.calculus.constraints import Case, between, positive, zero
 from bayesmeasure.calculus.facts import Facts, is_constant
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Singular
 from bayesmeasure.calculus.numbers import Estimate, exact, substitute
-from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.pieces import Piece, constant_apart, smoothed
 from bayesmeasure.calculus.regions import boxed, slices
 from bayesmeasure.calculus.results import approximate, present, total
 from bayesmeasure.calculus.shape import shape_of
@@ -47,7 +49,7 @@ def mode(form: Form, base: Form | None) -> Any:
         piece = _with_density(piece, form, base)
         if piece.parameters:
             return _with_symbols(piece, form, inexact)
-        best = max(best, *_peaks(piece, form.facts, inexact), key=lambda peak: peak[0])
+        best = max([best, *_peaks(piece, form.facts, inexact)], key=lambda peak: peak[0])
     if best[1] is None:
         raise UndecidedError("The zero measure has no mode.")
     return best[1]
@@ -86,7 +88,7 @@ def _slope(weight: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
 
 def _peaks(piece: Piece, facts: Facts, inexact: bool) -> list[tuple[float, Any]]:
     """The logarithm of the largest weight on each cell, with its place."""
-    constant, weight = piece.weight.as_independent(*piece.variables, as_Add=False)
+    constant, weight = constant_apart(piece.weight, piece.variables, facts.given(*piece.where))
     scale = float(sp.log(sp.Float(approximate(constant).centre))) if constant != 0 else -math.inf
     if not piece.variables:
         return [(scale, user_point(piece.point, inexact))]
@@ -105,9 +107,16 @@ def _peaks(piece: Piece, facts: Facts, inexact: bool) -> list[tuple[float, Any]]
         ):
             values, closed = {cell.axes[0].variable: found}, True
         point = tuple(substitute(entry, values) for entry in piece.point)
+        widths = [] if closed else _flat_widths(weight * indicator, cell.axes, place, height)
+        nudged = [
+            {**values, a.variable: values[a.variable] + exact(w)}
+            for a, w in zip(cell.axes, widths, strict=False)
+        ]
         estimates = tuple(
-            Estimate(v := float(entry), 1e-7 * abs(v) + 1e-9 * max(map(abs, place)))
-            for entry in point
+            Estimate(
+                float(at), math.ulp(float(at)) + sum(abs(float(substitute(entry, v) - at)) for v in nudged)
+            )
+            for entry, at in zip(piece.point, point, strict=True)
             if not closed
         )
         peaks.append(
@@ -117,6 +126,26 @@ def _peaks(piece: Piece, facts: Facts, inexact: bool) -> list[tuple[float, Any]]
             )
         )
     return peaks
+
+
+def _flat_widths(weight: sp.Expr, axes: Sequence[Axis], place: Sequence[float], height: float) -> list[float]:
+    """How far each continuous variable can move before the weight is measurably lower, which bounds
+    the mode's error.
+    """
+    log_weight = numeric.log_function(weight, tuple(axis.variable for axis in axes))
+    widths = []
+    for i, axis in enumerate(axes):
+        steps = 10.0 ** np.arange(-16, 9) * (
+            max(map(abs, place)) if abs(place[i]) > 1e-6 or len(axes) > 1 else 1.0
+        )
+        drops = [
+            height - log_weight(*place[:i], place[i] + side * steps, *place[i + 1 :]) for side in (1, -1)
+        ]
+        flat = np.logical_or(*(np.abs(drop) <= 1e-14 * (1 + abs(height)) for drop in drops))
+        widths.append(
+            0.0 if isinstance(axis.variable, Discrete) else len(axes) * float(steps[np.argmin(flat)])
+        )
+    return widths
 
 
 def _exactly(weight: sp.Expr, axis: Axis, near: float, facts: Facts) -> sp.Expr | None:

@@ -6,7 +6,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import from_fraction
+from bayesmeasure.calculus.numbers import from_fraction, power
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.calculus.results import approximate, formula, is_finite, partition, total
 from bayesmeasure.calculus.tidy import is_zero
@@ -29,7 +29,8 @@ def is_probability(form: Form) -> bool:
 def require_probability(form: Form, question: str) -> None:
     if not is_probability(form):
         raise MeasureError(
-            f"{question} is for probability measures, and this one has mass {formula(form.mass, form.inexact)}. "
+            f"{question} is for probability measures, and this one has mass "
+            f"{formula(form.mass, form.inexact)}. "
             "Call normalize() first."
         )
 
@@ -40,14 +41,19 @@ def moment(form: Form, k: sp.Expr) -> sp.Expr:
         return total([Case(form.rows.moment((int(k),)))], form.facts)
     if k == 1 and form.law is not None and (known := form.law.family.mean_of(**form.law.params)) is not None:
         return total([Case(known)], form.facts)
-    raw = total(formula_cases(form, [_X], _X**k), form.facts)
+    raw = total(formula_cases(form, [_X], power(_X, k)), form.facts)
+    # Far from 0, a numerical mean is found again as an offset, since its relative error would swamp
+    # the spread.
     if k == 1 and abs(centre := _centre(raw)) > 1000:
         return centre + total(formula_cases(form, [_X], _X - centre), form.facts)
     return raw
 
 
 def _centre(mean: sp.Expr) -> sp.Expr:
-    """A number near a numerical mean. Moments are taken about it, so that their errors do not swamp a small variance."""
+    """A number near a numerical mean.
+
+    Moments are taken about it, so that their errors do not swamp a small variance.
+    """
     numerical = mean.has(Numerical) and not mean.free_symbols and is_finite(mean)
     return from_fraction(Fraction(float(approximate(mean).centre))) if numerical else sp.S.Zero
 

@@ -10,10 +10,10 @@ from bayesmeasure.calculus.constraints import (
     one_of,
 )
 from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.integral import by_values, integrate
 from bayesmeasure.calculus.nodes import Numerical, Positive
 from bayesmeasure.calculus.numbers import build
-from bayesmeasure.calculus.pieces import all_smoothed
+from bayesmeasure.calculus.pieces import all_smoothed, constant_apart
 from bayesmeasure.calculus.results import decide, is_finite, partition, sign, total
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import NotIntegrableError
@@ -73,11 +73,15 @@ def _normalised_pieces(form: Form, hint: Any) -> Form:
     pieces = [p._replace(where=tuple(c for c in p.where if c not in shared)) for p in pieces]
     facts = facts_of(conditions)
     if len(pieces) == 1:
-        constant, varying = pieces[0].weight.as_independent(*pieces[0].variables, as_Add=False)
+        constant, varying = constant_apart(
+            pieces[0].weight, pieces[0].variables, facts.given(*pieces[0].where)
+        )
         if not constant.has(sp.oo, sp.Piecewise):
             pieces = [pieces[0]._replace(weight=varying)]
             if (found := shaped(pieces[0], facts, hint)) is not None:
                 return found.marked(conditions, form.inexact)
+    # A change point is listed once here, and not again for each question about the result.
+    pieces = [part for piece in pieces for part in by_values(piece, facts) or [piece]]
     masses = [integrate(piece, sp.S.One, facts) for piece in pieces]
     mass, taken = normaliser([case for cases in masses for case in cases], facts)
     conditions += taken
@@ -103,5 +107,7 @@ def normaliser(cases: list[Case], facts: Facts) -> tuple[sp.Expr, Conjunction]:
     if len(good) == 1:
         mass = tidy(good[0].value, facts.given(*conditions))
     else:
-        mass = total(good, facts.given(*conditions))
+        # The conditions rule out the other parts, so any positive value will do there.
+        others = [Case(good[-1].value, part.where) for part in parts if part not in good]
+        mass = total(good + others, facts.given(*conditions))
     return mass if facts.is_positive(mass) and not mass.has(Numerical) else build(Positive, mass), conditions

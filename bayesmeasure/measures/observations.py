@@ -1,6 +1,7 @@
 """A user's point or data, checked and copied into one array."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import sympy as sp
 
 from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import exact, has_float
+from bayesmeasure.calculus.numbers import exact, has_float, substitute
+from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.points import Coordinates
@@ -51,7 +53,7 @@ def observed(x: Any, dimension: Any, role: str = "The point") -> Observation:
         raise MeasureError(
             f"{role} must be an sp.IndexedBase, since the number of coordinates is the symbolic {dimension}."
         )
-    if isinstance(x, set | frozenset | dict | Iterator) or callable(x) and not isinstance(x, sp.Expr):
+    if isinstance(x, set | frozenset | dict | Iterator) or (callable(x) and not isinstance(x, sp.Expr)):
         raise TypeError(
             f"{role} must be a number, a label, or a list, array or Series of these, not {type(x).__name__}."
         )
@@ -96,17 +98,43 @@ def for_floats(expr: sp.Basic) -> sp.Basic:
             constant is not None
             and any(side.is_Symbol for side in relation.args)
             and not (
-                constant.q & (constant.q - 1) == 0
-                if constant.is_Rational
-                else exact(float(constant)) == constant
+                _is_power_of_two(constant.q) if constant.is_Rational else exact(float(constant)) == constant
             )
         )
 
     return expr.xreplace({r: sp.S(isinstance(r, sp.Ne)) for r in expr.atoms(sp.Eq, sp.Ne) if unreachable(r)})
 
 
-def on_floats(condition: sp.Basic, symbols: Sequence[sp.Symbol], columns: Sequence[np.ndarray]) -> np.ndarray:
+def near_steps(expr: sp.Basic, symbols: Sequence[sp.Symbol], columns: Any) -> np.ndarray:
+    """Where rounding may put some ⌊u⌋ in `expr` on the wrong side of its step: in floats, 64^⅓ is
+    less than 4.
+    """
+    near = np.zeros(np.shape(columns[0]), dtype=bool)
+    for node in expr.atoms(sp.floor, sp.ceiling):
+        slope, rest = node.args[0].as_coeff_Mul()
+        if node.free_symbols <= set(symbols) and not (rest.is_Symbol and _is_power_of_two(slope.p * slope.q)):
+            u = numeric.function(node.args[0], tuple(symbols))(*columns)
+            u = np.where(np.abs(u) < 1e11, u, 0.5)
+            near |= np.abs(u - np.rint(u)) <= 1e-13 * (1 + np.abs(u))
+    return near
+
+
+def _is_power_of_two(n: int) -> bool:
+    return abs(n).bit_count() == 1
+
+
+def on_floats(
+    condition: sp.Basic, symbols: Sequence[sp.Symbol], columns: Sequence[np.ndarray] | np.ndarray
+) -> np.ndarray:
     truth = numeric.function(for_floats(condition), tuple(symbols))(
         *(c.astype(float, copy=False) for c in columns)
     )
-    return np.broadcast_to(truth, len(columns[0])).astype(bool)
+    truth = np.broadcast_to(truth, len(columns[0])).astype(bool)
+
+    @cache
+    def exactly(*row: float) -> bool:
+        return truth_of(substitute(condition, dict(zip(symbols, map(exact, row), strict=True))))
+
+    for i in np.flatnonzero(near_steps(condition, symbols, columns)):
+        truth[i] = exactly(*(c[i] for c in columns))
+    return truth

@@ -1,6 +1,7 @@
 """New measures from old: cμ, μ + ν, μ ⊗ ν, f·μ, μ restricted to A, μ/μ(Ω), and f_*μ."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import sympy as sp
 
@@ -11,7 +12,7 @@ from bayesmeasure.calculus.constraints import (
     nonnegative,
     positive,
 )
-from bayesmeasure.calculus.facts import facts_of, narrowed
+from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.nodes import Discrete, Opaque, Variable
 from bayesmeasure.calculus.numbers import fold
 from bayesmeasure.calculus.pieces import all_smoothed
@@ -20,6 +21,7 @@ from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import (
     as_number,
+    named,
     nonnegative_float,
     real_valued,
     required,
@@ -45,7 +47,7 @@ def scaled(form: Form, c: sp.Expr, inexact: bool = False) -> Form:
         return Listed(form.rows.scaled(c, inexact), form.conditions + _strict(conditions), form.inexact)
     if c == 0:
         return Pieces((), form.dimension, form.conditions, form.inexact or inexact)
-    terms = [(fold(c * old), part) for old, part in _terms(form)]
+    terms = [(fold(c * old), part) for old, part in terms_of(form)]
     if len(terms) == 1 and terms[0][0] == 1:
         return terms[0][1].marked(form.conditions, form.inexact or inexact)
     return Mixture(terms, form.conditions + _strict(conditions), form.inexact or inexact)
@@ -60,8 +62,18 @@ def _strict(conditions: Conjunction) -> Conjunction:
     )
 
 
-def _terms(form: Form) -> Sequence[tuple[sp.Expr, Form]]:
+def terms_of(form: Form) -> Sequence[tuple[sp.Expr, Form]]:
     return form.terms if isinstance(form, Mixture) else [(sp.S.One, form)]
+
+
+def gathered_terms(terms: Sequence[tuple[sp.Expr, Form]]) -> list[tuple[sp.Expr, Form]]:
+    """The terms of a mixture, with equal members of a family as one."""
+    groups: dict[Any, list[tuple[sp.Expr, Form]]] = {}
+    for c, form in terms:
+        groups.setdefault((form.law.family, *form.law.params.values()) if form.law else id(form), []).append(
+            (c, form)
+        )
+    return [(fold(sp.Add(*(c for c, _ in group))), group[0][1]) for group in groups.values()]
 
 
 def summed(forms: Sequence[Form]) -> Form:
@@ -77,11 +89,12 @@ def summed(forms: Sequence[Form]) -> Form:
     ]
     if len({form.dimension for form in live}) > 1:
         raise MeasureError(
-            f"Measures on points with {' and '.join(sorted({str(f.dimension) for f in live}))} coordinates cannot be added."
+            f"Measures on points with {' and '.join(sorted({str(f.dimension) for f in live}))} "
+            "coordinates cannot be added."
         )
     if len(live) < 2:
         return (live or forms)[0].marked(conditions, inexact)
-    mixture = Mixture([term for form in live for term in _terms(form)], conditions, inexact)
+    mixture = Mixture([term for form in live for term in terms_of(form)], conditions, inexact)
     return (
         Listed(mixture._table(), conditions, inexact)
         if all(isinstance(form, Listed) for form in live)
@@ -125,7 +138,7 @@ def weighted(form: Form, f: Function) -> Form:
             conditions += real_valued(piece, value, facts_of(conditions), "A weight")
         for part, where in (
             branches(value, set(piece.variables), facts_of(conditions).given(*piece.where))
-            if value.has(sp.Piecewise, sp.Max, sp.Min, sp.Heaviside, sp.sign, sp.KroneckerDelta)
+            if _may_vanish_on_a_branch(value, form.facts)
             else [Case(value)]
         ):
             if part == 0:
@@ -150,8 +163,15 @@ def weighted(form: Form, f: Function) -> Form:
                     region = region.within(
                         *(narrowed([positive(part)], facts_of(conditions).given(*region.where)) or ())
                     )
-            pieces.append(region.times(part))
+            pieces.append(named(region.times(part), f.names))
     return Pieces(pieces, form.dimension, conditions, form.inexact or f.inexact)
+
+
+def _may_vanish_on_a_branch(weight: sp.Expr, facts: Facts) -> bool:
+    """|x| has one zero and can stay whole, but |x| − x is 0 on a half-line."""
+    if weight.has(sp.Piecewise, sp.Max, sp.Min, sp.Heaviside, sp.sign, sp.KroneckerDelta):
+        return True
+    return any(node.has(sp.Abs) for node in weight.atoms(sp.Add)) and 0 in facts.signs(weight)
 
 
 def with_positive_weights(form: Listed) -> Form:
@@ -164,14 +184,14 @@ def with_positive_weights(form: Listed) -> Form:
     return form.marked(_strict(taken))
 
 
+def has_symbolic_points(table: Table) -> bool:
+    """Whether some points hold symbols, so that they may or may not coincide."""
+    return table.is_symbolic and any(e.free_symbols for key in table.keys() for e in points.coordinates(key))  # noqa: SIM118
+
+
 def restricted(form: Form, region: Region) -> Form:
     """A ↦ μ(A ∩ region)."""
-    if (table := small_table(form)) is not None and not (
-        region.is_symbolic
-        or any(
-            e.free_symbols for k in (table.keys() if table.is_symbolic else ()) for e in points.coordinates(k)
-        )
-    ):
+    if (table := small_table(form)) is not None and not (region.is_symbolic or has_symbolic_points(table)):
         try:
             return Listed(
                 table.restricted(region.as_function(table)), form.conditions, form.inexact or region.inexact

@@ -31,14 +31,20 @@ OPAQUE_ONE = Positive(Opaque(Payload(_one)))
 
 
 class _Fork(BaseException):
-    """A question with several possible answers. It is no `Exception`, so that a user's handler lets it pass."""
+    """A question with several possible answers.
+
+    It is no `Exception`, so that a user's handler lets it pass.
+    """
 
     def __init__(self, options: list[Conjunction]) -> None:
         self.options = options
 
 
 class StandIn:
-    """A number or truth value that is a formula underneath. SymPy and NumPy refuse it, so none escapes unseen."""
+    """A number or truth value that is a formula underneath.
+
+    SymPy and NumPy refuse it, so none escapes unseen.
+    """
 
     __hash__ = None  # type: ignore[assignment]
     __array_ufunc__ = None
@@ -109,7 +115,9 @@ for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
 
 
 def paths(call: Callable[[Facts], Any], facts: Facts) -> list[tuple[Conjunction, Any]]:
-    """The disjoint regions on which a call takes one path, each with its result, or None where it has no formula."""
+    """The disjoint regions on which a call takes one path, each with its result, or None where it
+    has no formula.
+    """
     found: list[tuple[Conjunction, Any]] = []
     waiting: list[Conjunction] = [()]
     for _ in range(_MOST_QUESTIONS):

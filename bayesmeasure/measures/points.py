@@ -52,7 +52,9 @@ def _entry_key(entry: Any) -> Hashable:
         return int(entry)
     if isinstance(entry, Rational):
         return (
-            int(entry.numerator) if entry.denominator == 1 else Fraction(entry.numerator, entry.denominator)
+            int(entry.numerator)
+            if entry.denominator == 1
+            else Fraction(int(entry.numerator), int(entry.denominator))
         )
     if isinstance(entry, Real):
         if not math.isfinite(entry):

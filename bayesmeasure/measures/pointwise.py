@@ -1,4 +1,6 @@
-"""Functions that the library hands back: densities, likelihoods and derivatives, on numbers, symbols and arrays."""
+"""Functions that the library hands back: densities, likelihoods and derivatives, on numbers,
+symbols and arrays.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,13 +9,22 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.constraints import Conjunction, as_condition
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.calculus.shape import split_logs
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.observations import Observation, for_floats, observed, of_coordinates
+from bayesmeasure.measures.observations import (
+    Observation,
+    for_floats,
+    near_steps,
+    observed,
+    of_coordinates,
+    on_floats,
+)
+from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import text
 from bayesmeasure.text import Typeset
 
@@ -63,9 +74,10 @@ class Pointwise(Typeset):
         *,
         log: Facts | None = None,
         by_formula: bool = True,
+        domain: Callable[[Coordinates], Conjunction] | None = None,
     ) -> None:
         self._value, self._dimension, self._inexact, self._log = value, dimension, inexact, log
-        self._names, self._by_formula = names, by_formula
+        self._names, self._by_formula, self._domain = names, by_formula, domain
 
     def __call__(self, *x: Any) -> Any:
         point = x[0] if len(x) == 1 else x
@@ -80,9 +92,9 @@ class Pointwise(Typeset):
             or not self._by_formula
             or self._dimension > 12
         ):
-            values = [self._at(observed(row, self._dimension)) for row in rows]
-            plain = not any(getattr(value, "free_symbols", None) for value in values)
-            return np.array(values, dtype=float if plain else object).reshape(array.shape[:-1])
+            each = [self._at(observed(row, self._dimension)) for row in rows]
+            plain = not any(getattr(value, "free_symbols", None) for value in each)
+            return np.array(each, dtype=float if plain else object).reshape(array.shape[:-1])
         if not np.isfinite(array).all():
             raise MeasureError("The points must be finite.")
         symbols, expr = self._formula()
@@ -94,6 +106,9 @@ class Pointwise(Typeset):
             for_floats(expr), symbols
         )
         values = np.array(np.broadcast_to(compiled(*rows.T.astype(float)), len(rows)), dtype=float)
+        if self._domain is not None:  # the formula takes its domain for granted, and a single point does not
+            values[~on_floats(as_condition([self._domain(symbols)]), symbols, rows.T)] = np.nan
+        values[near_steps(expr, symbols, rows.T)] = np.nan
         # A formula is 0/0 or 0·∞ only at an end, and on a curve floats need the care of a single point.
         for i in np.flatnonzero(
             np.isnan(values)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,18 +12,20 @@ import sympy as sp
 
 from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.constraints import Case, between, nonnegative, positive
+from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Label, Numerical, Singular
+from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Label, Numerical, Singular
 from bayesmeasure.calculus.numbers import Estimate, exact
-from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.pieces import Piece, constant_apart, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total
 from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
-from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures.forms import Form, Listed
-from bayesmeasure.measures.observations import for_floats
+from bayesmeasure.measures.observations import for_floats, near_steps
+from bayesmeasure.measures.recognition import canonical_pieces, gathered, is_numerical
 
 _X = sp.Dummy("x", real=True)
 
@@ -58,10 +62,18 @@ def cdf_on_floats(form: Form) -> Callable[[np.ndarray], np.ndarray]:
         ).has(Numerical)
     except UndecidedError:
         closed = False
+    one_by_one = np.vectorize(cache(lambda x: float(present(cdf(form, exact(x)), True))), otypes=[float])
     if not closed:
-        return np.vectorize(lambda x: float(present(cdf(form, exact(x)), True)), otypes=[float])
+        return one_by_one
     compiled = numeric.function(for_floats(formula), (_X,))
-    return lambda x: np.where(np.isinf(x), x > 0, np.clip(compiled(np.where(np.isinf(x), 0.0, x)), 0.0, 1.0))
+
+    def F(x: np.ndarray) -> np.ndarray:
+        values = np.array(np.clip(compiled(x), 0.0, 1.0))
+        delicate = np.isinf(x) | np.isnan(values) | near_steps(formula, (_X,), [x])
+        values[delicate] = one_by_one(x[delicate])
+        return values
+
+    return F
 
 
 def _extreme(form: Form, side: int) -> sp.Expr:
@@ -86,6 +98,8 @@ def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
         for p in form.pieces
     ):
         return None
+    if len(form.pieces) > 12:
+        return None
     x, facts = Counted(), form.facts.given(*between(0, q, 1, strict=True), CLOSED_FORM)
     starts = []
     for value, where in partition(_below(form, _X), facts):
@@ -95,6 +109,8 @@ def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
             starts += slices(Piece((), (*where, nonnegative(value - q))).at({_X: x}).where, x, facts)
         except Unsolved:
             return None
+    if len({c for part in starts for c in part.where}) > 12:  # the cases would double with each
+        return None
     cases = []
     for _, where in partition([Case(sp.Dummy(), part.where) for part in starts], facts):
         lows = [part.low.value for part in starts if all(facts.given(*where).holds(c) for c in part.where)]
@@ -123,21 +139,35 @@ def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
         return present(solved, inexact)
     if q.free_symbols or form.parameters:
         raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
-    piece = form.pieces[0]
-    if (
-        len(form.pieces) == 1
-        and isinstance(x := piece.point[0], Continuous | Discrete)
-        and float(q) < 1 - 1e-6
-    ):
-        found = boxed(piece, form.facts, first=x)
-        if len(found) == 1 and (len(piece.variables) == 1 or piece.weight.has(Numerical)):
-            ((cell, indicator),) = found
-            weight = piece.weight.as_independent(*piece.variables, as_Add=False)[1] * indicator
-            centre, radius = numeric.quantile(weight, cell.axes, float(q))
-            if isinstance(x, Continuous):
+    if float(q) < 1 - 1e-6 and (found := _one_weight(form)) is not None:
+        with suppress(
+            UndecidedError, NotIntegrableError
+        ):  # the density may be a difference that floats cannot follow
+            centre, radius = numeric.quantile(*found, float(q))
+            if isinstance(found[1][0].variable, Continuous):
                 return Estimate(float(centre), float(radius) + math.ulp(float(centre)))
             return present(_least_integer(form, q, int(centre)), inexact)
     return _by_root_finding(form, q, inexact)
+
+
+def _one_weight(form: Form) -> tuple[sp.Expr, tuple[Axis, ...]] | None:
+    """The measure as one weight on one cell whose first variable is the point, if it can be written so."""
+    pieces = list(form.pieces)
+    if len(pieces) > 1 or not (
+        pieces[0].point == pieces[0].variables
+        or (pieces[0].point[0] in pieces[0].variables and is_numerical(pieces[0]))
+    ):
+        try:
+            pieces = gathered(canonical_pieces(form), form.facts)
+        except UndecidedError:
+            return None
+    if len(pieces) != 1 or not isinstance(x := pieces[0].point[0], Continuous | Discrete):
+        return None
+    if len(found := boxed(pieces[0], form.facts, first=x)) != 1:
+        return None
+    return constant_apart(pieces[0].weight, pieces[0].variables, form.facts.given(*pieces[0].where))[
+        1
+    ] * found[0][1], found[0][0].axes
 
 
 def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
@@ -157,13 +187,13 @@ def _by_root_finding(form: Form, q: sp.Expr, inexact: bool) -> Any:
     # The upper half is found from the upper tail, which keeps its relative accuracy there.
     side = 1 if float(q) <= 0.5 else -1
 
-    def gap(x: float) -> tuple[float, float]:
+    def gap(x: float) -> Ball:
         tail = total(_below(form, exact(x), side), form.facts)
-        centre, radius = approximate(tail - q if side > 0 else 1 - q - tail)
-        return float(centre), float(radius)
+        return approximate(tail - q if side > 0 else 1 - q - tail)
 
     def rising(x: float) -> float:
-        return gap(x)[0] or 1e-300  # where F is flat at q, the quantile is the left end
+        centre = gap(x).centre  # where F is flat at q, the quantile is the left end
+        return min(float(centre), -1e-300) if centre < 0 else max(float(centre), 1e-300)
 
     low, high = -1.0, 1.0
     while rising(low) > 0:

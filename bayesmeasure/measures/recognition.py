@@ -67,7 +67,10 @@ def is_numerical(piece: Piece) -> bool:
 
 
 def shaped(piece: Piece, facts: Facts, hint: Any = None) -> Form | None:
-    """The probability measure proportional to a piece, if a family has its shape. The family `hint` is asked first."""
+    """The probability measure proportional to a piece, if a family has its shape.
+
+    The family `hint` is asked first.
+    """
     if not piece.variables or is_numerical(piece):
         return None
     families = [hint] * (hint in FAMILIES) + [family for family in FAMILIES if family is not hint]
@@ -86,7 +89,7 @@ def shaped(piece: Piece, facts: Facts, hint: Any = None) -> Form | None:
                 return found
         return None
     for family in families:
-        if found := _member(*(family.match_piece(piece, facts) or (None, None)), facts):
+        if (match := family.match_piece(piece, facts)) and (found := _member(match[0], match[1], facts)):
             return found
     return _factorised(piece, facts)
 
@@ -125,7 +128,9 @@ def varying_part(shape: Shape) -> sp.Expr:
 def _by_span(
     pieces: Sequence[Piece], facts: Facts
 ) -> tuple[Variable, dict[tuple[sp.Expr, sp.Expr], sp.Expr]] | None:
-    """Pieces on the line as one variable and its total weight on each of some intervals that do not overlap."""
+    """Pieces on the line as one variable and its total weight on each of some intervals that do not
+    overlap.
+    """
     if not pieces or any(len(p.variables) != 1 or p.point != p.variables for p in pieces):
         return None
     x, spans = pieces[0].variables[0], []
@@ -165,7 +170,9 @@ def gathered(pieces: Sequence[Piece], facts: Facts) -> list[Piece]:
         Piece(
             (x,),
             (*between(low, x, sp.oo), *between(-sp.oo, x, high, strict=high in tops)),
-            tidy(w, facts.given(*between(low, x, high, strict=isinstance(x, Continuous)))),
+            w
+            if len(pieces) > 2 * _MOST_PIECES
+            else tidy(w, facts.given(*between(low, x, high, strict=isinstance(x, Continuous)))),
             (x,),
         )
         for (low, high), w in weights.items()

@@ -46,12 +46,12 @@ def draws(form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
             [lambda k, p=part: draws(normalised(p), k, rng) for _, part in parts],
             n,
             rng,
-        )  # type: ignore[misc]
+        )
     pieces = all_smoothed(form.pieces, form.facts, weight=False, point=False)
     masses = [
         total(integrate(p, sp.S.One, form.facts), form.facts) if len(pieces) > 1 else sp.S.One for p in pieces
     ]
-    return _mixed(masses, [lambda k, p=piece: _of_piece(p, form, k, rng) for piece in pieces], n, rng)  # type: ignore[misc]
+    return _mixed(masses, [lambda k, p=piece: _of_piece(p, form, k, rng) for piece in pieces], n, rng)
 
 
 def _of_family(
@@ -80,7 +80,8 @@ def _mixed(masses: Sequence[sp.Expr], parts: Sequence[_Draw], n: int, rng: np.ra
 
 
 def _of_piece(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
-    weights, values = factors_of(piece.weight), {}
+    weights = factors_of(piece.weight)
+    values: dict[sp.Symbol, np.ndarray] = {}
     for block in blocks_of(piece.variables, [*weights, *(c.expr for c in piece.where)]):
         variables = tuple(v for v in piece.variables if v in block)
         where = tuple(c for c in piece.where if c.involves(*block))

@@ -67,7 +67,10 @@ class Region:
         return any(getattr(member, "free_symbols", None) for member in listed)
 
     def as_function(self, table: Table) -> Function:
-        """Membership as a predicate on the points of a table. It raises `Untraceable` if that rests on symbols."""
+        """Membership as a predicate on the points of a table.
+
+        It raises `Untraceable` if that rests on symbols.
+        """
         if isinstance(self.members, set | frozenset):
             if len(table) and any(len(points.flatten(key)) != table.dimension for key in self.keys):
                 raise MeasureError(
@@ -263,7 +266,10 @@ def _described(region: Piece) -> sp.Set:
 
 
 def _on_line(piece: Piece, facts: Facts) -> sp.Set | None:
-    """The image of a piece with at most one variable, from intervals and lattices. None if it is not that simple."""
+    """The image of a piece with at most one variable, from intervals and lattices.
+
+    None if it is not that simple.
+    """
     (value,) = piece.point
     if len(piece.variables) > 1 or isinstance(value, Label):
         return None

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, nonzero, zero
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, is_constant, narrowed
 from bayesmeasure.calculus.integral import factors_of
@@ -108,6 +109,7 @@ def without_zero_powers(weight: sp.Expr, facts: Facts) -> sp.Expr:
     return weight
 
 
+@allowance()
 def sheets_of(piece: Piece, values: Sequence[sp.Expr], facts: Facts) -> list[Sheet]:
     """The piece sliced along the map whose coordinates are `values`."""
     size = len(piece.point)

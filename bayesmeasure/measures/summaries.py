@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import exact, fold, has_float, is_number
+from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, fold, has_float, is_number
 from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
 from bayesmeasure.measures import comparison, modes, moments, points, quantiles, sampling
@@ -26,7 +26,8 @@ class Summaries(Wrapped):
         moments.require_probability(form, question)
         if on_line and form.dimension != 1:
             raise MeasureError(
-                f"{question} is for measures on the line, and this one has {form.dimension} coordinates. Take a marginal first."
+                f"{question} is for measures on the line, and this one has {form.dimension} "
+                "coordinates. Take a marginal first."
             )
         if not isinstance(form.dimension, int) or (
             form.dimension > MOST_COORDINATES and question != "sample"
@@ -95,7 +96,12 @@ class Summaries(Wrapped):
             entries[i, j] = entries[j, i] = present(value, form.inexact)
         if all(isinstance(entry, sp.Basic) for entry in entries.flat):
             return sp.ImmutableMatrix(entries)
-        return entries.astype(float) if all(type(entry) is float for entry in entries.flat) else entries
+        if not all(isinstance(entry, float) or entry.is_Number for entry in entries.flat):
+            return entries
+        result = entries.astype(float).view(Estimates)
+        if any(isinstance(entry, Estimate) for entry in entries.flat):
+            result.error = np.vectorize(lambda entry: getattr(entry, "error", 0.0))(entries)
+        return np.asarray(result) if result.error is None else result
 
     def cdf(self, x: Any) -> Any:
         """μ(−∞, x], at a number, a symbol or an array.

@@ -138,10 +138,9 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
                 or caller.f_code is trace.__code__
             )
             misled |= users and "/lib/python" not in code.co_filename and _tests_truth(code)
-        elif code.co_name in _SPIED_ON and caller and not _is_own(caller.f_globals.get("__name__")):
-            if not caller.f_globals.get("__name__", "").startswith(
-                ("functools", "collections", "typing", "abc")
-            ):
+        elif code.co_name in _SPIED_ON and caller:
+            asker = caller.f_globals.get("__name__", "")
+            if not _is_own(asker) and not asker.startswith(("functools", "collections", "typing", "abc")):
                 misled |= any(map(varies, frame.f_locals.values()))
 
     watched, before = _needs_watching(function, set()), sys.gettrace()

@@ -16,18 +16,21 @@ import sympy as sp
 from bayesmeasure.bayes import instances
 from bayesmeasure.bayes.evidence import evidence, joint_pieces
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.calculus.numbers import is_number
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.results import is_finite, present, sign
-from bayesmeasure.errors import LimitError, MeasureError
-from bayesmeasure.measures import binding, comparison, images, operations, points
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.measures import applying, binding, comparison, images, operations, points
 from bayesmeasure.measures.conversion import as_kernel
 from bayesmeasure.measures.density import density
-from bayesmeasure.measures.forms import Form, Pieces
+from bayesmeasure.measures.forms import Form, Listed, Pieces
 from bayesmeasure.measures.kernel import Kernel, markov
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.observations import of_coordinates
+from bayesmeasure.measures.recognition import canonical_pieces
 from bayesmeasure.measures.reference import Reference
+from bayesmeasure.measures.sheets import where_positive
 from bayesmeasure.measures.witnesses import Box
 from bayesmeasure.theorems.quantities import compare
 from bayesmeasure.theorems.statements import (
@@ -42,6 +45,8 @@ from bayesmeasure.verdict import Verdict, all_of
 
 #: Measures on (x, θ) are written out for data with at most this many coordinates.
 MOST_COORDINATES = 5
+#: Up to this many, the joint measure is sliced at drawn data.
+MOST_SLICED = 200
 _DRAWS = 5
 _SIZES = (1, 2, 3)
 #: Each step: its name, the method that checks it, and what it says.
@@ -76,6 +81,21 @@ def _sides(box: Any) -> list[Any] | None:
     return list(box.sides) if isinstance(box, Box) else None
 
 
+def _rounded(side: Any) -> Any:
+    """A short interval as the integer at its centre, or else moved to the nearest multiples of its width."""
+    if not isinstance(side, sp.Interval) or not (side.measure.is_Rational and side.start.is_Rational):
+        return side
+    width, centre = side.measure, (side.start + side.end) / 2
+    if centre.is_Integer and width < 1:
+        return sp.FiniteSet(centre)
+    start = sp.floor(centre / width) * width
+    return sp.Interval(start, start + width)
+
+
+def _numbered(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}_{i + 1}" for i in range(count)]
+
+
 def _product(sides: list[Any]) -> Any:
     if all(isinstance(side, sp.Set) for side in sides):
         return sides[0] if len(sides) == 1 else sp.ProductSet(*sides)
@@ -96,10 +116,13 @@ class _Everywhere:
 
     # By way of the joint measure
 
-    @cached_property
-    def marginal(self) -> Form:
+    def _require_few_coordinates(self) -> None:
         if not isinstance(self.size, int) or self.size > MOST_COORDINATES:
             raise LimitError(f"The data have more than {MOST_COORDINATES} coordinates.")
+
+    @cached_property
+    def marginal(self) -> Form:
+        self._require_few_coordinates()
         return self.model.marginal._raw
 
     @cached_property
@@ -111,12 +134,19 @@ class _Everywhere:
 
     def _along(self, law: Form, kernel: Kernel) -> Form:
         """law ⊗ kernel, which does not exist if the kernel fails to be a measure on a set that is not null."""
+        if not isinstance(law, Listed):  # the kernel may be anything where the law has no mass
+            parts = all_smoothed(law.pieces, law.facts, point=False)
+            pieces = [p._replace(where=where) for p in parts for where in where_positive(p, law.facts)]
+            law = Pieces(pieces, law.dimension, law.conditions, law.inexact, law.normalised)
         try:
             return binding.joint(law, binding.bind(law, kernel._function))
         except MeasureError as error:
             if type(error) is not MeasureError:
                 raise
-            raise Undefined(str(error).replace("the prior", "the marginal")) from error
+            # The library's own posterior exists almost everywhere if the prior is finite.
+            missing = self.candidate is not None or not is_finite(self.prior.mass)
+            message = str(error).replace("the prior", "the marginal")
+            raise (Undefined if missing else UndecidedError)(message) from error
 
     @cached_property
     def posterior(self) -> Kernel:
@@ -141,8 +171,8 @@ class _Everywhere:
 
     @cached_property
     def on_nu(self) -> list[Piece]:
-        nu = self.likelihood.dominating if self.marginal else None
-        return [piece.renamed() for piece in nu.pieces]
+        self._require_few_coordinates()
+        return [piece.renamed() for piece in self.likelihood.dominating.pieces]
 
     def _evidence(self, piece: Piece) -> sp.Expr:
         return evidence(self.likelihood, of_coordinates(piece.point))
@@ -167,14 +197,37 @@ class _Everywhere:
     def _same(self, left: Form, right: Form) -> Verdict:
         return self._explained(comparison.equal(left, right), left, right)
 
-    def _explained(self, verdict: Verdict, left: Form, right: Form) -> Verdict:
-        """The verdict with its two measures or, if refuted on a rectangle, with what they give it."""
-        lhs, rhs = Measure._of(left), Measure._of(right)
+    def _explained(self, verdict: Verdict, left: Form, right: Form, null: bool = False) -> Verdict:
+        """The verdict with its two measures or, if refuted on a rectangle, with what they give it.
+
+        The rectangle gets round ends if it then still tells the two apart, and stays `null` for the right one.
+        """
+        if verdict.status == "undecided":
+            return verdict
+        lhs, rhs = self._shown(left), self._shown(right)
         sides = _sides(verdict.witness) if left.dimension == right.dimension > self.size else None
         if sides is None:
             return replace(verdict, lhs=lhs, rhs=rhs)
-        box, witness = _product(sides), Rectangle(_product(sides[: self.size]), _product(sides[self.size :]))
-        return replace(verdict, witness=witness, lhs=lhs(box), rhs=rhs(box))
+        if any(s.fibre.variables or s.fibre.weight.has(Numerical) for f in (left, right) for s in f.sheets):
+            return replace(
+                verdict, witness=self._rectangle(sides), lhs=lhs, rhs=rhs
+            )  # too slow to measure twice
+        for tried in (list(map(_rounded, sides)), sides):
+            a, b = lhs(_product(tried)), rhs(_product(tried))
+            if compare(a, "=", b, left.facts).status == "refuted" and (b == 0 or not null):
+                break
+        return replace(verdict, witness=self._rectangle(tried), lhs=a, rhs=b)
+
+    def _shown(self, form: Form) -> Measure:
+        """The measure by its density in x and θ, with the variables that it mixes over integrated out."""
+        if isinstance(form, Listed):
+            return Measure._of(form)
+        names = [*_numbered("x", self.size), *_numbered("theta", form.dimension - self.size)]
+        pieces = [applying.named(piece, names) for piece in canonical_pieces(form)]
+        return Measure._of(Pieces(pieces, form.dimension, form.conditions, form.inexact, form.normalised))
+
+    def _rectangle(self, sides: list[Any]) -> Rectangle:
+        return Rectangle(_product(sides[: self.size]), _product(sides[self.size :]))
 
     def marginal_density(self) -> Verdict:
         return self._same(self.marginal, self.weighted)
@@ -214,7 +267,7 @@ class _Everywhere:
     def absolute_continuity(self) -> Verdict:
         # The posterior is ≪ μ_Θ for almost every x exactly when μ_X ⊗ posterior ≪ μ_X ⊗ μ_Θ.
         left, right = self.disintegrated, operations.multiplied([self.marginal, self.prior])
-        return self._explained(comparison.absolutely_continuous(left, right), left, right)
+        return self._explained(comparison.absolutely_continuous(left, right), left, right, null=True)
 
     def derivative(self) -> Verdict:
         facts, over_evidence = self.likelihood.facts, []
@@ -237,9 +290,16 @@ class _At:
     def m(self) -> sp.Expr:
         return evidence(self.model._likelihood, self.data)
 
+    def _require_sliceable(self) -> None:
+        if len(self.data.entries) > MOST_SLICED:
+            raise LimitError(f"The joint measure is sliced for data with up to {MOST_SLICED} coordinates.")
+
     @cached_property
     def conditional(self) -> Measure:
         """The law of θ given x, by slicing the joint measure."""
+        if len(self.data.entries) > MOST_SLICED and self.candidate is not None:
+            return self.model.posterior(self.x)  # Bayes' formula is still another route than the user's
+        self._require_sliceable()
         return Measure._of(self.model._disintegration.at(self.data.coordinates, self.data.inexact))
 
     @cached_property
@@ -247,6 +307,7 @@ class _At:
         return self.model.posterior(self.x) if self.candidate is None else self.candidate(self.x)
 
     def marginal_density(self) -> Verdict:
+        self._require_sliceable()
         marginal, nu = self.model.marginal._raw, self.model._likelihood.dominating
         shared = Reference([(Piece(), marginal), (Piece(), nu)], marginal.facts)
         sides = density(marginal, self.data, shared), self.m * density(nu, self.data, shared)

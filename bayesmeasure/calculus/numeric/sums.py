@@ -56,6 +56,8 @@ def _sum(compile: Compiler, expr: sp.Add) -> Node:
             return stable
     elif len(varying) == 2 and fixed == 0:
         (a, u), (b, v) = map(compile.split, varying)
+        if u.func is v.func is sp.exp and a + b == 0:  # eᵘ − eᵛ = eᵛ · (eᵘ⁻ᵛ − 1)
+            return compile.scaled(compile(v * (sp.exp(u.exp - v.exp) - 1)), a)
         if u.func is v.func and u.func in (sp.erf, sp.erfc) and (a + b == 0 or (a == b and u.func is sp.erf)):
             difference = special.erf_difference(
                 compile(u.args[0]), compile(v.args[0] * (-1 if a == b else 1))

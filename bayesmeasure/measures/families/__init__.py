@@ -1,1 +1,3 @@
-"""The named families. Each is defined once, by its support and density; everything else follows from those."""
+"""The named families. Each is defined once, by its support and density; everything else follows
+from those.
+"""

@@ -1,6 +1,7 @@
 """What a family has to say about itself: its valid parameters, its density, and how to spot its shape."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import Constraint, between, integer, nonnegative, positive, zero
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Variable
-from bayesmeasure.calculus.numbers import exact, fold, has_float
+from bayesmeasure.calculus.numbers import exact, fold, has_float, substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import decide, formula
 from bayesmeasure.calculus.shape import Shape
@@ -80,7 +81,7 @@ class Family(Measure):
             return tuple(
                 self._exact(entry, name) for entry in (value.tolist() if hasattr(value, "tolist") else value)
             )
-        if (number := exact(value, role)).is_infinite:
+        if (number := exact(value, role)).has(sp.oo, -sp.oo) and number.is_infinite:
             raise MeasureError(f"{role} must be finite, not {value}.")
         return fold(number)
 
@@ -115,7 +116,9 @@ class Family(Measure):
 
     @staticmethod
     def match(shape: Shape, low: sp.Expr, high: sp.Expr, facts: Facts) -> Params | None:
-        """The parameters for which the density is proportional to this shape on [low, high], if there are any."""
+        """The parameters for which the density is proportional to this shape on [low, high], if
+        there are any.
+        """
         return None
 
     @staticmethod
@@ -127,9 +130,19 @@ class Family(Measure):
     def pieces(cls, **params: Any) -> list[Piece]:
         assert cls.variable is not None
         x = cls.variable("k" if cls.variable is Discrete else "x")
+        density, generic, names = _generic_formula(cls.formula, tuple(params))
         low, high = map(sp.S, cls.support(**params))
         where = (*between(low, x, sp.oo, strict=not cls.closed), *between(-sp.oo, x, high))
-        return [without_null_powers(Piece((x,), where, cls.formula(x, **params), (x,)))]
+        return [
+            without_null_powers(
+                Piece(
+                    (x,),
+                    where,
+                    substitute(density, {generic: x} | {names[k]: v for k, v in params.items()}),
+                    (x,),
+                )
+            )
+        ]
 
     @staticmethod
     def standard(params: Params, facts: Facts | None) -> Params:
@@ -164,6 +177,15 @@ class Family(Measure):
     @staticmethod
     def mode_of(**params: Any) -> tuple[sp.Expr, ...] | None:
         return None
+
+
+@cache
+def _generic_formula(
+    density: Callable[..., sp.Expr], params: tuple[str, ...]
+) -> tuple[sp.Expr, sp.Symbol, dict[str, sp.Symbol]]:
+    """The density in symbols of its own. Substituting into it is quicker than building it anew."""
+    x, names = sp.Dummy(real=True), {name: sp.Dummy(real=True) for name in params}
+    return density(x, **names), x, names
 
 
 def without_null_powers(piece: Piece) -> Piece:

@@ -36,10 +36,10 @@ class Normal(Family):
     def standard(params: Params, facts: Facts | None) -> Params:
         if "var" not in params:
             return params
-        sd = sp.sqrt(params["var"])
+        sd = power(params["var"], sp.S.Half)
         return {
             "mean": params["mean"],
-            "sd": sd if facts is None or sd.is_Pow and not sd.base.is_Pow else tidy(sd, facts),
+            "sd": sd if facts is None or (sd.is_Pow and not sd.base.is_Pow) else tidy(sd, facts),
         }
 
     @staticmethod

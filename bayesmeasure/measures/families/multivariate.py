@@ -152,7 +152,10 @@ class Dirichlet(_OnTuples):
 
 
 def _pivots(cov: tuple[Vector, ...]) -> list[sp.Expr]:
-    """The conditional variance of each coordinate given the earlier ones. All are positive iff `cov` is definite."""
+    """The conditional variance of each coordinate given the earlier ones.
+
+    All are positive iff `cov` is definite.
+    """
     exact = [[as_fraction(entry) for entry in row] for row in cov]
     numeric = all(entry is not None for row in exact for entry in row)
     rows: list[list[Any]] = exact if numeric else [list(row) for row in cov]

@@ -1,0 +1,99 @@
+"""The level set {y : T(y) = T(x)} of a statistic, explored by small moves from x and by Newton's method."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+
+from bayesmeasure.bayes.instances import Draw
+from bayesmeasure.calculus.numbers import is_number
+from bayesmeasure.measures import points
+
+Statistic = Callable[[Any], Hashable]
+Entries = tuple[Any, ...]
+_OF_EACH_KIND = 2
+
+
+def companions(
+    T: Statistic, x: Draw, pool: list[Draw], rng: np.random.Generator, nearly: bool
+) -> Iterator[Any]:
+    """Other points at which T has its value at x: exactly, or if `nearly`, also up to rounding."""
+    target = T(x.point)
+
+    def is_companion(y: Entries) -> bool:
+        try:
+            return y != x.entries and T(y) == target
+        except (ValueError, TypeError, ArithmeticError, LookupError):  # the move left the domain of T
+            return False
+
+    for moves in _moves(x, pool, rng):
+        yield from map(points.key, islice(filter(is_companion, moves), _OF_EACH_KIND))
+    if any(x.diffuse) and all(map(is_number, points.flatten(target))):
+        solved = (_on_level_set(T, x, other, rng) for other in pool[::-1] if other.diffuse == x.diffuse)
+        found = (y for y in solved if y is not None and (nearly or is_companion(y)))
+        yield from map(points.key, islice(found, 2 * _OF_EACH_KIND))
+
+
+def _changed(entries: Entries, changes: dict[int, Any]) -> Entries:
+    return tuple(changes.get(i, entry) for i, entry in enumerate(entries))
+
+
+def _moves(x: Draw, pool: list[Draw], rng: np.random.Generator) -> Iterator[Iterable[Entries]]:
+    """The kinds of move from x. Each changes it at both ends, and at a few places at random."""
+    old = x.entries
+    places = list(dict.fromkeys([len(old) - 1, 0, *rng.integers(len(old), size=6).tolist()]))
+    counts = [i for i in places if isinstance(old[i], int) and not x.diffuse[i]]
+    yield (other.entries for other in pool)
+    yield (_changed(old, {i: other.entries[i]}) for other in pool[:8] for i in places)
+    yield (_changed(old, {i: old[i] + step}) for step in (1, -1, 2, 3) for i in counts)
+    for up, down in ((1, 1), (2, 1), (1, 2)):
+        yield (
+            _changed(old, {i: old[i] + up, j: old[j] - down})
+            for i, j in product(counts, counts)
+            if i != j and old[j] >= down
+        )
+    yield (_changed(old, {i: old[j], j: old[i]}) for i, j in product(places, places) if i < j)
+    if all(map(is_number, old)):
+        yield [tuple(-entry for entry in old), *(_changed(old, {i: -old[i]}) for i in places)]
+    diffuse = [i for i in places if x.diffuse[i]]
+    yield (_changed(old, {i: old[i] * factor}) for factor in (1.1, 0.9) for i in diffuse)
+
+
+def _on_level_set(T: Statistic, x: Draw, other: Draw, rng: np.random.Generator) -> tuple[Any, ...] | None:
+    """A point with T = T(x), by Newton's method in a few continuous entries, which start from
+    another draw.
+    """
+    diffuse, width = np.flatnonzero(x.diffuse), len(points.flatten(T(x.point)))
+    free = rng.permutation(diffuse)[: width + 2].tolist()
+
+    def values(z: np.ndarray) -> np.ndarray:
+        return np.array(
+            points.flatten(T(points.key(_changed(x.entries, dict(zip(free, z.tolist(), strict=True)))))),
+            float,
+        )
+
+    def slopes(z: np.ndarray) -> np.ndarray:
+        steps = np.diag(1e-6 * (np.abs(z) + 1e-3))
+        return np.array([(values(z + h) - values(z - h)) / (2 * h.sum()) for h in steps]).T
+
+    home, start = (np.array([draw.entries[i] for i in free], float) for draw in (x, other))
+    z = home + (start - home) * rng.choice((1, 0.1))
+    try:
+        with np.errstate(all="raise"):
+            target = values(home)
+            # A miss must be far less than a small step changes T, and none at all where T is flat.
+            allowed = 1e-11 * np.abs(slopes(home)) @ (np.abs(home) + 1e-3)
+            for _ in range(25):
+                was_near = (np.abs(miss := values(z) - target) <= allowed).all()
+                z = z - np.linalg.lstsq(slopes(z), miss)[0]
+                if was_near:  # the last step took it to the limit of rounding
+                    break
+            if not (np.abs(values(z) - target) <= allowed).all():
+                return None
+    except (ValueError, TypeError, ArithmeticError):  # a step left the domain of T
+        return None
+    # A round number may be a corner, where the posterior is only one version among many.
+    if np.abs(z - home).max() <= 1e-4 * np.abs(home).max() or (np.abs(z - z.round(2)) <= 1e-9).any():
+        return None
+    return _changed(x.entries, dict(zip(free, z.tolist(), strict=True)))
