@@ -1,11 +1,12 @@
 """Measure-theoretic probability and Bayes' theorem. An answer is right, or it is an error that says why."""
 
-from bayesmeasure import theorems
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from bayesmeasure.bayes.factors import bayes_factor
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.bayes.sufficiency import is_sufficient
 from bayesmeasure.calculus.numbers import Estimate
-from bayesmeasure.display import Derivation, explain, plot
 from bayesmeasure.errors import (
     LimitError,
     MeasureError,
@@ -50,36 +51,82 @@ from bayesmeasure.measures.families.multivariate import Dirichlet, Multinomial, 
 from bayesmeasure.measures.functions import indicator
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.spaces import (
-    Cov,
-    E,
-    Event,
-    Filtration,
-    P,
-    ProbabilitySpace,
-    RandomVariable,
-    SigmaAlgebra,
-    Var,
-    almost_surely,
-    doob_decomposition,
-    hitting_time,
-    independent,
-    is_martingale,
-    is_regular_conditional,
-    is_stopping_time,
-    is_submartingale,
-    is_supermartingale,
-    is_version,
-    joint,
-    maximum,
-    minimum,
-    mutually_independent,
-    sigma,
-    stopped,
-    vector,
-)
-from bayesmeasure.theorems.claims import assume
-from bayesmeasure.theorems.equality import equal
-from bayesmeasure.theorems.ranges import for_all
-from bayesmeasure.theorems.search import falsify
 from bayesmeasure.verdict import Verdict
+
+if TYPE_CHECKING:
+    from bayesmeasure import theorems
+    from bayesmeasure.display import Derivation, explain, plot
+    from bayesmeasure.spaces import (
+        Cov,
+        E,
+        Event,
+        Filtration,
+        P,
+        ProbabilitySpace,
+        RandomVariable,
+        SigmaAlgebra,
+        Var,
+        almost_surely,
+        doob_decomposition,
+        hitting_time,
+        independent,
+        is_martingale,
+        is_regular_conditional,
+        is_stopping_time,
+        is_submartingale,
+        is_supermartingale,
+        is_version,
+        joint,
+        maximum,
+        minimum,
+        mutually_independent,
+        sigma,
+        stopped,
+        vector,
+    )
+    from bayesmeasure.theorems.claims import assume
+    from bayesmeasure.theorems.equality import equal
+    from bayesmeasure.theorems.ranges import for_all
+    from bayesmeasure.theorems.search import falsify
+
+# fmt: off
+__all__ = [
+    "Bernoulli", "Beta", "BetaBinomial", "Binomial", "Cantor", "Cauchy", "ChiSquared", "Counting", "Cov",
+    "Derivation", "Dirac", "Dirichlet", "DiscreteUniform", "E", "Estimate", "Event", "Exponential",
+    "Filtration", "Finite", "Gamma", "Geometric", "Hypergeometric", "InverseGamma", "Kernel", "Laplace",
+    "Lebesgue", "LimitError", "LogNormal", "Logistic", "Measure", "MeasureError", "Model", "Multinomial",
+    "MultivariateNormal", "NegativeBinomial", "Normal", "NotDominatedError", "NotIntegrableError",
+    "NotMeasurableError", "NullSetError", "P", "Pareto", "Poisson", "ProbabilitySpace", "RandomVariable",
+    "SigmaAlgebra", "StudentT", "UndecidedError", "Uniform", "Var", "Verdict", "Weibull", "Zeta",
+    "almost_surely", "as_measure", "assume", "bayes_factor", "doob_decomposition", "equal", "explain",
+    "falsify", "for_all", "hitting_time", "independent", "indicator", "is_martingale",
+    "is_regular_conditional", "is_stopping_time", "is_submartingale", "is_sufficient",
+    "is_supermartingale", "is_version", "joint", "kl_divergence", "lebesgue_decomposition", "maximum",
+    "minimum", "mutually_independent", "plot", "product", "radon_nikodym", "sigma", "stopped",
+    "theorems", "total_variation", "vector",
+]
+# fmt: on
+
+#: The upper layers load when first used, which keeps the import short. Names not listed here are the spaces'.
+_HOMES = {
+    "Derivation": ".display",
+    "explain": ".display",
+    "plot": ".display",
+    "assume": ".theorems.claims",
+    "equal": ".theorems.equality",
+    "for_all": ".theorems.ranges",
+    "falsify": ".theorems.search",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'bayesmeasure' has no attribute {name!r}")
+    if name == "theorems":
+        return import_module(".theorems", __name__)
+    value = globals()[name] = getattr(import_module(_HOMES.get(name, ".spaces"), __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Held, Pending, Positive, renamed
+from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Held, Pending, Positive, Variable, renamed
 from bayesmeasure.errors import MeasureError
 
 #: Factorials and powers of numbers are written out up to this size while work is under way.
@@ -225,6 +225,9 @@ def power(base: Any, exponent: Any) -> sp.Expr:
     elif base is sp.S.Zero and exponent.is_number and (value := as_fraction(exponent)) is not None:
         return base ** sp.sign(value)
     inert = (base.is_Symbol or (base.is_Add and base.free_symbols)) and not base.has(*_SPECIAL)
+    inert = inert or (
+        base.is_Pow and isinstance(base.base, Variable) and base.exp == -1 and exponent is sp.S.Half
+    )
     return sp.Pow(base, exponent, evaluate=not inert or exponent in (0, 1) or exponent.has(*_SPECIAL))
 
 

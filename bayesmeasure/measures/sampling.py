@@ -1,5 +1,7 @@
 """Independent draws from a probability measure."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 

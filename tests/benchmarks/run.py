@@ -17,7 +17,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from rows import ROWS
+from rows import EVIDENCES, ROWS
 from sympy.core.cache import clear_cache
 
 import bayesmeasure as bm
@@ -86,10 +86,20 @@ def main(chosen):
     compileall.compile_dir(Path(bm.__file__).parent, quiet=1)
     print(f"Python {platform.python_version()} on {platform.machine()}\n")
     print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Target | Met | Our peak, MB |\n" + "|---" * 8 + "|")
+    symbolic = []
     for row in ROWS:
         if chosen in row.work:
             ours, theirs, memory = compare(row)
             show(row.work, row.peer_name, ours, theirs, row.target, f"{memory:.1f}")
+            symbolic += [(ours, theirs)] * (row in EVIDENCES)
+            if row is EVIDENCES[-1] and len(symbolic) > 1:
+                show(
+                    "Symbolic evidence, these together",
+                    row.peer_name,
+                    *map(sum, zip(*symbolic, strict=True)),
+                    row.target,
+                    "",
+                )
     if chosen in "import":
         pairs = [(import_time("bayesmeasure"), import_time("sympy, numpy")) for _ in range(3 * REPEATS)]
         show(

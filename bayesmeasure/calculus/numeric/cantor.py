@@ -1,5 +1,7 @@
 """Integrals against the Cantor measure μ, from ∫ f dμ = ½ ∫ f(x/3) dμ + ½ ∫ f(⅔ + x/3) dμ."""
 
+from __future__ import annotations
+
 from functools import cache
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Independent draws: X = F⁻¹(U) along each axis given the earlier ones, or by rejection about the modes."""
 
+from __future__ import annotations
+
 import numpy as np
 import sympy as sp
 

@@ -2,6 +2,8 @@
 
 # mypy: disable-error-code="override"
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

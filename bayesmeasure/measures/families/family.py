@@ -1,5 +1,7 @@
 """What a family has to say about itself: its valid parameters, its density, and how to spot its shape."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, ClassVar

@@ -1,5 +1,7 @@
 """A finite measure as a table: μ = Σᵢ wᵢ δ(xᵢ), with the xᵢ distinct."""
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -40,7 +42,7 @@ class Table:
         self.columns, self.weights = tuple(columns), weights
 
     @classmethod
-    def of(cls, points: Any, weights: Any = None) -> "Table":
+    def of(cls, points: Any, weights: Any = None) -> Table:
         """The measure with these weights, or the uniform probability. Repeats add up."""
         for name, given in (("points", points), ("weights", () if weights is None else weights)):
             if isinstance(given, str | bytes) or not isinstance(given, Iterable):
@@ -57,7 +59,7 @@ class Table:
         return cls.merged(columns, column)
 
     @classmethod
-    def merged(cls, columns: Sequence[Column], weights: Column) -> "Table":
+    def merged(cls, columns: Sequence[Column], weights: Column) -> Table:
         """The table of rows that may repeat, in the order in which they first appear."""
         if columns and not isinstance(columns[0], Objects):
             data = columns[0].data
@@ -138,7 +140,7 @@ class Table:
 
     # New tables from old
 
-    def take(self, rows: Any) -> "Table":
+    def take(self, rows: Any) -> Table:
         """The restriction to some rows, given by indices, a mask or a slice."""
         return Table([column.take(rows) for column in self.columns], self.weights.take(rows))
 
@@ -149,17 +151,17 @@ class Table:
             (self.weights.signs() if isinstance(self.weights, Objects) else self.weights.data) != 0
         )
 
-    def positive(self) -> "Table":
+    def positive(self) -> Table:
         return self if self.charged.all() else self.take(self.charged)
 
-    def scaled(self, c: sp.Expr, inexact: bool = False) -> "Table":
+    def scaled(self, c: sp.Expr, inexact: bool = False) -> Table:
         return Table(self.columns, _as_weights(arithmetic.multiply(self.weights, constant(c, inexact))))
 
-    def normalized(self) -> "Table":
+    def normalized(self) -> Table:
         """The probability measure proportional to this one, which must have positive mass."""
         return Table(self.columns, arithmetic.divide(self.weights, self.weights.total()))
 
-    def plus(self, other: "Table") -> "Table":
+    def plus(self, other: Table) -> Table:
         if not len(self) or not len(other):
             return self if len(self) else other
         if self.dimension != other.dimension:
@@ -169,7 +171,7 @@ class Table:
         columns = [arithmetic.concatenate(pair) for pair in zip(self.columns, other.columns, strict=True)]
         return Table.merged(columns, _as_weights(arithmetic.concatenate([self.weights, other.weights])))
 
-    def times(self, other: "Table") -> "Table":
+    def times(self, other: Table) -> Table:
         # A long exact weight takes the room of one coordinate for each 64 bits.
         bits = sum(w.bound.bit_length() for w in (self.weights, other.weights) if isinstance(w, Ratios))
         require_listable(len(self) * len(other), self.dimension + other.dimension + bits // 64)
@@ -177,10 +179,10 @@ class Table:
         right = other.take(np.tile(np.arange(len(other)), len(self)))
         return Table(left.columns + right.columns, arithmetic.multiply(left.weights, right.weights))
 
-    def marginal(self, indices: Iterable[int]) -> "Table":
+    def marginal(self, indices: Iterable[int]) -> Table:
         return Table.merged([self.columns[i] for i in indices], self.weights)
 
-    def subs(self, mapping: Mapping[Any, Any]) -> "Table":
+    def subs(self, mapping: Mapping[Any, Any]) -> Table:
         values = {old: exact(new) for old, new in mapping.items()}
         inexact = has_float(*mapping.values())
 
@@ -193,7 +195,7 @@ class Table:
         _require_finite(columns, "A point")
         return Table.merged(columns, _as_weights(replaced(self.weights)))
 
-    def same(self, other: "Table") -> bool:
+    def same(self, other: Table) -> bool:
         """Whether the two are equal as measures, by exact value."""
         a, b = self.positive(), other.positive()
         if len(a) != len(b) or not len(a) or a.dimension != b.dimension:
@@ -204,7 +206,7 @@ class Table:
             return False
         return not arithmetic.sides(a.weights.take(rows.firsts[rows.labels[len(a) :]]), b.weights).any()
 
-    def sorted(self) -> "Table":
+    def sorted(self) -> Table:
         """The same table in increasing order, if its points are numbers or tuples of them."""
         if any(isinstance(column, Objects) and arithmetic.rounded(column) is None for column in self.columns):
             return self
@@ -226,7 +228,7 @@ class Table:
         table = self.positive()
         return table.integral(calls.numbers_from(f, table.columns, len(table)))
 
-    def weighted(self, f: Function) -> "Table":
+    def weighted(self, f: Function) -> Table:
         table = self.positive()
         factors = _as_weights(calls.numbers_from(f, table.columns, len(table)))
         weights = arithmetic.multiply(table.weights, factors)
@@ -236,7 +238,7 @@ class Table:
             weights = arithmetic.concatenate([zero, weights]).take(rows)
         return Table(self.columns, weights)
 
-    def _wherever_defined(self, work: Callable[["Table"], Any]) -> Any:
+    def _wherever_defined(self, work: Callable[[Table], Any]) -> Any:
         """The work on all points or, if a function fails at one of weight 0, on the others."""
         try:
             return work(self)
@@ -245,20 +247,20 @@ class Table:
                 raise
         return work(self.positive())
 
-    def restricted(self, f: Function) -> "Table":
+    def restricted(self, f: Function) -> Table:
         kept: Table = self._wherever_defined(lambda t: t.take(calls.mask_from(f, t.columns, len(t))))
         return kept
 
-    def _mapped(self, f: Function) -> tuple["Table", tuple[Column, ...]]:
+    def _mapped(self, f: Function) -> tuple[Table, tuple[Column, ...]]:
         columns = calls.call(f, self.columns, len(self))
         _require_finite(columns, "A point of the image")
         return self, columns
 
-    def image(self, f: Function) -> "Table":
+    def image(self, f: Function) -> Table:
         table, columns = self._wherever_defined(lambda t: t._mapped(f))
         return Table.merged(columns, table.weights).sorted()
 
-    def fibres(self, f: Function) -> dict[Hashable, "Table"]:
+    def fibres(self, f: Function) -> dict[Hashable, Table]:
         table, columns = self._wherever_defined(lambda t: t._mapped(f))
         rows = arithmetic.levels(columns, len(table)).in_order()
         values = calls.rows_of([column.take(rows.firsts) for column in columns], rows.count)
@@ -277,7 +279,7 @@ class Table:
             logs: np.ndarray = np.log(weights.data)
         return logs if weights.exponents is None else logs + weights.exponents * math.log(2)
 
-    def reweighted_by_logs(self, log_factors: np.ndarray) -> tuple["Table", float]:
+    def reweighted_by_logs(self, log_factors: np.ndarray) -> tuple[Table, float]:
         """The table with weights ∝ wᵢ·exp(log_factors[i]), and the log of the sum of those.
 
         Where that sum is 0 or ∞, its log is −∞ or ∞ and the table comes back as it was.
@@ -347,7 +349,7 @@ class Table:
         arrays = [as_array(column)[rows] for column in self.columns]
         return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1) if arrays else np.empty((n, 0))
 
-    def blocks(self, partition: Partition) -> list["Table"]:
+    def blocks(self, partition: Partition) -> list[Table]:
         """The restriction to each block of a partition of the rows."""
         return [self.take(block) for block in partition.blocks()]
 
