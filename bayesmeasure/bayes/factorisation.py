@@ -67,7 +67,8 @@ def _without_theta(expr: sp.Basic, data: Set[sp.Symbol]) -> Iterator[sp.Expr]:
 
 def _split(term: sp.Expr, data: Set[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
     """A product as (a(θ), the rest). Irrational constants go with θ, and the user's symbols with the data."""
-    of_theta, rest = [], []
+    of_theta: list[sp.Expr] = []
+    rest: list[sp.Expr] = []
     for factor in sp.Mul.make_args(term):
         symbols = factor.free_symbols
         moves = any(isinstance(s, Variable) for s in symbols) or (not symbols and as_fraction(factor) is None)
@@ -94,7 +95,7 @@ def natural_statistics(model: Model, x: Sequence[sp.Symbol]) -> tuple[list[sp.Ex
     log_h = [-term for term in logarithms[0] if not any(isinstance(s, Variable) for s in term.free_symbols)]
     for terms, constraints in zip(logarithms, supports, strict=True):
         groups = defaultdict(list)
-        for term in (t for term in (*terms, *log_h) for t in sp.Add.make_args(sp.expand_mul(term))):
+        for term in (part for t in (*terms, *log_h) for part in sp.Add.make_args(sp.expand_mul(t))):
             if not term.free_symbols.isdisjoint(data):
                 coefficient, rest = _split(term, data)
                 groups[coefficient].append(rest)

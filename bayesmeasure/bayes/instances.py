@@ -3,6 +3,8 @@
 A claim about almost every x that cannot be settled by formulas is tried on these.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 

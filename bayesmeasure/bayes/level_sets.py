@@ -1,5 +1,7 @@
 """The level set {y : T(y) = T(x)} of a statistic, explored by small moves from x and by Newton's method."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice, product
 from typing import Any

@@ -8,7 +8,7 @@ to write out, the same equations are tried at data drawn from the marginal.
 
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -16,8 +16,8 @@ import sympy as sp
 from bayesmeasure.bayes import instances
 from bayesmeasure.bayes.evidence import evidence, joint_pieces
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import is_number
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Numerical, Opaque
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.results import is_finite, present, sign
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
@@ -29,10 +29,10 @@ from bayesmeasure.measures.kernel import Kernel, markov
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.observations import of_coordinates
 from bayesmeasure.measures.recognition import canonical_pieces
-from bayesmeasure.measures.reference import Reference
-from bayesmeasure.measures.sheets import where_positive
-from bayesmeasure.measures.witnesses import Box
+from bayesmeasure.measures.reference import Reference, leaves
+from bayesmeasure.measures.sheets import Sheet, where_positive
 from bayesmeasure.theorems.quantities import compare
+from bayesmeasure.theorems.rectangles import Rectangle, box_of, rounded, sides_of
 from bayesmeasure.theorems.statements import (
     Undefined,
     at_most_checked,
@@ -61,47 +61,8 @@ _STEPS = {
 }
 
 
-class Rectangle(NamedTuple):
-    """The set B × D of the pairs with x in B and θ in D."""
-
-    B: Any
-    D: Any
-
-    def __repr__(self) -> str:
-        return f"B = {self.B}, D = {self.D}"
-
-
-def _sides(box: Any) -> list[Any] | None:
-    """The sides of a witness that is a box or a point, each a SymPy set or a label."""
-    if isinstance(box, sp.ProductSet):
-        return list(box.flatten().args)
-    if isinstance(box, sp.FiniteSet | frozenset) and box:
-        entries = points.flatten(min(box, key=str))
-        return [sp.FiniteSet(entry) if is_number(entry) else entry for entry in entries]
-    return list(box.sides) if isinstance(box, Box) else None
-
-
-def _rounded(side: Any) -> Any:
-    """A short interval as the integer at its centre, or else moved to the nearest multiples of its width."""
-    if not isinstance(side, sp.Interval) or not (side.measure.is_Rational and side.start.is_Rational):
-        return side
-    width, centre = side.measure, (side.start + side.end) / 2
-    if centre.is_Integer and width < 1:
-        return sp.FiniteSet(centre)
-    start = sp.floor(centre / width) * width
-    return sp.Interval(start, start + width)
-
-
 def _numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{i + 1}" for i in range(count)]
-
-
-def _product(sides: list[Any]) -> Any:
-    if all(isinstance(side, sp.Set) for side in sides):
-        return sides[0] if len(sides) == 1 else sp.ProductSet(*sides)
-    if all(isinstance(side, sp.FiniteSet) or not isinstance(side, sp.Set) for side in sides):
-        return frozenset([points.key([side.args[0] if isinstance(side, sp.Set) else side for side in sides])])
-    return Box(tuple(sides))
 
 
 class _Everywhere:
@@ -123,7 +84,17 @@ class _Everywhere:
     @cached_property
     def marginal(self) -> Form:
         self._require_few_coordinates()
-        return self.model.marginal._raw
+        form = self.model.marginal._raw
+        if isinstance(form, Listed):
+            return form
+        # θ is integrated out once, here, and not again at each point where two measures are compared.
+        sheets = (
+            Sheet(kinds, Piece((), where, value))
+            for kinds, fibre in form.sheets
+            for value, where in integrate(fibre, sp.S.One, form.facts, patient=False)
+        )
+        pieces = all_smoothed((sheet.unfolded() for sheet in sheets), form.facts, weight=False)
+        return Pieces(pieces, form.dimension, form.conditions, form.inexact, form.normalised)
 
     @cached_property
     def joint(self) -> Form:
@@ -133,7 +104,7 @@ class _Everywhere:
         )
 
     def _along(self, law: Form, kernel: Kernel) -> Form:
-        """law ⊗ kernel, which does not exist if the kernel fails to be a measure on a set that is not null."""
+        """law ⊗ kernel. It does not exist if the kernel is no measure on a set that is not null."""
         if not isinstance(law, Listed):  # the kernel may be anything where the law has no mass
             parts = all_smoothed(law.pieces, law.facts, point=False)
             pieces = [p._replace(where=where) for p in parts for where in where_positive(p, law.facts)]
@@ -200,20 +171,20 @@ class _Everywhere:
     def _explained(self, verdict: Verdict, left: Form, right: Form, null: bool = False) -> Verdict:
         """The verdict with its two measures or, if refuted on a rectangle, with what they give it.
 
-        The rectangle gets round ends if it then still tells the two apart, and stays `null` for the right one.
+        The rectangle gets round ends if it still tells the two apart, and stays `null` for the right one.
         """
         if verdict.status == "undecided":
             return verdict
         lhs, rhs = self._shown(left), self._shown(right)
-        sides = _sides(verdict.witness) if left.dimension == right.dimension > self.size else None
+        sides = sides_of(verdict.witness) if left.dimension == right.dimension > self.size else None
         if sides is None:
             return replace(verdict, lhs=lhs, rhs=rhs)
         if any(s.fibre.variables or s.fibre.weight.has(Numerical) for f in (left, right) for s in f.sheets):
             return replace(
                 verdict, witness=self._rectangle(sides), lhs=lhs, rhs=rhs
             )  # too slow to measure twice
-        for tried in (list(map(_rounded, sides)), sides):
-            a, b = lhs(_product(tried)), rhs(_product(tried))
+        for tried in (list(map(rounded, sides)), sides):
+            a, b = lhs(box_of(tried)), rhs(box_of(tried))
             if compare(a, "=", b, left.facts).status == "refuted" and (b == 0 or not null):
                 break
         return replace(verdict, witness=self._rectangle(tried), lhs=a, rhs=b)
@@ -227,7 +198,7 @@ class _Everywhere:
         return Measure._of(Pieces(pieces, form.dimension, form.conditions, form.inexact, form.normalised))
 
     def _rectangle(self, sides: list[Any]) -> Rectangle:
-        return Rectangle(_product(sides[: self.size]), _product(sides[self.size :]))
+        return Rectangle(box_of(sides[: self.size]), box_of(sides[self.size :]))
 
     def marginal_density(self) -> Verdict:
         return self._same(self.marginal, self.weighted)
@@ -304,7 +275,14 @@ class _At:
 
     @cached_property
     def posterior(self) -> Measure:
-        return self.model.posterior(self.x) if self.candidate is None else self.candidate(self.x)
+        if self.candidate is None:
+            return self.model.posterior(self.x)
+        try:
+            return self.candidate(self.x)
+        except MeasureError as error:
+            if type(error) is not MeasureError:
+                raise
+            raise Undefined(str(error)) from error
 
     def marginal_density(self) -> Verdict:
         self._require_sliceable()
@@ -369,6 +347,11 @@ class _Sampled:
         return at_most_checked(replace(verdict, steps={}, lhs=steps["draw 0"].lhs, rhs=steps["draw 0"].rhs))
 
 
+def _is_opaque(model: Model) -> bool:
+    forms = [model.prior._form, *(leaf for _, form in model._bound.branches for leaf in leaves(form))]
+    return any(e.has(Opaque) for form in forms for piece in form.pieces for e in piece.expressions)
+
+
 def _is_dominated(model: Model) -> Verdict:
     model._likelihood.dominating  # noqa: B018
     return Verdict("proved", "Almost every P_θ has a density against one σ-finite ν.")
@@ -421,4 +404,5 @@ def bayes(model: Model, posterior: Any = None) -> Verdict:
         "the marginal is σ-finite": lambda: _has_sigma_finite_marginal(model, steps["Cinf is null"]),
     }
     verdict = all_of(steps, "The posterior has the derivative f(x|θ)/m(x) against the prior.")
-    return replace(verdict, hypotheses=hypotheses_of(hypotheses))
+    assumed = hypotheses_of(hypotheses)
+    return replace(verdict, hypotheses=at_most_checked(assumed) if _is_opaque(model) else assumed)

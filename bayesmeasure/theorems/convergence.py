@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.branches import ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Case, nonnegative, nonzero
 from bayesmeasure.calculus.nodes import Discrete, Opaque
 from bayesmeasure.calculus.numbers import Estimate, substitute
@@ -32,6 +33,7 @@ from bayesmeasure.theorems.statements import (
 )
 from bayesmeasure.verdict import Verdict
 
+_CYCLING = (*ROUNDING, sp.sin, sp.cos)
 _LIMITS_AGREE = "∫ lim f_n dμ = lim ∫ f_n dμ"
 
 
@@ -69,6 +71,10 @@ class _Sequence:
                 "Write f(n, x) with SymPy functions and bm.indicator."
             )
         return terms
+
+    @property
+    def has_symbols(self) -> bool:
+        return any(p.parameters or term.free_symbols - {self.n, *p.variables} for p, term in self.terms)
 
     def _shown(self, value: sp.Expr) -> Any:
         return present(value, self.f.inexact or self.form.inexact)
@@ -113,12 +119,10 @@ class _Sequence:
             closed = integral_of(self.terms, self.facts.given(self.from_one))
             cases = limits(closed, self.n, self.facts)
         except UndecidedError:
-            if any(
-                piece.parameters or term.free_symbols - {self.n, *piece.variables}
-                for piece, term in self.terms
-            ):
+            if self.has_symbols:
                 raise
-            return extrapolated(self._integral_at)
+            may_cycle = any(nodes_in([term], _CYCLING, {self.n}) for _, term in self.terms)
+            return extrapolated(self._integral_at, neighbours=5 if may_cycle else 1)
         if not lower and (split := [found for found in cases if not found.converges(self.facts)]):
             values = ", ".join(str(self._shown(value)) for value in split[0].values)
             raise Undefined(f"The integrals oscillate between {values}.")
@@ -126,7 +130,10 @@ class _Sequence:
 
     def _integral_at(self, n: int) -> float:
         terms = ((piece, substitute(term, {self.n: sp.Integer(n)})) for piece, term in self.terms)
-        return float(approximate(integral_of(terms, self.facts)).centre)
+        try:
+            return float(approximate(integral_of(terms, self.facts)).centre)
+        except ArithmeticError:
+            raise UndecidedError(f"The integral for n = {n} holds numbers too large to work with.") from None
 
     # The hypotheses
 
@@ -145,23 +152,27 @@ class _Sequence:
     def is_dominated(self) -> Verdict:
         return self.f.judged(is_dominated(self.terms, self.n, self.facts))
 
-    def conclusion(self, words: str, relation: Relation, hypotheses: Verdict) -> Verdict:
+    def conclusion(self, words: str, relation: Relation) -> Verdict:
         lower = relation == "≤"
-        verdict = statement(
+        return statement(
             words,
-            hypotheses,
+            None,
             self.integral_of_lower_limit if lower else self.integral_of_limit,
             lambda: self.limit_of_integrals(lower),
             lambda a, b: compare(a, relation, b, self.facts),
         )
-        if (
-            verdict.status == "refuted"
-            and isinstance(verdict.rhs, Estimate)
-            and hypotheses.status != "refuted"
-        ):
-            reason = f"{words} is open here. The integrals have no closed form, and may settle only later."
-            return replace(verdict, status="undecided", reason=reason, rhs=None)
-        return verdict
+
+
+def _under(hypotheses: Verdict, conclusion: Verdict) -> Verdict:
+    """The conclusion beside its hypotheses. An extrapolated limit refutes it only where one of them fails."""
+    if (
+        conclusion.status == "refuted"
+        and isinstance(conclusion.rhs, Estimate)
+        and hypotheses.status != "refuted"
+    ):
+        reason = "The integrals have no closed form, and may come to their limit only later."
+        conclusion = replace(conclusion, status="undecided", reason=reason, rhs=None)
+    return replace(conclusion, hypotheses=hypotheses)
 
 
 def dominated_convergence(f: Any, mu: Measure) -> Verdict:
@@ -182,18 +193,22 @@ def dominated_convergence(f: Any, mu: Measure) -> Verdict:
     ('refuted', 0, 1)
     """
     sequence = _Sequence(f, mu)
-    steps = {
-        "f_n converges": attempted(sequence.converges, "The limit"),
-        "f_n is dominated": attempted(sequence.is_dominated, "The bound"),
-    }
-    verdict = sequence.conclusion(_LIMITS_AGREE, "=", conjunction(steps, "They all hold."))
-    converges, dominated = (step.status for step in steps.values())
-    if verdict.status == "refuted" and converges == "proved" and dominated in ("checked", "undecided"):
-        # Where the envelope is out of reach, the theorem itself shows that it is not integrable.
-        reason = "No integrable bound exists, since the integrals do not follow the limit."
-        steps["f_n is dominated"] = Verdict("refuted", reason)
-        return replace(verdict, hypotheses=conjunction(steps, "They all hold."))
-    return verdict
+    converges = attempted(sequence.converges, "The limit")
+    verdict = sequence.conclusion(_LIMITS_AGREE, "=")
+    if (
+        verdict.status == "refuted"
+        and converges.status in ("proved", "checked")
+        and not isinstance(verdict.rhs, Estimate)
+        and not sequence.has_symbols
+    ):
+        # The theorem itself shows that no bound is integrable, so there is no need to look for one.
+        dominated = Verdict(
+            "refuted", "No integrable bound exists, since the integrals do not follow the limit."
+        )
+    else:
+        dominated = attempted(sequence.is_dominated, "The bound")
+    steps = {"f_n converges": converges, "f_n is dominated": dominated}
+    return _under(conjunction(steps, "They all hold."), verdict)
 
 
 def monotone_convergence(f: Any, mu: Measure) -> Verdict:
@@ -207,7 +222,7 @@ def monotone_convergence(f: Any, mu: Measure) -> Verdict:
     """
     sequence = _Sequence(f, mu)
     hypotheses = hypotheses_of({"f_n ≥ 0": sequence.is_nonnegative, "f_n increases": sequence.is_increasing})
-    return sequence.conclusion(_LIMITS_AGREE, "=", hypotheses)
+    return _under(hypotheses, sequence.conclusion(_LIMITS_AGREE, "="))
 
 
 def fatou(f: Any, mu: Measure) -> Verdict:
@@ -221,4 +236,4 @@ def fatou(f: Any, mu: Measure) -> Verdict:
     """
     sequence = _Sequence(f, mu)
     hypotheses = hypotheses_of({"f_n ≥ 0": sequence.is_nonnegative})
-    return sequence.conclusion("∫ lim inf f_n dμ ≤ lim inf ∫ f_n dμ", "≤", hypotheses)
+    return _under(hypotheses, sequence.conclusion("∫ lim inf f_n dμ ≤ lim inf ∫ f_n dμ", "≤"))

@@ -12,7 +12,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import between, positive, zero
 from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Continuous, Numerical
+from bayesmeasure.calculus.nodes import Counted, Numerical
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, differ, is_empty, is_nonnegative
@@ -39,7 +39,7 @@ def is_convex(phi: Formulas, low: sp.Expr, high: sp.Expr, facts: Facts) -> Verdi
     span = formula(sp.Interval(low, high), True)
     if low == high:
         return Verdict("proved", "X is constant, and on one point every function is convex.")
-    t = Continuous("t")
+    t = Counted("t")  # a change at a single point breaks convexity, so no point is null
     value = phi.number_at((t,))
     whole = Piece((t,), between(low, t, high, strict=True), point=(value,))
     stretches = _stretches(whole, facts)
@@ -71,10 +71,11 @@ def _stretches(whole: Piece, facts: Facts) -> list[_Stretch]:
     found = []
     try:
         for part in smoothed(whole, facts):
-            for where, low, high in slices(part.where, whole.variables[0], facts):
-                if where or len(part.variables) > 1 or (low.value - high.value).free_symbols:
+            for where, low, high in slices(part.where, part.variables[0], facts) if part.variables else ():
+                if where or part.variables != whole.variables or (low.value - high.value).free_symbols:
                     return []
-                found.append(_Stretch(low.value, high.value, part.point[0]))
+                if low.value != high.value:
+                    found.append(_Stretch(low.value, high.value, part.point[0]))
     except Unsolved:
         return []
     return sorted(found, key=lambda stretch: approximate(stretch.low).centre)
@@ -96,7 +97,7 @@ def _is_smooth(expr: sp.Expr, inside: Piece, facts: Facts) -> bool:
     return True
 
 
-def _is_shown_convex(value: sp.Expr, t: Continuous, stretches: list[_Stretch], facts: Facts) -> bool:
+def _is_shown_convex(value: sp.Expr, t: Counted, stretches: list[_Stretch], facts: Facts) -> bool:
     for low, high, expr in stretches:
         inside = Piece((t,), between(low, t, high, strict=True))
         curvature = tidy(expr.diff(t, 2), facts.given(*inside.where))
@@ -120,7 +121,7 @@ def _is_shown_convex(value: sp.Expr, t: Continuous, stretches: list[_Stretch], f
 
 
 def _chords(
-    t: Continuous, low: sp.Expr, high: sp.Expr, stretches: list[_Stretch], facts: Facts
+    t: Counted, low: sp.Expr, high: sp.Expr, stretches: list[_Stretch], facts: Facts
 ) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """Chords across the whole interval, then ever shorter ones around corners and points where φ'' < 0."""
     if (high - low).free_symbols:

@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.branches import ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Counted, Discrete, Opaque, Payload, Variable
@@ -18,6 +19,7 @@ from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
 from bayesmeasure.calculus.results import approximate
+from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import UndecidedError
@@ -37,37 +39,44 @@ def is_dominated(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
 
 def _suprema(piece: Piece, term: sp.Expr, n: Variable, facts: Facts) -> Iterator[tuple[Piece, sp.Expr]]:
     """For each stretch of n on which |fₙ(x)| is monotone: the x that have it, and the supremum over it."""
-    whole = Piece((*piece.variables, n), (*piece.where, nonnegative(n - 1)), piece.weight, (sp.Abs(term), n))
-    for part in smoothed(whole, facts, weight=False):
-        size, index = part.point
-        if not (counters := index.free_symbols & set(part.variables)):
-            yield part, size
+    # x is held fixed, so only n may be solved for.
+    known = facts.given(*piece.where)
+    for part in smoothed(Piece((n,), (nonnegative(n - 1),), point=(sp.Abs(term),)), known):
+        (size,) = part.point
+        if not part.variables:
+            yield piece.within(*part.where), size
             continue
-        if len(counters) > 1 or not (index.diff(m := counters.pop()).is_positive):
+        if len(part.variables) > 1:  # rounding has tied a new variable to n
             raise Unsolved
-        slope = sp.factor_terms(tidy(size.diff(m), facts.given(*part.where)))
-        others = tuple(v for v in part.variables if v != m)
-        if any(v not in piece.variables for v in others):  # rounding has tied a new variable to n
-            raise Unsolved
+        (m,) = part.variables
+        slope = sp.factor_terms(tidy(size.diff(m), known.given(*part.where)))
         for rising, monotone in ((False, nonnegative(-slope)), (True, positive(slope))):
-            for where, low, high in slices((*part.where, monotone), m, facts):
-                region, end = Piece(others, where, part.weight), (high if rising else low).value
+            for where, low, high in slices((*part.where, monotone), m, known):
+                region, end = piece.within(*where), (high if rising else low).value
                 if not end.is_infinite:
-                    yield region, tidy(substitute(size, {m: end}), facts.given(*where))
+                    yield region, tidy(substitute(size, {m: end}), known.given(*where))
                     continue
-                for found in limits(size, m, facts.given(*where)):
+                for found in limits(size, m, known.given(*where)):
                     yield region.within(*found.where), found.lowest
+
+
+def _has_formula(region: Piece, value: sp.Expr) -> bool:
+    """Whether the supremum is defined, and rounds nothing worse than a linear function of x."""
+    roundings = nodes_in([value, *region.expressions], ROUNDING, set(region.variables))
+    plain = all(linear(node.args[0], x) for node in roundings for x in region.variables)
+    return plain and not value.has(sp.nan, sp.zoo, sp.I, sp.Derivative)
 
 
 def _envelope(terms: Integrand, n: Discrete, kind: type[Variable], facts: Facts) -> Integrand:
     m = kind("n")
     try:
-        found = [
-            pair for piece, term in terms for pair in _suprema(piece, substitute(term, {n: m}), m, facts)
-        ]
+        parts = (
+            p for piece, term in terms for p in smoothed(piece._replace(point=(term,)), facts, point=False)
+        )
+        found = [pair for p in parts for pair in _suprema(p, substitute(p.point[0], {n: m}), m, facts)]
     except Unsolved:
         raise UndecidedError("The largest of the |f_n(x)| could not be located.") from None
-    if any(value.has(sp.nan, sp.zoo, sp.I) for _, value in found):
+    if not all(_has_formula(*pair) for pair in found):
         raise UndecidedError("The largest of the |f_n(x)| has no formula.")
     return found
 

@@ -1,5 +1,6 @@
 """a = b, in the sense that suits the objects: by value, by members, on every set, or almost everywhere."""
 
+import inspect
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -28,7 +29,7 @@ from bayesmeasure.measures.sets import Region, dimension_of
 from bayesmeasure.measures.sheets import where_positive
 from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra, almost_surely, maximum
 from bayesmeasure.theorems.integrands import Formulas, pieces_of
-from bayesmeasure.theorems.quantities import agree_where_real, compare
+from bayesmeasure.theorems.quantities import agree_as_reals, compare
 from bayesmeasure.theorems.statements import at_most_checked, conjunction, verdict_of
 from bayesmeasure.verdict import Verdict
 
@@ -78,7 +79,8 @@ def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
     except (UndecidedError, LimitError) as error:
         verdict = Verdict("undecided", str(error))
     stated = tol if tol is not None and verdict.status == "checked" else verdict.tolerance
-    return replace(verdict, lhs=a, rhs=b, tolerance=stated)
+    lhs, rhs = (None if inspect.isroutine(side) else side for side in (a, b))  # these have nothing to show
+    return replace(verdict, lhs=lhs, rhs=rhs, tolerance=stated)
 
 
 def _either(a: Any, b: Any, kind: Any) -> bool:
@@ -95,7 +97,7 @@ def _by_kind(a: Any, b: Any, ae: Measure | None, tol: float | None) -> Verdict:
             raise TypeError("ae= is for functions, kernels, sets and formulas.")
         if _either(a, b, Measure):
             form_of_argument(b if isinstance(a, Measure) else a, "What is compared with a measure")
-            return a.equals(b)  # type: ignore[no-any-return]
+            return a.equals(b)
         return _on_a_space(a, b, tol)
     if _either(a, b, _SETS):
         return _sets(a, b, ae)
@@ -242,4 +244,4 @@ def _on_region(f: Formulas, g: Formulas, region: Piece, facts: Facts) -> Iterato
         if isinstance(x, Label) or isinstance(y, Label):
             yield Finding("proved") if x == y else is_empty(region, facts)
         else:
-            yield agree_where_real(region, x, y, facts, f.inexact or g.inexact)
+            yield agree_as_reals(region, x, y, facts, f.inexact or g.inexact)

@@ -16,7 +16,7 @@ from bayesmeasure.measures.forms import Form, Listed
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.theorems.statements import at_most_checked, verdict_of
+from bayesmeasure.theorems.statements import at_most_checked, attempted, verdict_of
 from bayesmeasure.verdict import Verdict
 
 #: A function on a measure: each piece, with the function's formula on it.
@@ -25,7 +25,7 @@ _MOST_LISTED = 60
 
 
 def pieces_of(form: Form) -> Sequence[Piece]:
-    """The pieces of a measure. A small finite one is taken point by point, so that any function is exact on it."""
+    """The pieces of a measure. A small one is taken point by point, so that any function is exact on it."""
     small = form.size is not None and form.size <= _MOST_LISTED
     return Listed(form.table).pieces if small and form.table is not None else form.pieces
 
@@ -67,7 +67,9 @@ def integral_of(integrand: Iterable[tuple[Piece, sp.Expr]], facts: Facts) -> sp.
 
 def finite_integral(integrand: Integrand, facts: Facts, name: str) -> Verdict:
     """Whether ∫ |f| < ∞. With symbols, that must hold at all of their values."""
-    cases = [case for piece, value in integrand for case in integrate(piece, sp.Abs(value), facts)]
+    # An opaque f cannot be split by its sign; its numerical integral exists only if it converges absolutely.
+    sizes = ((piece, value if value.has(Opaque) else sp.Abs(value)) for piece, value in integrand)
+    cases = [case for piece, size in sizes for case in integrate(piece, size, facts)]
     finite = {is_finite(value) for value, _ in partition(cases, facts)}
     if finite == {False}:
         return Verdict("refuted", f"∫ |{name}| = ∞.")
@@ -83,7 +85,7 @@ def nonnegative_or_integrable(f: Formulas, form: Form, name: str) -> Verdict:
     sign = weakest(is_nonnegative(piece, value, form.facts) for piece, value in integrand)
     if sign.status == "proved":
         return f.judged(Verdict("proved", f"{name} ≥ 0 almost everywhere."))
-    verdict = finite_integral(integrand, form.facts, name)
+    verdict = attempted(lambda: finite_integral(integrand, form.facts, name), f"∫ |{name}|")
     if verdict.status in ("refuted", "undecided") and sign.status == "checked":
         return verdict_of(sign, f"{name} ≥ 0", "")
     if verdict.status == "refuted":

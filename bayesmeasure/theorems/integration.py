@@ -171,12 +171,8 @@ def chain_rule(mu: Measure, nu: Measure, rho: Measure) -> Verdict:
         )
 
     def almost_everywhere(left: Pointwise, right: Pointwise) -> Verdict:
-        findings = (
-            agree(
-                region, *(side._value(of_coordinates(region.point)) for side in (left, right)), facts, inexact
-            )
-            for region in charged(forms[2])
-        )
+        places = ((region, of_coordinates(region.point)) for region in charged(forms[2]))
+        findings = (agree(region, left._value(x), right._value(x), facts, inexact) for region, x in places)
         verdict = verdict_of(weakest(findings), "They agree ρ-almost everywhere", "They differ")
         return at_most_checked(verdict) if inexact else verdict
 

@@ -13,9 +13,11 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, positive, zero
 from bayesmeasure.calculus.expansions import Expander, Series, Split, Unknown, X
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Numerical
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.nodes import Continuous, Numerical
 from bayesmeasure.calculus.numbers import Estimate, power, substitute
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import UndecidedError
@@ -40,12 +42,42 @@ class Limits(NamedTuple):
         return all(v == first or is_zero(v - first, facts.given(*self.where)) for v in others)
 
 
+class _Expander(Expander):
+    """Expansions that also know the partial sums and tails of Σ k⁻ˢ, by comparison with ∫ t⁻ˢ dt."""
+
+    def _function(self, expr: sp.Expr) -> Series:
+        if not isinstance(expr, sp.zeta):
+            return super()._function(expr)
+        s, z = (*expr.args, sp.S.One)[:2]
+        if self.x in s.free_symbols or self.sign(s) <= 0 or not self.sign(s - 1) or not self._is_large(z):
+            raise Unknown
+        return self.plus(self.expand(z ** (1 - s) / (s - 1)), Series((), self.leading(self.expand(z**-s))[1]))
+
+    def _expand(self, expr: sp.Expr) -> Series:
+        if not isinstance(expr, sp.harmonic) or self.x not in expr.free_symbols:
+            return super()._expand(expr)
+        z, s = (*expr.args, sp.S.One)[:2]
+        if s != 1:
+            return self.expand(sp.zeta(s) - sp.zeta(s, z + 1))
+        if not self._is_large(z):
+            raise Unknown
+        return self.plus(
+            self.expand(sp.log(z) + sp.EulerGamma), Series((), self.leading(self.expand(1 / z))[1])
+        )
+
+    def _is_large(self, z: sp.Expr) -> bool:
+        coefficient, monomial, _ = self.leading(self.expand(z))
+        return self.growth(monomial) > 0 and self.sign(coefficient) > 0
+
+
 def limits(term: sp.Expr, n: sp.Symbol, facts: Facts) -> list[Limits]:
-    """The limit points as n → ∞ through the integers, in disjoint cases, or `UndecidedError`."""
+    """The limit points as the integer n → ∞, in disjoint cases up to null sets, or `UndecidedError`."""
     try:
         if any(n in node.free_symbols for node in term.atoms(Numerical)):
             raise Unknown
-        return _by_cases(term, n, facts, _MOST_SPLITS)
+        # For a positive integer, SymPy sees by itself that ⌊2ⁿ⌋ is 2ⁿ.
+        whole = sp.Dummy(integer=True, positive=True)
+        return _by_cases(substitute(substitute(term, {n: whole}), {whole: n}), n, facts, _MOST_SPLITS)
     except Unknown:
         raise UndecidedError(f"The limit of {term} as {n.name} → ∞ could not be found.") from None
 
@@ -62,6 +94,9 @@ def _by_cases(term: sp.Expr, n: sp.Symbol, facts: Facts, splits: int) -> list[Li
     cases = []
     for side in sorted(facts.signs(pivot)):
         c = positive(side * pivot) if side else zero(pivot)
+        diffuse = tuple(s for s in pivot.free_symbols if isinstance(s, Continuous))
+        if not side and diffuse and is_empty(Piece(diffuse, (c,)), facts_of()).status == "proved":
+            continue  # a null set, on which the limit does not matter
         found = _by_cases(term, n, facts.given(c), splits - 1)
         cases += [Limits(values, (c, *where)) for values, where in found]
     return cases
@@ -105,7 +140,7 @@ def _without_periods(term: sp.Expr, n: sp.Symbol) -> sp.Expr:
 
 
 def _limit(term: sp.Expr, n: sp.Symbol, facts: Facts) -> sp.Expr:
-    expander = Expander(facts, n, Series(((sp.S.One, X),)))
+    expander = _Expander(facts, n, Series(((sp.S.One, X),)))
     while term.is_Piecewise:  # from some n on, one branch applies
         term = next((value for value, condition in term.args if expander.holds(condition)), sp.nan)
     if n not in term.free_symbols:
@@ -125,16 +160,17 @@ def _limit(term: sp.Expr, n: sp.Symbol, facts: Facts) -> sp.Expr:
     return tidy(level, facts)
 
 
-def extrapolated(term: Callable[[int], float]) -> Estimate:
+def extrapolated(term: Callable[[int], float], neighbours: int) -> Estimate:
     """The limit of a sequence that is known by its values alone, or `UndecidedError` if it does not settle.
 
     Along n = 2, 4, 8, … an error like a sum of powers of n is a sum of geometric sequences, which
-    repeated use of Aitken's Δ² removes. The odd terms beside them guard against a period of 2.
+    repeated use of Aitken's Δ² removes. Some `neighbours` of these n guard against a period.
     """
-    found = [_accelerated(np.array([term(2**k + r) for k in range(3, 14)])) for r in (0, 1)]
-    (value, error), (other, more) = found
+    found = [_accelerated(np.array([term(2**k + r) for k in range(3, 14)])) for r in range(1 + neighbours)]
+    values, errors = np.array(found).T
+    value = float(values[0])
     size = max(abs(value), abs(term(1)), abs(term(2)))
-    error = 4 * (error + more + abs(value - other)) + 1e-9 * size
+    error = 8 * float(errors.max() + np.ptp(values)) + 1e-9 * size
     if not error <= 1e-4 * size:
         raise UndecidedError("The integrals have no closed form, and their values do not settle.")
     return Estimate(value, error)

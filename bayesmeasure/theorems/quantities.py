@@ -10,13 +10,15 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import Constraint, nonnegative, positive
-from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.nodes import Counted, Discrete, Variable
+from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
+from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Opaque, Variable
 from bayesmeasure.calculus.numbers import Estimate, exact, has_float, substitute
-from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.pieces import Piece, defined, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, is_nonnegative, weakest
-from bayesmeasure.calculus.results import approximate, formula
+from bayesmeasure.calculus.results import approximate, formula, present, total
+from bayesmeasure.calculus.solve import known_range
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.printing import text
@@ -33,12 +35,19 @@ def compare(
 ) -> Verdict:
     """Whether two of the library's results stand in the relation, wherever the facts hold."""
     x, y = exact(a, "The left side"), exact(b, "The right side")
+    facts = facts or facts_of()
+    if x != y and (x - y).has(sp.Integral, sp.Sum):
+        x, y = _worked_out(x, facts), _worked_out(y, facts)
+        if not (x.free_symbols or y.free_symbols):
+            return compare(present(x, has_float(a)), relation, present(y, has_float(b)), facts, tol)
     if x.free_symbols or y.free_symbols:
-        verdict = _formulas(x, relation, y, facts or facts_of(), has_float(a, b))
+        verdict = _formulas(x, relation, y, facts, has_float(a, b))
         return at_most_checked(verdict) if has_float(a, b) else verdict
     if x in _INFINITE or y in _INFINITE:
         holds = x == y or (relation == "≤" and (x is -sp.oo or y is sp.oo))
-        return Verdict("proved" if holds else "refuted", f"They are {a} and {b}.")
+        return Verdict(
+            "proved" if holds else "refuted", f"Both are {a}." if x == y else f"They are {a} and {b}."
+        )
     if x == y and not has_float(a, b):
         return Verdict("proved", f"Both are {a}.")
     if tol is None and not has_float(a, b):
@@ -47,6 +56,33 @@ def compare(
         return Verdict("proved", "Their difference is exactly 0.")
     errors = sum(value.error for value in (a, b) if isinstance(value, Estimate))
     return _nearly(x, relation, y, errors, TOLERANCE if tol is None else tol)
+
+
+def _worked_out(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """The formula with its definite integrals and sums done by the library's rules, the innermost first."""
+
+    def done(node: sp.Expr) -> sp.Expr:
+        if node.has(sp.Indexed):
+            return node
+        value = node.function
+        for variable, *ends in node.limits:
+            if len(ends) != 2:
+                raise UndecidedError(f"{node} has no limits, so it is fixed only up to a constant.")
+            t, (low, high) = (Discrete if isinstance(node, sp.Sum) else Continuous)(str(variable)), ends
+            # With its limits the wrong way round, an integral or sum changes sign.
+            reverse = (high + 1, low - 1) if isinstance(node, sp.Sum) else (high, low)
+            ranges = [(1, low, high), (-1, *reverse)][: 1 if low is -sp.oo or high is sp.oo else 2]
+            ranges = [r for r in ranges if r[1] is not sp.oo and r[2] is not -sp.oo]
+            f = substitute(value, {variable: t})
+            cases = [
+                c for side, a, b in ranges for c in integrate(Piece((t,), between(a, t, b)), side * f, facts)
+            ]
+            value = total(cases, facts)
+        if value.has(sp.nan):
+            raise UndecidedError(f"{node} does not converge absolutely.")
+        return value
+
+    return expr.replace(lambda node: isinstance(node, sp.Integral | sp.Sum), done)
 
 
 def _gap(x: sp.Expr, y: sp.Expr) -> tuple[Any, Any]:
@@ -106,29 +142,36 @@ def _real_where(expr: sp.Expr) -> Iterator[Constraint]:
             yield (positive if isinstance(node, sp.log) else nonnegative)(node.args[0])
 
 
-def agree_where_real(piece: Piece, a: sp.Expr, b: sp.Expr, facts: Facts, inexact: bool) -> Finding:
-    """Whether a = b on the part of a piece where both are real."""
+def _pinned(piece: Piece) -> Piece:
+    """The piece with its value for each counted variable that two bounds leave only one."""
+    ranges = {v: known_range(v, facts_of(piece.where)) for v in piece.variables if isinstance(v, Counted)}
+    values = {v: low for v, (low, high) in ranges.items() if low == high}
+    return piece.at(values) if narrowed(defined(piece.where, values), facts_of()) is not None else piece
+
+
+def agree_as_reals(
+    piece: Piece, a: sp.Expr, b: sp.Expr, facts: Facts, inexact: bool, lenient: bool = False
+) -> Finding:
+    """Whether a and b are real in the same places and equal there, as log(x²) and 2·log(x) are not.
+
+    If `lenient`, it is enough that they are real together somewhere, and equal wherever they are.
+    """
     if a == b:
         return Finding("proved")
-    findings = []
+    together, apart, overlap = [], [], False
     for part in smoothed(piece._replace(weight=sp.S.One, point=(*piece.point, a, b)), facts):
-        *point, x, y = part.point
-        region = part._replace(point=tuple(point)).within(*_real_where(x), *_real_where(y))
-        findings.append(agree(region, x, y, facts, inexact))
-        if findings[-1].status == "refuted":
-            break
-    return weakest(findings)
-
-
-def _real_together(piece: Piece, a: sp.Expr, b: sp.Expr) -> Finding:
-    """Whether each formula is real wherever the other is, as log(x²) and 2·log(x) are not."""
-    findings = []
-    for part in smoothed(piece._replace(point=(*piece.point, a, b)), facts_of()):
-        *point, x, y = part.point
-        for first, second in ((x, y), (y, x)):
-            region = part._replace(point=tuple(point)).within(*_real_where(first))
-            findings += [is_empty(region.within(positive(-c.expr)), facts_of()) for c in _real_where(second)]
-    return weakest(findings)
+        *point, x, y = (part := _pinned(part)).point
+        region = part._replace(point=tuple(point))
+        shared = region.within(*_real_where(x), *_real_where(y))
+        if (finding := agree(shared, x, y, facts, inexact)).status == "refuted":
+            return finding
+        together.append(finding)
+        overlap = overlap or (lenient and is_empty(shared, facts).status == "refuted")
+        if not (overlap or x.has(Opaque) or y.has(Opaque)):  # an opaque function does not show its domain
+            for first, second in ((x, y), (y, x)):
+                real = region.within(*_real_where(first))
+                apart += [is_empty(real.within(positive(-c.expr)), facts) for c in _real_where(second)]
+    return weakest(together + apart * (not overlap))
 
 
 def _formulas(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool) -> Verdict:
@@ -144,11 +187,10 @@ def _formulas(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact:
         verdict = verdict_of(finding, "The left side is at most the right", "The left side is larger")
     else:
         # A symbol that declares nothing is taken to lie where the formulas make sense.
-        finding = _real_together(piece, a, b) if all(s.is_real for s in symbols) else Finding("proved")
-        fails = "Only one of them is real"
-        if finding.status != "refuted":
-            finding, fails = agree_where_real(piece, a, b, facts_of(), inexact), "They differ"
-        verdict = verdict_of(finding, "They agree wherever both are defined", fails)
+        finding = agree_as_reals(
+            piece, a, b, facts_of(), inexact, lenient=not all(s.is_real for s in symbols)
+        )
+        verdict = verdict_of(finding, "They agree wherever both are defined", "They differ")
     if finding.status != "refuted":
         return verdict
     witness = dict(zip(symbols, map(formula, finding.point), strict=True))

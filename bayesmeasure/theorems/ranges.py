@@ -1,4 +1,6 @@
-"""A claim about all values of some parameters, tried where lemmas break: at the ends, near them, and at random."""
+"""A claim about all values of some parameters, tried at the ends of their ranges and in between."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
@@ -16,7 +18,7 @@ from bayesmeasure.calculus.results import formula
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.sets import Region, dimension_of
+from bayesmeasure.measures.sets import Region, as_set, dimension_of
 from bayesmeasure.theorems.claims import Trials, with_progress
 from bayesmeasure.verdict import Verdict
 
@@ -72,19 +74,24 @@ def _integers(members: Any) -> _Domain:
         members = sp.Range(members.inf, sp.oo)
     members = members.reversed if members.start.is_infinite else members
     if members.size is sp.oo:
-        return _Domain(
-            [members[k] for k in (*range(12), 30, 100)], lambda rng: members[int(rng.integers(60))]
-        )
+        start, step = members.start, members.step
+        landmarks = [start + k * step for k in (*range(50), 100)]
+        return _Domain(landmarks, lambda rng: start + int(rng.integers(30)) * step)
     if members.size <= MOST_LISTED:
         return _Domain(list(members))
     ends = [members[k] for k in (0, -1, 1, -2, 2, 3, 4, members.size // 2)]
     return _Domain(ends, lambda rng: members[int(rng.random() * int(members.size))])
 
 
-def _described(members: sp.Set) -> _Domain:
+def _described(members: sp.Set, name: str) -> _Domain:
     """Any other set that inequalities describe."""
     variables = tuple(Counted("x") for _ in range(dimension_of(members)))
     regions = [Piece(variables, where) for where in Region(members).at(variables, facts_of())]
+    plain = as_set([region.where for region in regions], variables, facts_of())
+    if isinstance(plain, sp.Set) and not plain.has(
+        sp.ConditionSet, sp.ImageSet, sp.Complement, sp.Intersection
+    ):
+        return _domain(plain, name)
     found = []
     for seed, region in product(range(_RANDOM), regions):
         try:
@@ -99,7 +106,7 @@ def _described(members: sp.Set) -> _Domain:
 
 
 def _domain(members: Any, name: str) -> _Domain:
-    members = sp.Range(members) if isinstance(members, range) else members
+    members = sp.Range(members.start, members.stop, members.step) if isinstance(members, range) else members
     if isinstance(members, set | frozenset | list | tuple | np.ndarray):
         return _Domain(sorted(members, key=str) if isinstance(members, set | frozenset) else list(members))
     if not isinstance(members, sp.Set):
@@ -117,7 +124,7 @@ def _domain(members: Any, name: str) -> _Domain:
     if isinstance(members, sp.Range) or members in (sp.S.Integers, sp.S.Naturals, sp.S.Naturals0):
         return _integers(members)
     if not isinstance(members, sp.Union | sp.ProductSet):
-        return _described(members)
+        return _described(members, name)
     parts = [_domain(part, name) for part in members.args]
     listed = all(part.is_listed for part in parts)
     if isinstance(members, sp.Union):

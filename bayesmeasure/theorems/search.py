@@ -4,6 +4,8 @@ On each size the plainest instances come first: equal or zero weights, and value
 ones follow. A counterexample is then made as small and plain as it can be while it still fails.
 """
 
+from __future__ import annotations
+
 import inspect
 import math
 from collections.abc import Callable, Iterator

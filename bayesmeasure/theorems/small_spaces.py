@@ -5,11 +5,13 @@ for its atoms. Tables that differ by an order of the rows are one instance, and 
 gives a smaller one.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
-from itertools import product
+from itertools import product, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +50,7 @@ def _algebra(S: ProbabilitySpace, labels: Column, name: str) -> SigmaAlgebra:
 
 
 def _history(column: Column) -> Column:
-    """A filtration's rows, with the entry of each time labelling the atom that the entries so far pick out."""
+    """A filtration's rows, in which each entry labels the atom that the entries so far pick out."""
     return tuple(zip(*(_relabelled(row[: n + 1] for row in column) for n in range(_TIMES)), strict=True))
 
 
@@ -78,6 +80,8 @@ class Kind(NamedTuple):
     #: One way to write each object, and whether a column is an object at all.
     normal: Callable[[Column], Column] = tuple
     is_valid: Callable[[Column], bool] = lambda column: True
+    #: The numbers that read best in a counterexample, the best first.
+    preferred: tuple[int, ...] = (0, 1, 2, -1, 3)
 
 
 def _lowest_terms(weights: Column) -> Column:
@@ -101,7 +105,7 @@ def _model_rows(size: int, rng: np.random.Generator) -> Column:
 
 
 WEIGHTS = Kind(
-    lambda size: (1, 0), _weights, lambda S, column, name: _probability(column), _lowest_terms, any
+    lambda size: (1, 0), _weights, lambda S, column, name: _probability(column), _lowest_terms, any, (1, 2, 3)
 )
 KINDS: dict[type, Kind] = {
     ProbabilitySpace: Kind(lambda size: (0,), lambda size, rng: (0,) * size, lambda S, column, name: S),
@@ -128,6 +132,7 @@ KINDS: dict[type, Kind] = {
         _model_rows,
         lambda S, column, name: _model(column),
         is_valid=lambda column: any(row[0] for row in column) and all(any(row[1:]) for row in column),
+        preferred=(1, 0, 2, 3),
     ),
 }
 
@@ -159,13 +164,14 @@ class Table(NamedTuple):
         return self.with_rows(sorted(self.with_rows(self.rows).rows, key=lambda row: (-row[0], row[1:])))
 
     def simpler(self) -> Iterator["Table"]:
-        """The tables with a row fewer, and then those with one number nearer to 0 or 1."""
+        """The tables with a row fewer, and then those with one number plainer."""
         rows = self.rows
         for i in range(self.size if self.size > 1 else 0):
             yield self.with_rows(rows[:i] + rows[i + 1 :])
         for i, row in enumerate(rows):
-            for other in _simpler_entries(row):
-                yield self.with_rows([*rows[:i], other, *rows[i + 1 :]])
+            for j, kind in enumerate(self.kinds):
+                for entry in _simpler_entries(row[j], kind.preferred):
+                    yield self.with_rows([*rows[:i], (*row[:j], entry, *row[j + 1 :]), *rows[i + 1 :]])
 
     def objects(self, parameters: Iterable[str]) -> dict[str, Any]:
         S = _space(self.columns[0])
@@ -178,12 +184,12 @@ def _space(weights: Column) -> ProbabilitySpace:
     return ProbabilitySpace(_probability(weights))
 
 
-def _simpler_entries(entry: Any) -> Iterator[Any]:
+def _simpler_entries(entry: Any, preferred: tuple[int, ...]) -> Iterator[Any]:
     if isinstance(entry, tuple):
         for j, part in enumerate(entry):
-            yield from ((*entry[:j], other, *entry[j + 1 :]) for other in _simpler_entries(part))
+            yield from ((*entry[:j], other, *entry[j + 1 :]) for other in _simpler_entries(part, preferred))
     else:
-        yield from (other for other in (1, 0, 2, -1, 3) if (abs(other), -other) < (abs(entry), -entry))
+        yield from takewhile(lambda other: other != entry, preferred)
 
 
 class Counterexample(Typeset, dict[str, Any]):

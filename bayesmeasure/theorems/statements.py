@@ -43,13 +43,13 @@ def attempted(check: Check, subject: str = "A side") -> Verdict:
 
 
 def first_decided(checks: Iterable[Check]) -> Verdict:
-    """The verdict of the first of some routes to reach one. If none does, the first says why."""
+    """The verdict of the first of some routes to reach one. If none does, the last says why."""
     undecided = []
     for check in checks:
         if (verdict := attempted(check)).status != "undecided":
             return verdict
         undecided.append(verdict)
-    return undecided[0]
+    return undecided[-1]
 
 
 def conjunction(steps: Mapping[str, Verdict], reason: str) -> Verdict:
@@ -68,12 +68,12 @@ def hypotheses_of(checks: Mapping[str, Check]) -> Verdict:
 
 def statement(
     words: str,
-    hypotheses: Verdict,
+    hypotheses: Verdict | None,
     left: Callable[[], Any],
     right: Callable[[], Any],
     relation: Callable[[Any, Any], Verdict],
 ) -> Verdict:
-    """The verdict on the conclusion that `words` states, with both sides and the verdict on the hypotheses."""
+    """The verdict on the conclusion that `words` states, with its two sides and its hypotheses."""
     sides: dict[str, Any] = {}
 
     def work_out(name: str, side: Callable[[], Any]) -> Verdict:

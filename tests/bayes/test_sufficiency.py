@@ -1,0 +1,113 @@
+"""Sufficient statistics: by factorisation, by enumeration, and by pairs of data."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy as sp
+from compare import assert_close
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sympy import Rational as R
+from verdicts import TRUE
+
+import bayesmeasure as bm
+
+
+def test_the_sum_of_tosses_is_sufficient_and_a_part_of_it_is_not():
+    model = bm.Model(bm.Beta(2, 3), lambda theta: bm.Bernoulli(theta) ** 4)
+    assert bm.is_sufficient(lambda x: sum(x), model).status == "proved"
+    assert bm.is_sufficient(lambda x: sum(x[:3]), model).status == "refuted"
+
+
+def test_the_sum_is_sufficient_for_a_normal_location_but_not_for_a_cauchy_one():
+    normal = bm.Model(bm.Normal(0, 1), lambda theta: bm.Normal(theta, 1) ** 2)
+    cauchy = bm.Model(bm.Normal(0, 1), lambda theta: bm.Cauchy(theta, 1) ** 2)
+    assert bm.is_sufficient(lambda x, y: x + y, normal).status in TRUE
+    assert bm.is_sufficient(lambda x, y: x + y, cauchy).status == "refuted"
+
+
+def sample(family, n):
+    prior, law = {
+        "location": (bm.Normal(0, 1), lambda t: bm.Normal(t, 1)),
+        "scale": (bm.Gamma(2, rate=1), lambda t: bm.Normal(0, t)),
+        "both": (bm.Normal(0, 1) * bm.Gamma(2, rate=1), lambda t: bm.Normal(t[0], var=1 / t[1])),
+        "cauchy": (bm.Normal(0, 1), lambda t: bm.Cauchy(t, 1)),
+        "uniform": (bm.Pareto(2, 1), lambda t: bm.Uniform(0, t)),
+        "shifted": (bm.Normal(0, 1), lambda t: bm.Uniform(t, t + 1)),
+        "shape": (bm.Gamma(2, rate=1), lambda t: bm.Gamma(t, rate=1)),
+        "poisson": (bm.Gamma(2, rate=1), lambda t: bm.Poisson(t)),
+        "tosses": (bm.Beta(2, 3), lambda t: bm.Bernoulli(t)),
+        "two rates": (bm.Finite([1, 3]), lambda t: bm.Poisson(t)),
+    }[family]
+    return bm.Model(prior, lambda t: law(t) ** n)
+
+
+@pytest.mark.parametrize(
+    ("family", "n", "statistic", "status"),
+    [
+        ("location", 200, lambda x: sum(x) / 200, "proved"),
+        ("location", 3, lambda x: sp.exp(sum(x)), "proved"),
+        ("location", 1, lambda x: x**3 + x, "proved"),
+        ("scale", 4, lambda x: sp.sqrt(sum(v**2 for v in x)), "proved"),
+        ("both", 5, lambda x: (sum(x) / 5, sum((v - sum(x) / 5) ** 2 for v in x)), "proved"),
+        ("shape", 4, sp.prod, "proved"),
+        ("uniform", 4, lambda x: sp.Max(*x), "proved"),
+        ("shifted", 3, lambda x: (sp.Min(*x), sp.Max(*x)), "proved"),
+        ("two rates", 3, sum, "proved"),
+        ("tosses", 5, lambda x: x.count(1), "proved"),
+        ("tosses", 2, lambda x, y: x + 2 * y, "proved"),
+        ("uniform", 4, max, "checked"),
+        ("cauchy", 3, sorted, "checked"),
+        ("location", 3, math.fsum, "checked"),
+    ],
+)
+def test_sufficient_statistics(family, n, statistic, status):
+    assert bm.is_sufficient(statistic, sample(family, n)).status == status
+
+
+@pytest.mark.parametrize(
+    ("family", "n", "statistic"),
+    [
+        ("location", 3, lambda x: sum(x) ** 2),
+        ("location", 5, np.median),
+        ("location", 100, lambda x: sum(x[:-1])),
+        ("location", 2, lambda x: sp.Min(sum(x), 30)),
+        ("cauchy", 3, math.fsum),
+        ("uniform", 4, min),
+        ("shifted", 3, lambda x: sp.Max(*x)),
+        ("poisson", 5, lambda x: sum(x) % 2),
+        ("tosses", 40, lambda x: sum(x[1:])),
+    ],
+)
+def test_a_statistic_that_loses_information_is_refuted_by_two_data(family, n, statistic):
+    model = sample(family, n)
+    verdict = bm.is_sufficient(statistic, model)
+    assert verdict.status == "refuted"
+    x, y = verdict.witness
+    assert_close(statistic(x), statistic(y))
+    assert abs(model.posterior(x).mean() - model.posterior(y).mean()) > 1e-7
+
+
+def test_a_symbolic_number_of_observations_is_only_tried():
+    n, i = sp.Symbol("n", integer=True, positive=True), sp.Symbol("i", integer=True)
+    model = sample("tosses", n)
+    assert bm.is_sufficient(lambda x: sp.Sum(x[i], (i, 0, n - 1)), model).status == "checked"
+    assert bm.is_sufficient(lambda x: x[0], model).status == "refuted"
+
+
+def test_the_statistic_comes_first():
+    with pytest.raises(TypeError, match="Model"):
+        bm.is_sufficient(sample("tosses", 2), sum)
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(1, 4), min_size=2, max_size=4), st.integers(0, 3))
+def test_a_regression_needs_the_weights_of_its_own_covariates(covariates, digits):
+    def weighted(weights):
+        return lambda x: sum(w * v for w, v in zip(weights, x, strict=True))
+
+    model = bm.Model(bm.Normal(0, 1), lambda t: bm.product(lambda z: bm.Normal(t * z, 1), covariates))
+    assert bm.is_sufficient(weighted(covariates), model).status == "proved"
+    perturbed = [covariates[0] + R(1, 10**digits), *covariates[1:]]
+    assert bm.is_sufficient(weighted(perturbed), model).status == "refuted"

@@ -1,0 +1,135 @@
+"""Dominated and monotone convergence and Fatou's lemma, with the ways in which mass escapes."""
+
+import math
+
+import pytest
+import sympy as sp
+from compare import assert_close, assert_estimate, assert_exact
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sympy import Rational as R
+from verdicts import assert_counterexample, assert_holds
+
+import bayesmeasure as bm
+
+UNIT = sp.Interval(0, 1)
+unit, half_line = bm.Lebesgue(UNIT), bm.Lebesgue(sp.Interval(0, sp.oo))
+counting = bm.Counting(sp.S.Naturals)
+SMALL = st.integers(0, 20).map(lambda digits: R(1, 10**digits))
+
+
+def test_dominated_convergence_for_a_bounded_sequence():
+    verdict = bm.theorems.dominated_convergence(lambda n, x: x + x**n, bm.Lebesgue(UNIT))
+    assert_holds(verdict)
+    assert_close(verdict.lhs, 0.5)
+    assert_close(verdict.rhs, 0.5)
+
+
+def spike(n, x):
+    return n * bm.indicator((x > 0) & (n * x < 1))
+
+
+def test_dominated_convergence_fails_when_mass_escapes():
+    verdict = bm.theorems.dominated_convergence(spike, bm.Lebesgue(UNIT))
+    assert_counterexample(verdict)
+    assert_close(verdict.lhs, 0, abs=1e-12)
+    assert_close(verdict.rhs, 1)
+
+
+def test_fatou_can_be_strict_and_needs_a_lower_bound():
+    strict = bm.theorems.fatou(spike, bm.Lebesgue(UNIT))
+    assert_holds(strict)
+    assert_close(strict.lhs, 0, abs=1e-12)
+    assert_close(strict.rhs, 1)
+    negative = bm.theorems.fatou(lambda n, x: -spike(n, x), bm.Lebesgue(UNIT))
+    assert_counterexample(negative)
+    assert_close(negative.lhs, 0, abs=1e-12)
+    assert_close(negative.rhs, -1)
+
+
+def test_monotone_convergence_holds_upwards_and_fails_downwards():
+    up = bm.theorems.monotone_convergence(lambda n, x: sp.exp(-x) * bm.indicator(x < n), half_line)
+    assert_holds(up)
+    assert_close(up.lhs, 1)
+    assert_close(up.rhs, 1)
+    down = bm.theorems.monotone_convergence(lambda n, x: bm.indicator(x > n), half_line)
+    assert_counterexample(down)
+    assert_close(down.lhs, 0, abs=1e-12)
+    assert down.rhs == sp.oo
+
+
+@pytest.mark.parametrize(
+    ("f", "mu", "hypotheses", "lhs", "rhs"),
+    [
+        (lambda n, x: n * x / (1 + n**2 * x**2), unit, "proved", 0, 0),
+        (lambda n, x: sp.sqrt(n) * bm.indicator(x < 1 / n), unit, "proved", 0, 0),
+        (lambda n, x: x**n, bm.Lebesgue(sp.Interval(-1, 1)), "proved", 0, 0),
+        (lambda n, x: x**n, unit + bm.Dirac(1), "proved", 1, 1),
+        (lambda n, x: n * sp.sin(x / n) / (x * (1 + x**2)), half_line, "proved", math.pi / 2, math.pi / 2),
+        (lambda n, x: (1 - x / n) ** n * bm.indicator(x < n), half_line, "checked", 1, 1),
+        (lambda n, x: bm.indicator((x > n) & (x < n + 1)) / n, half_line, "refuted", 0, 0),
+        (lambda n, k: bm.indicator(sp.Eq(n, k)) / n, counting, "refuted", 0, 0),
+        (lambda n, k: bm.indicator(sp.Eq(n, k)), counting, "refuted", 0, 1),
+        (lambda n, x: n * x * sp.exp(-n * x**2), unit, "refuted", 0, 0.5),
+        (lambda n, x: n if x < 1 / n else 0, unit, "refuted", 0, 1),
+    ],
+)
+def test_domination_is_enough_but_not_needed(f, mu, hypotheses, lhs, rhs):
+    verdict = bm.theorems.dominated_convergence(f, mu)
+    assert verdict.hypotheses.status == hypotheses
+    assert bool(verdict) == (lhs == rhs)
+    assert (float(verdict.lhs), float(verdict.rhs)) == pytest.approx((lhs, rhs))
+
+
+@pytest.mark.parametrize(
+    ("f", "mu", "value"),
+    [
+        (lambda n, x: sp.Min(n, 1 / sp.sqrt(x)), unit, 2),
+        (lambda n, x: sp.Min(n, 1 / x), unit, sp.oo),
+        (lambda n, x: sp.floor(2**n * x) / 2**n, unit, R(1, 2)),
+        (lambda n, k: bm.indicator(k <= n) / k**2, counting, sp.pi**2 / 6),
+        (lambda n, k: bm.indicator(k <= n) / k, counting, sp.oo),
+    ],
+)
+def test_truncations_and_partial_sums_rise_to_the_integral(f, mu, value):
+    verdict = bm.theorems.monotone_convergence(f, mu)
+    assert_holds(verdict)
+    assert_exact(verdict.lhs, value)
+    assert_exact(verdict.rhs, value)
+
+
+def test_an_extrapolated_limit_states_its_error():
+    verdict = bm.theorems.dominated_convergence(lambda n, k: n / (n + k) / 2**k, counting)
+    assert verdict.status == "checked"
+    assert_estimate(verdict.rhs, 1, rel=1e-6)
+
+
+def test_a_sequence_that_alternates_has_a_lower_limit_but_no_limit():
+    def halves(n, x):
+        return bm.indicator(sp.Eq(n % 2, 0) ^ (2 * x < 1))
+
+    verdict = bm.theorems.fatou(halves, unit)
+    assert (verdict.status, verdict.lhs, verdict.rhs) == ("proved", 0, R(1, 2))
+    assert_counterexample(bm.theorems.dominated_convergence(halves, unit))
+
+
+def test_a_limit_that_is_out_of_reach_is_undecided():
+    assert bm.theorems.fatou(lambda n, x: 1 + sp.sin(n * x), unit).status == "undecided"
+    opaque = bm.theorems.dominated_convergence(lambda n, x: math.exp(-n * x), unit)
+    assert opaque.status == "undecided"
+    assert "SymPy" in opaque.reason
+
+
+def test_a_sequence_takes_an_index_and_a_point():
+    with pytest.raises(TypeError, match="index"):
+        bm.theorems.fatou(lambda x: x, unit)
+
+
+@settings(max_examples=4)
+@given(st.integers(1, 4), SMALL)
+def test_the_least_escaping_mass_breaks_each_theorem(power, small):
+    for theorem in (bm.theorems.dominated_convergence, bm.theorems.monotone_convergence, bm.theorems.fatou):
+        assert_holds(theorem(lambda n, x: x**power * (1 - 1 / n), unit))
+        verdict = theorem(lambda n, x: x**power * (1 - 1 / n) - small * spike(n, x), unit)
+        assert_counterexample(verdict)
+        assert verdict.lhs - verdict.rhs == small

@@ -1,0 +1,133 @@
+"""Grading an answer against a key: any equivalent form passes, and a near miss does not."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from sympy import Rational as R
+from verdicts import TRUE
+
+import bayesmeasure as bm
+
+UNIT = sp.Interval(0, 1)
+x, t = sp.symbols("x t", real=True)
+w, z = sp.symbols("w z")
+a, n = sp.Symbol("a", positive=True), sp.Symbol("n", integer=True, positive=True)
+U, V = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2).coordinates
+
+
+def test_equal_accepts_a_right_answer_in_another_form():
+    a, b = sp.symbols("a b", positive=True)
+    assert bm.equal(sp.sqrt(3 + 2 * sp.sqrt(2)), 1 + sp.sqrt(2)).status in TRUE
+    assert bm.equal(sp.beta(a + 1, b) / sp.beta(a, b), a / (a + b)).status in TRUE
+    assert bm.equal(sp.ConditionSet(x, x**2 <= x, sp.Reals), UNIT).status in TRUE
+    assert bm.equal((bm.Beta(2, 1) + bm.Beta(1, 2)) / 2, bm.Uniform(0, 1)).status in TRUE
+
+
+def test_equal_refutes_near_misses():
+    assert bm.equal(R(1, 3), R(1, 3) + R(1, 10**40)).status == "refuted"
+    assert bm.equal(sp.exp(sp.pi * sp.sqrt(163)), 640320**3 + 744).status == "refuted"
+    assert bm.equal(sp.sqrt(x**2), x).status == "refuted"
+    assert bm.equal(UNIT, sp.Interval.Ropen(0, 1)).status == "refuted"
+    assert bm.equal(bm.Normal(0, 2), bm.Normal(0, var=2)).status == "refuted"
+
+
+def test_a_rounded_answer_is_checked_within_its_tolerance_only():
+    assert bm.equal(0.7616, sp.tanh(1), tol=1e-4).status == "checked"
+    assert bm.equal(0.7616, sp.tanh(1), tol=1e-7).status == "refuted"
+
+
+def test_equality_almost_everywhere_depends_on_the_measure():
+    def bumped(x):
+        return x + bm.indicator(sp.Eq(x, R(1, 3)))
+
+    assert bm.equal(bumped, lambda x: x, ae=bm.Uniform(0, 1)).status in TRUE
+    assert bm.equal(bumped, lambda x: x, ae=bm.Uniform(0, 1) + bm.Dirac(R(1, 3))).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "status"),
+    [
+        (sp.log(w * z), sp.log(w) + sp.log(z), "proved"),
+        (sp.log(x**2), 2 * sp.log(x), "refuted"),
+        (sp.sqrt(-z), sp.sqrt(z - 1), "refuted"),
+        (sp.Piecewise((1, sp.Eq(x, 100)), (x, True)), x, "refuted"),
+        (sp.Mod(n, 1000), n, "refuted"),
+        (sp.Sum(w, (w, 1, n)), n * (n + 1) / 2, "proved"),
+        (sp.Integral(sp.exp(-a * x), (x, 0, sp.oo)), 1 / a, "proved"),
+        (sp.Integral(sp.exp(t), (t, 0, x)), sp.exp(x) - 1, "proved"),
+        (sp.Integral(1 / ((1 + (t - x) ** 2) * (1 + t**2)), (t, -sp.oo, sp.oo)), 0, "refuted"),
+        (0.1 + 0.2, 0.3, "checked"),
+        (sp.exp(-800), 0.0, "refuted"),
+        (bm.Estimate(1, 1e-3), 1.0005, "checked"),
+        (bm.Estimate(1, 1e-6), 1.0005, "refuted"),
+        (sp.oo, math.inf, "proved"),
+        (np.array([[1.0, 2], [3, 4]]), sp.Matrix([[1, 2], [3, 4]]), "checked"),
+        ((1, 2), (1, 2, 3), "refuted"),
+        (sp.Range(3), {0, 1, 2}, "proved"),
+        ({"a", "b"}, {"a"}, "refuted"),
+        (UNIT**2, UNIT, "refuted"),
+        (lambda x: x**2 < 1, sp.Interval.open(-1, 1), "proved"),
+        (sp.sqrt, lambda x: sp.sqrt(abs(x)), "refuted"),
+        (math.log, sp.log, "checked"),
+        (lambda x: 1 if x == 77 else 0, 0, "refuted"),
+        ({1: 2, 3: 4}, lambda k: k + 1, "proved"),
+        (lambda t: bm.Normal(abs(t), 1), lambda t: bm.Normal(t, 1), "refuted"),
+        (bm.E(U, given=U + V), (U + V) / 2, "proved"),
+        (bm.sigma(U), bm.sigma(U**2), "proved"),
+        (U < V, U <= V, "refuted"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_each_kind_of_object(left, right, status):
+    assert bm.equal(left, right).status == bm.equal(right, left).status == status
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        (0.33333 * x, x / 3),
+        (1.00001 * U, U),
+        (bm.Exponential(1.00001), bm.Exponential(1)),
+        ((1, 2.00002), (1, 2)),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_tolerance_reaches_every_kind(left, right):
+    assert bm.equal(left, right).status == "refuted"
+    verdict = bm.equal(left, right, tol=1e-3)
+    assert (verdict.status, verdict.tolerance) == ("checked", 1e-3)
+
+
+def test_sets_and_formulas_may_differ_on_a_null_set():
+    assert bm.equal(UNIT, sp.Interval.open(0, 1), ae=bm.Lebesgue()).status == "proved"
+    assert bm.equal(UNIT, sp.Interval.open(0, 1), ae=bm.Counting()).status == "refuted"
+    assert bm.equal(x**2, x, ae=bm.Bernoulli(R(1, 3))).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        (lambda: bm.equal("1/3", R(1, 3)), TypeError),
+        (lambda: bm.equal(bm.Dirac(0), 0), TypeError),
+        (lambda: bm.equal(abs, abs, ae=UNIT), TypeError),
+        (lambda: bm.equal(math.nan, 1), bm.MeasureError),
+        (lambda: bm.equal(1, 1, tol=-1), bm.MeasureError),
+    ],
+)
+def test_bad_input_is_refused(call, error):
+    with pytest.raises(error):
+        call()
+
+
+@given(st.lists(st.integers(-4, 4), min_size=1, max_size=3), st.integers(0, 40), st.integers(0, 3))
+def test_a_perturbed_formula_is_refuted_at_its_witness(roots, digits, power):
+    key = sp.prod(x - root for root in roots) * sp.exp(x)
+    assert bm.equal(sp.expand(key), key).status == "proved"
+    answer = sp.expand(key) + x**power / 10**digits
+    verdict = bm.equal(answer, key)
+    assert verdict.status == "refuted"
+    assert sp.expand((answer - key).subs(verdict.witness)) != 0

@@ -1,0 +1,87 @@
+"""Claims tried over ranges of parameters."""
+
+import pytest
+import sympy as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from sympy import Rational as R
+from verdicts import TRUE
+
+import bayesmeasure as bm
+
+
+def test_for_all_tries_a_closed_end_and_not_an_open_one():
+    def claim(p):
+        return bm.Bernoulli(R(1, 2)) << bm.Bernoulli(p)
+
+    verdict = bm.for_all(claim, p=sp.Interval.Lopen(0, 1))
+    assert verdict.status == "refuted"
+    assert float(verdict.witness["p"]) == 1
+    assert bm.for_all(claim, p=sp.Interval.open(0, 1)).status in TRUE
+
+
+def test_for_all_finds_where_data_widen_the_posterior():
+    def claim(a, b):
+        return float(bm.Beta(a + 1, b).variance()) <= float(bm.Beta(a, b).variance())
+
+    def claim_for_an_expected_success(a, b):
+        bm.assume(float(a) >= float(b))
+        return claim(a, b)
+
+    domains = {"a": sp.Interval(1, 20), "b": sp.Interval(1, 20)}
+    verdict = bm.for_all(claim, **domains)
+    assert verdict.status == "refuted"
+    assert not claim(**verdict.witness)
+    assert all(1 <= verdict.witness[name] <= 20 for name in domains)
+    assert bm.for_all(claim_for_an_expected_success, **domains).status == "checked"
+
+
+@pytest.mark.parametrize(
+    "domain",
+    [
+        sp.Interval.open(0, 1),
+        sp.Interval.open(3, sp.oo),
+        sp.Interval(-sp.oo, -sp.pi),
+        sp.S.Naturals,
+        sp.Range(10, -sp.oo, -3),
+        sp.Range(0, 10**9, 7),
+        sp.Union(sp.Interval.open(0, 1), sp.FiniteSet(5)),
+        sp.Interval(0, 1) * sp.S.Integers,
+        sp.ConditionSet(sp.Symbol("x"), sp.Symbol("x") ** 2 > 2, sp.Reals),
+    ],
+    ids=str,
+)
+def test_only_members_are_tried(domain):
+    assert bm.for_all(lambda x: domain.contains(x), x=domain).status == "checked"
+
+
+def test_eulers_polynomial_fails_at_forty():
+    assert bm.for_all(lambda n: sp.isprime(n**2 + n + 41), n=sp.S.Naturals0).witness == {"n": 40}
+
+
+def test_a_finite_domain_is_tried_in_full_and_still_only_checked():
+    verdict = bm.for_all(lambda k, s: k < 30, k=range(30), s={"a", "b"})
+    assert verdict.status == "checked"
+    assert "60 instances" in verdict.reason
+
+
+def test_nothing_is_checked_when_nothing_was_tried():
+    assert bm.for_all(lambda x: bm.assume(x > 2), x=sp.Interval(0, 1)).status == "undecided"
+    assert bm.for_all(lambda x: True, x=sp.S.EmptySet).status == "undecided"
+    assert bm.for_all(lambda x: bm.Verdict("undecided", "Why."), x=[1]).status == "undecided"
+
+
+def test_a_claim_that_returns_nothing_or_raises_is_an_error():
+    with pytest.raises(TypeError, match="verdict or a bool"):
+        bm.for_all(lambda x: None, x=[1])
+    with pytest.raises(bm.MeasureError, match="assume"):
+        bm.for_all(lambda sd: bm.Normal(0, sd).mass == 1, sd=sp.Interval(0, 1))
+
+
+@given(st.fractions(-5, 5, max_denominator=9), st.integers(1, 9), st.integers(0, 20))
+def test_a_bound_that_misses_a_closed_end_by_the_least_is_refuted_there(low, length, digits):
+    high = R(low + length)
+    assert bm.for_all(lambda x: x <= high, x=sp.Interval(low, high)).status == "checked"
+    assert bm.for_all(lambda x: x < high - R(1, 10**digits) / 2, x=sp.Interval(low, high)).witness == {
+        "x": high
+    }
