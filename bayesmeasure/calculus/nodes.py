@@ -3,6 +3,7 @@
 None of them reaches a user: `results.present` turns each into a number or a standard expression.
 """
 
+import os
 from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, cached_property, cmp_to_key
@@ -88,7 +89,7 @@ class _Leaf(sp.AtomicExpr):
         leaf.value = value
         return leaf
 
-    def __getnewargs__(self) -> tuple[Any]:
+    def __getnewargs__(self) -> tuple[Any, ...]:
         return (self.value,)
 
     def _sympystr(self, printer: Any) -> str:
@@ -153,12 +154,22 @@ class Label(_Leaf):
 
 
 class Payload(_Leaf):
-    """A function or a block of data, identified by which object it is."""
+    """A function or a block of data. It equals only itself, and its copies in other processes."""
 
+    __slots__ = ("identity",)
+    identity: str
     is_number = True  # it holds no symbol, so it does not stop a constant from being one
 
-    def _hashable_content(self) -> tuple[int]:
-        return (id(self.value),)
+    def __new__(cls, value: Any, identity: str | None = None) -> Any:
+        payload = super().__new__(cls, value)
+        payload.identity = identity or os.urandom(16).hex()
+        return payload
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.value, self.identity
+
+    def _hashable_content(self) -> tuple[str]:
+        return (self.identity,)
 
     def _sympystr(self, printer: Any) -> str:
         return str(getattr(self.value, "__name__", "data")).replace("<lambda>", "f")

@@ -26,7 +26,7 @@ from bayesmeasure.errors import UndecidedError
 _MOST_WRITTEN_OUT, _MOST_SUMMED_EXACTLY = 200, 2000
 #: A constraint that always holds. It marks whatever rests on a sum that was rounded, and so has at
 #: most 15 digits.
-ROUNDED = Constraint(Opaque(Payload(partial(float, 1))), ">")
+ROUNDED = Constraint(Opaque(Payload(partial(float, 1), "rounded")), ">")
 
 
 def require_digits(digits: int | None, rounded: bool) -> None:

@@ -27,7 +27,7 @@ def _one() -> float:
 
 
 #: The number 1, as a factor that marks whatever holds it as resting on an opaque function.
-OPAQUE_ONE = Positive(Opaque(Payload(_one)))
+OPAQUE_ONE = Positive(Opaque(Payload(_one, "one")))
 
 
 class _Fork(BaseException):

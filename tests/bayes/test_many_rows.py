@@ -1,5 +1,6 @@
 """Large data and large finite priors."""
 
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -74,3 +75,11 @@ def test_a_likelihood_is_zero_where_the_dominating_measure_has_no_mass():
         bm.Uniform(0, 1), lambda x, t: t * sp.exp(-t * x), bm.Lebesgue(sp.Interval(0, sp.oo))
     )
     assert_members(model.C0, inside=[-1], outside=[0, 1])
+
+
+def test_a_pickled_posterior_of_many_rows_is_the_same_measure():
+    posterior = bm.Model(bm.Cauchy(0, 1), lambda t: bm.Cauchy(t, 1) ** 30).posterior(np.arange(30) / 15)
+    assert pickle.loads(pickle.dumps(posterior)) == posterior
+    rounded = bm.Model(bm.Exponential(1), lambda t: bm.Pareto(t, 1) ** 300).posterior(np.arange(1.0, 301))
+    with pytest.raises(bm.UndecidedError):
+        pickle.loads(pickle.dumps(rounded)).integrate(lambda t: t, digits=30)

@@ -57,7 +57,7 @@ def ascend(f: Density, starts: np.ndarray, axes: np.ndarray | None = None, step:
         log = f(places.reshape(-1, d)).log.reshape(places.shape[:2])
         return np.where(log < np.inf, log, -np.inf)
 
-    for _ in range(80):
+    for attempt in range(80):
         log = logs(y[active, None] + step * points @ A[active].transpose(0, 2, 1))
         height, usable = log[:, 0], np.isfinite(log).all(axis=1)
         change = np.where(usable[:, None], log - height[:, None], 0).clip(-1e100, 1e100)
@@ -70,6 +70,8 @@ def ascend(f: Density, starts: np.ndarray, axes: np.ndarray | None = None, step:
         distance = np.linalg.norm(slope, axis=1)
         done = settled & (distance < 0.1)
         near = (curvature[:, 0] > 0) & (curvature[:, -1] < 1e5) & (distance < 0.5) & usable
+        if attempt == 0 and axes is not None:  # the widths that were given hold here, so f is still quadratic
+            near |= settled & (distance < 100)
         y[active[near]] += move[near]
         if (far := np.flatnonzero(~near & usable)).size:
             # At a saddle the slope is 0, and the way on is along the axis that curves upward.
