@@ -264,6 +264,8 @@ def build(function: Any, *args: Any) -> Any:
         args = tuple(sp.S(arg) for arg in args)
         if not (function is sp.binomial and args[1].is_Integer and args[1] <= 64):
             args = tuple(_held(a) if a.is_Rational and abs(a) > WRITTEN_OUT else a for a in args)
+        if function is sp.binomial and isinstance(args[0], Held) and args[1].is_Integer and args[1] > 4:
+            args = (args[0], _held(args[1]))  # SymPy would multiply out that many factors
         if function is sp.beta and len(args) == 2 and args[0].is_Rational and args[1] == args[0] + 1:
             return build(sp.beta, *args[::-1])  # or SymPy would write it with a Catalan number
     elif function in _INCOMPLETE and sp.S(args[0]).is_Rational and abs(args[0]) > 24:
@@ -297,7 +299,11 @@ def substitute(expr: Any, values: Mapping[Any, Any]) -> Any:
         else:
             args = [visit(arg) for arg in node.args]
             same = all(new is old for new, old in zip(args, node.args, strict=True))
-            result = node if same else build(node.func, *args)
+            undefined = node.is_Relational and any(arg.has(sp.I, sp.zoo, sp.nan) for arg in args)
+            if undefined and ("<" in node.rel_op or ">" in node.rel_op):
+                result = sp.false  # √u > 1 fails where u < 0
+            else:
+                result = node if same else build(node.func, *args)
         done[node] = result
         return result
 

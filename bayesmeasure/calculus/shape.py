@@ -216,7 +216,7 @@ def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[
         return None if monic == base else [side * slope, monic]
     if any(node.exp.is_negative and x in node.base.free_symbols for node in base.atoms(sp.Pow)):
         numerator, denominator = base.as_numer_denom()
-        if x in denominator.free_symbols:
+        if x in denominator.free_symbols and not denominator.has(sp.exp):
             numerator = sp.Add(*(term * c for term, c in terms_in(numerator, x).items()))
             return [numerator / denominator] if not (numerator / denominator).is_Add else None
     if (split := _split_inner_powers(base, x, facts)) != base:

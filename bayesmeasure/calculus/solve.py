@@ -20,8 +20,6 @@ Union = list[Conjunction]
 _Step = Callable[[Facts], Union]
 _BY_SIGN = {1: positive, 0: zero, -1: lambda expr: positive(-expr)}
 _MOST_HALF_PERIODS = 64
-#: These jump at poles which the signs of their slopes do not show.
-_WITH_POLES = (sp.tan, sp.cot, sp.sec, sp.csc)
 #: function: (direction, inverse, the ends of its range)
 _MONOTONE = {
     sp.exp: (1, sp.log, 0, sp.oo),
@@ -37,6 +35,8 @@ _MONOTONE = {
     sp.erfc: (-1, lambda y: sp.erfinv(1 - y), 0, 2),
     sp.erfinv: (1, sp.erf, -sp.oo, sp.oo),
 }
+#: Others, such as tan, may jump where the signs of their slopes do not show it.
+_CONTINUOUS = (*_MONOTONE, sp.sin, sp.cos, sp.cosh, sp.acosh, sp.lowergamma, sp.uppergamma)
 
 
 class Unsolved(Exception):
@@ -140,6 +140,7 @@ def _solve(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Uni
         _by_logarithms,
         _through_inner_function,
         _by_squaring,
+        _by_factoring,
         _by_monotony,
     ):
         try:
@@ -376,6 +377,16 @@ def _through_inner_function(expr: sp.Expr, relation: Relation, x: sp.Symbol, fac
     raise Unsolved
 
 
+def _by_factoring(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    """eˣ − xeˣ is (1 − x)eˣ."""
+    factors = _factors(expr) if sp.count_ops(expr) < 30 and not expr.has(Numerical) else ()
+    if sum(x in f.free_symbols for f in factors) < 2 or any(
+        sp.count_ops(f) >= sp.count_ops(expr) for f in factors
+    ):
+        raise Unsolved
+    return _product(factors, relation, x, facts)
+
+
 def _by_squaring(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
     """Where a√u and v differ in sign, a√u + v has the sign of a · (a²u − v²)."""
     roots = [p for p in expr.atoms(sp.Pow) if x in p.free_symbols and not p.exp.is_Integer]
@@ -407,7 +418,9 @@ def _open_range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[Constraint]:
 def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
     """g(x) = y, where g has no inverse in closed form: between its turning points it has a numerical one."""
     constant, g = expr.as_independent(x, as_Add=True)
-    if g.free_symbols != {x} or g.has(Numerical, *_WITH_POLES) or CLOSED_FORM in facts.constraints:
+    if g.free_symbols != {x} or g.has(Numerical) or CLOSED_FORM in facts.constraints:
+        raise Unsolved
+    if not all(isinstance(f, _CONTINUOUS) for f in g.atoms(sp.Function) if x in f.free_symbols):
         raise Unsolved
     if x.is_integer and is_constant(constant) and all(end.is_finite for end in known_range(x, facts)):
         raise Unsolved  # trying each integer is exact, also where one of them is the root

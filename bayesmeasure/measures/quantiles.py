@@ -140,13 +140,13 @@ def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
     if q.free_symbols or form.parameters:
         raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
     if float(q) < 1 - 1e-6 and (found := _one_weight(form)) is not None:
-        with suppress(
-            UndecidedError, NotIntegrableError
-        ):  # the density may be a difference that floats cannot follow
+        # The density may be a difference that floats cannot follow.
+        with suppress(UndecidedError, NotIntegrableError):
             centre, radius = numeric.quantile(*found, float(q))
-            if isinstance(found[1][0].variable, Continuous):
+            if isinstance(found[1][0].variable, Discrete):
+                return present(_least_integer(form, q, int(centre)), inexact)
+            if radius <= 1e-6 * (1 + abs(centre)):  # or else F is too flat there for quadrature
                 return Estimate(float(centre), float(radius) + math.ulp(float(centre)))
-            return present(_least_integer(form, q, int(centre)), inexact)
     return _by_root_finding(form, q, inexact)
 
 
@@ -165,9 +165,8 @@ def _one_weight(form: Form) -> tuple[sp.Expr, tuple[Axis, ...]] | None:
         return None
     if len(found := boxed(pieces[0], form.facts, first=x)) != 1:
         return None
-    return constant_apart(pieces[0].weight, pieces[0].variables, form.facts.given(*pieces[0].where))[
-        1
-    ] * found[0][1], found[0][0].axes
+    ((cell, indicator),), (variables, where, weight, _) = found, pieces[0]
+    return constant_apart(weight, variables, form.facts.given(*where))[1] * indicator, cell.axes
 
 
 def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
@@ -187,9 +186,15 @@ def _by_root_finding(form: Form, q: sp.Expr, inexact: bool) -> Any:
     # The upper half is found from the upper tail, which keeps its relative accuracy there.
     side = 1 if float(q) <= 0.5 else -1
 
-    def gap(x: float) -> Ball:
+    def by_tail(x: float, side: int) -> Ball:
         tail = total(_below(form, exact(x), side), form.facts)
         return approximate(tail - q if side > 0 else 1 - q - tail)
+
+    def gap(x: float) -> Ball:
+        try:
+            return by_tail(x, side)
+        except UndecidedError:  # quadrature cannot show that a tail is empty, only that the rest is all
+            return by_tail(x, -side)
 
     def rising(x: float) -> float:
         centre = gap(x).centre  # where F is flat at q, the quantile is the left end

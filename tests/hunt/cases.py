@@ -1,20 +1,19 @@
 """Case number i of a seed: the same question every time."""
 
-import itertools
 import warnings
 
 import numpy as np
 
-from . import line, models, pairs
+from . import formulas, line, models, pairs, plane
 from .drawing import Draw
 from .twins import NoAnswer
 
-QUESTIONS = [*line.QUESTIONS, *pairs.QUESTIONS, *models.QUESTIONS]
+QUESTIONS = [*line.QUESTIONS, *pairs.QUESTIONS, *plane.QUESTIONS, *formulas.QUESTIONS, *models.QUESTIONS]
 
 
 def drawn(seed, i):
     """The case, and the values of its symbols."""
-    for attempt in itertools.count():
+    for attempt in range(1000):
         draw = Draw(f"{seed} {i} {attempt}")
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings():
@@ -23,3 +22,4 @@ def drawn(seed, i):
         except (NoAnswer, OverflowError):
             continue
         return case, {name: value for name, value in draw.values.items() if name in case.source}
+    raise NoAnswer

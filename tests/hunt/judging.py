@@ -7,17 +7,22 @@ from typing import NamedTuple
 import mpmath
 import numpy as np
 import sympy as sp
+from scipy import special
 
 import bayesmeasure as bm
 
 from .twins import NoAnswer
 
 _FUNCTIONS = ("exp", "log", "sqrt", "sin", "cos", "atan", "tanh", "floor", "sign")
+_SPECIAL = ("erf", "erfc", "factorial")
 _SHARED = {"math": math, "np": np}
 LIBRARY = {
     **_SHARED,
-    **{name: getattr(bm, name) for name in dir(bm)},
-    **{name: getattr(sp, name) for name in (*_FUNCTIONS, "Max", "Min", "Eq", "Interval", "oo", "pi")},
+    **{name: getattr(bm, name) for name in dir(bm) if not name.startswith("_")},
+    **{
+        name: getattr(sp, name)
+        for name in (*_FUNCTIONS, *_SPECIAL, "binomial", "Max", "Min", "Eq", "Interval", "oo", "pi")
+    },
     **{f"a{i}": sp.Symbol(f"a{i}", real=True) for i in range(40)},
     **{f"n{i}": sp.Symbol(f"n{i}", integer=True) for i in range(40)},
     "R": sp.Rational,
@@ -26,6 +31,8 @@ LIBRARY = {
 NUMPY = {
     **_SHARED,
     **{name: getattr(np, name) for name in (*_FUNCTIONS, "pi")},
+    **{name: getattr(special, name) for name in _SPECIAL},
+    "binomial": special.binom,
     "Max": np.maximum,
     "Min": np.minimum,
     "Eq": np.equal,
@@ -38,7 +45,7 @@ _CLAIMS = (bm.NullSetError, bm.NotIntegrableError, bm.NotDominatedError)
 
 
 class Case(NamedTuple):
-    """`want` is a number or a list of them (NaN for ∞ − ∞), a bool, an error class, or a test of the answer."""
+    """`want` is one number or a list (NaN for ∞ − ∞), a bool, an error class, or a test of the answer."""
 
     kind: str
     source: str
@@ -53,9 +60,11 @@ def _evaluated(expr):
         body, ends = expr.func(expr.function, *inner) if inner else expr.function, (float(low), float(high))
         if body.has(sp.Integral, sp.Sum):
             raise NoAnswer
-        f = sp.lambdify(x, body, "mpmath")
+        f = sp.lambdify(x, body, [{"binomial": mpmath.binomial}, "mpmath"])
         if isinstance(expr, sp.Sum):
             terms = [f(mpmath.mpf(k)) for k in range(int(max(ends[0], -400)), int(min(ends[1], 400)) + 1)]
+            if any(abs(end) > 400 and abs(terms[i]) > 1e-14 for end, i in zip(ends, (0, -1), strict=True)):
+                raise NoAnswer
             return sp.sympify(mpmath.fsum(terms))
         cuts = [ends[0], *(k / 2 for k in range(-8, 17) if ends[0] < k / 2 < ends[1]), ends[1]]
         value, error = mpmath.quad(f, cuts, error=True, maxdegree=5)
@@ -65,9 +74,13 @@ def _evaluated(expr):
     return expr.func(*map(_evaluated, expr.args)) if expr.has(sp.Integral, sp.Sum) else expr
 
 
+def _at(formula, values):
+    return formula.subs({LIBRARY[name]: sp.Rational(value) for name, value in values.items()})
+
+
 def _number(got, values):
     if isinstance(got, sp.Basic):
-        got = complex(_evaluated(got.subs({LIBRARY[name]: sp.Rational(v) for name, v in values.items()})))
+        got = complex(_evaluated(_at(got, values)))
         return got.real if abs(got.imag) <= 1e-12 * abs(got) else got
     return float(got)
 
@@ -77,6 +90,8 @@ def _agrees(got, want, tolerance, values):
         return len(got) == len(want) and all(
             _agrees(a, b, tolerance, values) for a, b in zip(got, want, strict=True)
         )
+    if not math.isfinite(want) and isinstance(got, sp.Basic) and _at(got, values).has(sp.Integral, sp.Sum):
+        raise NoAnswer  # quadrature cannot show that an integral diverges
     number = _number(got, values)
     if math.isnan(want):
         return bool(values) and number != number  # a formula is NaN where its integral is ∞ − ∞

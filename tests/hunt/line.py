@@ -26,6 +26,7 @@ OPAQUE = [
     ("np.exp(-x*x)", "exp(-x*x)"),
     ("1 if x > 1 else 0", "1.0*(x > 1)"),
     ("max(0, min(x, 2))", "Max(0, Min(x, 2))"),
+    ("2 if x == 1 else x*x/(1 + x*x)", "np.where(x == 1, 2, x*x/(1 + x*x))"),
     ("math.exp(-abs(x - 1))", "exp(-abs(x - 1))"),
 ]
 MAPS = [
@@ -156,6 +157,19 @@ def quantile(draw):
     )
 
 
+def lattice(draw):
+    """Images of counts, asked at arrays of floats that lie exactly on their atoms."""
+    draw.without_symbols()
+    mu, body = (
+        draw.family(DISCRETE[:-1]),
+        draw.choice(["x**3", "2**x", "x**2 - 4*x", "3*x + 1", "x*(x + 1)/2"]),
+    )
+    f, name = function(body), draw.choice(["density", "cdf"])
+    points = [float(f(k)) + step for k in range(6) for step in (0, 0.5)]
+    want = [mu.integral(lambda x, y=y: f(x) <= y if name == "cdf" else f(x) == y) for y in points]
+    return Case("image", f"{mu.source}.pushforward(lambda x: {body}).{name}(np.array({points}))", want)
+
+
 def mode(draw):
     draw.without_symbols()
     mu = draw.measure()
@@ -237,5 +251,5 @@ def substitution(draw):
 
 QUESTIONS = [
     *(probability, integral, integral, improper_integral, moment, cdf, density, quantile, mode, sample),
-    *(image, image, disintegration, substitution),
+    *(image, image, disintegration, substitution, lattice),
 ]

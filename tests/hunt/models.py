@@ -1,4 +1,4 @@
-"""Questions about kernels and Bayes' theorem. The twin of a posterior is the prior's, weighted by SciPy's likelihood."""
+"""Kernels and Bayes' theorem. The twin of a posterior is the prior's, weighted by SciPy's likelihood."""
 
 import numpy as np
 from scipy import stats
@@ -72,12 +72,9 @@ def _prior(draw, kind):
         draw.values.clear()
         prior = draw.measure() if draw.random() < 0.4 else draw.family(CONTINUOUS + DISCRETE[:-1])
         probes = np.arange(-9, 30, 1 / 8)
-        if (
-            "Zeta" not in prior.source
-            and not prior.density(probes)[~_RANGES[kind](probes) & (probes != 0)].any()
-        ):
-            if _RANGES[kind](0) or not prior.atom(0):
-                return prior
+        charged = np.where(probes == 0, prior.atom(probes), prior.density(probes)) > 0
+        if "Zeta" not in prior.source and _RANGES[kind](probes[charged]).all():
+            return prior
     raise NoAnswer
 
 

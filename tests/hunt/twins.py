@@ -78,7 +78,8 @@ class Part:
             ends = (terms * points)[[len(points) // 2, -1]] if len(points) > 1000 else (0, 0)
             return terms.sum() + _beyond(*ends, np.abs(terms).sum())
         lower, upper = (
-            np.unique(np.clip([*_LEVELS, *tail(_GRID)], _DEEPEST, 0.5)) for tail in (self.law.cdf, self.law.sf)
+            np.unique(np.clip([*_LEVELS, *tail(_GRID)], _DEEPEST, 0.5))
+            for tail in (self.law.cdf, self.law.sf)
         )
         low, high = np.append(lower[:-1], -upper[1:]), np.append(lower[1:], -upper[:-1])
         total = quadrature(lambda u: g(self._quantile(u)), low, high)
@@ -157,7 +158,7 @@ def preimages(f, y):
         raise NoAnswer  # f touches y, or is flat at it
     for i in np.flatnonzero(gaps[:-1] * gaps[1:] < 0):
         x = optimize.bisect(lambda t: f(np.float64(t)) - y, grid[i], grid[i + 1], xtol=1e-15)
-        left, middle, right = f(x + np.array([-1e-5, 0, 1e-5]) * (abs(x) + 1e-3))
+        left, right = f(x + np.array([-1e-5, 1e-5]) * (abs(x) + 1e-3))
         if abs(right - left) < 0.1:  # not a jump or a pole
             found.append((x, abs(right - left) / (2e-5 * (abs(x) + 1e-3))))
     return found

@@ -64,7 +64,8 @@ class ChartedIntegrals(ChartedAlgebras):
         if self.are_independent([value], [given]):
             return self.chart.integrate(value)
         total = self.chart.integrate(self.cases([(value, given)], sp.S.Zero))
-        return total if total.is_infinite else tidy(total / chance, self.measure._form.facts)
+        share = (1 / chance).xreplace({sp.zoo: sp.nan})  # NaN for the parameters that make the event null
+        return total if total.is_infinite else tidy(total * share, self.measure._form.facts)
 
     def integrable(self, value: sp.Expr) -> Verdict:
         if self.measure._form.size is not None:

@@ -1,0 +1,177 @@
+"""Questions on which a shortcut goes wrong, each with its right value."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import special, stats
+from sympy import Interval, exp, log, oo
+from sympy import Rational as R
+
+import bayesmeasure as bm
+
+HALF = R(1, 2)
+a, z = sp.symbols("a z", real=True)
+DIAGONAL, SQUARE = bm.Uniform(0, 1).pushforward(lambda x: (x, x)), bm.Uniform(0, 1) ** 2
+
+
+def near(value, rel=1e-9):
+    return pytest.approx(value, rel=rel, abs=0)
+
+
+# Signs
+
+
+def test_tail_of_a_cauchy_mixture_is_positive():
+    mixture = bm.Kernel(lambda t: bm.Cauchy(t, 1)) @ bm.Laplace(-HALF, 1)
+    assert mixture(Interval(-2, oo)) == near(0.748765101309902)
+
+
+def test_positive_weight_diverges_upward_on_the_negative_axis():
+    assert bm.Lebesgue(Interval(-oo, -1)).weight(lambda x: -1 / x).mass == oo
+    assert (bm.Normal(0, 1) ** 2).pushforward(lambda x, y: x * y).density(0) == oo
+    assert bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(0, abs(t))).evidence(0) == oo
+
+
+def test_mode_of_a_logarithmic_density_is_its_pole():
+    assert bm.Lebesgue(Interval(0, 1)).weight(lambda x: -log(x)).mode() == 0
+
+
+def test_weight_that_cancels_on_a_half_line_does_not_dominate():
+    assert not bm.Normal(0, 1) << bm.Normal(0, 1).weight(lambda x: abs(x) - x)
+
+
+# Rounding
+
+
+def test_evidence_that_cancels_to_ninety_digits_is_not_zero():
+    model = bm.Model(bm.NegativeBinomial(2, 0.5), lambda t: bm.DiscreteUniform(0, t) ** 300)
+    assert model.log_evidence([0, 1] * 150) == near(-302 * math.log(2))
+
+
+def test_normal_quantile_in_the_far_tail_is_finite():
+    assert bm.Normal(0, 1).quantile(1e-40) == near(stats.norm.ppf(1e-40))
+
+
+def test_median_between_two_distant_peaks_is_their_midpoint():
+    assert (bm.Normal(0, 1) / 2 + bm.Normal(100, 1) / 2).median() == near(50)
+
+
+def test_negative_binomial_cdf_stays_at_one_and_inverts_on_arrays():
+    law, levels = bm.NegativeBinomial(R(3, 2), R(1, 4)), np.linspace(0.1, 0.9, 9)
+    assert law.cdf(np.geomspace(1e13, 1e17, 30)) == near(np.ones(30))
+    assert law.quantile(levels) == near(stats.nbinom(1.5, 0.25).ppf(levels))
+
+
+def test_cubes_of_a_count_are_atoms_in_arrays_of_floats():
+    k = np.arange(12.0)
+    assert bm.Poisson(2).pushforward(lambda j: j**3).density(k**3) == near(stats.poisson(2).pmf(k))
+    model = bm.Model(bm.Exponential(1), lambda t: bm.Poisson(t).pushforward(lambda j: j**3) ** 12)
+    assert model.posterior(k**3).mean() == near(67 / 13)
+
+
+def test_float_just_below_an_atom_does_not_reach_it():
+    thirds = bm.Poisson(2).pushforward(lambda k: k / 3)
+    assert thirds.cdf(np.array([1 / 3, 1.0])) == near(stats.poisson(2).cdf([0, 3]))
+
+
+# Solving inequalities
+
+
+@pytest.mark.parametrize(
+    ("mu", "nu", "distance"),
+    [
+        (bm.DiscreteUniform(0, 1), bm.Bernoulli(R(3, 5)), 0.1),
+        (bm.Bernoulli(HALF), bm.NegativeBinomial(R(7, 3), HALF), 0.5700788817586128),
+        (bm.Weibull(R(3, 2), 1), bm.InverseGamma(1, 2), 0.5826481901898877),
+    ],
+)
+def test_total_variation_where_the_densities_cross_at_no_closed_form(mu, nu, distance):
+    assert float(bm.total_variation(mu, nu)) == near(distance)
+
+
+def test_identity_holds_with_probability_one():
+    assert bm.Uniform(-1, 2)(lambda x: sp.Eq(sp.sin(x) ** 2 + sp.cos(x) ** 2, 1)) == 1
+
+
+def test_monotone_map_starts_again_after_its_jump():
+    assert bm.Uniform(-2, 2).pushforward(sp.coth).cdf(0) == near(0.5)
+    assert bm.Uniform(0, 3)(lambda x: sp.tan(x) + x > 1) == near(0.6147579808789149)
+
+
+def test_density_under_a_map_that_rises_and_falls():
+    roots = [-special.lambertw(-0.25, branch).real / 5 for branch in (0, -1)]
+    want = sum(math.exp(5 * x) / abs(1 - 5 * x) for x in roots)
+    assert bm.Uniform(0, 1).pushforward(lambda x: x * exp(-5 * x)).density(R(1, 20)) == near(want)
+
+
+def test_mode_of_a_count_under_a_parabola():
+    assert bm.Poisson(2).pushforward(lambda k: k * k - 4 * k).mode() == -3
+
+
+def test_mean_of_a_rounded_variable_without_a_closed_form():
+    law = bm.Weibull(3, 1).weight(lambda x: 1 / (1 + x**2)).normalize()
+    assert law.integrate(lambda x: sp.floor(2 * x) / 2) == near(0.54804099330505, 1e-8)
+
+
+def test_median_of_an_opaque_image():
+    assert bm.Normal(1, 1).pushforward(np.exp).median() == near(math.e)
+
+
+def test_hypergeometric_cdf_in_a_population_of_a_million():
+    assert bm.Hypergeometric(10**6, 10**5, 1000).cdf(100.0) == near(
+        stats.hypergeom(10**6, 10**5, 1000).cdf(100)
+    )
+
+
+# Symbols
+
+
+def test_cdf_with_a_square_root_can_be_read_off_the_support():
+    F = bm.Uniform(1, 2).pushforward(lambda x: x + 1 / x).cdf(z)
+    assert [F.subs(z, y) for y in (1, R(13, 6), 3)] == [0, HALF, 1]
+
+
+def test_cdf_at_a_symbol_is_refused_where_the_map_has_no_inverse():
+    with pytest.raises(bm.UndecidedError, match="no closed form"):
+        bm.Normal(0, 1).pushforward(lambda x: x**3 - x).cdf(z)
+
+
+def test_logarithm_of_a_quadratic_with_a_symbolic_constant():
+    value = bm.Lebesgue(Interval(z, 1)).integrate(lambda x: log(a + x**2))
+    assert float(value.subs({z: 0, a: 3})) == near(1.2000937253541086)
+
+
+def test_conditional_mean_at_a_symbol_where_the_normaliser_has_cases():
+    S = bm.joint(t=bm.Pareto(a, 1), x=lambda t: bm.Exponential(t))
+    assert float(bm.E(S.t, given=S.x, at=z).subs({a: 2, z: R(21, 64)})) == near(1.8898688638122192)
+
+
+def test_conditional_mean_given_an_event_that_some_symbols_make_null():
+    S = bm.joint(t=bm.Beta(a, 1), x=lambda t: bm.Uniform(t, 2 * t))
+    assert float(bm.E(S.t, given=S.x > z).subs({a: 3, z: R(55, 64)})) == near(0.8276778788194752)
+
+
+def test_symbolic_point_may_share_a_fibre():
+    law = bm.Finite({a: HALF, 1: HALF}).disintegrate(lambda x: x * x)(1)
+    assert [law.mean().subs(a, value) for value in (-1, 2)] == [0, 1]
+
+
+# Base measures
+
+
+def test_diagonal_and_square_are_as_far_apart_as_can_be():
+    assert bm.kl_divergence(DIAGONAL, SQUARE) == oo
+    assert bm.total_variation(DIAGONAL, SQUARE) == 1
+    assert bm.radon_nikodym(DIAGONAL, DIAGONAL + SQUARE)((HALF, HALF)) == 1
+
+
+def test_atom_that_jumps_with_the_parameter_is_dominated():
+    assert bm.Model(bm.Exponential(1), lambda t: bm.Dirac(sp.floor(t))).evidence(0) == 1 - exp(-1)
+
+
+def test_likelihood_on_an_array_is_refused_outside_the_parameter_range():
+    likelihood = bm.Model(bm.Uniform(0, 1), lambda t: bm.Binomial(3, t)).likelihood(1)
+    with pytest.raises(bm.MeasureError, match="must lie in"):
+        likelihood(np.linspace(-1, 2, 9))

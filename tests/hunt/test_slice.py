@@ -1,0 +1,35 @@
+"""A few cases of each kind. `python -m tests.hunt` runs thousands."""
+
+import math
+
+import pytest
+import sympy as sp
+
+import bayesmeasure as bm
+from hunt.cases import QUESTIONS, drawn
+from hunt.judging import Case, asked, judged
+
+
+@pytest.mark.parametrize("i", range(4 * len(QUESTIONS)))
+def test_answer_agrees_with_an_independent_one(i):
+    case, values = drawn(0, i)
+    got = asked(case)
+    assert judged(case, got, values) == "right", (case, values, got)
+
+
+@pytest.mark.parametrize(
+    ("got", "want", "outcome"),
+    [
+        (sp.Rational(1, 3), 0.3333, "wrong"),
+        (bm.Estimate(1.001, 1e-6), 1.0, "wrong"),
+        (bm.Estimate(1.001, 1e-2), 1.0, "right"),
+        (math.nan, 1.0, "wrong"),
+        (0, math.nan, "wrong"),
+        (sp.oo, 1e300, "wrong"),
+        (bm.NotIntegrableError("∞ − ∞"), 1.0, "wrong"),
+        (bm.NotIntegrableError("∞ − ∞"), math.nan, "right"),
+        (bm.UndecidedError("unknown"), 1.0, "refused"),
+    ],
+)
+def test_judge_tells_the_outcomes_apart(got, want, outcome):
+    assert judged(Case("", "", want), got, {}) == outcome
