@@ -106,6 +106,8 @@ def alternatives(condition: sp.Basic, facts: Facts) -> list[Conjunction]:
         return union
     negated = isinstance(condition, sp.Not)
     atom = condition.args[0] if negated else condition
+    if negated and isinstance(atom, sp.And | sp.Or):  # De Morgan; SymPy's own refuses a membership inside
+        return alternatives((sp.Or if isinstance(atom, sp.And) else sp.And)(*map(sp.Not, atom.args)), facts)
     constraint: Constraint | bool
     if isinstance(atom, Relational):
         constraint = _constraint(atom)

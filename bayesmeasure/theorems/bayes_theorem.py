@@ -61,6 +61,13 @@ _STEPS = {
 }
 
 
+def _require_on_parameters(dimension: int, prior: Form) -> None:
+    if dimension != prior.dimension:
+        raise Undefined(
+            f"The candidate's measures have {dimension} coordinates, and θ has {prior.dimension}."
+        )
+
+
 def _numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{i + 1}" for i in range(count)]
 
@@ -126,7 +133,9 @@ class _Everywhere:
     @cached_property
     def rebuilt(self) -> Form:
         """μ_X ⊗ posterior."""
-        return self._along(self.marginal, self.posterior)
+        rebuilt = self._along(self.marginal, self.posterior)
+        _require_on_parameters(rebuilt.dimension - self.size, self.prior)
+        return rebuilt
 
     @cached_property
     def disintegrated(self) -> Form:
@@ -278,11 +287,13 @@ class _At:
         if self.candidate is None:
             return self.model.posterior(self.x)
         try:
-            return self.candidate(self.x)
+            posterior = self.candidate(self.x)
         except MeasureError as error:
             if type(error) is not MeasureError:
                 raise
             raise Undefined(str(error)) from error
+        _require_on_parameters(posterior.dimension, self.model.prior._form)
+        return posterior
 
     def marginal_density(self) -> Verdict:
         self._require_sliceable()

@@ -1,7 +1,8 @@
 """A sequence has an integrable bound exactly when its envelope g = supₙ |fₙ| is integrable.
 
 On a stretch of n where |fₙ(x)| is monotone, its supremum is at an end. Letting n be real gives a
-bound from above, which may prove domination; keeping it whole gives values, which may refute it.
+bound from above, which may prove domination. Keeping it whole, or stopping one short of the end,
+gives a bound from below, which may refute it.
 """
 
 from collections.abc import Iterator
@@ -11,10 +12,10 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.branches import ROUNDING, nodes_in
+from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Counted, Discrete, Opaque, Payload, Variable
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Opaque, Payload, Variable
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
@@ -29,22 +30,28 @@ from bayesmeasure.theorems.statements import first_decided
 from bayesmeasure.verdict import Verdict
 
 _GROWTH = 1e-3
+_MOST_CALLS = 8000
 
 
 def is_dominated(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     """Whether |fₙ| ≤ g for one integrable g and all n ≥ 1."""
-    routes = (_from_above, _from_below, _numerically)
+    routes = (_from_above, _exactly, _from_below, _numerically)
     return first_decided(partial(route, terms, n, facts) for route in routes)
 
 
-def _suprema(piece: Piece, term: sp.Expr, n: Variable, facts: Facts) -> Iterator[tuple[Piece, sp.Expr]]:
-    """For each stretch of n on which |fₙ(x)| is monotone: the x that have it, and the supremum over it."""
+def _suprema(
+    piece: Piece, term: sp.Expr, n: Variable, facts: Facts, short: bool
+) -> Iterator[tuple[Piece, sp.Expr]]:
+    """For each stretch of n on which |fₙ(x)| is monotone: the x that have it, and the supremum over it.
+
+    If `short`, the value one step before the end instead, which some whole n in the stretch exceeds.
+    """
     # x is held fixed, so only n may be solved for.
     known = facts.given(*piece.where)
     for part in smoothed(Piece((n,), (nonnegative(n - 1),), point=(sp.Abs(term),)), known):
         (size,) = part.point
         if not part.variables:
-            yield piece.within(*part.where), size
+            yield piece.within(*part.where), sp.S.Zero if short else size
             continue
         if len(part.variables) > 1:  # rounding has tied a new variable to n
             raise Unsolved
@@ -53,7 +60,14 @@ def _suprema(piece: Piece, term: sp.Expr, n: Variable, facts: Facts) -> Iterator
         for rising, monotone in ((False, nonnegative(-slope)), (True, positive(slope))):
             for where, low, high in slices((*part.where, monotone), m, known):
                 region, end = piece.within(*where), (high if rising else low).value
+                if short and not (length := high.value - low.value).is_infinite:
+                    # An open stretch of length 1 holds a whole number for almost every x, if it moves with x.
+                    moves = end.has(Continuous) and not nodes_in(
+                        [end], BRANCHING + ROUNDING, end.free_symbols
+                    )
+                    region = region.within((nonnegative if moves else positive)(sp.together(length - 1)))
                 if not end.is_infinite:
+                    end += short * (-1 if rising else 1)
                     yield region, tidy(substitute(size, {m: end}), known.given(*where))
                     continue
                 for found in limits(size, m, known.given(*where)):
@@ -67,13 +81,21 @@ def _has_formula(region: Piece, value: sp.Expr) -> bool:
     return plain and not value.has(sp.nan, sp.zoo, sp.I, sp.Derivative)
 
 
-def _envelope(terms: Integrand, n: Discrete, kind: type[Variable], facts: Facts) -> Integrand:
+def _envelope(
+    terms: Integrand, n: Discrete, kind: type[Variable], facts: Facts, short: bool = False
+) -> Integrand:
     m = kind("n")
+    for piece, term in terms if kind is Counted else ():
+        bases = [node.base for node in term.atoms(sp.Pow) if node.exp.has(n)]
+        if term.has(sp.Mod) or not all(
+            map(facts.given(*piece.where, nonnegative(n - 1)).is_nonnegative, bases)
+        ):
+            raise UndecidedError("The terms make sense only for whole n.")
     try:
         parts = (
             p for piece, term in terms for p in smoothed(piece._replace(point=(term,)), facts, point=False)
         )
-        found = [pair for p in parts for pair in _suprema(p, substitute(p.point[0], {n: m}), m, facts)]
+        found = [pair for p in parts for pair in _suprema(p, substitute(p.point[0], {n: m}), m, facts, short)]
     except Unsolved:
         raise UndecidedError("The largest of the |f_n(x)| could not be located.") from None
     if not all(_has_formula(*pair) for pair in found):
@@ -83,8 +105,6 @@ def _envelope(terms: Integrand, n: Discrete, kind: type[Variable], facts: Facts)
 
 def _bounds(term: sp.Expr, n: Discrete) -> list[sp.Expr]:
     """Formulas that are at least |term| in size, by |sin u| ≤ 1 and |sin u| ≤ |u| on its factors."""
-    if term.is_Piecewise and len(term.args) == 2 and term.args[1] == (0, True):
-        return [term]
     factors = sp.Mul.make_args(term)
     waves = [f for f in factors if f.has(n) and (isinstance(f, sp.sin | sp.cos) or f.as_base_exp()[0] == -1)]
     if not waves:
@@ -95,10 +115,6 @@ def _bounds(term: sp.Expr, n: Discrete) -> list[sp.Expr]:
 
 def _from_above(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     def bounded(piece: Piece, bound: sp.Expr) -> Verdict:
-        if bound.has(sp.Mod) or any(
-            p.exp.has(n) and not facts.given(*piece.where).is_nonnegative(p.base) for p in bound.atoms(sp.Pow)
-        ):
-            raise UndecidedError("The terms make sense only for whole n.")
         verdict = finite_integral(_envelope([(piece, bound)], n, Counted, facts), facts, "g")
         return (
             verdict if verdict.status != "refuted" else Verdict("undecided", "No integrable bound was found.")
@@ -113,7 +129,7 @@ def _from_above(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     return Verdict("proved", reason)
 
 
-def _from_below(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+def _exactly(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     verdict = finite_integral(_envelope(terms, n, Discrete, facts), facts, "g")
     if verdict.status == "undecided":
         return verdict
@@ -122,14 +138,23 @@ def _from_below(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     return Verdict(verdict.status, reason, tolerance=verdict.tolerance)
 
 
-class _Largest:
-    """x ↦ the largest |fₙ(x)| among some n."""
+def _from_below(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+    if finite_integral(_envelope(terms, n, Counted, facts, short=True), facts, "g").status == "refuted":
+        return Verdict("refuted", "The envelope sup |f_n| lies above a function that is not integrable.")
+    return Verdict("undecided", "No integrable bound was found.")
 
-    def __init__(self, term: sp.Expr, n: Discrete, variables: tuple[Variable, ...], last: int) -> None:
-        self.f = numeric.function(term, (n, *variables))
-        self.indices = np.unique(np.geomspace(1, last, 40 * int(np.log2(last))).round())
+
+class _Largest:
+    """x ↦ the largest |fₙ(x)| among some n up to 2ᵏ. These lie closer together the larger k is."""
+
+    def __init__(self, term: sp.Expr, n: Discrete, variables: tuple[Variable, ...], k: int) -> None:
+        self.f, self.calls = numeric.function(term, (n, *variables)), 0
+        self.indices = np.unique(np.geomspace(1, 2**k, 3 * k**2).round())
 
     def __call__(self, *x: float) -> float:
+        self.calls += 1
+        if self.calls > _MOST_CALLS:
+            raise UndecidedError("No integrable bound was found.")
         values = self.f(self.indices, *(np.full(len(self.indices), entry, dtype=float) for entry in x))
         return float(np.max(np.abs(values), initial=0.0, where=~np.isnan(values)))
 
@@ -139,11 +164,11 @@ def _numerically(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     if any(piece.parameters or term.free_symbols - {n, *piece.variables} for piece, term in terms):
         raise UndecidedError("The sequence depends on symbols.")
 
-    def mass(last: int) -> float:
-        largest = ((p, Opaque(Payload(_Largest(f, n, p.variables, last)), *p.variables)) for p, f in terms)
+    def mass(k: int) -> float:
+        largest = ((p, Opaque(Payload(_Largest(f, n, p.variables, k)), *p.variables)) for p, f in terms)
         return float(approximate(integral_of(largest, facts)).centre)
 
-    early, late = mass(2**14), mass(2**20)
-    if not late <= early * (1 + _GROWTH) < np.inf:
+    early, late = mass(14), mass(20)
+    if not abs(late - early) <= _GROWTH * early < np.inf:
         return Verdict("undecided", "No integrable bound was found.")
     return Verdict("checked", f"∫ max |f_n| over n ≤ N settles at {late:.4g} as N grows.", tolerance=_GROWTH)

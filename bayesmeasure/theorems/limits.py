@@ -95,7 +95,8 @@ def _by_cases(term: sp.Expr, n: sp.Symbol, facts: Facts, splits: int) -> list[Li
     for side in sorted(facts.signs(pivot)):
         c = positive(side * pivot) if side else zero(pivot)
         diffuse = tuple(s for s in pivot.free_symbols if isinstance(s, Continuous))
-        if not side and diffuse and is_empty(Piece(diffuse, (c,)), facts_of()).status == "proved":
+        known = tuple(other for other in facts.constraints if other.involves(*diffuse))
+        if diffuse and is_empty(Piece(diffuse, (*known, c)), facts_of()).status == "proved":
             continue  # a null set, on which the limit does not matter
         found = _by_cases(term, n, facts.given(c), splits - 1)
         cases += [Limits(values, (c, *where)) for values, where in found]

@@ -13,7 +13,7 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Opaque, Variable
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Variable
 from bayesmeasure.calculus.numbers import Estimate, exact, has_float, substitute
 from bayesmeasure.calculus.pieces import Piece, defined, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, is_nonnegative, weakest
@@ -27,6 +27,7 @@ from bayesmeasure.verdict import Verdict
 
 Relation = Literal["=", "≤"]
 _INFINITE = (sp.oo, -sp.oo)
+_FAR = 40
 _DECLARED = {"positive": (1, ">"), "nonnegative": (1, ">="), "negative": (-1, ">"), "nonpositive": (-1, ">=")}
 
 
@@ -163,7 +164,13 @@ def agree_as_reals(
         *point, x, y = (part := _pinned(part)).point
         region = part._replace(point=tuple(point))
         shared = region.within(*_real_where(x), *_real_where(y))
-        if (finding := agree(shared, x, y, facts, inexact)).status == "refuted":
+        finding = agree(shared, x, y, facts, inexact)
+        if finding.status == "checked" and not (x - y).has(Numerical):
+            # Few integers lie near 0, and a polynomial may well vanish at them all.
+            far = [side * v - _FAR for v in region.variables if isinstance(v, Discrete) for side in (1, -1)]
+            beyond = (agree(shared.within(positive(gap)), x, y, facts, inexact) for gap in far)
+            finding = next((other for other in beyond if other.status == "refuted"), finding)
+        if finding.status == "refuted":
             return finding
         together.append(finding)
         overlap = overlap or (lenient and is_empty(shared, facts).status == "refuted")

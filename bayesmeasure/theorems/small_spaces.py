@@ -151,7 +151,7 @@ class Table(NamedTuple):
     def is_valid(self) -> bool:
         return all(kind.is_valid(column) for kind, column in zip(self.kinds, self.columns, strict=True))
 
-    def with_rows(self, rows: Iterable[tuple[Any, ...]]) -> "Table":
+    def with_rows(self, rows: Iterable[tuple[Any, ...]]) -> Table:
         columns = zip(*rows, strict=True)
         return self._replace(columns=tuple(k.normal(c) for k, c in zip(self.kinds, columns, strict=True)))
 
@@ -159,11 +159,11 @@ class Table(NamedTuple):
     def rows(self) -> list[tuple[Any, ...]]:
         return list(zip(*self.columns, strict=True))
 
-    def in_order(self) -> "Table":
+    def in_order(self) -> Table:
         """The table with its rows sorted, the heaviest first, so that most reorderings of it look alike."""
         return self.with_rows(sorted(self.with_rows(self.rows).rows, key=lambda row: (-row[0], row[1:])))
 
-    def simpler(self) -> Iterator["Table"]:
+    def simpler(self) -> Iterator[Table]:
         """The tables with a row fewer, and then those with one number plainer."""
         rows = self.rows
         for i in range(self.size if self.size > 1 else 0):

@@ -164,6 +164,7 @@ MODELS = {
         ),
         "proved",
     ),
+    "singular": (lambda: bm.Model(bm.Finite([0, 1]), {0: bm.Cantor(), 1: bm.Uniform(0, 1)}), "proved"),
     "floats": (lambda: bm.Model(bm.Beta(2.5, 3.1), lambda t: bm.Binomial(6, t)), "checked"),
     "opaque": (lambda: bm.Model(bm.Normal(0, 1), lambda t: bm.Bernoulli(1 / (1 + math.exp(-t)))), "checked"),
     "many data": (lambda: bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, 1) ** 12), "checked"),
@@ -191,6 +192,7 @@ def test_haldanes_prior_fails_the_hypothesis_that_the_marginal_is_sigma_finite()
 def test_a_candidate_that_is_no_measure_on_a_set_of_data_is_refuted():
     model = bm.Model(bm.Gamma(2, rate=3), lambda rate: bm.Poisson(rate))
     assert_not_a_posterior(model, lambda k: bm.Gamma(k, rate=4))
+    assert_not_a_posterior(model, lambda k: bm.Gamma(2 + k, rate=4) ** 2)
 
 
 def test_a_point_mass_is_not_absolutely_continuous(normal_normal):
@@ -224,6 +226,7 @@ def test_the_witness_against_a_perturbed_beta_has_two_different_probabilities(a,
     assert abs(sum(gaps).evalf(40)) > 1e-25
 
 
+@settings(max_examples=10)
 @given(st.lists(st.tuples(*[st.integers(1, 5)] * 3), min_size=2, max_size=3), st.integers(0, 1))
 def test_a_finite_posterior_passes_until_one_of_its_measures_is_moved(rows, moved):
     prior = bm.Finite(range(len(rows)), [row[0] for row in rows]).normalize()

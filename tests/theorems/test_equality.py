@@ -55,6 +55,7 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (sp.log(x**2), 2 * sp.log(x), "refuted"),
         (sp.sqrt(-z), sp.sqrt(z - 1), "refuted"),
         (sp.Piecewise((1, sp.Eq(x, 100)), (x, True)), x, "refuted"),
+        (sp.prod(n - j for j in range(20)), 0, "refuted"),
         (sp.Mod(n, 1000), n, "refuted"),
         (sp.Sum(w, (w, 1, n)), n * (n + 1) / 2, "proved"),
         (sp.Integral(sp.exp(-a * x), (x, 0, sp.oo)), 1 / a, "proved"),
