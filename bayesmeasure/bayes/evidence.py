@@ -9,10 +9,11 @@ import sympy as sp
 
 from bayesmeasure.bayes.likelihoods import Likelihood, OfKernel, Terms
 from bayesmeasure.calculus import asymptotics
+from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import Case, Conjunction, nonzero, zero
 from bayesmeasure.calculus.facts import Facts, narrowed
-from bayesmeasure.calculus.integral import factors_of, integrate
+from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Label, Opaque, Pending
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import shadow

@@ -22,7 +22,7 @@ from bayesmeasure.measures.binding import Bound, Branch
 from bayesmeasure.measures.density import density, density_terms
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.forms import Form, Pieces, Power
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import Function, nonnegative_float
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.observations import Observation, of_coordinates
@@ -197,9 +197,7 @@ class Given:
             pieces if listing else [p._replace(variables=()) for p in pieces], self.facts, f, point
         ):
             value = (
-                f.opaque(point + piece.point, applying.nonnegative_float)
-                if result is None
-                else f.made_exact(result)
+                f.opaque(point + piece.point, nonnegative_float) if result is None else f.made_exact(result)
             )
             found.append((piece, applying.as_number(value, f)))
         self.inexact |= f.inexact

@@ -20,6 +20,8 @@ from bayesmeasure.errors import UndecidedError
 
 #: The most bits that are spent on cancellation, beyond those asked for.
 MOST_EXTRA_BITS = 5000
+#: mpmath computes these from terms like a·log x, and so loses about as many bits as its arguments have.
+_LOSSY = (sp.lowergamma, sp.uppergamma, sp.betainc, sp.betainc_regularized)
 _local = threading.local()
 
 
@@ -134,6 +136,8 @@ def ball(expr: sp.Expr, leaves: Mapping[sp.Expr, Ball]) -> Ball:
             centre = mp.make_mpf(value._mpf_) if value.is_Float else zero
             return Ball(centre, abs(centre) * ulp)
         centres, radii = zip(*map(visit, node.args), strict=True)
+        if node.func in _LOSSY:
+            function = mp.extraprec(10 + max(0, *(mp.mag(c) for c in centres if mp.isfinite(c))))(function)
         centre = function(*centres)
         if mp.isinf(centre) and any(radii) and all(map(mp.isfinite, centres)):
             raise ZeroDivisionError  # only rounding may have put the argument on the pole

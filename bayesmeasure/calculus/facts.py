@@ -203,7 +203,7 @@ class Facts:
             for other in _rewritten(expr):
                 if len(signs) > 1:
                     signs = self._signs[expr] = signs & self.signs(other)
-            if {1, -1} <= signs:
+            if {1, -1} <= signs or (len(signs) > 1 and expr.has(sp.Sum)):
                 signs = self._signs[expr] = signs & self._by_squares(expr) & self._by_ends(expr)
         return signs
 

@@ -11,11 +11,12 @@ import sympy as sp
 
 from bayesmeasure.calculus import asymptotics, rules
 from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
+from bayesmeasure.calculus.blocks import blocks_of, factors_of
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
 from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero, positive, zero
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, narrowed
 from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Numerical, Pending, Variable
-from bayesmeasure.calculus.numbers import build, substitute, times
+from bayesmeasure.calculus.numbers import substitute, times
 from bayesmeasure.calculus.pieces import Piece, constant_apart, few_values, listed, smoothed
 from bayesmeasure.calculus.regions import Slice, boxed, plainly, shadow, sliceable
 from bayesmeasure.calculus.results import is_finite
@@ -391,31 +392,6 @@ def _counted(integrand: sp.Expr, x: Variable, part: Slice, facts: Facts) -> list
         return [Case(min(signs) * sp.oo)]
     options = [(min(signs) * sp.oo, nonzero(high - low)), (substitute(integrand, {x: low}), zero(high - low))]
     return [Case(value, where) for value, c in options if (where := narrowed([c], facts)) is not None]
-
-
-def factors_of(expr: sp.Expr) -> list[sp.Expr]:
-    """The factors of a product, with exp(a + b) as exp(a) and exp(b)."""
-    factors: list[sp.Expr] = []
-    for factor in sp.Mul.make_args(expr):
-        if isinstance(factor, sp.exp) and len(factor.free_symbols) > 1:
-            exponent = (
-                sp.expand_mul(factor.exp, deep=False)
-                if any(a.is_Add for a in factor.exp.args)
-                else factor.exp
-            )
-            factors += (build(sp.exp, term) for term in sp.Add.make_args(exponent))
-        else:
-            factors.append(factor)
-    return factors
-
-
-def blocks_of(variables: Sequence[Variable], links: Iterable[sp.Expr]) -> list[set[Variable]]:
-    """The groups of variables that the expressions tie together."""
-    block_of = {v: {v} for v in variables}
-    for link in links:
-        merged = set().union(*(block_of[v] for v in link.free_symbols if v in block_of))
-        block_of.update(dict.fromkeys(merged, merged))
-    return list({id(block): block for block in block_of.values()}.values())
 
 
 def _is_cheap_to_expand(f: sp.Expr) -> bool:

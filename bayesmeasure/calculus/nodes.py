@@ -194,6 +194,9 @@ class Numerical(sp.Expr):
 class Opaque(Numerical):
     """``Opaque(Payload(f), *arguments)`` is f(*arguments), for a Python function of floats."""
 
+    def _eval_is_extended_nonnegative(self) -> bool | None:
+        return getattr(self.args[0].value, "nonnegative", None) or None
+
     def _sympystr(self, printer: Any) -> str:
         return f"{printer._print(self.args[0])}({', '.join(map(printer._print, self.args[1:]))})"
 

@@ -17,13 +17,15 @@ import sympy as sp
 from bayesmeasure.calculus import constraints
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, cases_of, nodes_in, without
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, positive, zero
+from bayesmeasure.calculus.ends import known_range
 from bayesmeasure.calculus.facts import Facts, facts_of, linear_form, narrowed
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Label, Numerical, Singular, Variable
 from bayesmeasure.calculus.numbers import substitute, times
 from bayesmeasure.calculus.shape import linear
-from bayesmeasure.calculus.solve import Unsolved, bound_of, known_range, solve
+from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 
 _MOST_RESIDUES, _FEW_FLOORS = 360, 8
+_WAVES = (sp.sin, sp.cos, sp.tan)
 
 
 class Piece(NamedTuple):
@@ -154,6 +156,26 @@ def _split_once(piece: Piece, watched: list[sp.Expr], facts: Facts) -> list[Piec
         usable = constraint.relation not in (">", ">=") and constraint.involves(*own)
         if usable and (parts := _used_up(piece, constraint, facts)) is not None:
             return parts
+    return _by_periods(piece, facts)
+
+
+def _by_periods(piece: Piece, facts: Facts) -> list[Piece] | None:
+    """The piece with x = period · j + u, if a constraint holds a wave in an unbounded x."""
+    for wave in nodes_in((c.expr for c in piece.where), _WAVES, set(piece.variables)):
+        x, *others = wave.free_symbols
+        line = linear(wave.args[0], x) if isinstance(x, Continuous) and not others else None
+        if line is None or not any(end.is_infinite for end in known_range(x, facts_of(piece.where))):
+            continue
+        ratios = {
+            node: ratio
+            for node in nodes_in(piece.expressions, _WAVES, {x})
+            if (ratio := node.args[0].diff(x) / line[0]).is_Rational
+        }
+        speed = line[0] if facts.is_positive(line[0]) else -line[0]
+        period = 2 * sp.pi * math.lcm(*(ratio.q for ratio in ratios.values())) / speed
+        j, u = Discrete("j"), x.fresh()
+        values = {node: substitute(node, {x: u}) for node in ratios} | {x: period * j + u}
+        return [piece.at(values, j, u).within(nonnegative(u), positive(period - u))]
     return None
 
 

@@ -221,7 +221,8 @@ def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[
             return [numerator / denominator] if not (numerator / denominator).is_Add else None
     if (split := _split_inner_powers(base, x, facts)) != base:
         return [split]
-    terms = terms_in(base, x)
+    opened = {node: sp.exp(sp.expand_mul(node.exp)) for node in base.atoms(sp.exp) if linear(node.exp, x)}
+    terms = terms_in(base.xreplace(opened), x)
     if _ONE not in terms and (coefficients := polynomial(base, x)):
         lowest = min(coefficients)
         return [x**lowest * sp.Add(*(c * x ** (k - lowest) for k, c in coefficients.items()))]

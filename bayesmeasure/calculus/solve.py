@@ -11,6 +11,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, Relation, nonnegative, positive, zero
+from bayesmeasure.calculus.ends import known_range, limit
 from bayesmeasure.calculus.facts import ALLOWED, NEGATIVE, NONZERO, POSITIVE, Facts, is_constant, narrowed
 from bayesmeasure.calculus.nodes import ARGUMENT, Held, Inverse, Numerical
 from bayesmeasure.calculus.numbers import fold, power, substitute
@@ -54,37 +55,6 @@ def bound_of(constraint: Constraint, x: sp.Symbol) -> tuple[int, sp.Expr]:
     """(1, b) for a solved constraint on x − b, and (−1, b) for one on b − x."""
     slope, intercept = linear(constraint.expr, x)  # type: ignore[misc]
     return (1, -intercept) if slope == 1 else (-1, intercept)
-
-
-def known_range(x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
-    """The tightest constant bounds that the facts put directly on x."""
-    ends = {1: -sp.oo, -1: sp.oo}
-    for c in facts.constraints:
-        line = linear(c.expr, x) if c.relation in (">", ">=") and c.expr.free_symbols == {x} else None
-        if line and all(map(is_constant, line)) and line[0] != 0:
-            side, end = 1 if facts.is_positive(line[0]) else -1, fold(-line[1] / line[0])
-            if ends[side].is_infinite or facts.is_positive(side * (end - ends[side])):
-                ends[side] = end
-    return ends[1], ends[-1]
-
-
-def limit(expr: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int) -> sp.Expr:
-    """The limit at `end`, from above if `side` is 1 and from below if it is −1, or NaN."""
-    value = substitute(expr, {x: end})
-    if not value.has(sp.nan, sp.zoo, sp.AccumBounds) and (value.is_Number or not value.has(sp.oo, -sp.oo)):
-        return value
-    if sp.count_ops(expr) > 60 or expr.has(Numerical):
-        return sp.nan
-    held = {number: sp.Dummy(positive=True) for number in expr.atoms(Held)}
-    rational = expr.xreplace({number: sp.Rational(number.value) for number in held})
-    try:
-        value = sp.limit(rational, x, end, "+" if side > 0 else "-")
-    except (NotImplementedError, ValueError, TypeError):
-        return sp.nan
-    unclear = value.has(sp.Limit, sp.zoo, sp.AccumBounds) or (
-        value.has(sp.oo, -sp.oo) and not value.is_Number
-    )
-    return sp.nan if unclear else value
 
 
 def _in_turn(steps: Sequence[_Step], facts: Facts) -> Union:
@@ -175,7 +145,10 @@ def _product(
 
 @lru_cache(maxsize=1024)
 def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
-    return sp.Mul.make_args(sp.factor(expr)) if sp.count_ops(expr) < 150 else (expr,)
+    """The factors of an expression that is small enough for SymPy to find them quickly."""
+    short = all(max(abs(number.p), number.q) < 10**30 for number in expr.atoms(sp.Rational))
+    low = all(abs(node.exp.p) <= 24 for node in expr.atoms(sp.Pow) if node.exp.is_Rational)
+    return sp.Mul.make_args(sp.factor(expr)) if short and low and sp.count_ops(expr) < 150 else (expr,)
 
 
 def _square_root(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -379,10 +352,8 @@ def _through_inner_function(expr: sp.Expr, relation: Relation, x: sp.Symbol, fac
 
 def _by_factoring(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
     """eˣ − xeˣ is (1 − x)eˣ."""
-    factors = _factors(expr) if sp.count_ops(expr) < 30 and not expr.has(Numerical) else ()
-    if sum(x in f.free_symbols for f in factors) < 2 or any(
-        sp.count_ops(f) >= sp.count_ops(expr) for f in factors
-    ):
+    factors = sp.Mul.make_args(sp.factor_terms(expr)) if sp.count_ops(expr) < 30 else ()
+    if sum(x in f.free_symbols for f in factors) < 2 or max(map(sp.count_ops, factors)) >= sp.count_ops(expr):
         raise Unsolved
     return _product(factors, relation, x, facts)
 

@@ -19,7 +19,7 @@ from bayesmeasure.calculus.constraints import (
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Discrete, Label, Numerical, Variable
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.pieces import Piece, few_values, listed
+from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
 from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.regions import example, shadow, value_at
 from bayesmeasure.calculus.results import formula, present
@@ -41,6 +41,8 @@ def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str)
     if facts.given(*piece.where).holds(constraint):
         return ()
     broken = piece.within(constraint.negated())
+    if piece.weight.has(sp.Piecewise) and next(smoothed(broken, facts, point=False), None) is None:
+        return ()  # it fails only where the weight is 0
     if broken._replace(weight=sp.S.One, point=()).parameters:
         try:
             allowed = without([()], list(shadow(broken, facts)), facts)
@@ -186,12 +188,6 @@ def sample_points(piece: Piece, facts: Facts, count: int) -> list[Any]:
         points.key([e if isinstance(e, Label) or e.is_Integer else float(present(e, True)) for e in point])
         for point in entries
     ]
-
-
-def nonnegative_float(value: Any) -> float:
-    if not (value := float(value)) >= 0:
-        raise MeasureError(f"A weight must be a number ≥ 0, but the function returned {value}.")
-    return value
 
 
 def as_number(result: Any, f: Function) -> sp.Expr:

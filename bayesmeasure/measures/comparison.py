@@ -64,11 +64,24 @@ def _tables(mu: Form, nu: Form) -> bool:
     return all(isinstance(form, Listed) and not form.rows.is_symbolic for form in (mu, nu))
 
 
+def _counts_a_continuum(form: Form) -> bool:
+    return any(isinstance(v, Counted) for piece in form.pieces for v in piece.variables)
+
+
+def _seeing(nu: Form, kinds: tuple[Kind, ...]) -> list[Sheet]:
+    """The sheets of ν that can see one of these kinds. Counting the points of an interval sees any."""
+    extra = "pinned" if _counts_a_continuum(nu) else None
+    return [
+        s for s in nu.sheets if all(own in (kind, extra) for own, kind in zip(s.kinds, kinds, strict=False))
+    ]
+
+
 def _split(mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Sheet, list[Piece], list[Piece]]]:
     """Each sheet of μ, with its pieces that ν sees and those that it does not."""
-    supports: dict[tuple[Kind, ...], list[Conjunction]] = {}
-    for sheet in nu.sheets:
-        supports.setdefault(sheet.kinds, []).extend(support(sheet, facts))
+    supports = {
+        kinds: [where for sheet in _seeing(nu, kinds) for where in support(sheet, facts)]
+        for kinds in {sheet.kinds for sheet in mu.sheets}
+    }
     for sheet in mu.sheets:
         seen, unseen = [], []
         for piece in smoothed(sheet.unfolded(), facts, weight=False):
@@ -77,7 +90,7 @@ def _split(mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Sheet, list[Piece
                 known = facts.given(*where)
                 covers = [
                     w
-                    for cover in supports.get(sheet.kinds, ())
+                    for cover in supports[sheet.kinds]
                     if (w := narrowed(defined(cover, values), known)) is not None
                 ]
                 seen += [piece._replace(where=where + w) for w in disjoint(covers, known)]
@@ -90,10 +103,8 @@ def decomposition(mu: Form, nu: Form) -> tuple[Form, Form]:
     facts, inexact = same_space(mu, nu), mu.inexact
     if _tables(mu, nu):
         assert isinstance(mu, Listed) and isinstance(nu, Listed)
-        charged = set(nu.rows.positive().keys())
-        rows = [
-            [i for i, key in enumerate(mu.rows.keys()) if (key in charged) == side] for side in (True, False)
-        ]
+        charged = nu.rows.positive().membership(mu.rows)
+        rows = [[i for i, key in enumerate(mu.rows.keys()) if charged(key) == side] for side in (True, False)]
         return Listed(mu.rows.take(rows[0]), inexact=inexact), Listed(mu.rows.take(rows[1]), inexact=inexact)
     if _is_opaque(mu, nu):
         raise UndecidedError(
@@ -203,6 +214,8 @@ def singular(mu: Form, nu: Form) -> Verdict:
     try:
         if _is_opaque(mu, nu):
             return _by_probing(mu, nu, facts, singular=True)
+        if _counts_a_continuum(mu):
+            mu, nu = nu, mu
         findings = []
         for sheet, seen, _ in _split(mu, nu, facts):
             findings.append(finding := weakest(is_empty(piece, facts) for piece in seen))
@@ -211,8 +224,7 @@ def singular(mu: Form, nu: Form) -> Verdict:
                 overlap = [
                     tuple(defined(a + b, values))
                     for a in support(sheet, facts)
-                    for s in nu.sheets
-                    if s.kinds == sheet.kinds
+                    for s in _seeing(nu, sheet.kinds)
                     for b in support(s, facts)
                 ]
                 return Verdict(

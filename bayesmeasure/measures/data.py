@@ -275,6 +275,8 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
             where.append(constraint)
         elif of_data(constraint.expr):
             constants.append(indicator_of([(constraint,)]))
+            if constraint.relation == ">=" and isinstance(sample, Indexed):  # xᵢ ≤ 1 makes Σ xᵢ ≤ n
+                where.append(Constraint(summed(constraint.expr)[0], ">="))
         elif (bound := _binding(terms, constraint, sample, facts)) is not None and of_data(next(iter(terms))):
             where.append(Constraint(rest + bound, constraint.relation))
         else:

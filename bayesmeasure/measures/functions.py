@@ -48,6 +48,13 @@ def is_condition(value: object) -> bool:
     return isinstance(value, bool | np.bool_) or (isinstance(value, Boolean) and not value.is_Symbol)
 
 
+def nonnegative_float(value: Any) -> float:
+    """An opaque weight's value, checked."""
+    if not (value := float(value)) >= 0:
+        raise MeasureError(f"A weight must be a number ≥ 0, but the function returned {value}.")
+    return value
+
+
 class Function:
     """A callable that is given points by the library's convention.
 
@@ -197,7 +204,7 @@ class _OnFloats:
     """A function of the varying coordinates alone, as floats, for numerical work."""
 
     def __init__(self, function: Function, point: Coordinates, part: Callable[[Any], Any]) -> None:
-        self.function, self.part = function, part
+        self.function, self.part, self.nonnegative = function, part, part is nonnegative_float
         self.__name__ = getattr(function.function, "__name__", "f")
         self.fixed = {i: points.key(entry) for i, entry in enumerate(point) if not entry.free_symbols}
         self.whole = [bool(entry.is_integer) for entry in point if entry.free_symbols]

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.branches import BRANCHING, nodes_in, without
+from bayesmeasure.calculus.branches import BRANCHING, branches, nodes_in, without
 from bayesmeasure.calculus.constraints import Case, between, positive, zero
 from bayesmeasure.calculus.facts import Facts, is_constant
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Singular
@@ -27,6 +27,8 @@ from bayesmeasure.measures.observations import of_coordinates
 from bayesmeasure.measures.printing import user_point
 from bayesmeasure.measures.recognition import canonical_pieces
 from bayesmeasure.measures.reference import Reference
+
+_FEW_KINKS = 6
 
 
 def mode(form: Form, base: Form | None) -> Any:
@@ -154,8 +156,9 @@ def _exactly(weight: sp.Expr, axis: Axis, near: float, facts: Facts) -> sp.Expr 
     inside = facts.given(*between(axis.low, x, axis.high, strict=True))
     kinks = nodes_in([weight], BRANCHING, {x})
     equations = [node.args[0] for node in kinks if isinstance(node, sp.Abs)]
-    if not kinks and not weight.has(Numerical):
-        equations = [slope] if sp.count_ops(slope := _slope(weight, x, inside)) < 25 else []
+    if len(kinks) <= _FEW_KINKS and not weight.has(Numerical):
+        slopes = (_slope(value, x, inside.given(*where)) for value, where in branches(weight, {x}, inside))
+        equations += [slope for slope in slopes if slope.has(x) and sp.count_ops(slope) < 25]
     for equation in equations:
         try:
             union = solve([zero(equation)], x, inside)

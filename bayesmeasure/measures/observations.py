@@ -106,9 +106,7 @@ def for_floats(expr: sp.Basic) -> sp.Basic:
 
 
 def near_steps(expr: sp.Basic, symbols: Sequence[sp.Symbol], columns: Any) -> np.ndarray:
-    """Where rounding may put some ⌊u⌋ in `expr` on the wrong side of its step: in floats, 64^⅓ is
-    less than 4.
-    """
+    """Where rounding may put `expr` on the wrong side of a step: in floats, 64^⅓ < 4 and 1/3 < ⅓."""
     near = np.zeros(np.shape(columns[0]), dtype=bool)
     for node in expr.atoms(sp.floor, sp.ceiling):
         slope, rest = node.args[0].as_coeff_Mul()
@@ -116,6 +114,10 @@ def near_steps(expr: sp.Basic, symbols: Sequence[sp.Symbol], columns: Any) -> np
             u = numeric.function(node.args[0], tuple(symbols))(*columns)
             u = np.where(np.abs(u) < 1e11, u, 0.5)
             near |= np.abs(u - np.rint(u)) <= 1e-13 * (1 + np.abs(u))
+    for test in expr.atoms(sp.Rel):
+        for x, end in (test.args, test.args[::-1]):
+            if x in symbols and end.is_number and end.is_finite and exact(float(end)) != end:
+                near |= columns[symbols.index(x)] == float(end)
     return near
 
 

@@ -22,14 +22,13 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import (
     as_number,
     named,
-    nonnegative_float,
     real_valued,
     required,
     values_on,
 )
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import Function, nonnegative_float
 from bayesmeasure.measures.sets import Region, where_true
 from bayesmeasure.measures.tracing import Untraceable
 

@@ -45,6 +45,7 @@ def many_points(x: Any, dimension: Any) -> np.ndarray | None:
     if (
         not points.is_sequence(x)
         or not isinstance(dimension, int)
+        or dimension == 0
         or (dimension == 1 and isinstance(x, tuple) and len(x) == 1)
     ):
         return None

@@ -22,6 +22,7 @@ from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total
 from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
+from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures.forms import Form, Listed
 from bayesmeasure.measures.observations import for_floats, near_steps
@@ -52,17 +53,26 @@ def cdf(form: Form, x: sp.Expr) -> sp.Expr:
 
 def cdf_on_floats(form: Form) -> Callable[[np.ndarray], np.ndarray]:
     """F as a function of arrays."""
+    one_by_one = np.vectorize(cache(lambda x: float(present(cdf(form, exact(x)), True))), otypes=[float])
     if isinstance(form, Listed):
         table = form.rows.sorted()
         steps = np.concatenate([[0.0], np.cumsum(np.exp(table.log_weights()))])
-        return lambda x: np.minimum(steps[np.searchsorted(table.column(0), x, side="right")], 1.0)
+        places = table.column(0)
+
+        def by_steps(x: np.ndarray) -> np.ndarray:
+            values = np.array(np.minimum(steps[np.searchsorted(places, x, side="right")], 1.0))
+            if not form.inexact:  # the float nearest to 1/3 is not at that atom
+                tied = np.isin(x, places[places % 2**-20 != 0])
+                values[tied] = one_by_one(x[tied])
+            return values
+
+        return by_steps
     try:
         closed = not any(piece.weight.has(Numerical) for piece in form.pieces) and not (
             formula := total(_below(form, _X), form.facts)
         ).has(Numerical)
     except UndecidedError:
         closed = False
-    one_by_one = np.vectorize(cache(lambda x: float(present(cdf(form, exact(x)), True))), otypes=[float])
     if not closed:
         return one_by_one
     compiled = numeric.function(for_floats(formula), (_X,))
@@ -105,6 +115,7 @@ def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
     for value, where in partition(_below(form, _X), facts):
         if value.has(Numerical) or len(polynomial(value, _X) or ()) > 3 or sp.count_ops(value) > 60:
             return None
+        value = tidy(value, facts.given(*where))
         try:
             starts += slices(Piece((), (*where, nonnegative(value - q))).at({_X: x}).where, x, facts)
         except Unsolved:

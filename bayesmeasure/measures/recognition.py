@@ -5,13 +5,15 @@ to the point where there is one weight on one interval to read.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import Conjunction, between, positive
 from bayesmeasure.calculus.facts import Facts, is_constant, narrowed
+from bayesmeasure.calculus.integral import integrated_out
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Opaque, Pending, Variable
 from bayesmeasure.calculus.numbers import power, substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
@@ -27,7 +29,7 @@ from bayesmeasure.measures.paths import OPAQUE_ONE
 
 #: Every family, the more special ones first. A family enters itself here when it is defined.
 FAMILIES: list[Any] = []
-_MOST_PIECES = 24
+_MOST_PIECES, _MOST_PATCHES = 24, 4
 
 
 def _member(family: Any, params: dict[str, Any] | None, facts: Facts) -> Member | None:
@@ -201,6 +203,42 @@ def _merged(pieces: Sequence[Piece], facts: Facts) -> Piece | None:
     return Piece((x,), where, tidy(weight, facts.given(*between(low, x, high, strict=True))), (x,))
 
 
+def _patched(pieces: Sequence[Piece], facts: Facts) -> Piece | None:
+    """Pieces with one formula as one, if they tile an interval in a way that depends on the parameters."""
+    if not 1 < len(pieces) <= _MOST_PATCHES or any(
+        len(p.variables) != 1 or p.point != p.variables for p in pieces
+    ):
+        return None
+    (x,) = pieces[0].variables
+    if any(type(p.variables[0]) is not type(x) or not p.parameters or is_numerical(p) for p in pieces):
+        return None
+    pieces = [p.at({p.variables[0]: x}, x) for p in pieces]
+    bounds = dict.fromkeys(c for p in pieces for c in p.where if c.involves(x))
+    hull = tuple(c for c in bounds if all(facts.given(*p.where).holds(c) for p in pieces))
+    if without([hull], [p.where for p in pieces], facts) or any(
+        narrowed(p.where + q.where, facts) is not None for p, q in combinations(pieces, 2)
+    ):
+        return None
+    weight = pieces[0].weight
+    alike = all(is_zero(p.weight - weight, facts.given(*p.where)) for p in pieces[1:])
+    return Piece((x,), hull, weight, (x,)) if alike else None
+
+
+def _off_its_ends(piece: Piece, facts: Facts) -> list[Piece]:
+    """A piece on the line without the null ends at which its other variables may integrate to ∞."""
+    hidden = tuple(v for v in piece.variables if v not in piece.point)
+    if len(piece.point) != 1 or not isinstance(piece.point[0], Continuous) or len(hidden) != 1:
+        return [piece]
+    where = tuple(
+        positive(c.expr) if c.relation == ">=" and c.expr.free_symbols == set(piece.point) else c
+        for c in piece.where
+    )
+    if where == piece.where or is_numerical(piece):
+        return [piece]
+    parts = integrated_out(Piece(hidden, where, piece.weight), facts)
+    return [part._replace(variables=piece.point + part.variables, point=piece.point) for part in parts]
+
+
 def canonical_pieces(form: Form) -> list[Piece]:
     """The measure in pieces whose first variables are the earliest coordinates that parametrise them."""
     pieces = (p for sheet in form.sheets for p in smoothed(sheet.unfolded(), form.facts, weight=False))
@@ -244,7 +282,8 @@ def recognised(form: Form) -> Form:
                 [points.key(p.point) for p in pieces], [tidy(p.weight, form.facts) for p in pieces]
             )
             return Listed(table, form.conditions, form.inexact, form.normalised)
-        piece = _merged(pieces, form.facts)
+        pieces = [part for piece in pieces for part in _off_its_ends(piece, form.facts)]
+        piece = _merged(pieces, form.facts) or _patched(pieces, form.facts)
         found = shaped(piece, form.facts) if piece is not None and _has_no_cases(piece) else None
     if found is None or any(p.weight.has(OPAQUE_ONE) for p in form.pieces):
         return form

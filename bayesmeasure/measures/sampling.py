@@ -9,8 +9,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.blocks import blocks_of, factors_of
 from bayesmeasure.calculus.evaluate import context
-from bayesmeasure.calculus.integral import blocks_of, factors_of, integrate
+from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Label, Pending, Singular
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.regions import boxed

@@ -76,8 +76,8 @@ class Region:
                 raise MeasureError(
                     f"The points here have {table.dimension} coordinates, but those of {self.members} do not."
                 )
-            keys = self.keys
-            return Function(lambda point: points.key(point) in keys)
+            holds = Table.of(list(self.keys), [1] * len(self.keys)).membership(table)
+            return Function(lambda point: holds(points.key(point)))
         if self.predicate is None:
             return Function(self._holds)
         if len(table) and getattr(self.predicate(table.key(0)), "free_symbols", None):

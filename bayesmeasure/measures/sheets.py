@@ -13,13 +13,14 @@ from typing import Literal, NamedTuple
 import sympy as sp
 
 from bayesmeasure.calculus.allowance import allowance
+from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, nonzero, zero
+from bayesmeasure.calculus.ends import limit
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, is_constant, narrowed
-from bayesmeasure.calculus.integral import factors_of
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Singular
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, defined, difficulty, smoothed
-from bayesmeasure.calculus.solve import Unsolved, bound_of, limit, solve
+from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.points import Coordinates

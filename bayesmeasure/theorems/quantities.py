@@ -11,6 +11,7 @@ from typing import Any, Literal
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
+from bayesmeasure.calculus.ends import known_range
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Variable
@@ -18,7 +19,6 @@ from bayesmeasure.calculus.numbers import Estimate, exact, has_float, substitute
 from bayesmeasure.calculus.pieces import Piece, defined, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, is_nonnegative, weakest
 from bayesmeasure.calculus.results import approximate, formula, present, total
-from bayesmeasure.calculus.solve import known_range
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.printing import text

@@ -2,7 +2,7 @@
 
 import pytest
 import sympy as sp
-from compare import assert_exact, assert_formula
+from compare import Phi, assert_exact, assert_formula, phi, rows
 from sympy import Rational as R
 from sympy import exp, gamma, log, oo, pi, sqrt
 
@@ -14,18 +14,6 @@ k = sp.Symbol("k", integer=True, nonnegative=True)
 n = sp.Symbol("n", integer=True, positive=True)
 y, z = sp.IndexedBase("y", real=True), sp.IndexedBase("z", real=True)
 HALF = R(1, 2)
-
-
-def rows(symbols, *values):
-    return [dict(zip(symbols, row, strict=True)) for row in values]
-
-
-def phi(point, mean=0, var=1):
-    return exp(-((sp.S(point) - mean) ** 2) / (2 * var)) / sqrt(2 * pi * var)
-
-
-def Phi(point):
-    return sp.erfc(-point / sqrt(2)) / 2
 
 
 def test_gamma_prior_on_a_poisson_rate():

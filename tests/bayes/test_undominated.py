@@ -2,26 +2,14 @@
 
 import pytest
 import sympy as sp
-from compare import assert_estimate, assert_exact, assert_formula, assert_members
+from compare import Phi, assert_estimate, assert_exact, assert_formula, assert_members, phi, rows
 from sympy import Rational as R
-from sympy import exp, pi, sqrt
+from sympy import sqrt
 
 import bayesmeasure as bm
 
 a, b, c, p, r, s, w = sp.symbols("a b c p r s w", positive=True)
 HALF = R(1, 2)
-
-
-def rows(symbols, *values):
-    return [dict(zip(symbols, row, strict=True)) for row in values]
-
-
-def phi(point, mean=0, var=1):
-    return exp(-((sp.S(point) - mean) ** 2) / (2 * var)) / sqrt(2 * pi * var)
-
-
-def Phi(point):
-    return sp.erfc(-point / sqrt(2)) / 2
 
 
 @pytest.fixture

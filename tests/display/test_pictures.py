@@ -216,7 +216,7 @@ def test_without_matplotlib_the_error_names_the_extra(monkeypatch):
 
 
 def test_importing_the_library_loads_no_optional_module():
-    code = "import sys, bayesmeasure; print(*sys.modules)"
+    code = "import sys, bayesmeasure; bayesmeasure.plot; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "bayesmeasure.display" in loaded.split()
     assert not {"matplotlib", "pandas", "scipy.stats", "sympy.stats"} & set(loaded.split())

@@ -2,7 +2,7 @@
 
 import pytest
 import sympy as sp
-from compare import assert_exact, assert_formula, assert_members
+from compare import assert_exact, assert_formula, assert_members, rows
 from sympy import Rational as R
 from sympy import exp, gamma, log, oo, pi, sqrt
 
@@ -12,10 +12,6 @@ a, b, c, p, r, s, w = sp.symbols("a b c p r s w", positive=True)
 m, x = sp.symbols("m x", real=True)
 k = sp.Symbol("k", integer=True, nonnegative=True)
 HALF = R(1, 2)
-
-
-def rows(symbols, *values):
-    return [dict(zip(symbols, row, strict=True)) for row in values]
 
 
 def test_moment_generating_function_is_infinite_from_the_rate_on():

@@ -1,23 +1,15 @@
 """Divergences and modes."""
 
 import sympy as sp
-from compare import assert_exact, assert_formula
+from compare import Phi, assert_exact, assert_formula, rows
 from sympy import Rational as R
-from sympy import log, oo, sqrt
+from sympy import log, oo
 
 import bayesmeasure as bm
 
 a, b, c, p, r, s, w = sp.symbols("a b c p r s w", positive=True)
 m, x = sp.symbols("m x", real=True)
 HALF = R(1, 2)
-
-
-def rows(symbols, *values):
-    return [dict(zip(symbols, row, strict=True)) for row in values]
-
-
-def Phi(point):
-    return sp.erfc(-point / sqrt(2)) / 2
 
 
 def test_kl_divergence_between_normal_laws():

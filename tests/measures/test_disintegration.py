@@ -1,7 +1,7 @@
 """Conditional laws along a map."""
 
 import sympy as sp
-from compare import assert_exact, assert_formula
+from compare import assert_exact, assert_formula, rows
 from sympy import Rational as R
 from sympy import exp
 
@@ -10,10 +10,6 @@ import bayesmeasure as bm
 a, b, c, p, r, s, w = sp.symbols("a b c p r s w", positive=True)
 m, x = sp.symbols("m x", real=True)
 HALF = R(1, 2)
-
-
-def rows(symbols, *values):
-    return [dict(zip(symbols, row, strict=True)) for row in values]
 
 
 def test_borel_kolmogorov_one_line_has_two_conditional_laws():

@@ -27,7 +27,7 @@ def recentred(expr: sp.Expr, origin: Origin) -> sp.Expr:
     def visit(node: sp.Basic) -> sp.Basic:
         if node.free_symbols.isdisjoint(origin):
             return node
-        if node.is_Add:
+        if node.is_Add and not all(term.is_nonnegative for term in node.args):  # or nothing could cancel
             return multiplied_out(node, False)
         if node.is_Symbol or isinstance(node, Pending) or not isinstance(node, sp.Expr) or node.is_Piecewise:
             return fold(substitute(node, shifts))

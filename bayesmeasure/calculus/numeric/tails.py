@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesmeasure.calculus.numeric.arithmetic import EPS
 from bayesmeasure.calculus.numeric.integrand import Values
 from bayesmeasure.calculus.numeric.survey import DEEP, Survey
 
@@ -48,9 +49,12 @@ def tails(found: Survey, opaque: bool, last: np.ndarray | None = None) -> Tails:
     decays = (falls[:, 0] > jitter) & (length > 0) & (end > 0)
     jitters = 4 * (noise[ray[:, None], index[:, :2]] + 1e-16 * depth[:, :2])
     rises = (falls <= np.where(jitters < 0.3, jitters, -jitters)).all(axis=1) & (depth[:, 0] > 14)
+    rises &= found.rays.outward | (near[:, 0] > -1 / EPS)  # a smaller log f has rounded the powers of d away
     trusted = opaque | ((g[ray, following] != -np.inf) & ~np.asarray(found.cut_off))
     steady = np.abs(rate[:, 1] - rate[:, 0]) < 0.01 * (1 + np.abs(rate[:, 0]))
     trusted &= (depth[:, 0] > DEEP) | (steady & (found.blurred | (depth[:, 0] > 20)))
+    # From further off than its own size, an anchor cannot be told from a peak at 0.
+    trusted &= ~found.blurred | (found.s[ray, index[:, 1]] < np.log(np.abs(found.rays.anchor)))
     rises, unknown = rises & trusted, rises & ~trusted & ~vanishes
     size = np.where(decays, near[:, 0] + np.log(length), near[:, 0])
     doubt = np.where(decays, doubt, 1e9)  # neither shown to converge nor to diverge

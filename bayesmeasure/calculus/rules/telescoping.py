@@ -7,7 +7,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import nonnegative, positive, zero
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, power
+from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, substitute
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.cases import holds, sign
 from bayesmeasure.calculus.rules.integral import Polynomial, shifted, value_at
@@ -64,9 +64,12 @@ def geometric(series: Series) -> sp.Expr | None:
     if series.high is not sp.oo and holds(zero(z - 1), series.facts):
         q = _antidifference(series.polynomial, _ONE)
         return series.geometric_at(series.low) * (value_at(q, series.high + 1) - value_at(q, series.low))
-    q = _antidifference(series.polynomial, z)
+    # As a symbol, an irrational z keeps the coefficients in lowest terms, where they would double in length.
+    w = z if z.free_symbols or as_fraction(z) is not None else sp.Dummy(real=True)
+    q = _antidifference(series.polynomial, w)
     ends = [(series.low, -1), *([] if series.high is sp.oo else [(series.high + 1, 1)])]
-    return sp.Add(*(side * factored(value_at(q, end)) * series.geometric_at(end) for end, side in ends))
+    terms = (side * factored(value_at(q, end)) * series.geometric_at(end) for end, side in ends)
+    return substitute(sp.Add(*terms), {w: z})
 
 
 def gamma_ratio(series: Series) -> sp.Expr | None:

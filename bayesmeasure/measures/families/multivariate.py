@@ -10,9 +10,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import rules
+from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.constraints import nonnegative, positive, zero
 from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.integral import factors_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, from_fraction, has_float, power
 from bayesmeasure.calculus.pieces import Piece

@@ -131,6 +131,12 @@ class Table:
                 rows = rows[arithmetic.compare("==", column.take(rows), constant(entry))]
         return int(rows[0]) if len(rows) else None
 
+    def membership(self, other: Table) -> Callable[[Hashable], bool]:
+        """Whether a point of `other` is one of this table's, however it is written: log 4 is 2 log 2."""
+        if any(isinstance(c, Objects) and c.has_formulas for c in (*self.columns, *other.columns)):
+            return lambda key: self.index(key) is not None
+        return self._rows.__contains__
+
     def weight_at(self, key: Hashable) -> sp.Expr:
         return sp.S.Zero if (i := self.index(key)) is None else self.weights.expr(i)
 

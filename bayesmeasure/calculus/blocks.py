@@ -1,0 +1,33 @@
+"""Fubini's easy case: ∫∫ f(x) g(y) = ∫ f · ∫ g, for groups of variables that nothing ties together."""
+
+from collections.abc import Iterable, Sequence
+
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Variable
+from bayesmeasure.calculus.numbers import build
+
+
+def factors_of(expr: sp.Expr) -> list[sp.Expr]:
+    """The factors of a product, with exp(a + b) as exp(a) and exp(b)."""
+    factors: list[sp.Expr] = []
+    for factor in sp.Mul.make_args(expr):
+        if isinstance(factor, sp.exp) and len(factor.free_symbols) > 1:
+            exponent = (
+                sp.expand_mul(factor.exp, deep=False)
+                if any(a.is_Add for a in factor.exp.args)
+                else factor.exp
+            )
+            factors += (build(sp.exp, term) for term in sp.Add.make_args(exponent))
+        else:
+            factors.append(factor)
+    return factors
+
+
+def blocks_of(variables: Sequence[Variable], links: Iterable[sp.Expr]) -> list[set[Variable]]:
+    """The groups of variables that the expressions tie together."""
+    block_of = {v: {v} for v in variables}
+    for link in links:
+        merged = set().union(*(block_of[v] for v in link.free_symbols if v in block_of))
+        block_of.update(dict.fromkeys(merged, merged))
+    return list({id(block): block for block in block_of.values()}.values())
