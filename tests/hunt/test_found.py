@@ -50,6 +50,10 @@ def test_evidence_that_cancels_to_ninety_digits_is_not_zero():
     assert model.log_evidence([0, 1] * 150) == near(-302 * math.log(2))
 
 
+def test_evidence_of_a_precise_datum_far_out_in_a_cauchy_prior():
+    assert bm.Model(bm.Cauchy(0, 1), lambda t: bm.Normal(t, 1)).evidence(1e8) == near(1e-16 / math.pi)
+
+
 def test_normal_quantile_in_the_far_tail_is_finite():
     assert bm.Normal(0, 1).quantile(1e-40) == near(stats.norm.ppf(1e-40))
 
@@ -74,6 +78,12 @@ def test_cubes_of_a_count_are_atoms_in_arrays_of_floats():
 def test_float_just_below_an_atom_does_not_reach_it():
     thirds = bm.Poisson(2).pushforward(lambda k: k / 3)
     assert thirds.cdf(np.array([1 / 3, 1.0])) == near(stats.poisson(2).cdf([0, 3]))
+
+
+def test_table_agrees_with_its_array_at_floats_beside_its_points():
+    tenths = bm.Finite([R(k, 10) for k in range(10)])
+    assert tenths.cdf(np.array([0.1, 0.3])) == near([0.2, 0.3])  # as floats, 0.1 > 1/10 and 0.3 < 3/10
+    assert (bm.Dirac(R(1, 3)) / 2 + bm.Uniform(0, 1) / 2).cdf(np.array([1 / 3])) == near([1 / 6])
 
 
 # Solving inequalities
@@ -120,8 +130,8 @@ def test_median_of_an_opaque_image():
 
 
 def test_hypergeometric_cdf_in_a_population_of_a_million():
-    assert bm.Hypergeometric(10**6, 10**5, 1000).cdf(100.0) == near(
-        stats.hypergeom(10**6, 10**5, 1000).cdf(100)
+    assert bm.Hypergeometric(10**6, 10**5, 1000).cdf(10.0) == near(
+        stats.hypergeom(10**6, 10**5, 1000).cdf(10)
     )
 
 
@@ -158,7 +168,27 @@ def test_symbolic_point_may_share_a_fibre():
     assert [law.mean().subs(a, value) for value in (-1, 2)] == [0, 1]
 
 
+def test_quantiles_with_a_symbolic_shape():
+    assert bm.Beta(1, a).quantile(R(3, 4)).subs(a, 2) == HALF
+    assert float(bm.LogNormal(0, a).quantile(R(7, 10)).subs(a, 2)) == near(stats.lognorm(2).ppf(0.7))
+
+
+def test_evidence_for_a_symbolic_number_of_coins_is_nowhere_infinite():
+    model = bm.Model(bm.Beta(2, 2), lambda t: bm.Bernoulli(t) ** sp.Symbol("n", integer=True))
+    assert not model.evidence(sp.IndexedBase("x")).has(oo)
+
+
+def test_high_moment_of_a_geometric_series_with_an_irrational_ratio():
+    model = bm.Model(bm.Geometric(R(9, 10)), lambda t: bm.Poisson(t) ** 5)
+    assert float(model.log_evidence([4, 4, 2, 1, 5])) == near(-12.751745385742923)
+
+
 # Base measures
+
+
+def test_one_number_written_in_two_ways_is_one_atom():
+    assert bm.Dirac(log(4)) << bm.Dirac(2 * log(2))
+    assert bm.Dirac(log(6))({log(2) + log(3)}) == 1
 
 
 def test_diagonal_and_square_are_as_far_apart_as_can_be():
