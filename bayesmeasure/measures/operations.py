@@ -192,9 +192,11 @@ def restricted(form: Form, region: Region) -> Form:
     """A ↦ μ(A ∩ region)."""
     if (table := small_table(form)) is not None and not (region.is_symbolic or has_symbolic_points(table)):
         try:
-            return Listed(
-                table.restricted(region.as_function(table)), form.conditions, form.inexact or region.inexact
+            mask = region.mask(table)
+            inside = (
+                table.restricted(region.as_function(table)) if mask is None else table.take(mask.nonzero()[0])
             )
+            return Listed(inside, form.conditions, form.inexact or region.inexact)
         except Untraceable:  # the predicate holds free symbols
             pass
     facts = form.facts

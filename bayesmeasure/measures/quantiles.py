@@ -24,10 +24,12 @@ from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.measures.density import density as density_of
 from bayesmeasure.measures.forms import Form, Listed
-from bayesmeasure.measures.observations import for_floats, near_steps
+from bayesmeasure.measures.observations import for_floats, near_steps, of_coordinates
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, is_numerical
 
+_FEW = 4
 _X = sp.Dummy("x", real=True)
 
 
@@ -51,8 +53,40 @@ def cdf(form: Form, x: sp.Expr) -> sp.Expr:
     return total(_below(form, x), form.facts)
 
 
-def cdf_on_floats(form: Form) -> Callable[[np.ndarray], np.ndarray]:
-    """F as a function of arrays."""
+def cdf_on_floats(form: Form, x: np.ndarray) -> np.ndarray:
+    """F on an array."""
+    if (F := _compiled_cdf(form)) is not None:
+        return F(x)
+    places, back = np.unique(x, return_inverse=True)
+    values = np.empty(len(places))
+    smooth = len(places) > _FEW and _on_one_axis(form) is not None
+    waiting = [(0, len(places) - 1)] if len(places) else []
+    at = cache(lambda i: float(present(cdf(form, exact(places[i])), True)))
+    # Between two points where F is known, the density is added up. If the sum is off, the stretch is halved.
+    while waiting:
+        i, j = waiting.pop()
+        values[i], values[j] = at(i), at(j)
+        if j - i < 2 or at(i) == at(j) in (0, 1):
+            values[i:j] = at(i)
+            continue
+        if smooth and j - i > _FEW and np.isfinite(places[[i, j]]).all():
+            density = numeric.function(for_floats(density_of(form, of_coordinates([_X]))), (_X,))
+            values[i + 1 : j + 1] = at(i) + np.cumsum(numeric.masses_between(density, places[i : j + 1]))
+            if abs(values[j] - at(j)) <= 1e-10 * at(j):
+                continue
+        waiting += [(i, (i + j) // 2), ((i + j) // 2, j)]
+    return np.minimum(values, 1.0)[back].reshape(x.shape)
+
+
+def _on_one_axis(form: Form) -> tuple[sp.Expr, Axis] | None:
+    """The measure as a weight on the range of one continuous variable, if it is that."""
+    found = _one_weight(form)
+    plain = found is not None and len(found[1]) == 1 and isinstance(found[1][0].variable, Continuous)
+    return (found[0], found[1][0]) if found and plain else None
+
+
+def _compiled_cdf(form: Form) -> Callable[[np.ndarray], np.ndarray] | None:
+    """F as a function of arrays, if it has a closed form."""
     one_by_one = np.vectorize(cache(lambda x: float(present(cdf(form, exact(x)), True))), otypes=[float])
     if isinstance(form, Listed):
         table = form.rows.sorted()
@@ -74,7 +108,7 @@ def cdf_on_floats(form: Form) -> Callable[[np.ndarray], np.ndarray]:
     except UndecidedError:
         closed = False
     if not closed:
-        return one_by_one
+        return None
     compiled = numeric.function(for_floats(formula), (_X,))
 
     def F(x: np.ndarray) -> np.ndarray:
@@ -251,8 +285,13 @@ def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
     if not ((q >= 0) & (q <= 1)).all():
         raise MeasureError("Every q must lie in [0, 1].")
     one_by_one = np.vectorize(lambda level: float(quantile(form, exact(level), True)), otypes=[float])
-    if q.size <= 4 or isinstance(F := cdf_on_floats(form), np.vectorize):
-        return one_by_one(q)
+    if q.size <= _FEW or (F := _compiled_cdf(form)) is None:
+        result, central = np.empty(q.shape), np.zeros(q.shape, dtype=bool)
+        if q.size > _FEW and (found := _on_one_axis(form)) is not None:
+            central = np.abs(q - 0.5) < 0.499
+            result[central] = numeric.quantiles(*found, q[central])
+        result[~central] = one_by_one(q[~central])
+        return result
     # Non-negative floats are ordered as their bit patterns are, so 63 halvings find any one of them.
     side = np.where(F(np.zeros(1)) >= q, -1.0, 1.0)
     low, high = np.zeros(q.shape, dtype=np.int64), np.full(q.shape, np.float64(1e300).view(np.int64))

@@ -6,6 +6,7 @@ In between, the set A is the constraints that say ``point ∈ A``.
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.branches import alternatives, disjoint, without
@@ -26,10 +27,11 @@ from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
 from bayesmeasure.calculus.results import decide, formula, shortened
 from bayesmeasure.calculus.shape import linear
-from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.calculus.solve import Unsolved, bound_of
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.finite import Table
+from bayesmeasure.measures.finite import Table, arithmetic
+from bayesmeasure.measures.finite.column import Objects, constant
 from bayesmeasure.measures.functions import Function, is_condition
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
@@ -83,6 +85,34 @@ class Region:
         if len(table) and getattr(self.predicate(table.key(0)), "free_symbols", None):
             raise Untraceable
         return self.predicate
+
+    def mask(self, table: Table) -> np.ndarray | None:
+        """Which points of a table of numbers are members, by whole columns.
+
+        None unless the set is made of boxes.
+        """
+        if (
+            not isinstance(self.members, sp.Set)
+            or not len(table)
+            or any(isinstance(c, Objects) for c in table.columns)
+        ):
+            return None
+        columns = {sp.Dummy(real=True): column for column in table.columns}
+        members = np.zeros(len(table), dtype=bool)
+        for where in self.at(tuple(columns), facts_of()):
+            inside = np.ones(len(table), dtype=bool)
+            for c in where:
+                x = next(iter(c.expr.free_symbols), None)
+                if (
+                    c.relation not in ALLOWED
+                    or len(c.expr.free_symbols) != 1
+                    or (linear(c.expr, x) or [0])[0] not in (1, -1)
+                ):
+                    return None
+                side, bound = bound_of(c, x)
+                inside &= arithmetic.compare(c.relation, *(columns[x], constant(points.key(bound)))[::side])
+            members |= inside
+        return members
 
     def _holds(self, point: Any) -> Any:
         union = self.at(points.coordinates(point), facts_of())

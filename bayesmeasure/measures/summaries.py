@@ -116,7 +116,7 @@ class Summaries(Wrapped):
             return present(quantiles.cdf(form, exact(x, "x")), form.inexact or has_float(x))
         if np.isnan(array := _floats(x, "x")).any():
             raise MeasureError("x must not be NaN.")
-        return quantiles.cdf_on_floats(form)(array)
+        return quantiles.cdf_on_floats(form, array)
 
     def quantile(self, q: Any) -> Any:
         """inf{x : F(x) ≥ q}, at a number or an array. At 0 it is the lower end of the support.

@@ -3,7 +3,17 @@
 from bayesmeasure.calculus.numeric.arrays import function, log_function
 from bayesmeasure.calculus.numeric.constants import integrate, value
 from bayesmeasure.calculus.numeric.maxima import maximize
-from bayesmeasure.calculus.numeric.quantiles import quantile
+from bayesmeasure.calculus.numeric.quantiles import masses_between, quantile, quantiles
 from bayesmeasure.calculus.numeric.sampling import sample
 
-__all__ = ["function", "integrate", "log_function", "maximize", "quantile", "sample", "value"]
+__all__ = [
+    "function",
+    "integrate",
+    "log_function",
+    "masses_between",
+    "maximize",
+    "quantile",
+    "quantiles",
+    "sample",
+    "value",
+]

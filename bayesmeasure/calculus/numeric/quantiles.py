@@ -85,13 +85,16 @@ def _within(density: np.ndarray, fraction: np.ndarray) -> np.ndarray:
     edges = np.concatenate([[-1], NODES[1:-1], [1]])
     low, high = edges[j], edges[j + 1]
     u = (low + high) / 2
-    for _ in range(50):  # Newton's method, within a bracket
-        basis = legendre.legvander(u, ORDER)
-        gap = (curve * basis).sum(axis=1) - target
-        low, high = np.where(gap < 0, u, low), np.where(gap < 0, high, u)
-        step = u - gap / (slope * basis[:, :-1]).sum(axis=1)
-        u, previous = np.where((step >= low) & (step <= high), step, (low + high) / 2), u
-        if np.all(np.abs(u - previous) < 1e-12):
+    open_ = np.arange(len(u))
+    for _ in range(50):  # Newton's method, within a bracket, on the entries that still move
+        previous, basis = u[open_], legendre.legvander(u[open_], ORDER)
+        gap = np.einsum("ij,ij->i", curve[open_], basis) - target[open_]
+        low, high = np.where(gap < 0, previous, low), np.where(gap < 0, high, previous)
+        step = previous - gap / np.einsum("ij,ij->i", slope[open_], basis[:, :-1])
+        u[open_] = np.where((step >= low) & (step <= high), step, (low + high) / 2)
+        moving = ~(np.abs(u[open_] - previous) < 1e-12)
+        open_, low, high = open_[moving], low[moving], high[moving]
+        if not open_.size:
             break
     return u
 
@@ -228,3 +231,34 @@ def quantile(weight: sp.Expr, cell: Cell, q: float) -> Ball:
         if fit.depth > 3:
             raise UndecidedError("The weight failed the checks of quasi-Monte Carlo. Use PyMC or NumPyro.")
         return _from_line(fit.steadiest, q)
+
+
+def quantiles(weight: sp.Expr, axis: Axis, q: np.ndarray) -> np.ndarray:
+    """Many quantiles of one continuous variable at once, for levels that are not in the far tails."""
+    with metered(rows_of_data(weight)):
+        fit = fitted(weight, (axis,)).steadiest
+        check_normalisable(accepted(fit))
+        x = invert(fit.line, np.zeros(len(q), dtype=int), q)
+    return fit.origin.get(fit.variables[0], 0.0) + x.value
+
+
+def masses_between(density: Callable[[np.ndarray], np.ndarray], edges: np.ndarray) -> np.ndarray:
+    """∫ density between neighbouring edges, halving each stretch until two Gauss rules agree.
+
+    This does not search for narrow peaks, so the caller checks the sum against the true total.
+    """
+    masses, owner, low, high = np.zeros(len(edges) - 1), np.arange(len(edges) - 1), edges[:-1], edges[1:]
+    for _ in range(50):
+        middle, half = (low + high)[:, None] / 2, (high - low)[:, None] / 2
+        rough, fine = ((density(middle + half * u) * half) @ w for u, w in map(legendre.leggauss, (4, 8)))
+        done = np.abs(rough - fine) <= 1e-9 * fine
+        np.add.at(masses, owner[done], fine[done])
+        if done.all() or len(owner) > 10 * len(edges) + 10_000:
+            break
+        middle = middle[~done, 0]
+        owner, low, high = (
+            np.tile(owner[~done], 2),
+            np.append(low[~done], middle),
+            np.append(middle, high[~done]),
+        )
+    return masses

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,9 @@ class Table:
             return None
         written = [*self.columns, column_of(entries)]
         by_value = any(isinstance(column, Objects) and column.has_formulas for column in written)
-        hashed = len(self) <= 4096 or any(isinstance(column, Objects) for column in written)
+        # A scan is cheaper than hashing every point, until the look-ups become many.
+        often = next(self.__dict__.setdefault("_look_ups", count())) > 50
+        hashed = len(self) <= 4096 or often or any(isinstance(column, Objects) for column in written)
         if hashed and (key in self._rows or not by_value):
             return self._rows.get(key)
         rows = np.arange(len(self))

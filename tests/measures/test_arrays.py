@@ -1,0 +1,31 @@
+"""Arrays give what their entries give one at a time."""
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import bayesmeasure as bm
+
+KERNELS = {
+    "smooth": lambda t: bm.Normal(t, 1),
+    "needle": lambda t: bm.Normal(t, sp.Rational(1, 10**5)) / 2 + bm.Logistic(t, 3) / 2,
+}
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_numerical_posterior_on_arrays(name):
+    posterior = bm.Model(bm.Cauchy(0, 1), KERNELS[name]).posterior(2)
+    x, q = np.append(np.linspace(-9, 9, 400), [-np.inf, np.inf]), np.linspace(0, 1, 201)
+    np.testing.assert_allclose(posterior.cdf(x)[::37], [float(posterior.cdf(v)) for v in x[::37]], rtol=1e-8)
+    np.testing.assert_allclose(
+        posterior.quantile(q)[::25], [float(posterior.quantile(v)) for v in q[::25]], rtol=1e-7
+    )
+
+
+def test_a_large_table_tells_a_float_from_the_fraction_beside_it():
+    table = bm.Finite(np.arange(3000) / 10)
+    assert float(table(sp.Interval(0, sp.Rational(1, 10)))) == pytest.approx(1 / 3000)  # 0.1 exceeds 1/10
+    assert float(table(sp.Union(sp.Interval.Lopen(0, 0.1), sp.Interval(299, sp.oo)))) == pytest.approx(
+        11 / 3000
+    )
+    assert float(table(sp.Integers)) == pytest.approx(1 / 10)
