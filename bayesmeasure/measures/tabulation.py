@@ -4,12 +4,12 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.facts import Facts, is_constant
 from bayesmeasure.calculus.nodes import Discrete
-from bayesmeasure.calculus.numbers import fold
+from bayesmeasure.calculus.numbers import as_fraction, fold
 from bayesmeasure.calculus.pieces import Piece, listed
 from bayesmeasure.calculus.regions import cells
-from bayesmeasure.calculus.results import decide
+from bayesmeasure.calculus.results import decide, present
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table
@@ -72,6 +72,7 @@ def tabulated(piece: Piece, facts: Facts, inexact: bool) -> Table:
             waiting += reversed(listed(part, part.variables[0], first_range(part, facts) or range(0), facts))
         elif all(map(decide, part.where)):
             atoms.append(part)
-    return Table.of([points.key(atom.point) for atom in atoms], [fold(atom.weight) for atom in atoms]).scaled(
-        sp.S.One, inexact
-    )
+    masses = [fold(atom.weight) for atom in atoms]
+    if inexact:  # the answers will be floats, and sums of formulas such as Γ(2.3)/Γ(3.3) only grow
+        masses = [present(w, True) if is_constant(w) and as_fraction(w) is None else w for w in masses]
+    return Table.of([points.key(atom.point) for atom in atoms], masses).scaled(sp.S.One, inexact)

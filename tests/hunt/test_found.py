@@ -34,6 +34,10 @@ def test_positive_weight_diverges_upward_on_the_negative_axis():
     assert bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(0, abs(t))).evidence(0) == oo
 
 
+def test_chance_that_one_share_of_a_dirichlet_law_is_the_smaller():
+    assert float(bm.Dirichlet([R(3, 2), 1, HALF])(lambda x, y, _: x < y)) == near(0.5**1.5)
+
+
 def test_mode_of_a_logarithmic_density_is_its_pole():
     assert bm.Lebesgue(Interval(0, 1)).weight(lambda x: -log(x)).mode() == 0
 
@@ -80,6 +84,12 @@ def test_float_just_below_an_atom_does_not_reach_it():
     assert thirds.cdf(np.array([1 / 3, 1.0])) == near(stats.poisson(2).cdf([0, 3]))
 
 
+def test_variance_of_a_conditional_mean_with_gamma_functions_of_floats_as_weights():
+    law = bm.Binomial(3, 0.9) * bm.BetaBinomial(8, 1.0, 7 / 3) * bm.Binomial(8, 0.25)
+    X, Y, Z = bm.ProbabilitySpace(law).coordinates
+    assert bm.Var(bm.E(X, given=X * Y - Z)) == near(0.013607658272544457)
+
+
 def test_table_agrees_with_its_array_at_floats_beside_its_points():
     tenths = bm.Finite([R(k, 10) for k in range(10)])
     assert tenths.cdf(np.array([0.1, 0.3])) == near([0.2, 0.3])  # as floats, 0.1 > 1/10 and 0.3 < 3/10
@@ -99,6 +109,17 @@ def test_table_agrees_with_its_array_at_floats_beside_its_points():
 )
 def test_total_variation_where_the_densities_cross_at_no_closed_form(mu, nu, distance):
     assert float(bm.total_variation(mu, nu)) == near(distance)
+
+
+def test_total_variation_finds_every_crossing_under_a_numerical_normaliser():
+    nu = bm.Laplace(-2, R(7, 3)).weight(lambda x: 1 / (1 + x**2)).normalize()
+    assert bm.total_variation(bm.Normal(-1, R(3, 2)), nu) == near(0.1589405785856579)
+
+
+def test_probability_of_a_periodic_set():
+    starts = 2 * np.pi * np.arange(-3, 4)
+    want = (stats.norm.cdf(starts + 5 * np.pi / 6) - stats.norm.cdf(starts + np.pi / 6)).sum()
+    assert bm.Normal(0, 1)(lambda x: sp.sin(x) > HALF) == near(want)
 
 
 def test_identity_holds_with_probability_one():

@@ -19,6 +19,8 @@ from bayesmeasure.calculus.shape import polynomial
 _KINKS = (sp.Abs, sp.sign, sp.Heaviside)
 _STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _DISTANCES = np.exp(np.concatenate([[-200, -60, -30], np.arange(-16, 16.1, 0.5), [20, 30, 60, 200]]))
+#: At everyday distances the search is finer, since two zeros within one step hide each other.
+_NEARBY = np.geomspace(0.05, 200, 300)
 #: The most rows of data whose kinks are all followed.
 MOST_KINKS = 2_000_000
 
@@ -38,7 +40,7 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
         if not linear_use:
             yield Form(expr, isinstance(parent, _KINKS), rows)
     elif expr.is_Relational:
-        if not expr.has(sp.oo, -sp.oo):
+        if {sp.oo, -sp.oo}.isdisjoint(term for side in expr.args for term in sp.Add.make_args(side)):
             yield Form(expr.lhs - expr.rhs, True, rows)
     elif isinstance(expr, sp.Max | sp.Min):
         yield from (Form(a - b, True, rows) for a, b in combinations(expr.args, 2))
@@ -118,9 +120,11 @@ def _side(g: Node, points: Points) -> np.ndarray:
 def _sign_changes(g: Node, x: sp.Symbol, points: Points, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """For each of some outer points, the zeros of g that a search over all scales brackets."""
     n, low, high = len(low), low[:, None], high[:, None]
-    distances = _DISTANCES if n == 1 else _DISTANCES[::4]
+    distances = np.append(_DISTANCES, _NEARBY) if n == 1 else _DISTANCES[::4]
     even = low + (high - low) * np.linspace(0, 1, 513 if n == 1 else 17)
-    grid = np.hstack([np.tile([*distances, *-distances], (n, 1)), low + distances, high - distances, even])
+    grid = np.hstack(
+        [np.tile(np.append(distances, -distances), (n, 1)), low + distances, high - distances, even]
+    )
     grid = np.sort(np.where((grid >= low) & (grid <= high) & np.isfinite(grid), grid, np.nan), axis=1)
     values = _side(g, select(points, (slice(None), None)) | {x: Coordinate(grid)}) + 0 * grid
     row, j = np.nonzero(
@@ -170,7 +174,7 @@ class Landmarks:
 
     def _finder(self, form: Form) -> Finder | None:
         expr, x, compile = form.expr, self.x, self.compile
-        if expr.has(Pending, RowProduct, *_STEPS):
+        if expr.has(RowProduct, *_STEPS) or any(inner.free_symbols for inner in expr.atoms(Pending)):
             return None
         coefficients, others = compile.monomials(expr, x)
         if others and compile(expr).nonnegative:

@@ -56,6 +56,13 @@ def shift(integral: Integral) -> sp.Expr | None:
     return integral.after(root + side * x, sp.S.One, *integral.range_of(side, root))
 
 
+def reflection(integral: Integral) -> sp.Expr | None:
+    """u = −x, on the negative half-line."""
+    if (integral.low, integral.high) != (-sp.oo, 0):
+        return None
+    return integral.after(-integral.x, sp.S.One, sp.S.Zero, sp.oo)
+
+
 def exponential(integral: Integral) -> sp.Expr | None:
     """u = exp(cx), where x occurs only in such exponentials and in a polynomial factor."""
     x = integral.x
@@ -165,6 +172,8 @@ def inner_function(integral: Integral) -> sp.Expr | None:
             continue
         side = 1 if signs <= NONNEGATIVE else -1
         ends = [limit(g, integral, end) for end in (-side, side)]
+        if ends[0] == ends[1] or signs == {0}:
+            continue  # g is a constant in disguise, such as (x − 1)/(1 − x)
         if not integral.is_zero(slope.as_independent(x, as_Add=False)[0]):
             return integral.of(side * substitute(quotient.constant, {u: x}), *ends)
     return None
