@@ -10,6 +10,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextvars import ContextVar
+from itertools import pairwise
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -36,11 +37,19 @@ REFUSALS = (
 #: Whether a function is being traced, so that what it builds may hold symbols that are not the user's.
 TRACING = ContextVar("tracing", default=False)
 _OWN = ("sympy", "bayesmeasure", "mpmath")
+_CACHING = (*_OWN, "functools", "collections", "typing", "abc")
 _SPIED_ON = {"__eq__", "__ne__", "__hash__", "__contains__", "__str__", "__repr__", "__format__"}
+_PASSED_OVER = {"TO_BOOL", "COPY", "EXTENDED_ARG", "NOT_TAKEN"}
+#: Libraries whose own truth tests are about their options, and not about the point.
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy", "pandas"}
 _QUESTIONS = {"COMPARE_OP", "CONTAINS_OP", "IS_OP"}
 _SUSPECT_OPERATIONS = ("CONTAINS_OP", "BUILD_MAP", "BUILD_SET", "BUILD_CONST_KEY_MAP", "FORMAT_", "SET_ADD")
 _SUSPECT_NAMES = {"get", "count", "index", "str", "repr", "hash", "set", "dict", "format", "eq", "ne", "isin"}
 _TRUTH_NAMES = {"bool", "any", "all", "where", "count_nonzero", "logical_and", "logical_or", "logical_not"}
+
+
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", "")).partition(".")[0]
 
 
 def _is_own(module: str | None) -> bool:
@@ -48,25 +57,30 @@ def _is_own(module: str | None) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _tests_truth(code: CodeType) -> bool:
-    """Whether the code asks for the truth of a value that may be a formula, which is silently True."""
-    previous = None
-    for step in dis.get_instructions(code):
-        if step.opname in ("TO_BOOL", "COPY", "EXTENDED_ARG", "NOT_TAKEN"):
-            continue
+def _truth_tests(code: CodeType) -> frozenset[str]:
+    """The names whose truth the code asks for, with "" for any other value.
+
+    That of a formula is silently True.
+    """
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _PASSED_OVER]
+    assigned = {
+        name
+        for s in steps
+        if "STORE" in s.opname
+        for name in (s.argval if type(s.argval) is tuple else [s.argval])
+    }
+    tested = {""} if _TRUTH_NAMES.intersection(code.co_names) else set()
+    for previous, step in pairwise(steps):
         tests = step.opname == "UNARY_NOT" or (
             "JUMP" in step.opname and ("_TRUE" in step.opname or "_FALSE" in step.opname)
         )
-        if tests and previous is not None:
-            outer = previous.opname == "LOAD_GLOBAL" or (
-                previous.opname == "LOAD_DEREF"
-                and "<locals>.<lambda>.<locals>" not in code.co_qualname
-                and previous.argval in code.co_freevars
+        if tests and previous.opname not in _QUESTIONS:
+            given = (
+                previous.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")
+                and previous.argval not in assigned
             )
-            if previous.opname not in _QUESTIONS and not outer:
-                return True
-        previous = step
-    return not _TRUTH_NAMES.isdisjoint(code.co_names)
+            tested.add(previous.argval if given else "")
+    return frozenset(tested)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -77,7 +91,7 @@ def _is_suspect(code: CodeType) -> bool:
             step.opname == "COMPARE_OP" and step.argval in ("==", "!=")
         ):
             return True
-    return _tests_truth(code) or not _SUSPECT_NAMES.isdisjoint(code.co_names)
+    return bool(_truth_tests(code)) or not _SUSPECT_NAMES.isdisjoint(code.co_names)
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -128,20 +142,21 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
             value.has(Variable) or not value.free_symbols.isdisjoint(symbols)
         )
 
+    def sees_the_point(frame: FrameType) -> bool:
+        """False for a helper that is given only plain values, such as one that looks up a constant."""
+        plain = (int, float, str, type(None))
+        return not all(isinstance(value, plain) for value in frame.f_locals.values())
+
     def watch(frame: FrameType, event: str, _: object) -> None:
         nonlocal misled
         code, caller = frame.f_code, frame.f_back
-        if not _is_own(frame.f_globals.get("__name__")):
-            users = caller is not None and (
-                code.co_name.startswith("<")
-                or any(map(varies, frame.f_locals.values()))
-                or caller.f_code is trace.__code__
-            )
-            misled |= users and "/lib/python" not in code.co_filename and _tests_truth(code)
-        elif code.co_name in _SPIED_ON and caller:
-            asker = caller.f_globals.get("__name__", "")
-            if not _is_own(asker) and not asker.startswith(("functools", "collections", "typing", "abc")):
-                misled |= any(map(varies, frame.f_locals.values()))
+        module = _package_of(frame)
+        if module not in _OWN and module not in _LIBRARIES:
+            tested = _truth_tests(code)
+            misled |= "" in tested and sees_the_point(frame)
+            misled |= any(varies(frame.f_locals.get(name)) for name in tested)
+        elif module in _OWN and code.co_name in _SPIED_ON and caller and _package_of(caller) not in _CACHING:
+            misled |= any(map(varies, frame.f_locals.values()))
 
     watched, before = _needs_watching(function, set()), sys.gettrace()
     token = TRACING.set(True)

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import sympy as sp
-from compare import assert_close, assert_estimate
+from compare import assert_close, assert_estimate, assert_exact
 from scipy import stats
 
 import bayesmeasure as bm
@@ -51,3 +51,17 @@ def test_an_integrand_that_is_undefined_on_an_atom_is_refused(f):
 
 def test_a_function_that_needs_integers_is_not_called_on_vast_ones():
     assert_estimate(bm.Poisson(2).integrate(lambda k: math.comb(k, 2)), 2)
+
+
+def test_a_truth_test_is_noticed_inside_a_closure_or_a_helper():
+    def pick(flag, a, b):
+        return a if flag else b
+
+    def through_a_closure(k):
+        odd = k % 2
+        return sum(1 for _ in range(1) if odd)
+
+    odd = (1 - math.exp(-4)) / 2
+    assert_close(bm.Poisson(2).integrate(through_a_closure), odd)
+    assert_close(bm.Poisson(2).integrate(lambda k: pick(k % 2, 1, 0)), odd)
+    assert_exact(bm.Poisson(2).integrate(lambda k: pick(True, k, 0)), 2)
