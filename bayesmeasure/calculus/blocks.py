@@ -24,6 +24,15 @@ def factors_of(expr: sp.Expr) -> list[sp.Expr]:
     return factors
 
 
+def neighbours(variables: Sequence[Variable], links: Iterable[sp.Expr]) -> dict[Variable, int]:
+    """With how many variables each one shares an expression."""
+    met: dict[Variable, set[Variable]] = {v: {v} for v in variables}
+    for link in links:
+        for v in (linked := link.free_symbols & met.keys()):
+            met[v] |= linked
+    return {v: len(others) - 1 for v, others in met.items()}
+
+
 def blocks_of(variables: Sequence[Variable], links: Iterable[sp.Expr]) -> list[set[Variable]]:
     """The groups of variables that the expressions tie together."""
     block_of = {v: {v} for v in variables}

@@ -11,7 +11,7 @@ import sympy as sp
 
 from bayesmeasure.calculus import asymptotics, rules
 from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
-from bayesmeasure.calculus.blocks import blocks_of, factors_of
+from bayesmeasure.calculus.blocks import blocks_of, factors_of, neighbours
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
 from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero, positive, zero
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, narrowed
@@ -180,7 +180,10 @@ class _Run:
         if len(piece.variables) > 1 and (cases := self._factorised(piece, depth)) is not None:
             return cases
         # Variables that the factor does not mention go first: no signs cancel along them.
-        order = sorted(piece.variables, key=lambda v: v in f.free_symbols)
+        # Then the leaves of a hierarchy: integrating out its root would tie them all together.
+        links = factors_of(piece.weight) if len(piece.variables) > 3 else []
+        ties = neighbours(piece.variables, links)
+        order = sorted(piece.variables, key=lambda v: (v in f.free_symbols, ties[v]))
         attempts = []
         for step in islice(self.steps(piece, order), 3 if len(order) <= 3 and depth < 2 else 1):
             attempts.append(self._all(step, depth))

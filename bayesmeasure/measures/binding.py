@@ -3,7 +3,7 @@
 The joint measure is (μ ⊗ K)(A × B) = ∫_A K(θ)(B) μ(dθ), and the mixture is its second marginal.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Opaque, Positive
 from bayesmeasure.calculus.numbers import times
-from bayesmeasure.calculus.pieces import Piece, all_smoothed
+from bayesmeasure.calculus.pieces import Piece, all_smoothed, few_values, listed
 from bayesmeasure.calculus.results import approximate, formula
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import applying, operations, points
@@ -47,6 +47,18 @@ def form_of(value: Any) -> Form:
     return value._form
 
 
+def _values(pieces: list[Piece], facts: Facts, kernel: Function) -> Iterator[tuple[Piece, Any]]:
+    """The kernel's raw values. Where θ sets the length of a power, as a change point does, it is listed."""
+    for piece, value in applying.applied(pieces, facts, kernel):
+        form = None if value is None else form_of(value)
+        powers = [f for f in (form.factors if isinstance(form, Product) else [form]) if isinstance(f, Power)]
+        x = next((v for v in piece.variables if any(f.count.has(v) for f in powers)), None)
+        if x is not None and (counts := few_values(piece, x, facts, applying.MOST_CALLS)) is not None:
+            yield from _values(listed(piece, x, counts, facts), facts, kernel)
+        else:
+            yield piece, value
+
+
 def bind(form: Form, kernel: Function) -> Bound:
     """The kernel on each piece. Its parameters must be valid almost everywhere."""
     conditions, branches = form.conditions, []
@@ -54,7 +66,7 @@ def bind(form: Form, kernel: Function) -> Bound:
         applying.named(p, kernel.names)
         for p in all_smoothed(form.pieces, form.facts, weight=False, point=False)
     ]
-    for piece, value in applying.applied(pieces, form.facts, kernel):
+    for piece, value in _values(pieces, form.facts, kernel):
         result = _template(kernel, piece, form.facts) if value is None else form_of(value)
         for constraint in result.conditions:
             if not constraint.expr.has(Opaque):
@@ -145,7 +157,8 @@ class _Cached:
         self._call = lru_cache(maxsize=4096)(lambda x: form_of(kernel.function(*kernel.arguments(x))))
 
     def __call__(self, *x: Any) -> Form:
-        return self._call(x)
+        form = self._call(x)  # at a point where the rows do not matter, a product may come out as a power
+        return form.expanded if isinstance(form, Power) and form.columns else form
 
 
 def _changes_kind() -> UndecidedError:

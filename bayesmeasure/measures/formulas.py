@@ -241,7 +241,7 @@ class Chart:
         """The pieces of the factors that the formulas mention, each with the formulas at its point."""
         if (summed := self._summed_out(exprs)) is not None:
             return [(piece, piece.point) for piece in summed.pieces]
-        form, symbols = self._touched(exprs)
+        form, symbols, exprs = images.lumped(*self._touched(exprs), exprs)
         return [(piece, tuple(at_point(e, symbols, piece.point) for e in exprs)) for piece in form.pieces]
 
     def disintegration(self, exprs: Sequence[sp.Expr], given: Sequence[sp.Expr]) -> Disintegration:

@@ -15,7 +15,7 @@ from bayesmeasure.calculus.nodes import Label, Opaque, Payload
 from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_floats
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.paths import OPAQUE_ONE, StandIn, paths
+from bayesmeasure.measures.paths import OPAQUE_ONE, Fork, StandIn, paths
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.tracing import TRACING, Untraceable, trace
 
@@ -48,10 +48,15 @@ def is_condition(value: object) -> bool:
     return isinstance(value, bool | np.bool_) or (isinstance(value, Boolean) and not value.is_Symbol)
 
 
+class OutOfRange(MeasureError):
+    """A value is invalid in a way that overflow or underflow could explain: a scale of 0, say."""
+
+
 def nonnegative_float(value: Any) -> float:
     """An opaque weight's value, checked."""
     if not (value := float(value)) >= 0:
-        raise MeasureError(f"A weight must be a number ≥ 0, but the function returned {value}.")
+        error = MeasureError if value < 0 else OutOfRange
+        raise error(f"A weight must be a number ≥ 0, but the function returned {value}.")
     return value
 
 
@@ -118,7 +123,12 @@ class Function:
         entries = tuple(
             entry if entry.free_symbols else points.argument(points.key(entry)) for entry in point
         )
-        return trace(self.function, self.arguments(entries), symbols)
+        try:
+            return trace(self.function, self.arguments(entries), symbols)
+        except Fork as fork:  # from the stand-in of an enclosing function, which knows nothing of the symbols
+            if any(c.involves(*symbols) for where in fork.options for c in where):
+                raise Untraceable from None
+            raise
 
     def at(self, point: Coordinates) -> Any:
         """The result at coordinates, made exact, with an `Opaque` formula if it cannot be traced."""
@@ -217,11 +227,15 @@ class _OnFloats:
             entries.insert(i, float(entry) if isinstance(entry, Fraction | sp.Expr) else entry)
         try:
             result = self.function.function(*self.function.arguments(tuple(entries)))
+            return self.part(bool(result) if is_condition(result) else result)
+        except OutOfRange as error:
+            # Quadrature looks far into the tails. It does without such a value only where it has no
+            # need of it.
+            raise OverflowError(str(error)) from None
         except TypeError:
             if any(whole and np.all(abs(v) > _LARGEST_INTEGER) for v, whole in pairs):
                 raise OverflowError("The function needs an integer, and this one is too large.") from None
             raise
-        return self.part(bool(result) if is_condition(result) else result)
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[tuple[str, ...], bool]:

@@ -5,9 +5,14 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Numerical
+from bayesmeasure.calculus.constraints import nonnegative, positive
+from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
 from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.results import total
+from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures import normal
 from bayesmeasure.measures.applying import (
     MOST_CALLS,
     as_point,
@@ -21,6 +26,8 @@ from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.operations import multiplied, scaled, small_table
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, recognised
 from bayesmeasure.measures.tracing import Untraceable
+
+_FEW_TERMS = 3
 
 
 def marginal(form: Form, indices: Sequence[int]) -> Form:
@@ -157,9 +164,15 @@ def law(form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> F
     form, symbols = reduced(form, symbols, exprs)
     if form.dimension > 1 and (tables := line_tables(form)) is not None:
         return Listed(law_of(tuple(exprs), tuple(symbols), tables), form.conditions, form.inexact)
-    if len(exprs) == 1 and form.dimension > 2 and (folded := _folded(form, symbols, exprs[0])) is not None:
-        return folded.marked(form.conditions, form.inexact)
+    if len(exprs) == 1 and form.dimension > 2 and (closed := closed_law(form, symbols, exprs[0])) is not None:
+        return closed
     return mapped(form, [(p, tuple(at_point(e, symbols, p.point) for e in exprs)) for p in form.pieces])
+
+
+def closed_law(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
+    """The law of one formula in many coordinates, if there is a short way to it."""
+    found = normal.chi_squared(form, symbols, expr) or _folded(form, symbols, expr)
+    return None if found is None else found.marked(form.conditions, form.inexact)
 
 
 def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
@@ -188,6 +201,9 @@ def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | N
     laws: list[Any] = [
         closed((factors[i],), expr.func(*group).xreplace({symbols[i]: u})) for i, group in terms.items()
     ]
+    copies = len(laws) > _FEW_TERMS and laws[0] is not None and all(part is laws[0] for part in laws)
+    if copies and isinstance(expr, sp.Max | sp.Min) and (extreme := _extreme(laws[0], len(laws), expr.func)):
+        laws = [extreme]
     while len(laws) > 1 and None not in laws:
         # A family stays simple however large; pieces multiply, so they take one term at a time.
         merged = closed((laws[0], laws[1]), expr.func(u, v))
@@ -196,6 +212,48 @@ def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | N
             2 * count :
         ]
     return None if None in laws else law(laws[0], [u], [expr.func(u, *constants)])
+
+
+def _extreme(form: Form, n: int, kind: type) -> Form | None:
+    """The maximum of n copies has the distribution function Fⁿ, and the minimum the tail (1 − F)ⁿ."""
+    if len(form.pieces) != 1 or (piece := form.pieces[0]).point != piece.variables:
+        return None
+    (x,), other = piece.variables, piece.renamed()
+    gap, facts = (x - other.point[0]) * (1 if kind is sp.Max else -1), form.facts.given(*piece.where)
+    up_to, before = (
+        total(integrate(other.within(bound(gap)), sp.S.One, facts, patient=False), facts)
+        for bound in (nonnegative, positive)
+    )
+    if not isinstance(x, Continuous | Discrete) or sp.Tuple(up_to, before).has(Numerical):
+        return None
+    # aⁿ − bⁿ is (a − b) times this sum, in which nothing cancels.
+    rest = sp.Add(*(up_to**i * before ** (n - 1 - i) for i in range(n)))
+    weight = tidy(piece.weight * rest, facts) if isinstance(x, Discrete) else piece.weight * rest
+    return recognised(
+        Pieces([piece._replace(weight=weight)], 1, form.conditions, form.inexact, normalised=True)
+    )
+
+
+def lumped(
+    form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic]
+) -> tuple[Form, list[sp.Symbol], list[sp.Basic]]:
+    """The same formulas in fewer coordinates: those that occur only in one maximum or minimum become one."""
+    if isinstance(form, Product) and len(form.factors) == len(symbols) and form.normalised:
+        for node in sp.ordered(sp.Tuple(*exprs).atoms(sp.Max, sp.Min)):
+            plain = [x for x in symbols if x in node.args]
+            rest = node.func(*(arg for arg in node.args if arg not in plain), lump := sp.Dummy(real=True))
+            elsewhere = sp.Tuple(*exprs).xreplace({node: rest}).free_symbols
+            if len(inner := [x for x in plain if x not in elsewhere]) < _FEW_TERMS:
+                continue
+            factors = dict(zip(symbols, form.factors, strict=True))
+            found = _folded(multiplied([factors.pop(x) for x in inner]), inner, node.func(*inner))
+            if found is not None:
+                shorter = {node: node.func(lump, *(arg for arg in node.args if arg not in inner))}
+                fewer = multiplied([*factors.values(), recognised(found)]).marked(
+                    form.conditions, form.inexact
+                )
+                return fewer, [*factors, lump], [expr.xreplace(shorter) for expr in exprs]
+    return form, list(symbols), list(exprs)
 
 
 def _in_closed_form(form: Form) -> Form | None:

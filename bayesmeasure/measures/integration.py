@@ -8,7 +8,8 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.calculus.nodes import Label, Numerical, Pending
+from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import is_finite, total
 from bayesmeasure.calculus.shape import terms_in
@@ -21,6 +22,9 @@ from bayesmeasure.measures.images import reduced
 from bayesmeasure.measures.operations import small_table
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.tracing import Untraceable
+
+#: An integral over more independent coordinates than this is first made smaller.
+_FEW_COORDINATES = 3
 
 
 def stand_ins(dimension: int) -> tuple[sp.Symbol, ...]:
@@ -69,17 +73,39 @@ def formula_cases(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> li
         parts = [(c, formula_cases(part.marked(form.conditions), symbols, expr)) for c, part in form.terms]
         return [Case(v if v in (sp.oo, -sp.oo) else c * v, w) for c, cases in parts for v, w in cases]
     form, symbols = reduced(form, symbols, [expr])
-    if (
-        isinstance(form, Product | Power)
-        and len(symbols) > 3
-        and (cases := _by_linearity(form, symbols, expr))
-    ):
+    many = isinstance(form, Product | Power) and len(symbols) > _FEW_COORDINATES
+    if many and (cases := _by_linearity(form, symbols, expr)):  # type: ignore[arg-type]
         return cases
     if form.dimension > 1 and not isinstance(form, Listed) and images.line_tables(form) is not None:
         return [Case(images.law(form, symbols, [expr]).table.moment((1,)))]  # type: ignore[union-attr]
     if isinstance(form, Listed) and len(form.rows) > 50:
         return [Case(form.rows.integrate(Function(sp.Lambda(tuple(symbols), expr))))]
-    return _cases(((piece, at_point(expr, symbols, piece.point)) for piece in form.pieces), form.facts)
+    if many and (cases := _through_statistic(form, symbols, expr)):
+        return cases
+    cases = _cases(((piece, at_point(expr, symbols, piece.point)) for piece in form.pieces), form.facts)
+    if not many and len(symbols) > 1 and any(case.value.has(Pending) for case in cases):
+        other = _through_statistic(form, symbols, expr)
+        return other if other and not any(case.value.has(Pending) for case in other) else cases
+    return cases
+
+
+def _statistic_in(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr | None:
+    """The smallest part of a formula through which alone it depends on the coordinates."""
+    own = set(symbols)
+    for node in () if expr.has(Numerical) else sp.postorder_traversal(expr):
+        if isinstance(node, sp.Add | sp.Mul | sp.Max | sp.Min) and node.free_symbols >= own:
+            return node if own.isdisjoint(expr.xreplace({node: sp.Dummy(real=True)}).free_symbols) else None
+    return None
+
+
+def _through_statistic(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+    """∫ g(T) dμ = ∫ g d(T_*μ), where T is a sum or maximum whose law has a closed form."""
+    if (statistic := _statistic_in(expr, symbols)) is None:
+        return None
+    if (law := images.closed_law(form, symbols, statistic)) is None:
+        return None
+    (t,) = stand_ins(1)
+    return formula_cases(law, [t], substitute(expr, {statistic: t})) or [Case(sp.S.Zero)]
 
 
 def _by_linearity(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
@@ -92,7 +118,11 @@ def _by_linearity(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.
     ):
         return None
     terms = sp.Add.make_args(expr) if exponent == 1 else [c * t for t, c in terms_in(expr, *symbols).items()]
-    if any(len(term.free_symbols.intersection(symbols)) == len(symbols) for term in terms):
+    extremes = (sp.Max, sp.Min)  # each has a law of its own
+    if any(
+        term.free_symbols >= set(symbols) and not isinstance(_statistic_in(term, symbols), extremes)
+        for term in terms
+    ):
         return None
     alike = isinstance(form, Power) and not form.columns and form.factor.dimension == 1
     order, done, cases = {symbol: i for i, symbol in enumerate(symbols)}, {}, []

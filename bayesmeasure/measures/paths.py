@@ -6,9 +6,10 @@ That finds the regions exactly. Results that rest on it still count as numerical
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.branches import alternatives
@@ -20,6 +21,38 @@ from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.tracing import REFUSALS, TRACING, Untraceable
 
 _MOST_QUESTIONS = 200
+#: The functions of NumPy and `scipy.special` that can be followed. As formulas they never overflow.
+_UFUNCS: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "power": power,
+    "less": sp.Lt,
+    "less_equal": sp.Le,
+    "greater": sp.Gt,
+    "greater_equal": sp.Ge,
+    "equal": sp.Eq,
+    "not_equal": sp.Ne,
+    "absolute": sp.Abs,
+    "maximum": sp.Max,
+    "minimum": sp.Min,
+    "square": lambda x: x**2,
+    "sqrt": sp.sqrt,
+    "hypot": lambda x, y: sp.sqrt(x**2 + y**2),
+    "exp": sp.exp,
+    "expm1": lambda x: sp.exp(x) - 1,
+    "log": sp.log,
+    "log1p": lambda x: sp.log(1 + x),
+    "sin": sp.sin,
+    "cos": sp.cos,
+    "tanh": sp.tanh,
+    "expit": lambda x: 1 / (1 + sp.exp(-x)),
+    "logit": lambda x: sp.log(x / (1 - x)),
+    "ndtr": lambda x: sp.erfc(-x / sp.sqrt(2)) / 2,
+}
 
 
 def _one() -> float:
@@ -30,7 +63,7 @@ def _one() -> float:
 OPAQUE_ONE = Positive(Opaque(Payload(_one, "one")))
 
 
-class _Fork(BaseException):
+class Fork(BaseException):
     """A question with several possible answers.
 
     It is no `Exception`, so that a user's handler lets it pass.
@@ -43,11 +76,10 @@ class _Fork(BaseException):
 class StandIn:
     """A number or truth value that is a formula underneath.
 
-    SymPy and NumPy refuse it, so none escapes unseen.
+    SymPy refuses it, and so does NumPy but for its elementary functions, so none escapes unseen.
     """
 
     __hash__ = None  # type: ignore[assignment]
-    __array_ufunc__ = None
 
     def __init__(self, formula: Any, facts: Facts) -> None:
         self.formula, self.facts = formula, facts
@@ -61,8 +93,16 @@ class StandIn:
         condition = sp.Ne(self.formula, 0) if isinstance(self.formula, sp.Expr) else self.formula
         yes, no = (alternatives(side, self.facts) for side in (condition, sp.Not(condition)))
         if yes and no:
-            raise _Fork(yes + no)
+            raise Fork(yes + no)
         return bool(yes)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        operation = _UFUNCS.get(ufunc.__name__)
+        # NumPy hands over its own numbers as arrays without axes.
+        operands = [x[()] if isinstance(x, np.ndarray) else x for x in inputs]
+        if operation is None or method != "__call__" or options:
+            return NotImplemented
+        return _applied(operation, operands, self.facts)
 
     def __neg__(self) -> "StandIn":
         return StandIn(-self.number, self.facts)
@@ -96,14 +136,14 @@ class StandIn:
         raise TypeError("A stand-in has no text.")
 
 
-def _lifted(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Callable[[StandIn, Any], Any]:
-    def method(self: StandIn, other: Any) -> Any:
-        if not (isinstance(other, StandIn) or is_number(other)):
-            return NotImplemented
-        sides = self.number, other.number if isinstance(other, StandIn) else exact(other)
-        return StandIn(operation(*sides[:: -1 if reflected else 1]), self.facts)
+def _applied(operation: Callable[..., Any], operands: Sequence[Any], facts: Facts) -> Any:
+    if not all(isinstance(x, StandIn) or is_number(x) for x in operands):
+        return NotImplemented
+    return StandIn(operation(*map(exact, operands)), facts)
 
-    return method
+
+def _lifted(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Callable[[StandIn, Any], Any]:
+    return lambda self, other: _applied(operation, (other, self) if reflected else (self, other), self.facts)
 
 
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
@@ -126,7 +166,7 @@ def paths(call: Callable[[Facts], Any], facts: Facts) -> list[tuple[Conjunction,
         where, token = waiting.pop(), TRACING.set(True)
         try:
             found.append((where, call(facts.given(*where))))
-        except _Fork as fork:
+        except Fork as fork:
             waiting += [where + option for option in reversed(fork.options)]
         except (*REFUSALS, MeasureError, Untraceable, ArithmeticError):
             found.append((where, None))  # called on numbers, it will work or say why not

@@ -266,3 +266,21 @@ def test_censoring_stays_conjugate_where_the_kernel_degenerates_at_an_end_of_the
     model = bm.Model(bm.Gamma(shape, rate=rate), lambda lam: bm.Weibull(2, 1 / sp.sqrt(lam)))
     posterior = model.posterior(within=sp.Interval(time, sp.oo))
     assert (posterior.family, posterior.params) == (bm.Gamma, {"shape": shape, "rate": rate + time**2})
+
+
+def test_reference_prior_leaves_a_student_law_for_the_mean_of_n_observations():
+    prior = bm.Lebesgue() * bm.Lebesgue(sp.Interval.open(0, oo)).weight(lambda v: 1 / v)
+    of_mean = bm.Model(prior, lambda u, v: bm.Normal(u, var=v) ** n).posterior(y).marginal(0)
+    assert of_mean.family is bm.StudentT
+    assert sp.expand(of_mean.params["df"]) == n - 1
+
+
+def test_a_change_point_may_set_the_lengths_of_two_powers():
+    prior = bm.DiscreteUniform(1, 2) * bm.Exponential(1) ** 2
+    model = bm.Model(prior, lambda j, u, v: bm.Poisson(u) ** j * bm.Poisson(v) ** (3 - j))
+    early, late = R(2, 2**3) * R(1, 3**2), R(6, 3**4) * HALF
+    assert_exact(model.posterior([2, 1, 0]).marginal(0)({1}), early / (early + late))
+
+
+def test_soft_thresholding_is_the_exact_mode_under_a_laplace_prior():
+    assert_exact(bm.Model(bm.Laplace(0, 1), lambda t: bm.Normal(t, 1)).posterior(3).mode(), 2)

@@ -100,3 +100,15 @@ def test_eight_schools_with_all_ten_parameters(school_hyperprior):
     assert_close(first_school, 6.211884204056291, rel=1e-6)
     assert_close(posterior.marginal(1).mean(), 3.5977054840976637, rel=1e-6)
     assert_close(model.log_evidence(EFFECTS), -31.311347352292785, abs=1e-6)
+
+
+def test_pump_failures_with_ten_rates_and_their_common_scale():
+    """Gaver and O'Muircheartaigh (1987), Technometrics 29."""
+    hours = [94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5]
+    prior = bm.Gamma(0.1, rate=1) * bm.Kernel(lambda beta: bm.Gamma(1.8, rate=beta) ** 10)
+
+    def kernel(beta, *rates):
+        return bm.product([bm.Poisson(rate * t) for rate, t in zip(rates, hours, strict=True)])
+
+    posterior = bm.Model(prior, kernel).posterior([5, 1, 5, 14, 3, 19, 1, 1, 4, 22])
+    assert_close(posterior.marginal(0).mean(), 2.4883327551806)

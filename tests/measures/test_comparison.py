@@ -64,3 +64,11 @@ def test_cantor_distribution_is_singular_without_atoms():
     assert_exact(cantor({R(1, 3)}), 0)
     assert cantor.is_singular(bm.Lebesgue())
     assert_not_dominated(cantor, bm.Lebesgue())
+
+
+def test_counting_the_points_of_an_interval_dominates_every_measure_on_it():
+    counting = bm.Counting(sp.Interval(0, 1))
+    assert (bm.Uniform(0, 1) << counting).status == (bm.Cantor() << counting).status == "proved"
+    assert counting.is_singular(bm.Uniform(0, 1)).status == "refuted"
+    assert_not_dominated(bm.Uniform(0, 2), counting)
+    assert_exact(bm.lebesgue_decomposition(bm.Uniform(0, 4), counting)[0].mass, R(1, 4))

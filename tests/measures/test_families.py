@@ -82,3 +82,11 @@ def test_a_heavy_tail_makes_the_mean_infinite_or_undefined():
     assert_exact(bm.Pareto(HALF, 2).mean(), sp.oo)
     with pytest.raises(bm.NotIntegrableError):
         bm.Cauchy(0, 1).mean()
+
+
+def test_the_median_of_a_poisson_law_with_a_huge_whole_rate_is_that_rate():
+    assert bm.Poisson(10**8).quantile(HALF) == 10**8
+
+
+def test_the_empty_product_has_mass_one_at_the_empty_tuple():
+    assert_exact((bm.Normal(0, 1) ** 0).density(()), 1)

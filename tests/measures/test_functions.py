@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from compare import assert_close, assert_exact
+from scipy import special
 
 import bayesmeasure as bm
 
@@ -63,3 +64,29 @@ def test_parameters_with_defaults_are_not_coordinates():
 
 def test_division_at_exact_points_stays_exact():
     assert_exact(bm.Finite([1, 2, 4]).integrate(lambda k: k / 3 if k > 1 else 0), R(2, 3))
+
+
+def test_a_regression_written_with_scipy_agrees_with_its_formula():
+    def kernel(a, b):
+        return bm.product(lambda x: bm.Binomial(5, special.expit(a + b * x)), [-0.86, -0.30, -0.05, 0.73])
+
+    model = bm.Model(bm.Lebesgue() ** 2, kernel)
+    assert_close(model.posterior([0, 1, 3, 5]).mean()[1], 11.63555609, rel=1e-6)
+    with pytest.raises(bm.UndecidedError):
+        model.evidence([0, 1, 3, 5], digits=30)
+
+
+def test_an_opaque_scale_may_underflow_in_the_tails_but_not_vanish_in_the_bulk():
+    def evidence(scale):
+        return bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(0, scale(t))).evidence(1)
+
+    assert_close(evidence(math.exp), evidence(sp.exp), rel=1e-8)
+    with pytest.raises(bm.MeasureError):
+        evidence(lambda t: 1 if math.fabs(t) < 3.5 else 0)
+
+
+def test_a_branch_that_compares_a_covariate_with_the_parameter():
+    xs = np.arange(1, 13)
+    model = bm.Model(bm.Uniform(0, 13), lambda t: bm.product(lambda x: bm.Normal(1 if x > t else 0, 1), xs))
+    weights = np.exp([-abs(cell - 4) / 2 for cell in range(13)])
+    assert_close(model.posterior(xs > 4).mean(), np.average(np.arange(13) + 0.5, weights=weights))

@@ -144,3 +144,12 @@ def test_mixture_of_a_normal_law_and_labels():
     mu = R(4, 7) * bm.Normal(0, 1) + R(3, 7) * bm.Finite({"low": R(3, 10), "high": R(7, 10)})
     assert_exact(mu(sp.Interval.open(-oo, 0)), R(2, 7))
     assert_exact(mu({"low"}), R(9, 70))
+
+
+def test_images_with_symbolic_parameters_keep_their_family():
+    n, k = sp.symbols("n k", integer=True, positive=True)
+    assert bm.Exponential(r).pushforward(sp.ceiling) == bm.Geometric(1 - exp(-r))
+    assert (bm.Binomial(n, p) * bm.Binomial(k, p)).pushforward(lambda i, j: i + j) == bm.Binomial(n + k, p)
+    assert (bm.Beta(a, b) * bm.Beta(a + b, c)).pushforward(lambda u, v: u * v) == bm.Beta(a, b + c)
+    assert (bm.Beta(a, b) * bm.Gamma(a + b, rate=r)).pushforward(lambda u, v: u * v) == bm.Gamma(a, rate=r)
+    assert (bm.Geometric(HALF) ** 8).pushforward(sp.Min) == bm.Geometric(R(255, 256))

@@ -156,3 +156,32 @@ def test_mass_is_not_added_to_density_in_a_mixture_of_normal_and_poisson():
     mixture = bm.Normal(0, 1) / 2 + bm.Poisson(1) / 2
     assert_exact(mixture.log_density(0), -1 - log(2))
     assert_exact(mixture.log_density(R(1, 3)), R(-1, 18) - log(2 * sqrt(2 * pi)))
+
+
+def test_sets_and_kinks_that_repeat_along_an_unbounded_line():
+    assert_exact(bm.Exponential(1)(lambda t: sp.sin(t) > 0), 1 / (1 + exp(-pi)))
+    assert_exact(bm.Exponential(1).integrate(lambda t: abs(sp.sin(t))), sp.coth(pi / 2) / 2)
+    assert_estimate(bm.Exponential(1)(lambda t: math.sin(t) > 0), 1 / (1 + exp(-pi)))
+    # The Fourier series of |sin t|, with E cos(2kT) = exp(−2k).
+    want = 2 / math.pi * (1 - 2 * sum(math.exp(-2 * k) / (4 * k * k - 1) for k in range(1, 30)))
+    assert_estimate(bm.Cauchy(0, 1).integrate(lambda t: abs(sp.sin(t))), want)
+
+
+def test_a_bounded_integrand_with_too_many_kinks_is_refused_and_not_called_infinite():
+    with pytest.raises(bm.UndecidedError):
+        bm.Cauchy(0, 1).integrate(lambda t: abs(sp.sin(t**2)))
+
+
+def test_fractional_absolute_moment_of_a_cauchy_law():
+    p = sp.Symbol("p", positive=True)
+    got = bm.Cauchy(0, 1).integrate(lambda t: abs(t) ** p)
+    assert_formula(got, sp.Piecewise((1 / sp.cos(pi * p / 2), p < 1), (oo, True)), [{p: R(1, 3)}, {p: 2}])
+
+
+def test_an_integrand_that_sees_many_coordinates_through_one_statistic():
+    assert_exact((bm.Exponential(1) ** 6).integrate(lambda *ts: 1 / sum(ts)), R(1, 5))
+    assert_exact((bm.Poisson(1) ** 12)(lambda *ks: sum(ks) <= 3), 373 * exp(-12))
+    assert_exact((bm.Uniform(0, 1) ** 8).integrate(lambda *us: sp.Max(*us) - sp.Min(*us)), R(7, 9))
+    assert_exact((bm.Geometric(HALF) ** 8)(lambda *ks: sp.Max(*ks) <= 3), R(7, 8) ** 8)
+    assert_exact((bm.Normal(0, 1) ** 2)(lambda u, v: u**2 + v**2 <= 1), 1 - exp(-HALF))
+    assert_estimate((bm.Normal(0, 1) ** 20).integrate(lambda *zs: sp.Max(*zs)), 1.8674750597983205)

@@ -115,3 +115,8 @@ def test_symbolic_moments_come_back_tidy():
     variance = bm.Var(bm.joint(k=bm.Binomial(3, p)).k)
     assert sp.expand(variance) == 3 * p - 3 * p**2
     assert sp.count_ops(variance) < 6
+
+
+def test_one_of_many_uniforms_given_their_maximum():
+    sample = coordinates(bm.Uniform(0, 1) ** 8)
+    assert_exact(bm.E(sample[0], given=bm.maximum(*sample), at=R(1, 2)), R(9, 32))

@@ -60,6 +60,7 @@ INTEGRALS = (
     substitution.odds,
     parts.by_parts,
     parts.cancelling_terms,
+    substitution.reflection,
 )
 ELEMENTARY_SERIES = (telescoping.geometric, hypergeometric.complete, telescoping.gamma_ratio)
 SPECIAL_SERIES = (telescoping.powers, hypergeometric.incomplete, hypergeometric.every_other_term)

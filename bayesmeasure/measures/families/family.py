@@ -19,6 +19,7 @@ from bayesmeasure.calculus.shape import Shape
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import Form, Law, Member
+from bayesmeasure.measures.functions import OutOfRange
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.recognition import FAMILIES
@@ -84,7 +85,7 @@ class Family(Measure):
                 self._exact(entry, name) for entry in (value.tolist() if hasattr(value, "tolist") else value)
             )
         if (number := exact(value, role)).has(sp.oo, -sp.oo) and number.is_infinite:
-            raise MeasureError(f"{role} must be finite, not {value}.")
+            raise OutOfRange(f"{role} must be finite, not {value}.")
         return fold(number)
 
     def _become(self, params: Params, requirements: list[Requirement], shown: Params, inexact: bool) -> None:
@@ -96,7 +97,8 @@ class Family(Measure):
             if truth is False:
                 value = shown[name]
                 written = text(formula(sp.Tuple(*value) if isinstance(value, tuple) else value, inexact))
-                raise MeasureError(f"{type(self).__name__}: {name} must {words}, but {name} = {written}.")
+                error = OutOfRange if constraint.expr == 0 else MeasureError
+                raise error(f"{type(self).__name__}: {name} must {words}, but {name} = {written}.")
             if truth is None:
                 conditions.append(constraint)
         self.__dict__["_raw"] = Member(Law(type(self), params), tuple(conditions), inexact)

@@ -14,8 +14,9 @@ from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.calculus.results import approximate
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.measures import points
+from bayesmeasure.measures import normal, points
 from bayesmeasure.measures.formulas import Chart
+from bayesmeasure.measures.images import reduced
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces.charted.algebras import Generated
@@ -119,16 +120,11 @@ class Charted(ChartedIntegrals):
         if self.are_independent(a + self.relevant(c, *a), b):
             return Verdict("proved", "They depend on different factors of a product measure.")
         c = self.relevant(c, *a, *b)
-        try:
-            first = self.chart.law(c + a)
-            second = (
-                Kernel(partial(_ignoring, self.chart.conditional_law(b, c), len(c)))
-                if c
-                else self.chart.law(b)
-            )
-            verdict = self.chart.law(c + a + b).equals(first * second)
-        except (UndecidedError, LimitError) as error:
-            verdict = Verdict("undecided", str(error))
+        if not c and normal.are_orthogonal(*reduced(self.measure._form, self.coordinates, a + b), a, b):
+            return Verdict("proved", "They depend on orthogonal projections of a standard normal vector.")
+        # The change of variables is made one value at a time, and may succeed in one order only.
+        if (verdict := self._factorises(a, b, c)).status == "undecided":
+            verdict = self._factorises(b, a, c)
         witness = None
         if verdict.status in ("refuted", "undecided") and (
             witness := self._dependent_events(a, b, Generated(c))
@@ -140,6 +136,19 @@ class Charted(ChartedIntegrals):
             "Their joint law is not the product of their laws.",
             witness,
         )
+
+    def _factorises(self, a: Formulas, b: Formulas, c: Formulas) -> Verdict:
+        """Whether the law of b given (c, a) is its law given c."""
+        try:
+            first = self.chart.law(c + a)
+            second = (
+                Kernel(partial(_ignoring, self.chart.conditional_law(b, c), len(c)))
+                if c
+                else self.chart.law(b)
+            )
+            return self.chart.law(c + a + b).equals(first * second)
+        except (UndecidedError, LimitError) as error:
+            return Verdict("undecided", str(error))
 
     def _levels_met(self, values: Formulas) -> list[Formulas]:
         """The values at a few outcomes."""
