@@ -19,6 +19,7 @@ from bayesmeasure.calculus.constraints import (
     Conjunction,
     Constraint,
     as_condition,
+    between,
     nonnegative,
     positive,
     zero,
@@ -45,7 +46,10 @@ def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
             live += [Case(value, rest)] * (rest is not None)  # type: ignore[arg-type]
     infinite = [case for case in live if case.value in _INFINITE]
     if any(not case.where for case in infinite):
-        live = infinite
+        side = sp.Add(*(case.value for case in infinite if not case.where))
+        live = infinite + [
+            Case(sp.nan, c.where) for c in live if _opposes(c.value, side, facts.given(*c.where))
+        ]
     split = next((case.where[0] for case in (*infinite, *live) if case.where), None)
     if split is None:
         return [Case(sp.Add(*(case.value for case in live)))]
@@ -56,6 +60,25 @@ def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
 
 
 @allowance()
+def _opposes(value: sp.Expr, infinity: sp.Expr, facts: Facts) -> bool:
+    """Whether an integral without a closed form diverges the other way, so that the sum is ∞ − ∞."""
+    integrals = [leaf for leaf in _leaves(value) if isinstance(leaf, Pending)]
+    if not integrals or infinity is sp.nan:
+        return False
+    integrand = value.xreplace({p: p.weight * p.factor for p in integrals})
+    inside = (c for p in integrals for x, low, high in p.cell for c in between(low, x, high))
+    signs = facts.given(*inside).signs(integrand)
+    if -sp.sign(infinity) not in signs or (
+        infinity is sp.oo
+        and all(p.factor == 1 for p in integrals)
+        and -1 not in facts.signs(value.xreplace(dict.fromkeys(integrals, sp.S.One)))
+    ):
+        return False
+    if value.free_symbols:
+        raise UndecidedError("One part of this integral diverges, and another may do so with the other sign.")
+    return bool(approximate(value).centre == -float(infinity))
+
+
 def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
     """The sum of the cases as one tidy expression, a `Piecewise` if the parameters decide which apply."""
     groups: dict[sp.Expr, list[Conjunction]] = {}

@@ -38,6 +38,13 @@ def test_chance_that_one_share_of_a_dirichlet_law_is_the_smaller():
     assert float(bm.Dirichlet([R(3, 2), 1, HALF])(lambda x, y, _: x < y)) == near(0.5**1.5)
 
 
+def test_tails_that_diverge_with_opposite_signs_have_no_integral():
+    with pytest.raises(bm.NotIntegrableError):
+        bm.Lebesgue().integrate(lambda x: sp.atan(-2 - x) / (1 + abs(x)))
+    with pytest.raises(bm.UndecidedError, match="other sign"):
+        bm.Lebesgue().integrate(lambda x: sp.atan(-2 - x) / (a + abs(x)))
+
+
 def test_mode_of_a_logarithmic_density_is_its_pole():
     assert bm.Lebesgue(Interval(0, 1)).weight(lambda x: -log(x)).mode() == 0
 
