@@ -85,7 +85,7 @@ def ascend(f: Density, starts: np.ndarray, axes: np.ndarray | None = None, step:
             done[far] |= ~better & settled[far]
         for i, top in zip(active[done], height[done], strict=True):
             if all(np.linalg.norm(mode.standardised(y[i])) > 1 for mode in modes):
-                triangle = np.linalg.qr(A[i].T, mode="r").T
+                triangle = np.linalg.qr(A[i].T).R.T
                 if np.all(np.abs(np.diag(triangle)) > 1e-250):
                     modes.append(Mode(y[i], triangle * np.sign(np.diag(triangle)), top))
         alive = ~done & np.isfinite(height) & (np.abs(A[active]).max(axis=(1, 2)) < 1e30)
