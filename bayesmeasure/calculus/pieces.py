@@ -164,7 +164,9 @@ def _by_periods(piece: Piece, facts: Facts) -> list[Piece] | None:
     for wave in nodes_in((c.expr for c in piece.where), _WAVES, set(piece.variables)):
         x, *others = wave.free_symbols
         line = linear(wave.args[0], x) if isinstance(x, Continuous) and not others else None
-        if line is None or not any(end.is_infinite for end in known_range(x, facts_of(piece.where))):
+        open_ends = sum(bool(end.is_infinite) for end in known_range(x, facts_of(piece.where)))
+        # SymPy can evaluate an integral over the line that is left in the result, but no sum over ℤ.
+        if line is None or not open_ends or (open_ends == 2 and piece.parameters):
             continue
         ratios = {
             node: ratio

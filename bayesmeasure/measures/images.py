@@ -171,7 +171,8 @@ def law(form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> F
 
 def closed_law(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
     """The law of one formula in many coordinates, if there is a short way to it."""
-    found = normal.chi_squared(form, symbols, expr) or _folded(form, symbols, expr)
+    routes = (normal.chi_squared, _folded, _of_two_statistics)
+    found = next(filter(None, (route(form, symbols, expr) for route in routes)), None)
     return None if found is None else found.marked(form.conditions, form.inexact)
 
 
@@ -214,12 +215,40 @@ def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | N
     return None if None in laws else law(laws[0], [u], [expr.func(u, *constants)])
 
 
+def _statistics(expr: sp.Basic, own: set[sp.Symbol]) -> set[sp.Expr]:
+    """The outermost coordinates, sums, maxima and minima below the top of a formula."""
+    found: set[sp.Expr] = set()
+    for arg in expr.args:
+        if not own.isdisjoint(arg.free_symbols):
+            found |= {arg} if isinstance(arg, sp.Symbol | sp.Add | sp.Max | sp.Min) else _statistics(arg, own)
+    return found
+
+
+def _of_two_statistics(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
+    """The law of g(S, T), such as Student's ratio, for independent S and T whose laws are of families."""
+    own = set(symbols)
+    if not isinstance(form, Product | Power) or not form.normalised or len(own) < _FEW_TERMS:
+        return None
+    factors = (form.expanded if isinstance(form, Power) else form).factors
+    if len(factors) != len(own) or len(pair := list(sp.ordered(_statistics(expr, own)))) != 2:
+        return None
+    shared = own & pair[0].free_symbols & pair[1].free_symbols
+    if shared and not normal.are_orthogonal(form, symbols, pair[:1], pair[1:]):
+        return None
+    laws = [recognised(law(form, symbols, [statistic])) for statistic in pair]
+    if not all(part.law for part in laws):
+        return None
+    values = {statistic: sp.Dummy(real=True) for statistic in pair}
+    return law(multiplied(laws), list(values.values()), [expr.xreplace(values)])
+
+
 def _extreme(form: Form, n: int, kind: type) -> Form | None:
     """The maximum of n copies has the distribution function Fⁿ, and the minimum the tail (1 − F)ⁿ."""
     if len(form.pieces) != 1 or (piece := form.pieces[0]).point != piece.variables:
         return None
     (x,), other = piece.variables, piece.renamed()
-    gap, facts = (x - other.point[0]) * (1 if kind is sp.Max else -1), form.facts.given(*piece.where)
+    inside = (positive(c.expr) if c.relation == ">=" and c.expr.has(Continuous) else c for c in piece.where)
+    gap, facts = (x - other.point[0]) * (1 if kind is sp.Max else -1), form.facts.given(*inside)
     up_to, before = (
         total(integrate(other.within(bound(gap)), sp.S.One, facts, patient=False), facts)
         for bound in (nonnegative, positive)

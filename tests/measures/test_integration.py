@@ -185,3 +185,9 @@ def test_an_integrand_that_sees_many_coordinates_through_one_statistic():
     assert_exact((bm.Geometric(HALF) ** 8)(lambda *ks: sp.Max(*ks) <= 3), R(7, 8) ** 8)
     assert_exact((bm.Normal(0, 1) ** 2)(lambda u, v: u**2 + v**2 <= 1), 1 - exp(-HALF))
     assert_estimate((bm.Normal(0, 1) ** 20).integrate(lambda *zs: sp.Max(*zs)), 1.8674750597983205)
+
+
+def test_a_periodic_kink_under_a_symbolic_mean_stays_an_integral_over_the_line():
+    got = bm.Normal(sp.Symbol("m", real=True), 1).integrate(lambda t: abs(sp.sin(t)))
+    assert got.has(sp.Integral)
+    assert not got.has(sp.Sum)

@@ -28,3 +28,12 @@ def test_sum_and_difference_are_dependent_when_the_variances_differ():
     X, Y = coordinates(bm.Normal(0, 1) * bm.Normal(0, 2))
     assert bm.independent(X + Y, X - Y).status == "refuted"
     assert bm.independent(X + Y, 4 * X - Y).status == "proved"
+
+
+def test_students_and_fishers_ratios():
+    sample = coordinates(bm.Normal(0, 1) ** 4)
+    mean = sum(sample) / 4
+    variance = sum((X - mean) ** 2 for X in sample) / 3
+    assert (2 * mean / variance.map(sp.sqrt)).law() == bm.StudentT(3)
+    ratio = (sample[0] ** 2 + sample[1] ** 2) / (sample[2] ** 2 + sample[3] ** 2)
+    assert_exact(ratio.law().cdf(3), sp.Rational(3, 4))
