@@ -12,6 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from bayesmeasure.calculus.allowance import allowance
+from bayesmeasure.calculus.branches import BRANCHING, branches, nodes_in
 from bayesmeasure.calculus.constraints import positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
@@ -103,6 +104,14 @@ def _agree(piece: Piece, facts: Facts, inexact: bool) -> Finding:
         not (a - b).has(Label, sp.nan, sp.oo, -sp.oo) and is_zero(a - b, facts.given(*piece.where))
     ):
         return Finding("proved")
+    if nodes_in(
+        [a, b], BRANCHING, piece.parameters
+    ):  # a case of the parameters may be too thin for probes to hit
+        cases = branches(sp.Tuple(a, b), piece.parameters, facts.given(*piece.where))
+        return weakest(
+            _agree(piece.within(*where)._replace(point=(*point, *sides)), facts, inexact)
+            for sides, where in cases
+        )
     for x in piece.variables:
         if (values := few_values(piece, x, facts, _MOST_LISTED)) is not None:
             return weakest(_agree(part, facts, inexact) for part in listed(piece, x, values, facts))

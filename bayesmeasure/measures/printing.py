@@ -92,6 +92,12 @@ class Notation:
         if value.is_Float:  # rounded already, by whoever asks
             return value
         numerical = value.has(Numerical)
+        if (
+            isinstance(value, sp.Mul)
+            and value.free_symbols
+            and _is_long(coefficient := value.as_coeff_Mul()[0])
+        ):
+            value = sp.Float(coefficient, _COMPUTED_DIGITS) * (value / coefficient)
         if isinstance(value, sp.Expr) and not (value.free_symbols or value.is_infinite):
             computed = numerical or sp.count_ops(value) > 40 or _is_long(value)
             if computed or (self.inexact and not value.is_Integer):

@@ -44,3 +44,10 @@ def test_three_coins_integrate_against_the_prior_to_the_joint_probability():
     model = bm.Model(bm.Uniform(0, 1), lambda theta: bm.Binomial(3, theta))
     assert_close(model.joint(sp.ProductSet(sp.Interval(0, HALF), sp.FiniteSet(2, 3))), R(3, 32))
     assert_exact(model.marginal({2, 3}), HALF)
+
+
+def test_kernels_that_differ_at_one_point_are_equal_only_almost_everywhere():
+    K = bm.Kernel(lambda t: bm.Normal(t, 1))
+    L = bm.Kernel(lambda t: bm.Normal(t, 1 + bm.indicator(sp.Eq(t, 0))))
+    assert K.equals(L).status == "refuted"
+    assert K.equals(L, ae=bm.Normal(0, 1)).status == "proved"
