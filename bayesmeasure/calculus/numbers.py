@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Held, Pending, Positive, Variable, renamed
+from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Held, Largest, Pending, Positive, Variable, renamed
 from bayesmeasure.errors import MeasureError
 
 #: Factorials and powers of numbers are written out up to this size while work is under way.
@@ -258,6 +258,10 @@ def build(function: Any, *args: Any) -> Any:
         return sp.exp(args[0], evaluate=False)
     if function is sp.betainc and (value := _polynomial_beta(*map(sp.S, args))) is not None:
         return value
+    if function in (sp.Sum, sp.Product, Largest) and len(args) == 2:
+        (i, first, last), whole = args[1], {sp.Sum: sp.Add, sp.Product: sp.Mul, Largest: sp.Max}[function]
+        if first.is_Integer and last.is_Integer and first <= last + 1 < first + WRITTEN_OUT:
+            return whole(*(substitute(args[0], {i: sp.Integer(k)}) for k in range(first, last + 1)))
     if function is Positive:
         return args[0] if args[0].is_Atom and args[0].is_positive else Positive(args[0])
     if function in _FACTORIALS:

@@ -276,6 +276,10 @@ class Measure(Summaries):
                 raise MeasureError(
                     f"{old} was declared {min(declared, key=len)}, and {formula(new, True)} is not."
                 )
+        data = {old: new for old, new in values.items() if isinstance(old, sp.Indexed)}
+        if 0 < len(data) < len(values):  # y[0] appears only once the sums have a length
+            others = {old: new for old, new in pairs if old not in data}
+            return self.subs(others).subs({old: new for old, new in pairs if old in data})
         for before, after in zip(form.conditions, defined(form.conditions, values), strict=True):
             if decide(after) is False or facts_of().holds(after) is False:
                 raise MeasureError(f"These values break the condition {formula(before.condition(), True)}.")

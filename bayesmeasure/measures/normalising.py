@@ -8,6 +8,7 @@ from bayesmeasure.calculus.constraints import (
     Case,
     Conjunction,
     one_of,
+    positive,
 )
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.integral import by_values, integrate
@@ -76,7 +77,12 @@ def _normalised_pieces(form: Form, hint: Any) -> Form:
         constant, varying = constant_apart(
             pieces[0].weight, pieces[0].variables, facts.given(*pieces[0].where)
         )
-        if not constant.has(sp.oo, sp.Piecewise):
+        # The indicator that symbolic data are possible cancels too, once it is taken for granted.
+        possible = [
+            f for f in sp.Mul.make_args(constant) if isinstance(f, sp.Product) and f.has(sp.Piecewise)
+        ]
+        conditions += tuple(map(positive, possible))
+        if not constant.xreplace(dict.fromkeys(possible, sp.S.One)).has(sp.oo, sp.Piecewise):
             pieces = [pieces[0]._replace(weight=varying)]
             if (found := shaped(pieces[0], facts, hint)) is not None:
                 return found.marked(conditions, form.inexact)

@@ -284,3 +284,17 @@ def test_a_change_point_may_set_the_lengths_of_two_powers():
 
 def test_soft_thresholding_is_the_exact_mode_under_a_laplace_prior():
     assert_exact(bm.Model(bm.Laplace(0, 1), lambda t: bm.Normal(t, 1)).posterior(3).mode(), 2)
+
+
+def test_a_sample_size_and_its_data_can_be_substituted_together():
+    posterior = bm.Model(bm.Pareto(a, c), lambda t: bm.Uniform(0, t) ** n).posterior(y)
+    assert posterior.subs({n: 2, a: 2, c: 1, y[0]: 5, y[1]: 3}) == bm.Pareto(4, 5)
+    posterior = bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, 1) ** n).posterior(y)
+    assert posterior.subs(n, 2).subs({y[0]: 1, y[1]: 5}) == bm.Normal(2, var=R(1, 3))
+
+
+def test_impossible_data_cannot_be_substituted_into_a_symbolic_sample():
+    posterior = bm.Model(bm.Gamma(2, rate=1), lambda t: bm.Poisson(t) ** n).posterior(y)
+    assert posterior.subs({n: 2, y[0]: 5, y[1]: 7}) == bm.Gamma(14, rate=3)
+    with pytest.raises(bm.MeasureError):
+        posterior.subs({n: 2, y[0]: -5, y[1]: 7})
