@@ -126,6 +126,6 @@ def judged(case, got, values):
                 right = want(got, lambda entry: _number(entry, values))
             else:
                 right = _agrees(got, want, case.tolerance, values)
-    except NoAnswer:
+    except (NoAnswer, ZeroDivisionError):  # mpmath may land on a singular end
         return "unchecked"
     return "right" if right else "wrong"

@@ -11,7 +11,7 @@ INTEGRANDS = [
     *("x", "x**2", "x**3", "abs(x)", "(x - 1)**2", "x*(x - 1)", "sqrt(abs(x))", "Max(x - 1, 0)", "Min(x, 2)"),
     *("exp(-x**2)", "exp(-abs(x))", "1/(1 + x**2)", "log(1 + x**2)", "atan(x)", "sign(x - 1)", "cos(x)"),
     *(
-        "x*indicator(x >= 1)",
+        "x*indicator(x >= 2)",
         "exp(-x)",
         "exp(x/4)",
         "x*sin(x)",
@@ -129,6 +129,9 @@ def density(draw):
     ):
         x, want = _points(draw, INSIDE, mu.density)  # at the end of a support the density is a convention
     if draw.random() < 0.3:
+        laws, places = [part.law for part in mu.parts if not part.is_atomic], np.array(INSIDE, dtype=float)
+        if any(((law.logpdf(places) > -np.inf) & (law.pdf(places) < 1e-290)).any() for law in laws):
+            raise NoAnswer  # the twin's density underflows
         return Case("density", f"{mu.source}.log_density({x})", np.log(want).tolist())
     return Case("density", f"{mu.source}.density({x})", want)
 

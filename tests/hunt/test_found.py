@@ -211,6 +211,12 @@ def test_high_moment_of_a_geometric_series_with_an_irrational_ratio():
     assert float(model.log_evidence([4, 4, 2, 1, 5])) == near(-12.751745385742923)
 
 
+def test_posterior_of_a_poisson_rate_on_five_integers_after_thirty_counts():
+    model, rates = bm.Model(bm.DiscreteUniform(0, 4), lambda t: bm.Poisson(t) ** 30), np.arange(5)
+    weights = stats.poisson(rates).pmf(2) ** 30
+    assert float(model.posterior([2] * 30).mean()) == near(rates @ weights / weights.sum())
+
+
 # Base measures
 
 

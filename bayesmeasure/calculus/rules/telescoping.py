@@ -16,6 +16,8 @@ from bayesmeasure.calculus.rules.summand import Series
 from bayesmeasure.calculus.tidy.products import highest_of_each_class, integer_gap
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
+#: Past this degree an antidifference costs more than adding up the terms.
+_HIGHEST_DEGREE = 24
 
 
 def leading(series: Series) -> tuple[int, int]:
@@ -61,6 +63,8 @@ def geometric(series: Series) -> sp.Expr | None:
     z = series.ratio
     if series.high is sp.oo and not is_within_radius(z, series):
         return diverging(series)
+    if max(series.polynomial, default=0) > _HIGHEST_DEGREE:
+        return None
     if series.high is not sp.oo and holds(zero(z - 1), series.facts):
         q = _antidifference(series.polynomial, _ONE)
         return series.geometric_at(series.low) * (value_at(q, series.high + 1) - value_at(q, series.low))
