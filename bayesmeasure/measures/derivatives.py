@@ -10,13 +10,13 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import Case, positive
+from bayesmeasure.calculus.constraints import Case, Constraint, positive
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Continuous, Counted
 from bayesmeasure.calculus.pieces import Piece, smoothed
-from bayesmeasure.calculus.results import present, total
-from bayesmeasure.errors import NotDominatedError, NotIntegrableError
+from bayesmeasure.calculus.results import is_finite, present, total
+from bayesmeasure.errors import NotDominatedError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures import comparison
 from bayesmeasure.measures.density import density
 from bayesmeasure.measures.forms import Form, Listed, Power, Product
@@ -148,6 +148,18 @@ def kl_divergence(mu: Measure, nu: Measure) -> Any:
     return present(_kl(a, b, comparison.same_space(a, b)), a.inexact or b.inexact)
 
 
+def _mass_where(piece: Piece, constraint: Constraint, facts: Facts) -> list[Case]:
+    """The mass where a constraint holds. Quadrature cannot show a set empty, but it can weigh the rest."""
+    try:
+        cases = integrate(piece.within(constraint), sp.S.One, facts)
+        for case in cases:
+            is_finite(case.value)
+    except UndecidedError:
+        rest = integrate(piece.within(constraint.negated()), sp.S.NegativeOne, facts)
+        return integrate(piece, sp.S.One, facts) + rest
+    return cases
+
+
 def total_variation(mu: Measure, nu: Measure) -> Any:
     """The supremum over sets A of \\|μ(A) − ν(A)\\|, for finite measures.
 
@@ -165,7 +177,7 @@ def total_variation(mu: Measure, nu: Measure) -> Any:
         Case(side * value, where)
         for side, form in ((1, a), (-1, b))
         for piece, f, g in _with_densities(form, a, b, facts)
-        for value, where in integrate(piece.within(positive(f - g)), sp.S.One, facts)
+        for value, where in _mass_where(piece, positive(f - g), facts)
     ]
     shortfall = b.mass - a.mass
     return present(total([*cases, Case(shortfall, (positive(shortfall),))], facts), a.inexact or b.inexact)

@@ -16,6 +16,7 @@ from bayesmeasure.calculus.nodes import Label, Pending, Singular
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.regions import boxed
 from bayesmeasure.calculus.results import approximate, total
+from bayesmeasure.errors import LimitError
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Power, Product
 from bayesmeasure.measures.normalising import normalised
 from bayesmeasure.measures.recognition import shaped
@@ -71,7 +72,12 @@ def _of_family(
 
     assert form.law is not None
     params = {name: value(param) for name, param in form.law.params.items()}
-    return np.reshape(form.law.family.draw(rng, n, **params), (n, form.dimension))
+    try:
+        return np.reshape(form.law.family.draw(rng, n, **params), (n, form.dimension))
+    except (ValueError, OverflowError) as error:  # the parameters are valid, so they are too large for NumPy
+        raise LimitError(
+            f"Draws from this {form.law.family.__name__} law do not fit 64-bit numbers: {error}."
+        ) from None
 
 
 def _mixed(masses: Sequence[sp.Expr], parts: Sequence[_Draw], n: int, rng: np.random.Generator) -> np.ndarray:

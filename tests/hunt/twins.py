@@ -25,7 +25,15 @@ _GRID = np.arange(-24, 41) / 4
 
 
 def quadrature(f, low, high):
-    """∫ f over the panels with these ends."""
+    """∫ f over the panels with these ends. A jump can slip between nodes, so two layouts must agree."""
+    cut = low + 0.37 * (high - low)
+    first, second = _adaptive(f, low, high), _adaptive(f, np.append(low, cut), np.append(cut, high))
+    if abs(first - second) > 1e-11 * (abs(first) + 0.01):
+        raise NoAnswer
+    return first
+
+
+def _adaptive(f, low, high):
     total, scale = 0.0, 0.0
     for _ in range(18):
         terms = f(low[:, None] + (high - low)[:, None] * _NODES) * _WEIGHTS * (high - low)[:, None]

@@ -32,3 +32,8 @@ def test_mode_depends_on_the_base_measure():
     flat_in_log_odds = bm.Lebesgue(sp.Interval.open(0, 1)).weight(lambda t: 1 / (t * (1 - t)))
     assert_exact(bm.Beta(3, 5).mode(), R(1, 3))
     assert_exact(bm.Beta(3, 5).mode(base=flat_in_log_odds), R(3, 8))
+
+
+def test_total_variation_where_one_density_is_never_the_larger_on_a_stretch():
+    got = bm.total_variation(bm.StudentT(3, 3, 1), bm.Beta(1, sp.Rational(1, 2)))
+    assert abs(got - 0.9591714585317973) <= got.error + 1e-12

@@ -57,3 +57,8 @@ def test_measures_of_mass_zero_or_infinity_cannot_be_normalised():
     for mu in (bm.Finite({1: 0, 2: 0}), bm.Lebesgue(), bm.Counting()):
         with pytest.raises(bm.NotIntegrableError):
             mu.normalize()
+
+
+def test_draws_too_large_for_machine_integers_are_refused():
+    with pytest.raises(bm.LimitError):
+        bm.Poisson(1e20).sample(1)
