@@ -52,10 +52,11 @@ def _adaptive(f, low, high):
 
 def _beyond(near, far, total):
     """What an end adds, from u·f(Q(u)) at two depths: nothing, or ±∞ if that product does not fall."""
+    # Divergence is asked first, since a total that diverges at the other end would dwarf this one.
+    if abs(far) >= max(0.999 * abs(near), 1e-13) and near * far > 0:
+        return np.sign(far) * np.inf
     if abs(far) <= 1e-13 * abs(total):
         return 0.0
-    if abs(far) >= 0.999 * abs(near) and near * far > 0:
-        return np.sign(far) * np.inf
     raise NoAnswer
 
 
