@@ -305,7 +305,7 @@ class _Run:
                 # Completing a square leaves large terms that cancel; quadrature must not meet them.
                 value = tidy(value, facts.given(*where))
             if value in _INFINITE:
-                weight, factor = _as_infinite(value, f_outside)
+                weight, factor = _as_infinite(value, outside, f_outside)
             elif f_inside == 1:
                 weight, factor = times(outside, value), f_outside
             else:
@@ -350,7 +350,9 @@ class _Run:
                 found = self._with_parameters(integral, weight * f * indicator, cell.axes[0], cell.where)
             for value, where in found:
                 scale, factor = (
-                    _as_infinite(value, f_outside) if value in _INFINITE else (outside, f_outside * value)
+                    _as_infinite(value, outside, f_outside)
+                    if value in _INFINITE
+                    else (outside, f_outside * value)
                 )
                 cases += self._constant(Piece((), cell.where + where, scale, (factor,)))
         return cases
@@ -373,8 +375,18 @@ class _Run:
         return infinite + [Case(integral, w) for w in without([()], divergent or (), facts)]
 
 
-def _as_infinite(value: sp.Expr, factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """value · factor as a weight of ∞ or NaN, and a factor that carries the sign."""
+def _as_infinite(value: sp.Expr, weight: sp.Expr, factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """value · weight · factor as a weight of ∞ or NaN, and a factor that carries the sign.
+
+    Since 0 · ∞ = 0, the factor also carries the zeros of the weight that are not null sets.
+    """
+    powers = (part.as_base_exp() for part in sp.Mul.make_args(weight))
+    zeros = [
+        b**2
+        for b, p in powers
+        if p.is_positive and not b.is_nonzero and b.is_polynomial() and not b.has(Continuous)
+    ]
+    factor = sp.Mul(factor, *zeros)
     return (value, factor) if value is sp.nan else (sp.oo, factor if value is sp.oo else -factor)
 
 

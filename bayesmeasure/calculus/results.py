@@ -7,13 +7,14 @@ no closed form gives an `Estimate`, or an unevaluated integral if symbols remain
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.allowance import allowance, check, paused
+from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance, paused
 from bayesmeasure.calculus.constraints import (
     Case,
     Conjunction,
@@ -82,9 +83,13 @@ def _opposes(value: sp.Expr, infinity: sp.Expr, facts: Facts) -> bool:
 def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
     """The sum of the cases as one tidy expression, a `Piecewise` if the parameters decide which apply."""
     groups: dict[sp.Expr, list[Conjunction]] = {}
-    for value, where in partition(cases, facts):
-        check()
-        groups.setdefault(tidy(value, facts.given(*where)), []).append(shortened(where, facts))
+    parts = partition(cases, facts)
+    values, conditions = [part.value for part in parts], [shortened(part.where, facts) for part in parts]
+    with suppress(Exhausted), allowance(FOR_CLOSED_FORM / 2):  # what there is no time to tidy is still right
+        for i, (value, where) in enumerate(parts):
+            values[i] = tidy(value, facts.given(*where))
+    for value, where in zip(values, conditions, strict=True):
+        groups.setdefault(value, []).append(where)
     # The last branch needs no condition, so it goes to the plainest value.
     *branches, (last, _) = sorted(groups.items(), key=lambda group: (group[0] == 0, group[0] in _INFINITE))
     return (

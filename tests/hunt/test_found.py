@@ -239,3 +239,16 @@ def test_likelihood_on_an_array_is_refused_outside_the_parameter_range():
     likelihood = bm.Model(bm.Uniform(0, 1), lambda t: bm.Binomial(3, t)).likelihood(1)
     with pytest.raises(bm.MeasureError, match="must lie in"):
         likelihood(np.linspace(-1, 2, 9))
+
+
+def test_a_likelihood_that_vanishes_outweighs_a_prior_moment_that_diverges():
+    model = bm.Model(bm.Pareto(sp.Rational(3, 2), 2), lambda t: bm.Gamma(3, rate=t))
+    x = sp.Symbol("x", real=True)
+    assert model.evidence(x).subs(x, 0) == 0
+    assert 0 in model.C0
+    assert 0 not in model.Cinf
+
+
+def test_a_far_tail_of_a_polylogarithm_is_summed_and_not_subtracted():
+    model = bm.Model(bm.Geometric(sp.Rational(1, 4)), lambda t: bm.DiscreteUniform(0, t) ** 300)
+    assert float(model.posterior([0, 1, 2, 3] * 75).mean()) == near(3, 1e-12)

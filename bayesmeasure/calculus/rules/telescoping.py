@@ -170,6 +170,8 @@ def _polylogarithms(terms: list[tuple[sp.Expr, sp.Expr, sp.Expr]], series: Serie
         if start is None or start > 64 or not holds(nonnegative(s - 1), series.facts):
             return None
         complete = -sp.log(factored(1 - z)) if s == 1 else sp.polylog(s, z, evaluate=z.is_number)
+        if start > 1 and s.is_number and s > 12:
+            return None  # the tail is then too small a difference of the whole and its head
         head = sp.Add(*(z**j * power(j, -s) for j in range(1, start)))
         parts.append(c * series.geometric_at(-offset) * (complete - head))
     return sp.Add(*parts)

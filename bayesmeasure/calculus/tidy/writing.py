@@ -8,6 +8,7 @@ from itertools import islice
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, substitute
@@ -69,6 +70,7 @@ def _unwrapped(expr: sp.Basic) -> sp.Basic:
 def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
     if not expr.args or isinstance(expr, _SEALED) or not isinstance(expr, sp.Expr):
         return expr
+    check()
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((_best(value, facts), condition) for value, condition in expr.args))
     if as_fraction(expr) is not None or has_infinity(expr):
