@@ -46,7 +46,7 @@ def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = Tr
         with allowance(FOR_CLOSED_FORM):
             cases = run.iterated(piece)
             return _absolutely(piece, cases, run) if run.cancelled else cases
-    except Exhausted:
+    except (Exhausted, Unsolved):
         return _Run(facts, patient=False).numerically(piece)
 
 

@@ -16,6 +16,7 @@ from bayesmeasure.calculus.facts import ALLOWED, NEGATIVE, NONZERO, POSITIVE, Fa
 from bayesmeasure.calculus.nodes import ARGUMENT, Held, Inverse, Numerical
 from bayesmeasure.calculus.numbers import fold, power, substitute
 from bayesmeasure.calculus.shape import linear, polynomial, terms_in
+from bayesmeasure.errors import UndecidedError
 
 Union = list[Conjunction]
 _Step = Callable[[Facts], Union]
@@ -40,8 +41,11 @@ _MONOTONE = {
 _CONTINUOUS = (*_MONOTONE, sp.sin, sp.cos, sp.cosh, sp.acosh, sp.lowergamma, sp.uppergamma)
 
 
-class Unsolved(Exception):
+class Unsolved(UndecidedError):
     """No method here isolates the variable."""
+
+    def __str__(self) -> str:
+        return "The inequalities that describe this region could not be solved."
 
 
 def solve(constraints: Iterable[Constraint], x: sp.Symbol, facts: Facts) -> Union:

@@ -252,3 +252,9 @@ def test_a_likelihood_that_vanishes_outweighs_a_prior_moment_that_diverges():
 def test_a_far_tail_of_a_polylogarithm_is_summed_and_not_subtracted():
     model = bm.Model(bm.Geometric(sp.Rational(1, 4)), lambda t: bm.DiscreteUniform(0, t) ** 300)
     assert float(model.posterior([0, 1, 2, 3] * 75).mean()) == near(3, 1e-12)
+
+
+def test_rounding_by_a_symbolic_divisor_stays_a_finite_sum():
+    n, d = sp.symbols("n d", integer=True, positive=True)
+    mean = bm.Binomial(n, sp.Rational(1, 4)).integrate(lambda k: sp.floor(k / d))
+    assert mean.subs({n: 2, d: 1}).doit() == sp.Rational(1, 2)

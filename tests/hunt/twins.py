@@ -100,7 +100,9 @@ class Part:
         """Q(u), and for negative u Q(1 − |u|), so that both tails keep their digits."""
         x = np.empty_like(u)
         x[u > 0], x[u < 0] = self.law.ppf(u[u > 0]), self.law.isf(-u[u < 0])
-        return x
+        # A quantile that rounds to an end would put mass on that single point.
+        low, high = self.law.support()
+        return np.where(x == high, np.nextafter(high, low), x) if np.isfinite(high) else x
 
     def at(self, x):
         """The mass or the density at x."""
