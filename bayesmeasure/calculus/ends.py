@@ -22,6 +22,8 @@ def known_range(x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
 
 def limit(expr: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int) -> sp.Expr:
     """The limit at `end`, from above if `side` is 1 and from below if it is −1, or NaN."""
+    if end.is_infinite and any(node.base.has(Held) and node.exp.has(x) for node in expr.atoms(sp.Pow)):
+        return sp.nan  # SymPy leaves 0.4**-∞ standing, and would take 0 times that for 0
     value = substitute(expr, {x: end})
     if not value.has(sp.nan, sp.zoo, sp.AccumBounds) and (value.is_Number or not value.has(sp.oo, -sp.oo)):
         return value

@@ -16,6 +16,7 @@ import sympy as sp
 from sympy.polys.polyerrors import HeuristicGCDFailed
 from sympy.polys.rings import PolyElement, PolyRing
 
+from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.calculus.numbers import fold, power
 
@@ -75,6 +76,7 @@ class Field:
         if expr.is_Rational:
             return Ratio(Fraction(expr.p, expr.q), {})
         if expr not in self._known:
+            check()
             if expr.is_Add:
                 self._known[expr] = self._sum([self.ratio(term) for term in expr.args])
             else:

@@ -135,6 +135,8 @@ def _flat_widths(weight: sp.Expr, axes: Sequence[Axis], place: Sequence[float], 
     the mode's error.
     """
     log_weight = numeric.log_function(weight, tuple(axis.variable for axis in axes))
+    if height == math.inf:  # a pole is located to the last bit
+        return [0.0] * len(axes)
     widths = []
     for i, axis in enumerate(axes):
         steps = 10.0 ** np.arange(-16, 9) * (

@@ -143,9 +143,10 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
         )
 
     def sees_the_point(frame: FrameType) -> bool:
-        """False for a helper that is given only plain values, such as one that looks up a constant."""
-        plain = (int, float, str, type(None))
-        return not all(isinstance(value, plain) for value in frame.f_locals.values())
+        """False for code that has nothing to do with it, such as a callback of the garbage collector."""
+        held = [*frame.f_locals.values()]
+        held += [entry for value in held if isinstance(value, tuple | list) for entry in value[:50]]
+        return frame.f_code.co_name.startswith("<") or any(map(varies, held))
 
     def watch(frame: FrameType, event: str, _: object) -> None:
         nonlocal misled

@@ -258,3 +258,11 @@ def test_rounding_by_a_symbolic_divisor_stays_a_finite_sum():
     n, d = sp.symbols("n d", integer=True, positive=True)
     mean = bm.Binomial(n, sp.Rational(1, 4)).integrate(lambda k: sp.floor(k / d))
     assert mean.subs({n: 2, d: 1}).doit() == sp.Rational(1, 2)
+
+
+def test_two_geometric_tails_with_float_ratios_cross():
+    assert float(bm.total_variation(bm.NegativeBinomial(1.0, 0.5), bm.Geometric(0.6))) == near(0.50565, 1e-12)
+
+
+def test_the_mode_of_a_mixture_is_at_its_pole():
+    assert (bm.Beta(1.0, 0.5) / 3 + 2 * bm.Cauchy(0.0, 1.0) / 3).mode() == 1

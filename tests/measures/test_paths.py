@@ -1,5 +1,6 @@
 """Functions that branch in Python, and functions that are undefined somewhere."""
 
+import gc
 import math
 
 import pytest
@@ -65,3 +66,18 @@ def test_a_truth_test_is_noticed_inside_a_closure_or_a_helper():
     assert_close(bm.Poisson(2).integrate(through_a_closure), odd)
     assert_close(bm.Poisson(2).integrate(lambda k: pick(k % 2, 1, 0)), odd)
     assert_exact(bm.Poisson(2).integrate(lambda k: pick(True, k, 0)), 2)
+
+
+def test_a_garbage_collection_during_tracing_does_not_make_a_function_opaque():
+    def callback(phase, info):
+        return 1 if info.get("generation") else 0
+
+    def square(x):
+        gc.collect(0)
+        return x**2
+
+    gc.callbacks.append(callback)
+    try:
+        assert_exact(bm.Normal(0, 1).integrate(square), 1)
+    finally:
+        gc.callbacks.remove(callback)
