@@ -14,10 +14,10 @@ from bayesmeasure.bayes.evidence import NullSets, evidence_cases, joint_pieces, 
 from bayesmeasure.bayes.grid import Grid
 from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel
 from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import Case, Conjunction, positive
+from bayesmeasure.calculus.constraints import Case, Conjunction
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Continuous, Label, Numerical, Opaque
-from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
+from bayesmeasure.calculus.pieces import Piece, interior
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import MeasureError, NullSetError
 from bayesmeasure.measures import binding, normalising, operations
@@ -337,8 +337,7 @@ class Model(Typeset):
         pieces = []
         for source, form in self._bound.branches:
             # A continuous parameter is almost never at an end of its range, so ends need no cases.
-            ends = (c for c in source.where if c.relation == ">=" and _moves_continuously(c.expr))
-            form, chances = form.marked(tuple(positive(c.expr) for c in ends)), []
+            form, chances = form.marked(interior(source.where)), []
             for part, side in sides_of(form, region.members) or [(form, region)]:
                 inside = operations.restricted(
                     part.marked(form.conditions), side if side is region else Region(side)
@@ -406,11 +405,6 @@ class _Posterior:
             if self.on_null is None:
                 raise
             return self.on_null
-
-
-def _moves_continuously(expr: sp.Expr) -> bool:
-    """Whether it has a constant slope other than 0 in a continuous variable, so that its zeros are null."""
-    return any((slope := expr.diff(x)).is_Rational and slope != 0 for x in expr.atoms(Continuous))
 
 
 def _as_prior(prior: Any) -> Measure:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Variable
-from bayesmeasure.calculus.numbers import build
+from bayesmeasure.calculus.numbers import exp
 
 
 def factors_of(expr: sp.Expr) -> list[sp.Expr]:
@@ -18,7 +18,7 @@ def factors_of(expr: sp.Expr) -> list[sp.Expr]:
                 if any(a.is_Add for a in factor.exp.args)
                 else factor.exp
             )
-            factors += (build(sp.exp, term) for term in sp.Add.make_args(exponent))
+            factors += (exp(term) for term in sp.Add.make_args(exponent))
         else:
             factors.append(factor)
     return factors

@@ -122,7 +122,7 @@ def integer(expr: Any) -> Constraint:
 def between(low: Any, x: sp.Expr, high: Any, *, strict: bool = False) -> Conjunction:
     """low ≤ x ≤ high, or low < x < high, with nothing said at an infinite end."""
     relation: Relation = ">" if strict else ">="
-    lower = () if low is -sp.oo else (Constraint(x - low, relation),)
+    lower = () if low is -sp.oo else (Constraint(x if low == 0 else x - low, relation),)
     return lower if high is sp.oo else (*lower, Constraint(high - x, relation))
 
 

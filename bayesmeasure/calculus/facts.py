@@ -6,7 +6,7 @@ elimination, with each nonlinear monomial as an unknown of its own).
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 
@@ -15,8 +15,8 @@ import sympy as sp
 from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, in_cantor_set
-from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Positive
-from bayesmeasure.calculus.numbers import as_fraction, rational_factor
+from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Pending, Positive
+from bayesmeasure.calculus.numbers import as_fraction, is_plainly_positive, is_whole, rational_factor
 from bayesmeasure.calculus.ratios import completed_squares, factored
 from bayesmeasure.errors import UndecidedError
 
@@ -30,8 +30,20 @@ Linear = dict[sp.Expr, Fraction]  # monomial → coefficient, with the constant 
 _Row = tuple[Linear, bool]  # a linear form, and whether it is > 0 rather than ≥ 0
 _ONE = sp.S.One
 _MOST_ROWS = 200
+_SIGN_NAMES = {-1: "extended_negative", 0: "zero", 1: "extended_positive"}
 _ODD_INCREASING = (sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh, sp.asin, sp.atanh, sp.sign, sp.erfinv)
 _RANGES = {sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2), sp.sin: (-1, 1), sp.cos: (-1, 1)}
+#: A function is positive where these expressions in its arguments are.
+_POSITIVE_WHERE: dict[type, Callable[..., list[sp.Expr]]] = {
+    sp.gamma: lambda z: [z],
+    sp.factorial: lambda n: [n + 1],
+    sp.beta: lambda *args: list(args),
+    sp.lowergamma: lambda s, x: [s, x],
+    sp.uppergamma: lambda s, x: [x],
+    sp.besselk: lambda s, x: [x],
+    sp.zeta: lambda s, a=_ONE: [s - 1, a],
+    sp.binomial: lambda n, k: [n + 1, k + 1, n - k + 1],
+}
 
 
 @lru_cache(maxsize=16384)
@@ -171,9 +183,7 @@ class Facts:
             return all(map(self._whole, monomial.args))
         if monomial.is_Pow and monomial.exp.is_Integer and monomial.exp > 0:
             return self._whole(monomial.base)
-        return (not monomial.is_Pow and not isinstance(monomial, sp.exp) and bool(monomial.is_integer)) or {
-            monomial: 1
-        } in self._integers
+        return (not monomial.is_Pow and is_whole(monomial)) or {monomial: 1} in self._integers
 
     def _row(self, form: Linear, strict: bool) -> _Row:
         """An inequality, tightened if it is among integers: 2k > 1 is k ≥ 1."""
@@ -208,9 +218,14 @@ class Facts:
         return signs
 
     def _by_structure(self, expr: sp.Expr) -> Signs:
+        if expr.is_Symbol:
+            given = dict(expr._assumptions0)
+            return frozenset(side for side, name in _SIGN_NAMES.items() if given.get(name) is not False)
         if isinstance(expr, Positive | sp.exp | sp.erfc | sp.cosh) and not expr.has(sp.oo, -sp.oo):
             return POSITIVE
-        if is_constant(expr):
+        if is_plainly_positive(expr):
+            return POSITIVE
+        if is_constant(expr) and not expr.is_Mul:
             try:
                 return ANY if (side := evaluate.sign(expr)) is None else frozenset({side})
             except UndecidedError:
@@ -232,12 +247,14 @@ class Facts:
             return signs
         if isinstance(expr, Inverse):
             return NONNEGATIVE if self.is_nonnegative(expr.args[2]) else ANY
+        if isinstance(expr, Pending):
+            return ANY
         if isinstance(expr, sp.Sum | sp.Product) and self.is_nonnegative(expr.function):
             return (
                 POSITIVE if isinstance(expr, sp.Product) and self.is_positive(expr.function) else NONNEGATIVE
             )
-        declared = (expr.is_extended_negative, expr.is_zero, expr.is_extended_positive)
-        return frozenset(side for side, known in zip((-1, 0, 1), declared, strict=True) if known is not False)
+        declared = {side: getattr(expr, f"is_{name}") for side, name in _SIGN_NAMES.items()}
+        return frozenset(side for side, known in declared.items() if known is not False)
 
     def _by_squares(self, expr: sp.Expr) -> Signs:
         """Aw² + R has the sign of A if R has that sign too."""
@@ -283,17 +300,8 @@ class Facts:
             return frozenset(range(pick(map(min, parts), default=-1), pick(map(max, parts), default=1) + 1))
         if isinstance(expr, sp.floor | sp.ceiling) and self.is_nonnegative(first):
             return NONNEGATIVE if isinstance(expr, sp.floor) else self.signs(first)
-        above_zero = {
-            sp.gamma: [first],
-            sp.factorial: [first + 1],
-            sp.beta: expr.args,
-            sp.lowergamma: expr.args,
-            sp.uppergamma: expr.args[-1:],
-            sp.besselk: expr.args[-1:],
-            sp.zeta: [first - 1],
-            sp.binomial: [first + 1, expr.args[-1] + 1, first - expr.args[-1] + 1],
-        }.get(expr.func)
-        return POSITIVE if above_zero and all(map(self.is_positive, above_zero)) else ANY
+        above_zero = _POSITIVE_WHERE.get(expr.func)
+        return POSITIVE if above_zero and all(map(self.is_positive, above_zero(*expr.args))) else ANY
 
     def _own_rows(self, monomial: sp.Expr) -> list[_Row]:
         """What is known of a monomial from its form alone."""

@@ -15,8 +15,17 @@ from bayesmeasure.calculus.blocks import blocks_of, factors_of, neighbours
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
 from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero, positive, zero
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, narrowed
-from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Numerical, Pending, Variable
-from bayesmeasure.calculus.numbers import substitute, times
+from bayesmeasure.calculus.nodes import (
+    Axis,
+    Continuous,
+    Counted,
+    Discrete,
+    Numerical,
+    Pending,
+    Variable,
+    numerical_symbols,
+)
+from bayesmeasure.calculus.numbers import apart, substitute, times
 from bayesmeasure.calculus.pieces import Piece, constant_apart, few_values, listed, smoothed
 from bayesmeasure.calculus.regions import Slice, boxed, plainly, shadow, sliceable
 from bayesmeasure.calculus.results import is_finite
@@ -266,9 +275,7 @@ class _Run:
             value = rules.gaussian_integral(piece.weight * f, free, self.facts.given(*piece.where))
             if value is not None:
                 yield [Piece((), piece.where, value, (_ONE,))]
-        hopeless = set().union(
-            *(node.free_symbols for node in piece.weight.atoms(Numerical) | f.atoms(Numerical))
-        )
+        hopeless = numerical_symbols(piece.weight, f)
         candidates = [v for v in order if v not in hopeless or isinstance(v, Counted)]
         for x, found in sliceable(piece, self.facts, candidates):
             ends = [end.value for part in found for end in part[1:]]
@@ -288,7 +295,7 @@ class _Run:
         rest = tuple(v for v in piece.variables if v != x)
         within = facts.given(*between(low, x, high, strict=isinstance(x, Continuous)))
         outside, inside = constant_apart(piece.weight, [x], within)
-        f_outside, f_inside = f.as_independent(x, as_Add=False)
+        f_outside, f_inside = apart(f, x)
         integrand = times(inside, f_inside)
         if isinstance(x, Counted) or (isinstance(x, Discrete) and low == high):
             cases = _counted(integrand, x, part, facts)
@@ -342,7 +349,7 @@ class _Run:
                 "A complex integrand without a closed form must be given as its real and imaginary parts."
             )
         outside, weight = constant_apart(piece.weight, piece.variables, self.facts.given(*piece.where))
-        f_outside, f = f.as_independent(*piece.variables, as_Add=False)
+        f_outside, f = apart(f, *piece.variables)
         for cell, indicator in boxed(piece, self.facts):
             integral = Pending.of(weight, f * indicator, cell.axes)
             found = [Case(integral)]

@@ -15,7 +15,7 @@ import sympy as sp
 from bayesmeasure.text import latex_text
 
 CANONICAL_ORDER = cmp_to_key(sp.Basic.compare)
-_PLAIN = (sp.exp, sp.log, sp.gamma, sp.factorial, sp.binomial, sp.erf, sp.erfc)
+PLAIN = (sp.exp, sp.log, sp.gamma, sp.factorial, sp.binomial, sp.erf, sp.erfc)
 
 
 class Variable(sp.Dummy):
@@ -50,6 +50,25 @@ class Counted(Variable):
     """Ranges over ℝ with counting measure, so an interval of its values has measure ∞."""
 
 
+def bare_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """base**exponent as it stands, for a caller who knows that nothing in it simplifies."""
+    node = sp.Expr.__new__(sp.Pow, base, exponent)
+    node.is_commutative = True
+    return node
+
+
+@cache
+def _arity(function: type) -> sp.Set:
+    return function.nargs  # type: ignore[attr-defined]
+
+
+def bare_call(function: type, *args: sp.Expr) -> sp.Expr:
+    """function(*args) as it stands, for one of the `PLAIN` functions."""
+    node = sp.Expr.__new__(function, *args)
+    node.nargs = _arity(function)
+    return node
+
+
 def renamed(expr: Any, names: Mapping[sp.Symbol, sp.Symbol]) -> Any:
     """`expr` with new symbols for old ones that assume the same.
 
@@ -63,7 +82,9 @@ def renamed(expr: Any, names: Mapping[sp.Symbol, sp.Symbol]) -> Any:
     if expr.is_Add or expr.is_Mul:
         start = int(args[0].is_Number)
         return expr._from_args(args[:start] + sorted(args[start:], key=CANONICAL_ORDER), True)
-    return expr.func(*args, evaluate=False) if expr.is_Pow or expr.func in _PLAIN else expr.func(*args)
+    if expr.is_Pow:
+        return bare_power(*args)
+    return bare_call(expr.func, *args) if expr.func in PLAIN else expr.func(*args)
 
 
 class Axis(NamedTuple):
@@ -187,8 +208,33 @@ class Numerical(sp.Expr):
     def is_number(self) -> bool:
         return False  # or SymPy would try to evaluate it whenever it wonders about a sign
 
+    @property
+    def bound(self) -> set[sp.Symbol]:
+        """The symbols that have a meaning only inside it."""
+        return set()
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        return set(self._free_symbols)
+
+    @cached_property
+    def _free_symbols(self) -> set[sp.Symbol]:
+        return set().union(*(arg.free_symbols for arg in self.args)) - self.bound
+
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr | None:
         return None if symbol in self.free_symbols else sp.S.Zero
+
+
+def numerical_parts(expr: sp.Basic) -> list[Numerical]:
+    """The outermost `Numerical` nodes."""
+    if isinstance(expr, Numerical):
+        return [expr]
+    return [part for arg in expr.args if arg.args for part in numerical_parts(arg)]
+
+
+def numerical_symbols(*exprs: sp.Basic) -> set[sp.Symbol]:
+    """The symbols on which the expressions depend in a way that only numerical work can follow."""
+    return set().union(*(part.free_symbols for expr in exprs for part in numerical_parts(expr)))
 
 
 class Opaque(Numerical):
@@ -225,12 +271,8 @@ class RowProduct(Numerical):
     is_extended_nonnegative = True
 
     @property
-    def free_symbols(self) -> set[sp.Symbol]:
-        return set(self._symbols)
-
-    @cached_property
-    def _symbols(self) -> set[sp.Symbol]:
-        return self.args[0].free_symbols - {column(j) for j in range(len(self.args[1].value.columns))}
+    def bound(self) -> set[sp.Symbol]:
+        return {column(j) for j in range(len(self.args[1].value.columns))}
 
     def _sympystr(self, printer: Any) -> str:
         return f"∏[data]({printer._print(self.args[0])})"
@@ -248,8 +290,8 @@ class Inverse(Numerical):
     """
 
     @property
-    def free_symbols(self) -> set[sp.Symbol]:
-        return set().union(*(arg.free_symbols for arg in self.args)) - {ARGUMENT}
+    def bound(self) -> set[sp.Symbol]:
+        return {ARGUMENT}
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         g, y = self.args[:2]
@@ -272,7 +314,7 @@ class Pending(Numerical):
     @classmethod
     def of(cls, weight: sp.Expr, factor: sp.Expr, cell: Sequence[Axis]) -> "Pending":
         """The integral with its variables renamed by position, so that equal integrals cancel."""
-        inner = weight.atoms(Pending) | factor.atoms(Pending)
+        inner = {p for part in (weight, factor) if part.has(Pending) for p in part.atoms(Pending)}
         depth = 1 + max((-axis.variable.dummy_index // 1000 for p in inner for axis in p.cell), default=0)
         names = {
             axis.variable: type(axis.variable)("tuvw"[i % 4] + "'" * (i // 4 + depth - 1), -1000 * depth - i)
@@ -293,8 +335,8 @@ class Pending(Numerical):
         return tuple(Axis(*axis) for axis in self.args[2:])
 
     @property
-    def free_symbols(self) -> set[sp.Symbol]:
-        return set().union(*(arg.free_symbols for arg in self.args)) - {axis[0] for axis in self.args[2:]}
+    def bound(self) -> set[sp.Symbol]:
+        return {axis[0] for axis in self.args[2:]}
 
     def standard(self) -> sp.Expr:
         """The same integral as nested `sp.Integral` and `sp.Sum`."""

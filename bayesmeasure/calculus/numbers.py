@@ -10,13 +10,25 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Held, Largest, Pending, Positive, Variable, renamed
+from bayesmeasure.calculus.nodes import (
+    CANONICAL_ORDER,
+    PLAIN,
+    Held,
+    Largest,
+    Pending,
+    Positive,
+    Variable,
+    bare_call,
+    bare_power,
+    renamed,
+)
 from bayesmeasure.errors import MeasureError
 
 #: Factorials and powers of numbers are written out up to this size while work is under way.
 WRITTEN_OUT = 2000
 _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.loggamma, sp.rf)
 _SPECIAL = (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
+_NOT_REAL = frozenset({sp.zoo, sp.I})
 _INCOMPLETE = (sp.lowergamma, sp.uppergamma)
 
 
@@ -180,55 +192,121 @@ def rational_factor(term: sp.Expr) -> tuple[Fraction, sp.Expr]:
             rest.append(factor)
         else:
             coefficient *= value
-    return coefficient, term if len(rest) == len(factors) else sp.Mul(*rest)
+    return coefficient, term if len(rest) == len(factors) else sp.Mul._from_args(rest, True)
 
 
 def _held(number: sp.Rational) -> sp.Expr:
     return sp.sign(number) * Held(abs(Fraction(number.p, number.q)))
 
 
+def is_whole(expr: sp.Expr) -> bool:
+    """Whether `expr` is plainly an integer. To find that a sum is not, SymPy would ask for its sign too."""
+    if expr.is_Add or expr.is_Mul:
+        return all(map(is_whole, expr.args))
+    if expr.is_Symbol:
+        return dict(expr._assumptions0).get("integer", False)
+    return not isinstance(expr, sp.exp) and bool(expr.is_integer)
+
+
+def is_plainly_positive(expr: sp.Expr) -> bool:
+    """Whether `expr` is made of positive numbers and exponentials, like √π or 1 + eˣ."""
+    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational):
+        return all(map(is_plainly_positive, expr.args[:1] if expr.is_Pow else expr.args))
+    if isinstance(expr, sp.exp):
+        return not expr.has(*_SPECIAL)
+    return bool(expr.is_NumberSymbol or (expr.is_Rational and expr.p > 0))
+
+
+def plus(*terms: sp.Expr) -> sp.Expr:
+    """The sum. `sp.Add` rebuilds every term in it; this leaves that to it only where terms combine."""
+    terms = tuple(term for term in terms if term is not sp.S.Zero)
+    if len(terms) == 1:
+        return terms[0]
+    numbers, others = sp.sift((t for term in terms for t in sp.Add.make_args(term)), _is_rational, True)
+    multiples = [term.as_coeff_Mul() for term in others]
+    ordinary = all(c.is_Rational and not rest.is_Number and rest not in _NOT_REAL for c, rest in multiples)
+    if not ordinary or len({rest for _, rest in multiples}) < len(others):
+        return sp.Add(*terms)
+    constant = sum(numbers[1:], numbers[0]) if numbers else sp.S.Zero
+    return sp.Add._from_args([constant] * bool(constant) + sorted(others, key=CANONICAL_ORDER), True)
+
+
+def _is_rational(expr: sp.Expr) -> bool:
+    return bool(expr.is_Rational)
+
+
+def _is_inert(base: sp.Expr) -> bool:
+    """Whether there is nothing that SymPy could simplify in a power of `base`."""
+    if base.is_Pow:
+        return isinstance(base.base, Variable) and base.exp is sp.S.NegativeOne
+    plain = base.is_Add or (base.func in PLAIN and base.func is not sp.exp)
+    return bool(base.is_Symbol or (plain and base.free_symbols and not base.has(*_SPECIAL)))
+
+
+def _merged(group: list[sp.Expr]) -> sp.Expr:
+    """The product of some numbers, or of powers of one base."""
+    if len(group) == 1:
+        return group[0]
+    if all(factor.is_Rational for factor in group):
+        return math.prod(group[1:], start=group[0])
+    bases, exponents = zip(*(factor.as_base_exp() for factor in group), strict=True)
+    return power(bases[0], plus(*exponents)) if _is_inert(bases[0]) else sp.Mul(*group)
+
+
 def times(*factors: sp.Expr) -> sp.Expr:
-    """The product. `sp.Mul` evaluates every power in it afresh; this does so only where factors can
-    combine.
-    """
+    """The product. `sp.Mul` evaluates every power in it afresh; this does so only where factors combine."""
+    factors = tuple(factor for factor in factors if factor is not sp.S.One)
+    if len(factors) < 2:
+        return factors[0] if factors else sp.S.One
+    if sp.S.Zero in factors and not any(factor.has(*_SPECIAL) for factor in factors):
+        return sp.S.Zero
     groups: dict[Any, list[sp.Expr]] = {}
     for factor in (part for whole in factors for part in sp.Mul.make_args(whole)):
-        base, exponent = factor.as_base_exp()
-        plain = factor.is_Number or (base.is_Number and factor.is_Pow)
-        groups.setdefault(None if plain else (base, exponent.as_coeff_Mul()[1]), []).append(factor)
-    parts = [
-        p
-        for group in groups.values()
-        for p in (sp.Mul.make_args(sp.Mul(*group)) if len(group) > 1 else group)
-    ]
-    numbers, others = (
-        [p for p in parts if p.is_Number and p is not sp.S.One],
-        [p for p in parts if not p.is_Number],
-    )
-    if (
-        len(others) < 2
-        or len(numbers) > 1
-        or not all(n.is_Rational and n for n in numbers)
-        or sp.zoo in others
-        or sp.I in others
-    ):
-        return others[0] if len(others) == 1 and not numbers else sp.Mul(*parts)
-    return sp.Mul._from_args(numbers + sorted(others, key=CANONICAL_ORDER), True)
+        base, exponent = (factor, sp.S.One) if factor.is_Atom else factor.as_base_exp()
+        like = sp.S.One if exponent.is_Number else exponent.as_coeff_Mul()[1]
+        groups.setdefault(None if base.is_Number else (base, like), []).append(factor)
+    parts = [part for group in groups.values() for part in sp.Mul.make_args(_merged(group))]
+    numbers = [part for part in parts if part.is_Number and part is not sp.S.One]
+    others = sorted((part for part in parts if not part.is_Number), key=CANONICAL_ORDER)
+    ordinary = all(number.is_Rational and number for number in numbers) and _NOT_REAL.isdisjoint(others)
+    if not ordinary or len(numbers) > 1:
+        return sp.Mul(*parts)
+    if numbers and len(others) == 1 and others[0].is_Add:  # SymPy keeps 2(x + y) as 2x + 2y
+        return plus(*(times(numbers[0], term) for term in others[0].args))
+    return sp.Mul._from_args(numbers + others, True)
 
 
 def power(base: Any, exponent: Any) -> sp.Expr:
     """base**exponent, held where writing it out would take long."""
     base, exponent = sp.S(base), sp.S(exponent)
+    if exponent is sp.S.One:
+        return base
     if exponent.is_Rational and not base.is_Symbol and not (base.is_Add and base.free_symbols):
         if base not in (0, 1, -1) and (abs(exponent.p) > WRITTEN_OUT or exponent.q > 64):
             exponent = _held(exponent)
     elif base is sp.S.Zero and exponent.is_number and (value := as_fraction(exponent)) is not None:
         return base ** sp.sign(value)
-    inert = (base.is_Symbol or (base.is_Add and base.free_symbols)) and not base.has(*_SPECIAL)
-    inert = inert or (
-        base.is_Pow and isinstance(base.base, Variable) and base.exp == -1 and exponent is sp.S.Half
-    )
-    return sp.Pow(base, exponent, evaluate=not inert or exponent in (0, 1) or exponent.has(*_SPECIAL))
+    if exponent.is_Integer and exponent and base.free_symbols:
+        if base.is_Mul:
+            return times(*(power(factor, exponent) for factor in base.args))
+        if base.is_Pow:
+            return power(base.base, times(base.exp, exponent))
+    if base.is_Pow and base.free_symbols and base.exp.is_Integer and is_plainly_positive(base.base):
+        return power(base.base, times(base.exp, exponent))
+    if exponent is sp.S.Zero or not _is_inert(base) or (not exponent.is_Rational and exponent.has(*_SPECIAL)):
+        return sp.Pow(base, exponent)
+    return bare_power(base, exponent)
+
+
+def exp(argument: Any) -> sp.Expr:
+    """e to a power, without SymPy's search for multiples of πi in it."""
+    return build(sp.exp, argument)
+
+
+def apart(product: sp.Expr, *symbols: sp.Basic) -> tuple[sp.Expr, sp.Expr]:
+    """A product as (its factors free of the symbols, the others)."""
+    free, others = sp.sift(sp.Mul.make_args(product), lambda f: f.free_symbols.isdisjoint(symbols), True)
+    return sp.Mul._from_args(free, True), sp.Mul._from_args(others, True)
 
 
 def _polynomial_beta(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
@@ -254,8 +332,12 @@ def build(function: Any, *args: Any) -> Any:
         return power(*args)
     if function is sp.Mul:
         return times(*args)
-    if function is sp.exp and args[0].free_symbols and not args[0].has(sp.log, *_SPECIAL):
-        return sp.exp(args[0], evaluate=False)
+    if function is sp.Add:
+        return plus(*args)
+    if function in (sp.exp, sp.gamma, sp.factorial):
+        argument = sp.S(args[0])
+        if not argument.is_Number and not argument.has(sp.log, *_SPECIAL):
+            return bare_call(function, argument)
     if function is sp.betainc and (value := _polynomial_beta(*map(sp.S, args))) is not None:
         return value
     if function in (sp.Sum, sp.Product, Largest) and len(args) == 2:

@@ -19,8 +19,16 @@ from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, cases_of, nodes_
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, positive, zero
 from bayesmeasure.calculus.ends import known_range
 from bayesmeasure.calculus.facts import Facts, facts_of, linear_form, narrowed
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Label, Numerical, Singular, Variable
-from bayesmeasure.calculus.numbers import substitute, times
+from bayesmeasure.calculus.nodes import (
+    Continuous,
+    Counted,
+    Discrete,
+    Label,
+    Singular,
+    Variable,
+    numerical_symbols,
+)
+from bayesmeasure.calculus.numbers import apart, substitute, times
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 
@@ -96,9 +104,20 @@ def defined(where: Conjunction, values: Mapping[Any, Any]) -> Iterator[Constrain
         yield positive(0) if after.expr.has(sp.nan, sp.zoo, sp.I) else after
 
 
+def interior(where: Conjunction) -> Conjunction:
+    """The region without its flat faces, which are null: x ≥ 0 becomes x > 0 for a continuous x."""
+
+    def is_face(expr: sp.Expr) -> bool:
+        monomials = linear_form(expr)
+        alone = (x for x in monomials if sum(x in m.free_symbols for m in monomials) == 1)
+        return any(isinstance(x, Continuous) for x in alone)
+
+    return tuple(positive(c.expr) if c.relation == ">=" and is_face(c.expr) else c for c in where)
+
+
 def constant_apart(weight: sp.Expr, variables: Iterable[sp.Symbol], facts: Facts) -> tuple[sp.Expr, sp.Expr]:
     """A weight as constant · varying, both ≥ 0 where the facts hold: −1/x on x < 0 is 1 · (−1/x)."""
-    constant, varying = weight.as_independent(*variables, as_Add=False)
+    constant, varying = apart(weight, *variables)
     for factor in (constant, varying):
         if -1 not in (signs := facts.signs(factor)):
             return constant, varying
@@ -243,7 +262,7 @@ def _used_up(piece: Piece, constraint: Constraint, facts: Facts) -> list[Piece] 
     diffuse = [v for v in involved if isinstance(v, Continuous | Singular)]
     if expr.has(Label) and not counted:
         return [rest] if relation == "!=" else []
-    if any(not node.free_symbols.isdisjoint(involved) for node in expr.atoms(Numerical)):
+    if not numerical_symbols(expr).isdisjoint(involved):
         return None
     if relation.endswith("cantor"):
         if diffuse and not counted and (isinstance(expr, Singular) or not expr.has(Singular)):

@@ -18,7 +18,7 @@ from sympy.polys.rings import PolyElement, PolyRing
 
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import fold, power
+from bayesmeasure.calculus.numbers import fold, plus, power, times
 
 _INFINITIES = (sp.oo, -sp.oo, sp.nan, sp.zoo)
 _MOST_UNKNOWNS = 40
@@ -37,8 +37,8 @@ class Ratio(NamedTuple):
 
 
 @cache
-def _ring(size: int) -> PolyRing:
-    return PolyRing([f"g{i}" for i in range(size)], sp.ZZ)
+def _ring_of(generators: tuple[sp.Symbol | str, ...]) -> PolyRing:
+    return PolyRing(generators, sp.ZZ)
 
 
 def has_infinity(expr: sp.Basic) -> bool:
@@ -64,8 +64,8 @@ class Field:
         self.unknowns = sorted(unknowns, key=sp.default_sort_key)
         if len(self.unknowns) > _MOST_UNKNOWNS:
             raise TooLarge
-        self.ring, self.splitting = _ring(max(1, len(self.unknowns))), splitting
-        self._products = 0
+        self.ring = _ring_of(tuple(f"g{i}" for i in range(max(1, len(self.unknowns)))))
+        self.splitting, self._products = splitting, 0
         self._known = {
             unknown: Ratio(Fraction(1), {generator: 1})
             for unknown, generator in zip(self.unknowns, self.ring.gens, strict=False)
@@ -133,12 +133,11 @@ class Field:
 
     def expression(self, polynomial: PolyElement) -> sp.Expr:
         """A polynomial of this field as an expression."""
-        return sp.Add(
-            *(
-                sp.Mul(int(c), *(power(u, e) for u, e in zip(self.unknowns, monomial, strict=False) if e))
-                for monomial, c in polynomial.items()
-            )
-        )
+        terms = []
+        for monomial, c in polynomial.items():
+            powers = (power(unknown, e) for unknown, e in zip(self.unknowns, monomial, strict=False) if e)
+            terms.append(times(sp.Integer(c), *powers))
+        return plus(*terms)
 
 
 @lru_cache(maxsize=2048)
@@ -147,6 +146,8 @@ def _split(p: PolyElement) -> tuple[PolyElement, ...]:
     degrees = {i: degree for i, degree in enumerate(p.degrees()) if degree}
     if len(p) > 60 or max(degrees.values()) > 12 or max(map(abs, p.values())) > 10**30:
         return (p,)
+    if len(p) == 2 and (min(p.values()) > 0 and max(degrees.values()) <= 2):
+        return (p,)  # such as a² + b²
     try:
         for i, degree in sorted(degrees.items(), key=lambda item: item[1]):
             divisor, *others = sorted(filter(None, (p.coeff_wrt(i, k) for k in range(degree + 1))), key=len)
@@ -161,7 +162,7 @@ def _split(p: PolyElement) -> tuple[PolyElement, ...]:
     except HeuristicGCDFailed:
         return (p,)
     if len(degrees) == 1 or (len(degrees) <= 3 and len(p) <= 12 and max(map(sum, p)) <= 4):
-        small = PolyRing([p.ring.symbols[i] for i in degrees], sp.ZZ)
+        small = _ring_of(tuple(p.ring.symbols[i] for i in degrees))
         factors = [f.set_ring(p.ring) for f, e in p.set_ring(small).factor_list()[1] for _ in range(e)]
         if sum(map(len, set(factors))) <= 2 * len(p):  # 1 − x⁵ reads better whole
             return tuple(f if f.LC > 0 else -f for f in factors)
@@ -191,7 +192,7 @@ def factored(expr: sp.Expr) -> sp.Expr:
     if not expr.has(sp.Add) or not expr.free_symbols or has_infinity(expr):
         return fold(expr)
     coefficient, factors = factors_of(expr)
-    return fold(sp.Mul(coefficient, *(power(factor, e) for factor, e in factors)))
+    return fold(times(coefficient, *(power(factor, e) for factor, e in factors)))
 
 
 def completed_squares(total: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr]]:

@@ -6,7 +6,7 @@ no closed form gives an `Estimate`, or an unevaluated integral if symbols remain
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -27,7 +27,7 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
 from bayesmeasure.calculus.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
-from bayesmeasure.calculus.nodes import Held, Inverse, Numerical, Pending, Positive, Variable
+from bayesmeasure.calculus.nodes import Held, Inverse, Numerical, Pending, Positive, Variable, numerical_parts
 from bayesmeasure.calculus.numbers import Estimate, substitute
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
@@ -63,7 +63,7 @@ def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
 @allowance()
 def _opposes(value: sp.Expr, infinity: sp.Expr, facts: Facts) -> bool:
     """Whether an integral without a closed form diverges the other way, so that the sum is ∞ − ∞."""
-    integrals = [leaf for leaf in _leaves(value) if isinstance(leaf, Pending)]
+    integrals = [leaf for leaf in numerical_parts(value) if isinstance(leaf, Pending)]
     if not integrals or infinity is sp.nan:
         return False
     integrand = value.xreplace({p: p.weight * p.factor for p in integrals})
@@ -118,21 +118,17 @@ def _value(node: sp.Expr, digits: int | None) -> Ball:
     return numeric.value(node, digits)
 
 
-def _leaves(expr: sp.Basic) -> Iterable[sp.Expr]:
-    """The outermost numerical nodes."""
-    return [expr] if isinstance(expr, Numerical) else [leaf for arg in expr.args for leaf in _leaves(arg)]
-
-
+@lru_cache(maxsize=256)
 def approximate(expr: sp.Expr, digits: int | None = None) -> Ball:
     """A ball around a constant, doing whatever numerical work it holds."""
     if not expr.has(Numerical):
         return evaluate(expr, bits=56 if digits is None else math.ceil(3.33 * digits) + 8)
-    for node in expr.atoms(sp.Piecewise):
-        if not node.free_symbols and expr.has(node):
+    for node in expr.atoms(sp.Piecewise) if expr.has(sp.Piecewise) else ():
+        if not node.free_symbols:
             branch = next((value for value, condition in node.args if truth_of(condition)), sp.nan)
             return approximate(substitute(expr, {node: branch}), digits)
     working = None if digits is None else digits + 5
-    leaves = {leaf: _value(leaf, working) for leaf in dict.fromkeys(_leaves(expr))}
+    leaves = {leaf: _value(leaf, working) for leaf in dict.fromkeys(numerical_parts(expr))}
     mp = context()
     if any(mp.isinf(ball.centre) for ball in leaves.values()):
         value = _unwrapped(expr).xreplace(
@@ -185,7 +181,7 @@ def is_finite(expr: sp.Expr) -> bool | None:
     """Whether an integral's value is finite; None if it has no closed form and depends on symbols."""
     if expr in _INFINITE:
         return False
-    integrals = [leaf for leaf in _leaves(expr) if isinstance(leaf, Pending)]
+    integrals = [leaf for leaf in numerical_parts(expr) if isinstance(leaf, Pending)]
     if any(integral.free_symbols for integral in integrals):
         return None
     try:

@@ -12,7 +12,7 @@ import sympy as sp
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Positive
-from bayesmeasure.calculus.numbers import fold, power, times
+from bayesmeasure.calculus.numbers import apart, exp, fold, is_whole, plus, power, times
 
 _ONE = sp.S.One
 
@@ -43,6 +43,8 @@ def terms_in(expr: sp.Expr, *symbols: sp.Basic) -> dict[sp.Expr, sp.Expr]:
     """`expr` as {term in the symbols: coefficient free of them}, multiplied out only as far as needed."""
     if expr.free_symbols.isdisjoint(symbols):
         return {_ONE: expr}
+    if expr.is_Symbol:
+        return {expr: _ONE}
     check()
     if expr.is_Add:
         parts: dict[sp.Expr, list[sp.Expr]] = {}
@@ -50,20 +52,21 @@ def terms_in(expr: sp.Expr, *symbols: sp.Basic) -> dict[sp.Expr, sp.Expr]:
             for term, coefficient in terms_in(arg, *symbols).items():
                 parts.setdefault(term, []).append(coefficient)
     elif expr.is_Mul or (expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 1 < expr.exp <= 64):
-        product = {_ONE: _ONE}
-        for factor in expr.args if expr.is_Mul else [expr.base] * int(expr.exp):
+        constant, varying = apart(expr, *symbols)
+        product = {_ONE: constant}
+        for factor in sp.Mul.make_args(varying) if expr.is_Mul else [expr.base] * int(expr.exp):
             parts, terms = {}, terms_in(factor, *symbols)
             for left, a in product.items():
                 for right, b in terms.items():
-                    number, term = (left * right).as_independent(*symbols, as_Add=False)
-                    parts.setdefault(term, []).append(number * a * b)
-            product = {term: sp.Add(*coefficients) for term, coefficients in parts.items()}
+                    number, term = apart(times(left, right), *symbols)
+                    parts.setdefault(term, []).append(times(number, a, b))
+            product = {term: plus(*coefficients) for term, coefficients in parts.items()}
     elif isinstance(expr, sp.exp) and expr.exp.is_Add:
         constant, rest = expr.exp.as_independent(*symbols, as_Add=True)
-        return {sp.exp(rest): sp.exp(constant)}
+        return {exp(rest): exp(constant)}
     else:
         return {expr: _ONE}
-    totals = {term: fold(sp.Add(*coefficients)) for term, coefficients in parts.items()}
+    totals = {term: fold(plus(*coefficients)) for term, coefficients in parts.items()}
     return {term: total for term, total in totals.items() if total != 0}
 
 
@@ -121,10 +124,10 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
             take(base.args[0], p)
         elif isinstance(base, sp.exp):
             exponents.append(base.exp * p)
-        elif base.is_Mul and (factors := base.args if p.is_integer else _nonnegative_factors(base, facts)):
+        elif base.is_Mul and (factors := base.args if is_whole(p) else _nonnegative_factors(base, facts)):
             for factor in factors:
                 take(factor, p)
-        elif base.is_Pow and (p.is_integer or facts.is_nonnegative(base.base)):
+        elif base.is_Pow and (is_whole(p) or facts.is_nonnegative(base.base)):
             take(base.base, base.exp * p)
         elif isinstance(base, sp.Abs) and facts.signs(base.args[0]) <= NONPOSITIVE:
             take(-base.args[0], p)
@@ -146,19 +149,19 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
             for part in parts:
                 take(part, p)
         else:
-            powers[base] = powers.get(base, 0) + p
+            powers[base] = powers[base] + p if base in powers else p
 
     take(expr, _ONE)
     # Γ(z + 1)/Γ(z) is z. Over the integers the ratio stays, since families are recognised by it.
-    gammas = [] if x.is_integer else [base for base in powers if isinstance(base, sp.gamma)]
+    gammas = [] if is_whole(x) else [base for base in powers if isinstance(base, sp.gamma)]
     for upper, lower in permutations(gammas, 2):
         z, steps = lower.args[0], fold(upper.args[0] - lower.args[0])
         if steps.is_Integer and 0 < steps <= 32 and (p := powers[upper]) != 0 and p + powers[lower] == 0:
             powers[upper] = powers[lower] = sp.S.Zero
             for i in range(steps):
                 take(z + i, p)
-    exponent = terms_in(_split_varying_logs(_split_inner_powers(sp.Add(*exponents), x, facts), x, facts), x)
-    constants.append(sp.exp(exponent.pop(_ONE, 0)))
+    exponent = terms_in(_split_varying_logs(_split_inner_powers(plus(*exponents), x, facts), x, facts), x)
+    constants.append(exp(exponent.pop(_ONE, 0)))
     for term in [term for term in exponent if isinstance(term, sp.log)]:
         take(term.args[0], exponent.pop(term))
     powers = {base: p for base, total in powers.items() if (p := fold(sp.S(total))) != 0}
@@ -210,7 +213,7 @@ def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[
             return [intercept]
         if len(signs) != 1:
             return None
-        flip = -1 if p.is_integer and facts.signs(base) <= NONPOSITIVE and 1 in facts.signs(-base) else 1
+        flip = -1 if is_whole(p) and facts.signs(base) <= NONPOSITIVE and 1 in facts.signs(-base) else 1
         side = flip * next(iter(signs))
         monic = side * x + fold(side * intercept / slope)
         return None if monic == base else [side * slope, monic]
@@ -221,7 +224,7 @@ def _parts_of_sum(base: sp.Add, p: sp.Expr, x: sp.Symbol, facts: Facts) -> list[
             return [numerator / denominator] if not (numerator / denominator).is_Add else None
     if (split := _split_inner_powers(base, x, facts)) != base:
         return [split]
-    opened = {node: sp.exp(sp.expand_mul(node.exp)) for node in base.atoms(sp.exp) if linear(node.exp, x)}
+    opened = {node: exp(sp.expand_mul(node.exp)) for node in base.atoms(sp.exp) if linear(node.exp, x)}
     terms = terms_in(base.xreplace(opened), x)
     if _ONE not in terms and (coefficients := polynomial(base, x)):
         lowest = min(coefficients)

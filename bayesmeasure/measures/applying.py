@@ -19,7 +19,7 @@ from bayesmeasure.calculus.constraints import (
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Discrete, Label, Numerical, Variable
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
+from bayesmeasure.calculus.pieces import Piece, few_values, interior, listed, smoothed
 from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.regions import example, shadow, value_at
 from bayesmeasure.calculus.results import formula, present
@@ -38,7 +38,7 @@ MOST_CALLS = 20_000
 
 def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str) -> Conjunction:
     """Demand that a constraint hold almost everywhere on a piece. Returns what that takes of free symbols."""
-    if facts.given(*piece.where).holds(constraint):
+    if facts.given(*interior(piece.where)).holds(constraint):
         return ()
     broken = piece.within(constraint.negated())
     if piece.weight.has(sp.Piecewise) and next(smoothed(broken, facts, point=False), None) is None:

@@ -13,7 +13,7 @@ from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Opaque, Positive
 from bayesmeasure.calculus.numbers import times
-from bayesmeasure.calculus.pieces import Piece, all_smoothed, few_values, listed
+from bayesmeasure.calculus.pieces import Piece, all_smoothed, few_values, interior, listed
 from bayesmeasure.calculus.results import approximate, formula
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import applying, operations, points
@@ -69,16 +69,14 @@ def bind(form: Form, kernel: Function) -> Bound:
     for piece, value in _values(pieces, form.facts, kernel):
         result = _template(kernel, piece, form.facts) if value is None else form_of(value)
         for constraint in result.conditions:
-            if not constraint.expr.has(Opaque):
-                complaint = (
-                    f"The kernel needs {text(formula(constraint.condition(), True))} for almost every "
-                    "point of the prior."
-                )
-                conditions += (
-                    applying.required(piece, constraint, facts_of(conditions), complaint)
-                    if constraint.involves(*piece.variables)
-                    else (constraint,)
-                )
+            if constraint.expr.has(Opaque):
+                continue
+            if not constraint.involves(*piece.variables):
+                conditions += (constraint,)
+            elif not facts_of(conditions).given(*interior(piece.where)).holds(constraint):
+                needed = text(formula(constraint.condition(), True))
+                complaint = f"The kernel needs {needed} for almost every point of the prior."
+                conditions += applying.required(piece, constraint, facts_of(conditions), complaint)
         branches.append(Branch(piece, result.marked(piece.where)))
     if len({b.form.dimension for b in branches}) > 1:
         raise MeasureError("The kernel's measures live on points with different numbers of coordinates.")

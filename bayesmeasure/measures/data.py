@@ -17,7 +17,7 @@ from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, indicator_of, integer
 from bayesmeasure.calculus.facts import Facts, narrowed
 from bayesmeasure.calculus.nodes import Largest, Opaque, Payload, RowProduct, Rows, column
-from bayesmeasure.calculus.numbers import exact, from_fraction, power, substitute, times
+from bayesmeasure.calculus.numbers import exact, exp, from_fraction, power, substitute, times
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.shape import split_logs, terms_in
 from bayesmeasure.errors import UndecidedError
@@ -246,8 +246,8 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
             constants.append(factor)
         elif isinstance(base, sp.exp) or base is sp.E:
             total, rest = summed(split_logs(exponent * (1 if base is sp.E else base.exp), known))
-            factors.append(sp.exp(total))
-            left.append(sp.exp(rest))
+            factors.append(exp(total))
+            left.append(exp(rest))
         elif base.free_symbols.isdisjoint(data):
             total, rest = summed(exponent)
             factors.append(power(base, total))
@@ -259,7 +259,7 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
             take(base.base, base.exp * exponent)
         elif of_data(base) and known.is_nonnegative(base):
             total, rest = summed(exponent * sp.log(base))
-            factors.append(sp.exp(total) if rest == 0 else sp.S.One)
+            factors.append(exp(total) if rest == 0 else sp.S.One)
             left.append(sp.S.One if rest == 0 else factor)
         else:
             left.append(factor)

@@ -1,12 +1,10 @@
 """Means, variances and covariances of probability measures."""
 
-from fractions import Fraction
-
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import from_fraction, power
+from bayesmeasure.calculus.numbers import exact, power
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.calculus.results import approximate, formula, is_finite, partition, total
 from bayesmeasure.calculus.tidy import is_zero
@@ -44,18 +42,19 @@ def moment(form: Form, k: sp.Expr) -> sp.Expr:
     raw = total(formula_cases(form, [_X], power(_X, k)), form.facts)
     # Far from 0, a numerical mean is found again as an offset, since its relative error would swamp
     # the spread.
-    if k == 1 and abs(centre := _centre(raw)) > 1000:
+    if k == 1 and abs(near := _roughly(raw)) > 1000:
+        centre = exact(near)
         return centre + total(formula_cases(form, [_X], _X - centre), form.facts)
     return raw
 
 
-def _centre(mean: sp.Expr) -> sp.Expr:
-    """A number near a numerical mean.
+def _roughly(mean: sp.Expr) -> float:
+    """A number near a numerical mean, or 0 for any other.
 
     Moments are taken about it, so that their errors do not swamp a small variance.
     """
     numerical = mean.has(Numerical) and not mean.free_symbols and is_finite(mean)
-    return from_fraction(Fraction(float(approximate(mean).centre))) if numerical else sp.S.Zero
+    return float(approximate(mean).centre) if numerical else 0.0
 
 
 def covariance(form: Form, i: int, j: int) -> sp.Expr:
@@ -77,7 +76,7 @@ def covariance(form: Form, i: int, j: int) -> sp.Expr:
         return sp.S.Zero
     if isinstance(form, Listed):
         return total([Case(form.rows.moment((2,) if i == j else (1, 1), tuple(means)))], form.facts)
-    centres = [_centre(mean) for mean in means]
+    centres = [exact(_roughly(mean)) for mean in means]
     offsets = [s - c for s, c in zip(symbols, centres, strict=True)]
     cases = []
     for second, where in partition(formula_cases(form, symbols, offsets[0] * offsets[-1]), form.facts):

@@ -14,8 +14,15 @@ from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import Conjunction, between, positive
 from bayesmeasure.calculus.facts import Facts, is_constant, narrowed
 from bayesmeasure.calculus.integral import integrated_out
-from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Opaque, Pending, Variable
-from bayesmeasure.calculus.numbers import power, substitute
+from bayesmeasure.calculus.nodes import (
+    Continuous,
+    Discrete,
+    Opaque,
+    Pending,
+    Variable,
+    numerical_symbols,
+)
+from bayesmeasure.calculus.numbers import exp, power, substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import cells, slices
 from bayesmeasure.calculus.shape import Shape, linear, shape_of
@@ -65,7 +72,7 @@ def _span(where: Conjunction, x: Variable, facts: Facts) -> tuple[sp.Expr, sp.Ex
 
 def is_numerical(piece: Piece) -> bool:
     """Whether the weight varies in a way that only numerical work can follow."""
-    return any(node.free_symbols.intersection(piece.variables) for node in piece.weight.atoms(Numerical))
+    return not numerical_symbols(piece.weight).isdisjoint(piece.variables)
 
 
 def shaped(piece: Piece, facts: Facts, hint: Any = None) -> Form | None:
@@ -124,7 +131,7 @@ def _factorised(piece: Piece, facts: Facts) -> Form | None:
 def varying_part(shape: Shape) -> sp.Expr:
     """The function that a shape stands for, without its constant."""
     exponent = sp.Add(*(term * c for term, c in shape.exponent.items()))
-    return sp.Mul(*map(power, shape.powers, shape.powers.values())) * sp.exp(exponent)
+    return sp.Mul(*map(power, shape.powers, shape.powers.values())) * exp(exponent)
 
 
 def _by_span(

@@ -86,6 +86,9 @@ def _truth_tests(code: CodeType) -> frozenset[str]:
 @functools.lru_cache(maxsize=1024)
 def _is_suspect(code: CodeType) -> bool:
     """Whether the code compares, hashes, prints or tests anything."""
+    names = {dis.opname[operation] for operation in code.co_code[::2]}
+    if not any(word in name for name in names for word in (*_SUSPECT_OPERATIONS, "COMPARE", "JUMP", "NOT")):
+        return not (_SUSPECT_NAMES | _TRUTH_NAMES).isdisjoint(code.co_names)  # plain arithmetic and calls
     for step in dis.get_instructions(code):
         if step.opname.startswith(_SUSPECT_OPERATIONS) or (
             step.opname == "COMPARE_OP" and step.argval in ("==", "!=")

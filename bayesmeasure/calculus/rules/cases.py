@@ -10,6 +10,7 @@ from itertools import permutations
 
 import sympy as sp
 
+from bayesmeasure.calculus import numbers
 from bayesmeasure.calculus.constraints import Case, Conjunction, Constraint, integer, zero
 from bayesmeasure.calculus.facts import (
     ALLOWED,
@@ -52,7 +53,7 @@ def _constraint(expr: sp.Expr, signs: Signs) -> Constraint:
 
 def _part_with_sign(expr: sp.Expr, parts: list[Signs], facts: Facts) -> Signs:
     """Which of the sets `parts` holds the sign of `expr`."""
-    signs = (POSITIVE if expr is sp.oo else NEGATIVE) if expr.is_infinite else facts.signs(expr)
+    signs = (POSITIVE if expr is sp.oo else NEGATIVE) if expr in (sp.oo, -sp.oo) else facts.signs(expr)
     if not any(signs <= part for part in parts):
         signs = _signs_from_factors(expr, signs, parts, facts)
     return next(part for part in parts if signs <= part)
@@ -133,7 +134,7 @@ def is_infinite(value: sp.Expr) -> bool:
 def times(constant: sp.Expr, value: sp.Expr, facts: Facts) -> sp.Expr:
     """constant · value, with 0 · ∞ = 0 as in every integral."""
     if not is_infinite(value):
-        return constant * value
+        return numbers.times(constant, value)
     side = sign(constant, facts)
     return side * value if side else sp.S.Zero
 

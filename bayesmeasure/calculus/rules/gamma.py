@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import build, fold, power, substitute, times
+from bayesmeasure.calculus.numbers import build, exp, fold, power, substitute, times
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral
 from bayesmeasure.calculus.rules.powers import power_integral
@@ -68,7 +68,7 @@ def gamma(integral: Integral) -> sp.Expr | None:
         return None
     scale = sp.S.One
     if term == x:
-        scale, b = sp.exp(b * line[1]), line[0] * b
+        scale, b = exp(times(b, line[1])), times(sp.S(line[0]), b)
     low, high = integral.range_of(*line)
     if not (side := integral.sign(c)):
         return None
@@ -80,7 +80,7 @@ def gamma(integral: Integral) -> sp.Expr | None:
     s = fold((integral.powers.get(u, 0) + 1) / c)
     if not logs:
         value = gamma_integral(s, -b, ends[0], ends[1], integral)
-        return None if value is None else integral.times(scale / (side * c), value)
+        return None if value is None else integral.times(times(scale, power(side * c, -1)), value)
     if ends != [0, sp.oo]:
         return None
     if not (integral.is_positive(s) and integral.is_positive(-b)):
@@ -132,7 +132,7 @@ def bessel(integral: Integral) -> sp.Expr | None:
         series = sum(
             sp.factorial(n + j) / (sp.factorial(j) * sp.factorial(n - j) * (2 * z) ** j) for j in range(n + 1)
         )
-        k = sp.sqrt(sp.pi) * sp.exp(-z) * series / (2 * power(a, sp.S(1) / 4) * power(b, sp.S(1) / 4))
+        k = sp.sqrt(sp.pi) * exp(-z) * series / (2 * power(a, sp.S(1) / 4) * power(b, sp.S(1) / 4))
     else:
         k = sp.besselk(s, z)
     return 2 * power(b, s / 2) * power(a, -s / 2) * k

@@ -3,7 +3,7 @@
 import sympy as sp
 
 from bayesmeasure.calculus.facts import NONPOSITIVE
-from bayesmeasure.calculus.numbers import fold
+from bayesmeasure.calculus.numbers import exp, fold, plus, power, times
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral, Polynomial, value_at
@@ -63,7 +63,7 @@ def gaussian(integral: Integral) -> sp.Expr | None:
     q, c = reduced(integral.polynomial(), a, b)
     value = sp.Add(
         *(
-            side * value_at(q, end) * sp.exp(fold(a * end**2 + b * end))
+            side * value_at(q, end) * exp(fold(a * end**2 + b * end))
             for end, side in ends
             if not end.is_infinite
         )
@@ -76,7 +76,8 @@ def gaussian(integral: Integral) -> sp.Expr | None:
         end if end.is_infinite else root * fold(end - centre) for end in (integral.low, integral.high)
     )
     part = erf_difference(low, high, integral) if side < 0 else sp.erfi(high) - sp.erfi(low)
-    return value + c * sp.sqrt(sp.pi) * sp.exp(fold(-(b**2) / (4 * factored(a)))) * part / (2 * root)
+    peak = exp(fold(-(b**2) / (4 * factored(a))))
+    return plus(value, times(c, sp.sqrt(sp.pi), peak, part / 2, power(root, -1)))
 
 
 def gaussian_erf(integral: Integral) -> sp.Expr | None:
@@ -92,7 +93,7 @@ def gaussian_erf(integral: Integral) -> sp.Expr | None:
     if len(lines) != len(errors) or not integral.is_positive(-a):
         return None
     root, centre = sp.sqrt(factored(-a)), factored(-b / (2 * a))
-    mass = sp.sqrt(sp.pi) * sp.exp(fold(-(b**2) / (4 * factored(a)))) / root
+    mass = sp.sqrt(sp.pi) * exp(fold(-(b**2) / (4 * factored(a)))) / root
     alphas = [factored(slope * centre + intercept) for slope, intercept in lines]
     betas = [slope / root for slope, _ in lines]
     if integral.is_whole_line and len(errors) == 1:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import positive, zero
-from bayesmeasure.calculus.numbers import build, fold, power
+from bayesmeasure.calculus.numbers import build, exp, fold, power
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, holds, is_infinite, is_whole
@@ -52,7 +52,7 @@ def exponential(series: Series) -> Kind | sp.Expr | None:
         return build(sp.lowergamma if upper else sp.uppergamma, fold(m - j), z) / _gamma(m - j)
 
     return Kind(
-        lambda j: series.geometric_at(sp.S(j)) * sp.exp(z), share if series.facts.is_nonnegative(z) else None
+        lambda j: series.geometric_at(sp.S(j)) * exp(z), share if series.facts.is_nonnegative(z) else None
     )
 
 

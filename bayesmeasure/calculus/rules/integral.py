@@ -14,7 +14,7 @@ from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import fold, power, substitute
+from bayesmeasure.calculus.numbers import exp, fold, power, substitute
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules import cases
 from bayesmeasure.calculus.rules.cases import Declined, Split
@@ -94,7 +94,7 @@ class Integral:
 
     @cached_property
     def integrand(self) -> sp.Expr:
-        return sp.Mul(*(power(base, p) for base, p in self.powers.items()), sp.exp(self.argument))
+        return sp.Mul(*(power(base, p) for base, p in self.powers.items()), exp(self.argument))
 
     @property
     def argument(self) -> sp.Expr:

@@ -10,7 +10,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction, power
+from bayesmeasure.calculus.numbers import as_fraction, exp, fold, from_fraction, power
 from bayesmeasure.calculus.ratios import factored
 
 Monomial = tuple[int, ...]  # the positions of its variables, in order, with repeats
@@ -98,7 +98,7 @@ def quadratic_form(
             i, j = monomial
             precision[i][j] = precision[j][i] = _expression(_times(Fraction(-2 if i == j else -1), c))
     linear = [_expression(terms.get((i,), sp.S.Zero)) for i in range(d)]
-    return constant * sp.exp(_expression(terms.get((), sp.S.Zero))), sp.Matrix(precision), sp.Matrix(linear)
+    return constant * exp(_expression(terms.get((), sp.S.Zero))), sp.Matrix(precision), sp.Matrix(linear)
 
 
 def _eliminate(matrix: sp.Matrix, right: sp.Matrix) -> tuple[list[sp.Expr], sp.Matrix]:
@@ -172,7 +172,7 @@ def _is_definite_in_part(exponent: sp.Expr, variables: Sequence[sp.Symbol], fact
         return any(slope.free_symbols for slope, part in _terms(term.base, variables) if part != 1)
 
     rest = sp.Add(*(c * term for c, term in _terms(exponent, variables) if not only_helps(c, term)))
-    if (form := quadratic_form(sp.exp(rest), variables, facts)) is None:
+    if (form := quadratic_form(exp(rest), variables, facts)) is None:
         return False
     try:
         return all(map(facts.is_positive, _eliminate(form[1], sp.zeros(len(variables), 1))[0]))
@@ -185,7 +185,7 @@ def gaussian_integral(integrand: sp.Expr, variables: Sequence[sp.Symbol], facts:
     constant, polynomial, exponent = _split(integrand, variables)
     try:
         terms = _coefficients(polynomial, {x: i for i, x in enumerate(variables)}, _HIGHEST_DEGREE)
-        if (form := quadratic_form(sp.exp(exponent), variables, facts)) is None:
+        if (form := quadratic_form(exp(exponent), variables, facts)) is None:
             return None
         scale, precision, linear = form
         d = len(variables)
@@ -213,4 +213,4 @@ def gaussian_integral(integrand: sp.Expr, variables: Sequence[sp.Symbol], facts:
     if determinant.is_Rational and max(determinant.p, determinant.q) > 2**64:
         determinant = Held(as_fraction(determinant))  # or SymPy would try to factor it
     volume = (2 * sp.pi) ** sp.Rational(d, 2) * power(determinant, -sp.S.Half)
-    return fold(constant * mean * volume * scale * sp.exp(peak))
+    return fold(constant * mean * volume * scale * exp(peak))

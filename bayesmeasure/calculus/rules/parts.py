@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import fold, power
+from bayesmeasure.calculus.numbers import exp, fold, power
 from bayesmeasure.calculus.rules.cases import is_infinite
 from bayesmeasure.calculus.rules.ends import divergence, limit
 from bayesmeasure.calculus.rules.gaussian import reduced
@@ -31,7 +31,7 @@ def _primitive(rest: Integral) -> tuple[sp.Expr, sp.Expr] | None:
         if a == 0 and rest.is_zero(b):
             b = sp.S.Zero
         q, c = reduced(rest.polynomial(), a, b)
-        return value_at(q, x) * sp.exp(a * x**2 + b * x), c * sp.exp(a * x**2 + b * x)
+        return value_at(q, x) * exp(a * x**2 + b * x), c * exp(a * x**2 + b * x)
     if not rest.exponent and len(rest.powers) == 1:
         ((base, p),) = rest.powers.items()
         if (line := rest.line(base)) and rest.facts.is_positive(base):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import sympy as sp
 
 from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE
-from bayesmeasure.calculus.numbers import as_fraction, fold, power, substitute
+from bayesmeasure.calculus.numbers import as_fraction, exp, fold, power, substitute
 from bayesmeasure.calculus.rules.cases import Declined
 from bayesmeasure.calculus.rules.ends import is_continuous, limit
 from bayesmeasure.calculus.rules.integral import Integral
@@ -81,25 +81,27 @@ def exponential(integral: Integral) -> sp.Expr | None:
         return None
     if all(line and fold(line[0] / c) < 0 for line in lines.values()):
         c, side = -c, -side
-    values = {part: sp.exp(line[1]) * x ** fold(line[0] / c) for part, line in lines.items() if line}
+    values = {part: exp(line[1]) * x ** fold(line[0] / c) for part, line in lines.items() if line}
     values[x] = sp.log(x) / c
     factors = [power(substitute(base, values), p) for base, p in integral.powers.items()]
     factors += [
-        power(x, fold(b / c)) if term == x else sp.exp(b * substitute(term, values))
+        power(x, fold(b / c)) if term == x else exp(b * substitute(term, values))
         for term, b in integral.exponent.items()
     ]
-    ends = [sp.exp(side * end if end.is_infinite else fold(c * end)) for end in (integral.low, integral.high)]
+    ends = [exp(side * end if end.is_infinite else fold(c * end)) for end in (integral.low, integral.high)]
     return integral.of(sp.Mul(*factors) / (side * c * x), *ends[::side])
 
 
 def logarithm(integral: Integral) -> sp.Expr | None:
     """u = log x, where x occurs only in log x and as a power."""
     x = integral.x
-    if x in integral.exponent or _parts(integral, lambda node: node == sp.log(x), x) != {sp.log(x)}:
+    if x in integral.exponent or not any(part.has(sp.log) for part in (*integral.powers, *integral.exponent)):
+        return None
+    if _parts(integral, lambda node: node == sp.log(x), x) != {sp.log(x)}:
         return None
     low = sp.log(integral.low) if integral.is_positive(integral.low) else -sp.oo
     rest = substitute(integral.without(x).integrand, {sp.log(x): x})
-    return integral.of(rest * sp.exp((integral.powers.get(x, 0) + 1) * x), low, sp.log(integral.high))
+    return integral.of(rest * exp((integral.powers.get(x, 0) + 1) * x), low, sp.log(integral.high))
 
 
 def monomial(integral: Integral) -> sp.Expr | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.numbers import build, fold, power
+from bayesmeasure.calculus.numbers import build, exp, fold, power
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.integral import (
     HIGHEST_DEGREE,
@@ -102,7 +102,7 @@ def series_of(
     if not shape.exponent.keys() <= {k}:
         return None
     if shape.exponent:
-        geometric.append((sp.exp(shape.exponent[k]), Line(_ONE, _ZERO)))
+        geometric.append((exp(shape.exponent[k]), Line(_ONE, _ZERO)))
     gammas: dict[Line, int] = {}
     constant, polynomial, lines = shape.constant, {0: _ONE}, {}
     for base, p in shape.powers.items():

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import build, fold, power, substitute
+from bayesmeasure.calculus.numbers import build, exp, fold, power, substitute
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite
 from bayesmeasure.calculus.rules.gamma import differentiated
@@ -73,7 +73,7 @@ def _primitive(p: Polynomial, b: sp.Expr, w: sp.Expr, phase: sp.Expr, t: sp.Expr
         sine -= value_at(p, t) * imaginary * scale
         real, imaginary = sp.expand_mul(real * b + imaginary * w), sp.expand_mul(imaginary * b - real * w)
         p, scale = {k - 1: k * c for k, c in p.items() if k}, -scale / (b**2 + w**2)
-    return sp.exp(b * t) * (cosine * sp.cos(w * t + phase) + sine * sp.sin(w * t + phase))
+    return exp(b * t) * (cosine * sp.cos(w * t + phase) + sine * sp.sin(w * t + phase))
 
 
 def _wave(f: Integral, w: sp.Expr, phase: sp.Expr) -> sp.Expr:
@@ -89,7 +89,7 @@ def _wave(f: Integral, w: sp.Expr, phase: sp.Expr) -> sp.Expr:
     if not f.others and a != 0 and f.is_whole_line and f.is_positive(-a):
 
         def transform(b: sp.Expr) -> sp.Expr:
-            return sp.sqrt(sp.pi / -a) * sp.exp((w**2 - b**2) / (4 * a)) * sp.cos(phase - b * w / (2 * a))
+            return sp.sqrt(sp.pi / -a) * exp((w**2 - b**2) / (4 * a)) * sp.cos(phase - b * w / (2 * a))
 
         # Differentiating in b brings down x.
         return sp.Add(*(c * differentiated(transform, (b, k)) for k, c in f.polynomial().items()))
@@ -104,5 +104,5 @@ def _wave(f: Integral, w: sp.Expr, phase: sp.Expr) -> sp.Expr:
         square = completed_square(next(iter(f.powers)), x)
         if square and f.is_positive(square[0]) and f.is_positive(square[2]):
             scale = sp.sqrt(square[2] / square[0])
-            return sp.pi * sp.exp(-scale * sp.Abs(w)) * sp.cos(w * square[1] + phase) / (square[0] * scale)
+            return sp.pi * exp(-scale * sp.Abs(w)) * sp.cos(w * square[1] + phase) / (square[0] * scale)
     raise Declined

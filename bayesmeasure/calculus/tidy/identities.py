@@ -17,7 +17,7 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import Constraint, nonnegative, positive
 from bayesmeasure.calculus.facts import NEGATIVE, NONPOSITIVE, Facts, linear_form
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, substitute
+from bayesmeasure.calculus.numbers import as_fraction, build, exp, fold, substitute
 from bayesmeasure.calculus.ratios import Field, TooLarge, factors_of, has_infinity, unknowns_of
 from bayesmeasure.calculus.tidy.products import as_gammas, highest_of_each_class, integer_gap, raised_digammas
 from bayesmeasure.calculus.tidy.writing import size
@@ -30,9 +30,9 @@ _BRANCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Max, sp.Min)
 _SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
 _DEFINITIONS: dict[type, Callable[..., sp.Expr | None]] = {
     sp.erfc: lambda z: 1 - sp.erf(z),
-    sp.sinh: lambda z: (sp.exp(z) - sp.exp(-z)) / 2,
-    sp.cosh: lambda z: (sp.exp(z) + sp.exp(-z)) / 2,
-    sp.tanh: lambda z: (sp.exp(2 * z) - 1) / (sp.exp(2 * z) + 1),
+    sp.sinh: lambda z: (exp(z) - exp(-z)) / 2,
+    sp.cosh: lambda z: (exp(z) + exp(-z)) / 2,
+    sp.tanh: lambda z: (exp(2 * z) - 1) / (exp(2 * z) + 1),
     sp.asinh: lambda z: sp.log(z + sp.sqrt(z**2 + 1)),
     sp.atanh: lambda z: (sp.log(1 + z) - sp.log(1 - z)) / 2,
     sp.tan: lambda z: sp.sin(z) / sp.cos(z),
@@ -250,7 +250,7 @@ class _Algebra:
                 (top, count), cut = tops[node.args[0]], node.args[1:]
                 value = build(function, top, *cut)
                 for z in (top - k for k in range(1, count + 1)):
-                    value = (value - sum(x**z * sp.exp(-x) for x in cut)) / z
+                    value = (value - sum(x**z * exp(-x) for x in cut)) / z
                 raised[node] = value
         return substitute(expr, raised)
 

@@ -9,7 +9,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, times
+from bayesmeasure.calculus.numbers import as_fraction, build, exp, fold, is_whole, power, times
 from bayesmeasure.calculus.ratios import factors_of
 
 _ONE = sp.S.One
@@ -106,7 +106,7 @@ class Product:
                     self.take(logs[0].args[0], p * term / logs[0], on_sum)
                 else:
                     self.exponent += p * term
-        elif base.is_Pow and (p.is_integer or self.facts.is_nonnegative(base.base)):
+        elif base.is_Pow and (is_whole(p) or self.facts.is_nonnegative(base.base)):
             self.take(base.base, base.exp * p, on_sum)
         elif base.is_Pow and base.exp.is_even:
             self.take(self.inner(sp.Abs(base.base)), base.exp * p, None)
@@ -114,12 +114,12 @@ class Product:
             self._take_factors(base, p, on_sum)
         elif base.is_Add and on_sum:
             self.take(on_sum(base), p, None)
-        elif base.is_Add and p.is_integer and self._reads_backwards(base):
+        elif base.is_Add and is_whole(p) and self._reads_backwards(base):
             self._put(sp.S.NegativeOne, p)
             self._put(_negated(base), p)
         elif p.is_Integer and (gammas := as_gammas(base, self.facts)):
             for z, side in gammas:
-                z = fold(sp.expand_mul(z))
+                z = fold(sp.expand_mul(z) if z.has(sp.Mul) else z)
                 self.gammas[z] = self.gammas.get(z, 0) + side * int(p)
         elif base.is_Rational and base > 0 and not p.is_Rational and max(base.p, base.q) < 10**6:
             for prime, multiplicity in sp.factorrat(base).items():
@@ -128,7 +128,7 @@ class Product:
             self._put(base, p)
 
     def _put(self, base: sp.Expr, p: sp.Expr) -> None:
-        self.powers[base] = self.powers.get(base, 0) + p
+        self.powers[base] = self.powers[base] + p if base in self.powers else p
 
     def _reads_backwards(self, total: sp.Expr) -> bool:
         """Whether a sum is better negated: 1 − p, not p − 1, for a probability p."""
@@ -143,7 +143,7 @@ class Product:
     ) -> None:
         unsigned = []
         for factor in product.args:
-            if p.is_integer or self.facts.is_nonnegative(factor):
+            if is_whole(p) or self.facts.is_nonnegative(factor):
                 self.take(factor, p, on_sum)
             elif factor != -1 and self.facts.signs(factor) <= NONPOSITIVE and not factor.is_Symbol:
                 base, n = factor.as_base_exp()
@@ -183,7 +183,7 @@ class Product:
     def _absorb_minus_sign(self) -> None:
         """−(a − b) is b − a, unless a − b is known to be positive."""
         for number in [
-            base for base, p in self.powers.items() if base.is_Rational and base < 0 and p.is_integer
+            base for base, p in self.powers.items() if base.is_Rational and base < 0 and is_whole(p)
         ]:
             p = self.powers.pop(number)
             self._put(-number, p)
@@ -223,7 +223,7 @@ class Product:
             if left[z] == left.get(1 - z):  # Euler's reflection formula
                 factors.append((sp.pi / sp.sin(sp.pi * z)) ** left[z])
                 left[z] = left[1 - z] = 0
-        return factors + [self._gamma(z) ** n for z, n in left.items() if n]
+        return factors + [power(self._gamma(z), n) for z, n in left.items() if n]
 
     def _gamma(self, z: sp.Expr) -> sp.Expr:
         if z.free_symbols and z.as_coeff_Add()[0] > 0 and self.facts.is_integer(z):
@@ -235,7 +235,7 @@ class Product:
         self.shift_gammas(highest_of_each_class(self.gammas, LONGEST_SHIFT))
         self._absorb_neighbours()
         self._absorb_minus_sign()
-        factors = [build(sp.exp, sp.S(self.inner(self.exponent))), *self._regrouped_gammas()]
+        factors = [exp(sp.S(self.inner(self.exponent))), *self._regrouped_gammas()]
         by_exponent: dict[sp.Expr, sp.Expr] = {}
         for base, p in self.powers.items():
             p = self.inner(p)
@@ -248,8 +248,8 @@ class Product:
             number = product.as_coeff_Mul()[0]
             n = sp.multiplicity(base, number) if number.is_Rational and number else 0
             if n and (abs(number) == base**n or p.as_coeff_Add()[0]):  # 2ⁿ/2 is 2ⁿ⁻¹
-                product, p = product / base**n, p + n
-            product *= power(base, p)
+                product, p = times(product, base**-n), p + n
+            product = times(product, power(base, p))
         return fold(product) if product.has(Held) else product
 
 
@@ -261,7 +261,7 @@ def lowest_terms(total: sp.Expr) -> sp.Expr:
     parts = [power(factor, e) for factor, e in factors]
     if coefficient != 1 and len(parts) == 1 and parts[0].is_Add:
         return sp.Mul(coefficient, parts[0], evaluate=False)
-    return sp.Mul(coefficient, *parts)
+    return times(coefficient, *parts)
 
 
 def common_power(exponents: list[sp.Expr]) -> sp.Expr:

@@ -11,7 +11,7 @@ import sympy as sp
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, substitute
+from bayesmeasure.calculus.numbers import as_fraction, build, exp, fold, power, substitute
 from bayesmeasure.calculus.ratios import completed_squares, factored, has_infinity
 from bayesmeasure.calculus.tidy.products import (
     LONGEST_SHIFT,
@@ -75,6 +75,8 @@ def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
         return sp.Piecewise(*((_best(value, facts), condition) for value, condition in expr.args))
     if as_fraction(expr) is not None or has_infinity(expr):
         return fold(expr)
+    if _is_plain_sum(expr) or _is_monomial(expr):
+        return expr
     expr = _with_tidy_functions(expr, facts)
     if not _has_sum(expr):
         return _gathered(expr, facts, joined=False).written()
@@ -97,10 +99,23 @@ def _exp_taken_inside(expr: sp.Expr) -> sp.Expr:
     return sp.Mul(*others, sp.Add(*(outside * term for term in total.args)))
 
 
+def _is_monomial(expr: sp.Expr) -> bool:
+    """Whether `expr` is a rational number times whole powers of symbols and of sealed nodes."""
+    bases = (f.base if f.is_Pow and f.exp.is_Integer else f for f in sp.Mul.make_args(expr))
+    return all(base.is_Rational or base.is_Symbol or isinstance(base, _SEALED) for base in bases)
+
+
+def _is_plain_sum(expr: sp.Expr, signs: tuple[int, ...] = (1, -1)) -> bool:
+    """Whether `expr` is like a + k − 1, which no rewriting can shorten."""
+    multiples = (term.as_coeff_Mul() for term in expr.args if not term.is_Rational)
+    return bool(expr.is_Add) and all(c in signs and rest.is_Symbol for c, rest in multiples)
+
+
 def _has_sum(expr: sp.Expr) -> bool:
+    """Whether a factor of `expr` is a sum that might be written in another way."""
     if expr.is_Mul:
         return any(map(_has_sum, expr.args))
-    return _has_sum(expr.base) if expr.is_Pow else bool(expr.is_Add)
+    return _has_sum(expr.base) if expr.is_Pow else bool(expr.is_Add) and not _is_plain_sum(expr, (1,))
 
 
 def _with_tidy_functions(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -164,14 +179,14 @@ def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
                 term.powers[base] = fold(term.powers[base] - least)
     exponents = [_best(term.exponent, facts) for term in terms]
     if len(set(exponents)) == 1:
-        shared.append(sp.exp(exponents[0]))
+        shared.append(exp(exponents[0]))
         exponents = [sp.S.Zero] * len(terms)
     # Where z may be a pole, 1/Γ(z) is 0 and must not become a common denominator.
     reciprocals = {z: sp.Dummy(real=True) for z, _ in tops.values() if not facts.is_positive(z)}
     rest = sp.Add(
         *(
             sp.Mul(
-                sp.exp(exponent),
+                exp(exponent),
                 *(power(base, _best(p, facts)) for base, p in term.powers.items()),
                 *(
                     reciprocals[z] ** -n if n < 0 and z in reciprocals else build(sp.gamma, z) ** n
