@@ -17,19 +17,20 @@ from bayesmeasure.calculus.pieces import Piece, all_smoothed, smoothed
 from bayesmeasure.calculus.probing import agree
 from bayesmeasure.calculus.results import formula, total
 from bayesmeasure.errors import MeasureError, NotDominatedError
-from bayesmeasure.measures import applying, bases, binding, comparison, images, points
+from bayesmeasure.measures import applying, bases, binding, comparison, images, operations, points
 from bayesmeasure.measures.binding import Bound, Branch
-from bayesmeasure.measures.density import density, density_terms
+from bayesmeasure.measures.density import collapsed, density, density_terms, product_of_terms
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
-from bayesmeasure.measures.forms import Form, Pieces, Power
+from bayesmeasure.measures.forms import Form, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function, nonnegative_float
+from bayesmeasure.measures.integration import measure_of, sides_of
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.observations import Observation, of_coordinates
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import user_point
 from bayesmeasure.measures.reference import Reference, layout, leaves
-from bayesmeasure.measures.sets import as_set
+from bayesmeasure.measures.sets import Region, as_set
 from bayesmeasure.measures.sheets import positions
 
 #: A piece of the prior, and the likelihood on it as a sum of pieces.
@@ -54,6 +55,21 @@ class Likelihood(Protocol):
 
     def terms_at(self, x: Observation, theta: Coordinates) -> tuple[list[Piece], Facts]:
         """f(x|θ) at one θ, which may be symbolic, with what it takes for granted."""
+
+
+def chance_of(region: Region, form: Form) -> list[Piece]:
+    """P_θ(A), the likelihood of knowing only that X ∈ A, as a sum of pieces."""
+    # An event in a statistic, such as a sum, is found from the law of that.
+    several = isinstance(form, Product | Power) and region.predicate is not None and form.dimension != 1
+    if several and not (chance := measure_of(form, region)).has(Numerical):
+        return [Piece(weight=chance)]
+    chances = []
+    for part, side in sides_of(form, region.members) or [(form, region)]:
+        inside = operations.restricted(part.marked(form.conditions), side if side is region else Region(side))
+        terms = [piece._replace(point=()) for piece in inside.pieces]
+        closed = collapsed(terms, form.facts) if terms else Piece(weight=sp.S.Zero)
+        chances.append(terms if closed.weight.has(Numerical) and side is region else [closed])
+    return product_of_terms(chances, form.facts)
 
 
 class MovingAtoms:
@@ -244,7 +260,7 @@ class Given:
         ):
             pieces = [
                 p.within(*path.where[len(source.where) :]).times(path.weight * value)
-                for p in self.dominating.pieces
+                for p in map(Piece.renamed, self.dominating.pieces)
                 for path, value in self._value(
                     of_coordinates(p.point), [source._replace(weight=sp.S.One)], listing=False
                 )

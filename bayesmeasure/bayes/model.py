@@ -12,22 +12,21 @@ import sympy as sp
 
 from bayesmeasure.bayes.evidence import NullSets, evidence_cases, joint_pieces, off_null_points
 from bayesmeasure.bayes.grid import Grid
-from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel
-from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import Case, Conjunction
+from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel, chance_of
+from bayesmeasure.calculus.branches import branches, without
+from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction
+from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
-from bayesmeasure.calculus.pieces import Piece, interior
+from bayesmeasure.calculus.nodes import Label, Opaque, Variable
+from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import MeasureError, NullSetError
-from bayesmeasure.measures import binding, normalising, operations
+from bayesmeasure.measures import binding, normalising
 from bayesmeasure.measures.conversion import as_kernel, as_measure
-from bayesmeasure.measures.data import ROUNDED, require_digits
-from bayesmeasure.measures.density import collapsed, product_of_terms
+from bayesmeasure.measures.data import require_digits
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.disintegration import Disintegration
 from bayesmeasure.measures.forms import Form, Listed, Pieces
-from bayesmeasure.measures.integration import sides_of
 from bayesmeasure.measures.kernel import Kernel, markov
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.moments import is_probability
@@ -127,7 +126,8 @@ class Model(Typeset):
             return found[1], self._inexact(x)
         likelihood = self._likelihood
         pieces = joint_pieces(likelihood.terms(x))
-        require_digits(digits, rounded := any(ROUNDED in piece.where for piece in pieces))
+        rounded = likelihood.facts.is_rounded or any(ROUNDED in piece.where for piece in pieces)
+        require_digits(digits, rounded)
         cases = evidence_cases(likelihood, x, likelihood.facts, pieces=pieces)
         return total(cases, likelihood.facts), self._inexact(x) or rounded
 
@@ -334,18 +334,9 @@ class Model(Typeset):
         )
 
     def _given_within(self, region: Region) -> Measure:
-        pieces = []
-        for source, form in self._bound.branches:
-            # A continuous parameter is almost never at an end of its range, so ends need no cases.
-            form, chances = form.marked(interior(source.where)), []
-            for part, side in sides_of(form, region.members) or [(form, region)]:
-                inside = operations.restricted(
-                    part.marked(form.conditions), side if side is region else Region(side)
-                )
-                terms = [piece._replace(point=()) for piece in inside.pieces]
-                closed = collapsed(terms, form.facts) if terms else Piece(weight=sp.S.Zero)
-                chances.append(terms if closed.weight.has(Numerical) and side is region else [closed])
-            pieces += [source.then(term) for term in product_of_terms(chances, form.facts)]
+        pieces = [
+            source.then(term) for source, form in self._bound.branches for term in chance_of(region, form)
+        ]
         try:
             return self._normalised(pieces, self._likelihood.inexact or region.inexact)
         except Degenerate as error:
@@ -400,11 +391,26 @@ class _Posterior:
 
     def __call__(self, x: Any) -> Measure:
         try:
-            return self.model.posterior(x)
+            posterior = self.model.posterior(x)
         except NullSetError:
             if self.on_null is None:
                 raise
             return self.on_null
+        return posterior if self.on_null is None else _completed(posterior, self.on_null)
+
+
+def _completed(posterior: Measure, on_null: Measure) -> Measure:
+    """The posterior at a variable of integration, which cannot be taken to avoid the null sets."""
+    form, other = posterior._form, on_null._form
+    avoided = tuple(c for c in form.conditions if c.expr.has(Variable) and c.expr.free_symbols)
+    if not avoided:
+        return posterior
+    conditions = tuple(c for c in form.conditions if c not in avoided) + other.conditions
+    pieces = [Piece((), avoided).then(piece) for piece in form.pieces]
+    for where in without([()], [avoided], facts_of(conditions)):
+        pieces += [Piece((), where).then(piece) for piece in other.pieces]
+    inexact = form.inexact or other.inexact
+    return Measure._of(Pieces(pieces, form.dimension, conditions, inexact, normalised=True))
 
 
 def _as_prior(prior: Any) -> Measure:

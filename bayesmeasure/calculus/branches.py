@@ -24,7 +24,7 @@ from bayesmeasure.calculus.nodes import Numerical, Positive
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.errors import UndecidedError
 
-BRANCHING = (sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.KroneckerDelta)
+BRANCHING = (sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.KroneckerDelta, sp.atan2)
 ROUNDING = (sp.floor, sp.ceiling, sp.Mod, sp.frac)
 
 
@@ -52,6 +52,11 @@ def cases_of(node: sp.Expr, facts: Facts) -> list[Case]:
             cases += [Case(value, where) for where in _within(rest, condition, facts)]
             rest = _within(rest, sp.Not(condition), facts)
         return cases + [Case(sp.nan, where) for where in rest]
+    if isinstance(node, sp.atan2):
+        y, x = node.args
+        angle = sp.atan(y / x)
+        parts = [(sp.sign(y) * sp.pi / 2, sp.Eq(x, 0)), (angle, x > 0), (angle + sp.pi, y >= 0)]
+        return cases_of(sp.Piecewise(*parts, (angle - sp.pi, True), evaluate=False), facts)
     if isinstance(node, sp.Max | sp.Min):
         rest_of, side = node.func(*node.args[1:]), 1 if isinstance(node, sp.Max) else -1
         options = [

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.calculus.nodes import Label, Opaque, Payload
 from bayesmeasure.calculus.numbers import as_fraction, substitute
 
 Relation = Literal[">", ">=", "==", "!=", "integer", "not integer", "cantor", "not cantor"]
@@ -90,6 +90,9 @@ class Constraint(NamedTuple):
 
 
 Conjunction = tuple[Constraint, ...]
+#: A constraint that always holds. As one, it travels with whatever rests on work that was rounded, and so
+#: has fewer digits than `digits=` could ask for.
+ROUNDED = Constraint(Opaque(Payload(partial(float, 1), "rounded")), ">")
 
 
 class Case(NamedTuple):

@@ -14,7 +14,7 @@ import sympy as sp
 
 from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.allowance import check
-from bayesmeasure.calculus.constraints import Conjunction, Constraint, in_cantor_set
+from bayesmeasure.calculus.constraints import ROUNDED, Conjunction, Constraint, in_cantor_set
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Pending, Positive
 from bayesmeasure.calculus.numbers import as_fraction, is_plainly_positive, is_whole, rational_factor
 from bayesmeasure.calculus.ratios import completed_squares, factored
@@ -29,7 +29,7 @@ ALLOWED = {">": POSITIVE, ">=": NONNEGATIVE, "==": ZERO, "!=": NONZERO}
 Linear = dict[sp.Expr, Fraction]  # monomial → coefficient, with the constant term under 1
 _Row = tuple[Linear, bool]  # a linear form, and whether it is > 0 rather than ≥ 0
 _ONE = sp.S.One
-_MOST_ROWS = 200
+_MANY, _MOST_ROWS = 24, 200
 _SIGN_NAMES = {-1: "extended_negative", 0: "zero", 1: "extended_positive"}
 _ODD_INCREASING = (sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh, sp.asin, sp.atanh, sp.sign, sp.erfinv)
 _RANGES = {sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2), sp.sin: (-1, 1), sp.cos: (-1, 1)}
@@ -101,9 +101,13 @@ class Facts:
     """A conjunction of constraints, together with what the symbols declare about themselves."""
 
     def __init__(self, constraints: Conjunction = ()) -> None:
-        self.constraints = constraints
+        self.constraints, self._stated = constraints, frozenset(constraints)
         self._signs: dict[sp.Expr, Signs] = {}
-        self._integers = [linear_form(c.expr) for c in constraints if c.relation == "integer"]
+        self._integers = [
+            linear_form(expr)
+            for expr, relation in constraints
+            if relation in ("integer", "==") and not expr.has(Label)
+        ]
         self._nonzero = [linear_form(c.expr) for c in constraints if c.relation == "!="]
         self._rows: list[_Row] = []
         for expr, relation in constraints:
@@ -115,6 +119,11 @@ class Facts:
     def __reduce__(self) -> tuple[type, tuple[Conjunction]]:
         return Facts, (self.constraints,)
 
+    @property
+    def is_rounded(self) -> bool:
+        """Whether rounded work has gone in already, so that exact arithmetic would gain nothing."""
+        return ROUNDED in self._stated
+
     def given(self, *more: Constraint) -> "Facts":
         """These facts and some more."""
         return facts_of((*self.constraints, *more)) if more else self
@@ -122,14 +131,14 @@ class Facts:
     def holds(self, constraint: Constraint) -> bool | None:
         """Whether the constraint follows, its negation follows, or (None) neither was shown."""
         expr, relation = constraint
-        if constraint in self.constraints:
+        if constraint in self._stated or (relation == ">=" and (expr, ">") in self._stated):
             return True
         if expr.has(Label) and not expr.has(sp.Piecewise):
             return self._of_label(constraint)
         if relation in ALLOWED:
             signs = self.signs(expr)
             return True if signs <= ALLOWED[relation] else None if signs & ALLOWED[relation] else False
-        if constraint.negated() in self.constraints:
+        if constraint.negated() in self._stated:
             return False
         if relation.endswith("integer"):
             member = self.is_integer(expr)
@@ -151,10 +160,11 @@ class Facts:
         return None
 
     def is_positive(self, expr: sp.Expr) -> bool:
-        return self.signs(expr) <= POSITIVE
+        return (expr, ">") in self._stated or self.signs(expr) <= POSITIVE
 
     def is_nonnegative(self, expr: sp.Expr) -> bool:
-        return self.signs(expr) <= NONNEGATIVE
+        stated = (expr, ">") in self._stated or (expr, ">=") in self._stated
+        return stated or self.signs(expr) <= NONNEGATIVE
 
     def is_zero(self, expr: sp.Expr) -> bool:
         return self.signs(expr) <= ZERO
@@ -236,6 +246,9 @@ class Facts:
                 signs = _times(signs, self.signs(factor))
             return signs
         if expr.is_Add:
+            tied = len(expr.args) > _MANY and any(len(form) > _MANY for form, _ in self._rows)
+            if tied and all(monomial.is_Atom for monomial in linear_form(expr)):
+                return ANY  # one elimination settles it, where each term would take one of its own
             parts = [self.signs(term) for term in expr.args]
             for weakly, strictly in ((NONNEGATIVE, POSITIVE), (NONPOSITIVE, NEGATIVE)):
                 if all(part <= weakly for part in parts):
@@ -421,7 +434,10 @@ def narrowed(where: Iterable[Constraint], facts: Facts) -> Conjunction | None:
     check()
     kept: list[Constraint] = []
     for constraint in where:
-        truth = facts.given(*kept).holds(constraint)
+        # Among very many constraints, as on a simplex, each is compared with its neighbours only.
+        symbols = constraint.expr.free_symbols if len(kept) > _MANY else None
+        near = kept if symbols is None else [c for c in kept if not symbols.isdisjoint(c.expr.free_symbols)]
+        truth = facts.given(*near).holds(constraint)
         if truth is False:
             return None
         if truth is None:

@@ -23,6 +23,7 @@ from bayesmeasure.calculus.nodes import (
     Numerical,
     Pending,
     Variable,
+    numerical_parts,
     numerical_symbols,
 )
 from bayesmeasure.calculus.numbers import apart, substitute, times
@@ -52,11 +53,17 @@ def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = Tr
     piece = piece._replace(point=(factor,))
     run = _Run(facts, patient)
     try:
-        with allowance(FOR_CLOSED_FORM):
+        with allowance(FOR_CLOSED_FORM / 10 if _has_resisted(piece) else FOR_CLOSED_FORM):
             cases = run.iterated(piece)
             return _absolutely(piece, cases, run) if run.cancelled else cases
     except (Exhausted, Unsolved):
         return _Run(facts, patient=False).numerically(piece)
+
+
+def _has_resisted(piece: Piece) -> bool:
+    """Whether the piece's normaliser is numerical in every variable, so that a second search is no use."""
+    normalisers = (part for part in numerical_parts(piece.weight) if isinstance(part, Pending))
+    return not piece.parameters and any(len(part.cell) >= len(piece.variables) > 1 for part in normalisers)
 
 
 def integrated_out(piece: Piece, facts: Facts) -> list[Piece]:
@@ -116,12 +123,16 @@ def _without_constant_blocks(piece: Piece, run: "_Run") -> Piece:
 
 
 def by_values(piece: Piece, facts: Facts) -> list[Piece] | None:
-    """One piece for each value of a discrete variable with hardly more values than there are
-    branches on it.
+    """One piece for each value of a discrete variable, where that is less work than splitting into cases.
+
+    So it is for a variable with hardly more values than branches on it, and for a coin among several.
     """
-    for x in piece.variables:
-        nodes = nodes_in(piece.expressions, BRANCHING + ROUNDING, {x}) if isinstance(x, Discrete) else []
-        if nodes and (values := few_values(piece, x, facts, 12 + 2 * len(nodes))) is not None:
+    discrete = [x for x in piece.variables if isinstance(x, Discrete)]
+    for x in discrete:
+        nodes = nodes_in(piece.expressions, BRANCHING + ROUNDING, {x})
+        tied = any(c.involves(x) and len(c.expr.free_symbols.intersection(discrete)) > 2 for c in piece.where)
+        most = 12 + 2 * len(nodes) if nodes else int(tied)
+        if most and (values := few_values(piece, x, facts, most)) is not None:
             return listed(piece, x, values, facts)
     return None
 
@@ -304,6 +315,8 @@ class _Run:
         # A long sum is a worse integrand for the remaining variables than the one that it came from.
         if cases is None or (rest and any(_is_unwieldy(case.value) for case in cases)):
             return None
+        if isinstance(x, Discrete) and any(_has_false_pole(case.value, rest, facts) for case in cases):
+            return None
         signs = within.signs(f_inside)
         self.cancelled |= bool(rest) and {1, -1} <= signs
         parts = []
@@ -395,6 +408,19 @@ def _as_infinite(value: sp.Expr, weight: sp.Expr, factor: sp.Expr) -> tuple[sp.E
     ]
     factor = sp.Mul(factor, *zeros)
     return (value, factor) if value is sp.nan else (sp.oo, factor if value is sp.oo else -factor)
+
+
+def _has_false_pole(total: sp.Expr, variables: Sequence[Variable], facts: Facts) -> bool:
+    """Whether a sum's closed form divides by 0 inside the range of a variable that is still to come.
+
+    The pole of (1 − tⁿ)/(1 − t) cancels, but term by term or in floats it would pass for a divergence.
+    """
+    diffuse = [v for v in variables if isinstance(v, Continuous)]
+    return any(
+        {1, -1} <= facts.signs(node.base)
+        for node in (total.atoms(sp.Pow) if diffuse else ())
+        if node.exp.is_Integer and node.exp < 0 and node.base.is_Add and node.base.has(*diffuse)
+    )
 
 
 def _is_unwieldy(value: sp.Expr) -> bool:

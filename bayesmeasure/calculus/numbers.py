@@ -14,6 +14,7 @@ from bayesmeasure.calculus.nodes import (
     CANONICAL_ORDER,
     PLAIN,
     Held,
+    Indicator,
     Largest,
     Pending,
     Positive,
@@ -338,12 +339,15 @@ def build(function: Any, *args: Any) -> Any:
         argument = sp.S(args[0])
         if not argument.is_Number and not argument.has(sp.log, *_SPECIAL):
             return bare_call(function, argument)
+    if function is sp.log and isinstance(args[0], sp.exp) and not args[0].has(*_SPECIAL):
+        return args[0].exp
     if function is sp.betainc and (value := _polynomial_beta(*map(sp.S, args))) is not None:
         return value
     if function in (sp.Sum, sp.Product, Largest) and len(args) == 2:
         (i, first, last), whole = args[1], {sp.Sum: sp.Add, sp.Product: sp.Mul, Largest: sp.Max}[function]
         if first.is_Integer and last.is_Integer and first <= last + 1 < first + WRITTEN_OUT:
-            return whole(*(substitute(args[0], {i: sp.Integer(k)}) for k in range(first, last + 1)))
+            term = args[0].replace(Indicator, lambda condition: sp.Piecewise((1, condition), (0, True)))
+            return whole(*(substitute(term, {i: sp.Integer(k)}) for k in range(first, last + 1)))
     if function is Positive:
         return args[0] if args[0].is_Atom and args[0].is_positive else Positive(args[0])
     if function in _FACTORIALS:

@@ -32,7 +32,7 @@ from bayesmeasure.calculus.numbers import apart, substitute, times
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 
-_MOST_RESIDUES, _FEW_FLOORS = 360, 8
+_MOST_RESIDUES, _FEW_FLOORS, _FEW_BRANCHES = 360, 8, 4
 _WAVES = (sp.sin, sp.cos, sp.tan)
 
 
@@ -113,6 +113,15 @@ def interior(where: Conjunction) -> Conjunction:
         return any(isinstance(x, Continuous) for x in alone)
 
     return tuple(positive(c.expr) if c.relation == ">=" and is_face(c.expr) else c for c in where)
+
+
+def settled(piece: Piece, facts: Facts) -> Piece:
+    """The piece without the branches of its weight that apply on a null set only."""
+    inside = facts.given(*interior(piece.where))
+    for node in nodes_in([piece.weight], (sp.Piecewise,), set(piece.variables))[:_FEW_BRANCHES]:
+        if len(cases := cases_of(node, inside)) == 1:
+            return settled(piece._replace(weight=substitute(piece.weight, {node: cases[0].value})), facts)
+    return piece
 
 
 def constant_apart(weight: sp.Expr, variables: Iterable[sp.Symbol], facts: Facts) -> tuple[sp.Expr, sp.Expr]:
@@ -278,6 +287,13 @@ def _used_up(piece: Piece, constraint: Constraint, facts: Facts) -> list[Piece] 
             return [] if relation == "integer" else [rest]
         if parts := _residues(piece, expr, facts):
             return parts
+        line = linear(expr, involved[0])
+        if line and line[0].is_number and line[0].is_irrational and line[1].is_Rational:
+            # Of the multiples of an irrational number only 0 is rational.
+            hit = (integer(line[1]), zero(involved[0]))
+            return [
+                rest.within(*w) for w in ([hit] if relation == "integer" else without([()], [hit], facts))
+            ]
         reduced = expr - sp.Add(*(t for t in sp.Add.make_args(sp.expand_mul(expr)) if t.is_integer))
         reduced = sp.expand_mul(reduced)
         return (

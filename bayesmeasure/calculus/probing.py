@@ -139,7 +139,8 @@ def _agree(piece: Piece, facts: Facts, inexact: bool) -> Finding:
 
 def _by_trial(piece: Piece, facts: Facts, seed: int) -> dict[sp.Symbol, sp.Expr] | None:
     """A point of a region that cannot be sliced: one within its linear constraints that meets the others."""
-    plain = tuple(c for c in piece.where if all(linear(c.expr, s) for s in c.expr.free_symbols))
+    lines = (c for c in piece.where if c.relation in (">", ">=") or c.expr.is_Symbol)
+    plain = tuple(c for c in lines if all(linear(c.expr, s) for s in c.expr.free_symbols))
     for attempt in range(8):
         try:
             values = example(piece._replace(where=plain), facts, 8 * seed + attempt)
@@ -155,10 +156,12 @@ def is_empty(piece: Piece, facts: Facts) -> Finding:
     try:
         values = example(piece, facts)
     except Unsolved:
-        for seed in range(1, 40):
+        for seed in range(40):
             if (values := _by_trial(piece, facts, seed)) is not None:
                 return Finding("refuted", piece, values)
-        return Finding("checked")
+        # Scattered points say nothing of a region that an equation makes thin.
+        thin = any(c.relation in ("==", "integer") and not c.expr.has(Opaque) for c in piece.where)
+        return Finding("undecided" if thin else "checked")
     return Finding("proved") if values is None else Finding("refuted", piece, values)
 
 

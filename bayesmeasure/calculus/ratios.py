@@ -111,11 +111,10 @@ class Field:
         total = total.quo_term((lowest, 1))
         found = Counter(dict(zip(self.ring.gens, lowest, strict=True)))
         found.update(common)
-        if self.splitting and len(total) <= 200:
-            for factor in (factor for factor in seen if len(factor) > 1):
-                while len(total) > 1 and not (division := total.div(factor))[1]:
-                    total = division[0]
-                    found[factor] += 1
+        for factor in seen if self.splitting and len(total) <= 200 else ():
+            while (quotient := _quotient(total, factor)) is not None:
+                total = quotient
+                found[factor] += 1
         if total != 1:
             found.update(_split(total) if self.splitting else [total])
         return Ratio(Fraction(int(content), denominator), {factor: e for factor, e in found.items() if e})
@@ -138,6 +137,24 @@ class Field:
             powers = (power(unknown, e) for unknown, e in zip(self.unknowns, monomial, strict=False) if e)
             terms.append(times(sp.Integer(c), *powers))
         return plus(*terms)
+
+
+def _quotient(p: PolyElement, factor: PolyElement) -> PolyElement | None:
+    """p/factor, if both are sums and that is a polynomial.
+
+    Dividing by hand stops at the first term that does not go; SymPy would work out the whole remainder.
+    """
+    if len(p) < 2 or len(factor) < 2:
+        return None
+    quotient = p.ring.zero
+    while p:
+        check()
+        monomial = p.ring.monomial_div(p.LM, factor.LM)
+        if monomial is None or p.LC % factor.LC or len(quotient) > 200:
+            return None
+        term = (monomial, p.LC // factor.LC)
+        quotient, p = quotient + p.ring.one.mul_term(term), p - factor.mul_term(term)
+    return quotient
 
 
 @lru_cache(maxsize=2048)

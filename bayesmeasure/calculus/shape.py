@@ -97,7 +97,7 @@ def split_logs(expr: sp.Expr, facts: Facts) -> sp.Expr:
             return argument.exp
         if argument.is_Pow and facts.is_nonnegative(argument.base):
             return argument.exp * split(argument.base)
-        if argument.is_Mul and (factors := _nonnegative_factors(argument, facts)):
+        if argument.is_Mul and (factors := nonnegative_factors(argument, facts)):
             return sp.Add(*map(split, factors))
         return sp.log(argument)
 
@@ -124,7 +124,7 @@ def shape_of(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Shape:
             take(base.args[0], p)
         elif isinstance(base, sp.exp):
             exponents.append(base.exp * p)
-        elif base.is_Mul and (factors := base.args if is_whole(p) else _nonnegative_factors(base, facts)):
+        elif base.is_Mul and (factors := base.args if is_whole(p) else nonnegative_factors(base, facts)):
             for factor in factors:
                 take(factor, p)
         elif base.is_Pow and (is_whole(p) or facts.is_nonnegative(base.base)):
@@ -186,7 +186,7 @@ def _split_inner_powers(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
     return expr.xreplace(split)
 
 
-def _nonnegative_factors(product: sp.Mul, facts: Facts) -> list[sp.Expr] | None:
+def nonnegative_factors(product: sp.Mul, facts: Facts) -> list[sp.Expr] | None:
     """Two or more factors of a product that is ≥ 0, each of them ≥ 0, if it can be split so."""
     known, rest = [], []
     for factor in product.args:

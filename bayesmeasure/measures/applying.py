@@ -24,7 +24,7 @@ from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.regions import example, shadow, value_at
 from bayesmeasure.calculus.results import formula, present
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.functions import Function, indicator, is_condition
@@ -94,7 +94,7 @@ def applied(
     for piece in pieces:
         try:
             result = f.traced(before + piece.point)
-        except Untraceable:
+        except (Untraceable, LimitError) as error:  # the limit is on a symbolic number of factors
             mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
             few = (
                 (x, values)
@@ -104,6 +104,8 @@ def applied(
             if (found := next(few, None)) is not None:
                 yield from applied(listed(piece, *found, facts), facts, f, before)
                 continue
+            if isinstance(error, LimitError):
+                raise
             for where, result in f.paths(before + piece.point, facts.given(*piece.where)):
                 marked = result is not None and not piece.weight.has(OPAQUE_ONE)
                 yield piece.within(*where).times(OPAQUE_ONE if marked else sp.S.One), result
@@ -128,7 +130,8 @@ def named(piece: Piece, names: Sequence[str]) -> Piece:
 
 def values_on(form: Form, f: Function, numbers: bool = False) -> Iterator[tuple[Piece, Any]]:
     """Each piece with the exact result of f on it. Unless f gives `numbers`, it may give tuples or labels."""
-    for piece, result in applied(form.pieces, form.facts, f):
+    # f may use the measure itself, as in mu.pushforward(mu.cdf), so it must not see the measure's variables.
+    for piece, result in applied([piece.renamed() for piece in form.pieces], form.facts, f):
         if result is not None:
             yield piece, f.made_exact(result)
         else:

@@ -11,7 +11,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.nodes import Opaque, Positive
+from bayesmeasure.calculus.nodes import Counted, Discrete, Label, Opaque, Positive
 from bayesmeasure.calculus.numbers import times
 from bayesmeasure.calculus.pieces import Piece, all_smoothed, few_values, interior, listed
 from bayesmeasure.calculus.results import approximate, formula
@@ -77,7 +77,7 @@ def bind(form: Form, kernel: Function) -> Bound:
                 needed = text(formula(constraint.condition(), True))
                 complaint = f"The kernel needs {needed} for almost every point of the prior."
                 conditions += applying.required(piece, constraint, facts_of(conditions), complaint)
-        branches.append(Branch(piece, result.marked(piece.where)))
+        branches.append(Branch(piece, result.marked(interior(piece.where))))
     if len({b.form.dimension for b in branches}) > 1:
         raise MeasureError("The kernel's measures live on points with different numbers of coordinates.")
     return Bound(
@@ -142,9 +142,14 @@ def _template(kernel: Function, piece: Piece, facts: Facts) -> Form:
     probes = [cached.function(*points.flatten(point)) for point in applying.sample_points(piece, facts, 8)]
     if not probes:
         return Pieces((), 1)
-    return _generalised(probes, lambda part: cached.opaque(piece.point, part), lambda form: form).marked(
-        inexact=True
-    )
+
+    def opaque(part: Callable[..., float], *more: sp.Expr) -> sp.Expr:
+        size = len(piece.point)
+        number = Function(lambda *x: part(cached.function(*x[:size]), *x[size:]), kernel.role)
+        return number.opaque(piece.point + more)
+
+    countable = all(isinstance(v, Discrete) for v in piece.variables)
+    return _generalised(probes, opaque, lambda form: form, countable).marked(inexact=True)
 
 
 class _Cached:
@@ -167,10 +172,12 @@ def _changes_kind() -> UndecidedError:
 
 
 def _generalised(
-    probes: list[Any], opaque: Callable[[Callable[[Form], float]], sp.Expr], get: Callable[[Form], Any]
+    probes: list[Any], opaque: Callable[..., sp.Expr], get: Callable[[Form], Any], countable: bool
 ) -> Form:
-    """`get` finds the part of the kernel's value that the probes show, and `opaque` makes a formula
-    of a number in it.
+    """One form for the kernel's values at all points.
+
+    `get` finds the part of a value that the probes show, and `opaque` makes a formula of a number in it.
+    `countable` says that the kernel's argument has countably many values.
     """
     first = probes[0]
 
@@ -204,13 +211,17 @@ def _generalised(
         )
     if alike and isinstance(first, Power) and not first.columns:
         return Power(
-            _generalised([p.factor for p in probes], opaque, lambda w: checked(w).factor), first.count
+            _generalised([p.factor for p in probes], opaque, lambda w: checked(w).factor, countable),
+            first.count,
         )
     if alike and isinstance(first, Product):
         return Product(
             [
                 _generalised(
-                    [p.factors[i] for p in probes], opaque, partial(lambda i, w: checked(w).factors[i], i)
+                    [p.factors[i] for p in probes],
+                    opaque,
+                    partial(lambda i, w: checked(w).factors[i], i),
+                    countable,
                 )
                 for i in range(len(first.factors))
             ]
@@ -218,21 +229,39 @@ def _generalised(
     if alike and isinstance(first, Mixture) and len({len(p.terms) for p in probes}) == 1:
         parts = [partial(lambda i, w: checked(w).terms[i][1], i) for i in range(len(first.terms))]
         weights = [number(partial(lambda i, form: form.terms[i][0], i)) for i in range(len(parts))]
-        forms = [_generalised([p.terms[i][1] for p in probes], opaque, part) for i, part in enumerate(parts)]
+        forms = [
+            _generalised([p.terms[i][1] for p in probes], opaque, part, countable)
+            for i, part in enumerate(parts)
+        ]
         return Mixture(list(zip(weights, forms, strict=True)), normalised=all(map(is_probability, probes)))
-    return _by_density(probes, opaque, get)
+    return _by_masses(probes, opaque, get, countable)
 
 
-def _by_density(probes: list[Form], opaque: Any, get: Callable[[Form], Any]) -> Form:
-    """A kernel of no one family, as an opaque density against the base measure that its samples share."""
-    if all(p.size is not None for p in probes):
-        keys = dict.fromkeys(key for p in probes for key in p.table.keys())  # type: ignore[union-attr]  # noqa: SIM118
+def _by_masses(probes: list[Form], opaque: Any, get: Callable[[Form], Any], countable: bool) -> Form:
+    """A kernel whose values are tables, as an opaque mass function."""
+    if any(p.size is None for p in probes):
+        raise _changes_kind()
+    supports = [dict.fromkeys(p.table.keys()) for p in probes]  # type: ignore[union-attr]
+    dimension, normalised = probes[0].dimension, all(map(is_probability, probes))
+    fixed = all(keys.keys() == supports[0].keys() for keys in supports)
+    labelled = any(isinstance(e, Label) for keys in supports for key in keys for e in points.coordinates(key))
+    keys = dict.fromkeys(key for keys in supports for key in keys)
 
-        def mass(whole: Form, key: Any) -> float:
-            if (table := get(whole).table) is None or not keys.keys() >= set(table.positive().keys()):
-                raise _changes_kind()
-            return float(approximate(table.weight_at(key)).centre)
+    def mass(whole: Form, *point: Any) -> float:
+        table = get(whole).table
+        if table is None or ((fixed or labelled) and not keys.keys() >= set(table.positive().keys())):
+            raise _changes_kind()
+        return float(approximate(table.weight_at(points.key(point))).centre)
 
-        pieces = [Piece((), (), opaque(partial(mass, key=key)), points.coordinates(key)) for key in keys]
-        return Pieces(pieces, probes[0].dimension, normalised=all(map(is_probability, probes)))
-    raise _changes_kind()
+    if fixed or labelled:
+        atoms = [(opaque(partial(lambda key, whole: mass(whole, key), key)), key) for key in keys]
+        pieces = [Piece(weight=weight, point=points.coordinates(key)) for weight, key in atoms]
+        return Pieces(pieces, dimension, normalised=normalised)
+    if not (countable or all(isinstance(e, int) for key in keys for e in points.flatten(key))):
+        raise UndecidedError(
+            "The atoms of this opaque kernel move with its argument. Write it with SymPy functions, and "
+            "with bm.Finite(points, weights) or sums of bm.Dirac."
+        )
+    # The atoms may be anywhere, so the mass of any given point is known, and no sum over them all.
+    x = tuple(Counted() for _ in range(dimension))
+    return Pieces([Piece(x, (), opaque(mass, *x), x)], dimension, normalised=normalised)

@@ -18,7 +18,7 @@ from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import operations, points
 from bayesmeasure.measures.binding import form_of
-from bayesmeasure.measures.data import column_facts
+from bayesmeasure.measures.data import column_facts, columns_in_use
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power
 from bayesmeasure.measures.functions import Function
@@ -177,9 +177,10 @@ def _as_column(values: Any) -> np.ndarray:
 
 def _over_columns(f: Function, arrays: list[np.ndarray]) -> Form:
     symbols = tuple(map(column, range(len(arrays))))
-    factor = form_of(f.traced(symbols))
-    if (isinstance(factor, Power) and factor.columns) or not isinstance(factor.dimension, int):
-        raise Untraceable  # one product's columns would hide the other's
+    with columns_in_use():
+        factor = form_of(f.traced(symbols))
+    if not isinstance(factor.dimension, int):
+        raise Untraceable
     known = facts_of(
         c for symbol, values in zip(symbols, arrays, strict=True) for c in column_facts(symbol, values)
     )

@@ -5,34 +5,42 @@ is left becomes one `RowProduct`. The same reduction serves arrays and a symboli
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from typing import Any, Protocol
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, indicator_of, integer
+from bayesmeasure.calculus.constraints import ROUNDED, Conjunction, Constraint, between, indicator_of, integer
 from bayesmeasure.calculus.facts import Facts, narrowed
-from bayesmeasure.calculus.nodes import Largest, Opaque, Payload, RowProduct, Rows, column
+from bayesmeasure.calculus.nodes import (
+    Largest,
+    Payload,
+    RowProduct,
+    Rows,
+    Variable,
+    column,
+    without_cases,
+)
 from bayesmeasure.calculus.numbers import exact, exp, from_fraction, power, substitute, times
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.shape import split_logs, terms_in
+from bayesmeasure.calculus.shape import nonnegative_factors, split_logs, terms_in
 from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures.tracing import Untraceable
 
 #: Up to these sizes, sums over the data are exact: distinct rows of any formula, and rows of a polynomial.
 _MOST_WRITTEN_OUT, _MOST_SUMMED_EXACTLY = 200, 2000
-#: A constraint that always holds. It marks whatever rests on a sum that was rounded, and so has at
-#: most 15 digits.
-ROUNDED = Constraint(Opaque(Payload(partial(float, 1), "rounded")), ">")
 
 
 def require_digits(digits: int | None, rounded: bool) -> None:
     if rounded and isinstance(digits, int) and digits > 12:
         raise UndecidedError(
-            "A sum over these data was taken in floats, so at most 12 digits can be promised."
+            "A sum over the data, or a matrix inverse, was rounded, so at most 12 digits can be promised."
         )
 
 
@@ -48,6 +56,21 @@ class Sample(Protocol):
     def sum(self, term: sp.Expr) -> sp.Expr | None: ...
     def product(self, factor: sp.Expr) -> sp.Expr: ...
     def largest(self, term: sp.Expr) -> sp.Expr: ...
+
+
+_COLUMNS_IN_USE = ContextVar("columns in use", default=False)
+
+
+@contextmanager
+def columns_in_use() -> Iterator[None]:
+    """Claim the `column` symbols. A second claim is `Untraceable`: its columns would hide the first's."""
+    if _COLUMNS_IN_USE.get():
+        raise Untraceable
+    token = _COLUMNS_IN_USE.set(True)
+    try:
+        yield
+    finally:
+        _COLUMNS_IN_USE.reset(token)
 
 
 def column_facts(symbol: sp.Symbol, values: np.ndarray) -> Conjunction:
@@ -195,7 +218,7 @@ class Indexed:
         return expr, self
 
     def sum(self, term: sp.Expr) -> sp.Expr:
-        term = substitute(term, self.entries)
+        term = without_cases(substitute(term, self.entries))
         total = sp.Sum(term, self.limits)
         return (
             total
@@ -204,7 +227,7 @@ class Indexed:
         )
 
     def product(self, factor: sp.Expr) -> sp.Expr:
-        return sp.Product(substitute(factor, self.entries), self.limits)
+        return sp.Product(without_cases(substitute(factor, self.entries)), self.limits)
 
     def largest(self, term: sp.Expr) -> sp.Expr:
         return Largest(substitute(term, self.entries), sp.Tuple(*self.limits))
@@ -228,7 +251,9 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
         moved, rows = sample.centred(expr) if all(map(of_data, terms)) else (expr, sample)
         totals, rest = [], []
         for term, coefficient in (terms if moved is expr else terms_in(moved, *data)).items():
-            total = sample.count if term == 1 else rows.sum(term) if of_data(term) else None
+            # A symbolic sum may hold the user's symbols too, as Σ yᵢᵃ does.
+            summable = of_data(term) or (isinstance(sample, Indexed) and not term.has(Variable))
+            total = sample.count if term == 1 else rows.sum(term) if summable else None
             if total is None:
                 rest.append(term * coefficient)
                 continue
@@ -242,18 +267,21 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
         factor = power(base, exponent)
         if factor.free_symbols.isdisjoint(data):
             factors.append(power(base, exponent * sample.count))
-        elif of_data(factor):
+        elif of_data(factor) and not (isinstance(sample, Indexed) and base.is_Rational and base > 0):
             constants.append(factor)
         elif isinstance(base, sp.exp) or base is sp.E:
-            total, rest = summed(split_logs(exponent * (1 if base is sp.E else base.exp), known))
+            argument = exponent * (1 if base is sp.E else base.exp)
+            total, rest = summed(split_logs(_split_powers(argument, known), known))
             factors.append(exp(total))
             left.append(exp(rest))
         elif base.free_symbols.isdisjoint(data):
             total, rest = summed(exponent)
             factors.append(power(base, total))
             left.append(power(base, rest))
-        elif base.is_Mul and (exponent.is_integer or all(map(known.is_nonnegative, base.args))):
-            for part in base.args:
+        elif base.is_Mul and (
+            parts := base.args if exponent.is_integer else nonnegative_factors(base, known)
+        ):
+            for part in parts:
                 take(part, exponent)
         elif base.is_Pow and known.is_nonnegative(base.base):
             take(base.base, base.exp * exponent)
@@ -285,6 +313,16 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
         take(*factor.as_base_exp())
     products = (sample.product(part) for part in (times(*constants), times(*left)) if part != 1)
     return Piece((), tuple(dict.fromkeys(where)), times(*factors, *products))
+
+
+def _split_powers(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """`expr` with (x/s)ᵃ as xᵃ/sᵃ, so that the data and the parameters come apart."""
+    split = {
+        node: times(*(power(part, node.exp) for part in parts))
+        for node in expr.atoms(sp.Pow)
+        if node.base.is_Mul and (parts := nonnegative_factors(node.base, facts))
+    }
+    return substitute(expr, split)
 
 
 def _binding(terms: dict[sp.Expr, sp.Expr], constraint: Constraint, sample: Sample, facts: Facts) -> Any:

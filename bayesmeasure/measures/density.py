@@ -15,20 +15,21 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.branches import alternatives
-from bayesmeasure.calculus.constraints import Case, Conjunction, as_condition
+from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction, as_condition, indicator_of, one_of
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import column
 from bayesmeasure.calculus.numbers import power, times
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import shortened, total
+from bayesmeasure.calculus.results import partition, shortened, total
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.data import ROUNDED, Indexed, Numbers, distinct_rows, over_rows
-from bayesmeasure.measures.forms import Form, Listed, Mixture, Power, Product
+from bayesmeasure.measures.data import Indexed, Numbers, columns_in_use, distinct_rows, over_rows
+from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.observations import Observation, of_coordinates, on_floats
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.reference import Reference, more_singular, spans
+from bayesmeasure.measures.seams import across_seam
 from bayesmeasure.measures.sheets import Kind, Sheet, position
 
 #: Up to this many distinct rows of floats, or of exact numbers, a likelihood is written out factor by factor.
@@ -164,6 +165,7 @@ def _row_sheets(form: Power) -> list[Sheet]:
     return [Sheet(kinds, fibre.at(values)) for kinds, fibre in form.factor.sheets]
 
 
+@columns_in_use()
 def _over_arrays(
     form: Power, columns: list[np.ndarray], marks: Marks, facts: Facts, exact: bool
 ) -> list[Piece]:
@@ -212,14 +214,35 @@ def _over_symbolic_rows(form: Power, data: sp.IndexedBase, facts: Facts) -> list
     factor = form.factor.at(dict(zip(form.symbols, covariates, strict=True)))
     marks = Reference([(Piece(), factor)], facts).at(entries)
     known = facts.given(*factor.conditions)
-    return [over_rows(collapsed(density_terms(factor, entries, marks, known), known), sample, known)]
+    row = _as_one_product(density_terms(factor, entries, marks, known), set(sample.symbols), known)
+    return [over_rows(row, sample, known)]
+
+
+def _as_one_product(terms: list[Piece], data: set[sp.Symbol], facts: Facts) -> Piece:
+    """A density that is fₖ on disjoint sets Aₖ of the data, as ∏ fₖ^1[Aₖ], whose powers add up over rows."""
+    of_data = all(c.expr.free_symbols <= data for term in terms for c in term.where)
+    if len(terms) < 2 or not of_data or any(term.variables for term in terms):
+        return collapsed(terms, facts)
+    cases = [case for case in partition([Case(t.weight, t.where) for t in terms], facts) if case.value != 0]
+    cases = [Case(value, shortened(where, facts)) for value, where in cases]
+    factors = [
+        power(base, times(p, indicator_of([where])))
+        for value, where in cases
+        for base, p in (factor.as_base_exp() for factor in sp.Mul.make_args(value))
+    ]
+    return Piece((), one_of([where for _, where in cases]), times(*factors))
 
 
 def density(form: Form, x: Observation, reference: Reference | None = None) -> sp.Expr:
     """dμ/dν at x, where ν is the measure's own base unless another is given."""
     reference = reference or Reference([(Piece(), form)], form.facts)
     facts = facts_of(form.conditions + reference.facts.constraints)
-    terms = density_terms(form, x, reference.at(x), facts)
+    marks = reference.at(x)
+    image = type(form) is Pieces and form.dimension > 1 and not (x.is_symbolic or form.parameters)
+
+    if image and marks is None and (limit := across_seam(form.sheets, x.coordinates)) is not None:
+        return total([Case(limit)], facts)
+    terms = density_terms(form, x, marks, facts)
     value = total([case for term in terms for case in integrate(term, sp.S.One, facts)], facts)
     # Exact data whose sums were rounded have no exact density to show.
     return (

@@ -10,12 +10,13 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import Case, Constraint, positive
-from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.constraints import Case, Constraint, nonnegative, positive, zero
+from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Continuous, Counted
-from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.nodes import Counted
+from bayesmeasure.calculus.pieces import Piece, defined, interior, smoothed
 from bayesmeasure.calculus.results import is_finite, present, total
+from bayesmeasure.calculus.shape import linear
 from bayesmeasure.errors import NotDominatedError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures import comparison
 from bayesmeasure.measures.density import density
@@ -25,6 +26,8 @@ from bayesmeasure.measures.observations import Observation, of_coordinates
 from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.recognition import canonical_pieces
 from bayesmeasure.measures.reference import Reference
+
+_MOST_ENDS = 6
 
 
 def is_sigma_finite(form: Form) -> bool:
@@ -120,15 +123,34 @@ def _with_densities(form: Form, mu: Form, nu: Form, facts: Facts) -> Iterator[tu
             yield part, *part.point  # type: ignore[misc]
 
 
+def _end_of_range(facts: Facts) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]] | None:
+    """A closed bound on a real parameter: the gap to it, and the parameter's value there."""
+    bounds = [c.expr for c in facts.constraints if c.relation == ">=" and len(c.expr.free_symbols) == 1]
+    for gap in bounds if len(bounds) <= _MOST_ENDS else ():
+        (p,) = gap.free_symbols
+        if not facts.is_integer(p) and (line := linear(gap, p)) and 0 in facts.signs(gap):
+            return gap, {p: -line[1] / line[0]}
+    return None
+
+
 def _kl(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
     if (pairs := comparison.aligned(mu, nu, above=1)) is not None and mu.normalised and nu.normalised:
         copies = mu.count if isinstance(mu, Power) and len(pairs) == 1 else 1
         return total([Case(copies * _kl(a, b, facts)) for a, b in pairs], facts)
+    if (found := _end_of_range(facts)) is not None:
+        # At p = 1 a mass is 0, which changes the support. So that value is a problem of its own.
+        gap, values = found
+        inside = _kl(
+            mu, nu, facts_of(positive(gap) if c == nonnegative(gap) else c for c in facts.constraints)
+        )
+        rest = narrowed(defined(facts.constraints, values), facts_of())
+        at_end = sp.S.Zero if rest is None else _kl(mu.at(values), nu.at(values), facts_of(rest))
+        sides = ((inside, positive(gap)), (at_end, zero(gap)))
+        symbols = mu.parameters | nu.parameters
+        return total([Case(v, (c, *w)) for side, c in sides for v, w in _cases(side, symbols, facts)], facts)
     cases = []
     for piece, f, g in _with_densities(mu, mu, nu, facts):
-        known = facts.given(
-            *(positive(c.expr) if c.relation == ">=" and c.expr.has(Continuous) else c for c in piece.where)
-        )
+        known = facts.given(*interior(piece.where))
         if g == 0:
             cases += integrate(piece, sp.oo, facts)
         elif f != 0:

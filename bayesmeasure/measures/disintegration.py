@@ -20,7 +20,7 @@ from bayesmeasure.calculus.pieces import Piece, constant_apart, defined, smoothe
 from bayesmeasure.calculus.regions import shadow, slices
 from bayesmeasure.calculus.results import partition, total
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.errors import NotIntegrableError, NullSetError
+from bayesmeasure.errors import NullSetError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.comparison import support
 from bayesmeasure.measures.finite import Table
@@ -52,8 +52,6 @@ class Disintegration:
     def __init__(
         self, form: Form, mapped: Sequence[tuple[Piece, Coordinates]], wrap: Callable[[Form], Any]
     ) -> None:
-        if form.mass is sp.oo:
-            raise NotIntegrableError("Only a finite measure can be disintegrated.")
         self.form, self.mapped, self.wrap = form, mapped, wrap
         self.width = len(mapped[0][1]) if mapped else 1
         self.dimension = len(mapped[0][0].point) if mapped else form.dimension

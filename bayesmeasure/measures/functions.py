@@ -159,8 +159,6 @@ class Function:
             entries = (StandIn(e, known) if e.free_symbols else points.argument(points.key(e)) for e in point)
             return settled(self.function(*self.arguments(tuple(entries))))
 
-        if TRACING.get():  # it may have closed over the symbols of the function being traced
-            raise Untraceable
         return paths(call, facts)
 
     def made_exact(self, result: Any) -> Any:

@@ -8,7 +8,7 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import nonnegative, positive
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
-from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.pieces import Piece, interior
 from bayesmeasure.calculus.results import total
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError, UndecidedError
@@ -247,8 +247,10 @@ def _extreme(form: Form, n: int, kind: type) -> Form | None:
     if len(form.pieces) != 1 or (piece := form.pieces[0]).point != piece.variables:
         return None
     (x,), other = piece.variables, piece.renamed()
-    inside = (positive(c.expr) if c.relation == ">=" and c.expr.has(Continuous) else c for c in piece.where)
-    gap, facts = (x - other.point[0]) * (1 if kind is sp.Max else -1), form.facts.given(*inside)
+    gap, facts = (
+        (x - other.point[0]) * (1 if kind is sp.Max else -1),
+        form.facts.given(*interior(piece.where)),
+    )
     up_to, before = (
         total(integrate(other.within(bound(gap)), sp.S.One, facts, patient=False), facts)
         for bound in (nonnegative, positive)

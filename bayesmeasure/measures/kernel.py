@@ -11,7 +11,7 @@ from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Counted
 from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, weakest
+from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, weakest
 from bayesmeasure.calculus.regions import example
 from bayesmeasure.calculus.results import decide
 from bayesmeasure.errors import MeasureError, UndecidedError
@@ -189,7 +189,19 @@ class Kernel(Typeset):
         >>> bm.Kernel(lambda t: t * bm.Normal(t, 1)).is_markov().status
         'refuted'
         """
-        return markov(self._everywhere())
+        branches = self._everywhere()
+        if self.domain is not None and self._points is None:
+            for source, form in branches:
+                declared = source._replace(where=source.where[: len(source.where) - len(form.conditions)])
+                for needed in (c for c in form.conditions if c.expr.free_symbols <= set(source.variables)):
+                    if (
+                        finding := is_empty(declared.within(needed.negated()), facts_of())
+                    ).status == "refuted":
+                        witness = user_point(finding.point, False)
+                        return Verdict(
+                            "refuted", f"There is no measure at {witness}, in the domain.", witness
+                        )
+        return markov(branches)
 
     def equals(self, other: Any, ae: Any = None) -> Verdict:
         """Whether K(t) = L(t) for `ae`-almost every t, or without `ae` for every t.

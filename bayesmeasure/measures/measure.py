@@ -12,10 +12,10 @@ from bayesmeasure.calculus.facts import facts_of, narrowed
 from bayesmeasure.calculus.numbers import exact, fold, has_float, is_number
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide, formula, present
-from bayesmeasure.errors import MeasureError, NullSetError
+from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
 from bayesmeasure.measures import applying, bases, comparison, images, integration, normalising, operations
 from bayesmeasure.measures.components import components
-from bayesmeasure.measures.data import ROUNDED, require_digits
+from bayesmeasure.measures.data import require_digits
 from bayesmeasure.measures.density import density
 from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
 from bayesmeasure.measures.finite import Table
@@ -88,7 +88,7 @@ class Measure(Summaries):
             Function(f, "The integrand"),
             self._form if over is None else self.restrict(over)._raw,
         )
-        require_digits(digits, ROUNDED in form.conditions)
+        require_digits(digits, form.facts.is_rounded)
         return present(integration.integral(form, function), form.inexact or function.inexact, digits)
 
     # New measures
@@ -237,7 +237,11 @@ class Measure(Summaries):
         Uniform(0, 1/2)
         """
         function, form = Function(f, "The map"), self._form
+        if form.mass is sp.oo:
+            raise NotIntegrableError("Only a finite measure can be disintegrated.")
         table = operations.small_table(form, most=10**7)
+        if table is None and isinstance(form.dimension, int) and form.dimension > 3:
+            table = form.table if (form.size or 10**9) <= 10**5 else None  # slicing so many sums takes longer
         if table is not None and not operations.has_symbolic_points(table):
             fibres = table.fibres(function)
             kernel = Kernel(TableDisintegration(form.marked(inexact=function.inexact), fibres, self._of))

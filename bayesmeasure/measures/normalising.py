@@ -12,9 +12,9 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.integral import by_values, integrate
-from bayesmeasure.calculus.nodes import Numerical, Positive
+from bayesmeasure.calculus.nodes import Indicator, Numerical, Positive
 from bayesmeasure.calculus.numbers import build
-from bayesmeasure.calculus.pieces import all_smoothed, constant_apart
+from bayesmeasure.calculus.pieces import all_smoothed, constant_apart, settled
 from bayesmeasure.calculus.results import decide, is_finite, partition, sign, total
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import NotIntegrableError
@@ -74,13 +74,12 @@ def _normalised_pieces(form: Form, hint: Any) -> Form:
     pieces = [p._replace(where=tuple(c for c in p.where if c not in shared)) for p in pieces]
     facts = facts_of(conditions)
     if len(pieces) == 1:
+        pieces = [settled(pieces[0], facts)]
         constant, varying = constant_apart(
             pieces[0].weight, pieces[0].variables, facts.given(*pieces[0].where)
         )
         # The indicator that symbolic data are possible cancels too, once it is taken for granted.
-        possible = [
-            f for f in sp.Mul.make_args(constant) if isinstance(f, sp.Product) and f.has(sp.Piecewise)
-        ]
+        possible = [f for f in sp.Mul.make_args(constant) if isinstance(f, sp.Product) and f.has(Indicator)]
         conditions += tuple(map(positive, possible))
         if not constant.xreplace(dict.fromkeys(possible, sp.S.One)).has(sp.oo, sp.Piecewise):
             pieces = [pieces[0]._replace(weight=varying)]

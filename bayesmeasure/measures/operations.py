@@ -148,7 +148,7 @@ def weighted(form: Form, f: Function) -> Form:
                 if constant.free_symbols and facts_of(conditions).given(*region.where).is_nonnegative(
                     varying
                 ):
-                    conditions += narrowed([positive(constant)], facts_of(conditions)) or ()
+                    conditions += narrowed(_strict((nonnegative(constant),)), facts_of(conditions)) or ()
                 conditions += required(
                     region,
                     nonnegative(part),

@@ -5,6 +5,7 @@ is run on stand-ins that note each question it asks of them, once for each way o
 That finds the regions exactly. Results that rest on it still count as numerical.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -116,6 +117,13 @@ class StandIn:
     def __ceil__(self) -> "StandIn":
         return StandIn(sp.ceiling(self.number), self.facts)
 
+    def __round__(self, digits: int | None = None) -> Any:
+        if digits is not None:
+            return round(self * 10**digits) / sp.Integer(10) ** digits
+        raised = StandIn(self.number + sp.S.Half, self.facts)
+        nearest: Any = math.floor(raised)
+        return nearest - nearest % 2 if nearest == raised else nearest  # a tie goes to the even side
+
     def __and__(self, other: Any) -> bool:
         return self._truth() and bool(other)
 
@@ -158,12 +166,14 @@ def paths(call: Callable[[Facts], Any], facts: Facts) -> list[tuple[Conjunction,
     """The disjoint regions on which a call takes one path, each with its result, or None where it
     has no formula.
     """
+    if TRACING.get() == "stand-ins":  # the call may have closed over those, and would take their questions
+        raise Untraceable
     found: list[tuple[Conjunction, Any]] = []
     waiting: list[Conjunction] = [()]
     for _ in range(_MOST_QUESTIONS):
         if not waiting:
             return found
-        where, token = waiting.pop(), TRACING.set(True)
+        where, token = waiting.pop(), TRACING.set("stand-ins")
         try:
             found.append((where, call(facts.given(*where))))
         except Fork as fork:

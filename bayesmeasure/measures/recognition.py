@@ -23,7 +23,7 @@ from bayesmeasure.calculus.nodes import (
     numerical_symbols,
 )
 from bayesmeasure.calculus.numbers import exp, power, substitute
-from bayesmeasure.calculus.pieces import Piece, smoothed
+from bayesmeasure.calculus.pieces import Piece, interior, smoothed
 from bayesmeasure.calculus.regions import cells, slices
 from bayesmeasure.calculus.shape import Shape, linear, shape_of
 from bayesmeasure.calculus.solve import Unsolved
@@ -112,9 +112,7 @@ def _factorised(piece: Piece, facts: Facts) -> Form | None:
         or any(len(c.expr.free_symbols & own) != 1 for c in piece.where)
     ):
         return None
-    inside = facts.given(
-        *(positive(c.expr) if c.relation == ">=" and c.expr.has(Continuous) else c for c in piece.where)
-    )
+    inside = facts.given(*interior(piece.where))
     factors = []
     for x in piece.point:
         weight = varying_part(shape_of(piece.weight, x, inside))
@@ -196,6 +194,10 @@ def _merged(pieces: Sequence[Piece], facts: Facts) -> Piece | None:
         return None
     x, weights = found
     (low, high), *others = weights
+    if low is -sp.oo and others == [(high, sp.oo)] and isinstance(x, Continuous):
+        left, right = weights.values()
+        if not is_zero(left - right, facts) and is_zero(substitute(right, {x: 2 * high - x}) - left, facts):
+            return Piece((x,), (), substitute(right, {x: high + sp.Abs(x - high)}), (x,))  # mirror images
     # A span that is one integer may have its weight in a form that holds there only.
     weight = weights[next((span for span in weights if span[0] != span[1]), (low, high))]
     for start, end in weights:

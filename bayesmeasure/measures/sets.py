@@ -94,6 +94,7 @@ class Region:
         if (
             not isinstance(self.members, sp.Set)
             or not len(table)
+            or self.members.has(sp.S.Rationals)
             or any(isinstance(c, Objects) for c in table.columns)
         ):
             return None

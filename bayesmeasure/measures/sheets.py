@@ -7,17 +7,20 @@ to replace, yᵢ is *pinned*: it sits on an atom, or is a function of the earlie
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Literal, NamedTuple
 
 import sympy as sp
+from sympy.simplify.fu import TR2i
 
 from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.blocks import factors_of
+from bayesmeasure.calculus.branches import BRANCHING, nodes_in
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, nonzero, zero
 from bayesmeasure.calculus.ends import limit
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, is_constant, narrowed
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Singular
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Singular, Variable
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, defined, difficulty, smoothed
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
@@ -27,6 +30,10 @@ from bayesmeasure.measures.points import Coordinates
 
 Kind = Literal["lebesgue", "cantor", "pinned"]
 VARIABLE_OF = {"lebesgue": Continuous, "cantor": Singular, "pinned": Counted}
+
+
+class NoInverse(UndecidedError):
+    """A map could not be solved for any of its variables."""
 
 
 @cache
@@ -113,15 +120,57 @@ def without_zero_powers(weight: sp.Expr, facts: Facts) -> sp.Expr:
 @allowance()
 def sheets_of(piece: Piece, values: Sequence[sp.Expr], facts: Facts) -> list[Sheet]:
     """The piece sliced along the map whose coordinates are `values`."""
-    size = len(piece.point)
-    sheets = [Sheet((), piece._replace(point=(*piece.point, *values)))]
-    for i in range(len(values)):
+    order = range(len(values))
+    try:
+        return _in_order(piece, values, order, facts)
+    except NoInverse:
+        # A density in all coordinates does not depend on the order of solving, as for polar coordinates.
+        backwards = piece._replace(variables=piece.variables[::-1])
+        for part, turn in [(piece, order[::-1]), (backwards, order)] if len(values) > 1 else []:
+            with suppress(NoInverse):
+                sheets = _in_order(part, values, turn, facts)
+                if all(set(sheet.kinds) == {"lebesgue"} for sheet in sheets):
+                    return sheets
+        raise
+
+
+def _in_order(piece: Piece, values: Sequence[sp.Expr], order: range, facts: Facts) -> list[Sheet]:
+    size, plain = len(piece.point), _own_coordinates(piece, [values[i] for i in order])
+    piece = piece._replace(point=(*piece.point, *values)).at(
+        dict(zip(plain, map(position, order), strict=False))
+    )
+    whole = [integer(position(i)) for i, x in zip(order, plain, strict=False) if isinstance(x, Discrete)]
+    first: tuple[Kind, ...] = tuple("pinned" if isinstance(x, Discrete) else "lebesgue" for x in plain)
+    sheets = [Sheet(first, piece._replace(where=(*whole[::-1], *piece.where)))]
+    for i in order[len(plain) :]:
         sheets = [
             Sheet((*kinds, kind), part)
             for kinds, fibre in sheets
             for kind, part in _sliced(fibre, size + i, position(i), facts)
+            if not _is_thin(
+                part, {position(j) for j, k in zip(order, kinds, strict=False) if k == "lebesgue"}
+            )
         ]
     return [Sheet(kinds, fibre._replace(point=fibre.point[:size])) for kinds, fibre in sheets]
+
+
+def _is_thin(fibre: Piece, diffuse: set[sp.Symbol]) -> bool:
+    """Whether an equation among the diffuse coordinates alone confines the fibre to a null set."""
+    lines = (c.expr for c in fibre.where if c.relation == "==" and c.expr.is_polynomial())
+    return any(expr.free_symbols and expr.free_symbols <= diffuse for expr in lines)
+
+
+def _own_coordinates(piece: Piece, values: Sequence[sp.Expr]) -> list[Variable]:
+    """The leading values that are different variables of the piece, and so need only a new name."""
+    tied = {s for c in piece.where if c.relation not in (">", ">=") for s in c.expr.free_symbols}
+    free = {x for x in piece.variables if isinstance(x, Continuous | Discrete)} - tied
+    found = []
+    for value in values:
+        if value not in free:
+            break
+        free.remove(value)
+        found.append(value)
+    return found
 
 
 def closed_alike(sheets: list[Sheet]) -> list[Sheet]:
@@ -155,20 +204,22 @@ def closed_alike(sheets: list[Sheet]) -> list[Sheet]:
 
 def _sliced(piece: Piece, index: int, y: sp.Symbol, facts: Facts) -> Iterator[tuple[Kind, Piece]]:
     """The piece on the set where entry `index` of its point is y."""
-    value = piece.point[index]
-    if value in piece.variables and all(
-        c.relation in (">", ">=") or not c.involves(value) for c in piece.where
-    ):
-        if isinstance(value, Continuous):
-            yield "lebesgue", piece.at({value: y})
-            return
-        if isinstance(value, Discrete):
-            yield "pinned", Piece((), (integer(y),)).then(piece.at({value: y}))
-            return
+    for x in _own_coordinates(piece, [piece.point[index]]):
+        part = piece.at({x: y})
+        yield (
+            ("lebesgue", part)
+            if isinstance(x, Continuous)
+            else ("pinned", Piece((), (integer(y),)).then(part))
+        )
+        return
     for part in smoothed(piece, facts, weight=False):
         value, known = part.point[index], facts.given(*part.where)
         if not value.is_Atom and len(value.free_symbols) > 1:
-            value = tidy(value, known)
+            value = tidy(TR2i(value) if value.has(sp.sin) else value, known)  # sin/cos is solved as tan
+            if nodes_in([value], BRANCHING, set(part.variables)):  # √(x²) has become |x|
+                point = (*part.point[:index], value, *part.point[index + 1 :])
+                yield from _sliced(part._replace(point=point), index, y, facts)
+                continue
         diffuse = [
             v for v in reversed(part.variables) if isinstance(v, Continuous) and v in value.free_symbols
         ]
@@ -207,9 +258,7 @@ def _changed(
                     yield "lebesgue", branch.times(_magnitude(inverse.diff(y), facts.given(*branch.where)))
         return
     cause = "is opaque" if value.has(Opaque) else "could not be split into monotone branches"
-    raise UndecidedError(
-        f"The map {value} {cause}, so its image has no density here. Integrals against it still work."
-    )
+    raise NoInverse(f"The map {cause}, so its image has no density here. Integrals against it still work.")
 
 
 def _magnitude(slope: sp.Expr, facts: Facts) -> sp.Expr:

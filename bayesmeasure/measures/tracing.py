@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from contextvars import ContextVar
 from itertools import pairwise
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, Literal
 
 import sympy as sp
 
@@ -34,8 +34,8 @@ REFUSALS = (
     AssertionError,
     RuntimeError,
 )
-#: Whether a function is being traced, so that what it builds may hold symbols that are not the user's.
-TRACING = ContextVar("tracing", default=False)
+#: What a function is being traced on, if one is: what it builds may then hold symbols not the user's.
+TRACING: ContextVar[Literal["symbols", "stand-ins"] | None] = ContextVar("tracing", default=None)
 _OWN = ("sympy", "bayesmeasure", "mpmath")
 _CACHING = (*_OWN, "functools", "collections", "typing", "abc")
 _SPIED_ON = {"__eq__", "__ne__", "__hash__", "__contains__", "__str__", "__repr__", "__format__"}
@@ -97,6 +97,12 @@ def _is_suspect(code: CodeType) -> bool:
     return bool(_truth_tests(code)) or not _SUSPECT_NAMES.isdisjoint(code.co_names)
 
 
+def _lists_keys(frame: FrameType) -> bool:
+    """Whether the frame is building a literal dict that goes straight into a call."""
+    names = (dis.opname[operation] for operation in frame.f_code.co_code[frame.f_lasti :: 2])
+    return next(names) == "BUILD_MAP" and next(names) in ("PRECALL", "CALL")
+
+
 def _codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -139,6 +145,7 @@ def _needs_watching(value: Any, seen: set[int]) -> bool:
 def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set[sp.Symbol]) -> Any:
     """function(*arguments) as a formula that holds at every value of the `symbols`, or `Untraceable`."""
     misled = False
+    listing = False  # a dict with formulas for keys has been made, which only `Finite` may receive
 
     def varies(value: object) -> bool:
         return isinstance(value, sp.Basic) and (
@@ -152,9 +159,15 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
         return frame.f_code.co_name.startswith("<") or any(map(varies, held))
 
     def watch(frame: FrameType, event: str, _: object) -> None:
-        nonlocal misled
+        nonlocal misled, listing
         code, caller = frame.f_code, frame.f_back
         module = _package_of(frame)
+        if caller and _package_of(caller) not in _CACHING:
+            if module in _OWN and _lists_keys(caller):
+                listing = True
+                return
+            misled |= listing and not (module == "bayesmeasure" and code.co_name == "Finite")
+            listing = False
         if module not in _OWN and module not in _LIBRARIES:
             tested = _truth_tests(code)
             misled |= "" in tested and sees_the_point(frame)
@@ -163,7 +176,7 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
             misled |= any(map(varies, frame.f_locals.values()))
 
     watched, before = _needs_watching(function, set()), sys.gettrace()
-    token = TRACING.set(True)
+    token = TRACING.set("symbols")
     if watched:
         sys.settrace(watch)
     try:
@@ -176,6 +189,6 @@ def trace(function: Callable[..., Any], arguments: tuple[Any, ...], symbols: Set
         if watched:
             sys.settrace(before)
         TRACING.reset(token)
-    if misled:
+    if misled or listing:
         raise Untraceable
     return result

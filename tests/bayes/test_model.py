@@ -2,6 +2,7 @@
 
 import math
 
+import pytest
 import sympy as sp
 from compare import assert_close, assert_estimate, assert_exact, assert_formula
 
@@ -124,3 +125,28 @@ def test_a_censored_lifetime_adds_exposure_and_no_event():
     assert censored == bm.Gamma(3, rate=6)
     assert_close(censored.mean(), HALF)
     assert_close(model.posterior(4).mean(), R(2, 3))
+
+
+@pytest.mark.parametrize(("tosses", "least"), [(3, 2), (5, 4), (8, 3)])
+def test_knowing_only_that_there_were_many_heads(tosses, least):
+    model = bm.Model(bm.Uniform(0, 1), lambda t: bm.Bernoulli(t) ** tosses)
+    heads = range(least, tosses + 1)  # each number of heads is equally likely
+    assert model.marginal(lambda d: sum(d) >= least) == sp.Rational(len(heads), tosses + 1)
+    mean = sum(sp.Rational(k + 1, tosses + 2) for k in heads) / len(heads)
+    assert model.posterior(within=lambda d: sum(d) >= least).mean() == mean
+
+
+def test_a_mixture_of_posteriors_uses_the_version_on_the_null_sets():
+    kernel = bm.Model(bm.Uniform(0, 1), lambda t: bm.Uniform(0, t)).posterior_kernel(on_null=bm.Dirac(0))
+    assert (kernel @ bm.Uniform(0, 2))({0}) == sp.S.Half
+
+
+def test_branches_on_null_sets_do_not_hide_the_family():
+    U = bm.Uniform(0, 1)
+    assert bm.Model(U, lambda t: bm.Bernoulli(U.cdf(t))).posterior(1).family is bm.Beta
+
+
+def test_an_undominated_model_with_an_improper_prior():
+    model = bm.Model(bm.Lebesgue(), lambda t: bm.Finite([t - 1, t + 1]) ** 2)
+    assert model.posterior([0, 2]) == bm.Dirac(1)
+    assert model.posterior([0, 0]) == bm.Finite([-1, 1])

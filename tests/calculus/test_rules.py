@@ -13,9 +13,10 @@ from sympy import binomial, cos, erf, erfc, exp, factorial, gamma, log, nan, oo,
 from bayesmeasure.calculus.constraints import nonnegative, positive
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.matrices import eliminate
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Opaque, Payload, Pending, Singular
 from bayesmeasure.calculus.numbers import exact, substitute
-from bayesmeasure.calculus.rules import closed_form, gaussian_integral, quadratic_form, solve_exactly
+from bayesmeasure.calculus.rules import closed_form, gaussian_integral, quadratic_form
 from bayesmeasure.calculus.tidy import is_zero, tidy
 
 t, u, k, z = Continuous("t"), Continuous("u"), Discrete("k"), Singular("z")
@@ -285,11 +286,11 @@ def test_gaussian_integral_needs_a_definite_quadratic_form(exponent):
 def test_quadratic_form_and_its_solution():
     constant, precision, linear = quadratic_form(c * exp(-((t - m) ** 2) - t * u - u**2), [t, u], FACTS)
     assert (constant, precision) == (c * exp(-(m**2)), sp.Matrix([[2, 1], [1, 2]]))
-    assert solve_exactly(precision, linear) == sp.Matrix([4 * m / 3, -2 * m / 3])
+    assert eliminate(precision, linear)[1] == sp.Matrix([4 * m / 3, -2 * m / 3])
 
 
 def test_solving_folds_held_numbers():
-    solution = solve_exactly(sp.Matrix([[0, exact(0.3)], [2, 1]]), sp.Matrix([1, 1]))
+    solution = eliminate(sp.Matrix([[0, exact(0.3)], [2, 1]]), sp.Matrix([1, 1]))[1]
     assert solution[1] == Held(1 / Fraction(0.3))
 
 

@@ -72,3 +72,11 @@ def test_counting_the_points_of_an_interval_dominates_every_measure_on_it():
     assert counting.is_singular(bm.Uniform(0, 1)).status == "refuted"
     assert_not_dominated(bm.Uniform(0, 2), counting)
     assert_exact(bm.lebesgue_decomposition(bm.Uniform(0, 4), counting)[0].mass, R(1, 4))
+
+
+@pytest.mark.parametrize("step", [sp.pi, sp.sqrt(2), 0.3])
+def test_lattices_that_meet_only_at_zero(step):
+    verdict = bm.Poisson(1).is_singular(bm.Poisson(2).pushforward(lambda j: step * j))
+    assert verdict.status == "refuted" and 0 in verdict.witness
+    apart = bm.Poisson(1).is_singular(bm.Geometric(sp.S.Half).pushforward(lambda j: step * j))
+    assert apart.status == ("undecided" if step == 0.3 else "proved")  # the float is a rational number

@@ -1,5 +1,6 @@
 """Divergences and modes."""
 
+import pytest
 import sympy as sp
 from compare import Phi, assert_exact, assert_formula, rows
 from sympy import Rational as R
@@ -37,3 +38,13 @@ def test_mode_depends_on_the_base_measure():
 def test_total_variation_where_one_density_is_never_the_larger_on_a_stretch():
     got = bm.total_variation(bm.StudentT(3, 3, 1), bm.Beta(1, sp.Rational(1, 2)))
     assert abs(got - 0.9591714585317973) <= got.error + 1e-12
+
+
+@pytest.mark.parametrize(
+    ("p", "q"), [(1, sp.S.Half), (0, sp.S.Half), (sp.S.Half, 1), (1, 1), (sp.S(1) / 3, sp.S.Half)]
+)
+def test_a_symbolic_divergence_holds_at_the_ends_of_its_range(p, q):
+    u, v = sp.symbols("u v", real=True)
+    formula = bm.kl_divergence(bm.Bernoulli(u), bm.Bernoulli(v))
+    expected = sum(a * sp.log(sp.S(a) / b) if b else sp.oo for a, b in ((p, q), (1 - p, 1 - q)) if a)
+    assert float(formula.subs({u: p, v: q})) == pytest.approx(float(expected))

@@ -57,3 +57,8 @@ def test_exponential_given_its_minimum_with_a_constant():
 def test_diagonal_given_one_coordinate_is_a_point():
     point = bm.Uniform(0, 1).pushforward(lambda u: (u, u)).disintegrate(lambda u, v: u)(R(1, 3))
     assert_exact(point({(R(1, 3), R(1, 3))}), 1)
+
+
+def test_coins_given_their_sum_forget_their_bias():
+    coins = bm.Bernoulli(sp.Symbol("p", positive=True)) ** 10
+    assert coins.disintegrate(sum)(3).marginal(0) == bm.Bernoulli(sp.Rational(3, 10))

@@ -1,5 +1,6 @@
 """Image measures."""
 
+import pytest
 import sympy as sp
 from compare import Phi, assert_estimate, assert_exact, assert_formula, assert_members, phi, rows
 from sympy import Rational as R
@@ -153,3 +154,20 @@ def test_images_with_symbolic_parameters_keep_their_family():
     assert (bm.Beta(a, b) * bm.Beta(a + b, c)).pushforward(lambda u, v: u * v) == bm.Beta(a, b + c)
     assert (bm.Beta(a, b) * bm.Gamma(a + b, rate=r)).pushforward(lambda u, v: u * v) == bm.Gamma(a, rate=r)
     assert (bm.Geometric(HALF) ** 8).pushforward(sp.Min) == bm.Geometric(R(255, 256))
+
+
+@pytest.mark.parametrize("angle", [0, 1, sp.pi / 2, -2])
+def test_polar_coordinates_also_on_the_axes(angle):
+    polar = (bm.Normal(0, 1) ** 2).pushforward(lambda u, v: (sp.sqrt(u**2 + v**2), sp.atan2(v, u)))
+    assert float(polar.density((2, angle))) == pytest.approx(float(sp.exp(-2) / sp.pi))
+    plane = (bm.Exponential(1) * bm.Uniform(0, 2 * sp.pi)).pushforward(
+        lambda r, t: (r * sp.cos(t), r * sp.sin(t))
+    )
+    assert float(plane.density((sp.cos(angle), sp.sin(angle)))) == pytest.approx(
+        float(1 / (2 * sp.pi * sp.E))
+    )
+
+
+def test_images_that_are_members_of_a_family():
+    assert (bm.Normal(0, 1) ** 2).pushforward(lambda u, v: sp.atan2(v, u)) == bm.Uniform(-sp.pi, sp.pi)
+    assert (bm.Exponential(2) ** 2).pushforward(lambda u, v: u - v).family is bm.Laplace

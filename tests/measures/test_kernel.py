@@ -1,5 +1,6 @@
 """Kernels, joint measures and mixtures."""
 
+import pytest
 import sympy as sp
 from compare import assert_close, assert_exact, assert_formula
 
@@ -51,3 +52,36 @@ def test_kernels_that_differ_at_one_point_are_equal_only_almost_everywhere():
     L = bm.Kernel(lambda t: bm.Normal(t, 1 + bm.indicator(sp.Eq(t, 0))))
     assert K.equals(L).status == "refuted"
     assert K.equals(L, ae=bm.Normal(0, 1)).status == "proved"
+
+
+def test_atoms_that_move_with_the_argument():
+    half, steps = sp.Rational(1, 2), bm.Poisson(1)
+    assert (bm.Kernel(lambda j: bm.Finite({j - 1: half, j + 1: half})) @ steps)({5}) == 31 / (1440 * sp.E)
+    opaque = bm.Model(steps, lambda j: bm.Finite({j + d: half for d in (-1, 1)}))
+    assert opaque.evidence(4) == pytest.approx(float(7 / (80 * sp.E)))
+    tickets = bm.Model(bm.Geometric(half), lambda n: bm.Finite(range(1, n + 1)))
+    assert tickets.evidence(5) == pytest.approx(sum(0.5**n / n for n in range(5, 80)))
+    with pytest.raises(bm.UndecidedError, match="move with its argument"):
+        bm.Kernel(lambda t: bm.Finite({float(t): half, 2: half})) @ bm.Uniform(0, 1)
+
+
+def test_a_dict_that_is_looked_up_is_no_formula():
+    assert bm.Poisson(1).integrate(lambda j: dict({j: 1}).get(0, 0)) == pytest.approx(float(1 / sp.E))  # noqa: C418
+
+
+@pytest.mark.parametrize(
+    ("f", "domain", "witness"),
+    [
+        (lambda t: bm.Lebesgue(sp.Interval(0, sp.oo)).weight(lambda u: t * sp.exp(-t * u)), (0, sp.oo), {0}),
+        (bm.Exponential, (-1, 1), sp.Interval(-1, 0)),
+        (lambda t: bm.Finite({0: t, 1: 1 - t}), (0, 2), sp.Interval.Lopen(1, 2)),
+    ],
+)
+def test_a_markov_kernel_is_one_on_all_of_its_domain(f, domain, witness):
+    verdict = bm.Kernel(f, domain=sp.Interval(*domain)).is_markov()
+    assert verdict.status == "refuted" and verdict.witness in witness
+
+
+def test_the_argument_may_set_a_number_of_factors():
+    kernel = bm.Kernel(lambda j: (bm.Uniform(0, 1) ** j).pushforward(lambda *u: sum(u)))
+    assert (kernel @ bm.DiscreteUniform(1, 3)).mean() == 1

@@ -4,7 +4,7 @@ To add a rule, write a function of an `Integral` (or of a `Series`) and list it 
 """
 
 from bayesmeasure.calculus.rules.fallback import last_resort
-from bayesmeasure.calculus.rules.multivariate import gaussian_integral, quadratic_form, solve_exactly
+from bayesmeasure.calculus.rules.multivariate import gaussian_integral, quadratic_form
 from bayesmeasure.calculus.rules.order import closed_form
 
-__all__ = ["closed_form", "gaussian_integral", "last_resort", "quadratic_form", "solve_exactly"]
+__all__ = ["closed_form", "gaussian_integral", "last_resort", "quadratic_form"]

@@ -1,6 +1,5 @@
 """∫ exp(−½ xᵀPx + bᵀx) dx = (2π)^(d/2) exp(½ bᵀP⁻¹b)/√det P over ℝᵈ, for a positive definite P."""
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
@@ -9,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.matrices import eliminate, pivots_of
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import as_fraction, exp, fold, from_fraction, power
 from bayesmeasure.calculus.ratios import factored
@@ -101,56 +101,6 @@ def quadratic_form(
     return constant * exp(_expression(terms.get((), sp.S.Zero))), sp.Matrix(precision), sp.Matrix(linear)
 
 
-def _eliminate(matrix: sp.Matrix, right: sp.Matrix) -> tuple[list[sp.Expr], sp.Matrix]:
-    """The pivots of Gaussian elimination, and matrix⁻¹ · right. A row swap shows as a pivot 0."""
-    rows = [[*a, *b] for a, b in zip(matrix.tolist(), right.tolist(), strict=True)]
-    numbers = [[as_fraction(entry) for entry in row] for row in rows]
-    d, pivots = len(rows), []
-    if all(entry is not None for row in numbers for entry in row):
-        return _eliminate_numbers(numbers, matrix.has(Held) or right.has(Held))  # type: ignore[arg-type]
-    rows = [[factored(entry) for entry in row] for row in rows]
-    for i in range(d):
-        if (j := next((j for j in range(i, d) if rows[j][i] != 0), None)) is None:
-            raise ZeroDivisionError("The matrix is singular.")
-        pivots.append(rows[i][i])
-        rows[i], rows[j] = rows[j], rows[i]
-        rows[i] = [factored(entry / rows[i][i]) for entry in rows[i]]
-        for j, row in enumerate(rows):
-            if j != i and row[i] != 0:
-                rows[j] = [
-                    a if b == 0 else factored(a - row[i] * b) for a, b in zip(row, rows[i], strict=True)
-                ]
-    return pivots, sp.Matrix([row[d:] for row in rows])
-
-
-def _eliminate_numbers(numbers: list[list[Fraction]], held: bool) -> tuple[list[sp.Expr], sp.Matrix]:
-    """The same in integers, where each entry stays a minor and each division is exact (Bareiss)."""
-    d, pivots, last = len(numbers), [], 1
-    scales = [math.lcm(*(entry.denominator for entry in row)) for row in numbers]
-    rows = [[int(entry * scale) for entry in row] for row, scale in zip(numbers, scales, strict=True)]
-    for i in range(d):
-        if (j := next((j for j in range(i, d) if rows[j][i]), None)) is None:
-            raise ZeroDivisionError("The matrix is singular.")
-        pivots.append(Fraction(rows[i][i], last * scales[i]))
-        rows[i], rows[j] = rows[j], rows[i]
-        pivot = rows[i][i]
-        for row in rows[i + 1 :]:
-            row[i:] = [(pivot * a - row[i] * b) // last for a, b in zip(row[i:], rows[i][i:], strict=True)]
-        last = pivot
-    solution: list[list[int]] = [[] for _ in range(d)]  # times the determinant
-    for i in reversed(range(d)):
-        for c, entry in enumerate(rows[i][d:]):
-            known = sum(rows[i][j] * solution[j][c] for j in range(i + 1, d))
-            solution[i].append((last * entry - known) // rows[i][i])
-    write = from_fraction if held else sp.Rational
-    return list(map(write, pivots)), sp.Matrix([[write(Fraction(e, last)) for e in row] for row in solution])
-
-
-def solve_exactly(matrix: sp.Matrix, right: sp.Matrix) -> sp.Matrix:
-    """matrix⁻¹ · right, in lowest terms. Raises `ZeroDivisionError` if the matrix is singular."""
-    return _eliminate(sp.Matrix(matrix), sp.Matrix(right))[1]
-
-
 def _terms(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> list[tuple[sp.Expr, sp.Expr]]:
     """A sum as (coefficient, term in the variables), with its squares left whole."""
     c, rest = expr.as_independent(*variables, as_Add=False)
@@ -174,10 +124,7 @@ def _is_definite_in_part(exponent: sp.Expr, variables: Sequence[sp.Symbol], fact
     rest = sp.Add(*(c * term for c, term in _terms(exponent, variables) if not only_helps(c, term)))
     if (form := quadratic_form(exp(rest), variables, facts)) is None:
         return False
-    try:
-        return all(map(facts.is_positive, _eliminate(form[1], sp.zeros(len(variables), 1))[0]))
-    except ZeroDivisionError:
-        return False
+    return all(map(facts.is_positive, pivots_of(form[1], facts.is_rounded)))
 
 
 def gaussian_integral(integrand: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> sp.Expr | None:
@@ -190,7 +137,8 @@ def gaussian_integral(integrand: sp.Expr, variables: Sequence[sp.Symbol], facts:
         scale, precision, linear = form
         d = len(variables)
         wanted = sorted({i for monomial in terms for i in monomial[1:]})  # columns of the covariance
-        pivots, solution = _eliminate(precision, linear.row_join(sp.eye(d)[:, wanted]) if wanted else linear)
+        right = linear.row_join(sp.eye(d)[:, wanted]) if wanted else linear
+        pivots, solution = eliminate(precision, right, facts.is_rounded)
     except (_NotPolynomial, ZeroDivisionError):
         return None
     if not (all(map(facts.is_positive, pivots)) or _is_definite_in_part(exponent, variables, facts)):

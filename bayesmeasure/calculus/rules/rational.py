@@ -109,7 +109,7 @@ def rational(integral: Integral) -> sp.Expr | None:
         return None
     bases = {base: found for base in poles if (found := coefficients_of(base, x))}
     degree = sum(-max(found) * poles[base] for base, found in bases.items())
-    unknowns = set().union(*(base.atoms(sp.Symbol, Held) for base in bases)) - {x}
+    unknowns = set().union(*(base.atoms(sp.Symbol, Held, sp.exp) for base in bases)) - {x}
     if len(bases) != len(poles) or degree > _HIGHEST_DEGREE or (len(bases) > 2 and len(unknowns) > 3):
         return None
     for base, p in poles.items():

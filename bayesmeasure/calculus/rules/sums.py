@@ -40,7 +40,7 @@ def sum_of(
     steps = None if high is sp.oo else as_fraction(fold(high - low))
     count = sp.oo if steps is None else int(steps) + 1
     is_plain = not (varying.free_symbols - {k} or low.free_symbols or varying.has(Held))
-    if count > 1:
+    if count > 2:
         short = count <= (_MANY if is_plain else _FEW)
         inside = facts.given(*between(low, k, high))
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from textwrap import shorten
 from typing import Any, ClassVar
 
 import numpy as np
@@ -98,7 +99,9 @@ class Family(Measure):
                 value = shown[name]
                 written = text(formula(sp.Tuple(*value) if isinstance(value, tuple) else value, inexact))
                 error = OutOfRange if constraint.expr == 0 else MeasureError
-                raise error(f"{type(self).__name__}: {name} must {words}, but {name} = {written}.")
+                raise error(
+                    f"{type(self).__name__}: {name} must {words}, but {name} = {shorten(written, 160)}."
+                )
             if truth is None:
                 conditions.append(constraint)
         self.__dict__["_raw"] = Member(Law(type(self), params), tuple(conditions), inexact)

@@ -11,15 +11,25 @@ import sympy as sp
 
 from bayesmeasure.calculus import rules
 from bayesmeasure.calculus.blocks import factors_of
-from bayesmeasure.calculus.constraints import nonnegative, positive, zero
+from bayesmeasure.calculus.constraints import ROUNDED, nonnegative, positive, zero
 from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.nodes import Continuous, Discrete
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, from_fraction, has_float, power
+from bayesmeasure.calculus.matrices import eliminate, pivots_of
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Held
+from bayesmeasure.calculus.numbers import (
+    as_fraction,
+    build,
+    exp,
+    fold,
+    has_float,
+    plus,
+    power,
+    times,
+)
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.errors import MeasureError
+from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.families.bounded import Beta
 from bayesmeasure.measures.families.discrete import Binomial
@@ -28,6 +38,8 @@ from bayesmeasure.measures.families.line import Normal
 from bayesmeasure.measures.forms import Form, Law, Member
 
 Vector = tuple[sp.Expr, ...]
+#: The most coordinates of a normal law, and the most for which a covariance of floats is inverted exactly.
+MOST_NORMAL, _MOST_EXACT = 200, 12
 
 
 class _OnTuples(Family):
@@ -70,8 +82,10 @@ class Multinomial(_OnTuples):
     def pieces(cls, n: sp.Expr, ps: Vector) -> list[Piece]:
         free = tuple(Discrete("k") for _ in ps[1:])
         point = (*free, n - sp.Add(*free))
-        weight = build(sp.factorial, n) * sp.Mul(
-            *(power(p, k) / sp.factorial(k) for p, k in zip(ps, point, strict=True))
+        weight = times(
+            build(sp.factorial, n),
+            *map(power, ps, point),
+            *(power(build(sp.factorial, k), -1) for k in point),
         )
         return [without_null_powers(Piece(free, tuple(map(nonnegative, point)), weight, point))]
 
@@ -153,23 +167,9 @@ class Dirichlet(_OnTuples):
         return rng.dirichlet(alphas, size)
 
 
-def _pivots(cov: tuple[Vector, ...]) -> list[sp.Expr]:
-    """The conditional variance of each coordinate given the earlier ones.
-
-    All are positive iff `cov` is definite.
-    """
-    exact = [[as_fraction(entry) for entry in row] for row in cov]
-    numeric = all(entry is not None for row in exact for entry in row)
-    rows: list[list[Any]] = exact if numeric else [list(row) for row in cov]
-    pivots = []
-    while rows and (pivot := rows[0][0]) != 0:
-        pivots.append(from_fraction(pivot) if numeric else pivot)
-        rows = [
-            [entry - row[0] * top / pivot for entry, top in zip(row[1:], rows[0][1:], strict=True)]
-            for row in rows[1:]
-        ]
-        rows = rows if numeric else [[tidy(entry, facts_of()) for entry in row] for row in rows]
-    return pivots + [sp.S.Zero] * bool(rows)
+def _is_large(cov: tuple[Vector, ...]) -> bool:
+    """Whether it holds floats, and too many for exact arithmetic."""
+    return len(cov) > _MOST_EXACT and any(entry.has(Held) for row in cov for entry in row)
 
 
 class MultivariateNormal(_OnTuples):
@@ -182,7 +182,9 @@ class MultivariateNormal(_OnTuples):
     """
 
     def __init__(self, mean: Any, cov: Any) -> None:
-        centre, entries = self._vector(mean, "mean"), self._vector(cov, "cov")
+        if len(centre := self._vector(mean, "mean")) > MOST_NORMAL:
+            raise LimitError(f"MultivariateNormal is limited to {MOST_NORMAL} coordinates.")
+        entries = self._vector(cov, "cov")
         size, inexact = len(centre), has_float(*points.flatten([mean, cov]))
         if len(entries) != size**2:
             raise MeasureError(f"MultivariateNormal: cov must be a {size} × {size} matrix.")
@@ -200,10 +202,13 @@ class MultivariateNormal(_OnTuples):
             "cov": tuple(tuple(rows[max(i, j)][min(i, j)] for j in range(size)) for i in range(size)),
         }
         self._become(params, self.requirements(**params), params, inexact)
+        if _is_large(params["cov"]):
+            self.__dict__["_raw"] = self._raw.marked((ROUNDED,))
 
     @staticmethod
     def requirements(mean: Vector, cov: tuple[Vector, ...]) -> list[Requirement]:
-        return [(positive(pivot), "cov", "be positive definite") for pivot in _pivots(cov)]
+        pivots = pivots_of(sp.Matrix(cov), _is_large(cov))
+        return [(positive(pivot), "cov", "be positive definite") for pivot in pivots]
 
     @staticmethod
     def width(mean: Vector, cov: Any) -> int:
@@ -212,25 +217,15 @@ class MultivariateNormal(_OnTuples):
     @classmethod
     def pieces(cls, mean: Vector, cov: tuple[Vector, ...]) -> list[Piece]:
         x, size = tuple(Continuous() for _ in mean), len(mean)
-        precision, d = (
-            rules.solve_exactly(sp.Matrix(cov), sp.eye(size)),
-            [a - b for a, b in zip(x, mean, strict=True)],
+        pivots, precision = eliminate(sp.Matrix(cov), sp.eye(size), _is_large(cov))
+        d = [a - b for a, b in zip(x, mean, strict=True)]
+        terms = (
+            times(-sp.S.Half if i == j else sp.S.NegativeOne, entry, d[i], d[j])
+            for i, row in enumerate(precision.tolist())
+            for j, entry in enumerate(row[: i + 1])
         )
-        form = sp.Add(
-            *(
-                sp.Mul(precision[i, j] / (2 if i == j else 1), d[i], d[j])
-                for i in range(size)
-                for j in range(i + 1)
-            )
-        )
-        return [
-            Piece(
-                x,
-                (),
-                sp.exp(-form) / sp.Mul(*(sp.sqrt(2 * sp.pi) * sp.sqrt(pivot) for pivot in _pivots(cov))),
-                x,
-            )
-        ]
+        volume = times(*(sp.sqrt(2 * sp.pi) * sp.sqrt(pivot) for pivot in pivots))
+        return [Piece(x, (), times(exp(plus(*terms)), power(volume, -1)), x)]
 
     @staticmethod
     def match_piece(piece: Piece, facts: Facts) -> tuple[Any, Params] | None:
@@ -244,10 +239,10 @@ class MultivariateNormal(_OnTuples):
         ):
             return None
         _, precision, slope = found
-        if not all(map(facts.is_positive, _pivots(tuple(map(tuple, precision.tolist()))))):
+        if not all(map(facts.is_positive, pivots_of(precision, facts.is_rounded))):
             return None
         A = sp.Matrix([[row.get(v, 0) for v in x] for row in rows])
-        moments = rules.solve_exactly(precision, slope.row_join(A.T))
+        moments = eliminate(precision, slope.row_join(A.T), facts.is_rounded)[1]
         moments = moments if piece.point == x else A * moments
         mean = tuple(moments[i, 0] + row.get(sp.S.One, 0) for i, row in enumerate(rows))
         if len(rows) == 1:

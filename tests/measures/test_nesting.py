@@ -1,0 +1,65 @@
+"""A user's function may use the library, and even the very measure that it is handed to."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import bayesmeasure as bm
+
+R, HALF = sp.Rational, sp.Rational(1, 2)
+U, N, E, DIE = bm.Uniform(0, 1), bm.Normal(0, 1), bm.Exponential(1), bm.DiscreteUniform(1, 6)
+
+
+@pytest.mark.parametrize("mu", [N, E, bm.Cauchy(0, 1), bm.Beta(2, 1)], ids=repr)
+def test_a_distribution_function_makes_its_own_law_uniform(mu):
+    assert mu.pushforward(mu.cdf).cdf(R(1, 3)) == R(1, 3)
+    assert mu(lambda t: mu.cdf(t) < R(1, 4)) == R(1, 4)
+    assert float(mu.integrate(mu.cdf)) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("mu", [U, E, DIE, bm.Poisson(2), U / 2 + E / 2], ids=repr)
+def test_an_inner_integral_has_its_own_variable(mu):
+    assert mu.integrate(lambda t: mu.integrate(lambda u: t * u)) == mu.mean() ** 2
+
+
+def test_other_operations_on_the_same_measure():
+    assert E.integrate(lambda t: E.integrate(lambda u: abs(t - u))) == 1
+    assert U.integrate(lambda t: U.given(sp.Interval(0, t)).mean()) == R(1, 4)
+    assert N.weight(lambda t: 2 * N.cdf(3 * t)).mean() == 3 / sp.sqrt(5 * sp.pi)
+    assert N.disintegrate(N.cdf)(HALF) == bm.Dirac(0)
+
+
+def test_a_product_inside_a_product_has_its_own_columns():
+    def third(u):
+        return bm.Normal(bm.product(lambda v: bm.Normal(u * v, 1), range(1, 9)).mean()[2], 1)
+
+    def updated(u):
+        return bm.Model(N, lambda t: bm.Normal(t + u, 1) ** 30).posterior(np.arange(30))
+
+    assert bm.product(third, range(10)).mean() == tuple(range(0, 30, 3))
+    assert bm.product(updated, range(10)).mean() == tuple(R(435 - 30 * u, 31) for u in range(10))
+
+
+@pytest.mark.parametrize(
+    "censor", [lambda u: min(u, 2), lambda u: u if u < 2 else 2, lambda u: np.minimum(u, 2)]
+)
+def test_a_map_that_branches_inside_a_kernel(censor):
+    model = bm.Model(bm.Gamma(2, rate=1), lambda t: bm.Exponential(t).pushforward(censor) ** 3)
+    assert model.posterior([1, 2, 2]) == bm.Gamma(3, rate=6)
+
+
+def test_a_branch_on_the_kernel_argument_inside_a_map_is_not_taken_for_a_formula():
+    def kernel(k):
+        return U.pushforward(lambda u: 1 if u < HALF and k == 0 else 0)
+
+    assert bm.Model(bm.Poisson(1), kernel).evidence(1) == pytest.approx(math.exp(-1) / 2)
+
+
+def test_round_takes_ties_to_the_even_side():
+    halves = bm.Geometric(HALF).integrate(lambda k: round(k / 2))
+    assert halves == pytest.approx(sum(round(k / 2) / 2**k for k in range(1, 80)))
+    assert bm.Model(N, lambda t: bm.Normal(t, 1).pushforward(round)).evidence(0) == pytest.approx(
+        math.erf(0.25)
+    )
