@@ -5,10 +5,10 @@ import sympy as sp
 
 from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.nodes import Pending
-from bayesmeasure.calculus.numeric.compiler import Compiler
 from bayesmeasure.calculus.numeric.effort import metered
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, rows_of_data
 from bayesmeasure.calculus.numeric.integrals import total
-from bayesmeasure.calculus.numeric.integrand import Integrand, rows_of_data
 from bayesmeasure.calculus.numeric.precise import precisely
 from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.errors import UndecidedError

@@ -8,16 +8,16 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Singular
-from bayesmeasure.calculus.numeric.arithmetic import Points
-from bayesmeasure.calculus.numeric.compiler import Compiler, constant
-from bayesmeasure.calculus.numeric.cubature import Cubature
-from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell, untied
-from bayesmeasure.calculus.numeric.integrand import Integrand
-from bayesmeasure.calculus.numeric.iterated import Iterated, nesting
-from bayesmeasure.calculus.numeric.landmarks import is_smooth
-from bayesmeasure.calculus.numeric.line import Line
-from bayesmeasure.calculus.numeric.products import factors
-from bayesmeasure.calculus.numeric.quasirandom import QuasiRandom
+from bayesmeasure.calculus.numeric.axes.iterated import Iterated, nesting
+from bayesmeasure.calculus.numeric.axes.line import Line
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Points
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, constant
+from bayesmeasure.calculus.numeric.formulas.factors import factors, untied
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand
+from bayesmeasure.calculus.numeric.formulas.landmarks import is_smooth
+from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell
+from bayesmeasure.calculus.numeric.peaks.cubature import Cubature
+from bayesmeasure.calculus.numeric.peaks.quasirandom import QuasiRandom
 from bayesmeasure.calculus.numeric.totals import Total
 
 #: A rule that errs by more than this is worth fitting again about a new origin.
@@ -43,8 +43,8 @@ class Fit:
         self.variables = tuple(axis.variable for axis in cell)
         self.compile = Compiler(self.variables)
         self.constant, self.factors = constant_and_rest(self.weight)
-        if len(cell) > 2 and isinstance(self.variables[0], Discrete):
-            self.factors = [part for factor in self.factors for part in untied(factor, {self.variables[0]})]
+        if len(cell) > 1 and (switches := {x for x in self.variables if isinstance(x, Discrete)}):
+            self.factors = [part for factor in self.factors for part in untied(factor, switches)]
 
     @cached_property
     def integrand(self) -> Integrand:

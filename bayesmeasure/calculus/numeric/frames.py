@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending, RowProduct, column
+from bayesmeasure.calculus.nodes import Axis, Discrete, Pending
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, from_fraction, substitute
 from bayesmeasure.calculus.shape import linear, terms_in
 
@@ -65,33 +65,6 @@ def unsigned(expr: sp.Expr, cell: Cell) -> sp.Expr:
     if not expr.has(sp.Abs):
         return expr
     return substitute(expr, {sp.Abs(x): x for x, low, _ in cell if low.is_extended_nonnegative})
-
-
-def untied(factor: sp.Expr, switches: set[sp.Symbol]) -> list[sp.Expr]:
-    """A factor [a if c, else b] as [a if c, else 1] · [1 if c, else b], for c in `switches` and data.
-
-    So the rates before and after a change point are seen to be independent, given that point.
-    """
-    conditions = {tuple(c for _, c in node.args) for node in factor.atoms(sp.Piecewise)}
-    if isinstance(factor, sp.exp) and factor.exp.is_Add and conditions:
-        return [part for term in factor.exp.args for part in untied(sp.exp(term), switches)]
-    if isinstance(factor, RowProduct):
-        columns = {column(j) for j in range(len(factor.args[1].value.columns))}
-        parts = [p for part in sp.Mul.make_args(factor.args[0]) for p in untied(part, switches | columns)]
-        return [RowProduct(part, factor.args[1]) for part in parts] if conditions else [factor]
-    if len(conditions) != 1 or factor.has(Numerical):
-        return [factor]
-    (cases,) = conditions
-    if not sp.Tuple(*cases).free_symbols <= switches:
-        return [factor]
-    values = [
-        substitute(factor, {node: node.args[i].expr for node in factor.atoms(sp.Piecewise)})
-        for i in range(len(cases))
-    ]
-    return [
-        sp.Piecewise(*((value if i == j else 1, c) for j, c in enumerate(cases)))
-        for i, value in enumerate(values)
-    ]
 
 
 def period(expr: sp.Expr, k: sp.Symbol) -> int:

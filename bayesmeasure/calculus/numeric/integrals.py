@@ -13,16 +13,16 @@ from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending, RowProduct
 from bayesmeasure.calculus.numbers import substitute, times
-from bayesmeasure.calculus.numeric.arithmetic import Formula, Frame, Logged, Node
-from bayesmeasure.calculus.numeric.compiler import Compiler, rule
+from bayesmeasure.calculus.numeric.axes.iterated import independent, inner_integral, two_levels
+from bayesmeasure.calculus.numeric.axes.line import COSTLY
+from bayesmeasure.calculus.numeric.axes.tails import tails
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted, rounding
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Formula, Frame, Logged, Node
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, rule
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, rows_of_data
+from bayesmeasure.calculus.numeric.formulas.landmarks import is_mixture, is_smooth
 from bayesmeasure.calculus.numeric.frames import Cell, period, recentred, residue_classes, unsigned
-from bayesmeasure.calculus.numeric.integrand import Integrand, rows_of_data
-from bayesmeasure.calculus.numeric.iterated import independent, inner_integral, two_levels
-from bayesmeasure.calculus.numeric.landmarks import is_mixture, is_smooth
-from bayesmeasure.calculus.numeric.line import COSTLY
-from bayesmeasure.calculus.numeric.tails import tails
 from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.calculus.numeric.waves import waves
 from bayesmeasure.errors import LimitError, UndecidedError

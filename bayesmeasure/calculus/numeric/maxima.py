@@ -13,19 +13,19 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Singular
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Frame, Points
-from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.numeric.axes.iterated import independent
+from bayesmeasure.calculus.numeric.axes.line import Plan, fit
+from bayesmeasure.calculus.numeric.axes.panels import NODES
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import Fit, fitted
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Frame, Points
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
+from bayesmeasure.calculus.numeric.formulas.factors import factors
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values, rows_of_data
+from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks, is_smooth
 from bayesmeasure.calculus.numeric.frames import Cell
 from bayesmeasure.calculus.numeric.integrals import check_dimension, short_sums_first, suits_grids
-from bayesmeasure.calculus.numeric.integrand import Integrand, Values, rows_of_data
-from bayesmeasure.calculus.numeric.iterated import independent
-from bayesmeasure.calculus.numeric.landmarks import Landmarks, is_smooth
-from bayesmeasure.calculus.numeric.line import Plan, fit
-from bayesmeasure.calculus.numeric.modes import ascend
-from bayesmeasure.calculus.numeric.panels import NODES
-from bayesmeasure.calculus.numeric.products import factors
+from bayesmeasure.calculus.numeric.peaks.modes import ascend
 from bayesmeasure.errors import UndecidedError
 
 Density = Callable[[np.ndarray], Values]

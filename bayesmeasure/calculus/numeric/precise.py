@@ -17,15 +17,15 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Pending, Singular
 from bayesmeasure.calculus.numbers import fold, substitute
-from bayesmeasure.calculus.numeric import grids
+from bayesmeasure.calculus.numeric.axes.iterated import independent
+from bayesmeasure.calculus.numeric.axes.line import Line
 from bayesmeasure.calculus.numeric.effort import metered, spend
 from bayesmeasure.calculus.numeric.fits import Fit, fitted
+from bayesmeasure.calculus.numeric.formulas.factors import factors
+from bayesmeasure.calculus.numeric.formulas.multiprecision import OPERATION, formula, refuse_opaque
 from bayesmeasure.calculus.numeric.frames import Cell, exactly, period, residue_classes
 from bayesmeasure.calculus.numeric.integrals import short_sums_first, suits_grids, total
-from bayesmeasure.calculus.numeric.iterated import independent
-from bayesmeasure.calculus.numeric.line import Line
-from bayesmeasure.calculus.numeric.multiprecision import OPERATION, formula, refuse_opaque
-from bayesmeasure.calculus.numeric.products import factors
+from bayesmeasure.calculus.numeric.peaks import grids
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.errors import UndecidedError
 

@@ -10,20 +10,20 @@ from numpy.polynomial import legendre
 
 from bayesmeasure.calculus.evaluate import Ball, context
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Pending
-from bayesmeasure.calculus.numeric import grids
-from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate
-from bayesmeasure.calculus.numeric.cubature import Cubature, Rule
+from bayesmeasure.calculus.numeric.axes.iterated import independent, two_levels
+from bayesmeasure.calculus.numeric.axes.line import Line
+from bayesmeasure.calculus.numeric.axes.panels import NODES, ORDER, TO_LEGENDRE
+from bayesmeasure.calculus.numeric.axes.tails import tails
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import Fit, fitted
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate
+from bayesmeasure.calculus.numeric.formulas.factors import factors
+from bayesmeasure.calculus.numeric.formulas.integrand import rows_of_data
 from bayesmeasure.calculus.numeric.frames import Cell
 from bayesmeasure.calculus.numeric.integrals import accepted, check_dimension, suits_grids, too_deep, total
-from bayesmeasure.calculus.numeric.integrand import rows_of_data
-from bayesmeasure.calculus.numeric.iterated import independent, two_levels
-from bayesmeasure.calculus.numeric.line import Line
-from bayesmeasure.calculus.numeric.panels import NODES, ORDER, TO_LEGENDRE
-from bayesmeasure.calculus.numeric.products import factors
-from bayesmeasure.calculus.numeric.quasirandom import QuasiRandom
-from bayesmeasure.calculus.numeric.tails import tails
+from bayesmeasure.calculus.numeric.peaks import grids
+from bayesmeasure.calculus.numeric.peaks.cubature import Cubature, Rule
+from bayesmeasure.calculus.numeric.peaks.quasirandom import QuasiRandom
 from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
 

@@ -6,18 +6,18 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Discrete, Pending, Singular
-from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Points, select
-from bayesmeasure.calculus.numeric.cantor import cantor_draws
-from bayesmeasure.calculus.numeric.cubature import Cubature
+from bayesmeasure.calculus.numeric.axes.cantor import cantor_draws
+from bayesmeasure.calculus.numeric.axes.iterated import Iterated, independent, two_levels
+from bayesmeasure.calculus.numeric.axes.line import Line
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import Fit, fitted
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Points, select
+from bayesmeasure.calculus.numeric.formulas.factors import factors
+from bayesmeasure.calculus.numeric.formulas.integrand import rows_of_data
 from bayesmeasure.calculus.numeric.frames import Cell
 from bayesmeasure.calculus.numeric.integrals import short_sums_first, suits_grids, total
-from bayesmeasure.calculus.numeric.integrand import rows_of_data
-from bayesmeasure.calculus.numeric.iterated import Iterated, independent, two_levels
-from bayesmeasure.calculus.numeric.line import Line
-from bayesmeasure.calculus.numeric.modes import Mode
-from bayesmeasure.calculus.numeric.products import factors
+from bayesmeasure.calculus.numeric.peaks.cubature import Cubature
+from bayesmeasure.calculus.numeric.peaks.modes import Mode
 from bayesmeasure.calculus.numeric.quantiles import check_normalisable, invert
 from bayesmeasure.errors import UndecidedError
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesmeasure.calculus.evaluate import Ball, context
-from bayesmeasure.calculus.numeric.integrand import Values
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
 from bayesmeasure.errors import NotIntegrableError
 
 

@@ -12,7 +12,7 @@ from sympy.simplify.fu import TR8
 
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Axis, Discrete, Opaque
-from bayesmeasure.calculus.numeric.compiler import constant
+from bayesmeasure.calculus.numeric.formulas.compiler import constant
 from bayesmeasure.calculus.numeric.frames import exactly
 from bayesmeasure.calculus.shape import linear
 

@@ -9,9 +9,9 @@ import math
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import fold
-from bayesmeasure.calculus.numeric import special
-from bayesmeasure.calculus.numeric.arithmetic import (
+from bayesmeasure.calculus.numbers import fold, times
+from bayesmeasure.calculus.numeric.formulas import special
+from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     NORMAL,
     ONE,
     ZERO,
@@ -22,8 +22,9 @@ from bayesmeasure.calculus.numeric.arithmetic import (
     Node,
     log_sum,
 )
-from bayesmeasure.calculus.numeric.compiler import Compiler, constant, rule
-from bayesmeasure.calculus.numeric.operations import (
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, constant, rule
+from bayesmeasure.calculus.numeric.formulas.operations import (
+    Exp,
     NearUnit,
     OnePlus,
     Polynomial,
@@ -89,7 +90,7 @@ def _polynomial(compile: Compiler, x: sp.Symbol, coefficients: dict[int, sp.Expr
 def _constant_plus(compile: Compiler, a: sp.Expr, term: sp.Expr) -> Node | None:
     """a + term, for a constant a, if it has a form that keeps its digits near a and near 0."""
     b, u = compile.split(term)
-    ratio = fold(b / a)
+    ratio = b if a == 1 else fold(b / a)
     stable = _one_plus(compile, ratio, u)
     if stable is None:
         node = compile.scaled(compile(u), ratio)
@@ -125,11 +126,15 @@ def _one_plus(compile: Compiler, ratio: sp.Expr, u: sp.Expr) -> Node | None:
     for factor in sp.Mul.make_args(u):
         if factor.is_Pow and factor.exp == -1 and factor.base.is_Add and len(factor.base.args) == 2:
             # 1 − p/(p + q) = 1/(1 + p/q)
-            top = -ratio * sp.Mul(*(other for other in sp.Mul.make_args(u) if other is not factor))
+            top = times(-ratio, *(other for other in sp.Mul.make_args(u) if other is not factor))
             for p, q in (factor.base.args, factor.base.args[::-1]):
                 if p == top and compile(p).nonnegative and compile(q).nonnegative:
-                    return Power(OnePlus(compile(p / q)), constant(sp.S.NegativeOne))
+                    return _reciprocal(OnePlus(_reciprocal(compile(q)) if p == 1 else compile(p / q)))
     return None
+
+
+def _reciprocal(node: Node) -> Node:
+    return Exp(Scaled(node.z, -1.0)) if isinstance(node, Exp) else Power(node, constant(sp.S.NegativeOne))
 
 
 def _near_one(u: Node, exponent: Node | None) -> Node:

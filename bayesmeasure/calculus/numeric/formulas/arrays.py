@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numeric import roots, sums  # noqa: F401 (they add their rules to the compiler)
-from bayesmeasure.calculus.numeric.arithmetic import Coordinate, Frame
-from bayesmeasure.calculus.numeric.compiler import Compiler
-from bayesmeasure.calculus.numeric.products import BLOCK, factors
+from bayesmeasure.calculus.numeric.formulas import likelihood, roots, sums  # noqa: F401 (they add their rules to the compiler)
+from bayesmeasure.calculus.numeric.formulas.arithmetic import BLOCK, Coordinate, Frame
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
+from bayesmeasure.calculus.numeric.formulas.factors import factors
 
 
 def function(expr: sp.Basic, symbols: Sequence[sp.Symbol]) -> Callable[..., np.ndarray]:

@@ -2,9 +2,17 @@
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import Constant, Node
-from bayesmeasure.calculus.numeric.operations import Exp, OnePlus, Polynomial, Power, Product, Scaled, Sum
-from bayesmeasure.calculus.numeric.products import Likelihood
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Constant, Node
+from bayesmeasure.calculus.numeric.formulas.likelihood import Likelihood, Raised
+from bayesmeasure.calculus.numeric.formulas.operations import (
+    Exp,
+    OnePlus,
+    Polynomial,
+    Power,
+    Product,
+    Scaled,
+    Sum,
+)
 
 #: The set of signs that the second derivative may have along a line. An affine function has none.
 Curvature = frozenset[int]
@@ -12,7 +20,9 @@ AFFINE, CONVEX, CONCAVE, ANY = frozenset[int](), frozenset({1}), frozenset({-1})
 
 
 def _scaled(curvature: Curvature, factor: np.ndarray | float) -> Curvature:
-    return frozenset(side * c for side in (1, -1) if np.any(side * np.asarray(factor) > 0) for c in curvature)
+    """The curvature of a function times a factor, or times any one of an array of factors."""
+    least, largest = (factor, factor) if isinstance(factor, float) else (np.min(factor), np.max(factor))
+    return frozenset([c for c in curvature if largest > 0] + [-c for c in curvature if least < 0])
 
 
 def _of_value(node: Node) -> Curvature:
@@ -52,8 +62,9 @@ def _of_log(node: Node) -> Curvature:
     if isinstance(node, OnePlus) and _of_log(node.u) <= CONVEX:
         return CONVEX
     if isinstance(node, Likelihood) and not node.whole:
-        powers = (_scaled(_of_log(base), node.exponent(p)) for base, p in node.varying + node.separable)
-        return AFFINE.union(*map(_of_log, node.common), *powers)
+        powers = [power for group in node.groups.values() for power in group.powers]
+        powers += [Raised(base, p.number if isinstance(p, Constant) else [1, -1]) for base, p in node.common]
+        return AFFINE.union(*(_scaled(_of_log(base), p) for base, p in powers))
     return ANY
 
 

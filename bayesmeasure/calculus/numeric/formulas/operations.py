@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import (
+from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     EPS,
     NORMAL,
     ONE,

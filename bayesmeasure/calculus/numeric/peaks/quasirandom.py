@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric import grids
-from bayesmeasure.calculus.numeric.cubature import Cubature, Rule, total_of
-from bayesmeasure.calculus.numeric.integrand import Integrand, Values
-from bayesmeasure.calculus.numeric.modes import Mode, responsibility
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
+from bayesmeasure.calculus.numeric.peaks import grids
+from bayesmeasure.calculus.numeric.peaks.cubature import Cubature, Rule, total_of
+from bayesmeasure.calculus.numeric.peaks.modes import Mode, responsibility
 from bayesmeasure.calculus.numeric.totals import Total
 
 #: The rule aims at the first of these relative errors, and is refused past the second.

@@ -7,6 +7,7 @@ other one at the points where the first fails. Callers silence NumPy's warnings.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ Logged = tuple[Array, Array]  # sign and log of the absolute value; at 0 the sig
 EPS = float(np.finfo(float).eps)
 #: Within e^±NORMAL a float has all its digits.
 NORMAL = 690.0
+#: Array elements in one step: few enough to stay in the processor's cache.
+BLOCK = 2**14
 
 
 class Coordinate(NamedTuple):
@@ -35,11 +38,7 @@ class Coordinate(NamedTuple):
 
     def __call__(self, index: Any) -> "Coordinate":
         """The values at an index of the arrays."""
-        return Coordinate(*(part[index] if isinstance(part, np.ndarray) else part for part in self))
-
-    def flattened(self, shape: tuple[int, ...]) -> "Coordinate":
-        """The values broadcast to a shape, and laid out in one line."""
-        return Coordinate(*(part if part is None else np.broadcast_to(part, shape).ravel() for part in self))
+        return Coordinate(*[part[index] if isinstance(part, np.ndarray) else part for part in self])
 
 
 Points = dict[Any, Coordinate]
@@ -51,13 +50,33 @@ def select(points: Points, index: Any) -> Points:
 
 def count(points: Points) -> int:
     """How many points there are. Without variables there is one, the empty tuple."""
-    return max((np.size(coordinate.offset) for coordinate in points.values()), default=1)
+    return max([coordinate.offset.size for coordinate in points.values()], default=1)
+
+
+def flattened(points: Points, shape: tuple[int, ...]) -> Points:
+    """The points broadcast to a shape, and laid out in one line."""
+
+    def line(part: Array) -> Array:
+        return (
+            part if part is None else (part if part.shape == shape else np.broadcast_to(part, shape)).ravel()
+        )
+
+    return {symbol: Coordinate(*map(line, coordinate)) for symbol, coordinate in points.items()}
+
+
+def distinct(points: Points) -> tuple[np.ndarray, np.ndarray]:
+    """For a line of points, where each distinct one first occurs, and which of those each point is."""
+    first, which = np.zeros(1, dtype=int), np.zeros(count(points), dtype=int)
+    for part in (part for coordinate in points.values() for part in coordinate if np.ndim(part)):
+        # By their bits, since a signed zero may stand for a number past the range of floats.
+        levels, codes = np.unique(np.asarray(part, dtype=float).view(np.int64), return_inverse=True)
+        if len(levels) > 1:
+            _, first, which = np.unique(which * len(levels) + codes, return_index=True, return_inverse=True)
+    return first, which
 
 
 class Frame:
     """Points, and what has been computed at them, so that a common subexpression is computed once."""
-
-    __slots__ = ("errors", "logs", "points", "sizes", "values", "wide")
 
     def __init__(self, points: Points) -> None:
         self.points = points
@@ -67,7 +86,17 @@ class Frame:
         self.errors: dict[Node, Array] = {}
         #: For a log that is a long sum, the sum of the absolute values of its terms.
         self.sizes: dict[Node, Array] = {}
-        self.wide = any(coordinate.log_offset is not None for coordinate in points.values())
+
+    @cached_property
+    def wide(self) -> bool:
+        """Whether a point may lie past the range of floats."""
+        return any(coordinate.log_offset is not None for coordinate in self.points.values())
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """The shape to which the points broadcast."""
+        shapes = {coordinate.offset.shape for coordinate in self.points.values()}
+        return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
 
 def logged(value: Array) -> Logged:

@@ -17,9 +17,9 @@ from bayesmeasure.calculus.nodes import (
     RowProduct,
     column,
 )
-from bayesmeasure.calculus.numeric.arrays import function
-from bayesmeasure.calculus.numeric.compiler import COMPARISONS
 from bayesmeasure.calculus.numeric.effort import spend
+from bayesmeasure.calculus.numeric.formulas.arrays import function
+from bayesmeasure.calculus.numeric.formulas.compiler import COMPARISONS
 from bayesmeasure.errors import UndecidedError
 
 Formula = Callable[[dict[sp.Basic, Any]], Any]

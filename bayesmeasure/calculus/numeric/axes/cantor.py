@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate
-from bayesmeasure.calculus.numeric.integrand import Values
-from bayesmeasure.calculus.numeric.survey import Function
-from bayesmeasure.calculus.numeric.terms import Terms
+from bayesmeasure.calculus.numeric.axes.survey import Function
+from bayesmeasure.calculus.numeric.axes.terms import Terms
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
 
 _LEVELS = 600
 

@@ -13,17 +13,17 @@ import sympy as sp
 
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows
-from bayesmeasure.calculus.numeric import grids
-from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate, Points
-from bayesmeasure.calculus.numeric.charts import Chart
-from bayesmeasure.calculus.numeric.compiler import Compiler
-from bayesmeasure.calculus.numeric.concavity import is_log_concave
+from bayesmeasure.calculus.numeric.axes.line import COSTLY
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate, Points
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
+from bayesmeasure.calculus.numeric.formulas.concavity import is_log_concave
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
+from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.frames import Cell
-from bayesmeasure.calculus.numeric.grids import Grid
-from bayesmeasure.calculus.numeric.integrand import Integrand, Values
-from bayesmeasure.calculus.numeric.landmarks import Landmarks
-from bayesmeasure.calculus.numeric.line import COSTLY
-from bayesmeasure.calculus.numeric.modes import Mode, ascend, responsibility, ridges
+from bayesmeasure.calculus.numeric.peaks import grids
+from bayesmeasure.calculus.numeric.peaks.charts import Chart
+from bayesmeasure.calculus.numeric.peaks.grids import Grid
+from bayesmeasure.calculus.numeric.peaks.modes import Mode, ascend, responsibility, ridges
 from bayesmeasure.calculus.numeric.totals import Total
 
 _ORDERS = (5, 7, 10, 14)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesmeasure.calculus.nodes import ARGUMENT, Inverse
-from bayesmeasure.calculus.numeric.arithmetic import Array, Coordinate, Formula, Frame, Node
-from bayesmeasure.calculus.numeric.compiler import Compiler, rule
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Array, Coordinate, Formula, Frame, Node
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, rule
 
 _LARGEST = np.finfo(float).max
 

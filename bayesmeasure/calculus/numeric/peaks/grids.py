@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from bayesmeasure.calculus.numeric.integrand import Values
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
 
 Density = Callable[[np.ndarray], Values]
 BEND = 3.0

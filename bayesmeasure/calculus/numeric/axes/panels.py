@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate
-from bayesmeasure.calculus.numeric.integrand import Values
-from bayesmeasure.calculus.numeric.survey import Function, Rays, Survey, summits
+from bayesmeasure.calculus.numeric.axes.survey import Function, Rays, Survey, summits
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
 
 ORDER = 21
 # The end nodes stand just inside, on this side of a jump at the edge.

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate
-from bayesmeasure.calculus.numeric.integrand import Values
-from bayesmeasure.calculus.numeric.landmarks import packed
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
+from bayesmeasure.calculus.numeric.formulas.landmarks import packed
 
 FINE = np.array(
     [0, 1, 2, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 21, 25, 30, 36, 45, 60, 90, 150, 300, 650, 2e3, 1e4, 1e5, 1e6]

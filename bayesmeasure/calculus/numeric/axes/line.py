@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import Coordinate
-from bayesmeasure.calculus.numeric.integrand import Values
-from bayesmeasure.calculus.numeric.landmarks import Marks, inside
-from bayesmeasure.calculus.numeric.panels import NODES, Panels, first_panels, lay_out, neglected, refined
-from bayesmeasure.calculus.numeric.survey import (
+from bayesmeasure.calculus.numeric.axes.panels import NODES, Panels, first_panels, lay_out, neglected, refined
+from bayesmeasure.calculus.numeric.axes.survey import (
     COARSE,
     FINE,
     Function,
@@ -21,8 +18,11 @@ from bayesmeasure.calculus.numeric.survey import (
     survey,
     with_cut_offs,
 )
-from bayesmeasure.calculus.numeric.tails import tails
-from bayesmeasure.calculus.numeric.terms import Terms, gaps, terms
+from bayesmeasure.calculus.numeric.axes.tails import tails
+from bayesmeasure.calculus.numeric.axes.terms import Terms, gaps, terms
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
+from bayesmeasure.calculus.numeric.formulas.landmarks import Marks, inside
 
 #: A function that takes more operations than this for one point is evaluated sparingly.
 COSTLY = 3000

@@ -11,9 +11,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Opaque, Pending, RowProduct, Rows, column
-from bayesmeasure.calculus.numeric.arithmetic import EPS, Coordinate, Frame, Node, Points, select
-from bayesmeasure.calculus.numeric.compiler import Compiler, constant
-from bayesmeasure.calculus.numeric.roots import bisect
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate, Frame, Node, Points, select
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, constant
+from bayesmeasure.calculus.numeric.formulas.roots import bisect
 from bayesmeasure.calculus.shape import polynomial
 
 _KINKS = (sp.Abs, sp.sign, sp.Heaviside)

@@ -9,9 +9,9 @@ from math import comb
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import Coordinate
-from bayesmeasure.calculus.numeric.integrand import Values
-from bayesmeasure.calculus.numeric.survey import Function
+from bayesmeasure.calculus.numeric.axes.survey import Function
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
 
 #: Eight integers about an edge m + ½, and the edge itself.
 _STENCIL = np.array([*np.arange(-3.5, 4), 0])

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 import sympy as sp
 
-from bayesmeasure.calculus.numeric.arithmetic import (
+from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     NORMAL,
     Array,
     Formula,

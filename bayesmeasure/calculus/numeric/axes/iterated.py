@@ -3,13 +3,16 @@
 Each inner integral is taken at all the outer nodes at once, and those that share no variable are taken apart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Axis, Discrete, Opaque, Pending, Singular
-from bayesmeasure.calculus.numeric.arithmetic import (
+from bayesmeasure.calculus.numeric.axes.cantor import cantor_terms
+from bayesmeasure.calculus.numeric.axes.line import Line, Plan, fit
+from bayesmeasure.calculus.numeric.axes.survey import Function
+from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     EPS,
     Coordinate,
     Formula,
@@ -18,16 +21,15 @@ from bayesmeasure.calculus.numeric.arithmetic import (
     Node,
     Points,
     count,
+    distinct,
+    flattened,
     select,
 )
-from bayesmeasure.calculus.numeric.cantor import cantor_terms
-from bayesmeasure.calculus.numeric.compiler import Compiler
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
+from bayesmeasure.calculus.numeric.formulas.factors import factors as factors_of
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
+from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.frames import Cell
-from bayesmeasure.calculus.numeric.integrand import Integrand, Values
-from bayesmeasure.calculus.numeric.landmarks import Landmarks
-from bayesmeasure.calculus.numeric.line import Line, Plan, fit
-from bayesmeasure.calculus.numeric.products import factors as factors_of
-from bayesmeasure.calculus.numeric.survey import Function
 
 Group = tuple[list[sp.Expr], list[Axis]]
 #: The relative error sought in each panel, by the number of nested integrals.
@@ -160,10 +162,26 @@ class Iterated:
             marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
         return fit(f, low, high, marks, plan)
 
+    def batches(self, outer: Points) -> Iterator[tuple[Points, np.ndarray, np.ndarray]]:
+        """Outer points that agree in the variables that matter here share one rule.
+
+        Each batch has some distinct points, the positions of all that equal them, and which each equals.
+        """
+        needed = {x: outer[x] for x in self.compile.variables if x in self.outer}
+        first, which = (
+            distinct(needed) if needed else (np.zeros(1, dtype=int), np.zeros(count(outer), dtype=int))
+        )
+        for start in range(0, len(first), step := self.rows_at_once):
+            members = np.flatnonzero((which >= start) & (which < start + step))
+            yield select(needed, first[start : start + step]), members, which[members] - start
+
     def __call__(self, outer: Points) -> Values:
-        n = count(outer)
-        if n > (step := self.rows_at_once):
-            return Values.joined([self(select(outer, slice(i, i + step))) for i in range(0, n, step)])
+        values = np.empty((3, count(outer)))
+        for points, members, row in self.batches(outer):
+            values[:, members] = self._integral(points)(row)
+        return Values(*values)
+
+    def _integral(self, outer: Points) -> Values:
         values = self.fit(outer).total()
         if not sp.Tuple(*self.axis[1:]).free_symbols:
             return values
@@ -192,8 +210,8 @@ def inner_integral(compile: Compiler, expr: Pending) -> Node:
 
     def log(frame: Frame) -> Logged:
         needed = {symbol: frame.points[symbol] for symbol in expr.free_symbols}
-        shape = np.broadcast_shapes(*(np.shape(c.offset) for c in needed.values()))
-        points = {symbol: coordinate.flattened(shape) for symbol, coordinate in needed.items()}
+        shape = Frame(needed).shape
+        points = flattened(needed, shape)
         values = own(points)
         for part in parts:
             values = values.times(part(points))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.arithmetic import EPS
-from bayesmeasure.calculus.numeric.integrand import Values
-from bayesmeasure.calculus.numeric.survey import DEEP, Survey
+from bayesmeasure.calculus.numeric.axes.survey import DEEP, Survey
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
 
 
 class Tails(NamedTuple):

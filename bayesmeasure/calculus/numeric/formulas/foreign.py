@@ -10,8 +10,8 @@ import sympy as sp
 from mpmath.libmp import NoConvergence
 
 from bayesmeasure.calculus.evaluate import Ball, ball, context
-from bayesmeasure.calculus.numeric.arithmetic import Array, Logged
 from bayesmeasure.calculus.numeric.effort import spend
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Array, Logged
 from bayesmeasure.errors import MeasureError, UndecidedError
 
 # The warning filters belong to the process, so one thread at a time may set them aside.

@@ -13,8 +13,8 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import context, evaluate
 from bayesmeasure.calculus.nodes import Numerical, Opaque, Positive
 from bayesmeasure.calculus.numbers import as_fraction, fold, rational_factor
-from bayesmeasure.calculus.numeric import special
-from bayesmeasure.calculus.numeric.arithmetic import (
+from bayesmeasure.calculus.numeric.formulas import special
+from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     EPS,
     NORMAL,
     ONE,
@@ -26,8 +26,8 @@ from bayesmeasure.calculus.numeric.arithmetic import (
     Logged,
     Node,
 )
-from bayesmeasure.calculus.numeric.foreign import Elementwise, by_mpmath
-from bayesmeasure.calculus.numeric.operations import (
+from bayesmeasure.calculus.numeric.formulas.foreign import Elementwise, by_mpmath
+from bayesmeasure.calculus.numeric.formulas.operations import (
     Cases,
     Exp,
     Polynomial,
@@ -89,6 +89,10 @@ class Compiler:
                 known = frozenset(expr.free_symbols)
             self._symbols[expr] = known
         return known
+
+    def size(self, expr: sp.Basic) -> int:
+        """The number of nodes in `expr`."""
+        return 1 + sum(map(self.size, expr.args))
 
     def __call__(self, expr: sp.Basic) -> Node:
         if (node := self.nodes.get(expr)) is None:
@@ -168,6 +172,8 @@ def _condition(compile: Compiler, expr: sp.Basic) -> Node:
             left, right = map(compile, expr.args)
             return Formula(lambda frame: compare(left.value(frame), right.value(frame)))
         gap = compile(expr.lhs - expr.rhs)
+        if all(side.is_integer or (side.is_Symbol and side not in compile.variables) for side in expr.args):
+            return Formula(lambda frame: compare(gap.value(frame), 0))  # integers and data cannot underflow
 
         def holds(frame: Frame) -> Array:
             value = gap.value(frame)

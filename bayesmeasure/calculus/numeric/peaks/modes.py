@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.integrand import Values
+from bayesmeasure.calculus.numeric.formulas.integrand import Values
 
 Density = Callable[[np.ndarray], Values]
 _STRIDES = np.array([1, 0.4, 2.5, 0.1, 8, 0.02, 3e-3, 3e-4, 1e-5, 1e-7])

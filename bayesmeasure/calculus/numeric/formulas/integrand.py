@@ -10,11 +10,10 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Inverse, Opaque, Pending, RowProduct
-from bayesmeasure.calculus.numeric.arithmetic import EPS, ONE, Frame, Points, count, select
-from bayesmeasure.calculus.numeric.compiler import Compiler
 from bayesmeasure.calculus.numeric.effort import spend
-from bayesmeasure.calculus.numeric.operations import Product
-from bayesmeasure.calculus.numeric.products import BLOCK
+from bayesmeasure.calculus.numeric.formulas.arithmetic import BLOCK, EPS, ONE, Frame, Points, count, select
+from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
+from bayesmeasure.calculus.numeric.formulas.operations import Product
 
 
 class Values(NamedTuple):
@@ -35,7 +34,7 @@ class Values(NamedTuple):
         return Values(log, self.ratio * other.ratio, self.noise + other.noise)
 
     def weighted(self, log_weight: np.ndarray | float) -> "Values":
-        return self._replace(log=self.log + log_weight)
+        return Values(self.log + log_weight, self.ratio, self.noise)
 
     @staticmethod
     def joined(parts: Sequence["Values"]) -> "Values":
@@ -89,7 +88,6 @@ class Integrand:
             return Values.joined([self(select(points, slice(i, i + BLOCK))) for i in range(0, n, BLOCK)])
         spend(self._own_cost * (n + 300))
         frame = Frame(points)
-        values = Values(np.empty(n), np.empty(n), np.empty(n))
         sign, log = self.node.log(frame)
         if points and not self.unbounded:
             log = np.where(log == np.inf, np.nan, log)
@@ -101,5 +99,6 @@ class Integrand:
             moved.logs[node] = (node.log(frame)[0], node.log(frame)[1] + np.log1p(relative))
             other_sign, other = self.node.log(moved)
             noise = noise + np.where(log == other, 0, np.abs(other_sign * sign * np.exp(other - log) - 1))
-        values.log[:], values.ratio[:], values.noise[:] = log, sign, np.where(np.isfinite(log), noise, 0)
-        return values
+        values = np.empty((3, n))
+        values[0], values[1], values[2] = log, sign, np.where(np.isfinite(log), noise, 0)
+        return Values(*values)
