@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,8 @@ from bayesmeasure.errors import UndecidedError
 
 #: The operations on array elements that one question may take: about a minute's worth.
 BUDGET = 2e10
+#: A function that takes more operations than this for one point is evaluated sparingly.
+COSTLY = 3000
 #: Seconds of work before progress is shown.
 DELAY = 3.0
 
@@ -45,6 +47,23 @@ def metered(rows: int = 0) -> Iterator[None]:
             if _meter.bar is not None:
                 _meter.bar.close()
             _meter.active, _meter.bar = False, None
+
+
+def scrutiny(evaluate: Callable[[int], object]) -> int:
+    """How many times more points than usual a user's function can be tried at, with no wait to speak of.
+
+    What it costs cannot be counted, so `evaluate(n)` is timed. The three kinds lie far apart: code for
+    arrays, plain arithmetic on floats, and the rest.
+    """
+    for n, seconds, before in ((100, 4e-3, 1), (4000, 3e-3, 8)):
+        for _ in range(2):  # the first call may be slow for reasons of its own
+            start = time.thread_time()
+            evaluate(n)
+            if time.thread_time() - start < seconds:
+                break
+        else:
+            return before
+    return 64
 
 
 def spend(operations: float) -> None:

@@ -8,17 +8,25 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Singular
-from bayesmeasure.calculus.numeric.axes.iterated import Iterated, nesting
+from bayesmeasure.calculus.numeric.axes.iterated import Iterated
 from bayesmeasure.calculus.numeric.axes.line import Line
+from bayesmeasure.calculus.numeric.cells import Cell, nesting
+from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Points
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, constant
 from bayesmeasure.calculus.numeric.formulas.factors import factors, untied
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand
-from bayesmeasure.calculus.numeric.formulas.landmarks import is_smooth
-from bayesmeasure.calculus.numeric.frames import Cell, Origin, recentred, recentred_cell
+from bayesmeasure.calculus.numeric.formulas.smoothness import (
+    holds_mixture,
+    is_mixture,
+    is_smooth,
+    may_have_poles,
+)
 from bayesmeasure.calculus.numeric.peaks.cubature import Cubature
+from bayesmeasure.calculus.numeric.peaks.landscape import Landscape
 from bayesmeasure.calculus.numeric.peaks.quasirandom import QuasiRandom
-from bayesmeasure.calculus.numeric.totals import Total
+from bayesmeasure.calculus.numeric.substitutions import Origin, recentred, recentred_cell
+from bayesmeasure.calculus.numeric.totals import UNIT, Total
 
 #: A rule that errs by more than this is worth fitting again about a new origin.
 GOOD = 3e-11
@@ -30,7 +38,7 @@ def constant_and_rest(expr: sp.Expr) -> tuple[Total, list[sp.Expr]]:
     rest: list[sp.Expr] = []
     for factor in factors(expr):
         (rest if factor.free_symbols or factor.has(Numerical) else fixed).append(factor)
-    return Total.around(evaluate(sp.Mul(*fixed, evaluate=False), bits=64)), rest
+    return Total.around(evaluate(sp.Mul(*fixed, evaluate=False), bits=64)) if fixed else UNIT, rest
 
 
 class Fit:
@@ -68,13 +76,21 @@ class Fit:
         if (high - low)[0] * plan.cost < 3e5:
             plan = plan._replace(reach=max(plan.reach, int((high - low)[0])))
         # Where the terms are irregular, more of them are taken one by one.
+        tried: list[tuple[float, Line]] = []
         while True:
             line = self.iterated.fit({}, plan)
             total, reach = Total.of(line.total()), 20 * plan.reach  # type: ignore[operator]
-            if total.error < 30 * max(plan.tolerance, rounding(line)) and total.size:
+            if line.panels is None or (total.size and total.error < 30 * max(plan.tolerance, rounding(line))):
                 return line
-            if line.panels is None or reach * plan.cost > 1e8:
-                return line
+            if total.error == np.inf and plan.opaque:
+                # Far out, a Python function may overflow. Panels can do without values where they have faded.
+                return self.iterated.fit({}, plan._replace(reach=48))
+            tried.append((total.error if total.size else np.inf, line))
+            in_vain = (
+                self.iterated.plan.smooth and len(tried) > 2 and total.size and total.error > tried[-2][0] / 2
+            )
+            if in_vain or reach * plan.cost > 1e8:
+                return min(reversed(tried), key=lambda pair: pair[0])[1]
             plan = plan._replace(reach=reach, smooth=plan.smooth and reach < 1000)
 
     @cached_property
@@ -82,35 +98,68 @@ class Fit:
         """∫ weight by iterated integration, without the constant."""
         return Total.of(self.line.total())
 
-    @cached_property
-    def cubature(self) -> Cubature | None:
-        """Rules about the modes, if every variable is continuous."""
-        if not all(isinstance(x, Continuous) for x in self.variables):
-            return None
-        return Cubature(self.integrand, self.cell, self.compile)
+    @property
+    def too_deep(self) -> bool:
+        """Whether nested rules would take too long."""
+        return self.depth > 3 or (len(self.cell) > 2 and self.iterated.plan.cost > 1e7)
+
+    @property
+    def continuous(self) -> bool:
+        return all(isinstance(x, Continuous) for x in self.variables)
+
+    def suits_grids(self, factor: sp.Expr = sp.S.One) -> bool:
+        """Whether rules about the modes are both safe and faster than nested ones, for factor · weight."""
+        return self._suits_grids and (factor.is_Atom or self._is_regular(recentred(factor, self.origin)))
 
     @cached_property
-    def quasi_random(self) -> QuasiRandom | None:
-        smooth = is_smooth(self.weight, self.variables)
-        return None if self.cubature is None else QuasiRandom(self.cubature, smooth)
+    def _suits_grids(self) -> bool:
+        d = len(self.cell)
+        if d > 3 or not self.continuous or (d == 1 and self.integrand.cost <= COSTLY):
+            return False
+        if 0 < sum(is_mixture(part, self.variables) for part in self.factors) <= 4:
+            return False
+        return self._is_regular(sp.Tuple(*self.factors, *(end for axis in self.cell for end in axis[1:])))
+
+    def _is_regular(self, expr: sp.Basic) -> bool:
+        d = len(self.cell)
+        # Nested rules find a narrow part of a mixture from its landmarks, so they go first where they can.
+        if (
+            d < 3
+            and self.integrand.cost <= COSTLY
+            and not self.integrand.opaque
+            and holds_mixture(expr, self.variables)
+        ):
+            return False
+        return is_smooth(expr, self.variables, hopeful=d > 1) and not may_have_poles(
+            expr, self.cell, self.compile
+        )
+
+    @cached_property
+    def landscape(self) -> Landscape:
+        return Landscape(self.integrand, self.cell)
+
+    @cached_property
+    def cubature(self) -> Cubature:
+        return Cubature(self.landscape)
+
+    @cached_property
+    def quasi_random(self) -> QuasiRandom:
+        return QuasiRandom(self.landscape, is_smooth(self.weight, self.variables))
 
     @cached_property
     def centred(self) -> "Fit":
         """This fit, or one from its highest mode if that is so narrow for its place that rounding matters."""
         fit = self
         for _ in range(2):
-            if fit.cubature is None or not fit.cubature.modes or fit.integrand.opaque:
+            if not fit.landscape.modes or fit.integrand.opaque:
                 break
-            centre, axes, _ = fit.cubature.modes[0]
-            places = fit.cubature.chart.places(centre + np.vstack([0 * centre, axes.T]))
-            widths = np.abs(places[1:] - places[0]).max(axis=0)
-            far = np.abs(places[0]) > widths * (3e4 if len(centre) == 1 else 1e7)
-            noisy = fit.cubature.density(centre[None]).noise[0] > 1e-9 + 1e-15 * fit.integrand.cost
-            if not (far.any() or (noisy and np.any(far := np.abs(places[0]) > 100 * widths))):
+            mode, d = fit.landscape.modes[0], len(fit.cell)
+            centre, *around = fit.landscape.chart.places(mode.at(np.eye(d + 1, d, -1)))
+            widths = np.abs(around - centre).max(axis=0)
+            noisy = mode.noise > 1e-9 + 1e-15 * fit.integrand.cost
+            if not (far := np.abs(centre) > widths * (100 if noisy else 3e4 if d == 1 else 1e7)).any():
                 break
-            fit = fit.about(
-                {x: c for x, c, moved in zip(fit.variables, places[0], far, strict=True) if moved}
-            )
+            fit = fit.about({x: c for x, c, moved in zip(fit.variables, centre, far, strict=True) if moved})
         return fit
 
     def about(self, centre: Origin) -> "Fit":

@@ -8,36 +8,31 @@ from functools import lru_cache, reduce
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import asymptotics
 from bayesmeasure.calculus.evaluate import context
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Axis, Discrete, Numerical, Pending, RowProduct
+from bayesmeasure.calculus.nodes import Discrete, Numerical, Pending, RowProduct
 from bayesmeasure.calculus.numbers import substitute, times
-from bayesmeasure.calculus.numeric.axes.iterated import independent, inner_integral, two_levels
-from bayesmeasure.calculus.numeric.axes.line import COSTLY
-from bayesmeasure.calculus.numeric.axes.tails import tails
+from bayesmeasure.calculus.numeric.acceptance import ACCEPTED, accepted
+from bayesmeasure.calculus.numeric.axes.iterated import inner_integral
+from bayesmeasure.calculus.numeric.cells import (
+    Cell,
+    check_dimension,
+    finite_sums_first,
+    independent,
+    is_sum,
+    term_by_term,
+    two_levels,
+)
 from bayesmeasure.calculus.numeric.effort import metered
-from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted, rounding
+from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Formula, Frame, Logged, Node
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, rule
+from bayesmeasure.calculus.numeric.formulas.factors import factors
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, rows_of_data
-from bayesmeasure.calculus.numeric.formulas.landmarks import is_mixture, is_smooth
-from bayesmeasure.calculus.numeric.frames import Cell, period, recentred, residue_classes, unsigned
-from bayesmeasure.calculus.numeric.totals import Total
-from bayesmeasure.calculus.numeric.waves import waves
-from bayesmeasure.errors import LimitError, UndecidedError
-
-MOST_DIMENSIONS = 10
-#: A deterministic rule that errs by more than this share of ∫|f|, beyond rounding, is refused.
-ACCEPTED = 1e-6
-
-
-def check_dimension(cell: Cell) -> None:
-    if len(cell) > MOST_DIMENSIONS:
-        raise LimitError(
-            f"The integral has {len(cell)} dimensions without a closed form, and the limit is "
-            f"{MOST_DIMENSIONS}. Use a Markov chain sampler such as PyMC or NumPyro."
-        )
+from bayesmeasure.calculus.numeric.formulas.smoothness import is_mixture
+from bayesmeasure.calculus.numeric.substitutions import period, recentred, residue_classes, unsigned
+from bayesmeasure.calculus.numeric.totals import NOTHING, Total
+from bayesmeasure.calculus.numeric.waves import by_tapering
+from bayesmeasure.errors import UndecidedError
 
 
 @lru_cache(maxsize=256)
@@ -52,33 +47,24 @@ def total(pending: Pending) -> Total:
 def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     """The integral, as a product over the groups of variables that nothing ties together."""
     if weight == 0 or factor == 0:
-        return Total(context().zero, 1.0, 0.0)
+        return NOTHING
     if len(cell) == 1:
         return _connected(weight, factor, cell)
-    (scale, weights), (other, extra) = constant_and_rest(weight), constant_and_rest(factor)
+    weights, extra = factors(weight), factors(factor)
     fixed, groups = independent(weights + extra, cell)
     if len(groups) == 1:
         return _connected(weight, factor, cell)
-    totals = [scale, other, Total.of(Integrand(fixed, Compiler(()))({}))]
+    constant, rest = constant_and_rest(sp.Mul(*fixed, evaluate=False))
+    totals = [constant, Total.of(Integrand(rest, Compiler(()))({}))]
     for _, axes in groups:
-        variables = [axis.variable for axis in axes]
-        w, f = (sp.Mul(*(p for p in part if p.free_symbols & set(variables))) for part in (weights, extra))
+        variables = {axis.variable for axis in axes}
+        w, f = (sp.Mul(*(p for p in part if p.free_symbols & variables)) for part in (weights, extra))
         totals.append(_connected(w, f, tuple(axes)))
     return reduce(Total.times, totals)
 
 
-def short_sums_first(cell: Cell) -> Cell:
-    """Given a short sum's variable, such as a change point, the others often come apart."""
-    short = [
-        a
-        for a in cell
-        if isinstance(a.variable, Discrete) and (a.high - a.low).is_Integer and a.low.is_number
-    ]
-    return (*short, *(axis for axis in cell if axis not in short))
-
-
 def _connected(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
-    cell = short_sums_first(cell)
+    cell = finite_sums_first(cell)
     if (len(cell) > 1 or weight.has(RowProduct)) and (result := _by_components(weight, factor, cell)):
         return result
     if len(cell) > 1:
@@ -109,28 +95,50 @@ def _by_components(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total | None
 
 def _in_one(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     if weight == 0 or factor == 0:
-        return Total(context().zero, 1.0, 0.0)
+        return NOTHING
     fit = fitted(weight, cell)
-    if suits_grids(fit, factor) and (result := _about_modes(fit.centred, factor)):
-        return result
-    return _tapered(weight * factor, cell) or _nested(fit, factor)
+    return _on_grids(fit, factor) or by_tapering(times(weight, factor), cell) or _nested(fit, factor)
 
 
 def _in_several(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
-    fit, whole = fitted(weight, cell), fitted(times(weight, factor), cell)
     # The rules of the weight are tried first, since other questions share them.
-    attempts = [(fit, factor), *([] if factor == 1 else [(whole, sp.S.One)])]
+    fit = fitted(weight, cell)
+    if result := _on_grids(fit, factor):
+        return result
+    if factor == 1 and fit.continuous and fit.landscape.endless:
+        return fit.constant.times(Total(context().inf, 1.0, 0.0))
+    whole = fitted(times(weight, factor), cell)
+    if factor != 1 and (result := _on_grids(whole, sp.S.One)):
+        return result
     if len(cell) > 3 and (levels := two_levels(weight, factor, cell)) is not None:
-        attempts.append((fitted(levels[0], levels[2]), levels[1]))
-    for base, rest in attempts:
-        if suits_grids(base, rest) and (result := _about_modes(base.centred, rest)):
+        top, inner, axes = levels
+        if result := _on_grids(fitted(top, axes), inner):
             return result
-    for base, rest in attempts[: 2 if factor != 1 else 1] if too_deep(whole) else ():
-        if result := _about_modes(base.centred, rest, randomly=True):
-            return result
-    if whole.depth > 3 or (too_deep(whole) and len(cell) > 3 and isinstance(cell[0].variable, Discrete)):
-        return _term_by_term(weight, factor, cell)
+    if not whole.too_deep:
+        return _nested(fit, factor)
+    if result := _on_sobol_points(fit, factor) or (factor != 1 and _on_sobol_points(whole, sp.S.One)):
+        return result
+    if len(cell) > 3 and is_sum(cell[0], 500):
+        return Total.summed(
+            [
+                _product(substitute(weight, at), substitute(factor, at), rest)
+                for at, rest in term_by_term(cell)
+            ]
+        )
+    if whole.depth > 3:
+        raise UndecidedError(
+            f"The integral in {len(cell)} dimensions failed the checks on its accuracy: it may diverge, or "
+            "its mass may not lie around a few modes. Use a Markov chain sampler such as PyMC or NumPyro."
+        )
     return _nested(fit, factor)
+
+
+def _on_grids(fit: Fit, factor: sp.Expr) -> Total | None:
+    return _sharing(fit.centred, factor, fit.centred.cubature.integrate) if fit.suits_grids(factor) else None
+
+
+def _on_sobol_points(fit: Fit, factor: sp.Expr) -> Total | None:
+    return _sharing(fit.centred, factor, fit.centred.quasi_random.integrate) if fit.continuous else None
 
 
 def _nested(fit: Fit, factor: sp.Expr) -> Total:
@@ -144,46 +152,6 @@ def _nested(fit: Fit, factor: sp.Expr) -> Total:
     return (moment and _reweighted(fit.steadiest, factor)) or accepted(
         fitted(weight * factor, cell).steadiest
     )
-
-
-def _tapered(integrand: sp.Expr, cell: Cell) -> Total | None:
-    """For waves on a heavy tail, which are too many to follow: two tapers must agree."""
-    if (parts := waves(integrand, cell[0])) is None:
-        return None
-    fit = fitted(parts.envelope, cell)
-    if fit.origin or (found := fit.line.survey) is None:
-        return None
-    g, outward = found.values.log + found.s, found.rays.outward
-    far = outward[:, None] & (found.s > np.log(2000 / parts.slowest))
-    if not np.all(tails(found, False).values.log[outward] < np.inf) or not np.any(
-        g[far] > g[outward, 0].max() - 30
-    ):
-        return None
-    anchors = fit.line.anchors[np.isfinite(fit.line.anchors)]
-    tapered = (parts.tapered(cell[0].variable, anchors.min(), anchors.max(), periods) for periods in (14, 20))
-    first, second = (accepted(fitted(version, cell).steadiest) for version in tapered)
-    if second.infinite:
-        return second
-    gap = float(abs(first.size * first.ratio / second.size - second.ratio))
-    return second._replace(error=second.error + gap) if gap < 1e-9 else None
-
-
-def suits_grids(fit: Fit, factor: sp.Expr = sp.S.One) -> bool:
-    """Whether rules about the modes are both safe and faster than nested ones."""
-    d, costly = len(fit.cell), fit.integrand.cost > COSTLY
-    if d > 3 or (d == 1 and not costly) or fit.cubature is None:
-        return False
-    if 0 < sum(is_mixture(part, fit.variables) for part in fit.factors) <= 4:
-        return False
-    product = sp.Tuple(fit.weight, factor, *(end for axis in fit.cell for end in axis[1:]))
-    # Nested rules find a narrow part of a mixture from its landmarks, so they go first where they can.
-    mixed = any(is_mixture(node, fit.variables) for node in product.atoms(sp.Add))
-    return is_smooth(product, fit.variables, hopeful=d > 1) and (d == 3 or costly or not mixed)
-
-
-def too_deep(fit: Fit) -> bool:
-    """Whether nested rules would take too long."""
-    return fit.depth > 3 or (len(fit.cell) > 2 and fit.iterated.plan.cost > 1e7)
 
 
 def _sharing(fit: Fit, factor: sp.Expr, integral: Callable[[Integrand | None], Total | None]) -> Total | None:
@@ -201,27 +169,6 @@ def _sharing(fit: Fit, factor: sp.Expr, integral: Callable[[Integrand | None], T
     return fit.constant.times(Total.summed(totals))
 
 
-def _about_modes(fit: Fit, factor: sp.Expr, randomly: bool = False) -> Total | None:
-    rules = fit.quasi_random if randomly else fit.cubature
-    return None if rules is None else _sharing(fit, factor, rules.integrate)
-
-
-def _term_by_term(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
-    """A short sum of integrals, each in too many dimensions to nest."""
-    (k, low, high), rest = cell[0], cell[1:]
-    if not (isinstance(k, Discrete) and high - low <= 500):
-        raise UndecidedError(
-            f"The integral in {len(cell)} dimensions failed the checks on its accuracy: it may diverge, or "
-            "its mass may not lie around a few modes. Use a Markov chain sampler such as PyMC or NumPyro."
-        )
-    totals = []
-    for j in range(int(low), int(high) + 1):
-        at = {k: sp.Integer(j)}
-        axes = tuple(Axis(x, substitute(a, at), substitute(b, at)) for x, a, b in rest)
-        totals.append(_product(substitute(weight, at), substitute(factor, at), axes))
-    return Total.summed(totals)
-
-
 def _reweighted(fit: Fit, factor: sp.Expr) -> Total | None:
     """∫ factor · weight on the nodes of the weight, if they serve."""
     if fit.total.infinite or not fit.total.size or not fit.total.error < ACCEPTED:
@@ -235,46 +182,6 @@ def _reweighted(fit: Fit, factor: sp.Expr) -> Total | None:
         return result if result.error < enough and not result.infinite else None
 
     return _sharing(fit, factor, integral)
-
-
-def accepted(fit: Fit) -> Total:
-    """The fit's total with its constant, if it is accurate or shown to be infinite."""
-    result, line = fit.total, fit.line
-    accurate = result.error < min(ACCEPTED + 30 * rounding(line), 1e-2)
-    if len(fit.cell) == 1 and line.survey is not None and (result.infinite or not accurate):
-        cases = asymptotics.diverges(fit.weight, fit.cell[0], facts_of())
-        if cases == [()] and not result.infinite:
-            return fit.constant.times(Total(context().inf, _sign_of_divergence(fit), 0.0))
-        accurate = accurate and cases != []
-    if not accurate:
-        raise UndecidedError(
-            f"The integral could not be brought below a relative error of {min(result.error, 1):.0e}: "
-            "it may diverge, oscillate without end, or be undefined on part of its range."
-        )
-    if not result.size and (line.survey is not None) and not _vanishes(fit):
-        raise UndecidedError(
-            "The integrand is 0 at every point tried, but it may be positive on a narrow set or have "
-            "underflowed. Write it with SymPy functions, or restrict the measure to where it lives."
-        )
-    return fit.constant.times(result)
-
-
-def _vanishes(fit: Fit) -> bool:
-    """Whether a formula that is 0 between all its landmarks is 0: so it is if they are all that it has."""
-    conditions = sp.Tuple(*(c for node in fit.weight.atoms(sp.Piecewise) for _, c in node.args))
-    plain = all((r.lhs - r.rhs).is_polynomial() for r in conditions.atoms(sp.Rel))
-    return len(fit.cell) == 1 and plain and not fit.weight.has(Numerical, sp.floor, sp.ceiling)
-
-
-def _sign_of_divergence(fit: Fit) -> float:
-    assert fit.line.survey is not None
-    found = fit.line.survey
-    g = np.where(np.isfinite(found.values.log), found.values.log + found.s, -np.inf)
-    far = found.ladder >= 10
-    signs = set(found.values.ratio[:, far][g[:, far] > g[:, far].max() - 12])
-    if len(signs) != 1 and not fit.weight.has(sp.sin, sp.cos):
-        raise UndecidedError("The integral of the absolute value diverges, and its sign is not settled.")
-    return float(signs.pop()) if len(signs) == 1 else np.nan
 
 
 @rule(Pending)

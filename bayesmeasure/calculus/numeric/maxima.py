@@ -5,30 +5,34 @@ f′ = 0 instead, with differences of high order. A maximum at an end or a kink 
 """
 
 import importlib
-from collections.abc import Callable
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.evaluate import context
-from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Singular
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Singular
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.numeric.axes.iterated import independent
 from bayesmeasure.calculus.numeric.axes.line import Plan, fit
 from bayesmeasure.calculus.numeric.axes.panels import NODES
+from bayesmeasure.calculus.numeric.cells import (
+    Cell,
+    check_dimension,
+    finite_sums_first,
+    independent,
+    is_sum,
+    term_by_term,
+)
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import Fit, fitted
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Frame, Points
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
 from bayesmeasure.calculus.numeric.formulas.factors import factors
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values, rows_of_data
-from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks, is_smooth
-from bayesmeasure.calculus.numeric.frames import Cell
-from bayesmeasure.calculus.numeric.integrals import check_dimension, short_sums_first, suits_grids
-from bayesmeasure.calculus.numeric.peaks.modes import ascend
+from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
+from bayesmeasure.calculus.numeric.formulas.smoothness import is_smooth
+from bayesmeasure.calculus.numeric.peaks.modes import Density, ascend
 from bayesmeasure.errors import UndecidedError
 
-Density = Callable[[np.ndarray], Values]
 _OFFSETS = np.array([1, 2, 3, 4, -1, -2, -3, -4])
 _DERIVATIVE = np.array([672, -168, 32, -3, -672, 168, -32, 3]) / 840
 
@@ -234,24 +238,25 @@ class Search:
 
 
 def _connected(weight: sp.Expr, cell: Cell) -> tuple[dict[sp.Symbol, float], float]:
-    (k, low, high), rest = cell[0], cell[1:]
     if any(isinstance(axis.variable, Singular) for axis in cell):
         raise UndecidedError("A maximum over the Cantor set is not searched for.")
-    if rest and isinstance(k, Discrete) and high - low <= 200:
+    rest = cell[1:]
+    if rest and is_sum(cell[0], 200):
         options = []
-        for j in map(sp.Integer, range(int(low), int(high) + 1)):
-            axes = tuple(Axis(x, substitute(a, {k: j}), substitute(b, {k: j})) for x, a, b in rest)
-            place, log = maximize(substitute(weight, {k: j}), axes)
-            options.append((dict(zip((a.variable for a in cell), (float(j), *place), strict=True)), log))
+        for at, axes in term_by_term(cell):
+            place, log = maximize(substitute(weight, at), axes)
+            options.append(
+                (dict(zip((a.variable for a in cell), (*map(float, at.values()), *place), strict=True)), log)
+            )
         return max(options, key=lambda option: option[1])
     problem = fitted(weight, cell)
     starts = np.zeros((1, len(cell)))
-    if (rest or suits_grids(problem)) and problem.cubature is not None:
+    if problem.continuous and (rest or problem.suits_grids()):
         problem = problem.centred
-        cubature = problem.cubature
-        assert cubature is not None
-        y = np.array([mode.centre for mode in cubature.modes[:4]]) if cubature.modes else cubature.starts()
-        starts = cubature.chart.places(y)
+        landscape = problem.landscape
+        starts = landscape.chart.places(
+            np.array([m.centre for m in landscape.modes[:4]] or landscape.starts())
+        )
     else:
         problem = problem.steadiest
         if rest:
@@ -274,8 +279,6 @@ def maximize(weight: sp.Expr, cell: Cell) -> tuple[tuple[float, ...], float]:
         place: dict[sp.Symbol, float] = {}
         log = 0.0 if len(groups) == 1 else float(Integrand(fixed, Compiler(()))({}).log[0])
         for tied, axes in groups:
-            part, height = _connected(
-                weight if len(groups) == 1 else sp.Mul(*tied), short_sums_first(tuple(axes))
-            )
+            part, height = _connected(weight if len(groups) == 1 else sp.Mul(*tied), finite_sums_first(axes))
             place, log = place | part, log + height
     return tuple(place[axis.variable] for axis in cell), log

@@ -15,17 +15,23 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
-from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Pending, Singular
+from bayesmeasure.calculus.nodes import Continuous, Discrete, Pending, Singular
 from bayesmeasure.calculus.numbers import fold, substitute
-from bayesmeasure.calculus.numeric.axes.iterated import independent
 from bayesmeasure.calculus.numeric.axes.line import Line
+from bayesmeasure.calculus.numeric.cells import (
+    Cell,
+    finite_sums_first,
+    independent,
+    is_sum,
+    term_by_term,
+)
 from bayesmeasure.calculus.numeric.effort import metered, spend
 from bayesmeasure.calculus.numeric.fits import Fit, fitted
 from bayesmeasure.calculus.numeric.formulas.factors import factors
 from bayesmeasure.calculus.numeric.formulas.multiprecision import OPERATION, formula, refuse_opaque
-from bayesmeasure.calculus.numeric.frames import Cell, exactly, period, residue_classes
-from bayesmeasure.calculus.numeric.integrals import short_sums_first, suits_grids, total
+from bayesmeasure.calculus.numeric.integrals import total
 from bayesmeasure.calculus.numeric.peaks import grids
+from bayesmeasure.calculus.numeric.substitutions import exactly, period, residue_classes
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.errors import UndecidedError
 
@@ -73,7 +79,7 @@ def _formula(expr: sp.Expr, digits: int) -> Callable[[dict[sp.Basic, Any]], Any]
 
 def _product(integrand: sp.Expr, cell: Cell, digits: int) -> Any:
     fixed, groups = independent(factors(integrand), cell)
-    parts = [_connected(sp.Mul(*tied), short_sums_first(tuple(axes)), digits) for tied, axes in groups]
+    parts = [_connected(sp.Mul(*tied), finite_sums_first(axes), digits) for tied, axes in groups]
     return _formula(sp.Mul(*fixed), digits)({}) * context().fprod(parts)
 
 
@@ -81,16 +87,10 @@ def _connected(integrand: sp.Expr, cell: Cell, digits: int, split: bool = True) 
     mp, (x, low, high) = context(), cell[0]
     if integrand == 0:
         return mp.zero
-    if isinstance(x, Discrete) and cell[1:] and high - low <= 200:
-        values = [{x: sp.Integer(j)} for j in range(int(low), int(high) + 1)]
-        cells = [
-            tuple(Axis(v, substitute(a, at), substitute(b, at)) for v, a, b in cell[1:]) for at in values
-        ]
-        return mp.fsum(
-            _product(substitute(integrand, at), rest, digits) for at, rest in zip(values, cells, strict=True)
-        )
+    if cell[1:] and is_sum(cell[0], 200):
+        return mp.fsum(_product(substitute(integrand, at), rest, digits) for at, rest in term_by_term(cell))
     if cell[1:]:
-        return _on_lattice(fitted(integrand, cell).centred, digits)
+        return _on_lattice(fitted(integrand, cell), digits)
     if isinstance(x, Singular):
         raise UndecidedError(_OUT_OF_REACH)
     if isinstance(x, Discrete) and split and high - low > 1000 and (m := period(integrand, x)) > 1:
@@ -206,10 +206,11 @@ def _gregory(f: Callable[[Any], Any], n: int, tolerance: Any) -> Any:
 
 
 def _on_lattice(fit: Fit, digits: int) -> Any:
-    mp, cubature, d = context(), fit.cubature, len(fit.cell)
-    if cubature is None or not suits_grids(fit) or len(cubature.modes) != 1:
+    if not fit.suits_grids() or len(fit.centred.landscape.modes) != 1:
         raise UndecidedError(_OUT_OF_REACH)
-    centre, axes, _ = cubature.modes[0]
+    mp, fit, d = context(), fit.centred, len(fit.cell)
+    (mode,) = fit.landscape.modes
+    centre, axes = mode.centre, mode.axes
     f = _formula(fit.weight, digits)
     ends = [[None if end.is_infinite else _formula(end, digits) for end in axis[1:]] for axis in fit.cell]
 
@@ -231,9 +232,9 @@ def _on_lattice(fit: Fit, digits: int) -> Any:
 
     last, grid, h = None, None, min(0.8, 7 / digits)
     while grid := grids.lattice(
-        lambda z: cubature.density(centre + z @ axes.T), d, h, 3e5, grid, fall=2.31 * digits
+        lambda z: fit.landscape.density(mode.at(z)), d, h, 3e5, grid, fall=2.31 * digits
     ):
-        index = np.rint(grids.BEND * np.arcsinh(grid.z / grids.BEND) / h).astype(int).tolist()
+        index = grids.lattice_index(grid.z, h).tolist()
         result = mp.fsum(mass([mp.mpf(h) * j / grids.BEND for j in node]) for node in index) * mp.mpf(h) ** d
         if last is not None and abs(result - last) < abs(result) * mp.mpf(10) ** (2 - digits):
             return result

@@ -1,7 +1,7 @@
 """F⁻¹(q) = inf{x : F(x) ≥ q}, read off a fitted rule, whose polynomials integrate in closed form."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import scipy
@@ -10,96 +10,29 @@ from numpy.polynomial import legendre
 
 from bayesmeasure.calculus.evaluate import Ball, context
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Pending
-from bayesmeasure.calculus.numeric.axes.iterated import independent, two_levels
-from bayesmeasure.calculus.numeric.axes.line import Line
-from bayesmeasure.calculus.numeric.axes.panels import NODES, ORDER, TO_LEGENDRE
-from bayesmeasure.calculus.numeric.axes.tails import tails
+from bayesmeasure.calculus.numeric.acceptance import accepted, check_normalisable
+from bayesmeasure.calculus.numeric.axes.inversion import invert
+from bayesmeasure.calculus.numeric.cells import (
+    Cell,
+    check_dimension,
+    independent,
+    two_levels,
+)
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import Fit, fitted
 from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate
 from bayesmeasure.calculus.numeric.formulas.factors import factors
 from bayesmeasure.calculus.numeric.formulas.integrand import rows_of_data
-from bayesmeasure.calculus.numeric.frames import Cell
-from bayesmeasure.calculus.numeric.integrals import accepted, check_dimension, suits_grids, too_deep, total
+from bayesmeasure.calculus.numeric.formulas.roots import bisect
+from bayesmeasure.calculus.numeric.integrals import total
 from bayesmeasure.calculus.numeric.peaks import grids
-from bayesmeasure.calculus.numeric.peaks.cubature import Cubature, Rule
-from bayesmeasure.calculus.numeric.peaks.quasirandom import QuasiRandom
+from bayesmeasure.calculus.numeric.peaks.cubature import Cubature
+from bayesmeasure.calculus.numeric.peaks.quasirandom import QuasiRandom, spread
 from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
 
-_ANTIDERIVATIVE = legendre.legint(np.eye(ORDER), lbnd=-1).T
 
-
-def check_normalisable(mass: Total) -> None:
-    if mass.infinite or not mass.size:
-        raise NotIntegrableError(f"A weight of mass {'∞' if mass.size else 0} has no probability law.")
-
-
-def invert(line: Line, row: np.ndarray, share: np.ndarray, direction: int = 1) -> Coordinate:
-    """The points that have the given `share` of their row's mass before them, going in a `direction`."""
-    rows, panels, terms = len(line.anchors), line.panels, line.terms
-    # The pieces of mass: their rows, the keys that put them in order, and their log-masses.
-    pieces = []
-    if panels is not None and line.survey is not None:
-        rays, (last, beyond) = panels.rays, tails(line.survey, line.plan.opaque, line.last)
-        ends = np.where(rays.outward, np.inf, -np.inf)
-        outer = np.where(panels.layout.log_width > -np.inf, -np.inf, beyond.log)
-        # Two rays from one anchor have different coordinates s, so panels are ordered by distance.
-        middles = panels.log_distance(panels.ray, panels.positions(slice(None), np.zeros(1)))[:, 0]
-        for ray, s, log in (
-            (panels.ray, middles, panels.integrals[0].log),
-            (np.arange(len(last)), ends, outer),
-        ):
-            pieces.append((rays.row[ray], rays.anchor[ray], rays.side[ray], rays.side[ray] * s, log))
-    if terms is not None:
-        none = np.zeros(len(terms.row))
-        pieces.append((terms.row, terms.points.value, none, none, terms.values.log))
-    owner, anchor, side, distance, log = map(np.concatenate, zip(*pieces, strict=True))
-    order = np.lexsort((direction * distance, direction * side, direction * anchor, owner))
-    order = order[log[order] > -np.inf]
-    whole = np.full(rows, -np.inf)
-    np.logaddexp.at(whole, owner[order], log[order])
-    mass = np.exp(log[order] - whole[owner[order]])
-    reached, first = np.cumsum(mass), np.searchsorted(owner[order], np.arange(rows + 1))
-    before = np.concatenate([[0], reached])
-    target = before[first[row]] + share
-    i = np.clip(np.searchsorted(reached, target), first[row], first[row + 1] - 1)
-    piece, fraction = order[i], ((target - before[i]) / mass[i]).clip(0, 1)
-
-    log_offset = np.full(len(row), -np.inf)
-    if panels is not None:
-        inside = piece < len(panels.ray)
-        panel, forward = piece[inside], (side[piece] * direction)[inside]
-        density = panels.scaled[1][panel]
-        u = forward * _within(np.where(forward[:, None] > 0, density, density[:, ::-1]), fraction[inside])
-        log_offset[inside] = panels.log_distance(panels.ray[panel], panels.positions(panel, u[:, None]))[:, 0]
-        log_offset[~inside & (distance[piece] * side[piece] == np.inf)] = np.inf
-    return Coordinate(side[piece] * np.exp(log_offset), anchor[piece], log_offset)
-
-
-def _within(density: np.ndarray, fraction: np.ndarray) -> np.ndarray:
-    """The u in [−1, 1] below which lies a fraction of the polynomial through each line of values."""
-    slope = density @ TO_LEGENDRE
-    curve, target = slope @ _ANTIDERIVATIVE, 2 * slope[:, 0] * fraction
-    j = (curve @ legendre.legvander(NODES[1:-1], ORDER).T < target[:, None]).sum(axis=1)
-    edges = np.concatenate([[-1], NODES[1:-1], [1]])
-    low, high = edges[j], edges[j + 1]
-    u = (low + high) / 2
-    open_ = np.arange(len(u))
-    for _ in range(50):  # Newton's method, within a bracket, on the entries that still move
-        previous, basis = u[open_], legendre.legvander(u[open_], ORDER)
-        gap = np.einsum("ij,ij->i", curve[open_], basis) - target[open_]
-        low, high = np.where(gap < 0, previous, low), np.where(gap < 0, high, previous)
-        step = previous - gap / np.einsum("ij,ij->i", slope[open_], basis[:, :-1])
-        u[open_] = np.where((step >= low) & (step <= high), step, (low + high) / 2)
-        moving = ~(np.abs(u[open_] - previous) < 1e-12)
-        open_, low, high = open_[moving], low[moving], high[moving]
-        if not open_.size:
-            break
-    return u
-
-
-def _ball(fit: Fit, x: Coordinate, spread: float = 0.0) -> Ball:
+def _ball(fit: Fit, x: Coordinate) -> Ball:
     """The first of some values of the first variable, in a ball that holds the others."""
     mp, shift = context(), fit.origin.get(fit.variables[0], 0.0)
     anchors = np.zeros(len(x.offset)) if x.anchor is None else x.anchor
@@ -112,7 +45,7 @@ def _ball(fit: Fit, x: Coordinate, spread: float = 0.0) -> Ball:
             mp.mpf(shift) + anchor + d for anchor, d in zip(anchors.tolist(), offsets, strict=True)
         )
         rounding = EPS * (abs(offsets[0]) * (8 + min(abs(logs[0]), 1e7)) + abs(anchors[0]))
-        return Ball(centre, max(abs(other - centre) for other in others) + rounding + spread)
+        return Ball(centre, max(abs(other - centre) for other in others) + rounding)
 
 
 def _from_line(fit: Fit, q: float) -> Ball:
@@ -124,42 +57,60 @@ def _from_line(fit: Fit, q: float) -> Ball:
     return _ball(fit, invert(line, np.zeros(3, dtype=int), share + np.array([0, -error, error]), direction))
 
 
-def _from_lattices(cubature: Cubature, rules: Iterator[Rule | None], q: float) -> np.ndarray | None:
+def _from_lattices(cubature: Cubature, q: float) -> np.ndarray | None:
     """The first chart coordinate. The marginal density is band-limited, so sinc functions interpolate it."""
-    (centre, axes, _), last = cubature.modes[0], np.nan
-    for h, rule in zip(grids.STEPS, rules, strict=False):
-        if rule is None:
+    (mode,), last = cubature.modes, np.nan
+    for h, rule in zip(grids.STEPS, cubature.lattices(), strict=False):
+        if (masses := rule.masses()) is None:
             break
-        j = np.rint(grids.BEND * np.arcsinh(rule.grids[0].z[:, 0] / grids.BEND) / h).astype(int)
-        mass = np.bincount(j - j.min(), cubature.masses(rule, None)[1])
-        nodes = np.arange(j.min(), j.max() + 1)
-
-        def excess(u: float, nodes: np.ndarray = nodes, mass: np.ndarray = mass) -> float:
-            return 0.5 + scipy.special.sici(np.pi * (u - nodes))[0] @ mass / (np.pi * mass.sum()) - q
-
-        z = grids.BEND * np.sinh(h * _root(excess, nodes[0], nodes[-1]) / grids.BEND)
+        index = grids.lattice_index(rule.grids[0].z[:, 0], h)
+        z = grids.lattice_point(
+            index.min() + _sinc_quantile(np.bincount(index - index.min(), masses.shares), q), h
+        )
         if abs(z - last) < (1e-8 if cubature.d == 1 else 1e-7):
-            return centre[0] + axes[0, 0] * np.array([z, last, z + 1e-9 / min(q, 1 - q)])
+            return mode.centre[0] + mode.axes[0, 0] * np.array([z, last, z + 1e-9 / min(q, 1 - q)])
         last = z
     return None
 
 
-def _root(increasing: Callable[[float], float], low: float, high: float) -> float:
-    for _ in range(55):
-        middle = (low + high) / 2
-        low, high = (middle, high) if increasing(middle) < 0 else (low, middle)
-    return high
+def _sinc_quantile(shares: np.ndarray, q: float) -> np.ndarray:
+    """The q-quantile of the density Σⱼ sharesⱼ sinc(u − j)."""
+    nodes = np.arange(len(shares))
+
+    def reached(u: np.ndarray) -> np.ndarray:
+        return 0.5 + scipy.special.sici(np.pi * (u - nodes))[0] @ shares / np.pi >= q
+
+    return bisect(reached, np.zeros(1), np.array([len(shares) - 1.0]))[0]
 
 
-def _from_sobol(points: QuasiRandom, q: float) -> np.ndarray:
-    rule = points.rule(points.finest)
-    y, mass = rule.y[:, 0], points.cubature.masses(rule, None)[1]
+def _from_sobol(points: QuasiRandom, q: float) -> np.ndarray | None:
+    """The first chart coordinate, from the finest rule."""
+    if (trial := points.best(sought=0)) is None:
+        return None
+    y, shares = trial.rule.y[:, 0], trial.masses.shares
     order = np.argsort(y)
-    reached = np.cumsum(mass[order]) / mass.sum()
-    below = mass * ((y <= np.interp(q, reached, y[order])) - q) / mass.sum()
-    if (error := points.spread(below) + mass.max() / mass.sum()) > min(q, 1 - q) / 4:
+    reached = np.cumsum(shares[order])
+    below = shares * ((y <= np.interp(q, reached, y[order])) - q)
+    if (error := spread(below, trial.rule) + shares.max()) > min(q, 1 - q) / 4:
         raise UndecidedError("The quantile lies too far in the tail for quasi-Monte Carlo.")
     return np.interp([q, q - error, q + error], reached, y[order])
+
+
+def _about_modes(fit: Fit, q: float) -> Ball | None:
+    if not (fit.suits_grids() or (fit.continuous and fit.too_deep)):
+        return None
+    centred, (x, low, high), y = fit.centred, fit.cell[0], None
+    # Measured from an upper end, the chart runs backwards.
+    level = 1 - q if low.is_infinite and not high.is_infinite else q
+    single = fit.suits_grids() and len(centred.landscape.modes) == 1
+    if single and 1e-4 < q < 1 - 1e-4 and centred.cubature.integrate():
+        y = _from_lattices(centred.cubature, level)
+    if y is None and fit.too_deep:
+        y = _from_sobol(centred.quasi_random, level)
+    if y is None:
+        return None
+    places = np.column_stack([y, np.zeros((len(y), len(fit.cell) - 1))])
+    return _ball(centred, centred.landscape.chart.points(places)[0][x])
 
 
 def _by_search(weight: sp.Expr, cell: Cell, q: float, guess: int) -> Ball:
@@ -203,31 +154,18 @@ def quantile(weight: sp.Expr, cell: Cell, q: float) -> Ball:
     with metered(rows_of_data(weight)):
         fit = fitted(weight, cell)
         if not isinstance(cell[0].variable, Continuous):
-            summed = isinstance(cell[0].variable, Discrete) and not too_deep(fit)
+            summed = isinstance(cell[0].variable, Discrete) and not fit.too_deep
             usable = summed and fit.steadiest.total.error < 1e-7
-            guess = _from_line(fit.steadiest, q).centre if usable else max(min(0, cell[0].high), cell[0].low)
-            return _by_search(weight, cell, q, int(context().nint(guess) if usable else guess))
-        y = None
-        if (suits_grids(fit) or too_deep(fit)) and (cubature := fit.centred.cubature) is not None:
-            # Measured from an upper end, the chart runs backwards.
-            level = 1 - q if cell[0].low.is_infinite and not cell[0].high.is_infinite else q
+            if not usable:
+                return _by_search(weight, cell, q, int(max(min(0, cell[0].high), cell[0].low)))
+            guess, doubt = _from_line(fit.steadiest, q)
             if (
-                suits_grids(fit)
-                and len(cubature.modes) == 1
-                and 1e-4 < q < 1 - 1e-4
-                and cubature.integrate(None)
-            ):
-                y = _from_lattices(cubature, cubature.lattice_rules(None), level)
-            if (
-                y is None
-                and too_deep(fit)
-                and (points := fit.centred.quasi_random)
-                and points.integrate(None)
-            ):
-                y = _from_sobol(points, level)
-            if y is not None:
-                places = np.column_stack([y, np.zeros((len(y), len(cell) - 1))])
-                return _ball(fit.centred, cubature.chart.points(places)[0][fit.variables[0]])
+                fit.steadiest.line.panels is None and doubt < 0.5
+            ):  # every term is there, and none is tied with q
+                return Ball(guess, context().zero)
+            return _by_search(weight, cell, q, int(context().nint(guess)))
+        if (found := _about_modes(fit, q)) is not None:
+            return found
         if fit.depth > 3:
             raise UndecidedError("The weight failed the checks of quasi-Monte Carlo. Use PyMC or NumPyro.")
         return _from_line(fit.steadiest, q)

@@ -19,12 +19,17 @@ class Total(NamedTuple):
 
     @classmethod
     def of(cls, values: Values) -> "Total":
-        """The first entry of `values`. The rounding of its log counts as error."""
+        """The first entry of `values`."""
         log, ratio, noise = (float(part[0]) for part in values)
         if np.isnan(log) or (log < np.inf and np.isnan(ratio + noise)):
             return cls(context().one, 0.0, np.inf)
-        with context().workprec(120):
-            return cls(context().exp(log), ratio, noise + 4e-16 * abs(log) if np.isfinite(log) else 0.0)
+        return cls.from_log(log, ratio, noise)
+
+    @classmethod
+    def from_log(cls, log: float, ratio: float, error: float) -> "Total":
+        """exp(log) · (ratio ± error). The rounding of the log counts as error."""
+        size = context().exp(float(log), prec=120)
+        return cls(size, ratio, float(error + 4e-16 * abs(log)) if np.isfinite(log) else 0.0)
 
     @classmethod
     def around(cls, ball: Ball) -> "Total":
@@ -38,9 +43,11 @@ class Total(NamedTuple):
         return bool(self.size == np.inf)
 
     def times(self, other: "Total") -> "Total":
+        if self is UNIT or other is UNIT:
+            return other if self is UNIT else self
         mp = context()
         if not self.size or not other.size:
-            return Total(mp.zero, 1.0, 0.0)
+            return NOTHING
         with mp.workprec(120):
             size, ratio = mp.convert(self.size) * other.size, mp.convert(self.ratio) * other.ratio
         if size == np.inf:  # a factor of both signs makes both parts infinite
@@ -50,6 +57,8 @@ class Total(NamedTuple):
 
     @classmethod
     def summed(cls, totals: Sequence["Total"]) -> "Total":
+        if len(totals) == 1:
+            return totals[0]
         mp = context()
         if signs := {float(total.ratio) for total in totals if total.infinite}:
             return cls(mp.inf, signs.pop() if len(signs) == 1 else np.nan, 0.0)
@@ -69,3 +78,6 @@ class Total(NamedTuple):
             return Ball(mp.inf * self.ratio, mp.zero)
         with mp.workprec(120):
             return Ball(mp.convert(self.size) * self.ratio, mp.convert(self.size) * self.error)
+
+
+NOTHING, UNIT = Total(0, 1.0, 0.0), Total(1, 1.0, 0.0)

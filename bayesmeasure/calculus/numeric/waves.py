@@ -7,13 +7,19 @@ by about exp(−ω²σ²/4). So only the first few hundred periods need to be fo
 import math
 from typing import NamedTuple
 
+import numpy as np
 import sympy as sp
 from sympy.simplify.fu import TR8
 
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Axis, Discrete, Opaque
+from bayesmeasure.calculus.numeric.acceptance import accepted
+from bayesmeasure.calculus.numeric.axes.tails import tails
+from bayesmeasure.calculus.numeric.cells import Cell
+from bayesmeasure.calculus.numeric.fits import fitted
 from bayesmeasure.calculus.numeric.formulas.compiler import constant
-from bayesmeasure.calculus.numeric.frames import exactly
+from bayesmeasure.calculus.numeric.substitutions import exactly
+from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.calculus.shape import linear
 
 _WAVES = (sp.sin, sp.cos)
@@ -38,7 +44,7 @@ class Waves(NamedTuple):
         return sp.Piecewise((self.whole, near), (self.envelope * (self.steady + fading), True))
 
 
-def waves(integrand: sp.Expr, axis: Axis) -> Waves | None:
+def _waves(integrand: sp.Expr, axis: Axis) -> Waves | None:
     """An integrand on an unbounded axis as an envelope times a trigonometric polynomial, if it is one."""
     x = axis.variable
     if not (axis.low.is_infinite or axis.high.is_infinite) or not integrand.has(*_WAVES):
@@ -64,3 +70,25 @@ def waves(integrand: sp.Expr, axis: Axis) -> Waves | None:
         if min(frequencies) > 1e-12
         else None
     )
+
+
+def by_tapering(integrand: sp.Expr, cell: Cell) -> Total | None:
+    """For waves on a heavy tail, which are too many to follow: two tapers must agree."""
+    if (parts := _waves(integrand, cell[0])) is None:
+        return None
+    fit = fitted(parts.envelope, cell)
+    if fit.origin or (found := fit.line.survey) is None:
+        return None
+    g, outward = found.values.log + found.s, found.rays.outward
+    far = outward[:, None] & (found.s > np.log(2000 / parts.slowest))
+    if not np.all(tails(found, False).values.log[outward] < np.inf) or not np.any(
+        g[far] > g[outward, 0].max() - 30
+    ):
+        return None
+    anchors = fit.line.anchors[np.isfinite(fit.line.anchors)]
+    tapered = (parts.tapered(cell[0].variable, anchors.min(), anchors.max(), periods) for periods in (14, 20))
+    first, second = (accepted(fitted(version, cell).steadiest) for version in tapered)
+    if second.infinite:
+        return second
+    gap = float(abs(first.size * first.ratio / second.size - second.ratio))
+    return second._replace(error=second.error + gap) if gap < 1e-9 else None

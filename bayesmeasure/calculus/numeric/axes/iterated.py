@@ -4,6 +4,7 @@ Each inner integral is taken at all the outer nodes at once, and those that shar
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import sympy as sp
@@ -12,6 +13,8 @@ from bayesmeasure.calculus.nodes import Axis, Discrete, Opaque, Pending, Singula
 from bayesmeasure.calculus.numeric.axes.cantor import cantor_terms
 from bayesmeasure.calculus.numeric.axes.line import Line, Plan, fit
 from bayesmeasure.calculus.numeric.axes.survey import Function
+from bayesmeasure.calculus.numeric.cells import independent, nesting
+from bayesmeasure.calculus.numeric.effort import scrutiny
 from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     EPS,
     Coordinate,
@@ -29,64 +32,16 @@ from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
 from bayesmeasure.calculus.numeric.formulas.factors import factors as factors_of
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
 from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
-from bayesmeasure.calculus.numeric.frames import Cell
+from bayesmeasure.calculus.numeric.formulas.smoothness import has_periodic_peaks, has_smooth_terms
 
-Group = tuple[list[sp.Expr], list[Axis]]
 #: The relative error sought in each panel, by the number of nested integrals.
 TOLERANCES = {1: 1e-12, 2: 1e-9, 3: 3e-8}
-_ROUGH = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sin, sp.cos, sp.tan, Opaque)
 
 
-def independent(factors: Sequence[sp.Expr], axes: Sequence[Axis]) -> tuple[list[sp.Expr], list[Group]]:
-    """The factors that hold none of the variables, and the groups of axes that the others tie together."""
-    label = {axis.variable: i for i, axis in enumerate(axes)}
-    held = [factor.free_symbols & label.keys() for factor in factors]
-    for tied in held + [sp.Tuple(*axis).free_symbols & label.keys() for axis in axes]:
-        merged = {label[v] for v in tied}
-        label = {v: min(merged) if i in merged else i for v, i in label.items()}
-    groups = [
-        (
-            [factor for factor, tied in zip(factors, held, strict=True) if any(label[v] == i for v in tied)],
-            [axis for axis in axes if label[axis.variable] == i],
-        )
-        for i in sorted(set(label.values()))
-    ]
-    return [factor for factor, tied in zip(factors, held, strict=True) if not tied], groups
-
-
-def nesting(factors: Sequence[sp.Expr], axes: Sequence[Axis]) -> int:
-    """How deep the integrals nest. A short sum does not count."""
-    length = axes[0].high - axes[0].low
-    short = isinstance(axes[0].variable, Discrete) and length.is_Integer and length < 200
-    return int(not short) + max((nesting(*group) for group in independent(factors, axes[1:])[1]), default=0)
-
-
-def two_levels(
-    weight: sp.Expr, factor: sp.Expr, cell: Sequence[Axis]
-) -> tuple[sp.Expr, sp.Expr, Cell] | None:
-    """A hierarchical integral as one over one or two axes, if the others are independent given those."""
-    weights, extra = factors_of(weight), factors_of(factor)
-    for m in (1, 2):
-        groups = independent(weights + extra, cell[m:])[1]
-        if all(len(axes) == 1 for _, axes in groups):
-            inner = {axis.variable for axis in cell[m:]}
-            w, f = (sp.Mul(*(p for p in part if not p.free_symbols & inner)) for part in (weights, extra))
-            for _, (axis,) in groups:
-                own, more = (
-                    sp.Mul(*(p for p in part if axis.variable in p.free_symbols)) for part in (weights, extra)
-                )
-                mass = Pending(own, sp.S.One, sp.Tuple(*axis))
-                w, f = w * mass, f * Pending(own, more, sp.Tuple(*axis)) / mass
-            return w, f, tuple(cell[:m])
-    return None
-
-
-def has_smooth_terms(factors: Sequence[sp.Expr], k: sp.Symbol) -> bool:
-    """Whether the formula, read between the integers, is a smooth curve through its terms."""
-    expr = sp.Tuple(*factors)
-    alternating = [p.exp for p in expr.atoms(sp.Pow) if p.base.is_negative]
-    limits = [axis for p in expr.atoms(Pending) for axis in p.args[2:] if isinstance(axis[0], Discrete)]
-    return not any(k in node.free_symbols for node in (*expr.atoms(*_ROUGH), *alternating, *limits))
+def _probe(f: Function, low: float, high: float, n: int) -> None:
+    """Evaluate f at n ordinary places."""
+    start = min(max(0.0, low), high - min(high - low, 1))
+    f(np.zeros(n, dtype=int), Coordinate(np.linspace(0.1, 0.9, n) * min(high - low, 1), np.full(n, start)))
 
 
 class Iterated:
@@ -121,9 +76,13 @@ class Iterated:
         nested = not alone or (depth > 1 and bool(self.inner))
         tolerance = TOLERANCES[min(max(depth, 1), 3)] * (1 if self.inner or depth < 2 else 0.3)
         self.plan: Plan = Plan(
-            tolerance, cost, nested, self.own.opaque or any(i.plan.opaque for i in self.inner)
+            tolerance,
+            cost,
+            nested,
+            opaque=self.own.opaque or any(inner.plan.opaque for inner in self.inner),
+            direct=not (self.inner or sp.Tuple(*own).has(Pending, Opaque)),
+            periodic=has_periodic_peaks(factors, x),
         )
-        self.plan = self.plan._replace(direct=not (self.inner or sp.Tuple(*own).has(Pending, Opaque)))
         if isinstance(x, Discrete):
             limits = [end for axis in axes[1:] if isinstance(axis.variable, Discrete) for end in axis[1:]]
             smooth = has_smooth_terms([*factors, *bounds], x) and not sp.Tuple(*limits).has(x)
@@ -158,26 +117,26 @@ class Iterated:
         slack = 32 * EPS * np.nan_to_num(np.abs([low, high]), posinf=0).max(axis=0)
         start, end = (slack * bool(bound.free_symbols) for bound in self.axis[1:])
         marks = self.landmarks(outer, low + start, high - end, plan.probes)
+        if plan.opaque and not plan.nested and plan.reach is None and len(low) == 1 and not self.inner:
+            plan = plan._replace(scrutiny=scrutiny(partial(_probe, f, low[0], high[0])))
         if self.hints:
             marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
         return fit(f, low, high, marks, plan)
 
-    def batches(self, outer: Points) -> Iterator[tuple[Points, np.ndarray, np.ndarray]]:
-        """Outer points that agree in the variables that matter here share one rule.
+    def batches(self, outer: Points, n: int) -> Iterator[tuple[Points, np.ndarray, np.ndarray]]:
+        """Of n outer points, those that agree in the variables that matter here share one rule.
 
         Each batch has some distinct points, the positions of all that equal them, and which each equals.
         """
         needed = {x: outer[x] for x in self.compile.variables if x in self.outer}
-        first, which = (
-            distinct(needed) if needed else (np.zeros(1, dtype=int), np.zeros(count(outer), dtype=int))
-        )
+        first, which = distinct(needed, n)
         for start in range(0, len(first), step := self.rows_at_once):
             members = np.flatnonzero((which >= start) & (which < start + step))
             yield select(needed, first[start : start + step]), members, which[members] - start
 
     def __call__(self, outer: Points) -> Values:
         values = np.empty((3, count(outer)))
-        for points, members, row in self.batches(outer):
+        for points, members, row in self.batches(outer, count(outer)):
             values[:, members] = self._integral(points)(row)
         return Values(*values)
 

@@ -16,16 +16,15 @@ from bayesmeasure.calculus.numeric.axes.survey import (
     highest,
     sharp_peaks,
     survey,
+    swing,
     with_cut_offs,
 )
 from bayesmeasure.calculus.numeric.axes.tails import tails
 from bayesmeasure.calculus.numeric.axes.terms import Terms, gaps, terms
+from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate
 from bayesmeasure.calculus.numeric.formulas.integrand import Values
 from bayesmeasure.calculus.numeric.formulas.landmarks import Marks, inside
-
-#: A function that takes more operations than this for one point is evaluated sparingly.
-COSTLY = 3000
 
 
 class Plan(NamedTuple):
@@ -36,6 +35,8 @@ class Plan(NamedTuple):
     nested: bool = False  # whether this is one of several axes
     opaque: bool = False
     direct: bool = False  # whether the function is a formula, which can be read at any distance
+    scrutiny: int = 1  # how many times more closely than usual an opaque function is looked at
+    periodic: bool = False  # whether it may have more peaks than its landmarks name
     reach: int | None = None  # for a sum, the terms taken one by one beside each anchor
     smooth: bool = True  # for a sum, whether the terms lie on a smooth curve that the formula gives
     depth: float = 0.0  # parts that hold e^−depth of the whole are accurate in themselves
@@ -155,11 +156,12 @@ def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks
 def _search(f: Function, low: np.ndarray, high: np.ndarray, named: np.ndarray, plan: Plan) -> np.ndarray:
     """The peaks of a function with no formula, among places spread on all ordinary scales."""
     centres = np.column_stack([low, high, np.zeros(len(low)), named[:, :4]])
-    for step in (0.5,) if plan.nested else (0.05, 0.001):
+    margin = 1e-4 * np.minimum(high - low, 1)  # nearer the ends, the ladder sees more
+    # The finest steps are for a function that is 0 at all the others.
+    for step in (0.5,) if plan.nested else (max(0.05 / plan.scrutiny, 0.001), 0.001):
         distances = np.exp(np.arange(-7, 10 if step > 0.01 else 16, step))
         around = (centres[:, :, None] + np.concatenate([-distances, distances])).reshape(len(low), -1)
         even = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, int(10 / step))
-        margin = 1e-4 * np.minimum(high - low, 1)  # nearer the ends, the ladder sees more
         if (places := inside(np.hstack([around, even]), low + margin, high - margin)).size:
             peaks = highest(f, places, 8 if plan.nested else 40)
             if not np.isnan(peaks).all():
@@ -204,9 +206,13 @@ def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan
     others = np.full(rows, -np.inf) if exact is None else exact.values.summed(exact.row, rows).log
     others[found.rays.row[beyond.log == np.inf]] = np.inf
     margin = plan.depth - math.log(plan.tolerance) + (8 if plan.nested else 20)
+    if plan.periodic:  # a rung in a trough lies as far below the crests as the function swings
+        margin += swing(found)
     layout = lay_out(found, last, rows, margin, plan.depth)
     kinks = marks.kinks[:, : 0 if whole else None]
     panels = first_panels(between, found, layout, kinks, 3 if plan.nested else 2)
+    if plan.scrutiny > 1 and (n := len(panels.ray)):  # a bump on a slope is no peak, but nodes on it show it
+        panels = panels.split(between, np.ones(n, dtype=bool), 1 + 50 * plan.scrutiny // n)
     most = (100 if rows > 1 else 600) if plan.nested else int(np.clip(2e7 / plan.cost, 100, 40_000))
     panels = refined(between, panels, others, plan.tolerance, plan.depth, most, 2 if plan.sparing else 4)
     return Line(plan, edges, exact, found, panels, last)

@@ -140,7 +140,22 @@ class Panels:
             values.log[infinite], values.ratio[infinite], truncation[infinite] = np.inf, sides[infinite], 0
         return values, truncation
 
-    def with_replaced(self, gone: np.ndarray, new: "Panels") -> "Panels":
+    def hidden(self) -> np.ndarray:
+        """The log of the mass that a peak between the nodes may hold, where log f is seen to turn sharply."""
+        log, middle = self.values.log, self.values.log[:, 1:-1]
+        fall = middle - np.minimum(log[:, :-2], log[:, 2:])
+        sharp = (middle >= np.maximum(log[:, :-2], log[:, 2:])) & (fall < np.inf)
+        sharp &= fall > 10 + 100 * self.values.noise[:, 1:-1]
+        return np.where(sharp, middle + 2 * fall, -np.inf).max(axis=1)
+
+    def split(self, f: Function, which: np.ndarray, pieces: int) -> "Panels":
+        """The panels, with some of them cut into equal pieces."""
+        edges = self.positions(which, np.linspace(-1, 1, pieces + 1))
+        edges[:, -1] = self.high[which]
+        new = self.filled(f, np.repeat(self.ray[which], pieces), edges[:, :-1].ravel(), edges[:, 1:].ravel())
+        return self._with_replaced(which, new)
+
+    def _with_replaced(self, gone: np.ndarray, new: "Panels") -> "Panels":
         kept = ~gone
         joined = replace(
             self,
@@ -200,15 +215,10 @@ def refined(
         np.logaddexp.at(total, row, log)
         reference = np.maximum(total[row] - depth, log) + np.log(tolerance)
         bad = (log + np.log(truncation) > reference) & (truncation > 4 * noise)
+        bad |= panels.hidden() > reference
         bad &= panels.high - panels.low > 200 * EPS * (1 + np.abs(panels.high))
         bad &= (np.bincount(row, minlength=rows) < allowed)[row]
         if not bad.any():
             break
-        pieces = parts if bad.sum() < 8 else 2
-        edges = panels.positions(bad, np.linspace(-1, 1, pieces + 1))
-        edges[:, -1] = panels.high[bad]
-        new = panels.filled(
-            f, np.repeat(panels.ray[bad], pieces), edges[:, :-1].ravel(), edges[:, 1:].ravel()
-        )
-        panels = panels.with_replaced(bad, new)
+        panels = panels.split(f, bad, parts if bad.sum() < 8 else 2)
     return panels

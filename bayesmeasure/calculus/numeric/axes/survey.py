@@ -150,6 +150,13 @@ def summits(found: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return 2 * segment + (j > 0), np.abs(j), (fall - slack)[segment, k]
 
 
+def swing(found: Survey) -> float:
+    """How much log f varies along a segment, which is two rays, near the anchors and between them."""
+    log = found.values.log[~found.rays.outward][:, found.ladder <= 8]
+    log = np.where(np.isfinite(log), log, np.nan)
+    return float(2 * np.fmax.reduce(np.fmax.reduce(log, axis=1) - np.fmin.reduce(log, axis=1), initial=0))
+
+
 def climb(
     f: Function, found: Survey, ray: np.ndarray, j: np.ndarray, steps: int, flat: float = 1.0
 ) -> np.ndarray:

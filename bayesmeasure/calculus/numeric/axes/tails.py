@@ -56,6 +56,14 @@ def tails(found: Survey, opaque: bool, last: np.ndarray | None = None) -> Tails:
     # From further off than its own size, an anchor cannot be told from a peak at 0.
     trusted &= ~found.blurred | (found.s[ray, index[:, 1]] < np.log(np.abs(found.rays.anchor)))
     rises, unknown = rises & trusted, rises & ~trusted & ~vanishes
+    unknown |= (
+        ~rises
+        & ~vanishes
+        & (np.abs(falls) < 0.01).all(axis=1)
+        & (end > 2)
+        & (np.abs(near[:, 0]) < 1e12)
+        & ~decays
+    )
     size = np.where(decays, near[:, 0] + np.log(length), near[:, 0])
     doubt = np.where(decays, doubt, 1e9)  # neither shown to converge nor to diverge
 

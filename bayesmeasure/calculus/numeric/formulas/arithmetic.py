@@ -64,9 +64,9 @@ def flattened(points: Points, shape: tuple[int, ...]) -> Points:
     return {symbol: Coordinate(*map(line, coordinate)) for symbol, coordinate in points.items()}
 
 
-def distinct(points: Points) -> tuple[np.ndarray, np.ndarray]:
-    """For a line of points, where each distinct one first occurs, and which of those each point is."""
-    first, which = np.zeros(1, dtype=int), np.zeros(count(points), dtype=int)
+def distinct(points: Points, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """For a line of n points, where each distinct one first occurs, and which of those each point is."""
+    first, which = np.zeros(1, dtype=int), np.zeros(n, dtype=int)
     for part in (part for coordinate in points.values() for part in coordinate if np.ndim(part)):
         # By their bits, since a signed zero may stand for a number past the range of floats.
         levels, codes = np.unique(np.asarray(part, dtype=float).view(np.int64), return_inverse=True)

@@ -235,7 +235,7 @@ def _log(compile: Compiler, expr: sp.log) -> Node:
     def less_one() -> Node:
         return compile(expr.args[0] - 1)
 
-    node = Formula(value, log)
+    node = Formula(value, log, size=z.log_size)
     return node
 
 

@@ -1,4 +1,4 @@
-"""Where a formula may change abruptly: at the zeros of the forms inside it.
+"""Where a formula may change abruptly: at the zeros and turning points of the forms inside it.
 
 A peak of exp(−(x − c)²), a kink of |x − c|, a pole of 1/(x − c) and a jump of [x < c] all lie at c.
 """
@@ -14,10 +14,9 @@ from bayesmeasure.calculus.nodes import Opaque, Pending, RowProduct, Rows, colum
 from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate, Frame, Node, Points, select
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, constant
 from bayesmeasure.calculus.numeric.formulas.roots import bisect
+from bayesmeasure.calculus.numeric.formulas.smoothness import KINKS, STEPS
 from bayesmeasure.calculus.shape import polynomial
 
-_KINKS = (sp.Abs, sp.sign, sp.Heaviside)
-_STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _DISTANCES = np.exp(np.concatenate([[-200, -60, -30], np.arange(-16, 16.1, 0.5), [20, 30, 60, 200]]))
 #: At everyday distances the search is finer, since two zeros within one step hide each other.
 _NEARBY = np.geomspace(0.05, 200, 300)
@@ -38,7 +37,7 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
     if expr.is_Symbol or expr.is_Add:
         linear_use = parent is None or isinstance(parent, sp.Piecewise | sp.Tuple | RowProduct)
         if not linear_use:
-            yield Form(expr, isinstance(parent, _KINKS), rows)
+            yield Form(expr, isinstance(parent, KINKS), rows)
     elif expr.is_Relational:
         if {sp.oo, -sp.oo}.isdisjoint(term for side in expr.args for term in sp.Add.make_args(side)):
             yield Form(expr.lhs - expr.rhs, True, rows)
@@ -46,6 +45,12 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
         yield from (Form(a - b, True, rows) for a, b in combinations(expr.args, 2))
     elif isinstance(expr, sp.log) and isinstance(parent, sp.Pow | sp.Abs):
         yield Form(expr.args[0] - 1, isinstance(parent, sp.Abs), rows)
+    elif isinstance(expr, sp.tan | sp.sec | sp.cot | sp.csc):
+        yield Form((sp.cos if isinstance(expr, sp.tan | sp.sec) else sp.sin)(expr.args[0]), False, rows)
+    elif expr.is_Pow and isinstance(expr.base, sp.sin | sp.cos) and expr.exp not in range(9):
+        yield Form(expr.base, False, rows)
+    elif isinstance(expr, sp.exp) and not expr.exp.is_Add and expr.exp.has(sp.sin, sp.cos):
+        yield Form(expr.exp, False, rows)
     elif isinstance(expr, sp.binomial):
         yield Form(expr.args[0] - expr.args[1], False, rows)
     elif isinstance(expr, RowProduct):
@@ -54,26 +59,6 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
         if not (arg.is_Atom and not arg.is_Symbol):
             inside = None if expr.is_Add or expr.is_Relational else parent if expr.is_Mul else expr
             yield from forms(arg, rows, inside)
-
-
-def is_smooth(expr: sp.Basic, variables: Sequence[sp.Symbol], hopeful: bool = False) -> bool:
-    """Whether `expr` holds the variables in analytic functions alone, or if `hopeful` in Python ones."""
-    for node in expr.atoms(*_KINKS, *_STEPS, sp.Max, sp.Min, sp.Piecewise, *([] if hopeful else [Opaque])):
-        deciding = [condition for _, condition in node.args] if isinstance(node, sp.Piecewise) else [node]
-        if any(not part.free_symbols.isdisjoint(variables) for part in deciding):
-            return False
-    return True
-
-
-def is_mixture(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
-    """Whether `expr` is a sum of unlike shapes, among which a narrow one may hide."""
-    if not expr.is_Add:
-        return False
-    curved = [term for term in expr.args if not term.is_polynomial(*variables)]
-    insides = [node.exp for term in curved for node in term.atoms(sp.exp)]
-    insides += [node.base for term in curved for node in term.atoms(sp.Pow) if node.exp.is_negative]
-    squares = (p.base for part in insides for p in part.atoms(sp.Pow) if p.exp.is_even)
-    return len(curved) > 1 or any(not base.free_symbols.isdisjoint(variables) for base in squares)
 
 
 def _polynomial_roots(c: list[np.ndarray], turning: bool) -> np.ndarray:
@@ -117,26 +102,68 @@ def _side(g: Node, points: Points) -> np.ndarray:
     return np.where(value == 0, np.where(log > -np.inf, sign, 0), np.sign(value))
 
 
-def _sign_changes(g: Node, x: sp.Symbol, points: Points, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """For each of some outer points, the zeros of g that a search over all scales brackets."""
-    n, low, high = len(low), low[:, None], high[:, None]
-    distances = np.append(_DISTANCES, _NEARBY) if n == 1 else _DISTANCES[::4]
-    even = low + (high - low) * np.linspace(0, 1, 513 if n == 1 else 17)
-    grid = np.hstack(
-        [np.tile(np.append(distances, -distances), (n, 1)), low + distances, high - distances, even]
-    )
-    grid = np.sort(np.where((grid >= low) & (grid <= high) & np.isfinite(grid), grid, np.nan), axis=1)
-    values = _side(g, select(points, (slice(None), None)) | {x: Coordinate(grid)}) + 0 * grid
-    row, j = np.nonzero(
-        ((values[:, 1:] > 0) != (values[:, :-1] > 0)) & ~np.isnan(values[:, 1:] * values[:, :-1])
-    )
-    here, rising = select(points, row), values[row, j + 1] > 0
+class _Search:
+    """The zeros and turning points of a form g in x, as far as a search over all scales brackets them."""
 
-    def past(s: np.ndarray) -> np.ndarray:
-        value = _side(g, here | {x: Coordinate(s)})
-        return np.where(rising, value >= 0, value <= 0)
+    def __init__(self, g: Node, x: sp.Symbol, alone: bool) -> None:
+        self.g, self.x, self.alone = g, x, alone
+        self._known: dict[tuple[float, float], np.ndarray] = {}
 
-    return packed(row, bisect(past, grid[row, j], grid[row, j + 1]), n, 200 if n == 1 else 8)
+    def __call__(self, points: Points, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        if not (self.alone and len(low) and (low == low[0]).all() and (high == high[0]).all()):
+            return self._places(points, low, high)
+        if (key := (low[0], high[0])) not in self._known:  # one fine search serves all the outer points
+            self._known[key] = self._places({}, low[:1], high[:1])
+        return np.tile(self._known[key], (len(low), 1))
+
+    def _places(self, points: Points, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        n, low, high = len(low), low[:, None], high[:, None]
+        distances = np.append(_DISTANCES, _NEARBY) if n == 1 else _DISTANCES[::4]
+        even = low + (high - low) * np.linspace(0, 1, 513 if n == 1 else 17)
+        grid = np.hstack(
+            [np.tile(np.append(distances, -distances), (n, 1)), low + distances, high - distances, even]
+        )
+        grid = np.sort(np.where((grid >= low) & (grid <= high) & np.isfinite(grid), grid, np.nan), axis=1)
+        if n > 1:
+            return self._zeros(points, grid, 8)
+        grid = np.unique(grid[~np.isnan(grid)])
+        return np.hstack([self._zeros(points, grid[None], 200), self._turns(points, grid)[None]])
+
+    def _zeros(self, points: Points, grid: np.ndarray, most: int) -> np.ndarray:
+        values = _side(self.g, select(points, (slice(None), None)) | {self.x: Coordinate(grid)}) + 0 * grid
+        left, right = values[:, :-1], values[:, 1:]
+        row, j = np.nonzero(((left > 0) != (right > 0)) & ~np.isnan(left * right))
+        here, rising = select(points, row), right[row, j] > 0
+
+        def past(s: np.ndarray) -> np.ndarray:
+            value = _side(self.g, here | {self.x: Coordinate(s)})
+            return np.where(rising, value >= 0, value <= 0)
+
+        zeros = np.where(left[row, j] == 0, grid[row, j], bisect(past, grid[row, j], grid[row, j + 1]))
+        return packed(row, zeros, len(grid), most)
+
+    def _turns(self, point: Points, grid: np.ndarray) -> np.ndarray:
+        """At one outer point, where g turns after rising or falling for two steps, by more than rounding."""
+        frame = Frame(point | {self.x: Coordinate(grid)})
+        change, rounding = (
+            np.diff(self.g.value(frame) + 0 * grid),
+            (100 * EPS * self.g.size(frame) + 0 * grid)[1:],
+        )
+        moving = np.flatnonzero(np.abs(change) > rounding)
+        way = np.sign(change[moving])
+        j = (
+            1
+            + np.flatnonzero((way[:-3] == way[1:-2]) & (way[1:-2] != way[2:-1]) & (way[2:-1] == way[3:]))[
+                :200
+            ]
+        )
+        low, high, rows = grid[moving[j]], grid[moving[j + 1] + 1], np.arange(len(j))
+        for _ in range(7 if j.size else 0):
+            places = np.linspace(low, high, 41, axis=1)
+            values = way[j, None] * self.g.value(Frame(point | {self.x: Coordinate(places)}))
+            best = 1 + np.fmax(values[:, 1:-1], -np.inf).argmax(axis=1)
+            low, high = places[rows, best - 1], places[rows, best + 1]
+        return (low + high) / 2
 
 
 class Marks(NamedTuple):
@@ -174,7 +201,7 @@ class Landmarks:
 
     def _finder(self, form: Form) -> Finder | None:
         expr, x, compile = form.expr, self.x, self.compile
-        if expr.has(RowProduct, *_STEPS) or any(inner.free_symbols for inner in expr.atoms(Pending)):
+        if expr.has(RowProduct, *STEPS) or any(inner.free_symbols for inner in expr.atoms(Pending)):
             return None
         coefficients, others = compile.monomials(expr, x)
         if others and compile(expr).nonnegative:
@@ -184,7 +211,7 @@ class Landmarks:
         if others or (degree := max(coefficients)) == 0:
             if form.rows is not None and not form.hard and len(form.rows.columns[0]) > 8:
                 return None
-            return lambda points, low, high: _sign_changes(compile(expr), x, points, low, high)
+            return _Search(compile(expr), x, alone=compile.symbols(expr) == {x})
         if degree == 1 and compile.is_constant(slope := coefficients[1]):
             intercept = compile(compile.monic(coefficients.get(0, sp.S.Zero), slope))
             return lambda points, low, high: (np.zeros(len(low)) - intercept.value(Frame(points)))[:, None]

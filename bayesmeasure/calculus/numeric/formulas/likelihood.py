@@ -87,7 +87,7 @@ class RowByRow:
                 total[some] += log
                 size[some] += np.abs(log) + rounding
             if (off := excluded([base for base, _ in self.powers], frame)) is not False:
-                outside[some] |= np.any(off, axis=-1 if sideways else 0)
+                outside[some] |= np.broadcast_to(off, frame.shape).any(axis=-1 if sideways else 0)
         total[outside] = -np.inf
         return total, size
 
@@ -254,7 +254,7 @@ class Likelihood(Node):
 
         def value(frame: Frame) -> Array:
             points = flattened({k: frame.points[k] for k in switches}, frame.shape)
-            first, which = distinct(points)
+            first, which = distinct(points, count(points))
             spend(self.operations * self.length * len(first))
             total = np.zeros(len(first))
             for some, rows, block, sideways in _blocks(select(points, first), self.columns):

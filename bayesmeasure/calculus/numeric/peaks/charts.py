@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from bayesmeasure.calculus.numeric.cells import Cell
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Frame, Points
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
-from bayesmeasure.calculus.numeric.frames import Cell
 
 
 class Chart:

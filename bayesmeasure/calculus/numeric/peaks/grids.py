@@ -5,7 +5,7 @@ z = c sinh(u/c), converges geometrically for any analytic f, with tails as heavy
 """
 
 import importlib
-from collections.abc import Callable
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -13,12 +13,13 @@ import numpy as np
 import scipy
 
 from bayesmeasure.calculus.numeric.formulas.integrand import Values
+from bayesmeasure.calculus.numeric.peaks.modes import Density
 
-Density = Callable[[np.ndarray], Values]
+#: The c of z = c sinh(u/c).
 BEND = 3.0
 STEPS = (0.85, 0.56, 0.37, 0.25, 0.165, 0.11, 0.07)
-_LARGEST_BOX = 3e7
 REPLICATES = 16
+_LARGEST_BOX = 3e7
 
 
 class Grid(NamedTuple):
@@ -42,14 +43,52 @@ def gauss_hermite(f: Density, d: int, n: int) -> Grid:
     return Grid(z, f(z).weighted(log_weight), np.zeros(len(z), dtype=bool))
 
 
-def _grown(mask: np.ndarray, steps: int) -> np.ndarray:
-    for _ in range(steps):
-        mask, old = mask.copy(), mask
-        for axis in range(mask.ndim):
-            wider, before = np.moveaxis(mask, axis, 0), np.moveaxis(old, axis, 0)
-            wider[1:] |= before[:-1]
-            wider[:-1] |= before[1:]
-    return mask
+def lattice_point(index: np.ndarray, h: float) -> np.ndarray:
+    """The z of the node with an index, in the lattice of step h."""
+    return BEND * np.sinh(index * (h / BEND))
+
+
+def lattice_index(z: np.ndarray, h: float) -> np.ndarray:
+    """The index of the node nearest to z."""
+    return np.rint(np.arcsinh(z / BEND) * (BEND / h)).astype(int)
+
+
+@cache
+def _ball(d: int, h: float) -> np.ndarray:
+    """The indices of the nodes where exp(−|z|²/2) exceeds e⁻³⁰."""
+    radius = int(5.2 / h)
+    index = np.indices((2 * radius + 1,) * d).reshape(d, -1).T - radius
+    return index[(lattice_point(index, h) ** 2).sum(axis=1) < 60]
+
+
+class _Region:
+    """A growing set of lattice nodes, as a mask on a box whose first node has the index `corner`."""
+
+    def __init__(self, d: int) -> None:
+        self.mask, self.corner = np.zeros((0,) * d, dtype=bool), np.zeros(d, dtype=int)
+
+    def add(self, index: np.ndarray, steps: int) -> np.ndarray | None:
+        """Add all within some `steps` of these nodes, and return the new ones; None if there is no room."""
+        low, high = index.min(axis=0) - steps, index.max(axis=0) + steps + 1
+        if (low < self.corner).any() or (high > self.corner + self.mask.shape).any():
+            corner = np.minimum(low - 8, self.corner)
+            shape = np.maximum(high + 8, self.corner + self.mask.shape) - corner
+            if shape.prod(dtype=float) > _LARGEST_BOX:
+                return None
+            mask, start = np.zeros(shape, dtype=bool), self.corner - corner
+            mask[tuple(map(slice, start, start + self.mask.shape))] = self.mask
+            self.mask, self.corner = mask, corner
+        wanted = np.zeros_like(self.mask)
+        wanted[tuple((index - self.corner).T)] = True
+        flat = wanted.reshape(-1)  # a step along an axis is a shift by its stride
+        for _ in range(steps):
+            before = flat.copy()
+            for stride in wanted.strides:
+                flat[stride:] |= before[:-stride]
+                flat[:-stride] |= before[stride:]
+        new = np.array(np.unravel_index(np.flatnonzero(wanted > self.mask), wanted.shape)).T + self.corner
+        self.mask |= wanted
+        return new
 
 
 def lattice(
@@ -60,64 +99,60 @@ def lattice(
     coarser: Grid | None,
     guide: Density | None = None,
     fall: float = 27.0,
+    cheap: bool = False,
 ) -> Grid | None:
     """The trapezoid rule of step h, spread until log f has had its `fall`; None past `most` nodes.
 
     It starts from the extent of a `coarser` one. With a `guide`, f · guide must be negligible too.
+    If f is `cheap`, nodes to spare cost less than another round.
     """
-    margin = 3
+    region, spare = _Region(d), int(cheap and d < 3)
     if coarser is None:
-        radius = int(5.2 / h)
-        seeds = np.indices((2 * radius + 1,) * d).reshape(d, -1).T - radius
-        seeds = seeds[((BEND * np.sinh(h * seeds / BEND)) ** 2).sum(axis=1) < 60]
+        index = region.add(_ball(d, h), 2 * spare)
     else:
-        seeds = np.rint(BEND * np.arcsinh(coarser.z[~coarser.rim] / BEND) / h).astype(int)
-    corner = seeds.min(axis=0) - 4 * margin
-    shape = seeds.max(axis=0) + 4 * margin + 1 - corner
-    if np.prod(shape, dtype=float) > _LARGEST_BOX:
-        return None
-    wanted, seen = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
-    wanted[tuple((seeds - corner).T)] = True
-    wanted = _grown(wanted, 0 if coarser is None else 2)
-    batches, top, count = [], np.full(2, -np.inf), 0
-    while (index := np.argwhere(wanted & ~seen)).size:
-        u = h * (index + corner) / BEND
-        if (count := count + len(index)) > most or np.abs(u).max() > 36:
+        index = region.add(lattice_index(coarser.z[~coarser.rim], h), 2 + spare)
+    batches, top, count = [], np.full((2, 1), -np.inf), 0
+    while index is not None and len(index):
+        if (count := count + len(index)) > most or np.abs(index).max() * h > 36 * BEND:
             return None
-        seen |= wanted
-        z = BEND * np.sinh(u)
-        values = f(z).weighted(np.log(h * np.cosh(u)).sum(axis=1))
-        if np.any(values.log == np.inf):
+        z = lattice_point(index, h)
+        values = f(z).weighted(np.log(np.cosh(index.T * (h / BEND))).sum(axis=0) + d * np.log(h))
+        if (values.log == np.inf).any():
             return None
-        logs = np.stack([values.log, values.log if guide is None else values.log + guide(z).log])
-        top = np.fmax(top, np.fmax.reduce(logs, axis=1))
+        logs = np.array([values.log, values.log if guide is None else values.log + guide(z).log])
+        top = np.fmax(top, np.fmax.reduce(logs, axis=1, keepdims=True))
         batches.append((z, values, logs))
-        heavy = index[(logs > top[:, None] - fall).any(axis=0)]
-        if not heavy.size:
-            break
-        before = np.where(heavy.min(axis=0) < margin, 4 * margin, 0)
-        after = np.where(heavy.max(axis=0) + margin >= seen.shape, 4 * margin, 0)
-        if before.any() or after.any():
-            seen = np.pad(seen, np.column_stack([before, after]))
-            corner, heavy = corner - before, heavy + before
-            if seen.size > _LARGEST_BOX:
-                return None
-        wanted = np.zeros_like(seen)
-        wanted[tuple(heavy.T)] = True
-        wanted = _grown(wanted, 1 if len(batches) == 1 else 2)
+        heavy = index[(logs > top - fall).any(axis=0)]
+        index = region.add(heavy, 1 if len(batches) == 1 else 2) if len(heavy) else heavy
+    if index is None:
+        return None
     zs, parts, heights = zip(*batches, strict=True)
-    rim = ~(np.hstack(heights) > top[:, None] - fall).any(axis=0)
-    return None if rim.all() else Grid(np.vstack(zs), Values.joined(parts), rim)
+    rim = ~(np.concatenate(heights, axis=1) > top - fall).any(axis=0)
+    return None if rim.all() else Grid(np.concatenate(zs), Values.joined(parts), rim)
 
 
-def sobol(d: int, level: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points z and log-weights: `REPLICATES` independent scrambles in turn, of 2^level points each.
+def log_student(squared: np.ndarray, d: int, freedom: float) -> np.ndarray:
+    """The log-density of Student's law in d dimensions, at these |z|²."""
+    constant = math.lgamma((freedom + d) / 2) - math.lgamma(freedom / 2) - d / 2 * math.log(freedom * math.pi)
+    return constant - (freedom + d) / 2 * np.log1p(squared / freedom)
 
-    They follow a normal law with stretched tails, so that the weights of f fade towards the edges.
+
+def sobol(f: Density, d: int, level: int, seed: int, heavy: bool) -> Grid:
+    """`REPLICATES` independent scrambles in turn, of 2^level points each.
+
+    They follow a normal law with stretched tails, or if `heavy` Student's law with one degree of freedom,
+    so that the weights of f fade towards the edges.
     """
     qmc = importlib.import_module("scipy.stats.qmc")  # slow to import, and seldom needed
     streams = np.random.default_rng([seed, level]).spawn(REPLICATES)
-    u = np.vstack([qmc.Sobol(d, rng=stream).random_base2(level) for stream in streams])
-    normal, bend = scipy.special.ndtri(u + 2.0**-31), 2.2
-    log_weight = (normal**2 / 2 + np.log(np.cosh(normal / bend) * np.sqrt(2 * np.pi))).sum(axis=1)
-    return bend * np.sinh(normal / bend), log_weight - np.log(len(u))
+    uniform = (
+        np.vstack([qmc.Sobol(d + heavy, rng=stream).random_base2(level) for stream in streams]) + 2.0**-31
+    )
+    u, bend = scipy.special.ndtri(uniform[:, -d:]), 2.2
+    if heavy:
+        z = u / scipy.special.ndtri((1 + uniform[:, :1]) / 2)
+        log_weight = -log_student((z * z).sum(axis=1), d, 1)
+    else:
+        z = bend * np.sinh(u / bend)
+        log_weight = (u**2 / 2 + np.log(np.cosh(u / bend) * np.sqrt(2 * np.pi))).sum(axis=1)
+    return Grid(z, f(z).weighted(log_weight - np.log(len(z))), np.zeros(len(z), dtype=bool))

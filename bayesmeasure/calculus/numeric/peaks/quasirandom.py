@@ -5,13 +5,15 @@ the result is declined if the ratios f/q have too heavy a tail for their spread 
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand
 from bayesmeasure.calculus.numeric.peaks import grids
-from bayesmeasure.calculus.numeric.peaks.cubature import Cubature, Rule, total_of
-from bayesmeasure.calculus.numeric.peaks.modes import Mode, responsibility
+from bayesmeasure.calculus.numeric.peaks.landscape import MOST_MODES, Landscape
+from bayesmeasure.calculus.numeric.peaks.modes import Mode
+from bayesmeasure.calculus.numeric.peaks.rules import Masses, Rule, part_of
 from bayesmeasure.calculus.numeric.totals import Total
 
 #: The rule aims at the first of these relative errors, and is refused past the second.
@@ -24,33 +26,47 @@ def tail_index(weights: np.ndarray) -> float:
     return float(np.log(top / top[0]).mean())
 
 
+class Trial(NamedTuple):
+    """A rule, its masses, and their relative error."""
+
+    rule: Rule
+    masses: Masses
+    error: float
+
+
+def spread(shares: np.ndarray, rule: Rule) -> float:
+    """Five standard errors of a sum over the points of a rule."""
+    estimates = shares.reshape(len(rule.grids), grids.REPLICATES, -1).sum(axis=(0, 2))
+    return float(5 * estimates.std(ddof=1) * np.sqrt(grids.REPLICATES))
+
+
 class QuasiRandom:
-    def __init__(self, cubature: Cubature, smooth: bool) -> None:
-        self.cubature, self.smooth, self.d = cubature, smooth, cubature.d
-        self._rules: dict[int, Rule] = {}
+    """Rules of Sobol points for a weight in any number of variables."""
+
+    def __init__(self, landscape: Landscape, smooth: bool) -> None:
+        self.landscape, self.smooth, self.d = landscape, smooth, landscape.d
+        self._rules: dict[tuple[int, bool], Rule] = {}
 
     @cached_property
     def seeds(self) -> list[Mode]:
         """The modes. Kinks and edges make false ones, so then a single cloud of points is adapted instead."""
-        modes = self.cubature.modes
-        if self.smooth or len(modes) == 1:
-            return modes if len(modes) <= 8 else []
-        starts = self.cubature.starts()
-        log = np.nan_to_num(self.cubature.density(starts).log, nan=-np.inf)
+        modes = self.landscape.modes
+        if len(modes) == 1 or (modes and self.smooth):
+            return modes if len(modes) <= MOST_MODES else []
+        starts = self.landscape.starts()
+        log = np.nan_to_num(self.landscape.density(starts).log, nan=-np.inf)
         centre = modes[0].centre if modes else starts[log.argmax()] if log.max() > -1e300 else 0 * starts[0]
         return [Mode(centre, np.eye(self.d), 0.0)]
 
-    def _masses(self, k: int, mode: Mode, z: np.ndarray, log_weight: np.ndarray) -> tuple[np.ndarray, Values]:
-        y = mode.centre + z @ mode.axes.T
-        share = log_weight + mode.log_mass - mode.log + responsibility(self.seeds, k, y)
-        return y, self.cubature.density(y).weighted(share)
+    def _grid(self, k: int, mode: Mode, level: int, seed: int, heavy: bool) -> grids.Grid:
+        """Points about a mode, for the part of the weight that belongs to seed k."""
+        return grids.sobol(part_of(self.landscape, self.seeds, k, mode), self.d, level, seed, heavy)
 
     def _adapted(self, k: int, mode: Mode) -> Mode:
         """A mode, moved and stretched in steps to the mean and covariance of the mass that belongs to it."""
-        settled, cheap = 0, self.cubature.weight.cost < 3e4
+        settled, cheap = 0, self.landscape.weight.cost < 3e4
         for seed in range(1, 25):
-            z, log_weight = grids.sobol(self.d, 8 if cheap else 5, seed)
-            log = self._masses(k, mode, z, log_weight)[1].log
+            z, (log, _, _), _ = self._grid(k, mode, 8 if cheap else 5, seed, heavy=False)
             if not np.isfinite(log).any():
                 break
             log = np.where(np.isfinite(log), log, -np.inf)
@@ -60,8 +76,9 @@ class QuasiRandom:
                     break
             trust = effective / (effective + 5 * self.d)
             covariance = trust * np.cov(z.T, aweights=w, ddof=0) + (1 - trust) * np.eye(self.d)
-            centre = mode.centre + mode.axes @ (trust * (w @ z) / w.sum())
-            mode = Mode(centre, mode.axes @ np.linalg.cholesky(covariance), mode.log)
+            mode = Mode(
+                mode.at(trust * (w @ z) / w.sum()), mode.axes @ np.linalg.cholesky(covariance), mode.log
+            )
             if (settled := settled + (power == 1)) == (4 if cheap else 1):
                 break
         return mode
@@ -70,40 +87,40 @@ class QuasiRandom:
     def modes(self) -> list[Mode]:
         return [self._adapted(k, mode) for k, mode in enumerate(self.seeds)]
 
-    @property
-    def finest(self) -> int:
-        """The highest level of Sobol points that is affordable."""
-        points = min(max(2e9 / self.cubature.weight.cost, 2**11), 2**19 / len(self.modes))
-        return int(np.log2(points / grids.REPLICATES))
+    def _trial(self, factor: Integrand | None, sought: float, heavy: bool) -> Trial | None:
+        """The first rule that reaches the error `sought`, or the finest that is affordable."""
+        affordable = min(max(2e9 / self.landscape.weight.cost, 2**11), 2**19 / len(self.modes))
+        finest = int(np.log2(affordable / grids.REPLICATES))
+        for level in sorted({min(level, finest) for level in (10, 13, 15)}):
+            if (level, heavy) not in self._rules:
+                found = [self._grid(k, mode, level, 0, heavy) for k, mode in enumerate(self.modes)]
+                self._rules[level, heavy] = Rule(self.landscape, self.modes, found)
+            if (masses := (rule := self._rules[level, heavy]).masses(factor)) is None:
+                return None
+            sizes = np.abs(masses.shares)
+            if (error := spread(masses.shares, rule) + masses.noise + sizes.max() / 4) < sought:
+                break
+        if sizes.max() > 30 / len(sizes) and tail_index(sizes) > 0.6:
+            return None
+        return Trial(rule, masses, error)
 
-    def rule(self, level: int) -> Rule:
-        if level not in self._rules:
-            z, log_weight = grids.sobol(self.d, level, seed=0)
-            ys, parts = zip(
-                *(self._masses(k, m, z, log_weight) for k, m in enumerate(self.modes)), strict=True
-            )
-            found = [grids.Grid(z[:0], part, np.zeros(len(z), dtype=bool)) for part in parts]
-            self._rules[level] = Rule(np.vstack(ys), Values.joined(parts), found)
-        return self._rules[level]
-
-    def spread(self, mass: np.ndarray) -> float:
-        """Five standard errors of the sum of the masses at the points of a rule."""
-        estimates = mass.reshape(len(self.modes), grids.REPLICATES, -1).sum(axis=(0, 2))
-        return float(5 * estimates.std(ddof=1) * np.sqrt(grids.REPLICATES))
-
-    def integrate(self, factor: Integrand | None) -> Total | None:
-        """∫ factor · weight, or None if the diagnostics fail."""
+    def best(self, factor: Integrand | None = None, sought: float = SOUGHT) -> Trial | None:
+        """The better of the rules with light and heavy tails, or None if the diagnostics fail."""
         if not self.modes:
             return None
-        for level in sorted({min(level, self.finest) for level in (10, 13, 15)}):
-            top, mass, noise = self.cubature.masses(self.rule(level), factor)
-            if not np.isfinite(top):
-                return None
-            size, largest = np.abs(mass).sum(), np.abs(mass).max()
-            if (error := (self.spread(mass) + noise.sum() + largest / 4) / size) < SOUGHT:
-                break
-        log = top + np.log(size)
-        heavy = largest > 30 * size / len(mass) and tail_index(np.abs(mass)) > 0.6
-        if heavy or not error < TOLERATED or self.cubature.escapes(self.modes[0], factor, log, 1e6):
+        trial = self._trial(factor, sought, heavy=False)
+        if trial is None or np.abs(trial.masses.shares).max() * len(trial.rule.rim) > 100:
+            # Some points weigh far more than most, so there may be mass where they do not reach.
+            light, trial = trial, self._trial(factor, sought, heavy=True)
+            if light and trial:
+                ratio = np.exp(trial.masses.log - light.masses.log)
+                gap = abs(light.masses.shares.sum() - ratio * trial.masses.shares.sum())
+                trial = min(trial, light._replace(error=light.error + gap), key=lambda trial: trial.error)
+        if trial is None or not trial.error < TOLERATED:
             return None
-        return total_of(log, mass, error)
+        return None if self.landscape.escapes(self.modes[0], factor, trial.masses.log, 1e6) else trial
+
+    def integrate(self, factor: Integrand | None = None) -> Total | None:
+        """∫ factor · weight."""
+        trial = self.best(factor)
+        return None if trial is None else trial.masses.total(trial.error)

@@ -8,10 +8,10 @@ import sympy as sp
 
 from bayesmeasure.calculus.nodes import Axis, Discrete, Pending
 from bayesmeasure.calculus.numbers import as_fraction, build, fold, from_fraction, substitute
+from bayesmeasure.calculus.numeric.cells import Cell
 from bayesmeasure.calculus.shape import linear, terms_in
 
 Origin = Mapping[sp.Symbol, float]
-Cell = tuple[Axis, ...]
 
 
 def exactly(x: float) -> sp.Expr:

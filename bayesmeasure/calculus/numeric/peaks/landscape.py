@@ -1,0 +1,218 @@
+"""Where the mass of a weight lies: its modes, and a look from them for mass far away."""
+
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows
+from bayesmeasure.calculus.numeric.cells import Cell
+from bayesmeasure.calculus.numeric.effort import COSTLY
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Points
+from bayesmeasure.calculus.numeric.formulas.concavity import is_log_concave
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
+from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
+from bayesmeasure.calculus.numeric.peaks.charts import Chart
+from bayesmeasure.calculus.numeric.peaks.modes import Mode, ascend, ridges
+
+#: No rule takes more modes than this, so the search for others ends there.
+MOST_MODES = 20
+#: A mode with less than e^−this of the mass of the heaviest does not matter.
+_NEGLIGIBLE = 40
+_SAMPLE = 400
+
+
+def thinned(expr: sp.Expr) -> sp.Expr:
+    """`expr` with a few hundred rows standing for each long table of data, to find the modes roughly."""
+    replaced = {}
+    for node in expr.atoms(RowProduct):
+        columns, counts = node.args[1].value
+        if (n := len(columns[0])) > 4 * _SAMPLE:
+            reach = np.arange(1.0, n + 1) if counts is None else np.cumsum(counts)
+            spread = (np.arange(_SAMPLE) + np.random.default_rng(0).random(_SAMPLE)) / _SAMPLE
+            chosen = np.searchsorted(reach, spread * reach[-1])
+            rows = Rows(tuple(data[chosen] for data in columns), np.full(_SAMPLE, reach[-1] / _SAMPLE))
+            replaced[node] = RowProduct(node.args[0], Payload(rows))
+    return expr.xreplace(replaced)
+
+
+class Scouts(NamedTuple):
+    """Points on some paths from a mode, at these `radii` in widths, and the mass per log-distance there."""
+
+    points: Points
+    radii: np.ndarray
+    values: Values
+
+
+class Landscape:
+    """A weight on a cell of continuous variables, seen as a density on ℝᵈ through a chart."""
+
+    def __init__(self, weight: Integrand, cell: Cell) -> None:
+        self.weight, self.chart, self.d = weight, Chart(cell, weight.compile), len(cell)
+        self.variables = [axis.variable for axis in cell]
+        self.concave = is_log_concave(weight.node)
+        self._seen: dict[tuple[Any, Mode], Scouts] = {}
+
+    def density(self, y: np.ndarray) -> Values:
+        return self.chart.values(self.weight, y)
+
+    @cached_property
+    def _rough(self) -> Integrand:
+        factors = (
+            tuple(map(thinned, self.weight.factors)) if self.weight.cost > COSTLY else self.weight.factors
+        )
+        return self.weight if factors == self.weight.factors else Integrand(factors, self.weight.compile)
+
+    def _rough_density(self, y: np.ndarray) -> Values:
+        return self.chart.values(self._rough, y)
+
+    @cached_property
+    def _landmarks(self) -> list[Landmarks]:
+        return [
+            Landmarks(self._rough.factors, x, set(self.variables) - {x}, self.weight.compile)
+            for x in self.variables
+        ]
+
+    def _marks(self, x: np.ndarray, i: int, most: int) -> np.ndarray:
+        """For each plain point, a line of the places that the formula and the data name along axis i."""
+        others = {v: Coordinate(x[:, j]) for j, v in enumerate(self.variables) if j != i}
+        everywhere = np.full(len(x), np.inf)
+        return np.sort(np.hstack(self._landmarks[i](others, -everywhere, everywhere, most)))
+
+    def starts(self, n: int = 24, seed: int = 0) -> np.ndarray:
+        """About n points on several scales, and as many again moved to landmarks."""
+        rng, unbounded = np.random.default_rng(seed), [not any(ends) for ends in self.chart.ends]
+        scales = np.resize([1, 3, 10, 100], n // 2)[:, None] ** np.where(unbounded, 1, 0.4)
+        y = rng.standard_normal((n // 2, self.d)) * scales
+        y = np.vstack([np.zeros(self.d), y, -y])
+        x = self.chart.places(y)
+        for i in range(self.d):
+            if (places := self._marks(x, i, 48)).size:
+                choice = rng.random(len(x)) * (~np.isnan(places)).sum(axis=1)
+                picked = places[np.arange(len(x)), choice.astype(int)]
+                x[:, i] = np.where(np.isnan(picked), x[:, i], picked)
+        moved = self.chart.inverse(x)
+        return np.unique(np.vstack([y, np.where(np.isfinite(moved), moved, y)]), axis=0)
+
+    def _crossings(self, y: np.ndarray) -> np.ndarray:
+        """On the line through y along each axis, the highest of the local maxima among many places."""
+        found, x = [], self.chart.places(y[None])
+        spread = np.geomspace(0.03, 1000, 40)
+        for i in range(self.d):
+            marks = self._marks(x, i, 100)[0]
+            named = np.tile(x, (len(marks), 1))
+            named[:, i] = marks
+            line = np.vstack(
+                [y + np.outer([*-spread, 0, *spread], np.eye(self.d)[i]), self.chart.inverse(named)]
+            )
+            line = line[np.isfinite(line).all(axis=1)]
+            line = line[np.unique(line[:, i], return_index=True)[1]]
+            log = np.fmax(self._rough_density(line).log, -np.inf)
+            padded = np.concatenate([[-np.inf], log, [-np.inf]])
+            peaks = np.flatnonzero((log > padded[:-2]) & (log >= padded[2:]))
+            found.append(line[peaks[np.argsort(-log[peaks])][: MOST_MODES + 4]])
+        return np.vstack(found)
+
+    def _search(self) -> list[Mode]:
+        """The modes of the rough weight. The search goes on for as long as it finds more that matter."""
+        f, origin = self._rough_density, np.zeros(self.d)
+        if self.concave and (modes := ascend(f, origin[None])):
+            return modes
+        if self.d == 1:
+            return ascend(f, starts) if len(starts := self._crossings(origin)) else []
+        cheap = not self.weight.opaque and self._rough.cost < COSTLY
+        n, modes = 96 if cheap and self.d > 2 else 24, []
+        for seed in range(6):
+            before = [mode.log_mass for mode in modes]
+            modes = ascend(f, self.starts(n, seed), known=modes)
+            if modes and len(starts := np.vstack([self._crossings(mode.centre) for mode in modes[:2]])):
+                modes = ascend(f, starts, modes[0].axes, known=modes)
+            fresh = [mode for mode in _heavy(modes) if mode.log_mass not in before]
+            if len(modes) < 2 or not fresh or len(_heavy(modes)) > MOST_MODES:
+                break
+            n *= 2 if cheap else 1
+        return modes
+
+    @cached_property
+    def modes(self) -> list[Mode]:
+        """The modes that matter, heaviest first."""
+        modes = self._search()
+        if self._rough is not self.weight and modes:
+            # A sample's log-likelihood errs by about n/√sample, so any mode within that may be the highest.
+            rivals = [m for m in modes[:12] if m.log > modes[0].log - 50 - self.weight.cost / 10]
+            modes = []
+            for rival in rivals:
+                modes = ascend(self.density, rival.centre[None], rival.axes, known=modes)
+        return _heavy(modes)
+
+    @cached_property
+    def endless(self) -> bool:
+        """Whether a log-concave weight on all of ℝᵈ is seen not to fall along some ray.
+
+        The set where it exceeds half its value at 0 is then convex and unbounded, and so its integral
+        is ∞, as for separated data in a logistic model with a flat prior.
+        """
+        if not self.concave or self.modes or any(map(any, self.chart.ends)):
+            return False
+        origin, visited = np.zeros((1, self.d)), []
+
+        def recorded(y: np.ndarray) -> Values:
+            values = self.density(y)
+            visited.append(y[np.fmax(values.log, -np.inf).argmax()])
+            return values
+
+        ascend(recorded, origin)
+        ways = np.array([y for y in visited if y.all()]).reshape(-1, self.d).T
+        far = {
+            x: Coordinate(way * np.inf, None, np.log(np.abs(way)) + 1e4)
+            for x, way in zip(self.variables, ways, strict=True)
+        }
+        (log, ratio, noise), start = self.weight(far), self.density(origin).log[0]
+        return bool(start > -np.inf and np.any((log >= start) & (ratio > 0) & (noise < 1e-3)))
+
+    def _scouts(self, y: np.ndarray, radii: np.ndarray, growth: int, mode: Mode) -> Scouts:
+        points, jacobian = self.chart.points(y)
+        volume = np.resize(growth * np.log(radii), len(y)) + mode.log_volume
+        return Scouts(points, radii, self.weight(points).weighted(jacobian + volume))
+
+    def _on_rays(self, mode: Mode) -> Scouts:
+        d, sparing = self.d, self.weight.cost > 1e5
+        ways = mode.inverse.T  # along the axes of the chart itself
+        if d > 1:
+            ways = np.vstack([ways, np.eye(d), _directions(d)[: 0 if sparing else None]])
+        ways = ways / np.sqrt((ways * ways).sum(axis=1, keepdims=True))
+        radii = np.array([9, 40, 1e3, 1e6] if sparing else [9, 14, 25, 60, 200, 1e3, 1e4, 1e6, 1e9])
+        z = np.concatenate([ways, -ways])[:, None] * radii[:, None]
+        return self._scouts(mode.at(z.reshape(-1, d)), radii, d, mode)
+
+    def _on_ridges(self, mode: Mode) -> Scouts:
+        """Ridges may bend away from every ray."""
+        radii = np.array([10, 100, 1e3, 1e4, 1e6])
+        return self._scouts(ridges(self._rough_density, mode, radii), radii, 1, mode)
+
+    def escapes(self, mode: Mode, factor: Integrand | None, total: float, beyond: float) -> bool:
+        """Whether mass that matters beside e^total lies `beyond` so many widths, or fails to fade at all."""
+        # A log-concave function that falls at all falls exponentially, and a polynomial cannot undo that.
+        tame = self.concave and (factor is None or all(part.is_polynomial() for part in factor.factors))
+        for look in [self._on_rays] if tame or self.d == 1 else [self._on_rays, self._on_ridges]:
+            if (key := (look, mode)) not in self._seen:
+                self._seen[key] = look(mode)
+            points, radii, values = self._seen[key]
+            if factor is not None:
+                values = values.times(factor(points))
+            unreadable = values.noise > 0.05 + 1e-3 * np.abs(values.log)
+            log = np.where(unreadable, np.nan, values.log).reshape(-1, len(radii))
+            level = log[:, -1] > np.maximum(log[:, -2] - 0.1, total - radii[-1] / 10)
+            if level.any() or (log[:, radii >= beyond] > total - (18 if self.d > 1 else 27)).any():
+                return True
+        return False
+
+
+def _heavy(modes: list[Mode]) -> list[Mode]:
+    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+
+
+@cache
+def _directions(d: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((3 * d, d))
