@@ -168,7 +168,7 @@ class Likelihood(Node):
         #: The rest, by the rows in which their powers are not 0.
         self.groups: dict[bytes, RowByRow] = {}
         #: The log of what holds no variable, and the size of what was added up for it.
-        self.offset, self.size = 0.0, self._summed(1.0)
+        self.offset, self.offset_size = 0.0, self._summed(1.0)
         for part in factors(factor):
             for base, p in self._cases_as_powers(part) or [self._as_power(part)]:
                 self._take(base, p)
@@ -224,14 +224,12 @@ class Likelihood(Node):
 
     def _by_rows(self, base: Node, power: Array, fixed: bool) -> None:
         # Constant factors and powers come out, so that 1 + u stands bare: its logs are the cheapest.
-        while isinstance(base, Power | Scaled) and base.nonnegative:
-            if type(base) is Scaled and isinstance(base.node, OnePlus):
-                scale = self._summed(power) * math.log(base.p / base.q)
-                base, self.offset, self.size = base.node, self.offset + scale, self.size + abs(scale)
-            elif isinstance(base, Power) and base.p is not None and isinstance(base.base, OnePlus):
-                base, power = base.base, power * base.p
-            else:
-                break
+        if type(base) is Scaled and isinstance(base.node, OnePlus) and base.p > 0:
+            scale = self._summed(power) * math.log(base.p / base.q)
+            self._add_constant(scale, abs(scale))
+            base = base.node
+        elif isinstance(base, Power) and base.p is not None and isinstance(base.base, OnePlus):
+            base, power = base.base, power * base.p
         power, columns, key = self.counts * power, self.columns, b""
         if np.ndim(power) and not (live := power != 0).all():
             power, columns, key = (
@@ -239,14 +237,14 @@ class Likelihood(Node):
                 {x: c[live] for x, c in columns.items()},
                 live.tobytes(),
             )
-        if isinstance(base, OnePlus) and np.max(np.abs(power)) > 20 * np.max(self.counts):
-            base = Scaled(base, 1.0)  # so high a power would magnify the rounding of 1 + u
         group = RowByRow(columns, self.operations)
         group = group if fixed else self.groups.setdefault(key, group)
-        group.powers.append(Raised(base, power))
+        group.powers.append(Raised(base, power, quick and not np.ndim(power)))
         if fixed:
-            (log,), (size,) = group.log({})
-            self.offset, self.size = self.offset + log, self.size + size
+            self._add_constant(*np.ravel(group.log({})))
+
+    def _add_constant(self, log: float, size: float) -> None:
+        self.offset, self.offset_size = self.offset + log, self.offset_size + size
 
     def _tally(self, p: sp.Expr) -> Node:
         """Σ p over the rows, computed once for each distinct value of the discrete variables in p."""
@@ -267,7 +265,7 @@ class Likelihood(Node):
 
     def _log(self, frame: Frame) -> Logged:
         log: Array = self.offset
-        size: Array = self.size
+        size: Array = self.offset_size
         terms = [node.log(frame)[1] for node in self.whole]
         for base, tally in self.common:
             power = tally.value(frame)
