@@ -1,8 +1,10 @@
 """A claim is a function from an instance to a truth value. Trying it can refute it, but never prove it."""
 
+import inspect
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -11,11 +13,17 @@ from bayesmeasure.calculus.numbers import without_floats
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import MeasureError, NullSetError, UndecidedError
 from bayesmeasure.measures.functions import is_condition
+from bayesmeasure.theorems.spelling import equal_but_unlike
 from bayesmeasure.verdict import Verdict
 
 T = TypeVar("T")
 Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
 _SECONDS_BEFORE_PROGRESS = 3
+_ADVICE = "Use bm.assume to leave such instances out. NumPy and SciPy need float(x) for an exact number."
+_SET_ASIDE: dict[Outcome, str] = {
+    "discarded": "discarded by assume",
+    "undefined": "left out for conditioning on a null set",
+}
 
 
 class Discarded(MeasureError):
@@ -79,18 +87,30 @@ class Trials:
         except UndecidedError as error:
             self.doubt = self.doubt or str(error)
             return "undecided"
-        except (MeasureError, ArithmeticError) as error:
-            error.add_note(
-                f"The claim was being tried on:\n{instance}\nUse bm.assume to leave such instances out."
-            )
+        except (ValueError, TypeError, ArithmeticError) as error:
+            error.add_note(f"The claim was being tried on:\n{instance}\n{_ADVICE}")
             raise
+        if not holds and (pair := equal_but_unlike(partial(self.claim, **instance))):
+            self.doubt = self.doubt or (
+                f"It compares {pair[0]} and {pair[1]}, which are equal in value, by == or !=, which "
+                "look at how they are written. Use sp.Eq or bm.equal."
+            )
+            return "undecided"
         if not holds:
             self.failure = answer
         elif isinstance(answer, Verdict) and answer.tolerance is not None:
             self.tolerance = max(self.tolerance or 0.0, answer.tolerance)
         return "held" if holds else "failed"
 
+    def require_parameters(self, names: Iterable[str]) -> None:
+        """The claim must take exactly these parameters, by name."""
+        try:
+            inspect.signature(self.claim).bind(**dict.fromkeys(names))
+        except TypeError as error:
+            raise TypeError(f"The claim cannot be called with {', '.join(names)} by name: {error}.") from None
+
     def fails_on(self, instance: Mapping[str, Any]) -> bool:
+        """Try one instance, and count it."""
         outcome = self.outcome(instance)
         self.counts[outcome] += 1
         return outcome == "failed"
@@ -103,8 +123,8 @@ class Trials:
 
     def unrefuted(self, scope: str) -> Verdict:
         """The verdict when no instance has failed."""
-        remarks = {"discarded": "discarded by assume", "undefined": "left out for conditioning on a null set"}
-        aside = "".join(f" {self.counts[k]:,} more were {v}." for k, v in remarks.items() if self.counts[k])  # type: ignore[index]
+        counts = {why: self.counts[outcome] for outcome, why in _SET_ASIDE.items()}
+        aside = "".join(f" {count:,} more were {why}." for why, count in counts.items() if count)
         if self.counts["undecided"]:
             reason = f"The claim could not be decided on {_instances(self.counts['undecided'])}. {self.doubt}"
             return Verdict("undecided", reason)
@@ -118,6 +138,14 @@ class Trials:
 
 def _instances(count: int) -> str:
     return f"{count:,} instance{'s' * (count != 1)}"
+
+
+def generator_of(rng: Any) -> np.random.Generator:
+    """The generator for a user's `rng`."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise TypeError(f"rng must be an integer ≥ 0 or a NumPy generator, not {rng!r}.") from None
 
 
 def with_progress(instances: Iterable[T], description: str) -> Iterator[T]:

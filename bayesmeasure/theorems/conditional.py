@@ -6,13 +6,6 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import exact
-from bayesmeasure.calculus.results import approximate
-from bayesmeasure.errors import UndecidedError
-from bayesmeasure.measures import comparison, points
-from bayesmeasure.measures.measure import form_of_argument
-from bayesmeasure.measures.sets import as_set
-from bayesmeasure.measures.sheets import positions
 from bayesmeasure.spaces import (
     E,
     RandomVariable,
@@ -26,10 +19,16 @@ from bayesmeasure.spaces import (
 )
 from bayesmeasure.spaces.filtrations import as_filtration, process_of
 from bayesmeasure.spaces.variables import with_event
-from bayesmeasure.theorems.convexity import is_convex
+from bayesmeasure.theorems.convexity import is_convex_on_range
 from bayesmeasure.theorems.integrands import Formulas
 from bayesmeasure.theorems.quantities import compare, sum_of
-from bayesmeasure.theorems.statements import Undefined, conjunction, hypotheses_of, statement
+from bayesmeasure.theorems.statements import (
+    Undefined,
+    conjunction,
+    hypotheses_of,
+    statement,
+    undefined_if_invalid,
+)
 from bayesmeasure.verdict import Verdict
 
 
@@ -49,6 +48,11 @@ def tower(X: Any, G: Any, H: Any) -> Verdict:
     ----------
     X : RandomVariable
     G, H : SigmaAlgebra, or what generates one
+
+    Returns
+    -------
+    Verdict
+        Its ``lhs`` and ``rhs`` are random variables. If it is refuted, the witness is an event.
 
     Examples
     --------
@@ -70,6 +74,16 @@ def tower(X: Any, G: Any, H: Any) -> Verdict:
 
 def take_out(X: Any, Y: Any, G: Any) -> Verdict:
     """E[XY | G] = Y·E[X | G] almost surely, for G-measurable Y with X and XY integrable.
+
+    Parameters
+    ----------
+    X, Y : RandomVariable
+    G : SigmaAlgebra, or what generates one
+
+    Returns
+    -------
+    Verdict
+        Its ``lhs`` and ``rhs`` are random variables. If it is refuted, the witness is an event.
 
     Examples
     --------
@@ -93,35 +107,6 @@ def take_out(X: Any, Y: Any, G: Any) -> Verdict:
     )
 
 
-def _range_of(X: RandomVariable) -> tuple[sp.Expr, sp.Expr]:
-    """The ends of the least closed interval in which X lies almost surely."""
-    law = form_of_argument(X.law())
-    if law.size is not None and law.table is not None:
-        values = [points.coordinates(key)[0] for key in law.table.positive().keys()]  # noqa: SIM118
-        if not any(value.free_symbols for value in values):
-            values.sort(key=lambda value: approximate(value).centre)
-            return values[0], values[-1]
-    ends = []
-    for where in (w for sheet in law.sheets for w in comparison.support(sheet, law.facts)):
-        hull = as_set([tuple(c for c in where if c.relation in (">", ">=", "=="))], positions(1), law.facts)
-        if hull.free_symbols or not isinstance(hull, sp.Interval | sp.FiniteSet | sp.Union):
-            raise UndecidedError("The range of X has no constant ends.")
-        ends += [hull.inf, hull.sup]
-    return exact(min(ends)), exact(max(ends))
-
-
-def _convex_on_range(phi: Formulas, X: RandomVariable) -> Verdict:
-    facts = X._outcomes.measure._form.facts
-    try:
-        low, high = _range_of(X)
-    except UndecidedError:
-        # Convexity on the whole line is enough, though its failure shows nothing.
-        if (verdict := is_convex(phi, -sp.oo, sp.oo, facts)).status != "refuted":
-            return verdict
-        raise
-    return is_convex(phi, low, high, facts)
-
-
 def _at_most(a: RandomVariable, b: RandomVariable, G: SigmaAlgebra) -> Verdict:
     """a ≤ b almost surely. Both are G-measurable, so their integrals over the events of G decide it."""
     omega = a._outcomes
@@ -133,8 +118,30 @@ def _at_most(a: RandomVariable, b: RandomVariable, G: SigmaAlgebra) -> Verdict:
     return replace(verdict, reason=reason)
 
 
+def _of_mean(phi: Any, X: RandomVariable, G: SigmaAlgebra) -> RandomVariable:
+    """φ(E[X | G]). On a null atom any version will do, and E[X] is one that lies in the domain of φ."""
+    mean = E(X)
+    conditional = E(X, given=G, on_null=0 if mean in (sp.oo, -sp.oo) else mean)
+    with undefined_if_invalid():
+        image = conditional.map(phi)
+    if any(value is sp.zoo or value is sp.nan for value in image._values):
+        raise Undefined("φ is undefined at the mean.")
+    return image
+
+
 def jensen(phi: Any, X: Any, G: Any) -> Verdict:
     """φ(E[X | G]) ≤ E[φ(X) | G] almost surely, for integrable X and φ convex on an interval that holds X.
+
+    Parameters
+    ----------
+    phi : callable
+    X : RandomVariable
+    G : SigmaAlgebra, or what generates one
+
+    Returns
+    -------
+    Verdict
+        Its ``lhs`` and ``rhs`` are random variables. If it is refuted, the witness is an event.
 
     Examples
     --------
@@ -150,26 +157,29 @@ def jensen(phi: Any, X: Any, G: Any) -> Verdict:
     if len(X._values) != 1:
         raise TypeError("jensen takes a real random variable, not a vector.")
     hypotheses = {
-        "φ is convex": lambda: _convex_on_range(function, X),
+        "φ is convex": lambda: is_convex_on_range(function, X),
         "X is integrable": lambda: _integrable(X),
     }
     return statement(
         "φ(E[X|G]) ≤ E[φ(X)|G]",
         hypotheses_of(hypotheses),
-        # On a null atom any version will do, and E[X] is one that lies in the domain of φ.
-        lambda: E(X, given=G, on_null=_a_value_of(X)).map(phi),
+        lambda: _of_mean(phi, X, G),
         lambda: E(X.map(phi), given=G),
         lambda a, b: _at_most(a, b, G),
     )
 
 
-def _a_value_of(X: RandomVariable) -> Any:
-    mean = E(X)
-    return 0 if mean in (sp.oo, -sp.oo) else mean
-
-
 def total_variance(X: Any, G: Any) -> Verdict:
     """Var X = E Var(X | G) + Var E[X | G], for square-integrable X.
+
+    Parameters
+    ----------
+    X : RandomVariable
+    G : SigmaAlgebra, or what generates one
+
+    Returns
+    -------
+    Verdict
 
     Examples
     --------
@@ -180,11 +190,17 @@ def total_variance(X: Any, G: Any) -> Verdict:
     """
     G = sigma(G)
     (X,) = process_of([X], G)
+
+    def within_and_between() -> Any:
+        # Conditional means are rounded at the size of X, so floats are centred first.
+        centred = X - E(X) if X._inexact and _integrable(X) else X
+        return sum_of(E(Var(centred, given=G)), Var(E(centred, given=G)))
+
     return statement(
         "Var X = E Var(X|G) + Var E[X|G]",
         hypotheses_of({"X² is integrable": lambda: _integrable(X**2)}),
         lambda: Var(X),
-        lambda: sum_of(E(Var(X, given=G)), Var(E(X, given=G))),
+        within_and_between,
         lambda a, b: _same_number(X, a, b),
     )
 
@@ -197,6 +213,10 @@ def optional_stopping(Xs: Iterable[Any], T: Any, F: Any) -> Verdict:
     Xs : list of RandomVariable
     T : RandomVariable
     F : Filtration
+
+    Returns
+    -------
+    Verdict
 
     Examples
     --------

@@ -13,7 +13,7 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import between, positive, zero
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Counted, Numerical
-from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.numbers import exact, substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, differ, is_empty, is_nonnegative
 from bayesmeasure.calculus.regions import slices, value_at
@@ -21,6 +21,14 @@ from bayesmeasure.calculus.results import approximate, formula
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures import comparison
+from bayesmeasure.measures.measure import form_of_argument
+from bayesmeasure.measures.sets import as_set
+from bayesmeasure.measures.sheets import positions
+from bayesmeasure.measures.witnesses import at_parameters
+from bayesmeasure.spaces import (
+    RandomVariable,
+)
 from bayesmeasure.theorems.integrands import Formulas
 from bayesmeasure.verdict import Verdict
 
@@ -34,7 +42,34 @@ class _Stretch(NamedTuple):
     formula: sp.Expr
 
 
-def is_convex(phi: Formulas, low: sp.Expr, high: sp.Expr, facts: Facts) -> Verdict:
+def is_convex_on_range(phi: Formulas, X: RandomVariable) -> Verdict:
+    """Whether φ is convex on the least closed interval in which X lies almost surely."""
+    facts = X._outcomes.measure._form.facts
+    try:
+        low, high = _range_of(X)
+    except UndecidedError:
+        # Convexity on the whole line is enough, though its failure shows nothing.
+        if (verdict := _is_convex(phi, -sp.oo, sp.oo, facts)).status != "refuted":
+            return verdict
+        raise
+    return _is_convex(phi, low, high, facts)
+
+
+def _range_of(X: RandomVariable) -> tuple[sp.Expr, sp.Expr]:
+    law = form_of_argument(X.law())
+    if law.size is not None and law.table is not None and not law.table.is_symbolic:
+        table = law.table.positive().sorted()
+        return exact(table.key(0)), exact(table.key(len(table) - 1))
+    ends = []
+    for where in (w for sheet in law.sheets for w in comparison.support(sheet, law.facts)):
+        hull = as_set([tuple(c for c in where if c.relation in (">", ">=", "=="))], positions(1), law.facts)
+        if hull.free_symbols or not isinstance(hull, sp.Interval | sp.FiniteSet | sp.Union):
+            raise UndecidedError("The range of X has no constant ends.")
+        ends += [hull.inf, hull.sup]
+    return exact(min(ends)), exact(max(ends))
+
+
+def _is_convex(phi: Formulas, low: sp.Expr, high: sp.Expr, facts: Facts) -> Verdict:
     """Whether φ is convex between two ends. The witness is a pair of points whose chord dips below it."""
     span = formula(sp.Interval(low, high), True)
     if low == high:
@@ -47,21 +82,29 @@ def is_convex(phi: Formulas, low: sp.Expr, high: sp.Expr, facts: Facts) -> Verdi
         return phi.judged(Verdict("proved", f"φ'' ≥ 0 on {span}, and its slope does not fall at any corner."))
     compared = 0
     for a, b in _chords(t, low, high, stretches, facts):
-        left, middle, right = (value_at(value, {t: x}) for x in (a, (a + b) / 2, b))
+        left, middle, right = (substitute(value, {t: x}) for x in (a, (a + b) / 2, b))
         if any(side.has(*_UNDEFINED) for side in (left, middle, right)):
             continue
-        chord, compared = (left + right) / 2, compared + 1
-        if _lies_above(middle, chord, abs(left) + abs(right), phi.inexact):
+        compared += 1
+        if (when := _dips(left, middle, right, facts, phi.inexact)) is not None:
             witness = (formula(a, True), formula(b, True))
-            return Verdict("refuted", f"The chord over {witness} passes below the graph of φ.", witness)
+            return Verdict("refuted", f"The chord over {witness} passes below the graph of φ{when}.", witness)
     if not compared:
         return Verdict("undecided", f"φ could not be evaluated on {span}.")
     return Verdict("checked", f"{compared} chords over {span} lie above the graph of φ.", tolerance=TOLERANCE)
 
 
-def _lies_above(middle: sp.Expr, chord: sp.Expr, size: sp.Expr, inexact: bool) -> bool:
+def _dips(left: sp.Expr, middle: sp.Expr, right: sp.Expr, facts: Facts, inexact: bool) -> str | None:
+    """None if the chord lies above the middle value, and else words for the symbols' values, if any."""
+    chord, when = (left + right) / 2, ""
+    values: dict[sp.Symbol, sp.Expr] = {}
+    if (middle - chord).free_symbols:
+        if (finding := is_nonnegative(Piece(), chord - middle, facts)).status != "refuted":
+            return None
+        values, when = at_parameters(finding)
     # Rounding is relative to the values at the ends, even where the chord passes through 0.
-    return differ(middle + size, chord + size, inexact) and approximate(middle - chord).centre > 0
+    graph, line = (value_at(height + abs(left) + abs(right), values) for height in (middle, chord))
+    return when if differ(graph, line, inexact) and approximate(graph - line).centre > 0 else None
 
 
 def _stretches(whole: Piece, facts: Facts) -> list[_Stretch]:
@@ -98,6 +141,7 @@ def _is_smooth(expr: sp.Expr, inside: Piece, facts: Facts) -> bool:
 
 
 def _is_shown_convex(value: sp.Expr, t: Counted, stretches: list[_Stretch], facts: Facts) -> bool:
+    """Whether φ'' ≥ 0 on each stretch, and the stretches join without a gap or a fall in slope."""
     for low, high, expr in stretches:
         inside = Piece((t,), between(low, t, high, strict=True))
         curvature = tidy(expr.diff(t, 2), facts.given(*inside.where))

@@ -6,6 +6,7 @@ gives a bound from below, which may refute it.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,7 @@ from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Opaque, P
 from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
-from bayesmeasure.calculus.results import approximate
+from bayesmeasure.calculus.results import approximate, is_finite
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.calculus.tidy import tidy
@@ -27,16 +28,17 @@ from bayesmeasure.errors import UndecidedError
 from bayesmeasure.theorems.integrands import Integrand, finite_integral, integral_of
 from bayesmeasure.theorems.limits import limits
 from bayesmeasure.theorems.statements import first_decided
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.verdict import Verdict, all_of
 
 _GROWTH = 1e-3
 _MOST_CALLS = 8000
+_NOT_FOUND = Verdict("undecided", "No integrable bound was found.")
 
 
 def is_dominated(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     """Whether |fₙ| ≤ g for one integrable g and all n ≥ 1."""
-    routes = (_from_above, _exactly, _from_below, _numerically)
-    return first_decided(partial(route, terms, n, facts) for route in routes)
+    routes = (_from_above, _exactly, _from_below, _by_summands, _by_first_term, _numerically)
+    return first_decided((partial(route, terms, n, facts) for route in routes), "The bound")
 
 
 def _suprema(
@@ -60,18 +62,23 @@ def _suprema(
         for rising, monotone in ((False, nonnegative(-slope)), (True, positive(slope))):
             for where, low, high in slices((*part.where, monotone), m, known):
                 region, end = piece.within(*where), (high if rising else low).value
-                if short and not (length := high.value - low.value).is_infinite:
-                    # An open stretch of length 1 holds a whole number for almost every x, if it moves with x.
-                    moves = end.has(Continuous) and not nodes_in(
-                        [end], BRANCHING + ROUNDING, end.free_symbols
-                    )
-                    region = region.within((nonnegative if moves else positive)(sp.together(length - 1)))
-                if not end.is_infinite:
-                    end += short * (-1 if rising else 1)
-                    yield region, tidy(substitute(size, {m: end}), known.given(*where))
+                if end.is_infinite:
+                    for found in limits(size, m, known.given(*where)):
+                        yield region.within(*found.where), found.lowest
                     continue
-                for found in limits(size, m, known.given(*where)):
-                    yield region.within(*found.where), found.lowest
+                if short:
+                    region = _long_enough(region, high.value - low.value, end)
+                    end += -1 if rising else 1
+                yield region, tidy(substitute(size, {m: end}), known.given(*where))
+
+
+def _long_enough(region: Piece, length: sp.Expr, end: sp.Expr) -> Piece:
+    """The part of the region where a stretch holds a whole number within one step of its end."""
+    if length.is_infinite:
+        return region
+    # An open stretch of length 1 holds a whole number for almost every x, if it moves with x.
+    moves = end.has(Continuous) and not nodes_in([end], BRANCHING + ROUNDING, end.free_symbols)
+    return region.within((nonnegative if moves else positive)(sp.together(length - 1)))
 
 
 def _has_formula(region: Piece, value: sp.Expr) -> bool:
@@ -81,16 +88,20 @@ def _has_formula(region: Piece, value: sp.Expr) -> bool:
     return plain and not value.has(sp.nan, sp.zoo, sp.I, sp.Derivative)
 
 
+def _needs_whole(piece: Piece, term: sp.Expr, n: Discrete, facts: Facts) -> bool:
+    """Whether the term has a remainder, or a power such as (−1)ⁿ."""
+    known = facts.given(*piece.where, nonnegative(n - 1))
+    bases = [node.base for node in term.atoms(sp.Pow) if node.exp.has(n)]
+    return term.has(sp.Mod) or not all(map(known.is_nonnegative, bases))
+
+
 def _envelope(
     terms: Integrand, n: Discrete, kind: type[Variable], facts: Facts, short: bool = False
 ) -> Integrand:
+    """supₙ |fₙ| piece by piece, with n whole if its `kind` is `Discrete` and real if it is `Counted`."""
     m = kind("n")
-    for piece, term in terms if kind is Counted else ():
-        bases = [node.base for node in term.atoms(sp.Pow) if node.exp.has(n)]
-        if term.has(sp.Mod) or not all(
-            map(facts.given(*piece.where, nonnegative(n - 1)).is_nonnegative, bases)
-        ):
-            raise UndecidedError("The terms make sense only for whole n.")
+    if kind is Counted and any(_needs_whole(piece, term, n, facts) for piece, term in terms):
+        raise UndecidedError("The terms make sense only for whole n.")
     try:
         parts = (
             p for piece, term in terms for p in smoothed(piece._replace(point=(term,)), facts, point=False)
@@ -116,17 +127,20 @@ def _bounds(term: sp.Expr, n: Discrete) -> list[sp.Expr]:
 def _from_above(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     def bounded(piece: Piece, bound: sp.Expr) -> Verdict:
         verdict = finite_integral(_envelope([(piece, bound)], n, Counted, facts), facts, "g")
-        return (
-            verdict if verdict.status != "refuted" else Verdict("undecided", "No integrable bound was found.")
-        )
+        return _NOT_FOUND if verdict.status == "refuted" else verdict
 
-    found = [first_decided(partial(bounded, p, b) for b in _bounds(term, n)) for p, term in terms]
-    if undecided := [verdict for verdict in found if verdict.status not in ("proved", "checked")]:
-        return Verdict("undecided", undecided[0].reason)
-    reason = "The envelope sup |f_n| lies below an integrable function."
-    if checked := [verdict for verdict in found if verdict.status == "checked"]:
-        return Verdict("checked", reason, tolerance=checked[0].tolerance)
-    return Verdict("proved", reason)
+    found = {
+        f"piece {i}": first_decided(partial(bounded, piece, bound) for bound in _bounds(term, n))
+        for i, (piece, term) in enumerate(terms)
+    }
+    verdict = all_of(found, "The envelope sup |f_n| lies below an integrable function.")
+    return replace(verdict, steps={}) if verdict.status in ("proved", "checked") else _NOT_FOUND
+
+
+def _by_summands(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+    """By the triangle inequality, it is enough to bound each summand."""
+    summands = [(piece, summand) for piece, term in terms for summand in sp.Add.make_args(term)]
+    return _from_above(summands, n, facts) if len(summands) > len(terms) else _NOT_FOUND
 
 
 def _exactly(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
@@ -141,7 +155,14 @@ def _exactly(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
 def _from_below(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     if finite_integral(_envelope(terms, n, Counted, facts, short=True), facts, "g").status == "refuted":
         return Verdict("refuted", "The envelope sup |f_n| lies above a function that is not integrable.")
-    return Verdict("undecided", "No integrable bound was found.")
+    return _NOT_FOUND
+
+
+def _by_first_term(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
+    first = [(piece, substitute(term, {n: sp.S.One})) for piece, term in terms]
+    if is_finite(integral_of(first, facts)) is False:
+        return Verdict("refuted", "Not even f_1 is integrable.")
+    return _NOT_FOUND
 
 
 class _Largest:
@@ -170,5 +191,5 @@ def _numerically(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
 
     early, late = mass(14), mass(20)
     if not abs(late - early) <= _GROWTH * early < np.inf:
-        return Verdict("undecided", "No integrable bound was found.")
+        return _NOT_FOUND
     return Verdict("checked", f"∫ max |f_n| over n ≤ N settles at {late:.4g} as N grows.", tolerance=_GROWTH)

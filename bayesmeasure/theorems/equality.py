@@ -2,12 +2,11 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.branches import without
@@ -18,22 +17,23 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import Finding, is_empty, tolerating, weakest
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.forms import Form
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import Function, indicator, is_condition
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.pointwise import Pointwise
 from bayesmeasure.measures.sets import Region, dimension_of
-from bayesmeasure.measures.sheets import where_positive
 from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra, almost_surely, maximum
-from bayesmeasure.theorems.integrands import Formulas, pieces_of
-from bayesmeasure.theorems.quantities import agree_as_reals, compare
+from bayesmeasure.theorems.identities import agree_as_reals
+from bayesmeasure.theorems.integrands import Formulas, charged
+from bayesmeasure.theorems.quantities import compare
 from bayesmeasure.theorems.statements import at_most_checked, conjunction, verdict_of
 from bayesmeasure.verdict import Verdict
 
-_SETS = (sp.Set, set, frozenset)
+_SETS, _LISTS = (sp.Set, set, frozenset), (sp.FiniteSet, set, frozenset)
+#: Points at which an inequality that cannot be solved is often an equation, as in eˣ ≥ 1 + x.
+_LANDMARKS = (sp.S.Zero, sp.S.One)
 
 
 def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
@@ -42,8 +42,8 @@ def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
     Parameters
     ----------
     a, b : number, formula, set, measure, random variable, event, σ-algebra, function or kernel
-        Or tuples, arrays or matrices of these. Formulas must agree at all values of their symbols
-        where both are defined, and random variables almost surely.
+        Or tuples, arrays or matrices of these. Formulas and conditions must agree at all values of
+        their symbols where both are defined, and random variables almost surely.
     ae : Measure, optional
         Functions, kernels, sets and formulas in one symbol need then agree only almost everywhere.
     tol : float, optional
@@ -76,7 +76,7 @@ def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
     try:
         with tolerating(tol):
             verdict = _by_kind(a, b, ae, tol)
-    except (UndecidedError, LimitError) as error:
+    except (UndecidedError, LimitError, NotIntegrableError) as error:
         verdict = Verdict("undecided", str(error))
     stated = tol if tol is not None and verdict.status == "checked" else verdict.tolerance
     lhs, rhs = (None if inspect.isroutine(side) else side for side in (a, b))  # these have nothing to show
@@ -99,6 +99,7 @@ def _by_kind(a: Any, b: Any, ae: Measure | None, tol: float | None) -> Verdict:
             form_of_argument(b if isinstance(a, Measure) else a, "What is compared with a measure")
             return a.equals(b)
         return _on_a_space(a, b, tol)
+    a, b = (indicator(side) if isinstance(side, sp.Basic) and is_condition(side) else side for side in (a, b))
     if _either(a, b, _SETS):
         return _sets(a, b, ae)
     if _is_function(a) or _is_function(b) or ae is not None:
@@ -127,26 +128,27 @@ def _on_a_space(a: Any, b: Any, tol: float | None) -> Verdict:
     return at_most_checked(conjunction(steps, "They agree almost surely, within the tolerance."))
 
 
+def _nesting(value: Any) -> tuple[Any, ...]:
+    """How the entries are grouped. A group of one is its entry, so a column is a row."""
+    if not points.is_sequence(value):
+        return ()
+    groups = tuple(map(_nesting, value.tolist() if hasattr(value, "tolist") else value))
+    return groups[0] if len(groups) == 1 else groups
+
+
 def _sequences(a: Any, b: Any, tol: float | None) -> Verdict:
     left, right = points.flatten(a), points.flatten(b)
-    shapes = [side.shape for side in (a, b) if isinstance(side, np.ndarray | sp.MatrixBase)]
     if len(left) != len(right):
         return Verdict("refuted", f"They have {len(left)} and {len(right)} entries.")
-    if len({tuple(n for n in shape if n != 1) for shape in shapes}) > 1:
-        return Verdict("refuted", f"They have the shapes {shapes[0]} and {shapes[1]}.")
+    # Two tuples are points, and products are flat.
+    if not (isinstance(a, tuple) and isinstance(b, tuple)) and _nesting(a) != _nesting(b):
+        return Verdict("refuted", "They have different shapes.")
     steps = {}
     for i, (x, y) in enumerate(zip(left, right, strict=True)):
         steps[f"entry {i}"] = step = _by_kind(x, y, None, tol)
         if step.status == "refuted":
             return replace(step, reason=f"Entry {i}: {step.reason}", witness=i)
     return replace(conjunction(steps, "They agree entry by entry."), steps={})
-
-
-def charged(form: Form) -> list[Piece]:
-    """The regions on which a measure has mass."""
-    return [
-        Piece(p.variables, w, point=p.point) for p in pieces_of(form) for w in where_positive(p, form.facts)
-    ]
 
 
 def _domain(dimension: int, ae: Measure | None) -> tuple[list[Piece], Facts]:
@@ -164,20 +166,38 @@ def _width(members: Any) -> int | None:
     return dimension_of(members)
 
 
+def _is_listed(members: Any, beside: Any) -> bool:
+    """Whether a set lists its members, or is a range that is little longer than such a set beside it."""
+    if isinstance(members, sp.Range) and isinstance(beside, _LISTS) and not members.free_symbols:
+        return bool(members.size <= 2 * len(beside))
+    return isinstance(members, _LISTS)
+
+
+def _keys(members: Iterable[Any]) -> dict[Hashable, None]:
+    return dict.fromkeys(map(points.key, members))
+
+
+def _in_one_only(a: Collection[Hashable], b: Collection[Hashable]) -> list[Hashable]:
+    return [key for key in a if key not in b] + [key for key in b if key not in a]
+
+
 def _sets(a: Any, b: Any, ae: Measure | None) -> Verdict:
     A, B = Region(a), Region(b)
     if a == b:
         return Verdict("proved", "They are the same set.")
     widths = {width for width in map(_width, (a, b)) if width is not None}
-    listed = [side for side in (a, b) if isinstance(side, set | frozenset | sp.FiniteSet)]
-    members = [Piece(point=points.coordinates(member)) for side in listed for member in side]
     if len(widths) > 1:
         # Points of different lengths are different, so such sets are equal only if both are empty.
         return conjunction({"left": _sets(a, set(), None), "right": _sets(b, set(), None)}, "Both are empty.")
     regions, facts = _domain(min(widths, default=1), ae)
     if ae is None:
         # Labels lie in no region of numbers, so listed members are asked about one by one.
-        regions = members + regions * (len(listed) < 2)
+        listed = [_keys(side) for side in (a, b) if _is_listed(side, beside=b if side is a else a)]
+        if len(listed) == 2:
+            regions, keys = [], _in_one_only(*listed)
+        else:
+            keys = [*(listed[0] if listed else ()), *((t,) * min(widths, default=1) for t in _LANDMARKS)]
+        regions = [Piece(point=points.coordinates(key)) for key in keys] + regions
 
     def one_sided() -> Iterator[Finding]:
         for region in regions:
@@ -190,6 +210,7 @@ def _sets(a: Any, b: Any, ae: Measure | None) -> Verdict:
 
 
 def _is_kernel(f: Any, ae: Measure | None) -> bool:
+    """Whether f returns measures. Only a call at a point of its domain can tell."""
     if isinstance(f, Mapping):
         return any(isinstance(value, Measure) for value in f.values())
     if isinstance(f, Kernel | Pointwise) or not _is_function(f):
@@ -222,8 +243,8 @@ def _functions(a: Any, b: Any, ae: Measure | None) -> Verdict:
     f, g = (_as_function(side, symbols) for side in (a, b))
     tables = [side for side in (a, b) if isinstance(side, Mapping)]
     if tables and ae is None:
-        keys = [dict.fromkeys(map(points.key, table)) for table in tables]
-        if only := list(keys[0].keys() ^ keys[-1].keys()):
+        keys = list(map(_keys, tables))
+        if only := _in_one_only(keys[0], keys[-1]):
             return Verdict("refuted", f"Only one of them is defined at {only[0]}.", only[0])
         regions, facts = [Piece(point=points.coordinates(key)) for key in keys[0]], facts_of()
     else:

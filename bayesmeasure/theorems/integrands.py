@@ -12,10 +12,11 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import TOLERANCE, is_nonnegative, weakest
 from bayesmeasure.calculus.results import is_finite, partition, total
 from bayesmeasure.measures.applying import as_number, as_point, real_valued
-from bayesmeasure.measures.forms import Form, Listed
+from bayesmeasure.measures.forms import Form, Listed, Product
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.sheets import where_positive
 from bayesmeasure.theorems.statements import at_most_checked, attempted, verdict_of
 from bayesmeasure.verdict import Verdict
 
@@ -24,10 +25,24 @@ Integrand = list[tuple[Piece, sp.Expr]]
 _MOST_LISTED = 60
 
 
+def is_table(form: Form) -> bool:
+    """Whether the measure is finitely many points without symbols."""
+    if isinstance(form, Product):
+        return all(map(is_table, form.factors))
+    return isinstance(form, Listed) and not form.rows.is_symbolic
+
+
 def pieces_of(form: Form) -> Sequence[Piece]:
     """The pieces of a measure. A small one is taken point by point, so that any function is exact on it."""
     small = form.size is not None and form.size <= _MOST_LISTED
     return Listed(form.table).pieces if small and form.table is not None else form.pieces
+
+
+def charged(form: Form) -> list[Piece]:
+    """The regions on which a measure has mass."""
+    return [
+        Piece(p.variables, w, point=p.point) for p in pieces_of(form) for w in where_positive(p, form.facts)
+    ]
 
 
 class Formulas:
@@ -81,6 +96,9 @@ def finite_integral(integrand: Integrand, facts: Facts, name: str) -> Verdict:
 
 
 def nonnegative_or_integrable(f: Formulas, form: Form, name: str) -> Verdict:
+    """The hypothesis under which ∫ f exists and may be rewritten."""
+    if is_table(form) and is_finite(form.table.integrate(f.function)):  # type: ignore[union-attr]
+        return f.judged(Verdict("proved", f"{name} takes finitely many values, all finite."))
     integrand = f.on(form)
     sign = weakest(is_nonnegative(piece, value, form.facts) for piece, value in integrand)
     if sign.status == "proved":

@@ -25,24 +25,33 @@ from bayesmeasure.measures.observations import Observation, of_coordinates
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.pointwise import Pointwise
 from bayesmeasure.measures.recognition import canonical_pieces
-from bayesmeasure.theorems.equality import charged
-from bayesmeasure.theorems.integrands import Formulas, integral_of, nonnegative_or_integrable, pieces_of
+from bayesmeasure.theorems.integrands import (
+    Formulas,
+    charged,
+    integral_of,
+    is_table,
+    nonnegative_or_integrable,
+    pieces_of,
+)
 from bayesmeasure.theorems.quantities import compare
 from bayesmeasure.theorems.statements import at_most_checked, hypotheses_of, statement, verdict_of
 from bayesmeasure.verdict import Verdict
 
+#: Puts an outer and an inner point in the order that the integrand takes them.
+Arrangement = Callable[[Coordinates, Coordinates], Coordinates]
 
-def sigma_finite(form: Form) -> Verdict:
+
+def _sigma_finite(form: Form) -> Verdict:
     if is_sigma_finite(form):
         return Verdict("proved", "It is a countable sum of finite measures on disjoint sets.")
     return Verdict("refuted", "No countable family of sets of finite measure covers the space.")
 
 
-def _iterated(
-    f: Formulas, outer: Form, inner: Form, arrange: Callable[[Coordinates, Coordinates], Coordinates]
-) -> Any:
-    """∫ (∫ f d inner) d outer, where `arrange` puts an outer and an inner point in the order that f takes."""
+def _iterated(f: Formulas, outer: Form, inner: Form, arrange: Arrangement) -> Any:
+    """∫ (∫ f d inner) d outer."""
     facts = facts_of(outer.conditions + inner.conditions)
+    if is_table(outer) and is_table(inner):
+        return _iterated_sum(f, outer, inner, arrange)
     fibres = [piece.renamed() for piece in pieces_of(inner)]
 
     def inside(piece: Piece) -> sp.Expr:
@@ -55,10 +64,34 @@ def _iterated(
     return present(value, f.inexact or outer.inexact or inner.inexact)
 
 
+def _iterated_sum(f: Formulas, outer: Form, inner: Form, arrange: Arrangement) -> Any:
+    """The same on two tables, with each inner sum taken in one pass."""
+    inside = {}
+    for piece in outer.pieces:
+        fixed = tuple(points.argument(points.key(entry)) for entry in piece.point)
+        section = partial(_section, f.function, arrange, fixed)
+        inside[points.key(piece.point)] = Measure._of(inner).integrate(section)
+    return Measure._of(outer).integrate(inside)
+
+
+def _section(f: Function, arrange: Arrangement, fixed: Coordinates, *moving: Any) -> Any:
+    return f.function(*f.arguments(arrange(fixed, moving)))
+
+
 def fubini(f: Any, mu: Measure, nu: Measure) -> Verdict:
     """∫∫ f(x, y) dν(y) dμ(x) = ∫∫ f(x, y) dμ(x) dν(y), for σ-finite μ and ν, and f ≥ 0 or integrable.
 
     The left side integrates over the second coordinate first.
+
+    Parameters
+    ----------
+    f : callable
+    mu, nu : Measure
+        The measures on its first and its second coordinate.
+
+    Returns
+    -------
+    Verdict
 
     Examples
     --------
@@ -67,15 +100,12 @@ def fubini(f: Any, mu: Measure, nu: Measure) -> Verdict:
     >>> verdict.hypotheses.status, verdict.lhs, verdict.rhs
     ('refuted', pi/4, -pi/4)
     """
-    function, first, second = (
-        Formulas(f, "The integrand"),
-        form_of_argument(mu, "mu"),
-        form_of_argument(nu, "nu"),
-    )
+    function = Formulas(f, "The integrand")
+    first, second = form_of_argument(mu, "mu"), form_of_argument(nu, "nu")
     both = operations.multiplied([first, second])
     hypotheses = {
-        "μ is σ-finite": lambda: sigma_finite(first),
-        "ν is σ-finite": lambda: sigma_finite(second),
+        "μ is σ-finite": lambda: _sigma_finite(first),
+        "ν is σ-finite": lambda: _sigma_finite(second),
         "f is nonnegative or integrable": lambda: nonnegative_or_integrable(function, both, "f"),
     }
     return statement(
@@ -123,6 +153,18 @@ def change_of_variables(g: Any, T: Any, mu: Measure) -> Verdict:
 
     The right side uses the density of the image measure, found branch by branch with its Jacobian.
 
+    Parameters
+    ----------
+    g : callable
+        The integrand, a function on the image.
+    T : callable
+        The map.
+    mu : Measure
+
+    Returns
+    -------
+    Verdict
+
     Examples
     --------
     >>> verdict = bm.theorems.change_of_variables(lambda y: y**2, lambda x: x**2, bm.Normal(0, 1))
@@ -154,6 +196,14 @@ def _product_at(first: Pointwise, second: Pointwise, facts: Facts, x: Observatio
 def chain_rule(mu: Measure, nu: Measure, rho: Measure) -> Verdict:
     """dμ/dρ = dμ/dν · dν/dρ, ρ-almost everywhere, for σ-finite μ ≪ ν ≪ ρ.
 
+    Parameters
+    ----------
+    mu, nu, rho : Measure
+
+    Returns
+    -------
+    Verdict
+
     Examples
     --------
     >>> verdict = bm.theorems.chain_rule(bm.Normal(2, 1), bm.Normal(1, 1), bm.Normal(0, 1))
@@ -179,8 +229,8 @@ def chain_rule(mu: Measure, nu: Measure, rho: Measure) -> Verdict:
     hypotheses = {
         "μ ≪ ν": lambda: mu << nu,
         "ν ≪ ρ": lambda: nu << rho,
-        "ν is σ-finite": lambda: sigma_finite(forms[1]),
-        "ρ is σ-finite": lambda: sigma_finite(forms[2]),
+        "ν is σ-finite": lambda: _sigma_finite(forms[1]),
+        "ρ is σ-finite": lambda: _sigma_finite(forms[2]),
     }
     return statement(
         "dμ/dρ = dμ/dν · dν/dρ",

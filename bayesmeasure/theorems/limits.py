@@ -2,20 +2,19 @@
 
 The limit is read off the leading term of an expansion as n → ∞. A periodic part such as (−1)ⁿ is
 removed first, by passing to the subsequences n = m·k + r: lim inf is the least of their limits.
+A wave sin(αn + β) that has no period comes back arbitrarily near each of its values (Kronecker).
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, positive, zero
 from bayesmeasure.calculus.expansions import Expander, Series, Split, Unknown, X
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Continuous, Numerical
-from bayesmeasure.calculus.numbers import Estimate, power, substitute
+from bayesmeasure.calculus.numbers import power, substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.shape import linear
@@ -27,7 +26,7 @@ _LONGEST_PERIOD = 24
 
 
 class Limits(NamedTuple):
-    """Where `where` holds, the sequence has these limit points, one for each subsequence."""
+    """Where `where` holds, the sequence has these limit points, among them the least and the greatest."""
 
     values: tuple[sp.Expr, ...]
     where: Conjunction
@@ -83,10 +82,10 @@ def limits(term: sp.Expr, n: sp.Symbol, facts: Facts) -> list[Limits]:
 
 
 def _by_cases(term: sp.Expr, n: sp.Symbol, facts: Facts, splits: int) -> list[Limits]:
+    """Where the limit turns on the sign of some formula, as that of xⁿ does, each sign is a case."""
     try:
-        return [
-            Limits(tuple(dict.fromkeys(_limit(part, n, facts) for part in _subsequences(term, n, facts))), ())
-        ]
+        values = (v for part in _subsequences(term, n, facts) for v in _limit_points(part, n, facts))
+        return [Limits(tuple(dict.fromkeys(values)), ())]
     except Split as split:
         if not splits:
             raise Unknown from None
@@ -140,7 +139,40 @@ def _without_periods(term: sp.Expr, n: sp.Symbol) -> sp.Expr:
     return substitute(term, steady)
 
 
+def _limit_points(term: sp.Expr, n: sp.Symbol, facts: Facts) -> list[sp.Expr]:
+    """The limit, or the extreme limit points of a polynomial in one wave that has no period."""
+    try:
+        return [_limit(term, n, facts)]
+    except Unknown:
+        waves = [node for node in term.atoms(sp.sin, sp.cos) if _is_aperiodic(node.args[0], n)]
+        if len(waves) != 1:
+            raise
+    s = sp.Dummy(real=True)
+    if (polynomial := term.xreplace({waves[0]: s}).as_poly(s)) is None:
+        raise Unknown
+    coefficients = [_limit(c, n, facts) for c in polynomial.all_coeffs()]
+    if any(c.has(sp.oo, -sp.oo, sp.nan) for c in coefficients):
+        raise Unknown
+    # The limit points are the values of a polynomial on [−1, 1], whose extremes are at ends or turns.
+    limit = sp.Poly(coefficients, s)
+    slope = limit.diff(s).primitive()[1]
+    if not all(c.is_Rational for c in slope.all_coeffs()):
+        raise Unknown
+    turns = [root for root in ([] if slope.is_ground else slope.real_roots()) if -1 < root < 1]
+    return [tidy(limit.as_expr().subs(s, at), facts) for at in (-1, 1, *turns)]
+
+
+def _is_aperiodic(angle: sp.Expr, n: sp.Symbol) -> bool:
+    """Whether the angle is αn + β with α/π irrational, at least for almost every point."""
+    if not (line := linear(angle, n)):
+        return False
+    alpha = line[0]
+    diffuse = (linear(alpha, x) for x in alpha.free_symbols if isinstance(x, Continuous))
+    return (alpha / sp.pi).is_rational is False or any(rate and rate[0].is_nonzero for rate in diffuse)
+
+
 def _limit(term: sp.Expr, n: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The limit in [−∞, ∞], from the leading terms of the expansion, or `Unknown`."""
     expander = _Expander(facts, n, Series(((sp.S.One, X),)))
     while term.is_Piecewise:  # from some n on, one branch applies
         term = next((value for value, condition in term.args if expander.holds(condition)), sp.nan)
@@ -159,34 +191,3 @@ def _limit(term: sp.Expr, n: sp.Symbol, facts: Facts) -> sp.Expr:
     if remainder is not None and expander.growth(remainder) >= 0:
         raise Unknown
     return tidy(level, facts)
-
-
-def extrapolated(term: Callable[[int], float], neighbours: int) -> Estimate:
-    """The limit of a sequence that is known by its values alone, or `UndecidedError` if it does not settle.
-
-    Along n = 2, 4, 8, … an error like a sum of powers of n is a sum of geometric sequences, which
-    repeated use of Aitken's Δ² removes. Some `neighbours` of these n guard against a period.
-    """
-    found = [_accelerated(np.array([term(2**k + r) for k in range(3, 14)])) for r in range(1 + neighbours)]
-    values, errors = np.array(found).T
-    value = float(values[0])
-    size = max(abs(value), abs(term(1)), abs(term(2)))
-    error = 8 * float(errors.max() + np.ptp(values)) + 1e-9 * size
-    if not error <= 1e-4 * size:
-        raise UndecidedError("The integrals have no closed form, and their values do not settle.")
-    return Estimate(value, error)
-
-
-def _accelerated(values: np.ndarray) -> tuple[float, float]:
-    """The steadiest last entry among the iterated Δ² transforms, and its distance from the two before it."""
-    if not np.isfinite(values).all():
-        return math.nan, math.inf
-    steps = np.abs(np.diff(values))
-    if steps[-1] > 0.9 * steps[-2] + 1e-9 * np.abs(values).max():  # Δ² would also "sum" a divergent sequence
-        return math.nan, math.inf
-    best = (math.nan, math.inf)
-    while len(values) >= 3:
-        best = min(best, (float(values[-1]), float(np.ptp(values[-3:]))), key=lambda pair: pair[1])
-        first, second = np.diff(values)[1:], np.diff(values, 2)
-        values = values[2:] - np.divide(first**2, second, out=np.zeros_like(second), where=second != 0)
-    return best

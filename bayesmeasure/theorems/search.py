@@ -18,8 +18,9 @@ import numpy as np
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.theorems.claims import Trials, with_progress
-from bayesmeasure.theorems.small_spaces import KINDS, WEIGHTS, Column, Counterexample, Kind, Table
+from bayesmeasure.theorems.claims import Trials, generator_of, with_progress
+from bayesmeasure.theorems.counterexample import Counterexample
+from bayesmeasure.theorems.small_spaces import KINDS, WEIGHTS, Column, Kind, Table
 from bayesmeasure.verdict import Verdict
 
 MOST_POINTS = 12
@@ -33,13 +34,12 @@ def _types(claim: Callable[..., Any]) -> dict[str, type]:
     """The annotated type of each parameter without a default. An annotation may be a string."""
     by_name, found = {kind.__name__: kind for kind in KINDS}, {}
     for name, parameter in inspect.signature(claim).parameters.items():
-        annotation = parameter.annotation
         if parameter.default is not parameter.empty:
             continue
-        label = annotation.strip("'\"").rpartition(".")[2] if isinstance(annotation, str) else None
-        if (
-            kind := by_name.get(label) if label else next((k for k in KINDS if k is annotation), None)
-        ) is None:
+        kind = parameter.annotation
+        if isinstance(kind, str):
+            kind = by_name.get(kind.strip("'\"").rpartition(".")[2])
+        if kind not in by_name.values():
             choices = ", ".join(f"bm.{choice}" for choice in by_name)
             raise TypeError(f"The parameter {name} of the claim must be annotated with one of {choices}.")
         found[name] = kind
@@ -49,6 +49,7 @@ def _types(claim: Callable[..., Any]) -> dict[str, type]:
 
 
 def _plain_columns(kind: Kind, size: int) -> list[Column]:
+    """The objects of one kind that are made of its simplest entries."""
     columns = (
         kind.normal(column) for column in islice(product(kind.entries(size), repeat=size), _MOST_LISTED)
     )
@@ -83,6 +84,7 @@ def _random(kinds: tuple[Kind, ...], size: int, weighted: bool, rng: np.random.G
 def _tables(
     kinds: tuple[Kind, ...], weighted: bool, most: int, trials: Trials, rng: np.random.Generator
 ) -> Iterator[Table]:
+    """The instances to try, on spaces of 1, 2, … points."""
     for size in range(1, most + 1):
         seen = set(plain := _plain(kinds, (1,) * size, rng))
         yield from plain
@@ -99,6 +101,7 @@ def _tables(
 
 
 def _smallest(table: Table, fails: Callable[[Table], bool]) -> Table:
+    """A table that still fails, and that no one step can make simpler."""
     seen = {table}
     while True:
         for other in table.simpler():
@@ -141,6 +144,7 @@ def falsify(claim: Callable[..., Any], max_points: int = 5, rng: Any = 0) -> Ver
     2  1/3  1  {2}     {0, 2}
     """
     trials, types = Trials(claim), _types(claim)
+    trials.require_parameters(types)
     if not isinstance(max_points, Integral) or isinstance(max_points, bool):
         raise TypeError(f"max_points must be an integer, not {max_points!r}.")
     if max_points < 1:
@@ -149,7 +153,7 @@ def falsify(claim: Callable[..., Any], max_points: int = 5, rng: Any = 0) -> Ver
         raise LimitError(f"falsify searches spaces of up to {MOST_POINTS} points, not {max_points}.")
     kinds = (WEIGHTS, *(KINDS[kind] for kind in types.values()))
     weighted = not set(types.values()) <= {Measure, Model}  # these carry their own weights
-    tables = _tables(kinds, weighted, int(max_points), trials, np.random.default_rng(rng))
+    tables = _tables(kinds, weighted, int(max_points), trials, generator_of(rng))
     for table in with_progress(tables, "falsify"):
         if trials.fails_on(table.objects(types)):
             table = _smallest(table, lambda other: trials.outcome(other.objects(types)) == "failed")

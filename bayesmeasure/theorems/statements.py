@@ -4,12 +4,12 @@ On an instance the three are worked out apart. A side that does not exist refute
 conclusion, and one that the library cannot work out leaves it undecided.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from bayesmeasure.calculus.probing import TOLERANCE, Finding
-from bayesmeasure.calculus.results import formula
 from bayesmeasure.errors import (
     LimitError,
     MeasureError,
@@ -19,37 +19,54 @@ from bayesmeasure.errors import (
     NullSetError,
     UndecidedError,
 )
-from bayesmeasure.measures.printing import text, user_point
+from bayesmeasure.measures.printing import user_point
+from bayesmeasure.measures.witnesses import at_parameters
 from bayesmeasure.verdict import Verdict, all_of
 
 Check = Callable[[], Verdict]
+Relation = Literal["=", "≤"]
 
 
 class Undefined(MeasureError):
     """A side of a statement has no value, such as the limit of a sequence that oscillates."""
 
 
+#: Errors that say that an object does not exist, and errors that say that it is out of reach.
 _MISSING = (Undefined, NotDominatedError, NotIntegrableError, NotMeasurableError, NullSetError)
+_OUT_OF_REACH = (UndecidedError, LimitError)
+
+
+@contextmanager
+def undefined_if_invalid() -> Iterator[None]:
+    """In this block an invalid value, such as Gamma(0, 1) or 1/0, is a side that does not exist."""
+    try:
+        yield
+    except MeasureError as error:
+        if type(error) is not MeasureError:
+            raise
+        raise Undefined(str(error)) from error
+
+
+def _without_value(subject: str, error: MeasureError) -> Verdict:
+    if isinstance(error, _MISSING):
+        return Verdict("refuted", f"{subject} does not exist. {error}", getattr(error, "witness", None))
+    return Verdict("undecided", f"{subject} could not be worked out. {error}")
 
 
 def attempted(check: Check, subject: str = "A side") -> Verdict:
     """The check's verdict; refuted if what it speaks of does not exist, undecided if that is out of reach."""
     try:
         return check()
-    except _MISSING as error:
-        return Verdict("refuted", f"{subject} does not exist. {error}", getattr(error, "witness", None))
-    except (UndecidedError, LimitError) as error:
-        return Verdict("undecided", f"{subject} could not be worked out. {error}")
+    except (*_MISSING, *_OUT_OF_REACH) as error:
+        return _without_value(subject, error)
 
 
-def first_decided(checks: Iterable[Check]) -> Verdict:
+def first_decided(checks: Iterable[Check], subject: str = "A side") -> Verdict:
     """The verdict of the first of some routes to reach one. If none does, the last says why."""
-    undecided = []
     for check in checks:
-        if (verdict := attempted(check)).status != "undecided":
-            return verdict
-        undecided.append(verdict)
-    return undecided[-1]
+        if (verdict := attempted(check, subject)).status != "undecided":
+            break
+    return verdict
 
 
 def conjunction(steps: Mapping[str, Verdict], reason: str) -> Verdict:
@@ -74,18 +91,14 @@ def statement(
     relation: Callable[[Any, Any], Verdict],
 ) -> Verdict:
     """The verdict on the conclusion that `words` states, with its two sides and its hypotheses."""
-    sides: dict[str, Any] = {}
-
-    def work_out(name: str, side: Callable[[], Any]) -> Verdict:
-        def keep() -> Verdict:
+    sides, failures = {}, []
+    for name, side in (("left", left), ("right", right)):
+        try:
             sides[name] = side()
-            return Verdict("proved", "")
-
-        return attempted(keep, f"The {name} side")
-
-    existence = [work_out("left", left), work_out("right", right)]
-    if failures := [verdict for verdict in existence if verdict.status != "proved"]:
-        verdict = min(failures, key=lambda failure: failure.status != "refuted")
+        except (*_MISSING, *_OUT_OF_REACH) as error:
+            failures.append(_without_value(f"The {name} side", error))
+    if failures:
+        verdict = next((failure for failure in failures if failure.status == "refuted"), failures[0])
     else:
         verdict = attempted(lambda: relation(sides["left"], sides["right"]))
     outcome = {"refuted": "fails", "undecided": "is open"}.get(verdict.status, "holds")
@@ -106,11 +119,9 @@ def verdict_of(finding: Finding, holds: str, fails: str) -> Verdict:
         return Verdict("proved", f"{holds}.")
     if finding.status == "checked":
         return Verdict("checked", f"{holds}, at the points tried.", tolerance=TOLERANCE)
-    assert finding.piece is not None and finding.values is not None
+    symbols, when = at_parameters(finding)
     point = user_point(finding.point, False) if finding.point else None
-    symbols = {s: v for s, v in finding.values.items() if s not in finding.piece.variables}
-    when = ", ".join(f"{text(s)} = {text(formula(v))}" for s, v in symbols.items())
-    place = (f" at {point}" if finding.point else "") + (f" when {when}" if when else "")
+    place = (f" at {point}" if finding.point else "") + when
     return Verdict("refuted", f"{fails}{place}.", point if finding.point else symbols or None)
 
 

@@ -161,3 +161,20 @@ def test_a_call_of_neither_form_is_refused():
     for arguments in ((coin(),), (bm.Beta(2, 3), 1), (bm.joint(X=bm.Uniform(0, 1)).X,)):
         with pytest.raises(TypeError, match=r"explain\(model, x\)"):
             bm.explain(*arguments)
+
+
+def test_the_coordinates_of_a_parameter_have_different_names():
+    derivation = bm.explain(bm.Model(bm.Dirichlet([1, 2, 3]), lambda p: bm.Multinomial(2, p)), (1, 1, 0))
+    assert titled(derivation, "Likelihood") == ["f(x|θ) = 2*θ_1*θ_2,  θ = (θ_1, θ_2, -θ_1 - θ_2 + 1)"]
+
+
+def test_the_parts_of_a_prior_without_atoms_are_told_apart_by_their_ranges():
+    model = bm.Model((bm.Uniform(0, 1) + bm.Uniform(2, 4)) / 2, lambda t: bm.Exponential(t))
+    assert [line.partition(",  ")[2] for line in titled(bm.explain(model, 1), "Likelihood")] == [
+        "0 ≤ t ≤ 1",
+        "2 ≤ t ≤ 4",
+    ]
+
+
+def test_no_step_speaks_of_a_posterior_that_does_not_exist():
+    assert "proportional" not in str(bm.explain(nested(), 0))

@@ -220,3 +220,38 @@ def test_importing_the_library_loads_no_optional_module():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "bayesmeasure.display" in loaded.split()
     assert not {"matplotlib", "pandas", "scipy.stats", "sympy.stats"} & set(loaded.split())
+
+
+def test_a_pole_neither_flattens_a_graph_nor_is_joined_up():
+    ax = bm.plot(1 / bm.joint(X=bm.Uniform(-1, 2)).X)
+    x, y = ax.lines[0].get_data()
+    assert max(map(abs, ax.get_ylim())) < 30
+    assert np.isnan(y[np.abs(x) < 0.01]).any()
+
+
+def test_of_a_great_many_stems_the_tallest_is_drawn():
+    weights = np.ones(50_000)
+    weights[12_345] = 3
+    k, mass = bm.plot(bm.Finite(range(50_000), weights)).lines[0].get_data()
+    assert len(k) < 3000
+    assert (k[mass.argmax()], mass.max()) == pytest.approx((12_345, 3))
+
+
+def test_a_name_that_starts_with_an_underscore_is_in_the_legend():
+    S = bm.ProbabilitySpace(bm.Finite(range(4)))
+    X = S.variable(lambda w: w, "_X")
+    assert " _X" in legend(bm.plot(bm.E(X, given=X % 2)))
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        (lambda: bm.plot(bm.joint(X=bm.Finite(["a", "b"]), Y=bm.Normal(0, 1)).Y), bm.MeasureError),
+        (lambda: bm.plot(bm.Finite(["a", "b"]) * bm.Normal(0, 1)), bm.MeasureError),
+        (lambda: bm.plot(bm.Finite([1, 10**400])), bm.LimitError),
+        (lambda: bm.plot(bm.Normal(0, 1), ax=plt.subplots(1, 2)[1]), TypeError),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused_in_words(call, error):
+    with pytest.raises(error, match=r"picture|Axes"):
+        call()

@@ -239,3 +239,13 @@ def test_a_finite_posterior_passes_until_one_of_its_measures_is_moved(rows, move
     by_hand[moved] = (10**12 * by_hand[moved] + bm.Dirac(0)).normalize()
     verdict = bm.theorems.bayes(model, by_hand)
     assert (verdict.status, verdict.witness.B) == ("refuted", sp.FiniteSet(moved))
+
+
+def test_a_candidate_for_a_symbolic_number_of_data_takes_them_as_a_sequence():
+    model = bm.Model(bm.Normal(0, 1), lambda theta: bm.Normal(theta, 1) ** n)
+    assert_bayes_holds(bm.theorems.bayes(model, lambda x: bm.Normal(sum(x) / (n + 1), var=1 / (n + 1))))
+
+
+def test_bayes_is_proved_on_a_table_of_hundreds_of_pairs():
+    laws = {t: bm.Finite(range(20), [1 + t * k % 7 for k in range(20)]).normalize() for t in range(20)}
+    assert bm.theorems.bayes(bm.Model(bm.Finite(range(20)), laws)).status == "proved"

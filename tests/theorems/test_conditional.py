@@ -168,3 +168,25 @@ def test_the_least_drift_breaks_optional_stopping(length, small):
     assert_counterexample(
         bm.theorems.optional_stopping(Xs, bm.hitting_time(Xs, {-1}), bm.Filtration.natural(Xs))
     )
+
+
+def test_total_variance_survives_floats_far_from_zero():
+    X, Y = bm.ProbabilitySpace(bm.DiscreteUniform(1, 6) ** 2).coordinates
+    verdict = bm.theorems.total_variance(0.1 * X + 1e9, X + Y)
+    assert verdict.status == "checked"
+    assert verdict.rhs == pytest.approx(35 / 1200)
+
+
+@pytest.mark.parametrize(
+    "phi", [lambda x: sp.Symbol("c", real=True) * x**2, lambda x: abs(x) ** sp.Symbol("p", positive=True)]
+)
+def test_a_function_with_symbols_must_be_convex_at_all_their_values(phi):
+    S = bm.joint(X=bm.Finite([0, 1, 2]))
+    assert bm.theorems.jensen(phi, S.X, S.trivial).hypotheses.status == "refuted"
+
+
+@pytest.mark.parametrize("law", [bm.Finite([-1, 1]), (bm.Uniform(-2, -1) + bm.Uniform(1, 2)) / 2], ids=str)
+def test_jensen_has_no_left_side_if_the_mean_is_a_pole(law):
+    S = bm.joint(X=law)
+    verdict = bm.theorems.jensen(lambda x: 1 / x**2, S.X, S.trivial)
+    assert (verdict.hypotheses.status, verdict.status, verdict.lhs) == ("refuted", "refuted", None)

@@ -117,7 +117,7 @@ def test_a_sequence_that_alternates_has_a_lower_limit_but_no_limit():
 
 
 def test_a_limit_that_is_out_of_reach_is_undecided():
-    assert bm.theorems.fatou(lambda n, x: 1 + sp.sin(n * x), unit).status == "undecided"
+    assert bm.theorems.fatou(lambda n, x: 1 + sp.sin(n**2 * x), unit).status == "undecided"
     opaque = bm.theorems.dominated_convergence(lambda n, x: math.exp(-n * x), unit)
     assert opaque.status == "undecided"
     assert "SymPy" in opaque.reason
@@ -136,3 +136,47 @@ def test_the_least_escaping_mass_breaks_each_theorem(power, small):
         verdict = theorem(lambda n, x: x**power * (1 - 1 / n) - small * spike(n, x), unit)
         assert_counterexample(verdict)
         assert verdict.lhs - verdict.rhs == small
+
+
+@pytest.mark.parametrize(
+    ("f", "lhs", "rhs"),
+    [
+        (lambda n, x: 1 + sp.sin(n * x), 0, 1),
+        (lambda n, x: sp.cos(n * x) ** 2, 0, R(1, 2)),
+        (lambda n, x: (1 + x) * (2 + sp.sin(n)), R(3, 2), R(3, 2)),
+    ],
+)
+def test_a_wave_without_a_period_comes_back_to_its_least_value(f, lhs, rhs):
+    verdict = bm.theorems.fatou(f, unit)
+    assert (verdict.status, verdict.lhs, verdict.rhs) == ("proved", lhs, rhs)
+    assert bm.theorems.dominated_convergence(f, unit).hypotheses.steps["f_n converges"].status == "refuted"
+
+
+def test_an_early_term_without_an_integral_has_no_bearing_on_the_limit():
+    verdict = bm.theorems.dominated_convergence(lambda n, x: (1 + x / n) ** -n * sp.sin(x / n), half_line)
+    assert (verdict.hypotheses.status, verdict.status, verdict.lhs) == ("refuted", "checked", 0)
+    assert abs(verdict.rhs) <= verdict.rhs.error < 1e-6
+
+
+def test_integrals_that_never_exist_have_no_limit():
+    verdict = bm.theorems.dominated_convergence(lambda n, x: x / n, bm.Lebesgue())
+    assert_counterexample(verdict)
+    assert (verdict.lhs, verdict.rhs) == (0, None)
+
+
+def test_integrals_without_a_closed_form_may_vanish_or_grow():
+    assert_holds(bm.theorems.dominated_convergence(lambda n, x: sp.atan(n * x), bm.Normal(0, 1)))
+    harmonic = bm.theorems.fatou(lambda n, x: (1 - x**n) / (1 - x), unit)
+    assert (harmonic.status, harmonic.lhs, harmonic.rhs) == ("checked", sp.oo, sp.oo)
+
+
+def test_a_sequence_that_turns_down_late_is_not_increasing():
+    verdict = bm.theorems.monotone_convergence(lambda n, x: n * sp.exp(-n * (1 + x) / 500), unit)
+    assert verdict.hypotheses.steps["f_n increases"].status == "refuted"
+
+
+def test_a_sum_of_dominated_sequences_is_dominated():
+    def f(n, x):
+        return n * x / (1 + n**2 * x**2) + sp.sqrt(n) * sp.exp(-n * x)
+
+    assert bm.theorems.dominated_convergence(f, unit).hypotheses.status == "proved"

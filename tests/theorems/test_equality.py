@@ -15,6 +15,7 @@ import bayesmeasure as bm
 UNIT = sp.Interval(0, 1)
 x, t = sp.symbols("x t", real=True)
 w, z = sp.symbols("w z")
+y = sp.IndexedBase("y")
 a, n = sp.Symbol("a", positive=True), sp.Symbol("n", integer=True, positive=True)
 U, V = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2).coordinates
 
@@ -22,6 +23,7 @@ U, V = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2).coordinates
 def test_equal_accepts_a_right_answer_in_another_form():
     a, b = sp.symbols("a b", positive=True)
     assert bm.equal(sp.sqrt(3 + 2 * sp.sqrt(2)), 1 + sp.sqrt(2)).status in TRUE
+    assert bm.equal({sp.log(6)}, {sp.log(2) + sp.log(3)}).status in TRUE
     assert bm.equal(sp.beta(a + 1, b) / sp.beta(a, b), a / (a + b)).status in TRUE
     assert bm.equal(sp.ConditionSet(x, x**2 <= x, sp.Reals), UNIT).status in TRUE
     assert bm.equal((bm.Beta(2, 1) + bm.Beta(1, 2)) / 2, bm.Uniform(0, 1)).status in TRUE
@@ -61,6 +63,21 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (sp.Integral(sp.exp(-a * x), (x, 0, sp.oo)), 1 / a, "proved"),
         (sp.Integral(sp.exp(t), (t, 0, x)), sp.exp(x) - 1, "proved"),
         (sp.Integral(1 / ((1 + (t - x) ** 2) * (1 + t**2)), (t, -sp.oo, sp.oo)), 0, "refuted"),
+        (sp.acos(sp.cos(a)), a, "refuted"),
+        (sp.sqrt(a**2 - 2000 * a + 10**6), 1000 - a, "refuted"),
+        (sp.Derivative(sp.sin(x), x), sp.cos(x), "proved"),
+        (sp.Integral(sp.sin(x) / x, (x, 0, sp.oo)), sp.pi / 2, "undecided"),
+        (sp.Sum(y[w], (w, 0, n - 1)), sp.Sum(y[w], (w, 1, n)), "refuted"),
+        (sp.Sum(y[w] ** 2, (w, 1, n)), sp.Sum(y[w], (w, 1, n)) ** 2, "refuted"),
+        (sp.Sum(y[w] + 1, (w, 1, n)), n + sp.Sum(y[w], (w, 1, n)), "checked"),
+        (x**2 < 1, abs(x) < 1, "proved"),
+        (x > 0, x >= 0, "refuted"),
+        ([[1, 2], [3, 4]], [1, 2, 3, 4], "refuted"),
+        ([[1, 2], [3]], [[1], [2, 3]], "refuted"),
+        (((1, 2), 3), (1, 2, 3), "proved"),
+        (sp.Matrix([1, 2]), (1, 2), "proved"),
+        (lambda x: sp.exp(x) > 1 + x, sp.Reals, "refuted"),
+        (set(range(3000)), sp.Range(3001), "refuted"),
         (0.1 + 0.2, 0.3, "checked"),
         (sp.exp(-800), 0.0, "refuted"),
         (bm.Estimate(1, 1e-3), 1.0005, "checked"),

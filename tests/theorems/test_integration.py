@@ -142,3 +142,10 @@ def test_the_least_overhang_breaks_the_chain_rule(end, small):
     assert_counterexample(
         bm.theorems.chain_rule(bm.Uniform(0, end + small), bm.Uniform(0, end), bm.Lebesgue())
     )
+
+
+def test_fubini_sums_large_tables():
+    points = bm.Finite(range(1, 301))
+    verdict = bm.theorems.fubini(lambda x, y: x - x * y, points, points)
+    assert (verdict.hypotheses.status, verdict.status) == ("proved", "proved")
+    assert verdict.lhs == verdict.rhs == sp.Rational(301, 2) * (1 - sp.Rational(301, 2))

@@ -85,3 +85,39 @@ def test_a_bound_that_misses_a_closed_end_by_the_least_is_refuted_there(low, len
     assert bm.for_all(lambda x: x < high - R(1, 10**digits) / 2, x=sp.Interval(low, high)).witness == {
         "x": high
     }
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda x: sp.sin(x) ** 2 + sp.cos(x) ** 2 == 1,
+        lambda x: (x + sp.pi) ** 2 == x**2 + 2 * sp.pi * x + sp.pi**2,
+        lambda x: (x + 1) / (2 * x + 2) == 0.5,
+    ],
+)
+def test_a_true_claim_is_not_refuted_by_how_its_numbers_are_written(claim):
+    verdict = bm.for_all(claim, x=sp.FiniteSet(1, 2))
+    assert verdict.status == "undecided"
+    assert "sp.Eq" in verdict.reason
+
+
+def test_a_false_equation_is_still_refuted():
+    assert bm.for_all(lambda x: sp.sin(x) ** 2 == 1 - sp.cos(x), x=sp.Range(3)).witness == {"x": 1}
+
+
+def test_the_rationals_are_a_domain():
+    assert bm.for_all(lambda x: x**2 != 2, x=sp.S.Rationals).status == "checked"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"y": [1]}, "cannot be called with y"),
+        ({"x": [1], "rng": "a"}, "rng"),
+        ({"x": 3}, "domain of x"),
+        ({"x": sp.Interval(0, 1)}, "bm.assume"),
+    ],
+)
+def test_a_mistake_is_named(arguments, message):
+    with pytest.raises(TypeError, match=message):
+        bm.for_all(lambda x: 1 / x > 0, **arguments)

@@ -157,3 +157,12 @@ def test_a_bound_that_is_too_tight_by_the_least_falls_on_two_points(seed, digits
     verdict = bm.falsify(claim, rng=seed)
     assert verdict.status == "refuted"
     assert len(verdict.witness["A"].indicator.values) == 2
+
+
+def test_a_claim_that_holds_for_integers_only_is_refuted():
+    def claim(X: bm.RandomVariable):
+        return bm.E(X**2) >= bm.E(abs(X))
+
+    verdict = bm.falsify(claim)
+    assert verdict.status == "refuted"
+    assert not claim(**verdict.witness)

@@ -45,8 +45,8 @@ def _on_atoms(X: RandomVariable, G: SigmaAlgebra, result: RandomVariable, write:
     for i in range(min(len(atoms), MOST_SHOWN)):
         C = Event(omega, atoms[i])
         chance = omega.probability(C._condition)
-        null |= P(C) == 0
-        mean = sp.S.Zero if P(C) == 0 else omega.mean(X._values[0], C._condition)
+        null |= (is_null := P(C) == 0)
+        mean = sp.S.Zero if is_null else omega.mean(X._values[0], C._condition)
         rows.append([C._name.braced(), *map(write.value, (chance, chance * mean, mean))])
     head = [
         maths("C"),
@@ -88,9 +88,9 @@ def _on_formulas(
         given = omega.relevant(basis, value)
         shown = Y._name if Y is not None and given == Y._values else None
         yield from _on_fibres(omega, X, given, shown, write)
-    numerical = "An integral has no closed form, so its values are numerical. " * result._values[0].has(
-        Numerical
-    )
+    numerical = ""
+    if result._values[0].has(Numerical):
+        numerical = "An integral has no closed form, so its values are numerical. "
     yield step("Result", numerical + "Almost surely,", maths("□ = □", result._name, answer))
 
 

@@ -8,6 +8,7 @@ import sympy as sp
 from bayesmeasure.bayes.evidence import evidence_cases, joint_pieces
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.integral import integrate
@@ -27,6 +28,12 @@ from bayesmeasure.spaces.names import Name
 
 #: C₀ and C∞ are written out for data with at most this many coordinates.
 _MOST_COORDINATES = 2
+#: Seconds for each of them, since the derivation can do without.
+_FOR_NULL_SET = 1.0
+#: A longer evidence is not written out again in the derivative.
+_MOST_OPERATIONS = 25
+#: Each piece of the prior, with the pieces of f(x|θ) on it.
+Terms = list[tuple[Piece, list[Piece]]]
 
 
 def explain_posterior(model: Model, x: Any) -> Derivation:
@@ -56,7 +63,7 @@ class _Update:
             yield from self._by_disintegration()
             return
         yield self._dominating()
-        terms = self.likelihood.terms(self.data)
+        terms = [_with_clear_names(*term) for term in self.likelihood.terms(self.data)]
         m = total(evidence_cases(self.likelihood, self.data, self.facts), self.facts)
         pieces = [
             p._replace(where=tuple(c for c in p.where if c not in self.taken)) for p in joint_pieces(terms)
@@ -105,26 +112,33 @@ class _Update:
     def _sum(self, pieces: list[Piece], facts: Facts) -> sp.Expr:
         return total([c for piece in pieces for c in integrate(piece, sp.S.One, facts, patient=False)], facts)
 
-    def _on_each_part(self, left: str, terms: Any, m: sp.Expr = sp.S.One) -> list[Name]:
+    def _on_each_part(self, left: str, terms: Terms, m: sp.Expr = sp.S.One) -> list[Name]:
         """f(x|θ)/m on each piece of the prior."""
         lines = []
         for source, parts in terms[:MOST_SHOWN]:
             facts = self.facts.given(*source.where)
             f = total([Case(self._sum(parts, facts) / m)], facts)
             line = maths(f"{left} = □", self.write.value(f))
-            if len(terms) > 1 or source.point != source.variables:
-                at = self.write(Notation.point, source.point)
-                theta = names.of_names(list(map(self.write.value, source.variables or [sp.Symbol("theta")])))
-                where = phrase("off the atoms") if at.text == theta.text else maths("θ = □", at)
-                line = maths("□,  □", line, where)
-            lines.append(line)
+            lines.append(maths("□,  □", line, place) if (place := self._place(source, terms)) else line)
         return lines + [maths("…")] * (len(terms) > MOST_SHOWN)
 
-    def _likelihood(self, terms: Any) -> Step:
+    def _place(self, source: Piece, terms: Terms) -> Name | None:
+        """What tells one piece of the prior from the others."""
+        spread = [other for other, _ in terms if other.variables]
+        remarks = []
+        if source.point != source.variables:
+            remarks.append(maths("θ = □", self.write(Notation.point, source.point)))
+        if source.variables and source.where and len(spread) > 1:
+            remarks.append(self.write(Notation.conditions, source))
+        if source.variables and len(spread) < len(terms):
+            remarks.append(phrase("off the atoms"))
+        return names.listing(remarks) if remarks else None
+
+    def _likelihood(self, terms: Terms) -> Step:
         sentence = "At the data, and where the prior lives, $dP_θ/dν$ is"
         return step("Likelihood", sentence, *self._on_each_part("f(x|θ)", terms))
 
-    def _table(self, terms: Any) -> Step:
+    def _table(self, terms: Terms) -> Step:
         rows = []
         for source, parts in terms[:MOST_SHOWN]:
             f = self._sum(parts, self.facts)
@@ -148,11 +162,13 @@ class _Update:
             yield step(title, "The measure $f(x|θ) dμ_Θ$ is the sum of", parts if rows else maths("0"))
             return
         (piece,) = pieces
-        yield step(title, "The posterior is proportional to", maths("f(x|θ) dμ_Θ = □", self._piece(piece)))
+        weighted = maths("f(x|θ) dμ_Θ = □", self._piece(piece))
         if isinstance(self.outcome, NullSetError):
+            yield step(title, "Bayes' formula would normalise the measure", weighted)
             return
+        yield step(title, "The posterior is proportional to", weighted)
         varying = _varying_factor(piece, self.facts.given(*piece.where))
-        if varying != piece.weight:
+        if tidy(piece.weight / varying, self.facts.given(*piece.where)) != 1:
             shape = self.write(Notation.piece, piece._replace(weight=varying), self.facts, False)
             yield step("Drop the factors free of $θ$", "They cancel against $m(x)$, which leaves", shape)
         yield self._shape(self.outcome._form)
@@ -167,26 +183,32 @@ class _Update:
     def _evidence(self, m: sp.Expr) -> Step:
         value = present(m, self.inexact)
         if m.has(Numerical) and not m.free_symbols and value is not sp.oo:
-            numerical = "No closed form was found, so this step is numerical."
-            errors = [self.write.value(sp.Float(value.error, 2))] if isinstance(value, Estimate) else []
-            sentence = words(
-                numerical + " Before rounding, its estimated error is $□$." * len(errors), *errors
-            )
+            sentence = words("No closed form was found, so this step is numerical.")
+            if isinstance(value, Estimate):
+                error = self.write.value(sp.Float(value.error, 2))
+                sentence = words(sentence.text + " Before rounding, its estimated error is $□$.", error)
             shown = maths("≈ □", self.write.value(m))
         else:
             sentence = words("The mass of that measure is")
             shown = maths("= □", self.write.value(sp.oo if value is sp.oo else m))
         return step("Evidence", sentence, maths("m(x) = ∫ f(x|θ) dμ_Θ □", shown))
 
+    def _null_set(self, name: str, definition: str) -> Name:
+        try:
+            with allowance(_FOR_NULL_SET):
+                members = getattr(self.model, name)
+        except UndecidedError:
+            return maths(definition + " □", phrase("(not worked out)"))
+        return maths(definition + " = □", self.write(Notation.set, members))
+
     def _null_sets(self) -> Step:
-        sets = []
         size = self.likelihood.dimension
-        for name, left in (("C0", r"C₀ = \{m = 0\}"), ("Cinf", r"C∞ = \{m = ∞\}")):
-            if isinstance(size, int) and size <= _MOST_COORDINATES:
-                try:
-                    sets.append(maths(left + " = □", self.write(Notation.set, getattr(self.model, name))))
-                except UndecidedError:
-                    sets.append(maths(left + " □", phrase("(not worked out)")))
+        few = isinstance(size, int) and size <= _MOST_COORDINATES
+        sets = (
+            [self._null_set("C0", r"C₀ = \{m = 0\}"), self._null_set("Cinf", r"C∞ = \{m = ∞\}")]
+            if few
+            else []
+        )
         if isinstance(self.outcome, NullSetError):
             which = "C₀" if self.outcome.which == "C0" else "C∞"
             sentence = f"The data lie in ${which}$, where $f(x|θ)/m(x)$ is undefined: there is no posterior."
@@ -196,13 +218,11 @@ class _Update:
             sentence = "Since $0 < m(x) < ∞$, the data lie outside $C₀$ and $C∞$."
         return step("Null sets", sentence, *sets)
 
-    def _derivative(self, terms: Any, m: sp.Expr) -> Step:
+    def _derivative(self, terms: Terms, m: sp.Expr) -> Step:
         sentence = "By Bayes' theorem the posterior has a density against the prior,"
         general = maths("dμ_{Θ|X}/dμ_Θ = f(x|θ)/m(x)")
-        if (
-            m.has(sp.Piecewise, Numerical) or len(terms) > 1 or sp.count_ops(m) > 25
-        ):  # the quotient would only repeat the two
-            return step("Derivative", sentence, general)
+        if m.has(sp.Piecewise, Numerical) or len(terms) > 1 or sp.count_ops(m) > _MOST_OPERATIONS:
+            return step("Derivative", sentence, general)  # the quotient would only repeat the two
         return step("Derivative", sentence, *self._on_each_part("dμ_{Θ|X}/dμ_Θ = f(x|θ)/m(x)", terms, m))
 
     def _posterior(self, sentence: str) -> Step:
@@ -225,6 +245,14 @@ class _Update:
             yield step("Null sets", words("The fibre over $x$ has mass $0$ or $∞$: there is no posterior."))
         else:
             yield self._posterior("The fibre over the data, normalised, is")
+
+
+def _with_clear_names(source: Piece, parts: list[Piece]) -> tuple[Piece, list[Piece]]:
+    """A piece of the prior and the likelihood on it, with no two of its variables under one name."""
+    if len({variable.name for variable in source.variables}) == len(source.variables):
+        return source, parts
+    fresh = {v: type(v)(f"theta_{i + 1}") for i, v in enumerate(source.variables)}
+    return source.at(fresh, *fresh.values()), [part.at(fresh) for part in parts]
 
 
 def _varying_factor(piece: Piece, facts: Facts) -> sp.Expr:

@@ -34,6 +34,7 @@ def _filled(pattern: str, entries: Sequence[str]) -> str:
 
 
 def _as_latex(pattern: str) -> str:
+    """A pattern of `maths` in LaTeX, with a thin space before each differential."""
     pattern = re.sub(r"d(?=[μν])|(?<=[□)]) d", lambda found: found[0].replace(" ", r"\,"), pattern)
     pattern = pattern.replace("C∞", "C_∞").replace("Σ", r"\sum").replace("|", r"\mid ")
     pattern = latex_symbols(pattern.replace("E[", r"\mathbb{E}[").replace(",  ", r",\quad "))
@@ -104,7 +105,13 @@ class Derivation(Typeset):
 
     @property
     def result(self) -> Any:
-        """The posterior or the conditional expectation, or `NullSetError` for data in C₀ or C∞."""
+        """The posterior or the conditional expectation. For data in C₀ or C∞ it raises `NullSetError`.
+
+        Examples
+        --------
+        >>> bm.explain(bm.Model(bm.Uniform(0, 1), bm.Bernoulli), 1).result
+        Beta(2, 1)
+        """
         if isinstance(self._outcome, NullSetError):
             raise self._outcome
         return self._outcome

@@ -50,10 +50,10 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
 
     Examples
     --------
-    .. code-block:: python
-
-        model = bm.Model(bm.Beta(2, 3), lambda theta: bm.Binomial(10, theta))
-        bm.plot(model, 7).figure.savefig("update.png")
+    >>> model = bm.Model(bm.Beta(2, 3), lambda theta: bm.Binomial(10, theta))
+    >>> ax = bm.plot(model, 7)
+    >>> ax.get_legend_handles_labels()[1]
+    ['prior: Beta(2, 3)', 'posterior: Beta(9, 6)', 'likelihood (rescaled)']
     """
     try:
         from matplotlib import pyplot
@@ -66,6 +66,8 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
         x, ax = None, x
     draw = _picture(obj, x, at)
     if ax is not None:
+        if not isinstance(ax, pyplot.Axes):
+            raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.")
         draw(ax)
         return ax
     figure, ax = pyplot.subplots(figsize=(6.4, 3.8), layout="constrained")

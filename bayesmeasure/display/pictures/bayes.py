@@ -8,6 +8,7 @@ import sympy as sp
 
 from bayesmeasure.bayes.evidence import evidence
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.line import Canvas
@@ -15,12 +16,15 @@ from bayesmeasure.display.pictures.measures import draw_together, has_cantor_par
 from bayesmeasure.display.pictures.plane import contours, draw_on_plane, has_density
 from bayesmeasure.display.pictures.profiles import Profile, Window, spanning, top_of, where_defined
 from bayesmeasure.errors import LimitError, NotDominatedError, UndecidedError
+from bayesmeasure.measures.forms import Listed
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.pointwise import Pointwise
 from bayesmeasure.measures.printing import Notation, text
 
 #: The prior is shown whole only if the posterior keeps at least this share of the width.
 _NARROWEST = 1 / 12
+#: Seconds for each of C₀ and C∞, since the picture can do without.
+_FOR_NULL_SET = 2.0
 
 
 def _named(role: str, mu: Measure) -> str:
@@ -31,11 +35,8 @@ def draw_update(model: Model, x: Any, ax: Any) -> None:
     prior, posterior, data = model.prior, model.posterior(x), model._observed(x)
     require_drawable(posterior._form)
     size = len(data.entries)
-    title = (
-        f"Given x = {Notation(False, data.inexact).point(data.coordinates)}"
-        if size <= 6
-        else f"Given {size:,} data"
-    )
+    shown = f"x = {Notation(False, data.inexact).point(data.coordinates)}" if size <= 6 else f"{size:,} data"
+    title = f"Given {shown}"
     names = [text(sp.Symbol(name)) for name in model.kernel._function.shown if model.kernel._points is None]
     if prior.dimension == 2:
         box = draw_on_plane(ax, posterior, style.BLUE, "posterior")
@@ -95,7 +96,9 @@ def draw_evidence(model: Model, ax: Any) -> None:
     profile = Profile(model.marginal)
     low, high = profile.window
     canvas = Canvas(ax, [profile], (low - (high - low) / 5, high + (high - low) / 5))
-    m = Pointwise(partial(evidence, model._likelihood), 1, True)
+    m = Pointwise(
+        partial(evidence, model._likelihood), 1, True, by_formula=not isinstance(model.marginal._form, Listed)
+    )
     places, _ = canvas.atoms_of(profile)
     if profile.curves:
         x = np.setdiff1d(profile.grid(canvas.window), places)
@@ -104,7 +107,9 @@ def draw_evidence(model: Model, ax: Any) -> None:
         canvas.stems(places, profile.at_atoms(m, canvas.window), style.BLUE, "m(x)")
     for attribute, name, colour in (("C0", "C₀", style.GREY), ("Cinf", "C∞", style.ORANGE)):
         try:
-            _mark(canvas, getattr(model, attribute), name, colour)
+            with allowance(_FOR_NULL_SET):
+                members = getattr(model, attribute)
+            _mark(canvas, members, name, colour)
         except UndecidedError:
             ax.plot([], [], " ", label=f"{name} could not be worked out")
     ax.set_ylabel("m(x)")

@@ -8,6 +8,18 @@ from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.profiles import Profile, Window, padded, top_of
 
 _MOST_DOTS = 80
+#: No picture is wider than this many stems.
+_MOST_STEMS = 2000
+
+
+def _tallest(x: np.ndarray, mass: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """Of the stems that would be drawn on top of each other, only the tallest."""
+    if len(x) <= _MOST_STEMS:
+        return x, mass
+    columns = np.digitize(x, np.linspace(*window, _MOST_STEMS))
+    order = np.lexsort((-mass, columns))
+    kept = order[np.unique(columns[order], return_index=True)[1]]
+    return x[kept], mass[kept]
 
 
 class Canvas:
@@ -19,7 +31,8 @@ class Canvas:
         self.for_masses = ax.twinx() if curves and atoms else ax
         self._tops = dict.fromkeys((ax, self.for_masses), 0.0)
         labels = [key for profile in profiles for key in profile.labels or ()]
-        self.labels = list(dict.fromkeys(labels))
+        #: The place of each label along the axis.
+        self.labels = {key: i for i, key in enumerate(dict.fromkeys(labels))}
         self.window = (-0.6, len(self.labels) - 0.4) if labels else padded(window)
         ax.set_ylabel("density" if curves else "mass")
         if self.for_masses is not ax:
@@ -41,20 +54,20 @@ class Canvas:
         """Stems, moved a little to one `side` so that those of another measure do not hide them."""
         ax, finite = self.for_masses, np.isfinite(mass)
         self._tops[ax] = max(self._tops[ax], mass[finite].max(initial=0))
-        if self.labels:
+        if self.labels and len(x) <= _MOST_DOTS:
             ax.bar(x + side * 0.7, mass, 0.7 / len(self.profiles), color=colour, label=name)
             return
         width = self.window[1] - self.window[0]
         if (count := np.count_nonzero((self.window[0] <= x) & (x <= self.window[1]))) < 2 * _MOST_DOTS:
             x = x + side * min(0.6 * np.diff(x).min(initial=width), 0.012 * width * len(self.profiles))
-        x, mass, few = x[finite], mass[finite], count <= _MOST_DOTS
+        (x, mass), few = _tallest(x[finite], mass[finite], self.window), count <= _MOST_DOTS
         ax.vlines(x, 0, mass, color=colour, linewidth=1.8 if few else 0.8, alpha=1 if few else 0.5)
         ax.plot(x, mass, "o", color=colour, markersize=5 if count < 30 else 3 if few else 1, label=name)
 
     def atoms_of(self, profile: Profile) -> tuple[np.ndarray, np.ndarray]:
         x, mass = profile.atoms(self.window)
         if profile.labels is not None:
-            x = np.array([self.labels.index(key) for key in profile.labels], dtype=float)
+            x = np.array([self.labels[key] for key in profile.labels], dtype=float)
         return x, mass
 
     def measure(self, profile: Profile, colour: str, name: str | None = None, fill: bool = False) -> None:

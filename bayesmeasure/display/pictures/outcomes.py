@@ -55,10 +55,8 @@ class Grid:
     def __init__(self, omega: Charted, formulas: Sequence[sp.Expr]) -> None:
         require_numbers(omega.measure._form)
         used = omega.used(*formulas) if len(omega.coordinates) > 2 else omega.own
-        self.omega, self.coordinates = (
-            omega,
-            [x for x in omega.coordinates if x in used] or [omega.coordinates[0]],
-        )
+        self.omega = omega
+        self.coordinates = [x for x in omega.coordinates if x in used] or [omega.coordinates[0]]
         if len(self.coordinates) > 2:
             raise LimitError(f"A picture has room for two coordinates of Ω, and this uses {len(used)}.")
         self.names = [omega.written(x).text for x in self.coordinates]
@@ -86,7 +84,10 @@ class Grid:
 
 
 def _axis(law: Measure, n: int) -> np.ndarray:
+    """The atoms of a discrete law, or else n evenly spaced points where it has mass."""
     profile = Profile(law)
+    if profile.labels is not None:
+        raise MeasureError("A picture on an infinite space needs numbers for the coordinates, not labels.")
     if not profile.curves:
         return profile.atoms()[0]
     edges = np.linspace(*profile.window, n + 1)

@@ -1,6 +1,5 @@
 """Measures on the plane: contours for a density, discs for atoms, and draws for mass on a curve."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from bayesmeasure.calculus.nodes import Pending
 from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.display.pictures import style
-from bayesmeasure.display.pictures.profiles import Window, draws, padded, require_numbers
+from bayesmeasure.display.pictures.profiles import Window, as_floats, draws, padded, require_numbers
 from bayesmeasure.errors import LimitError
 from bayesmeasure.measures.forms import Form, Pieces
 from bayesmeasure.measures.measure import Measure
@@ -16,21 +15,17 @@ from bayesmeasure.measures.sheets import Kind
 
 _SHARES = (0.95, 0.8, 0.5)
 _MOST_DISCS = 5000
+_BOTH = "both coordinates, unless the measure is finitely many points"
 
 
 def box_around(sample: np.ndarray) -> list[Window]:
     """A box for nearly all of the draws, but not for the stragglers of a heavy tail."""
-    low, q1, q3, high = np.quantile(sample.astype(float), [0.002, 0.25, 0.75, 0.998], axis=0)
+    low, q1, q3, high = np.quantile(as_floats(sample, _BOTH), [0.002, 0.25, 0.75, 0.998], axis=0)
     reach = np.where(q3 > q1, 7 * (q3 - q1), np.inf)
     return [
         padded(side, 0.08)
         for side in zip(np.maximum(low, q1 - reach), np.minimum(high, q3 + reach), strict=True)
     ]
-
-
-def on_grid(f: Callable[[np.ndarray], Any], box: list[Window], n: int) -> tuple[np.ndarray, ...]:
-    x, y = np.meshgrid(*(np.linspace(*side, n) for side in box))
-    return x, y, np.asarray(f(np.stack([x, y], axis=-1)), dtype=float)
 
 
 def has_density(form: Form) -> bool:
@@ -43,7 +38,8 @@ def contours(ax: Any, mu: Measure, box: list[Window], colour: str, name: str, fi
         len(s.fibre.variables) or any(p.free_symbols for p in s.fibre.weight.atoms(Pending))
         for s in mu._form.sheets
     )
-    x, y, logs = on_grid(mu.log_density, box, 30 if slow else 160)
+    x, y = np.meshgrid(*(np.linspace(*side, 30 if slow else 160) for side in box))
+    logs = mu.log_density(np.stack([x, y], axis=-1))
     seen = mu.log_density(draws(mu, 300 if slow else 4000))
     top = np.quantile(seen, 0.99)
     z = np.exp(np.minimum(logs - top, 3))
@@ -105,16 +101,10 @@ def draw_on_plane(ax: Any, mu: Measure, colour: str = style.BLUE, name: str = ""
         elif kind == "lebesgue":
             contours(ax, part, box_around(draws(part)), colour, name, fill=True)
         else:
-            sample = draws(part, 1000).astype(float)
+            sample = as_floats(draws(part, 1000), _BOTH)
             shown = f"{name or 'mass on a set of area 0'}: 1,000 draws"
-            ax.plot(
-                *sample.T,
-                ".",
-                color=style.ORANGE if len(groups) > 1 else colour,
-                markersize=3,
-                alpha=0.4,
-                label=shown,
-            )
+            shade = style.ORANGE if len(groups) > 1 else colour
+            ax.plot(*sample.T, ".", color=shade, markersize=3, alpha=0.4, label=shown)
     if box is not None:
         ax.set(xlim=box[0], ylim=box[1])
     return box

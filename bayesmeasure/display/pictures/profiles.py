@@ -36,6 +36,15 @@ def require_numbers(form: Form) -> None:
         raise MeasureError(f"A picture needs numbers for {names}; use subs.")
 
 
+def as_floats(values: Any, role: str) -> np.ndarray:
+    try:
+        return np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        raise MeasureError(f"A picture needs numbers for {role}.") from None
+    except OverflowError:
+        raise LimitError(f"A picture needs {role} within the range of floats.") from None
+
+
 def draws(mu: Measure, n: int = DRAWS) -> np.ndarray:
     """The same draws each time, from a finite measure."""
     return mu.normalize().sample(n, rng=0)
@@ -118,14 +127,13 @@ class Profile:
             atoms = [p for p in pieces if not p.point[0].free_symbols]
             keys = [points.key(p.point) for p in atoms]
             self._masses = np.array([float(present(Pieces([p], 1).mass, True)) for p in atoms])
-        exact = keys
+        self._keys = keys
         if any(isinstance(points.coordinates(key)[0], Label) for key in keys[:_MOST_STEMS]):
             if self.curves or self.lattices:
                 raise LimitError("Labels and a density cannot share an axis. Restrict the measure to either.")
             self.labels = list(dict.fromkeys(keys))
             keys = list(map({key: i for i, key in enumerate(self.labels)}.get, keys))
-        self._places = np.array(keys, dtype=float)
-        self._exact = dict(zip(self._places.tolist(), exact, strict=True))
+        self._places = as_floats(keys, "the points")
 
     @property
     def has_atoms(self) -> bool:
@@ -150,7 +158,8 @@ class Profile:
 
     def at_atoms(self, f: Callable[[Any], Any], window: Window) -> np.ndarray:
         """f at each atom, which it is given exactly: no float is 1/3."""
-        atoms = [self._exact.get(place, place) for place in self.atoms(window)[0].tolist()]
+        exact = dict(zip(self._places.tolist(), self._keys, strict=True))
+        atoms = [exact.get(place, place) for place in self.atoms(window)[0].tolist()]
         plain = all(isinstance(atom, int | float) for atom in atoms)
         return where_defined(f, np.array(atoms, dtype=float if plain else object))
 

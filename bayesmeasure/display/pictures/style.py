@@ -20,6 +20,8 @@ LONGEST_TITLE = 64
 def literal(text: str, longest: int = LONGEST_TITLE) -> str:
     """Text cut to a length, with no dollar sign left for Matplotlib to read as a formula."""
     text = " ".join(text.split())
+    if text.startswith("_"):  # a legend would leave it out
+        text = " " + text
     return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
 
 

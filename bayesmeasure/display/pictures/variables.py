@@ -14,11 +14,12 @@ from bayesmeasure.display.pictures.outcomes import (
     outcome_names,
 )
 from bayesmeasure.display.pictures.plane import box_around
-from bayesmeasure.display.pictures.profiles import draws, require_numbers
-from bayesmeasure.errors import MeasureError
+from bayesmeasure.display.pictures.profiles import Window, as_floats, draws, padded, require_numbers
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import RandomVariable, SigmaAlgebra
 from bayesmeasure.spaces.charted import Charted
+
+_MOST_BARS = 100
 
 
 def draw_variable(Z: RandomVariable, ax: Any) -> None:
@@ -50,10 +51,7 @@ def _law(ax: Any, Z: RandomVariable) -> None:
 
 
 def _floats(Z: RandomVariable) -> np.ndarray:
-    try:
-        return Z.values.astype(float)
-    except TypeError:
-        raise MeasureError(f"A picture needs numbers for the values of {Z.name}.") from None
+    return as_floats(Z.values, f"the values of {Z.name}")
 
 
 def _steps(ax: Any, Z: RandomVariable, X: RandomVariable | None, G: SigmaAlgebra | None) -> None:
@@ -64,28 +62,17 @@ def _steps(ax: Any, Z: RandomVariable, X: RandomVariable | None, G: SigmaAlgebra
     order = np.array([i for i in np.argsort(atoms, kind="stable") if chances[i] > 0])
     edges = np.concatenate([[0], np.cumsum(chances[order])])
     under = Z if X is None else X
-    heights, few = _floats(under)[order], len(order) <= 100
-    ax.bar(
-        edges[:-1],
-        heights,
-        chances[order],
-        align="edge",
-        color=style.FILLS[0],
-        edgecolor="white",
-        linewidth=0.8 * few,
-        label=style.literal(under.name, 30),
-    )
+    heights = _floats(under)[order]
+    name = style.literal(under.name, 30)
+    if len(order) <= _MOST_BARS:
+        ax.bar(edges[:-1], heights, chances[order], align="edge", fc=style.FILLS[0], ec="white", label=name)
+    else:
+        ax.fill_between(edges, [*heights, 0], step="post", color=style.FILLS[0], linewidth=0, label=name)
     if X is not None:
         starts = np.flatnonzero(np.diff(atoms[order], prepend=-1))
         cuts = edges[[*starts, -1]]
-        ax.hlines(
-            _floats(Z)[order][starts],
-            cuts[:-1],
-            cuts[1:],
-            style.ORANGE,
-            linewidth=2.5,
-            label=style.literal(Z.name, 40),
-        )
+        means = _floats(Z)[order][starts]
+        ax.hlines(means, cuts[:-1], cuts[1:], style.ORANGE, linewidth=2.5, label=style.literal(Z.name, 40))
         if len(starts) <= 40:
             ax.vlines(cuts[1:-1], 0, 1, style.GREY, ":", linewidth=0.8, transform=ax.get_xaxis_transform())
         style.legend(ax)
@@ -100,7 +87,20 @@ def _broken_at_jumps(y: np.ndarray) -> np.ndarray:
     """The heights with a gap at each jump, which would otherwise be drawn as a steep line."""
     rise = np.abs(np.diff(y, prepend=y[0], append=y[-1]))
     beside = np.fmax(np.roll(rise, 1), np.roll(rise, -1))
-    return np.where((rise > 20 * beside + 1e-9 * np.nanmax(np.abs(y)))[:-1], np.nan, y)
+    jumps = rise > 20 * beside + 1e-9 * np.nanmax(np.abs(y))
+    # At a pole such as that of 1/x, one long step goes against the steps on both sides of it.
+    slope = np.sign(np.diff(y, prepend=y[0], append=y[-1]))
+    poles = (slope * np.roll(slope, 1) < 0) & (slope * np.roll(slope, -1) < 0) & (rise > beside)
+    return np.where((jumps | poles)[:-1], np.nan, y)
+
+
+def _without_poles(heights: list[np.ndarray]) -> Window | None:
+    """The range of most of the heights, if the others would flatten them."""
+    y = np.concatenate(heights)
+    if not len(y := y[np.isfinite(y)]):
+        return None
+    low, high = np.quantile(y, [0.03, 0.97])
+    return padded((low, high), 0.2) if 0 < 10 * (high - low) < np.ptp(y) else None
 
 
 def _graph(ax: Any, grid: Grid, Z: RandomVariable, X: RandomVariable | None) -> None:
@@ -110,8 +110,11 @@ def _graph(ax: Any, grid: Grid, Z: RandomVariable, X: RandomVariable | None) -> 
         ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
         style.label(ax, Z.name, *grid.names)
         return
-    for each, colour in [(Z, style.BLUE)] if X is None else [(X, style.BLUE), (Z, style.ORANGE)]:
-        y = grid.values(each._values[0])
+    curves = [(Z, style.BLUE)] if X is None else [(X, style.BLUE), (Z, style.ORANGE)]
+    heights = [grid.values(each._values[0]) for each, _ in curves]
+    if not grid.is_discrete and (window := _without_poles(heights)) is not None:
+        ax.set_ylim(window)
+    for (each, colour), y in zip(curves, heights, strict=True):
         marks, y = ("o", y) if grid.is_discrete else ("-", _broken_at_jumps(y))
         ax.plot(
             grid.at[0], y, marks, color=colour, linewidth=2, markersize=4, label=style.literal(each.name, 40)
@@ -125,10 +128,8 @@ def _regression(ax: Any, omega: Charted, Z: RandomVariable, X: RandomVariable, G
     """Draws of (Y, X) for the generator Y of G, with the curve of their means."""
     formulas = (*G._values, *X._values, *Z._values)
     used = [i for i, x in enumerate(omega.coordinates) if x in omega.used(*formulas)]
-    coordinates, sample = (
-        [omega.coordinates[i] for i in used],
-        draws(omega.measure, 800)[:, used].astype(float),
-    )
+    coordinates = [omega.coordinates[i] for i in used]
+    sample = as_floats(draws(omega.measure, 800)[:, used], "the coordinates")
     y, x, z = (evaluated(omega, formula, coordinates, list(sample.T)) for formula in formulas)
     order = np.argsort(y)
     ax.plot(
@@ -138,10 +139,6 @@ def _regression(ax: Any, omega: Charted, Z: RandomVariable, X: RandomVariable, G
     ax.plot(y[order], z[order], marks, color=style.ORANGE, linewidth=2.2, label=style.literal(Z.name, 40))
     across, up = box_around(np.stack([y, x], axis=1))
     ax.set(xlim=across, ylim=up)
-    style.label(
-        ax,
-        Z.name,
-        G.name.removeprefix("σ(").removesuffix(")") if G.name.startswith("σ(") else G.name,
-        "value",
-    )
+    generator = G.name.removeprefix("σ(").removesuffix(")") if G.name.startswith("σ(") else G.name
+    style.label(ax, Z.name, generator, "value")
     style.legend(ax)

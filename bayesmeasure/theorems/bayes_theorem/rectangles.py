@@ -7,6 +7,7 @@ import sympy as sp
 from bayesmeasure.calculus.numbers import is_number
 from bayesmeasure.measures import points
 from bayesmeasure.measures.witnesses import Box
+from bayesmeasure.theorems.statements import Undefined
 
 
 class Rectangle(NamedTuple):
@@ -17,6 +18,12 @@ class Rectangle(NamedTuple):
 
     def __repr__(self) -> str:
         return f"B = {self.B}, D = {self.D}"
+
+
+def require_parameters(found: int, expected: int) -> None:
+    """A candidate posterior must be a measure on the sets D, and so have as many coordinates as θ."""
+    if found != expected:
+        raise Undefined(f"The candidate's measures have {found} coordinates, and θ has {expected}.")
 
 
 def sides_of(box: Any) -> list[Any] | None:
@@ -41,6 +48,7 @@ def rounded(side: Any) -> Any:
 
 
 def box_of(sides: list[Any]) -> Any:
+    """The product of some sides: a SymPy set, or with labels a set of one point or a `Box`."""
     if all(isinstance(side, sp.Set) for side in sides):
         return sides[0] if len(sides) == 1 else sp.ProductSet(*sides)
     if all(isinstance(side, sp.FiniteSet) or not isinstance(side, sp.Set) for side in sides):

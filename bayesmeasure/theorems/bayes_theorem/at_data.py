@@ -1,0 +1,145 @@
+"""A statement about almost every x, tried at a few x drawn from the marginal.
+
+At each, the posterior from Bayes' formula is set against the slice of the joint measure.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.bayes import instances
+from bayesmeasure.bayes.evidence import evidence
+from bayesmeasure.bayes.model import Model
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.results import is_finite, present, sign
+from bayesmeasure.errors import LimitError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.density import density
+from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.reference import Reference
+from bayesmeasure.theorems.bayes_theorem.rectangles import (
+    Rectangle,
+    require_parameters,
+)
+from bayesmeasure.theorems.quantities import compare
+from bayesmeasure.theorems.statements import (
+    at_most_checked,
+    attempted,
+    conjunction,
+    undefined_if_invalid,
+)
+from bayesmeasure.verdict import Verdict
+
+#: The joint measure is sliced at data with at most this many coordinates.
+MOST_SLICED = 200
+_DRAWS = 5
+#: What is tried for a symbolic number of observations. With one, x would be no sequence.
+_SIZES = (2, 3, 4)
+
+
+class _At:
+    """The steps at one x, for a model without symbols."""
+
+    def __init__(self, model: Model, candidate: Kernel | None, x: Any) -> None:
+        self.model, self.candidate, self.x, self.data = model, candidate, x, model._observed(x)
+
+    @cached_property
+    def m(self) -> sp.Expr:
+        return evidence(self.model._likelihood, self.data)
+
+    def _require_sliceable(self) -> None:
+        if len(self.data.entries) > MOST_SLICED:
+            raise LimitError(f"The joint measure is sliced for data with up to {MOST_SLICED} coordinates.")
+
+    @cached_property
+    def conditional(self) -> Measure:
+        """The law of θ given x, by slicing the joint measure."""
+        if len(self.data.entries) > MOST_SLICED and self.candidate is not None:
+            return self.model.posterior(self.x)  # Bayes' formula is still another route than the user's
+        self._require_sliceable()
+        return Measure._of(self.model._disintegration.at(self.data.coordinates, self.data.inexact))
+
+    @cached_property
+    def posterior(self) -> Measure:
+        if self.candidate is None:
+            return self.model.posterior(self.x)
+        with undefined_if_invalid():
+            posterior = self.candidate(self.x)
+        require_parameters(posterior.dimension, self.model.prior.dimension)
+        return posterior
+
+    @property
+    def not_by_formula(self) -> Measure:
+        """A posterior that does not come from Bayes' formula."""
+        return self.conditional if self.candidate is None else self.posterior
+
+    @cached_property
+    def _densities_agree(self) -> Verdict:
+        self._require_sliceable()
+        marginal, nu = self.model.marginal._raw, self.model._likelihood.dominating
+        shared = Reference([(Piece(), marginal), (Piece(), nu)], marginal.facts)
+        sides = density(marginal, self.data, shared), self.m * density(nu, self.data, shared)
+        lhs, rhs = (present(side, self.model._inexact(self.data)) for side in sides)
+        return replace(compare(lhs, "=", rhs), lhs=lhs, rhs=rhs)
+
+    def marginal_density(self) -> Verdict:
+        return self._densities_agree
+
+    def zero_set_is_null(self) -> Verdict:
+        return Verdict("proved" if sign(self.m) > 0 else "refuted", "The evidence should be positive.")
+
+    def infinite_set_is_null(self) -> Verdict:
+        return Verdict("proved" if is_finite(self.m) else "refuted", "The evidence should be finite.")
+
+    def identity_a(self) -> Verdict:
+        return replace(self.posterior.equals(self.conditional), lhs=self.posterior, rhs=self.conditional)
+
+    def identity_b(self) -> Verdict:
+        # Both sides are the posterior at x, times the two densities of μ_X.
+        return self._densities_agree
+
+    def absolute_continuity(self) -> Verdict:
+        posterior = self.not_by_formula
+        return replace(posterior << self.model.prior, lhs=posterior, rhs=self.model.prior)
+
+    def derivative(self) -> Verdict:
+        posterior = self.not_by_formula
+        by_formula = self.model.prior.weight(self.model.derivative(self.x))
+        return replace(posterior.equals(by_formula), lhs=posterior, rhs=by_formula)
+
+
+class AtDrawnData:
+    """The steps at several x, and at several values of the model's symbols."""
+
+    def __init__(self, model: Model, candidate: Kernel | None) -> None:
+        self.model, self.candidate = model, candidate
+
+    @cached_property
+    def places(self) -> list[tuple[str, _At]]:
+        """The data, each with words for the values that the symbols were given."""
+        found, rng = [], np.random.default_rng(0)
+        for seed, size in enumerate(instances.sizes(self.model, _SIZES), start=1):
+            sized = instances.with_values(self.model, size)
+            values = instances.some_values(sized, seed)
+            model, values = instances.with_values(sized, values), size | values
+            candidate = self.candidate
+            if candidate is not None and values:
+                candidate = Kernel(instances.Substituted(candidate, values))
+            when = "".join(f", when {symbol} = {value}" for symbol, value in values.items())
+            found += [(when, _At(model, candidate, x.point)) for x in instances.draws(model, _DRAWS, rng)]
+        return found
+
+    def step(self, method: str) -> Verdict:
+        steps = {}
+        for i, (when, place) in enumerate(self.places):
+            steps[f"draw {i}"] = verdict = attempted(getattr(place, method))
+            if verdict.status == "refuted":
+                B = frozenset([points.key(place.x)])
+                reason = f"It fails at data drawn from the marginal{when}. {verdict.reason}"
+                return replace(verdict, reason=reason, witness=Rectangle(B, verdict.witness))
+        verdict = conjunction(steps, f"It holds at {len(steps)} data drawn from the marginal.")
+        return at_most_checked(replace(verdict, steps={}, lhs=steps["draw 0"].lhs, rhs=steps["draw 0"].rhs))
