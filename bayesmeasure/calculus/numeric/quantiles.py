@@ -73,7 +73,7 @@ def _from_lattices(cubature: Cubature, q: float) -> np.ndarray | None:
     return None
 
 
-def _sinc_quantile(shares: np.ndarray, q: float) -> np.ndarray:
+def _sinc_quantile(shares: np.ndarray, q: float) -> float:
     """The q-quantile of the density Σⱼ sharesⱼ sinc(u − j)."""
     nodes = np.arange(len(shares))
 

@@ -64,7 +64,7 @@ def _of_log(node: Node) -> Curvature:
     if isinstance(node, Likelihood) and not node.whole:
         powers = [power for group in node.groups.values() for power in group.powers]
         powers += [Raised(base, p.number if isinstance(p, Constant) else [1, -1]) for base, p in node.common]
-        return AFFINE.union(*(_scaled(_of_log(base), p) for base, p in powers))
+        return AFFINE.union(*(_scaled(_of_log(base), p) for base, p, _ in powers))
     return ANY
 
 

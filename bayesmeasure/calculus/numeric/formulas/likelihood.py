@@ -40,6 +40,8 @@ class Raised(NamedTuple):
 
     base: Node
     power: Array
+    #: Whether the bases of several rows may be multiplied before their log is taken.
+    quick: bool = False
 
 
 def _blocks(points: Points, columns: Columns) -> Iterator[tuple[slice, slice, Frame, bool]]:
@@ -61,10 +63,11 @@ def _blocks(points: Points, columns: Columns) -> Iterator[tuple[slice, slice, Fr
             yield some, rows, Frame(here | data), sideways
 
 
-def _log_of_product(values: np.ndarray) -> np.ndarray:
-    """Σ log down each column of numbers ≥ 1, with one logarithm for sixteen of them. It may overflow."""
-    whole = len(values) // 16 * 16
-    products = values[:whole].reshape(16, -1, values.shape[1]).prod(axis=0)
+def _log_of_product(values: np.ndarray, sideways: bool) -> np.ndarray:
+    """Σ log over the rows, for numbers ≥ 1, with one logarithm for sixteen of them. It may overflow."""
+    values = values.T if sideways else values
+    whole = len(values) - len(values) % 16
+    products = values[:whole].reshape(16, whole // 16, *values.shape[1:]).prod(axis=0)
     return np.log(products).sum(axis=0) + np.log(values[whole:].prod(axis=0))
 
 
@@ -82,26 +85,21 @@ class RowByRow:
         spend(self.operations * self.length * n)
         total, size, outside = np.zeros(n), np.zeros(n), np.zeros(n, dtype=bool)
         for some, rows, frame, sideways in _blocks(points, self.columns):
-            for base, power in self.powers:
-                log, rounding = self._log(base, power[rows] if np.ndim(power) else power, frame, sideways)
+            for base, power, quick in self.powers:
+                if quick and (log := _log_of_product(base.value(frame), sideways)).max() < np.inf:
+                    log = power * log
+                    size[some] += abs(power) * frame.shape[-1 if sideways else 0]
+                else:
+                    logs = np.broadcast_to(base.log(frame)[1], frame.shape)
+                    log = ((logs if sideways else logs.T) * (power[rows] if np.ndim(power) else power)).sum(
+                        axis=-1
+                    )
                 total[some] += log
-                size[some] += np.abs(log) + rounding
-            if (off := excluded([base for base, _ in self.powers], frame)) is not False:
+                size[some] += np.abs(log)
+            if (off := excluded([raised.base for raised in self.powers], frame)) is not False:
                 outside[some] |= np.broadcast_to(off, frame.shape).any(axis=-1 if sideways else 0)
         total[outside] = -np.inf
         return total, size
-
-    @staticmethod
-    def _log(base: Node, power: Array, frame: Frame, sideways: bool) -> tuple[np.ndarray, float]:
-        """Σ power · log base over the rows of one block, and any rounding beyond its own size."""
-        if isinstance(base, OnePlus) and not np.ndim(power) and np.ndim(values := base.value(frame)) == 2:
-            values = values.T if sideways else values
-            if (log := _log_of_product(values)).max() < np.inf:
-                return power * log, abs(power) * len(values)
-        logs = base.log(frame)[1]
-        if np.shape(logs) != frame.shape:
-            logs = np.broadcast_to(logs, frame.shape)
-        return ((logs if sideways else logs.T) * power).sum(axis=-1), 0.0
 
 
 class Deviations(Node):
@@ -224,12 +222,15 @@ class Likelihood(Node):
 
     def _by_rows(self, base: Node, power: Array, fixed: bool) -> None:
         # Constant factors and powers come out, so that 1 + u stands bare: its logs are the cheapest.
-        if type(base) is Scaled and isinstance(base.node, OnePlus) and base.p > 0:
+        if isinstance(base, Scaled) and isinstance(base.node, OnePlus) and base.p > 0:
             scale = self._summed(power) * math.log(base.p / base.q)
             self._add_constant(scale, abs(scale))
             base = base.node
         elif isinstance(base, Power) and base.p is not None and isinstance(base.base, OnePlus):
             base, power = base.base, power * base.p
+        quick = (
+            isinstance(base, OnePlus) and np.abs(power).max() < 20
+        )  # or it magnifies the rounding of 1 + u
         power, columns, key = self.counts * power, self.columns, b""
         if np.ndim(power) and not (live := power != 0).all():
             power, columns, key = (

@@ -61,22 +61,23 @@ class Cubature:
             yield rule
 
     def _lattice(self, h: float, coarser: Rule | None, guide: Integrand | None) -> Rule | None:
-        def about(mode: Mode, factor: Integrand) -> Density:
-            return lambda z: factor(self.landscape.chart.points(mode.at(z))[0])
+        def guide_about(mode: Mode) -> Density | None:
+            return None if guide is None else lambda z: guide(self.landscape.chart.points(mode.at(z))[0])
 
-        cost, found = self.landscape.weight.cost, []
+        cost, fall, found = self.landscape.weight.cost, 27 if self.d == 1 else 24, []
         # Past these many nodes, nested rules are the quicker way.
         most = min(max(4e9 / cost, 5000), 4e4 if self.d < 3 and cost < 300 else 3e6)
         for k, (mode, f) in enumerate(zip(self.modes, self.parts, strict=True)):
+            start = None if coarser is None else coarser.grids[k]
             grid = grids.lattice(
                 f,
                 self.d,
                 h,
                 most,
-                coarser and coarser.grids[k],
-                guide and about(mode, guide),
-                27 if self.d == 1 else 24,
-                cost < COSTLY,
+                start,
+                guide_about(mode),
+                fall,
+                cheap=cost < COSTLY and not self.landscape.weight.opaque,
             )
             if grid is None:
                 return None

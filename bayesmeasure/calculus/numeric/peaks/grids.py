@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from bayesmeasure.calculus.numeric.formulas.arithmetic import Array
 from bayesmeasure.calculus.numeric.formulas.integrand import Values
 from bayesmeasure.calculus.numeric.peaks.modes import Density
 
@@ -43,7 +44,7 @@ def gauss_hermite(f: Density, d: int, n: int) -> Grid:
     return Grid(z, f(z).weighted(log_weight), np.zeros(len(z), dtype=bool))
 
 
-def lattice_point(index: np.ndarray, h: float) -> np.ndarray:
+def lattice_point(index: Array, h: float) -> Array:
     """The z of the node with an index, in the lattice of step h."""
     return BEND * np.sinh(index * (h / BEND))
 

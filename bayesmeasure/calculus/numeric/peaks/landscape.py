@@ -29,10 +29,14 @@ def thinned(expr: sp.Expr) -> sp.Expr:
     for node in expr.atoms(RowProduct):
         columns, counts = node.args[1].value
         if (n := len(columns[0])) > 4 * _SAMPLE:
-            reach = np.arange(1.0, n + 1) if counts is None else np.cumsum(counts)
+            total = n if counts is None else counts.sum()
             spread = (np.arange(_SAMPLE) + np.random.default_rng(0).random(_SAMPLE)) / _SAMPLE
-            chosen = np.searchsorted(reach, spread * reach[-1])
-            rows = Rows(tuple(data[chosen] for data in columns), np.full(_SAMPLE, reach[-1] / _SAMPLE))
+            chosen = (
+                (spread * n).astype(int)
+                if counts is None
+                else np.searchsorted(counts.cumsum(), spread * total)
+            )
+            rows = Rows(tuple(data[chosen] for data in columns), np.full(_SAMPLE, total / _SAMPLE))
             replaced[node] = RowProduct(node.args[0], Payload(rows))
     return expr.xreplace(replaced)
 

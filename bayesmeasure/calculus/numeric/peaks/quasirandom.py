@@ -100,9 +100,10 @@ class QuasiRandom:
             sizes = np.abs(masses.shares)
             if (error := spread(masses.shares, rule) + masses.noise + sizes.max() / 4) < sought:
                 break
-        if sizes.max() > 30 / len(sizes) and tail_index(sizes) > 0.6:
-            return None
-        return Trial(rule, masses, error)
+        assert masses is not None
+        return (
+            None if sizes.max() > 30 / len(sizes) and tail_index(sizes) > 0.6 else Trial(rule, masses, error)
+        )
 
     def best(self, factor: Integrand | None = None, sought: float = SOUGHT) -> Trial | None:
         """The better of the rules with light and heavy tails, or None if the diagnostics fail."""
