@@ -227,7 +227,8 @@ class Likelihood(Node):
             self._add_constant(scale, abs(scale))
             base = base.node
         elif isinstance(base, Power) and base.p is not None and isinstance(base.base, OnePlus):
-            base, power = base.base, power * base.p
+            power = power * base.p
+            base = base.base
         quick = (
             isinstance(base, OnePlus) and np.abs(power).max() < 20
         )  # or it magnifies the rounding of 1 + u
