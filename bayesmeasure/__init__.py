@@ -16,7 +16,8 @@ from bayesmeasure.errors import (
     NullSetError,
     UndecidedError,
 )
-from bayesmeasure.measures.constructors import Cantor, Counting, Dirac, Finite, Lebesgue, product
+from bayesmeasure.measures import families
+from bayesmeasure.measures.constructors import Cantor, Counting, Dirac, Finite, Lebesgue
 from bayesmeasure.measures.conversion import as_measure
 from bayesmeasure.measures.derivatives import (
     kl_divergence,
@@ -24,33 +25,11 @@ from bayesmeasure.measures.derivatives import (
     radon_nikodym,
     total_variation,
 )
-from bayesmeasure.measures.families.bounded import (
-    Beta,
-    ChiSquared,
-    Exponential,
-    Gamma,
-    InverseGamma,
-    LogNormal,
-    Pareto,
-    Uniform,
-    Weibull,
-)
-from bayesmeasure.measures.families.discrete import (
-    Bernoulli,
-    BetaBinomial,
-    Binomial,
-    DiscreteUniform,
-    Geometric,
-    Hypergeometric,
-    NegativeBinomial,
-    Poisson,
-    Zeta,
-)
-from bayesmeasure.measures.families.line import Cauchy, Laplace, Logistic, Normal, StudentT
-from bayesmeasure.measures.families.multivariate import Dirichlet, Multinomial, MultivariateNormal
+from bayesmeasure.measures.families import *  # noqa: F403
 from bayesmeasure.measures.functions import indicator
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.products import product
 from bayesmeasure.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -91,21 +70,18 @@ if TYPE_CHECKING:
 
 # fmt: off
 __all__ = [
-    "Bernoulli", "Beta", "BetaBinomial", "Binomial", "Cantor", "Cauchy", "ChiSquared", "Counting", "Cov",
-    "Derivation", "Dirac", "Dirichlet", "DiscreteUniform", "E", "Estimate", "Event", "Exponential",
-    "Filtration", "Finite", "Gamma", "Geometric", "Hypergeometric", "InverseGamma", "Kernel", "Laplace",
-    "Lebesgue", "LimitError", "LogNormal", "Logistic", "Measure", "MeasureError", "Model", "Multinomial",
-    "MultivariateNormal", "NegativeBinomial", "Normal", "NotDominatedError", "NotIntegrableError",
-    "NotMeasurableError", "NullSetError", "P", "Pareto", "Poisson", "ProbabilitySpace", "RandomVariable",
-    "SigmaAlgebra", "StudentT", "UndecidedError", "Uniform", "Var", "Verdict", "Weibull", "Zeta",
-    "almost_surely", "as_measure", "assume", "bayes_factor", "doob_decomposition", "equal", "explain",
-    "falsify", "for_all", "hitting_time", "independent", "indicator", "is_martingale",
-    "is_regular_conditional", "is_stopping_time", "is_submartingale", "is_sufficient",
-    "is_supermartingale", "is_version", "joint", "kl_divergence", "lebesgue_decomposition", "maximum",
-    "minimum", "mutually_independent", "plot", "product", "radon_nikodym", "sigma", "stopped",
-    "theorems", "total_variation", "vector",
+    "Cantor", "Counting", "Cov", "Derivation", "Dirac", "E", "Estimate", "Event", "Filtration", "Finite",
+    "Kernel", "Lebesgue", "LimitError", "Measure", "MeasureError", "Model", "NotDominatedError",
+    "NotIntegrableError", "NotMeasurableError", "NullSetError", "P", "ProbabilitySpace", "RandomVariable",
+    "SigmaAlgebra", "UndecidedError", "Var", "Verdict", "almost_surely", "as_measure", "assume",
+    "bayes_factor", "doob_decomposition", "equal", "explain", "falsify", "for_all", "hitting_time",
+    "independent", "indicator", "is_martingale", "is_regular_conditional", "is_stopping_time",
+    "is_submartingale", "is_sufficient", "is_supermartingale", "is_version", "joint", "kl_divergence",
+    "lebesgue_decomposition", "maximum", "minimum", "mutually_independent", "plot", "product",
+    "radon_nikodym", "sigma", "stopped", "theorems", "total_variation", "vector",
 ]
 # fmt: on
+__all__ += families.__all__
 
 #: The upper layers load when first used, which keeps the import short. Names not listed here are the spaces'.
 _HOMES = {

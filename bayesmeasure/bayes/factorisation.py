@@ -14,7 +14,8 @@ import sympy as sp
 
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.calculus.constraints import Constraint
-from bayesmeasure.calculus.facts import Facts, Linear, facts_of, linear_form
+from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.inequalities import Linear, linear_form
 from bayesmeasure.calculus.nodes import Numerical, Variable
 from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.pieces import Piece

@@ -15,7 +15,8 @@ from bayesmeasure.calculus.numbers import exact, fold, substitute
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide
 from bayesmeasure.measures import points
-from bayesmeasure.measures.binding import Bound, Branch, form_of
+from bayesmeasure.measures.base import form_of
+from bayesmeasure.measures.binding import Bound, Branch
 from bayesmeasure.measures.density import collapsed
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed

@@ -91,9 +91,7 @@ def _draw(form: Form, rng: np.random.Generator) -> Draw:
     ):
         return _from_family(form.factor, int(form.count), rng)
     if isinstance(form, Power | Product):
-        parts = [
-            _draw(factor, rng) for factor in (form.expanded if isinstance(form, Power) else form).factors
-        ]
+        parts = [_draw(factor, rng) for factor in form.factors]
         return Draw(*(tuple(e for part in side for e in part) for side in zip(*parts, strict=True)))
     if isinstance(form, Listed):
         table = form.rows.positive()

@@ -9,13 +9,13 @@ from typing import Any, Protocol
 import sympy as sp
 
 from bayesmeasure.calculus.branches import disjoint
-from bayesmeasure.calculus.constraints import nonnegative
+from bayesmeasure.calculus.constraints import Constraint, nonnegative
 from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.integral import mass_of
 from bayesmeasure.calculus.nodes import Continuous, Numerical, Opaque, Singular
-from bayesmeasure.calculus.pieces import Piece, all_smoothed, smoothed
+from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.probing import agree
-from bayesmeasure.calculus.results import formula, total
+from bayesmeasure.calculus.results import formula
 from bayesmeasure.errors import MeasureError, NotDominatedError
 from bayesmeasure.measures import applying, bases, binding, comparison, images, operations, points
 from bayesmeasure.measures.binding import Bound, Branch
@@ -106,20 +106,21 @@ class OfKernel:
     def is_dominated(self) -> bool:
         """False if an atom or a curve of P_θ moves with a continuous parameter."""
         return not any(
-            c.relation in ("==", "integer", "cantor")
-            and c.involves(*positions(leaf.dimension))
-            and c.involves(*diffuse)
-            and any(  # ⌊θ⌋ does not move, but jumps
-                not part.point[0].free_symbols.isdisjoint(diffuse)
-                for part in smoothed(source._replace(point=(c.expr,)), self.facts, weight=False)
-            )
+            self._moves(c, source)
             for source, form in self.bound.branches
-            if (diffuse := [v for v in source.variables if isinstance(v, Continuous | Singular)])
+            if any(isinstance(v, Continuous | Singular) for v in source.variables)
             for leaf in leaves(form)
             if leaf.law is None or leaf.dimension > 1
             for sheet in leaf.sheets
             for c in sheet.fibre.where
+            if c.relation in ("==", "integer", "cantor") and c.involves(*positions(leaf.dimension))
         )
+
+    def _moves(self, equation: Constraint, source: Piece) -> bool:
+        """Whether it varies smoothly with a continuous θ. ⌊θ⌋ does not move, but jumps."""
+        diffuse = [v for v in source.variables if isinstance(v, Continuous | Singular)]
+        parts = smoothed(source._replace(point=(equation.expr,)), self.facts, weight=False)
+        return equation.involves(*diffuse) and any(part.point[0].has(*diffuse) for part in parts)
 
     @cached_property
     def reference(self) -> Reference:
@@ -220,11 +221,7 @@ class Given:
         return found
 
     def terms(self, x: Observation) -> Terms:
-        pieces = [
-            applying.named(p, self.names)
-            for p in all_smoothed(self.prior.pieces, self.facts, weight=False, point=False)
-        ]
-        found = self._value(x, pieces)
+        found = self._value(x, binding.sources(self.prior, self.names, self.facts))
         for piece, value in found:
             if not value.has(Opaque) and not x.is_symbolic:
                 applying.required(
@@ -254,29 +251,13 @@ class Given:
     def bound(self) -> Bound:
         """The kernel f( · |θ)·ν on each piece of the prior."""
         branches = []
-        for source in (
-            applying.named(p, self.names)
-            for p in all_smoothed(self.prior.pieces, self.facts, weight=False, point=False)
-        ):
-            pieces = [
-                p.within(*path.where[len(source.where) :]).times(path.weight * value)
-                for p in map(Piece.renamed, self.dominating.pieces)
-                for path, value in self._value(
-                    of_coordinates(p.point), [source._replace(weight=sp.S.One)], listing=False
-                )
-            ]
-            branches.append(
-                Branch(
-                    source,
-                    Pieces(
-                        pieces,
-                        self.dimension,
-                        self.facts.constraints + source.where,
-                        self.inexact,
-                        normalised=True,
-                    ),
-                )
-            )
+        for source in binding.sources(self.prior, self.names, self.facts):
+            pieces, theta = [], source._replace(weight=sp.S.One)
+            for piece in map(Piece.renamed, self.dominating.pieces):
+                for path, value in self._value(of_coordinates(piece.point), [theta], listing=False):
+                    pieces.append(piece.within(*path.where[len(source.where) :]).times(path.weight * value))
+            conditions = self.facts.constraints + source.where
+            branches.append(Branch(source, Pieces(pieces, self.dimension, conditions, self.inexact, True)))
         return Bound(branches, self.facts.constraints, self.inexact)
 
     def require_markov(self) -> None:
@@ -284,20 +265,15 @@ class Given:
         if not isinstance(self.dimension, int) or self.dimension > 3 or (self.prior.size or 0) > 50:
             return
         for source, form in self.bound.branches:
-            if not any(piece.weight.has(Opaque) for piece in form.pieces):
-                mass = total(
-                    [c for p in form.pieces for c in integrate(p, sp.S.One, form.facts, patient=False)],
-                    form.facts,
+            if any(piece.weight.has(Opaque) for piece in form.pieces):
+                continue
+            if (mass := mass_of(form.pieces, form.facts, patient=False)).has(Numerical):
+                continue
+            if (finding := agree(source, mass, sp.S.One, self.facts, self.inexact)).status == "refuted":
+                theta = user_point(finding.point, False)
+                raise MeasureError(
+                    f"The kernel must be Markov, but f( · |θ) does not integrate to 1 at θ = {theta}."
                 )
-                if (
-                    not mass.has(Numerical)
-                    and (finding := agree(source, mass, sp.S.One, self.facts, self.inexact)).status
-                    == "refuted"
-                ):
-                    raise MeasureError(
-                        "The kernel must be Markov, but f( · |θ) does not integrate to 1 at θ = "
-                        f"{user_point(finding.point, False)}."
-                    )
 
     def __call__(self, *theta: Any) -> Measure:
         """P_θ = f( · |θ)·ν."""

@@ -13,11 +13,11 @@ import sympy as sp
 from bayesmeasure.bayes.evidence import NullSets, evidence_cases, joint_pieces, off_null_points
 from bayesmeasure.bayes.grid import Grid
 from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel, chance_of
-from bayesmeasure.calculus.branches import branches, without
+from bayesmeasure.bayes.versions import Version
+from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Label, Opaque, Variable
+from bayesmeasure.calculus.integral import mass_of
+from bayesmeasure.calculus.nodes import Label, Opaque
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import MeasureError, NullSetError
@@ -158,38 +158,25 @@ class Model(Typeset):
 
     def _observed(self, x: Any) -> Observation:
         data = observed(x, self._quick.dimension, "The data")
-        if (
-            not isinstance(data.entries, sp.IndexedBase)
-            and data.entries.dtype == object
-            and any(isinstance(e, Label) for e in set(data.entries))
-        ):
-            forms = (
-                [self._likelihood.dominating]
-                if isinstance(self._likelihood, Given)
-                else [b.form for b in self._bound.branches]
+        if (labels := data.labels) and not self._has_labels():
+            raise TypeError(
+                f"The data must be numbers, since the kernel has no labels, but they hold {labels[0]!r}."
             )
-            if (
-                not any(
-                    isinstance(e, Label)
-                    for form in forms
-                    for leaf in leaves(form)
-                    for p in leaf.pieces
-                    for e in p.point
-                )
-                and not self.kernel._points
-            ):
-                label = next(e.value for e in data.entries if isinstance(e, Label))
-                raise TypeError(
-                    f"The data must be numbers, since the kernel has no labels, but they hold {label!r}."
-                )
         return data
+
+    def _has_labels(self) -> bool:
+        """Whether some outcomes of the kernel may be labels."""
+        given = isinstance(self._likelihood, Given)
+        forms = [self._likelihood.dominating] if given else [branch.form for branch in self._bound.branches]
+        entries = (e for form in forms for leaf in leaves(form) for piece in leaf.pieces for e in piece.point)
+        return bool(self.kernel._points) or any(isinstance(entry, Label) for entry in entries)
 
     def _inexact(self, x: Observation) -> bool:
         return self._quick.inexact or x.inexact
 
     def _f(self, x: Observation, theta: Observation) -> sp.Expr:
         terms, facts = self._likelihood.terms_at(x, theta.coordinates)
-        return total([case for term in terms for case in integrate(term, sp.S.One, facts)], facts)
+        return mass_of(terms, facts)
 
     def _of_theta(self, value: Any, x: Observation) -> Pointwise:
         names = self.kernel._function.shown if self.kernel._points is None else ()
@@ -360,7 +347,7 @@ class Model(Typeset):
             on_null = as_measure(on_null)
             if not is_probability(on_null._form) or on_null.dimension != self.prior.dimension:
                 raise MeasureError("on_null must be a probability measure on the parameter space.")
-        kernel, size = Kernel(_Posterior(self, on_null)), self._likelihood.dimension
+        kernel, size = Kernel(Version(self.posterior, on_null)), self._likelihood.dimension
         kernel._function.shown = (
             tuple(f"x_{i + 1}" for i in range(size)) if isinstance(size, int) and 1 < size <= 6 else ("x",)
         )
@@ -381,36 +368,6 @@ class Model(Typeset):
 
     def _latex(self, printer: Any) -> str:
         return self._written(latex=True)
-
-
-class _Posterior:
-    """x ↦ the posterior, completed on the null sets."""
-
-    def __init__(self, model: Model, on_null: Measure | None) -> None:
-        self.model, self.on_null = model, on_null
-
-    def __call__(self, x: Any) -> Measure:
-        try:
-            posterior = self.model.posterior(x)
-        except NullSetError:
-            if self.on_null is None:
-                raise
-            return self.on_null
-        return posterior if self.on_null is None else _completed(posterior, self.on_null)
-
-
-def _completed(posterior: Measure, on_null: Measure) -> Measure:
-    """The posterior at a variable of integration, which cannot be taken to avoid the null sets."""
-    form, other = posterior._form, on_null._form
-    avoided = tuple(c for c in form.conditions if c.expr.has(Variable) and c.expr.free_symbols)
-    if not avoided:
-        return posterior
-    conditions = tuple(c for c in form.conditions if c not in avoided) + other.conditions
-    pieces = [Piece((), avoided).then(piece) for piece in form.pieces]
-    for where in without([()], [avoided], facts_of(conditions)):
-        pieces += [Piece((), where).then(piece) for piece in other.pieces]
-    inexact = form.inexact or other.inexact
-    return Measure._of(Pieces(pieces, form.dimension, conditions, inexact, normalised=True))
 
 
 def _as_prior(prior: Any) -> Measure:

@@ -95,6 +95,10 @@ Conjunction = tuple[Constraint, ...]
 ROUNDED = Constraint(Opaque(Payload(partial(float, 1), "rounded")), ">")
 
 
+#: The values of an integral that diverges.
+INFINITE = (sp.oo, -sp.oo, sp.nan)
+
+
 class Case(NamedTuple):
     """A value, and where it applies. The value is ±∞ for a divergent integral, and NaN for ∞ − ∞."""
 

@@ -15,8 +15,9 @@ import sympy as sp
 from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import ROUNDED, Conjunction, Constraint, in_cantor_set
+from bayesmeasure.calculus.inequalities import Linear, Row, contradictory, linear_form, negative
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Pending, Positive
-from bayesmeasure.calculus.numbers import as_fraction, is_plainly_positive, is_whole, rational_factor
+from bayesmeasure.calculus.numbers import as_fraction, is_plainly_positive, is_whole
 from bayesmeasure.calculus.ratios import completed_squares, factored
 from bayesmeasure.errors import UndecidedError
 
@@ -26,10 +27,8 @@ NONNEGATIVE, NONPOSITIVE, NONZERO = POSITIVE | ZERO, NEGATIVE | ZERO, POSITIVE |
 ANY = NONNEGATIVE | NEGATIVE
 ALLOWED = {">": POSITIVE, ">=": NONNEGATIVE, "==": ZERO, "!=": NONZERO}
 
-Linear = dict[sp.Expr, Fraction]  # monomial → coefficient, with the constant term under 1
-_Row = tuple[Linear, bool]  # a linear form, and whether it is > 0 rather than ≥ 0
 _ONE = sp.S.One
-_MANY, _MOST_ROWS = 24, 200
+_MANY = 24
 _SIGN_NAMES = {-1: "extended_negative", 0: "zero", 1: "extended_positive"}
 _ODD_INCREASING = (sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh, sp.asin, sp.atanh, sp.sign, sp.erfinv)
 _RANGES = {sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2), sp.sin: (-1, 1), sp.cos: (-1, 1)}
@@ -46,50 +45,8 @@ _POSITIVE_WHERE: dict[type, Callable[..., list[sp.Expr]]] = {
 }
 
 
-@lru_cache(maxsize=16384)
-def linear_form(expr: sp.Expr) -> Linear:
-    """`expr` as a rational combination of monomials. Callers must not change the result."""
-    form: Linear = {}
-    for term in sp.Add.make_args(expr):
-        coefficient, rest = rational_factor(term)
-        for monomial, c in (linear_form(rest) if rest.is_Add else {rest: Fraction(1)}).items():
-            form[monomial] = form.get(monomial, 0) + coefficient * c
-    return {monomial: c for monomial, c in form.items() if c}
-
-
-def _negative(form: Linear) -> Linear:
-    return {monomial: -c for monomial, c in form.items()}
-
-
 def _times(a: Signs, b: Signs) -> Signs:
     return frozenset(i * j for i in a for j in b)
-
-
-def _contradictory(rows: list[_Row]) -> bool:
-    """Whether Fourier–Motzkin elimination derives 0 > 0 or worse from the rows."""
-    while True:
-        sides: dict[sp.Expr, tuple[list[_Row], list[_Row]]] = {}
-        live = []
-        for row in rows:
-            form, strict = row
-            if len(form) == (_ONE in form):
-                if (constant := form.get(_ONE, 0)) < 0 or (strict and constant == 0):
-                    return True
-                continue
-            live.append(row)
-            for monomial, c in form.items():
-                if monomial is not _ONE:
-                    sides.setdefault(monomial, ([], []))[c < 0].append(row)
-        if not sides or len(live) > _MOST_ROWS:
-            return False
-        unknown, (lower, upper) = min(sides.items(), key=lambda item: len(item[1][0]) * len(item[1][1]))
-        rows = [row for row in live if unknown not in row[0]]
-        for below, strict_below in lower:
-            for above, strict_above in upper:
-                ratio, total = -below[unknown] / above[unknown], dict(below)
-                for monomial, c in above.items():
-                    total[monomial] = total.get(monomial, 0) + ratio * c
-                rows.append(({m: c for m, c in total.items() if c}, strict_below or strict_above))
 
 
 def is_constant(expr: sp.Expr) -> bool:
@@ -109,12 +66,12 @@ class Facts:
             if relation in ("integer", "==") and not expr.has(Label)
         ]
         self._nonzero = [linear_form(c.expr) for c in constraints if c.relation == "!="]
-        self._rows: list[_Row] = []
+        self._rows: list[Row] = []
         for expr, relation in constraints:
             if relation in (">", ">=", "==") and not expr.has(Label):
                 self._rows.append(self._row(linear_form(expr), relation == ">"))
                 if relation == "==":
-                    self._rows.append(self._row(_negative(linear_form(expr)), False))
+                    self._rows.append(self._row(negative(linear_form(expr)), False))
 
     def __reduce__(self) -> tuple[type, tuple[Conjunction]]:
         return Facts, (self.constraints,)
@@ -195,7 +152,7 @@ class Facts:
             return self._whole(monomial.base)
         return (not monomial.is_Pow and is_whole(monomial)) or {monomial: 1} in self._integers
 
-    def _row(self, form: Linear, strict: bool) -> _Row:
+    def _row(self, form: Linear, strict: bool) -> Row:
         """An inequality, tightened if it is among integers: 2k > 1 is k ≥ 1."""
         unknowns = {m: c for m, c in form.items() if m is not _ONE}
         if not unknowns or not all(map(self._whole, unknowns)):
@@ -316,7 +273,7 @@ class Facts:
         above_zero = _POSITIVE_WHERE.get(expr.func)
         return POSITIVE if above_zero and all(map(self.is_positive, above_zero(*expr.args))) else ANY
 
-    def _own_rows(self, monomial: sp.Expr) -> list[_Row]:
+    def _own_rows(self, monomial: sp.Expr) -> list[Row]:
         """What is known of a monomial from its form alone."""
         one = Fraction(1)
         if is_constant(monomial) and not monomial.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
@@ -365,9 +322,9 @@ class Facts:
     def _against_one(monomial: sp.Expr, sides: Signs) -> list[tuple[sp.Expr, bool]]:
         return [(side * (monomial - 1), 0 not in sides) for side in (1, -1) if -side not in sides]
 
-    def _relevant(self, form: Linear) -> list[_Row]:
+    def _relevant(self, form: Linear) -> list[Row]:
         """The rows that are linked to `form` through shared monomials."""
-        rows: list[_Row] = []
+        rows: list[Row] = []
         waiting, seen, others = list(form), {_ONE}, self._rows
         while waiting:
             if (monomial := waiting.pop()) not in seen:
@@ -379,14 +336,14 @@ class Facts:
         return rows
 
     def _by_elimination(self, form: Linear, signs: Signs) -> Signs:
-        rows, opposite = self._relevant(form), _negative(form)
-        if 1 in signs and _contradictory([*rows, self._row(form, True)]):
+        rows, opposite = self._relevant(form), negative(form)
+        if 1 in signs and contradictory([*rows, self._row(form, True)]):
             signs -= POSITIVE
-        if -1 in signs and _contradictory([*rows, self._row(opposite, True)]):
+        if -1 in signs and contradictory([*rows, self._row(opposite, True)]):
             signs -= NEGATIVE
         if 0 in signs and len(signs) > 1:
             told = form in self._nonzero or opposite in self._nonzero
-            if told or _contradictory([*rows, self._row(form, False), self._row(opposite, False)]):
+            if told or contradictory([*rows, self._row(form, False), self._row(opposite, False)]):
                 signs -= ZERO
         return signs
 

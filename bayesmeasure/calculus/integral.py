@@ -9,12 +9,12 @@ from itertools import islice
 
 import sympy as sp
 
-from bayesmeasure.calculus import asymptotics, rules
+from bayesmeasure.calculus import rules
 from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.calculus.blocks import blocks_of, factors_of, neighbours
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
-from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero, positive, zero
-from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, narrowed
+from bayesmeasure.calculus.constraints import INFINITE, Case, Conjunction, between, nonzero, positive, zero
+from bayesmeasure.calculus.facts import Facts, narrowed
 from bayesmeasure.calculus.nodes import (
     Axis,
     Continuous,
@@ -28,8 +28,9 @@ from bayesmeasure.calculus.nodes import (
 )
 from bayesmeasure.calculus.numbers import apart, substitute, times
 from bayesmeasure.calculus.pieces import Piece, constant_apart, few_values, listed, smoothed
-from bayesmeasure.calculus.regions import Slice, boxed, plainly, shadow, sliceable
-from bayesmeasure.calculus.results import is_finite
+from bayesmeasure.calculus.regions import Slice, sliceable
+from bayesmeasure.calculus.remainders import as_infinite, constant, infinite, numerically
+from bayesmeasure.calculus.results import is_finite, total
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.calculus.tidy import tidy
@@ -41,7 +42,6 @@ MOST_BRANCHES = 200
 MOST_TERMS = 1000
 _LONGEST_SUM, _MOST_NODES = 60, 2500
 _ONE = sp.S.One
-_INFINITE = (sp.oo, -sp.oo, sp.nan)
 
 
 def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = True) -> list[Case]:
@@ -57,7 +57,12 @@ def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = Tr
             cases = run.iterated(piece)
             return _absolutely(piece, cases, run) if run.cancelled else cases
     except (Exhausted, Unsolved):
-        return _Run(facts, patient=False).numerically(piece)
+        return numerically(piece, facts, patient=False)
+
+
+def mass_of(pieces: Iterable[Piece], facts: Facts, *, patient: bool = True) -> sp.Expr:
+    """The total mass of some pieces, as one expression."""
+    return total([case for piece in pieces for case in integrate(piece, _ONE, facts, patient=patient)], facts)
 
 
 def _has_resisted(piece: Piece) -> bool:
@@ -82,7 +87,7 @@ def _integrated_out(piece: Piece, run: "_Run", depth: int) -> list[Piece]:
     done = []
     for part in parts:
         step = next(run.steps(part._replace(point=(_ONE,)), part.variables[::-1]), None)
-        if step is None or any(p.weight in _INFINITE for p in step):
+        if step is None or any(p.weight in INFINITE for p in step):
             done.append(_without_constant_blocks(part, run))
         else:
             found = [
@@ -170,33 +175,28 @@ class _Run:
 
     def iterated(self, piece: Piece, depth: int = 0) -> list[Case]:
         if not piece.variables:
-            return self._constant(piece)
+            return constant(piece, self.facts)
         if depth > 60 + len(piece.variables):
-            return self.numerically(piece)
+            return self._left(piece)
         if (cases := by_values(piece, self.facts)) is not None:
             return self._all(cases, depth)
         parts = _smoothed_if_few(piece, self.facts)
         if parts is None:
-            return self.numerically(piece)
+            return self._left(piece)
         return [case for part in parts for case in self._smooth(part, depth)]
+
+    def _left(self, piece: Piece) -> list[Case]:
+        return numerically(piece, self.facts, patient=self.patient)
 
     def _all(self, pieces: Iterable[Piece], depth: int) -> list[Case]:
         return [case for piece in pieces for case in self.iterated(piece, depth + 1)]
 
-    def _constant(self, piece: Piece) -> list[Case]:
-        (f,), weight = piece.point, piece.weight
-        if f == 0 or weight == 0:
-            return []
-        if weight in _INFINITE or f in _INFINITE:
-            return self._infinite(piece)
-        return [Case(times(weight, f), where) for where in plainly(piece.where, self.facts)]
-
     def _smooth(self, piece: Piece, depth: int) -> list[Case]:
         (f,) = piece.point
         if not piece.variables or f == 0:
-            return self._constant(piece)
-        if piece.weight in _INFINITE or f in _INFINITE:
-            return self._infinite(piece)
+            return constant(piece, self.facts)
+        if piece.weight in INFINITE or f in INFINITE:
+            return infinite(piece, self.facts)
         if len(piece.variables) > 1 and (cases := self._factorised(piece, depth)) is not None:
             return cases
         # Variables that the factor does not mention go first: no signs cancel along them.
@@ -215,7 +215,7 @@ class _Run:
         for x in order:
             if (values := few_values(piece, x, self.facts, most)) is not None:
                 return self._all(listed(piece, x, values, self.facts), depth)
-        return self.numerically(piece)
+        return self._left(piece)
 
     def _is_sound(self, cases: list[Case], piece: Piece) -> bool:
         """Whether a partial closed form has left an integrand that quadrature can be trusted on.
@@ -229,9 +229,7 @@ class _Run:
         except UndecidedError:
             return False
         try:
-            return len(piece.variables) > 3 or not all(
-                is_finite(case.value) for case in self.numerically(piece)
-            )
+            return len(piece.variables) > 3 or not all(is_finite(case.value) for case in self._left(piece))
         except UndecidedError:
             return True
 
@@ -262,7 +260,7 @@ class _Run:
             variables = tuple(v for v in piece.variables if v in block)
             return Piece(variables, where, sp.Mul(*filter(mine, weights)), (sp.Mul(*filter(mine, factors)),))
 
-        product = self._constant(part(set()))
+        product = constant(part(set()), self.facts)
         for block in blocks:
             cases = self.iterated(part(block), depth + 1)
             if any(is_finite(case.value) is False for case in cases) and not self._one_signed(piece):
@@ -324,8 +322,8 @@ class _Run:
             if value.has(sp.exp) and not value.free_symbols.isdisjoint(rest):
                 # Completing a square leaves large terms that cancel; quadrature must not meet them.
                 value = tidy(value, facts.given(*where))
-            if value in _INFINITE:
-                weight, factor = _as_infinite(value, outside, f_outside)
+            if value in INFINITE:
+                weight, factor = as_infinite(value, outside, f_outside)
             elif f_inside == 1:
                 weight, factor = times(outside, value), f_outside
             else:
@@ -333,84 +331,8 @@ class _Run:
             parts.append(Piece(rest, part.where + where, weight, (factor,)))
         return parts
 
-    def _infinite(self, piece: Piece) -> list[Case]:
-        """An integrand that is infinite gives ±∞ where its region is not null, and 0 elsewhere."""
-        (f,), cases = piece.point, []
-        for side in (1, -1):
-            if f in _INFINITE and (f is side * sp.oo or (f is sp.nan and side == 1)):
-                region, value = piece, f
-            elif f not in _INFINITE:
-                region, value = piece.within(positive(side * f)), side * piece.weight
-            else:
-                continue
-            try:
-                cases += [Case(value, where) for where in shadow(region, self.facts)]
-            except Unsolved:
-                raise UndecidedError(
-                    "An inner integral diverges on a set that may or may not be null."
-                ) from None
-        return cases
 
-    def numerically(self, piece: Piece) -> list[Case]:
-        if any(isinstance(v, Counted) for v in piece.variables):
-            raise UndecidedError(
-                "This integral against counting measure on an interval could not be worked out."
-            )
-        (f,), cases = piece.point, []
-        if f.has(sp.I):
-            raise UndecidedError(
-                "A complex integrand without a closed form must be given as its real and imaginary parts."
-            )
-        outside, weight = constant_apart(piece.weight, piece.variables, self.facts.given(*piece.where))
-        f_outside, f = apart(f, *piece.variables)
-        for cell, indicator in boxed(piece, self.facts):
-            integral = Pending.of(weight, f * indicator, cell.axes)
-            found = [Case(integral)]
-            if integral.free_symbols and len(cell.axes) == 1:
-                found = self._with_parameters(integral, weight * f * indicator, cell.axes[0], cell.where)
-            for value, where in found:
-                scale, factor = (
-                    _as_infinite(value, outside, f_outside)
-                    if value in _INFINITE
-                    else (outside, f_outside * value)
-                )
-                cases += self._constant(Piece((), cell.where + where, scale, (factor,)))
-        return cases
-
-    def _with_parameters(
-        self, integral: Pending, integrand: sp.Expr, axis: Axis, where: Conjunction
-    ) -> list[Case]:
-        facts = self.facts.given(*where)
-        if (
-            self.patient
-            and not integrand.has(Numerical)
-            and (cases := rules.last_resort(integrand, axis, facts))
-        ):
-            return cases
-        signs = facts.given(
-            *between(axis.low, axis.variable, axis.high, strict=isinstance(axis.variable, Continuous))
-        ).signs(integrand)
-        divergent = None if {1, -1} <= signs else asymptotics.diverges(integrand, axis, facts)
-        infinite = [Case(-sp.oo if signs <= NONPOSITIVE else sp.oo, w) for w in divergent or ()]
-        return infinite + [Case(integral, w) for w in without([()], divergent or (), facts)]
-
-
-def _as_infinite(value: sp.Expr, weight: sp.Expr, factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """value · weight · factor as a weight of ∞ or NaN, and a factor that carries the sign.
-
-    Since 0 · ∞ = 0, the factor also carries the zeros of the weight that are not null sets.
-    """
-    powers = (part.as_base_exp() for part in sp.Mul.make_args(weight))
-    zeros = [
-        b**2
-        for b, p in powers
-        if p.is_positive and not b.is_nonzero and b.is_polynomial() and not b.has(Continuous)
-    ]
-    factor = sp.Mul(factor, *zeros)
-    return (value, factor) if value is sp.nan else (sp.oo, factor if value is sp.oo else -factor)
-
-
-def _has_false_pole(total: sp.Expr, variables: Sequence[Variable], facts: Facts) -> bool:
+def _has_false_pole(value: sp.Expr, variables: Sequence[Variable], facts: Facts) -> bool:
     """Whether a sum's closed form divides by 0 inside the range of a variable that is still to come.
 
     The pole of (1 − tⁿ)/(1 − t) cancels, but term by term or in floats it would pass for a divergence.
@@ -418,7 +340,7 @@ def _has_false_pole(total: sp.Expr, variables: Sequence[Variable], facts: Facts)
     diffuse = [v for v in variables if isinstance(v, Continuous)]
     return any(
         {1, -1} <= facts.signs(node.base)
-        for node in (total.atoms(sp.Pow) if diffuse else ())
+        for node in (value.atoms(sp.Pow) if diffuse else ())
         if node.exp.is_Integer and node.exp < 0 and node.base.is_Add and node.base.has(*diffuse)
     )
 
@@ -456,9 +378,9 @@ def _gathered(cases: list[Case]) -> list[Case]:
     values: dict[Conjunction, list[sp.Expr]] = {}
     for value, where in cases:
         values.setdefault(where, []).append(value)
-    infinite = {where: [v for v in terms if v in _INFINITE] for where, terms in values.items()}
+    diverging = {where: [v for v in terms if v in INFINITE] for where, terms in values.items()}
     return [
-        Case(total, where) for where in values if (total := sp.Add(*(infinite[where] or values[where]))) != 0
+        Case(both, where) for where in values if (both := sp.Add(*(diverging[where] or values[where]))) != 0
     ]
 
 

@@ -1,7 +1,6 @@
 """The few kinds of expression that SymPy lacks. Everything else in the library is plain SymPy.
 
-Only `Largest` and `Indicator` reach a user, in formulas for a symbolic number of data. `results.present`
-turns each of the others into a number or a standard expression.
+None of them reaches a user: `results.present` turns each into a number or a standard expression.
 """
 
 import os
@@ -264,6 +263,11 @@ def column(j: int) -> sp.Symbol:
     return sp.Dummy(f"x{j}" if j else "x", dummy_index=-1 - j, real=True)
 
 
+def is_column(symbol: sp.Basic) -> bool:
+    """Whether `column` made the symbol."""
+    return type(symbol) is sp.Dummy and -1000 < symbol.dummy_index < 0
+
+
 class RowProduct(Numerical):
     """``RowProduct(factor, Payload(rows))`` is ∏ factor over the `Rows`, for a factor ≥ 0 in
     `column` symbols.
@@ -369,73 +373,3 @@ class Positive(sp.Expr):
 
     def _latex(self, printer: Any) -> str:
         return rf"\left({printer._print(self.args[0])}\right)"
-
-
-class Largest(sp.Expr):
-    """``Largest(term, (i, first, last))`` is the maximum of the term over i, as `sp.Sum` is its sum."""
-
-    is_commutative = is_real = True
-
-    @property
-    def free_symbols(self) -> set[sp.Symbol]:
-        term, (i, first, last) = self.args
-        mentioned = {s for s in term.free_symbols if i not in s.free_symbols}
-        return mentioned | first.free_symbols | last.free_symbols
-
-    def doit(self, **hints: Any) -> sp.Expr:
-        term, (i, first, last) = self.args
-        return (
-            sp.Max(*(term.subs(i, k) for k in range(first, last + 1))) if (last - first).is_Integer else self
-        )
-
-    def _sympystr(self, printer: Any) -> str:
-        return f"Max({printer._print(self.args[0])}, {printer._print(self.args[1])})"
-
-    def _latex(self, printer: Any) -> str:
-        i, first, last = map(printer._print, self.args[1])
-        return rf"\max_{{{first} \le {i} \le {last}}} {printer._print(self.args[0])}"
-
-
-class Indicator(sp.Function):
-    """1 where a condition holds and 0 elsewhere, for use under `sp.Sum` and `sp.Product`.
-
-    A `Piecewise` is not safe there: SymPy would move its condition, index and all, to the outside.
-    """
-
-    is_integer = is_nonnegative = True
-
-    @classmethod
-    def eval(cls, condition: sp.Basic) -> sp.Expr | None:
-        return {sp.true: sp.S.One, sp.false: sp.S.Zero}.get(condition)
-
-    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
-        return sp.S.Zero
-
-    def _eval_power(self, exponent: sp.Expr) -> sp.Expr | None:
-        return self if exponent.is_positive else None
-
-    def _eval_rewrite_as_Piecewise(self, condition: sp.Basic, **hints: Any) -> sp.Expr:
-        return sp.Piecewise((1, condition), (0, True))
-
-    def _numpycode(self, printer: Any) -> str:
-        return str(printer._print(self.rewrite(sp.Piecewise)))
-
-    _pythoncode = _mpmathcode = _numpycode
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        return rf"\mathbb{{1}}\left[{printer._print(self.args[0])}\right]" + (f"^{{{exp}}}" if exp else "")
-
-
-def without_cases(expr: sp.Expr) -> sp.Expr:
-    """`expr` with each `Piecewise` as a sum of values times `Indicator`s."""
-
-    def summed(*branches: Any) -> sp.Expr:
-        conditions = [condition for _, condition in branches]
-        return sp.Add(
-            *(
-                value * Indicator(sp.And(conditions[i], *map(sp.Not, conditions[:i])))
-                for i, (value, _) in enumerate(branches)
-            )
-        )
-
-    return expr.replace(sp.Piecewise, summed)

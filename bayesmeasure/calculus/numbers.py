@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.indexed import Indicator, Largest
 from bayesmeasure.calculus.nodes import (
     CANONICAL_ORDER,
     PLAIN,
     Held,
-    Indicator,
-    Largest,
     Pending,
     Positive,
     Variable,

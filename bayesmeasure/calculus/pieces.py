@@ -18,7 +18,8 @@ from bayesmeasure.calculus import constraints
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, cases_of, nodes_in, without
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, positive, zero
 from bayesmeasure.calculus.ends import known_range
-from bayesmeasure.calculus.facts import Facts, facts_of, linear_form, narrowed
+from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
+from bayesmeasure.calculus.inequalities import linear_form
 from bayesmeasure.calculus.nodes import (
     Continuous,
     Counted,

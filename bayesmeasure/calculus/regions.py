@@ -187,21 +187,6 @@ def shadow(piece: Piece, facts: Facts) -> list[Conjunction]:
     return union
 
 
-def is_null(piece: Piece, facts: Facts) -> bool:
-    """Whether the region is null for all values of the parameters that the facts allow, or `Unsolved`."""
-    return not any(is_possible(where, facts) for where in shadow(piece, facts))
-
-
-def is_possible(where: Conjunction, facts: Facts) -> bool:
-    """False if the constraints are shown to contradict the facts."""
-    if not where:
-        return True
-    try:
-        return example(Piece((), where), facts) is not None
-    except Unsolved:
-        return True
-
-
 @allowance()
 def example(piece: Piece, facts: Facts, seed: int = 0) -> dict[sp.Symbol, sp.Expr] | None:
     """Values of the variables and parameters at a point of the region, None if it is null, or `Unsolved`.

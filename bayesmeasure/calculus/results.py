@@ -16,6 +16,7 @@ import sympy as sp
 from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance, paused
 from bayesmeasure.calculus.constraints import (
+    INFINITE,
     Case,
     Conjunction,
     Constraint,
@@ -32,7 +33,6 @@ from bayesmeasure.calculus.numbers import Estimate, substitute
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
 
-_INFINITE = (sp.oo, -sp.oo, sp.nan)
 #: An exact result writes out factorials and powers up to this size, and leaves larger ones standing.
 _LARGEST_WRITTEN_OUT = 20_000
 
@@ -42,10 +42,10 @@ def partition(cases: Sequence[Case], facts: Facts) -> list[Case]:
     """Cases that add up, as disjoint cases that cover all values of the parameters."""
     live = []
     for value, where in cases:
-        if all(decide(c) is not False for c in where):
-            rest = narrowed([c for c in where if c.expr.free_symbols], facts)
-            live += [Case(value, rest)] * (rest is not None)  # type: ignore[arg-type]
-    infinite = [case for case in live if case.value in _INFINITE]
+        possible = all(decide(c) is not False for c in where)
+        if possible and (rest := narrowed([c for c in where if c.expr.free_symbols], facts)) is not None:
+            live.append(Case(value, rest))
+    infinite = [case for case in live if case.value in INFINITE]
     if any(not case.where for case in infinite):
         side = sp.Add(*(case.value for case in infinite if not case.where))
         live = infinite + [
@@ -91,7 +91,7 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
     for value, where in zip(values, conditions, strict=True):
         groups.setdefault(value, []).append(where)
     # The last branch needs no condition, so it goes to the plainest value.
-    *branches, (last, _) = sorted(groups.items(), key=lambda group: (group[0] == 0, group[0] in _INFINITE))
+    *branches, (last, _) = sorted(groups.items(), key=lambda group: (group[0] == 0, group[0] in INFINITE))
     return (
         sp.Piecewise(*((value, as_condition(union)) for value, union in branches), (last, True))
         if branches
@@ -179,7 +179,7 @@ def sign(expr: sp.Expr) -> int:
 
 def is_finite(expr: sp.Expr) -> bool | None:
     """Whether an integral's value is finite; None if it has no closed form and depends on symbols."""
-    if expr in _INFINITE:
+    if expr in INFINITE:
         return False
     integrals = [leaf for leaf in numerical_parts(expr) if isinstance(leaf, Pending)]
     if any(integral.free_symbols for integral in integrals):

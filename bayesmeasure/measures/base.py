@@ -33,3 +33,10 @@ class Wrapped(Typeset):
 
     def _latex(self, printer: Any) -> str:
         return Notation(latex=True).measure(self._form)
+
+
+def form_of(value: Any) -> Form:
+    """The form of a kernel's value."""
+    if not isinstance(value, Wrapped):
+        raise TypeError(f"A kernel must return a measure, not {type(value).__name__} {value!r}.")
+    return value._form

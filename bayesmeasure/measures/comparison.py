@@ -133,7 +133,7 @@ def aligned(mu: Form, nu: Form, above: int = _MOST_AT_ONCE) -> list[tuple[Form, 
     ):
         return [(mu.factor, nu.factor)]
     if isinstance(mu, Product | Power) and isinstance(nu, Product | Power):
-        a, b = ((form.expanded if isinstance(form, Power) else form).factors for form in (mu, nu))
+        a, b = mu.factors, nu.factors
         if [f.dimension for f in a] == [f.dimension for f in b]:
             return list(zip(a, b, strict=True))
     return None

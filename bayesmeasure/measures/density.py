@@ -17,18 +17,19 @@ import sympy as sp
 from bayesmeasure.calculus.branches import alternatives
 from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction, as_condition, indicator_of, one_of
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
-from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.integral import integrate, mass_of
 from bayesmeasure.calculus.nodes import column
 from bayesmeasure.calculus.numbers import power, times
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import partition, shortened, total
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.data import Indexed, Numbers, columns_in_use, distinct_rows, over_rows
+from bayesmeasure.measures.data import over_rows
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.observations import Observation, of_coordinates, on_floats
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.reference import Reference, more_singular, spans
+from bayesmeasure.measures.rows import Indexed, Numbers, columns_in_use, distinct_rows
 from bayesmeasure.measures.seams import across_seam
 from bayesmeasure.measures.sheets import Kind, Sheet, position
 
@@ -243,7 +244,7 @@ def density(form: Form, x: Observation, reference: Reference | None = None) -> s
     if image and marks is None and (limit := across_seam(form.sheets, x.coordinates)) is not None:
         return total([Case(limit)], facts)
     terms = density_terms(form, x, marks, facts)
-    value = total([case for term in terms for case in integrate(term, sp.S.One, facts)], facts)
+    value = mass_of(terms, facts)
     # Exact data whose sums were rounded have no exact density to show.
     return (
         value * OPAQUE_ONE

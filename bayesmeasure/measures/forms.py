@@ -14,11 +14,10 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, at
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
-from bayesmeasure.calculus.integral import integrate, integrated_out
+from bayesmeasure.calculus.integral import integrated_out, mass_of
 from bayesmeasure.calculus.nodes import column
 from bayesmeasure.calculus.numbers import exact, fold, power, substitute, times
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
-from bayesmeasure.calculus.results import total
 from bayesmeasure.errors import LimitError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import MOST_OUTCOMES, Table
@@ -173,9 +172,7 @@ class Pieces(Form):
         self.pieces, self.dimension = tuple(pieces), dimension
 
     def _mass(self) -> sp.Expr:
-        return total(
-            [case for piece in self.pieces for case in integrate(piece, sp.S.One, self.facts)], self.facts
-        )
+        return mass_of(self.pieces, self.facts)
 
     def _size(self) -> int | None:
         counts = [count_of(piece, self.facts) for piece in self.pieces]
@@ -331,18 +328,19 @@ class Power(Form):
         _check_size(1, self.dimension)
         return Product([self.row(i) for i in range(self.count)], self.conditions, self.inexact)
 
+    @property
+    def factors(self) -> tuple[Form, ...]:
+        """The rows one by one, within the limits of writing a measure out."""
+        return self.expanded.factors
+
     def _written_out(self) -> tuple[Piece, ...]:
         return self.expanded.pieces
 
     def _mass(self) -> sp.Expr:
         mass = self.factor.mass
-        return (
-            self.expanded.mass
-            if mass.has(*self.symbols)
-            else mass
-            if mass is sp.oo
-            else power(mass, self.count)
-        )
+        if mass.has(*self.symbols):
+            return self.expanded.mass
+        return mass if mass is sp.oo else power(mass, self.count)
 
     def _size(self) -> int | None:
         if not self.count.is_Integer:

@@ -46,7 +46,7 @@ def independent_factors(form: Form) -> list[Form]:
     if isinstance(form, Power) and not form.columns:
         return independent_factors(form.factor) * int(form.count)
     if isinstance(form, Power | Product):
-        parts = (form.expanded if isinstance(form, Power) else form).factors
+        parts = form.factors
         return [factor for part in parts for factor in independent_factors(part)]
     return [form]
 

@@ -6,10 +6,9 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import nonnegative, positive
-from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.integral import mass_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
 from bayesmeasure.calculus.pieces import Piece, interior
-from bayesmeasure.calculus.results import total
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import normal
@@ -97,8 +96,7 @@ def _touched(form: Product | Power, indices: Sequence[int]) -> tuple[list[Form],
     elif isinstance(form, Power) and not form.columns:
         others = Power(form.factor, form.count - len(wanted)).mass if form.count != len(wanted) else sp.S.One
     else:
-        factors = form.expanded.factors if isinstance(form, Power) else form.factors
-        others = Product([factor for i, factor in enumerate(factors) if i not in wanted]).mass
+        others = Product([factor for i, factor in enumerate(form.factors) if i not in wanted]).mass
     return kept, [order[place] for place in located], others
 
 
@@ -182,7 +180,7 @@ def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | N
     """
     if not isinstance(form, Product | Power) or not form.normalised:
         return None
-    factors = (form.expanded if isinstance(form, Power) else form).factors
+    factors = form.factors
     places = {symbol: i for i, symbol in enumerate(symbols)}
     terms: dict[int, list[sp.Expr]] = {}
     constants = []
@@ -229,7 +227,7 @@ def _of_two_statistics(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) 
     own = set(symbols)
     if not isinstance(form, Product | Power) or not form.normalised or len(own) < _FEW_TERMS:
         return None
-    factors = (form.expanded if isinstance(form, Power) else form).factors
+    factors = form.factors
     if len(factors) != len(own) or len(pair := list(sp.ordered(_statistics(expr, own)))) != 2:
         return None
     shared = own & pair[0].free_symbols & pair[1].free_symbols
@@ -252,8 +250,7 @@ def _extreme(form: Form, n: int, kind: type) -> Form | None:
         form.facts.given(*interior(piece.where)),
     )
     up_to, before = (
-        total(integrate(other.within(bound(gap)), sp.S.One, facts, patient=False), facts)
-        for bound in (nonnegative, positive)
+        mass_of([other.within(bound(gap))], facts, patient=False) for bound in (nonnegative, positive)
     )
     if not isinstance(x, Continuous | Discrete) or sp.Tuple(up_to, before).has(Numerical):
         return None

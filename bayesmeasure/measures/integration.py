@@ -171,7 +171,7 @@ def sides_of(form: Form, members: Any) -> list[tuple[Form, sp.Set]] | None:
     factors = [
         f
         for part in ([form] if isinstance(form, Power) else form.factors)
-        for f in (part.expanded.factors if isinstance(part, Power) else [part])
+        for f in (part.factors if isinstance(part, Power) else [part])
     ]
     return list(zip(factors, sides, strict=True)) if len(factors) == len(sides) else None
 

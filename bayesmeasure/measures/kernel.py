@@ -16,8 +16,8 @@ from bayesmeasure.calculus.regions import example
 from bayesmeasure.calculus.results import decide
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import binding, comparison, operations, points
-from bayesmeasure.measures.base import Wrapped
-from bayesmeasure.measures.binding import Branch, form_of
+from bayesmeasure.measures.base import Wrapped, form_of
+from bayesmeasure.measures.binding import Branch
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.printing import MOST_SHOWN, Notation, user_point
 from bayesmeasure.measures.sets import Region
@@ -50,6 +50,7 @@ class Kernel(Typeset):
     __array_ufunc__ = None
     _function: Function
     _points: list[Any] | None
+    _region: Region | None
     domain: Any
 
     def __init__(self, f: Any, domain: Any = None) -> None:
@@ -58,15 +59,10 @@ class Kernel(Typeset):
                 "A kernel is a function from points to measures, such as lambda theta: "
                 "bm.Normal(theta, 1), not one measure."
             )
-        keys = (
-            f._points
-            if isinstance(f, Kernel)
-            else [points.key(p) for p in f]
-            if isinstance(f, Mapping)
-            else None
-        )
-        if isinstance(domain, set | frozenset | sp.FiniteSet):
-            keys = [points.key(point) for point in domain]
+        keys = f._points if isinstance(f, Kernel) else None
+        for listing in (f, domain):
+            if isinstance(listing, Mapping | set | frozenset | sp.FiniteSet):
+                keys = [points.key(point) for point in listing]
         for value in f.values() if isinstance(f, Mapping) else ():
             if not isinstance(value, Wrapped):
                 form_of(value)
@@ -92,7 +88,7 @@ class Kernel(Typeset):
     def __call__(self, *t: Any) -> Any:
         """The measure at t: a number, label, tuple or symbol."""
         point = points.coordinates(t)
-        if (region := self.__dict__["_region"]) is not None and not any(
+        if (region := self._region) is not None and not any(
             False not in map(decide, where) for where in region.at(point, facts_of())
         ):
             raise MeasureError(f"The point {t[0] if len(t) == 1 else t!r} is outside the kernel's domain.")
@@ -113,7 +109,7 @@ class Kernel(Typeset):
 
     def _along(self, mu: Wrapped) -> binding.Bound:
         """The kernel on each piece of a measure."""
-        if (region := self.__dict__["_region"]) is not None:
+        if (region := self._region) is not None:
             inside = operations.restricted(mu._form, region)
             if comparison.absolutely_continuous(mu._form, inside).status == "refuted":
                 raise MeasureError("The measure has mass outside the kernel's domain.")
@@ -152,7 +148,7 @@ class Kernel(Typeset):
                 for key in self._points
             ]
         variables = tuple(Counted(name) for name in self._function.shown or ("t",))
-        region, facts = self.__dict__["_region"], facts_of()
+        region, facts = self._region, facts_of()
         try:
             form = form_of(self._function.traced(variables))
         except Untraceable:
@@ -163,20 +159,16 @@ class Kernel(Typeset):
     def _sampled(self, variables: tuple[Counted, ...]) -> list[Branch]:
         """An opaque kernel at some points. Their marker weight says that these are only a sample."""
         branches = []
-        region = self.__dict__["_region"]
+        region = self._region
         for where in [between(-20, variables[0], 20)] if region is None else region.at(variables, facts_of()):
             for seed in range(40):
                 if (values := example(Piece(variables, where), facts_of(), seed)) is not None:
                     point = tuple(values[v] / (1 if region else 20 ** (seed % 2)) for v in variables)
                     try:
-                        branches.append(
-                            Branch(
-                                Piece(weight=_SAMPLED, point=point),
-                                form_of(self._function(points.key(point))),
-                            )
-                        )
+                        form = form_of(self._function(points.key(point)))
                     except ValueError:  # outside the kernel's natural domain
                         continue
+                    branches.append(Branch(Piece(weight=_SAMPLED, point=point), form))
         if not branches:
             raise UndecidedError("No point was found at which the opaque kernel is defined; give its domain.")
         return branches

@@ -8,10 +8,10 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import integer, nonnegative
-from bayesmeasure.calculus.facts import facts_of, narrowed
+from bayesmeasure.calculus.facts import narrowed
 from bayesmeasure.calculus.numbers import exact, fold, has_float, is_number
-from bayesmeasure.calculus.pieces import Piece, defined
-from bayesmeasure.calculus.results import decide, formula, present
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.results import formula, present
 from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
 from bayesmeasure.measures import applying, bases, comparison, images, integration, normalising, operations
 from bayesmeasure.measures.components import components
@@ -25,6 +25,7 @@ from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.pointwise import Pointwise
 from bayesmeasure.measures.reference import Reference
 from bayesmeasure.measures.sets import Region
+from bayesmeasure.measures.substitution import substituted
 from bayesmeasure.measures.summaries import Summaries
 from bayesmeasure.verdict import Verdict
 
@@ -84,10 +85,8 @@ class Measure(Summaries):
         >>> bm.Lebesgue().integrate(lambda x: 1 / x, over=sp.Interval(0, 1))
         oo
         """
-        function, form = (
-            Function(f, "The integrand"),
-            self._form if over is None else self.restrict(over)._raw,
-        )
+        function = Function(f, "The integrand")
+        form = self._form if over is None else self.restrict(over)._raw
         require_digits(digits, form.facts.is_rounded)
         return present(integration.integral(form, function), form.inexact or function.inexact, digits)
 
@@ -244,9 +243,8 @@ class Measure(Summaries):
             table = form.table if (form.size or 10**9) <= 10**5 else None  # slicing so many sums takes longer
         if table is not None and not operations.has_symbolic_points(table):
             fibres = table.fibres(function)
-            kernel = Kernel(TableDisintegration(form.marked(inexact=function.inexact), fibres, self._of))
-            kernel.__dict__["_points"] = [y for y, fibre in fibres.items() if fibre.mass != 0]
-            return kernel
+            laws = TableDisintegration(form.marked(inexact=function.inexact), fibres, self._of)
+            return Kernel.on_points(laws, [y for y, fibre in fibres.items() if fibre.mass != 0])
         mapped = [(piece, applying.as_point(value)) for piece, value in applying.values_on(form, function)]
         return conditional_kernel(Disintegration(form.marked(inexact=function.inexact), mapped, self._of))
 
@@ -259,35 +257,13 @@ class Measure(Summaries):
         >>> bm.Beta(a, 2).subs(a, 5)
         Beta(5, 2)
         """
-        pairs = (
-            [args] if len(args) == 2 else list(args[0].items() if isinstance(args[0], Mapping) else args[0])
-        )
-        form = self._form
-        by_name = {str(symbol): symbol for symbol in self.free_symbols}
-        values = {
-            by_name.get(old, old) if isinstance(old, str) else old: exact(new, f"The value of {old}")
-            for old, new in pairs
-        }
-        if not all(isinstance(old, sp.Basic | str) for old in values):
-            raise TypeError("subs replaces SymPy symbols.")
-        for old, new in values.items():
-            declared = [
-                name
-                for name, holds in getattr(old, "assumptions0", {}).items()
-                if holds and getattr(new, f"is_{name}") is False
-            ]
-            if declared:
-                raise MeasureError(
-                    f"{old} was declared {min(declared, key=len)}, and {formula(new, True)} is not."
-                )
-        data = {old: new for old, new in values.items() if isinstance(old, sp.Indexed)}
-        if 0 < len(data) < len(values):  # y[0] appears only once the sums have a length
-            others = {old: new for old, new in pairs if old not in data}
-            return self.subs(others).subs({old: new for old, new in pairs if old in data})
-        for before, after in zip(form.conditions, defined(form.conditions, values), strict=True):
-            if decide(after) is False or facts_of().holds(after) is False:
-                raise MeasureError(f"These values break the condition {formula(before.condition(), True)}.")
-        return self._of(form.at(values).marked(inexact=has_float(*(new for _, new in pairs))))
+        if len(args) == 1:
+            pairs = list(args[0].items() if isinstance(args[0], Mapping) else args[0])
+        elif len(args) == 2:
+            pairs = [args]
+        else:
+            raise TypeError("subs takes a symbol and its value, or a dict or list of such pairs.")
+        return self._of(substituted(self._form, pairs))
 
     # Taking a measure apart
 

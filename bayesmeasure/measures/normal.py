@@ -28,7 +28,7 @@ def _standardised(
         return None
     if not all(expr.is_polynomial(*symbols) for expr in exprs):
         return None
-    laws = [factor.law for factor in (form.expanded if isinstance(form, Power) else form).factors]
+    laws = [factor.law for factor in form.factors]
     params = [law.params for law in laws if law is not None and law.family.__name__ == "Normal"]
     if len(params) != len(symbols):
         return None

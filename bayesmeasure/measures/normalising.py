@@ -11,8 +11,9 @@ from bayesmeasure.calculus.constraints import (
     positive,
 )
 from bayesmeasure.calculus.facts import Facts, facts_of
+from bayesmeasure.calculus.indexed import Indicator
 from bayesmeasure.calculus.integral import by_values, integrate
-from bayesmeasure.calculus.nodes import Indicator, Numerical, Positive
+from bayesmeasure.calculus.nodes import Numerical, Positive
 from bayesmeasure.calculus.numbers import build
 from bayesmeasure.calculus.pieces import all_smoothed, constant_apart, settled
 from bayesmeasure.calculus.results import decide, is_finite, partition, sign, total

@@ -32,6 +32,13 @@ class Observation(NamedTuple):
         )
 
     @property
+    def labels(self) -> list[Any]:
+        """The entries that are no numbers."""
+        if isinstance(self.entries, sp.IndexedBase) or self.entries.dtype != object:
+            return []
+        return [entry.value for entry in dict.fromkeys(self.entries) if isinstance(entry, Label)]
+
+    @property
     def is_symbolic(self) -> bool:
         indexed = isinstance(self.entries, sp.IndexedBase)
         return indexed or (

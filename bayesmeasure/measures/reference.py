@@ -8,7 +8,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, as_condition
 from bayesmeasure.calculus.facts import Facts, narrowed
-from bayesmeasure.calculus.nodes import Counted, Discrete, Label
+from bayesmeasure.calculus.nodes import Counted, Discrete, Label, is_column
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.regions import shadow
 from bayesmeasure.calculus.results import decide
@@ -43,21 +43,16 @@ def layout(form: Form) -> Any:
         return ("pinned",)
     if form.law is not None and form.dimension == 1:
         return ("pinned",) if form.law.family.variable is Discrete else ("lebesgue",)
-    parts = form.factors if isinstance(form, Product) else [form.factor] if isinstance(form, Power) else None
-    if parts is not None:
-        layouts = [layout(part) for part in parts]
-        return (
-            None
-            if None in layouts
-            else layouts[0]
-            if len(set(layouts)) == 1 and len(layouts[0]) == 1
-            else (*layouts, form.dimension)
-        )
-    kinds = (
-        {layout(part) for _, part in form.terms}
-        if isinstance(form, Mixture)
-        else {s.kinds[:1] if len(set(s.kinds)) == 1 else s.kinds for s in form.sheets}
-    )
+    if isinstance(form, Product | Power):
+        layouts = [layout(part) for part in (form.factors if isinstance(form, Product) else [form.factor])]
+        if None in layouts:
+            return None
+        uniform = len(set(layouts)) == 1 and len(layouts[0]) == 1
+        return layouts[0] if uniform else (*layouts, form.dimension)
+    if isinstance(form, Mixture):
+        kinds = {layout(part) for _, part in form.terms}
+    else:
+        kinds = {sheet.kinds[:1] if len(set(sheet.kinds)) == 1 else sheet.kinds for sheet in form.sheets}
     return kinds.pop() if len(kinds) == 1 else None
 
 
@@ -74,11 +69,7 @@ def carrier(sheet: Sheet, i: int, source: Piece, facts: Facts) -> list[Conjuncti
         for j, kind in enumerate(sheet.kinds)
         if j != i and (kind == "pinned" or position(j) not in tied)
     }
-    rows = {
-        s: Counted()
-        for s in sheet.fibre.parameters
-        if s.is_Dummy and s.dummy_index < 0 and s.dummy_index > -1000
-    }
+    rows = {s: Counted() for s in sheet.fibre.parameters if is_column(s)}
     try:
         union = []
         for where in where_positive(sheet.fibre, facts, set(positions(len(sheet.kinds)))):

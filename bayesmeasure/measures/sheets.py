@@ -180,26 +180,16 @@ def closed_alike(sheets: list[Sheet]) -> list[Sheet]:
     """
     if not 1 < len(sheets) <= 50:
         return sheets
-    ends = {
-        c.expr
-        for kinds, fibre in sheets
-        if kinds == ("lebesgue",) and not fibre.variables
-        for c in fibre.where
-        if c.relation == ">="
-    }
-    return [
-        Sheet(
-            kinds,
-            fibre._replace(
-                where=tuple(
-                    nonnegative(c.expr) if c.relation == ">" and c.expr in ends else c for c in fibre.where
-                )
-            )
-            if kinds == ("lebesgue",) and not fibre.variables
-            else fibre,
+    plain = [sheet for sheet in sheets if sheet.kinds == ("lebesgue",) and not sheet.fibre.variables]
+    ends = {c.expr for sheet in plain for c in sheet.fibre.where if c.relation == ">="}
+
+    def closed(sheet: Sheet) -> Sheet:
+        where = (
+            nonnegative(c.expr) if c.relation == ">" and c.expr in ends else c for c in sheet.fibre.where
         )
-        for kinds, fibre in sheets
-    ]
+        return Sheet(sheet.kinds, sheet.fibre._replace(where=tuple(where)))
+
+    return [closed(sheet) if sheet in plain else sheet for sheet in sheets]
 
 
 def _sliced(piece: Piece, index: int, y: sp.Symbol, facts: Facts) -> Iterator[tuple[Kind, Piece]]:
@@ -263,13 +253,9 @@ def _changed(
 
 def _magnitude(slope: sp.Expr, facts: Facts) -> sp.Expr:
     slope = slope if slope.is_Atom else tidy(slope, facts)
-    return (
-        slope
-        if facts.is_nonnegative(slope)
-        else -slope
-        if facts.signs(slope) <= NONPOSITIVE
-        else sp.Abs(slope)
-    )
+    if facts.is_nonnegative(slope):
+        return slope
+    return -slope if facts.signs(slope) <= NONPOSITIVE else sp.Abs(slope)
 
 
 def where_positive(piece: Piece, facts: Facts, exactly: set[sp.Symbol] | None = None) -> list[Conjunction]:

@@ -7,11 +7,11 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, between, zero
 from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.integral import integrate
+from bayesmeasure.calculus.integral import mass_of
 from bayesmeasure.calculus.nodes import Label
 from bayesmeasure.calculus.probing import Finding, differ
 from bayesmeasure.calculus.regions import value_at
-from bayesmeasure.calculus.results import formula, total
+from bayesmeasure.calculus.results import formula
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.printing import text
@@ -24,9 +24,8 @@ def at_parameters(finding: Finding) -> tuple[dict[sp.Symbol, sp.Expr], str]:
     """The values of the user's symbols at which a claim failed, and words that give them."""
     assert finding.piece is not None and finding.values is not None
     values = {s: v for s, v in finding.values.items() if s not in finding.piece.variables}
-    return values, " when " + ", ".join(
-        f"{text(s)} = {text(formula(v))}" for s, v in values.items()
-    ) if values else ""
+    words = ", ".join(f"{text(s)} = {text(formula(v))}" for s, v in values.items())
+    return values, f" when {words}" if values else ""
 
 
 def cylinder(verdict: Verdict, pairs: list[tuple[Form, Form]]) -> Verdict:
@@ -76,27 +75,13 @@ def telling_set(
         ]
         return sum(sides, ())
 
+    def measure(form: Form, radius: sp.Expr) -> sp.Expr:
+        pieces = (piece.at(values) for piece in form.pieces)
+        inside = [piece.within(*box(piece.point, radius)) for piece in pieces]
+        return value_at(mass_of(inside, facts_of(), patient=False), values)
+
     for radius in (sp.Rational(1, 4**k) for k in range(1, 8)):
-        a, b = (
-            value_at(
-                total(
-                    [
-                        c
-                        for p in form.pieces
-                        for c in integrate(
-                            p.at(values).within(*box(p.at(values).point, radius)),
-                            sp.S.One,
-                            facts_of(),
-                            patient=False,
-                        )
-                    ],
-                    facts_of(),
-                ),
-                values,
-            )
-            for form in (mu, nu)
-        )
-        if differ(a, b, inexact):
+        if differ(measure(mu, radius), measure(nu, radius), inexact):
             break
     if any(isinstance(entry, Label) for entry in point):
         return Box(

@@ -10,6 +10,7 @@ from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.gamma import differentiated, logs_of
 from bayesmeasure.calculus.rules.integral import Integral
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 
@@ -43,11 +44,13 @@ def _is_elementary(integral: Integral, exponents: list[sp.Expr]) -> bool:
     return bool(integral.polynomial_bases) or all(denominator in (1, 2) for denominator in small)
 
 
+@INTEGRALS.rule(50)
 def beta(integral: Integral) -> sp.Expr | None:
     """The complete integral, and the parts that are not elementary."""
     return _beta(integral, elementary_too=False)
 
 
+@INTEGRALS.rule(270)
 def incomplete_beta(integral: Integral) -> sp.Expr | None:
     """The parts that other rules have left."""
     return _beta(integral, elementary_too=True)
@@ -99,6 +102,7 @@ def _beta(integral: Integral, *, elementary_too: bool) -> sp.Expr | None:
     )
 
 
+@INTEGRALS.rule(140)
 def three_powers(integral: Integral) -> sp.Expr | None:
     """∫ (x − l)^(a−1) (h − x)^(b−1) w(x)^(−a−b) dx = B(a, b) (h − l)^(a+b−1) / (w(h)ᵃ w(l)ᵇ), w linear."""
     x, low, high = integral.x, integral.low, integral.high

@@ -11,7 +11,7 @@ from itertools import permutations
 import sympy as sp
 
 from bayesmeasure.calculus import numbers
-from bayesmeasure.calculus.constraints import Case, Conjunction, Constraint, integer, zero
+from bayesmeasure.calculus.constraints import INFINITE, Case, Conjunction, Constraint, integer, zero
 from bayesmeasure.calculus.facts import (
     ALLOWED,
     ANY,
@@ -128,7 +128,7 @@ def is_whole(expr: sp.Expr, facts: Facts) -> bool:
 
 def is_infinite(value: sp.Expr) -> bool:
     """Whether `value` is ∞, −∞ or ∞ − ∞."""
-    return value in (sp.oo, -sp.oo, sp.nan)
+    return value in INFINITE
 
 
 def times(constant: sp.Expr, value: sp.Expr, facts: Facts) -> sp.Expr:

@@ -8,6 +8,7 @@ from bayesmeasure.calculus.numbers import build, exp, fold, power, substitute, t
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral
 from bayesmeasure.calculus.rules.powers import power_integral
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 
 _MOST_LOGS = 4
 
@@ -51,6 +52,7 @@ def gamma_integral(s: sp.Expr, rate: sp.Expr, low: sp.Expr, high: sp.Expr, known
     return times(part, power(rate, -s))
 
 
+@INTEGRALS.rule(80)
 def gamma(integral: Integral) -> sp.Expr | None:
     """uᵖ exp(b uᶜ) (log u)ᵏ for a positive linear u, through v = uᶜ. The inverse Gamma has c = −1."""
     if len(integral.exponent) != 1:
@@ -89,6 +91,7 @@ def gamma(integral: Integral) -> sp.Expr | None:
     return scale * complete / (side * c ** (logs[u] + 1))
 
 
+@INTEGRALS.rule(120)
 def gamma_race(integral: Integral) -> sp.Expr | None:
     """∫₀^∞ x^(s−1) e^(−rx) γ(a, cx) dx = Γ(a + s) r^(−s) B(a, s; c/(c + r)): which Gamma time is first?"""
     x = integral.x
@@ -113,6 +116,7 @@ def gamma_race(integral: Integral) -> sp.Expr | None:
     return build(sp.gamma, fold(a + s)) * power(r, -s) * share
 
 
+@INTEGRALS.rule(110)
 def bessel(integral: Integral) -> sp.Expr | None:
     """∫₀^∞ x^(s−1) exp(−ax − b/x) dx = 2 (b/a)^(s/2) Kₛ(2√(ab)): the generalised inverse Gaussian."""
     x = integral.x

@@ -8,6 +8,7 @@ from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral, Polynomial, value_at
 from bayesmeasure.calculus.rules.powers import antiderivative
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 from bayesmeasure.calculus.shape import linear
 
 _ZERO = sp.S.Zero
@@ -50,6 +51,7 @@ def _effective(integral: Integral) -> tuple[sp.Expr, sp.Expr] | None:
     return a, b
 
 
+@INTEGRALS.rule(90)
 def gaussian(integral: Integral) -> sp.Expr | None:
     """A polynomial times exp(ax² + bx), where a may be 0."""
     if integral.others or not integral.exponent or (exponent := _effective(integral)) is None:
@@ -80,6 +82,7 @@ def gaussian(integral: Integral) -> sp.Expr | None:
     return plus(value, times(c, sp.sqrt(sp.pi), peak, part / 2, power(root, -1)))
 
 
+@INTEGRALS.rule(100)
 def gaussian_erf(integral: Integral) -> sp.Expr | None:
     """E erf(α + βZ) = erf(α/√(1 + β²)) for Z with density e^(−z²)/√π, and two orthant probabilities."""
     errors = [

@@ -14,6 +14,7 @@ from bayesmeasure.calculus.numbers import build, exp, fold, power
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, holds, is_infinite, is_whole
+from bayesmeasure.calculus.rules.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
 from bayesmeasure.calculus.rules.summand import Line, Series
 from bayesmeasure.calculus.rules.telescoping import diverging, falling_factorials, is_within_radius, leading
 from bayesmeasure.calculus.tidy.products import integer_gap
@@ -241,16 +242,19 @@ def _share_of_range(series: Series, share: Callable[[int, sp.Expr, bool], sp.Exp
     return beyond(series.high + 1, False) - below
 
 
+@ELEMENTARY_SERIES.rule(20)
 def complete(series: Series) -> sp.Expr | None:
     """A whole series, or all but a few of its terms."""
     return _summed(series, in_part=False)
 
 
+@SPECIAL_SERIES.rule(20)
 def incomplete(series: Series) -> sp.Expr | None:
     """A head or a tail, by incomplete Gamma and Beta functions."""
     return _summed(series, in_part=True)
 
 
+@SPECIAL_SERIES.rule(30)
 def every_other_term(series: Series) -> sp.Expr | None:
     """Σ f(2k + c) = ½ Σ (1 + (−1)^(m−c)) f(m), which gives cosh and sinh."""
     if series.lines or not series.gammas or not all(line.slope in (2, -2) for line in series.gammas):

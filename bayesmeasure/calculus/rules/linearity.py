@@ -11,6 +11,7 @@ from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite, is_whole, total
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral, coefficients_of
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.calculus.tidy.writing import size
 
@@ -33,6 +34,7 @@ def combined(integral: Integral, terms: list[tuple[sp.Expr, sp.Expr]]) -> sp.Exp
     return value
 
 
+@INTEGRALS.rule(10)
 def vanishing_terms(integral: Integral) -> sp.Expr | None:
     """Where the case at hand is an equation, leave out what it makes 0."""
     if not any(relation == "==" for _, relation in integral.outer.constraints):
@@ -46,6 +48,7 @@ def vanishing_terms(integral: Integral) -> sp.Expr | None:
     return integral.but(powers=powers, exponent=exponent).value()
 
 
+@INTEGRALS.rule(130)
 def signed_bases(integral: Integral) -> sp.Expr | None:
     """Cut the interval at the root of a linear base, or reflect it, so that the base is positive."""
     x, facts = integral.x, integral.facts
@@ -68,6 +71,7 @@ def _tied(bases: Iterable[sp.Expr], integral: Integral) -> bool:
     return any(base.atoms(Variable) - {integral.x} for base in bases)
 
 
+@INTEGRALS.rule(250)
 def polynomial_factor(integral: Integral) -> sp.Expr | None:
     """Multiply out the polynomial factors, in powers of a linear base of the rest."""
     lines = {base: line for base in integral.others if (line := integral.line(base))}
@@ -90,6 +94,7 @@ def polynomial_factor(integral: Integral) -> sp.Expr | None:
     return combined(integral, [(c, rest.times_power(base, k).value()) for k, c in terms.items()])
 
 
+@INTEGRALS.rule(240)
 def sums(integral: Integral) -> sp.Expr | None:
     """Multiply out the sums that are not polynomials, such as mixtures."""
     factors = {base: p for base, p in integral.others.items() if base.is_Add and p.is_Integer and p > 0}

@@ -7,6 +7,7 @@ from bayesmeasure.calculus.rules.cases import is_infinite
 from bayesmeasure.calculus.rules.ends import divergence, limit
 from bayesmeasure.calculus.rules.gaussian import reduced
 from bayesmeasure.calculus.rules.integral import Integral, value_at
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 
 _SIMPLIFYING = (
     sp.erf,
@@ -63,6 +64,7 @@ def _by_parts(integral: Integral, base: sp.Expr) -> sp.Expr | None:
     return None
 
 
+@INTEGRALS.rule(310)
 def by_parts(integral: Integral) -> sp.Expr | None:
     """w is a power of a logarithm, an error function or the like."""
     if len(integral.others) > 2:
@@ -74,6 +76,7 @@ def by_parts(integral: Integral) -> sp.Expr | None:
     return None
 
 
+@INTEGRALS.rule(320)
 def cancelling_terms(integral: Integral) -> sp.Expr | None:
     """w is a sum that vanishes at a pole, as in Frullani's ∫ (e^(−ax) − e^(−bx))/x dx = log(b/a)."""
     sums = [base for base, p in integral.others.items() if base.is_Add and p == 1]

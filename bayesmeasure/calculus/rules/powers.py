@@ -9,6 +9,7 @@ from sympy.polys.rings import PolyRing
 from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction, power
 from bayesmeasure.calculus.rules.cases import total
 from bayesmeasure.calculus.rules.integral import Integral, Polynomial, coefficients_of, value_at
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 
 _RING = PolyRing("x", sp.ZZ)
 
@@ -30,6 +31,7 @@ def power_integral(s: sp.Expr, low: sp.Expr, high: sp.Expr, known: Integral) -> 
     return (power(high, s) - (0 if low == 0 else power(low, s))) / s
 
 
+@INTEGRALS.rule(20)
 def constant(integral: Integral) -> sp.Expr | None:
     """∫ dx is the length."""
     if integral.powers or integral.exponent:
@@ -37,6 +39,7 @@ def constant(integral: Integral) -> sp.Expr | None:
     return total([integral.high, -integral.low])
 
 
+@INTEGRALS.rule(30)
 def single_power(integral: Integral) -> sp.Expr | None:
     """A power of a linear function that is positive on the interval."""
     if integral.exponent or len(integral.powers) != 1:
@@ -47,6 +50,7 @@ def single_power(integral: Integral) -> sp.Expr | None:
     return power_integral(p + 1, *integral.range_of(*line), integral)
 
 
+@INTEGRALS.rule(60)
 def rational_polynomial(integral: Integral) -> sp.Expr | None:
     """A polynomial with rational coefficients between rational ends, in integer arithmetic."""
     low, high = as_fraction(integral.low), as_fraction(integral.high)
@@ -72,6 +76,7 @@ def rational_polynomial(integral: Integral) -> sp.Expr | None:
     return from_fraction(ratio) if integral.is_numerical else sp.Rational(ratio)
 
 
+@INTEGRALS.rule(70)
 def polynomial(integral: Integral) -> sp.Expr | None:
     """A polynomial. Towards ±∞ its highest term that is not 0 decides."""
     if integral.exponent or integral.others:

@@ -10,6 +10,7 @@ from bayesmeasure.calculus.numbers import fold, power
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.ends import divergence, limit
 from bayesmeasure.calculus.rules.integral import Integral, coefficients_of, completed_square, value_at
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 
 _HALF = sp.S.Half
 
@@ -35,6 +36,7 @@ def primitive(k: int, p: sp.Rational, a: sp.Expr, d: sp.Expr, u: sp.Expr, known:
     return side * sp.log(side * sp.sqrt(a) * u + sp.sqrt(q)) / sp.sqrt(a)
 
 
+@INTEGRALS.rule(160)
 def quadratic_power(integral: Integral) -> sp.Expr | None:
     """A polynomial times a power of a quadratic."""
     x = integral.x
@@ -69,6 +71,7 @@ def quadratic_power(integral: Integral) -> sp.Expr | None:
     return integral.of(value_at(terms, x) * power(a * x**2 + d, p), *integral.range_of(1, centre))
 
 
+@INTEGRALS.rule(170)
 def two_roots(integral: Integral) -> sp.Expr | None:
     """√u √v = √(uv), for linear u and v."""
     if integral.exponent or len(integral.others) != 2:

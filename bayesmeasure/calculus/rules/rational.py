@@ -21,6 +21,7 @@ from bayesmeasure.calculus.rules.integral import (
 )
 from bayesmeasure.calculus.rules.powers import antiderivative
 from bayesmeasure.calculus.rules.quadratic import primitive
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 from bayesmeasure.calculus.rules.substitution import monomial
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
@@ -65,6 +66,7 @@ def partial_fractions(
     return numerator, fractions
 
 
+@INTEGRALS.rule(150)
 def two_cauchy_peaks(integral: Integral) -> sp.Expr | None:
     """∫ P/(Q₁Q₂) over ℝ for deg P ≤ 2, by residues, in a form that holds also where the peaks coincide."""
     if integral.exponent or not integral.is_whole_line or list(integral.others.values()) != [-1, -1]:
@@ -102,6 +104,7 @@ def _factors(base: sp.Expr, integral: Integral) -> sp.Expr | None:
     return None if integral.is_positive(a) else sp.Mul(-1, -base, evaluate=False)
 
 
+@INTEGRALS.rule(180)
 def rational(integral: Integral) -> sp.Expr | None:
     """A rational function of low degree."""
     x, poles = integral.x, integral.others
@@ -156,6 +159,7 @@ def _at(f: sp.Expr, integral: Integral, end: sp.Expr) -> sp.Expr:
     return sp.Add(*turns) * sp.sign(end) * sp.pi / 2
 
 
+@INTEGRALS.rule(260)
 def square_root(integral: Integral) -> sp.Expr | None:
     """u = √(linear) makes a rational function of one that is rational but for that root."""
     x = integral.x

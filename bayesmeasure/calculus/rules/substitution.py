@@ -9,6 +9,7 @@ from bayesmeasure.calculus.numbers import as_fraction, exp, fold, power, substit
 from bayesmeasure.calculus.rules.cases import Declined
 from bayesmeasure.calculus.rules.ends import is_continuous, limit
 from bayesmeasure.calculus.rules.integral import Integral
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 from bayesmeasure.calculus.shape import linear, shape_of
 
 _INNER = (sp.erf, sp.erfc, sp.atan, sp.log, sp.lowergamma, sp.uppergamma, sp.tanh, sp.sin, sp.cos, sp.asin)
@@ -38,6 +39,7 @@ def _common_measure(numbers: list[sp.Expr]) -> sp.Expr:
     return fold(first * sp.gcd([sp.Rational(ratio) for ratio in ratios]))
 
 
+@INTEGRALS.rule(280)
 def shift(integral: Integral) -> sp.Expr | None:
     """u = ±(x − root), where that is the only linear function under a log, a root or a fraction."""
     x = integral.x
@@ -56,6 +58,7 @@ def shift(integral: Integral) -> sp.Expr | None:
     return integral.after(root + side * x, sp.S.One, *integral.range_of(side, root))
 
 
+@INTEGRALS.rule(330)
 def reflection(integral: Integral) -> sp.Expr | None:
     """u = −x, on the negative half-line."""
     if (integral.low, integral.high) != (-sp.oo, 0):
@@ -63,6 +66,7 @@ def reflection(integral: Integral) -> sp.Expr | None:
     return integral.after(-integral.x, sp.S.One, sp.S.Zero, sp.oo)
 
 
+@INTEGRALS.rule(230)
 def exponential(integral: Integral) -> sp.Expr | None:
     """u = exp(cx), where x occurs only in such exponentials and in a polynomial factor."""
     x = integral.x
@@ -92,6 +96,7 @@ def exponential(integral: Integral) -> sp.Expr | None:
     return integral.of(sp.Mul(*factors) / (side * c * x), *ends[::side])
 
 
+@INTEGRALS.rule(40)
 def logarithm(integral: Integral) -> sp.Expr | None:
     """u = log x, where x occurs only in log x and as a power."""
     x = integral.x
@@ -104,6 +109,7 @@ def logarithm(integral: Integral) -> sp.Expr | None:
     return integral.of(rest * exp((integral.powers.get(x, 0) + 1) * x), low, sp.log(integral.high))
 
 
+@INTEGRALS.rule(290)
 def monomial(integral: Integral) -> sp.Expr | None:
     """u = xᶜ, where x occurs only in powers of xᶜ and in a factor xᵖ or log x."""
     x = integral.x
@@ -135,6 +141,7 @@ def monomial(integral: Integral) -> sp.Expr | None:
     return once.of(rest * jacobian, *(low, high)[::side])
 
 
+@INTEGRALS.rule(300)
 def odds(integral: Integral) -> sp.Expr | None:
     """u = x/(1 − x) within (0, 1), where the exponent is a function of the odds."""
     x = integral.x
@@ -149,6 +156,7 @@ def odds(integral: Integral) -> sp.Expr | None:
     return integral.of(substitute(integral.integrand, values) / (1 + x) ** 2, low, high)
 
 
+@INTEGRALS.rule(220)
 def inner_function(integral: Integral) -> sp.Expr | None:
     """u = g(x), where g′ is a factor and x occurs nowhere else but in g: Φ(x)ᵏ φ(x), for one."""
     x, facts = integral.x, integral.facts

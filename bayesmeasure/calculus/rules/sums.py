@@ -1,6 +1,6 @@
 """Sums over a range of integers: by the first rule that applies, by linearity, or term by term."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import sympy as sp
 
@@ -9,27 +9,19 @@ from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.numbers import as_fraction, fold, substitute
 from bayesmeasure.calculus.rules.cases import Declined, holds, is_infinite, times, total
+from bayesmeasure.calculus.rules.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
 from bayesmeasure.calculus.rules.summand import Series, series_of
 from bayesmeasure.calculus.shape import split_logs, terms_in
 
-Rules = Sequence[Callable[[Series], sp.Expr | None]]
 #: Up to these many terms are simply added: formulas, and rational numbers.
 _FEW, _MANY, _MOST = 24, 300, 3000
 
 
-def sum_of(
-    summand: sp.Expr,
-    k: sp.Symbol,
-    low: sp.Expr,
-    high: sp.Expr,
-    facts: Facts,
-    elementary: Rules,
-    special: Rules,
-) -> sp.Expr:
-    """Σ summand from low to high. A short sum is added up rather than left to the `special` rules."""
+def sum_of(summand: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
+    """Σ summand from low to high."""
 
     def again(summand: sp.Expr, low: sp.Expr = low, high: sp.Expr = high) -> sp.Expr:
-        return sum_of(summand, k, low, high, facts, elementary, special)
+        return sum_of(summand, k, low, high, facts)
 
     if low is -sp.oo:
         mirrored = substitute(summand, {k: -k})
@@ -47,7 +39,7 @@ def sum_of(
             if (found := series_of(summand := split_logs(summand, inside), k, low, high, inside)) is None:
                 if not short:
                     return _by_linearity(summand, k, again, facts)
-            elif (value := _by_rules(found[1], [*elementary, *([] if short else special)])) is not None:
+            elif (value := _by_rules(found[1], short)) is not None:
                 return (
                     times(found[0], value, inside)
                     if _is_defined(value, found)
@@ -63,7 +55,8 @@ def sum_of(
     return times(constant, fold(total(terms)), facts)
 
 
-def _by_rules(series: Series, rules: Rules) -> sp.Expr | None:
+def _by_rules(series: Series, short: bool) -> sp.Expr | None:
+    rules = [*ELEMENTARY_SERIES, *([] if short else SPECIAL_SERIES)]
     for base, _ in series.geometric:
         if base == 0:
             return sp.zoo

@@ -12,6 +12,7 @@ from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.cases import holds, sign
 from bayesmeasure.calculus.rules.integral import Polynomial, shifted, value_at
 from bayesmeasure.calculus.rules.rational import partial_fractions
+from bayesmeasure.calculus.rules.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
 from bayesmeasure.calculus.rules.summand import Series
 from bayesmeasure.calculus.tidy.products import highest_of_each_class, integer_gap
 
@@ -56,6 +57,7 @@ def _antidifference(p: Polynomial, z: sp.Expr) -> Polynomial:
     return q
 
 
+@ELEMENTARY_SERIES.rule(10)
 def geometric(series: Series) -> sp.Expr | None:
     """A polynomial times zᵏ."""
     if series.gammas or series.lines:
@@ -76,6 +78,7 @@ def geometric(series: Series) -> sp.Expr | None:
     return substitute(sp.Add(*terms), {w: z})
 
 
+@ELEMENTARY_SERIES.rule(30)
 def gamma_ratio(series: Series) -> sp.Expr | None:
     """Γ(k + a)/Γ(k + c) is the difference of Γ(k + a)/((a − c + 1) Γ(k + c − 1))."""
     if series.lines or sorted(series.gammas.values()) != [-1, 1]:
@@ -114,6 +117,7 @@ def _tail(s: sp.Expr, start: sp.Expr) -> sp.Expr:
     return sp.zeta(s) if start == 1 else sp.zeta(s, start)
 
 
+@SPECIAL_SERIES.rule(10)
 def powers(series: Series) -> sp.Expr | None:
     """Σ zᵏ/(k + c)ˢ, and rational functions with such partial fractions."""
     facts, lines = series.facts, series.lines

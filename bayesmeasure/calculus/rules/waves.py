@@ -7,11 +7,13 @@ from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite
 from bayesmeasure.calculus.rules.gamma import differentiated
 from bayesmeasure.calculus.rules.integral import Integral, Polynomial, completed_square, value_at
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 from bayesmeasure.calculus.shape import linear
 
 _ZERO = sp.S.Zero
 
 
+@INTEGRALS.rule(190)
 def hyperbolic(integral: Integral) -> sp.Expr | None:
     """sinh, cosh and tanh are written with exp, and tan as a quotient."""
     nodes = {
@@ -25,6 +27,7 @@ def hyperbolic(integral: Integral) -> sp.Expr | None:
     return integral.of(substitute(integral.integrand, nodes)) if nodes else None
 
 
+@INTEGRALS.rule(200)
 def wallis(integral: Integral) -> sp.Expr | None:
     """∫ sinᵖx cos^q x dx = B((p + 1)/2, (q + 1)/2)/2 over a quarter turn."""
     sine, cosine = sp.sin(integral.x), sp.cos(integral.x)
@@ -43,6 +46,7 @@ def wallis(integral: Integral) -> sp.Expr | None:
     )
 
 
+@INTEGRALS.rule(210)
 def waves(integral: Integral) -> sp.Expr | None:
     """A product of sines and cosines is a sum of them: 2 cos A cos B = cos(A + B) + cos(A − B)."""
     factors = {base: p for base, p in integral.others.items() if isinstance(base, sp.sin | sp.cos)}

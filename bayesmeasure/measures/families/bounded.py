@@ -15,6 +15,18 @@ from bayesmeasure.calculus.numbers import build, fold, has_float, power
 from bayesmeasure.calculus.shape import Shape
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
 
+__all__ = [
+    "Beta",
+    "ChiSquared",
+    "Exponential",
+    "Gamma",
+    "InverseGamma",
+    "LogNormal",
+    "Pareto",
+    "Uniform",
+    "Weibull",
+]
+
 
 class Uniform(Family):
     """The uniform law on [low, high].

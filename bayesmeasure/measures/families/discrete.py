@@ -17,6 +17,18 @@ from bayesmeasure.calculus.shape import Shape, linear
 from bayesmeasure.measures.families.family import Family, Params, Requirement, chance, counts, positives, read
 from bayesmeasure.measures.recognition import varying_part
 
+__all__ = [
+    "Bernoulli",
+    "BetaBinomial",
+    "Binomial",
+    "DiscreteUniform",
+    "Geometric",
+    "Hypergeometric",
+    "NegativeBinomial",
+    "Poisson",
+    "Zeta",
+]
+
 
 class _OnIntegers(Family):
     variable = Discrete

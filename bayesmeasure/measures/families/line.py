@@ -15,6 +15,8 @@ from bayesmeasure.calculus.shape import Shape, linear, polynomial, split_logs
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
 
+__all__ = ["Cauchy", "Laplace", "Logistic", "Normal", "StudentT"]
+
 
 class Normal(Family):
     """The normal law, by its standard deviation or, with ``var=``, its variance.

@@ -37,6 +37,8 @@ from bayesmeasure.measures.families.family import Family, Params, Requirement, c
 from bayesmeasure.measures.families.line import Normal
 from bayesmeasure.measures.forms import Form, Law, Member
 
+__all__ = ["Dirichlet", "Multinomial", "MultivariateNormal"]
+
 Vector = tuple[sp.Expr, ...]
 #: The most coordinates of a normal law, and the most for which a covariance of floats is inverted exactly.
 MOST_NORMAL, _MOST_EXACT = 200, 12

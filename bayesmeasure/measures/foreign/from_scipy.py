@@ -15,10 +15,11 @@ from bayesmeasure.calculus.nodes import Continuous, Discrete, Opaque, Payload
 from bayesmeasure.calculus.numbers import exact, fold, has_float
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.constructors import Finite, product
+from bayesmeasure.measures.constructors import Finite
 from bayesmeasure.measures.families import bounded, discrete, line, multivariate
 from bayesmeasure.measures.forms import Pieces
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.products import product
 
 #: Families with a location and a scale, from SciPy's (shapes…, loc, scale).
 _LOCATED: dict[str, Callable[..., Measure]] = {

@@ -1,4 +1,4 @@
-"""The rules, in the order in which they are tried."""
+"""One integral or sum in closed form: the first rule that applies, in each case of the other symbols."""
 
 from functools import lru_cache
 
@@ -8,62 +8,12 @@ from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Numerical, Pending, Singular
 from bayesmeasure.calculus.numbers import fold, substitute
-from bayesmeasure.calculus.rules import (
-    beta,
-    gamma,
-    gaussian,
-    hypergeometric,
-    linearity,
-    parts,
-    powers,
-    quadratic,
-    rational,
-    substitution,
-    telescoping,
-    waves,
-)
 from bayesmeasure.calculus.rules.cantor import cantor_integral
 from bayesmeasure.calculus.rules.cases import Declined, Values, by_cases, is_infinite
 from bayesmeasure.calculus.rules.integral import Integral
+from bayesmeasure.calculus.rules.registry import INTEGRALS
 from bayesmeasure.calculus.rules.sums import sum_of
 
-INTEGRALS = (
-    linearity.vanishing_terms,
-    powers.constant,
-    powers.single_power,
-    substitution.logarithm,
-    beta.beta,
-    powers.rational_polynomial,
-    powers.polynomial,
-    gamma.gamma,
-    gaussian.gaussian,
-    gaussian.gaussian_erf,
-    gamma.bessel,
-    gamma.gamma_race,
-    linearity.signed_bases,
-    beta.three_powers,
-    rational.two_cauchy_peaks,
-    quadratic.quadratic_power,
-    quadratic.two_roots,
-    rational.rational,
-    waves.hyperbolic,
-    waves.wallis,
-    waves.waves,
-    substitution.inner_function,
-    substitution.exponential,
-    linearity.sums,
-    linearity.polynomial_factor,
-    rational.square_root,
-    beta.incomplete_beta,
-    substitution.shift,
-    substitution.monomial,
-    substitution.odds,
-    parts.by_parts,
-    parts.cancelling_terms,
-    substitution.reflection,
-)
-ELEMENTARY_SERIES = (telescoping.geometric, hypergeometric.complete, telescoping.gamma_ratio)
-SPECIAL_SERIES = (telescoping.powers, hypergeometric.incomplete, hypergeometric.every_other_term)
 #: How many integrals one may lead to.
 _MOST_INTEGRALS = 400
 _MOST_SUMS = 6
@@ -97,9 +47,9 @@ def _closed_form(integrand: sp.Expr, axis: Axis, facts: Facts) -> tuple[Case, ..
         elif isinstance(x, Singular):
             result = cantor_integral(f, x, low, high)
         elif isinstance(x, Discrete):
-            result = sum_of(f, x, low, high, known, ELEMENTARY_SERIES, SPECIAL_SERIES)
+            result = sum_of(f, x, low, high, known)
         elif isinstance(x, Continuous):
-            result = Integral(x, {}, {}, low, high, known, INTEGRALS, iter(range(_MOST_INTEGRALS))).of(f)
+            result = Integral(x, {}, {}, low, high, known, [*INTEGRALS], iter(range(_MOST_INTEGRALS))).of(f)
         else:
             raise Declined
         if not is_infinite(result) and result.has(sp.nan, sp.zoo, sp.I, x):

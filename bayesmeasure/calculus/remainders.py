@@ -1,0 +1,105 @@
+"""Where an iterated integral ends: in a constant, in ±∞, or in an integral left to quadrature.
+
+The integrand rides along as the piece's point.
+"""
+
+import sympy as sp
+
+from bayesmeasure.calculus import asymptotics, rules
+from bayesmeasure.calculus.branches import without
+from bayesmeasure.calculus.constraints import INFINITE, Case, between, positive
+from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
+from bayesmeasure.calculus.nodes import (
+    Axis,
+    Continuous,
+    Counted,
+    Numerical,
+    Pending,
+)
+from bayesmeasure.calculus.numbers import apart, times
+from bayesmeasure.calculus.pieces import Piece, constant_apart
+from bayesmeasure.calculus.regions import boxed, plainly, shadow
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import UndecidedError
+
+
+def constant(piece: Piece, facts: Facts) -> list[Case]:
+    """The integral over a piece that has no variables left."""
+    (f,), weight = piece.point, piece.weight
+    if f == 0 or weight == 0:
+        return []
+    if weight in INFINITE or f in INFINITE:
+        return infinite(piece, facts)
+    return [Case(times(weight, f), where) for where in plainly(piece.where, facts)]
+
+
+def infinite(piece: Piece, facts: Facts) -> list[Case]:
+    """An integrand that is infinite gives ±∞ where its region is not null, and 0 elsewhere."""
+    (f,), cases = piece.point, []
+    for side in (1, -1):
+        if f in INFINITE and (f is side * sp.oo or (f is sp.nan and side == 1)):
+            region, value = piece, f
+        elif f not in INFINITE:
+            region, value = piece.within(positive(side * f)), side * piece.weight
+        else:
+            continue
+        try:
+            cases += [Case(value, where) for where in shadow(region, facts)]
+        except Unsolved:
+            raise UndecidedError("An inner integral diverges on a set that may or may not be null.") from None
+    return cases
+
+
+def numerically(piece: Piece, facts: Facts, *, patient: bool) -> list[Case]:
+    """The integral as `Pending` nodes, one for each cell of the piece."""
+    if any(isinstance(v, Counted) for v in piece.variables):
+        raise UndecidedError("This integral against counting measure on an interval could not be worked out.")
+    (f,), cases = piece.point, []
+    if f.has(sp.I):
+        raise UndecidedError(
+            "A complex integrand without a closed form must be given as its real and imaginary parts."
+        )
+    outside, weight = constant_apart(piece.weight, piece.variables, facts.given(*piece.where))
+    f_outside, f = apart(f, *piece.variables)
+    for cell, indicator in boxed(piece, facts):
+        integral = Pending.of(weight, f * indicator, cell.axes)
+        found = [Case(integral)]
+        if integral.free_symbols and len(cell.axes) == 1:
+            found = _with_parameters(
+                integral, weight * f * indicator, cell.axes[0], facts.given(*cell.where), patient
+            )
+        for value, where in found:
+            scale, factor = (
+                as_infinite(value, outside, f_outside) if value in INFINITE else (outside, f_outside * value)
+            )
+            cases += constant(Piece((), cell.where + where, scale, (factor,)), facts)
+    return cases
+
+
+def _with_parameters(
+    integral: Pending, integrand: sp.Expr, axis: Axis, facts: Facts, patient: bool
+) -> list[Case]:
+    """SymPy's closed form, or else the integral itself wherever its exponents do not show it infinite."""
+    if patient and not integrand.has(Numerical) and (cases := rules.last_resort(integrand, axis, facts)):
+        return cases
+    signs = facts.given(
+        *between(axis.low, axis.variable, axis.high, strict=isinstance(axis.variable, Continuous))
+    ).signs(integrand)
+    divergent = None if {1, -1} <= signs else asymptotics.diverges(integrand, axis, facts)
+    diverging = [Case(-sp.oo if signs <= NONPOSITIVE else sp.oo, w) for w in divergent or ()]
+    return diverging + [Case(integral, w) for w in without([()], divergent or (), facts)]
+
+
+def as_infinite(value: sp.Expr, weight: sp.Expr, factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """value · weight · factor as a weight of ∞ or NaN, and a factor that carries the sign.
+
+    Since 0 · ∞ = 0, the factor also carries the zeros of the weight that are not null sets.
+    """
+    powers = (part.as_base_exp() for part in sp.Mul.make_args(weight))
+    zeros = [
+        b**2
+        for b, p in powers
+        if p.is_positive and not b.is_nonzero and b.is_polynomial() and not b.has(Continuous)
+    ]
+    factor = sp.Mul(factor, *zeros)
+    return (value, factor) if value is sp.nan else (sp.oo, factor if value is sp.oo else -factor)

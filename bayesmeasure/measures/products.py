@@ -1,0 +1,150 @@
+"""Products ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates. The function is traced once, not once a row."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.branches import without
+from bayesmeasure.calculus.constraints import (
+    Conjunction,
+    Constraint,
+    integer,
+    nonnegative,
+    one_of,
+)
+from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
+from bayesmeasure.calculus.nodes import Counted, column
+from bayesmeasure.calculus.numbers import exact, has_float
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.regions import shadow
+from bayesmeasure.calculus.shape import linear
+from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import operations, points
+from bayesmeasure.measures.base import form_of
+from bayesmeasure.measures.forms import Form, Power
+from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.observations import on_floats
+from bayesmeasure.measures.rows import column_facts, columns_in_use
+from bayesmeasure.measures.tracing import Untraceable
+
+#: A product over fewer rows than this calls its function row by row.
+_FEW_ROWS = 7
+
+
+_MOST_ROWS_CHECKED = 60
+
+
+def product(measures: Any, *columns: Any) -> Measure:
+    """The product of some measures, or ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates.
+
+    Parameters
+    ----------
+    measures : iterable of Measure, or callable
+        The factors, or the function f from a row of covariates to its factor.
+    *columns : list, array, Series or sp.Range
+        The covariates, read by position. An `sp.Range` may have a symbolic length.
+
+    Examples
+    --------
+    >>> bm.product(lambda dose: bm.Poisson(2 * dose), [1, 2, 3])
+    Poisson(2) ⊗ Poisson(4) ⊗ Poisson(6)
+    """
+    if not columns:
+        if callable(measures) or not isinstance(measures, Iterable):
+            raise TypeError("product takes a list of measures, or a function and its columns of covariates.")
+        return Measure._of(operations.multiplied([form_of_argument(mu, "Each factor") for mu in measures]))
+    f = Function(measures, "The function")
+    if isinstance(columns[0], sp.Range) and columns[0].free_symbols:
+        return Measure._of(_over_symbolic_range(f, columns))
+    arrays = [_as_column(values) for values in columns]
+    if len({len(values) for values in arrays}) > 1:
+        raise MeasureError(f"The columns must have one length, not {[len(values) for values in arrays]}.")
+    if len(arrays[0]) >= _FEW_ROWS and all(values.dtype != object for values in arrays):
+        try:
+            return Measure._of(_over_columns(f, arrays))
+        except Untraceable:
+            pass
+    rows = zip(*(values.tolist() for values in arrays), strict=True)
+    return Measure._of(
+        operations.multiplied([form_of(f(points.key(row))) for row in rows]).marked(
+            inexact=has_float(*arrays)
+        )
+    )
+
+
+def _as_column(values: Any) -> np.ndarray:
+    if isinstance(values, sp.Range):
+        values = range(*values.args)
+    if not points.is_sequence(values):
+        raise TypeError(f"A column must be a list, array, Series or sp.Range, not {type(values).__name__}.")
+    plain = hasattr(values, "ndim") or set(map(type, values)) <= {int, float, bool, np.float64, np.int64}
+    array = np.array(values) if plain else np.fromiter(values, dtype=object)
+    if array.ndim != 1:
+        raise MeasureError("A column must be one-dimensional; pass a matrix as its columns, *X.T.")
+    if array.dtype.kind not in "biuf":
+        return array.astype(object)
+    if not np.isfinite(array).all():
+        raise MeasureError(
+            f"A column must be finite, but the entry at position {int(np.argmin(np.isfinite(array)))} is not."
+        )
+    return array.astype(float if array.dtype.kind == "f" else np.int64)
+
+
+def _over_columns(f: Function, arrays: list[np.ndarray]) -> Form:
+    symbols = tuple(map(column, range(len(arrays))))
+    with columns_in_use():
+        factor = form_of(f.traced(symbols))
+    if not isinstance(factor.dimension, int):
+        raise Untraceable
+    known = facts_of(
+        c for symbol, values in zip(symbols, arrays, strict=True) for c in column_facts(symbol, values)
+    )
+    conditions = _on_every_row(f, arrays, [c for c in factor.conditions if c.involves(*symbols)], known)
+    count = sp.Integer(len(arrays[0]))
+    return Power(factor.marked(known.constraints), count, arrays, conditions, has_float(*arrays))
+
+
+def _on_every_row(
+    f: Function, arrays: list[np.ndarray], needed: list[Constraint], known: Facts
+) -> Conjunction:
+    """What it takes of the other symbols for the factor's conditions to hold in every row."""
+    symbols, conditions = tuple(map(column, range(len(arrays)))), []
+    for c in (c for c in needed if not known.holds(c)):
+        if c.expr.free_symbols <= set(symbols):
+            for bad in np.flatnonzero(~on_floats(c.condition(), symbols, arrays))[:1]:
+                f(points.key([values[bad] for values in arrays]))  # raises, naming the parameter
+            continue
+        rows = np.unique(np.stack(arrays, axis=1), axis=0, return_index=True)[1]
+        if len(arrays) == 1 and c.relation[0] == ">" and linear(c.expr, symbols[0]):
+            rows = rows[[0, -1]]  # a line is least at an end
+        if len(rows) <= _MOST_ROWS_CHECKED:
+            conditions += [c.at({s: exact(v[i]) for s, v in zip(symbols, arrays, strict=True)}) for i in rows]
+            continue
+        # A condition that holds on the whole box around the rows holds on each of them.
+        box = {s: Counted() for s in symbols}
+        broken = Piece((), (*known.constraints, c.negated())).at(box, *box.values())
+        try:
+            conditions += one_of(without([()], shadow(broken, facts_of()), facts_of()))
+        except Unsolved:
+            raise Untraceable from None
+    return tuple(conditions)
+
+
+def _over_symbolic_range(f: Function, columns: tuple[Any, ...]) -> Form:
+    if len(columns) > 1 or columns[0].step != 1:
+        raise MeasureError(
+            "A symbolic number of rows takes one column, sp.Range(n); index other covariates with it."
+        )
+    (index,), i = columns, sp.Dummy("i", integer=True, nonnegative=columns[0].start.is_nonnegative)
+    try:
+        factor = form_of(f.traced((i,))).at({i: column(0)})
+    except Untraceable:
+        raise MeasureError(
+            "Over a symbolic number of rows, the function must be written with SymPy operations."
+        ) from None
+    count = index.stop - index.start
+    return Power(factor, count, [index], narrowed([integer(count), nonnegative(count)], facts_of()) or ())

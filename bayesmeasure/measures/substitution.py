@@ -1,0 +1,40 @@
+"""Values for a measure's free symbols, checked against what was declared and what was taken for granted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.numbers import exact, has_float
+from bayesmeasure.calculus.pieces import defined
+from bayesmeasure.calculus.results import decide, formula
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures.forms import Form
+
+
+def substituted(form: Form, pairs: Sequence[tuple[Any, Any]]) -> Form:
+    """The form with new for old in each pair. An old symbol may be given by its name."""
+    data, others = sp.sift(pairs, lambda pair: isinstance(pair[0], sp.Indexed), binary=True)
+    if data and others:  # y[0] appears only once the sums have a length
+        return substituted(substituted(form, others), data)
+    by_name = {str(symbol): symbol for symbol in form.parameters}
+    values = {}
+    for old, new in pairs:
+        if not isinstance(old, sp.Basic | str):
+            raise TypeError("subs replaces SymPy symbols.")
+        symbol = by_name.get(old, old) if isinstance(old, str) else old
+        values[symbol] = exact(new, f"The value of {old}")
+        _require_as_declared(symbol, values[symbol])
+    for before, after in zip(form.conditions, defined(form.conditions, values), strict=True):
+        if decide(after) is False or facts_of().holds(after) is False:
+            raise MeasureError(f"These values break the condition {formula(before.condition(), True)}.")
+    return form.at(values).marked(inexact=has_float(*(new for _, new in pairs)))
+
+
+def _require_as_declared(symbol: Any, value: sp.Expr) -> None:
+    declared = (name for name, holds in getattr(symbol, "assumptions0", {}).items() if holds)
+    if broken := [name for name in declared if getattr(value, f"is_{name}") is False]:
+        raise MeasureError(
+            f"{symbol} was declared {min(broken, key=len)}, and {formula(value, True)} is not."
+        )
