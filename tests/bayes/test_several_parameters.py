@@ -1,28 +1,13 @@
 """Numerical posteriors in several parameters."""
 
-import math
-
 import numpy as np
 import pytest
 import sympy as sp
 from compare import assert_close
+from made_data import logistic, normal_scores, scattered
 from scipy import special
 
 import bayesmeasure as bm
-
-
-def normal_scores(n):
-    """The standard normal quantiles at the middles of n cells of equal probability."""
-    return special.ndtri((np.arange(n) + 0.5) / n)
-
-
-def scattered(n, k):
-    """The fractional parts of the first n multiples of √k, which fill (0, 1) evenly."""
-    return np.arange(1, n + 1) * math.sqrt(k) % 1
-
-
-def logistic(t):
-    return 1 / (1 + sp.exp(-t))
 
 
 def test_logistic_regression_on_ten_thousand_rows():

@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 
-from . import formulas, line, models, pairs, plane
+from . import feedback, formulas, line, models, pairs, plane
 from .drawing import Draw
 from .twins import NoAnswer
 
-QUESTIONS = [*line.QUESTIONS, *pairs.QUESTIONS, *plane.QUESTIONS, *formulas.QUESTIONS, *models.QUESTIONS]
+QUESTIONS = [q for module in (line, pairs, plane, formulas, models, feedback) for q in module.QUESTIONS]
 
 
 def drawn(seed, i):

@@ -25,6 +25,8 @@ LIBRARY = {
     },
     **{f"a{i}": sp.Symbol(f"a{i}", real=True) for i in range(40)},
     **{f"n{i}": sp.Symbol(f"n{i}", integer=True) for i in range(40)},
+    "N": sp.Symbol("N", integer=True, positive=True),
+    "Y": sp.IndexedBase("Y"),
     "R": sp.Rational,
     "sp": sp,
 }

@@ -67,7 +67,7 @@ IMPROPER = [
 _COVERS = {"real": stats.cauchy(), "positive": stats.betaprime(1, 1), "chance": stats.uniform()}
 
 
-def _prior(draw, kind):
+def prior_on(draw, kind):
     for _ in range(200):
         draw.values.clear()
         prior = draw.measure() if draw.random() < 0.4 else draw.family(CONTINUOUS + DISCRETE[:-1])
@@ -87,11 +87,11 @@ def _improper_prior(draw, kind):
     return twin_of("", cover).weighted(source, lambda x: function(body)(x) / cover.pdf(x))
 
 
-def _log_density(law, x):
+def log_density(law, x):
     return law.logpdf(x) if hasattr(law, "pdf") else law.logpmf(x)
 
 
-def _data(draw, law, size):
+def data_from(draw, law, size):
     """Source and values of data that the model could give, on a grid that floats hold exactly."""
     values = law.rvs(size, random_state=draw.randrange(10**6))
     if not np.abs(values).max() < 200:
@@ -102,7 +102,7 @@ def _data(draw, law, size):
     return [draw.written(F(x)) if size < 10 else repr(float(x)) for x in values], values
 
 
-def _summary(draw, posterior, call):
+def summary_of(draw, posterior, call):
     body = draw.choice(["mean", "mean", "cdf", "variance"])
     if body == "cdf":
         end = draw.choice(ENDS)
@@ -118,16 +118,16 @@ def update(draw):
     if size > 3:
         draw.without_symbols()
     improper = draw.random() < 0.2
-    prior = _improper_prior(draw, kind) if improper else _prior(draw, kind)
+    prior = _improper_prior(draw, kind) if improper else prior_on(draw, kind)
     likely = [t for t in (0.25, 0.5, 0.75, 1, 1.5, 2, 3) if prior.density(t) > 0.02 and _RANGES[kind](t)]
     if not likely:
         raise NoAnswer
     truth = draw.choice(likely)
-    sources, data = _data(draw, law(int(truth) if kind == "count" else truth), size)
+    sources, data = data_from(draw, law(int(truth) if kind == "count" else truth), size)
     distinct, counts = np.unique(data, return_counts=True)
-    scale = finite(_log_density(law(truth), distinct) @ counts)
+    scale = finite(log_density(law(truth), distinct) @ counts)
     posterior = prior.weighted(
-        "", lambda t: np.exp(_log_density(law(t[..., None]), distinct) @ counts - scale)
+        "", lambda t: np.exp(log_density(law(t[..., None]), distinct) @ counts - scale)
     )
     x, power = (sources[0], "") if size == 1 else (f"[{', '.join(sources)}]", f"**{size}")
     model = f"Model({prior.source}, lambda t: {kernel}{power})"
@@ -142,22 +142,22 @@ def update(draw):
         return Case(
             label or "evidence", f"{model}.evidence({x})", float(posterior.mass * np.exp(scale)), 1e-8
         )
-    return Case(label or "posterior", *_summary(draw, posterior, f"{model}.posterior({x})"), 1e-7)
+    return Case(label or "posterior", *summary_of(draw, posterior, f"{model}.posterior({x})"), 1e-7)
 
 
 def null_sets(draw):
     """Whether a point lies in C₀ or C∞, at ends of supports too, and what is said of it there."""
     kind, kernel, law = draw.choice(KERNELS)
     draw.style = "exact"
-    prior = _improper_prior(draw, kind) if draw.random() < 0.3 else _prior(draw, kind)
+    prior = _improper_prior(draw, kind) if draw.random() < 0.3 else prior_on(draw, kind)
     x = draw.choice([*INSIDE[::2], 0, 0, 1, 2, 7, -1])
     if x in (0, 1) and any(name in kernel for name in ("Gamma(t", "Beta")):
         raise NoAnswer  # the density at an end of the support is a convention
-    m = prior.integral(lambda t: np.exp(_log_density(law(t), float(x))))
+    m = prior.integral(lambda t: np.exp(log_density(law(t), float(x))))
     if m != m or 0 < m < 1e-9:
         raise NoAnswer
     model, point = f"Model({prior.source}, lambda t: {kernel})", exactly(x)
-    if m == 0 and prior.integral(lambda t: _log_density(law(t), float(x)) > -np.inf):
+    if m == 0 and prior.integral(lambda t: log_density(law(t), float(x)) > -np.inf):
         raise NoAnswer
     question = draw.choice(["C0", "Cinf", "symbol", "posterior"])
     if question == "symbol":
@@ -172,7 +172,7 @@ def null_sets(draw):
 
 def censored(draw):
     kind, kernel, law = draw.choice(KERNELS)
-    prior, (low, high) = _prior(draw, kind), sorted(draw.sample(sorted(set(ENDS)), 2))
+    prior, (low, high) = prior_on(draw, kind), sorted(draw.sample(sorted(set(ENDS)), 2))
     high = draw.choice([high, None])
     posterior = prior.weighted(
         "", lambda t: law(t).sf(float(low)) - (0 if high is None else law(t).sf(float(high)))
@@ -192,10 +192,10 @@ def censored(draw):
 def hierarchy(draw):
     """Conditional expectations of a variable drawn from a kernel."""
     kind, kernel, law = draw.choice(KERNELS)
-    prior = _prior(draw, kind)
+    prior = prior_on(draw, kind)
     space = f"joint(t={prior.source}, x=lambda t: {kernel})"
     source, x = draw.number([*INSIDE[3:], F(2), F(3)])
-    posterior = prior.weighted("", lambda t: np.exp(_log_density(law(t), x)))
+    posterior = prior.weighted("", lambda t: np.exp(log_density(law(t), x)))
     if not 1e-6 < posterior.mass < np.inf or (hasattr(law(1), "pdf") and x % 1 == 0):
         raise NoAnswer
     finite(prior.mean())
@@ -211,7 +211,7 @@ def hierarchy(draw):
 
 def mixed(draw):
     """Data with an atom and a density, and models that no σ-finite measure dominates."""
-    prior, other = _prior(draw, "positive"), draw.family(CONTINUOUS[:5])
+    prior, other = prior_on(draw, "positive"), draw.family(CONTINUOUS[:5])
     x = draw.choice([*INSIDE[3:], 0, 0])
     y, source = float(x), exactly(x)
     if draw.random() < 0.5:
@@ -229,7 +229,7 @@ def mixed(draw):
         if not posterior.mass > 1e-6:
             raise NoAnswer
         call = f"Model({prior.source}, lambda t: {kernel}).posterior({source})"
-        return Case("mixed data", *_summary(draw, posterior, call), 1e-7)
+        return Case("mixed data", *summary_of(draw, posterior, call), 1e-7)
     # With chance 1/2 the datum is t itself, and otherwise it is noise.
     exact, noise = prior.pdf(y), other.pdf(y)
     if x == 0 or exact + noise < 1e-6:
