@@ -23,6 +23,7 @@ from bayesmeasure.calculus.results import decide, partition, sign
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import Table, divergences
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
 from bayesmeasure.measures.sets import as_set, of_keys
 from bayesmeasure.measures.sheets import Kind, Sheet, positions, where_positive
@@ -32,6 +33,8 @@ from bayesmeasure.verdict import Verdict, all_of
 _RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
 #: Products with more coordinates than this are compared factor by factor.
 _MOST_AT_ONCE = 4
+#: The most points of a table that a witness lists.
+_MOST_SHOWN = 1000
 
 
 def support(sheet: Sheet, facts: Facts) -> list[Conjunction]:
@@ -60,8 +63,11 @@ def same_space(mu: Form, nu: Form) -> Facts:
     return facts_of(mu.conditions + nu.conditions)
 
 
-def _tables(mu: Form, nu: Form) -> bool:
-    return all(isinstance(form, Listed) and not form.rows.is_symbolic for form in (mu, nu))
+def tables(mu: Form, nu: Form) -> tuple[Table, Table] | None:
+    """The two measures as tables of numbers, if both are."""
+    if isinstance(mu, Listed) and isinstance(nu, Listed) and not (mu.rows.is_symbolic or nu.rows.is_symbolic):
+        return mu.rows, nu.rows
+    return None
 
 
 def _counts_a_continuum(form: Form) -> bool:
@@ -101,11 +107,9 @@ def _split(mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Sheet, list[Piece
 def decomposition(mu: Form, nu: Form) -> tuple[Form, Form]:
     """(continuous, singular)."""
     facts, inexact = same_space(mu, nu), mu.inexact
-    if _tables(mu, nu):
-        assert isinstance(mu, Listed) and isinstance(nu, Listed)
-        charged = nu.rows.positive().membership(mu.rows)
-        rows = [[i for i, key in enumerate(mu.rows.keys()) if charged(key) == side] for side in (True, False)]
-        return Listed(mu.rows.take(rows[0]), inexact=inexact), Listed(mu.rows.take(rows[1]), inexact=inexact)
+    if both := tables(mu, nu):
+        continuous, rest = divergences.decomposition(*both)
+        return Listed(continuous, inexact=inexact), Listed(rest, inexact=inexact)
     if _is_opaque(mu, nu):
         raise UndecidedError(
             "An opaque density may vanish anywhere, so the decomposition cannot be worked out."
@@ -145,11 +149,9 @@ def absolutely_continuous(mu: Form, nu: Form) -> Verdict:
     if (pairs := aligned(mu, nu)) is not None and all(a.mass != 0 for a, _ in pairs):
         steps = {f"factor {i}": absolutely_continuous(a, b) for i, (a, b) in enumerate(pairs)}
         return cylinder(all_of(steps, "Each factor is absolutely continuous."), pairs)
-    if _tables(mu, nu):
-        if missed := decomposition(mu, nu)[1].table.positive().keys():  # type: ignore[union-attr]
-            return Verdict(
-                "refuted", "These points have mass under μ and none under ν.", of_keys(missed[:1000])
-            )
+    if both := tables(mu, nu):
+        if missed := divergences.decomposition(*both)[1].positive().take(slice(_MOST_SHOWN)).keys():
+            return Verdict("refuted", "These points have mass under μ and none under ν.", of_keys(missed))
         return Verdict("proved", "Every atom of μ is an atom of ν.")
     try:
         if _is_opaque(mu, nu):
@@ -207,9 +209,9 @@ def singular(mu: Form, nu: Form) -> Verdict:
         if (found := next((step for step in steps if step.status != "refuted"), None)) is not None:
             return found
         return Verdict("refuted", "No pair of factors is singular.", sp.S.UniversalSet)
-    if _tables(mu, nu):
-        if shared := decomposition(mu, nu)[0].table.positive().keys():  # type: ignore[union-attr]
-            return Verdict("refuted", "These points have mass under both measures.", of_keys(shared[:1000]))
+    if both := tables(mu, nu):
+        if shared := divergences.decomposition(*both)[0].positive().take(slice(_MOST_SHOWN)).keys():
+            return Verdict("refuted", "These points have mass under both measures.", of_keys(shared))
         return Verdict("proved", "The measures share no atom.")
     try:
         if _is_opaque(mu, nu):
@@ -338,8 +340,8 @@ def equal(mu: Form, nu: Form) -> Verdict:
             all_of({f"factor {i}": equal(a, b) for i, (a, b) in enumerate(pairs)}, "The factors are equal."),
             pairs,
         )
-    if _tables(mu, nu):
-        return _equal_tables(mu, nu, inexact)  # type: ignore[arg-type]
+    if both := tables(mu, nu):
+        return _equal_tables(*both, inexact)
     try:
         findings = []
         for sheet, piece, a, b in _side_by_side(mu, nu, facts):
@@ -353,12 +355,14 @@ def equal(mu: Form, nu: Form) -> Verdict:
     return _holding(weakest(findings), "Their densities agree almost everywhere.")
 
 
-def _equal_tables(mu: Listed, nu: Listed, inexact: bool) -> Verdict:
-    if mu.rows.same(nu.rows):
+def _equal_tables(mu: Table, nu: Table, inexact: bool) -> Verdict:
+    if mu.same(nu):
         return Verdict("proved", "Every point has the same mass under both.")
-    for key in dict.fromkeys(mu.rows.keys() + nu.rows.keys()):
-        if differ(mu.rows.weight_at(key), nu.rows.weight_at(key), inexact):
+    for key, p, q in divergences.differences(mu, nu):
+        if differ(p, q, inexact):
             return Verdict("refuted", "They give the witness different masses.", of_keys([key]))
+        if inexact:  # the other masses agree at least as well
+            break
     return Verdict(
         "checked", "Every point has the same mass under both, to within the tolerance.", tolerance=TOLERANCE
     )

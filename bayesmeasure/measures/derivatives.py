@@ -20,6 +20,7 @@ from bayesmeasure.calculus.shape import linear
 from bayesmeasure.errors import NotDominatedError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures import comparison
 from bayesmeasure.measures.density import density
+from bayesmeasure.measures.finite import divergences
 from bayesmeasure.measures.forms import Form, Listed, Power, Product
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.observations import Observation, of_coordinates
@@ -97,6 +98,7 @@ def radon_nikodym(mu: Measure, nu: Measure) -> Pointwise:
         a.dimension,
         a.inexact or b.inexact,
         by_formula=not isinstance(a, Listed),
+        table=divergences.derivative(*both) if (both := comparison.tables(a, b)) else None,
     )
 
 
@@ -134,6 +136,8 @@ def _end_of_range(facts: Facts) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]] | No
 
 
 def _kl(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
+    if both := comparison.tables(mu, nu):
+        return total([Case(divergences.kl_divergence(*both))], facts)
     if (pairs := comparison.aligned(mu, nu, above=1)) is not None and mu.normalised and nu.normalised:
         copies = mu.count if isinstance(mu, Power) and len(pairs) == 1 else 1
         return total([Case(copies * _kl(a, b, facts)) for a, b in pairs], facts)
@@ -194,6 +198,8 @@ def total_variation(mu: Measure, nu: Measure) -> Any:
     facts = comparison.same_space(a, b)
     if sp.oo in (a.mass, b.mass):
         raise NotIntegrableError("Total variation is for finite measures.")
+    if both := comparison.tables(a, b):
+        return present(total([Case(divergences.total_variation(*both))], facts), a.inexact or b.inexact)
     # The supremum is at A = {f > g} or its complement, where f and g are the two densities.
     cases = [
         Case(side * value, where)

@@ -24,8 +24,9 @@ from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.measures import images, normalising, operations, points
 from bayesmeasure.measures.applying import at_point
 from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
-from bayesmeasure.measures.finite import Table, arithmetic, image_of, law_of
+from bayesmeasure.measures.finite import Table, image_of, law_of
 from bayesmeasure.measures.finite.nodes import values_of
+from bayesmeasure.measures.finite.rows import level_sets
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
 from bayesmeasure.measures.functions import indicator
 from bayesmeasure.measures.integration import formula_cases, stand_ins
@@ -262,7 +263,7 @@ class Chart:
         index, values = (
             Table(part, table.weights) for part in (table.columns[: len(given)], table.columns[len(given) :])
         )
-        levels = arithmetic.levels(index.columns, len(table)).in_order()
+        levels = level_sets(index.columns, len(table)).in_order()
         fibres = dict(zip(index.take(levels.firsts).keys(), values.blocks(levels), strict=True))
         return Kernel.on_points(
             TableDisintegration(self.form, fibres, Measure._of),

@@ -16,6 +16,7 @@ from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.calculus.shape import split_logs
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.observations import (
     Observation,
     for_floats,
@@ -76,7 +77,9 @@ class Pointwise(Typeset):
         log: Facts | None = None,
         by_formula: bool = True,
         domain: Callable[[Coordinates], Conjunction] | None = None,
+        table: Table | None = None,
     ) -> None:
+        self._table = table  # the values as weights, if they are 0 off finitely many points
         self._value, self._dimension, self._inexact, self._log = value, dimension, inexact, log
         self._names, self._by_formula, self._domain = names, by_formula, domain
 
@@ -87,6 +90,9 @@ class Pointwise(Typeset):
         if (array := many_points(point, self._dimension)) is None:
             return self._at(observed(point, self._dimension))
         rows = array.reshape(-1, self._dimension)
+        if self._table and not self._table.is_symbolic and not (found := self._table.at(rows)).is_symbolic:
+            values = found.weights.floats() if self._log is None else found.log_weights()
+            return values.reshape(array.shape[:-1])
         if (
             array.dtype.kind not in "biuf"
             or len(rows) <= _FEW

@@ -12,7 +12,8 @@ from bayesmeasure.calculus.results import sign
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.finite.arithmetic import RELATIONS
-from bayesmeasure.measures.finite.column import UNKNOWN, Column
+from bayesmeasure.measures.finite.column import Column
+from bayesmeasure.measures.finite.entries import UNKNOWN
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.verdict import Verdict
 

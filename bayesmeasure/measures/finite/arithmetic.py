@@ -1,12 +1,12 @@
 """Arithmetic on columns, entry by entry. Exact values stay exact, and no product underflows to 0.
 
 A column of length 1 stands for a constant. An undefined result, such as 1/0, is SymPy's `nan` or
-`zoo`, so that a branch which does not apply does no harm. Callers ask what is `undefined`.
+`zoo`, so that a branch which does not apply does no harm. Callers ask a column where it is `undefined`.
 """
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -17,17 +17,17 @@ import sympy as sp
 from bayesmeasure.calculus import evaluate, numbers, results
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.finite.column import (
-    UNKNOWN,
-    WHOLE_FLOAT,
     Column,
     Floats,
     Objects,
     Ratios,
-    as_expr,
     column_of,
-    sign,
+    common_denominator,
+    constant,
 )
+from bayesmeasure.measures.finite.entries import UNKNOWN, as_expr, sign
 from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.finite.rows import concatenate, is_float64, length, row_by_row, where
 
 Operation = Callable[[Any, Any], Any]
 RELATIONS: dict[str, Operation] = {
@@ -38,30 +38,7 @@ RELATIONS: dict[str, Operation] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-
-
-def length(*columns: Column) -> int:
-    """The length of a result, once constants are stretched."""
-    return next((len(column) for column in columns if len(column) != 1), 1)
-
-
-def levels(columns: Sequence[Column], n: int) -> Partition:
-    """The partition of n rows into those on which all the columns agree."""
-    parts = [column.repeated(n).levels() for column in columns]
-    return reduce(Partition.join, parts) if parts else Partition.whole(n)
-
-
-def row_by_row(function: Callable[..., Any], *columns: Column) -> Column:
-    """function(*keys) for each row, worked out once for each distinct row."""
-    n = length(*columns)
-    rows = levels(columns, n)
-    distinct = zip(*(column.repeated(n).take(rows.firsts).keys() for column in columns), strict=True)
-    found = column_of([function(*row) for row in distinct], any(column.inexact for column in columns))
-    return found.take(rows.labels)
-
-
-def _numbers(column: Column) -> list[Any]:
-    return (column if isinstance(column, Objects) else Objects(column.keys())).numbers()
+_CHUNK = 2**16
 
 
 def _on_objects(operation: Operation, a: Column, b: Column) -> Column:
@@ -80,29 +57,23 @@ def _on_objects(operation: Operation, a: Column, b: Column) -> Column:
 def _distinct_pairs(a: Column, b: Column) -> tuple[list[Any], list[Any], np.ndarray]:
     """Pairs of numbers to work on one at a time, without most repeats, and the pair in each row."""
     pair = [column.repeated(length(a, b)) for column in (a, b)]
-    rows = Partition.join(*(c.copies() if isinstance(c, Objects) else c.levels() for c in pair))
-    return _numbers(pair[0].take(rows.firsts)), _numbers(pair[1].take(rows.firsts)), rows.labels
+    rows = pair[0].copies().join(pair[1].copies())
+    return pair[0].take(rows.firsts).numbers(), pair[1].take(rows.firsts).numbers(), rows.labels
 
 
 def rounded(column: Column) -> Floats | None:
     """The column in floating point with no limit on its range, or None if it holds labels or symbols."""
     if isinstance(column, Floats):
         return column
-    if isinstance(column, Objects):
-        plain = not column.has_labels and not column.has_formulas
-        if not plain and (column.has_labels or not all(map(_is_finite_constant, column.keys()))):
-            return None
-    elif isinstance(column, Ratios) and max(column.bound, column.denominator).bit_length() < 1000:
+    if column.has_labels or column.where_formula(lambda v: not (v.is_number and v.is_finite)).any():
+        return None
+    if isinstance(column, Ratios) and max(column.bound, column.denominator).bit_length() < 1000:
         return Floats(column.floats())
     data = column.floats()
     exponents = np.zeros(len(data), np.int64)
     for i in np.flatnonzero(~((np.abs(data) > 1e-300) & (np.abs(data) < 1e300))).tolist():
         data[i], exponents[i] = evaluate.context().frexp(evaluate.evaluate(column.expr(i)).centre)
     return Floats.scaled(data, exponents)
-
-
-def _is_finite_constant(value: Any) -> bool:
-    return not isinstance(value, sp.Expr) or bool(value.is_number and value.is_finite)
 
 
 def _in_floats(a: Column, b: Column) -> tuple[Floats, Floats] | None:
@@ -149,7 +120,7 @@ def negative(a: Column) -> Column:
         return Ratios(-a.holding(a.bound), a.denominator, a.inexact)
     if isinstance(a, Floats):
         return Floats(0.0 - a.data, a.exponents)
-    return _on_objects(operator.mul, a, column_of([-1]))
+    return _on_objects(operator.mul, a, constant(-1))
 
 
 def subtract(a: Column, b: Column) -> Column:
@@ -180,22 +151,17 @@ def _over(x: Any, y: Any) -> Any:
 
 def divide(a: Column, b: Column) -> Column:
     if isinstance(a, Ratios) and isinstance(b, Ratios) and b.data.all():
-        inexact, common = a.inexact or b.inexact, 1
-        for divisor in set(b.data.tolist()):
-            if (common := math.lcm(common, divisor)).bit_length() > max(256, 2 * b.bound.bit_length()):
-                return _on_objects(_over, a, b)
-        inverse = Ratios(common // b.holding(common), common, inexact)
-        return _reduced(multiply(multiply(a, inverse), column_of([b.denominator])))
+        if (common := common_denominator(set(b.data.tolist()))) is None:
+            return _on_objects(_over, a, b)
+        inverse = Ratios(common // b.holding(common), common, b.inexact)
+        product = multiply(multiply(a, inverse), constant(b.denominator))
+        return product.reduced() if isinstance(product, Ratios) else product
     if (pair := _in_floats(a, b)) is None or not pair[1].data.all():
         return _on_objects(_over, a, b)
     if (result := _within_range(operator.truediv, *pair)) is not None:
         return result
     (x, i), (y, j) = pair[0].split(), pair[1].split()
     return Floats.scaled(x / y, i - j)
-
-
-def _reduced(a: Column) -> Column:
-    return a.reduced() if isinstance(a, Ratios) else a
 
 
 def floor_divide(a: Column, b: Column) -> Column:
@@ -220,13 +186,14 @@ def power(a: Column, b: Column) -> Column:
     k = b.key(0) if len(b) == 1 else None
     if isinstance(a, Ratios) and type(k) is int and abs(k) <= numbers.WRITTEN_OUT:
         result = Ratios(a.holding(a.bound ** abs(k)) ** abs(k), a.denominator ** abs(k), a.inexact)
-        return result if k >= 0 else divide(column_of([1]), result)
+        return result if k >= 0 else divide(constant(1), result)
     if (pair := _in_floats(a, b)) and (floats := _within_range(operator.pow, *pair)) is not None:
         return floats
     if isinstance(a, Floats) and type(k) is int and 0 < k < 1000:
         data, exponents = a.split()
         return Floats.scaled(data**k, exponents * k)
-    _numbers(a), _numbers(b)  # labels are refused
+    a.require_numbers()
+    b.require_numbers()
     return row_by_row(lambda x, y: _real(numbers.power(as_expr(x), as_expr(y))), a, b)
 
 
@@ -239,7 +206,8 @@ def absolute(a: Column) -> Column:
         return Ratios(np.abs(a.holding(a.bound)), a.denominator, a.inexact)
     if isinstance(a, Floats):
         return Floats(np.abs(a.data), a.exponents)
-    return column_of([abs(value) for value in _numbers(a)], a.inexact)
+    a.require_numbers()
+    return row_by_row(abs, a)
 
 
 def _side(x: Any, y: Any) -> int:
@@ -259,65 +227,40 @@ def sides(a: Column, b: Column) -> np.ndarray:
         # Rounding keeps order, so only ties need a closer look, and those only if something was rounded.
         x, y = a.floats(), b.floats()
         result = (x > y).view(np.int8) - (x < y).view(np.int8)
-        unsure = (result == 0) & (not (_is_float64(a) and _is_float64(b)))
+        unsure = (result == 0) & (not (is_float64(a) and is_float64(b)))
     if unsure.any():
         left, right, rows = _distinct_pairs(a.repeated(n).take(unsure), b.repeated(n).take(unsure))
         result[unsure] = np.array(list(map(_side, left, right)))[rows]
     return result
 
 
-def _is_float64(a: Column) -> bool:
-    if isinstance(a, Ratios):
-        return a.bound <= WHOLE_FLOAT and a.denominator.bit_count() == 1 and a.denominator < 2**900
-    return isinstance(a, Floats) and a.exponents is None
-
-
 def compare(relation: str, a: Column, b: Column) -> np.ndarray:
     """Where a stands in the relation to b, by exact value."""
-    n = length(a, b)
-    if relation in ("==", "!=") and any(isinstance(c, Objects) and c.has_labels for c in (a, b)):
+    holds = RELATIONS[relation]
+    if relation in ("==", "!=") and (a.has_labels or b.has_labels):
         labels = concatenate([a, b]).levels().labels
-        return np.asarray(RELATIONS[relation](labels[: len(a)], labels[len(a) :]))
+        return np.asarray(holds(labels[: len(a)], labels[len(a) :]))
     side = sides(a, b)
-    if (unknown := side == UNKNOWN).any():
-        for i in np.flatnonzero(unknown).tolist():
-            x, y = a.repeated(n).expr(i), b.repeated(n).expr(i)
-            if x.has(sp.nan, sp.zoo) or y.has(sp.nan, sp.zoo):
-                raise MeasureError("A value that is undefined, as 1/0 is, cannot be compared.")
-            if not (x - y).free_symbols:
-                side[i] = results.sign(x - y)
-                continue
-            if (truth := sp.Rel(x, y, relation)) not in (sp.true, sp.false):
-                raise UndecidedError(f"Whether {truth} could not be decided.")
-            side[i] = next(s for s in (-1, 0, 1) if RELATIONS[relation](s, 0) == bool(truth))
-    return np.asarray(RELATIONS[relation](side, 0))
+    truth = np.asarray(holds(side, 0))
+    for i in np.flatnonzero(side == UNKNOWN).tolist():
+        truth[i] = _decided(relation, a.expr(i % len(a)), b.expr(i % len(b)))
+    return truth
+
+
+def _decided(relation: str, x: sp.Expr, y: sp.Expr) -> bool:
+    """Whether a relation holds, where the sign of x − y is not plain to see."""
+    if x.has(sp.nan, sp.zoo) or y.has(sp.nan, sp.zoo):
+        raise MeasureError("A value that is undefined, as 1/0 is, cannot be compared.")
+    if not (x - y).free_symbols:
+        return bool(RELATIONS[relation](results.sign(x - y), 0))
+    if (truth := sp.Rel(x, y, relation)) not in (sp.true, sp.false):
+        raise UndecidedError(f"Whether {truth} depends on the symbols. Substitute numbers for them.")
+    return bool(truth)
 
 
 def indicator(mask: np.ndarray) -> Ratios:
+    """1 where the mask holds, and 0 elsewhere."""
     return Ratios(mask.astype(np.int64))
-
-
-def concatenate(columns: Sequence[Column]) -> Column:
-    """The columns one after another, with every value kept exactly."""
-    inexact = any(column.inexact for column in columns)
-    ratios = [column for column in columns if isinstance(column, Ratios)]
-    if len(ratios) == len(columns):
-        denominator = math.lcm(*(column.denominator for column in ratios))
-        return Ratios(np.concatenate([c.over(denominator).data for c in ratios]), denominator, inexact)
-    if all(map(_is_float64, columns)):
-        return Floats(np.concatenate([column.floats() for column in columns]))
-    parts = [column.split() for column in columns if isinstance(column, Floats)]
-    if len(parts) == len(columns):
-        return Floats.scaled(*map(np.concatenate, zip(*parts, strict=True)))
-    return column_of([value for column in columns for value in column.keys()], inexact)  # noqa: SIM118
-
-
-def where(mask: np.ndarray, a: Column, b: Column) -> Column:
-    """a where the mask holds, and b elsewhere."""
-    if mask.all() or not mask.any():
-        return (a if mask.all() else b).repeated(len(mask))
-    rows = np.arange(len(mask))
-    return concatenate([a, b]).take(np.where(mask, rows % len(a), len(a) + rows % len(b)))
 
 
 def _extreme(function: Any, relation: str, a: Column, b: Column) -> Column:
@@ -334,26 +277,30 @@ def minimum(a: Column, b: Column) -> Column:
     return _extreme(sp.Min, "<=", a, b)
 
 
-def undefined(a: Column) -> np.ndarray:
-    """Where the values are undefined, as 1/0 and ∞ − ∞ are."""
-    if isinstance(a, Objects) and a.has_formulas:
-        return np.array([isinstance(v, sp.Expr) and v.has(sp.nan, sp.zoo) for v in a.data.tolist()], bool)
-    return np.zeros(len(a), bool)
-
-
 def order(a: Column) -> np.ndarray:
     """The indices that sort the values, exactly."""
     if isinstance(a, Ratios):
         return np.argsort(a.data, kind="stable")
     sizes = a.floats()
     indices = np.argsort(sizes, kind="stable")
-    if not _is_float64(a):  # values that round to one float are put in order by insertion
-        values = _numbers(a)
+    if not is_float64(a):  # values that round to one float are put in order by insertion
+        values = a.numbers()
         for i in (np.flatnonzero(sizes[indices][1:] == sizes[indices][:-1]) + 1).tolist():
             while i and _side(values[indices[i - 1]], values[indices[i]]) == 1:
                 indices[[i - 1, i]] = indices[[i, i - 1]]
                 i -= 1
     return indices
+
+
+def dot_by(a: Column, b: Column, blocks: Partition) -> Column:
+    """Σ aᵢ bᵢ over each block."""
+    if not (isinstance(a, Floats) and isinstance(b, Floats) and len(a) == len(b) > _CHUNK > 8 * blocks.count):
+        return multiply(a, b).sum_by(blocks)
+    # A part at a time, the products stay in the cache.
+    parts = (slice(start, start + _CHUNK) for start in range(0, len(a), _CHUNK))
+    return reduce(
+        add, (multiply(a.take(s), b.take(s)).sum_by(Partition(blocks.labels[s], blocks.count)) for s in parts)
+    )
 
 
 def dot(a: Column, b: Column) -> Column:

@@ -8,41 +8,14 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import arithmetic
 from bayesmeasure.measures.finite.column import Column, Floats, Objects, Ratios, column_of, constant
+from bayesmeasure.measures.finite.reading import columns_of
+from bayesmeasure.measures.finite.rows import rows_of
 from bayesmeasure.measures.functions import Function, indicator, is_condition
 
 #: From this many points on, a function is first offered whole columns.
 _MANY = 200
-
-
-def rows_of(columns: Sequence[Column], n: int) -> list[Hashable]:
-    """The rows as `points.key` writes them."""
-    if len(columns) == 1:
-        return columns[0].keys()
-    return list(zip(*(column.keys() for column in columns), strict=True)) if columns else [()] * n
-
-
-def columns_of(rows: Any) -> tuple[Column, ...]:
-    """One column for each coordinate of some points."""
-    if hasattr(rows, "ndim") and rows.ndim == 2:
-        if hasattr(rows, "iloc"):  # each column of a data frame has its own type
-            return tuple(column_of(rows.iloc[:, j]) for j in range(rows.shape[1]))
-        return tuple(map(column_of, np.asarray(rows).T))
-    if isinstance(rows, range) or (hasattr(rows, "dtype") and rows.dtype != object):
-        return (column_of(rows),)
-    rows = list(rows)
-    samples = dict(zip(map(type, rows), rows, strict=True)).values()
-    if not any(map(points.is_sequence, samples)):
-        return (column_of(rows),)
-    flat = set(map(type, rows)) == {tuple} and {type(e) for row in rows for e in row} <= {int, float, str}
-    rows = rows if flat else [points.flatten(row) for row in rows]
-    if len(lengths := sorted(set(map(len, rows)))) > 1:
-        raise MeasureError(
-            f"The points must have one number of coordinates, not {lengths[0]} and {lengths[1]}."
-        )
-    return tuple(map(column_of, zip(*rows, strict=True)))
 
 
 def _binary(operation: Callable[[Column, Column], Column], reflected: bool = False) -> Any:
@@ -51,7 +24,7 @@ def _binary(operation: Callable[[Column, Column], Column], reflected: bool = Fal
             raise TypeError("Only numbers combine with whole columns.")
         a, b = self.column, other.column if isinstance(other, _Entries) else constant(other)
         result = operation(b, a) if reflected else operation(a, b)
-        if arithmetic.undefined(result).any():
+        if result.undefined().any():
             raise TypeError("The function must meet this point itself.")
         return _Entries(result)
 
@@ -95,10 +68,8 @@ class _Entries:
         if method != "__call__" or options or ufunc.nout != 1:
             return NotImplemented
         columns = [x.column if isinstance(x, _Entries) else constant(x) for x in inputs]
-        exact_in_floats = (
-            any(isinstance(c, Floats) for c in columns) or "l" * ufunc.nin + "->l" not in ufunc.types
-        )
-        if not exact_in_floats:
+        # A ufunc that takes integers to integers would lose their exactness in floats.
+        if "l" * ufunc.nin + "->l" in ufunc.types and not any(isinstance(c, Floats) for c in columns):
             return NotImplemented
         with np.errstate(all="raise", under="ignore"):
             return _Entries(column_of(ufunc(*(column.floats() for column in columns))))
@@ -132,19 +103,31 @@ def _all_at_once(f: Function, columns: Sequence[Column], n: int) -> tuple[Column
     return results if rows_of(expected, 5) == rows_of([r.take(some) for r in results], 5) else None
 
 
+def _at(f: Function, point: Hashable) -> Any:
+    try:
+        result = f(point)
+    except ZeroDivisionError:
+        raise MeasureError(f"{f.role} divides by zero at the point {point}.") from None
+    except OverflowError as error:
+        raise MeasureError(f"{f.role} has no finite value at the point {point}: {error}.") from None
+    if result is None:
+        raise TypeError(f"{f.role} returned None at the point {point}.")
+    if isinstance(result, sp.Basic) and is_condition(result):
+        return indicator(result)
+    return result.item() if isinstance(result, np.ndarray) and not result.ndim else result
+
+
 def _one_by_one(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
-    results = []
-    for point in rows_of(columns, n):
-        try:
-            result = f(point)
-        except ZeroDivisionError:
-            raise MeasureError(f"{f.role} divides by zero at the point {point}.") from None
-        if result is None:
-            raise TypeError(f"{f.role} returned None at the point {point}.")
-        if isinstance(result, sp.Basic) and is_condition(result):
-            result = indicator(result)
-        results.append(result.item() if isinstance(result, np.ndarray) and not result.ndim else result)
-    return columns_of(results)
+    # NumPy's warnings are not needed: a NaN is refused, and log 0 is −∞. But an overflow is not ∞.
+    overflows = []
+    with np.errstate(all="ignore", over="call", call=lambda *event: overflows.append(event)):
+        results = [_at(f, point) for point in rows_of(columns, n)]
+    found = columns_of(results)
+    if overflows and any(column.infinite().any() for column in found):
+        raise MeasureError(
+            f"{f.role} overflows the range of floats. SymPy's functions, such as sp.exp, do not."
+        )
+    return found
 
 
 def call(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
@@ -152,7 +135,7 @@ def call(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
     plain = n >= _MANY and columns and not any(isinstance(column, Objects) for column in columns)
     results = (_all_at_once(f, columns, n) if plain else None) or _one_by_one(f, columns, n)
     for result in results:
-        if (bad := arithmetic.undefined(result)).any():
+        if (bad := result.undefined()).any():
             point = rows_of([column.take(bad) for column in columns], 1)[0]
             raise MeasureError(f"{f.role} is undefined (NaN) at the point {point}.")
         f.inexact |= result.inexact
@@ -162,7 +145,7 @@ def call(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
 def numbers_from(f: Function, columns: Sequence[Column], n: int) -> Column:
     """The results of a function that must return one number or truth value."""
     results = call(f, columns, n)
-    if len(results) != 1 or (isinstance(results[0], Objects) and results[0].has_labels):
+    if len(results) != 1 or results[0].has_labels:
         raise TypeError(f"{f.role} must return a number, not {rows_of(results, n)[0]!r}.")
     return results[0]
 

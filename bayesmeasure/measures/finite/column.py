@@ -6,7 +6,7 @@ Weights, coordinates of points and the values of random variables are all column
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -14,19 +14,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.facts import facts_of, is_constant
-from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import as_fraction, exact, from_fraction, has_float, is_number, power
-from bayesmeasure.calculus.results import approximate
-from bayesmeasure.calculus.tidy import is_zero
-from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.calculus.numbers import exact, has_float, is_number, power
+from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
+from bayesmeasure.measures.finite.entries import as_expr, as_float, as_key, equal_numbers, quotient, sign
 from bayesmeasure.measures.finite.partition import Partition
 
 #: Integers below this in size are safe in int64, and below `WHOLE_FLOAT` they are floats too.
 WORD, WHOLE_FLOAT = 2**63, 2**53
-#: The sign of a formula that could not be decided.
-UNKNOWN = 2
 _NO_EXPONENT = -(2**60)
 
 
@@ -81,6 +76,48 @@ class Column(ABC):
         """A column of length 1, stretched to length n."""
         return self if len(self) == n else self.take(np.zeros(n, np.intp))
 
+    def copies(self) -> Partition:
+        """A partition into indices of equal value that is quick to find, but may be finer than `levels`."""
+        return self.levels()
+
+    def where_formula(self, test: Callable[[sp.Expr], bool]) -> np.ndarray:
+        """Where the value is a SymPy expression, and passes a test."""
+        if not self.has_formulas:
+            return np.zeros(len(self), bool)
+        return self._each(lambda value: isinstance(value, sp.Expr) and test(value), bool)
+
+    def _each(self, function: Callable[[Any], Any], dtype: type) -> np.ndarray:
+        """A function of each value, worked out once for all its copies."""
+        copies = self.copies()
+        return np.array(list(map(function, self.take(copies.firsts).keys())), dtype)[copies.labels]
+
+    def undefined(self) -> np.ndarray:
+        """Where the value is undefined, as 1/0 and ∞ − ∞ are."""
+        return self.where_formula(lambda value: value.has(sp.nan, sp.zoo))
+
+    def infinite(self) -> np.ndarray:
+        """Where the value is ∞ or −∞."""
+        return self.where_formula(lambda value: value is sp.oo or value is -sp.oo)
+
+    def numbers(self) -> list[Any]:
+        """The values as exact numbers and formulas, ready for arithmetic."""
+        self.require_numbers()
+        return [Fraction(value) if type(value) is float else value for value in self.keys()]
+
+    def require_numbers(self) -> None:
+        if self.has_labels:
+            label = next(value for value in self.keys() if not is_number(value))
+            raise TypeError(f"{label!r} is a label, and a number is needed here.")
+
+    @property
+    def has_labels(self) -> bool:
+        return False
+
+    @property
+    def has_formulas(self) -> bool:
+        """Whether some value is a SymPy expression: irrational, symbolic, infinite or undefined."""
+        return False
+
     @property
     def free_symbols(self) -> set[sp.Symbol]:
         return set()
@@ -130,7 +167,7 @@ class Ratios(Column):
     def floats(self) -> np.ndarray:
         if max(self.bound, self.denominator) <= WHOLE_FLOAT:
             return self.holding(self.bound) / self.denominator
-        return np.array([_quotient(p, self.denominator) for p in self.data.tolist()], float)
+        return np.array([quotient(p, self.denominator) for p in self.data.tolist()], float)
 
     def signs(self) -> np.ndarray:
         return np.sign(self.data).astype(np.int8)
@@ -145,6 +182,20 @@ class Ratios(Column):
         sums = np.zeros(blocks.count, data.dtype)
         np.add.at(sums, blocks.labels, data)
         return Ratios(sums, self.denominator, self.inexact)
+
+
+class Consecutive(Ratios):
+    """A range of integers, which is only written out when its values are needed."""
+
+    def __init__(self, values: range, inexact: bool = False) -> None:
+        self.range, self.denominator, self.inexact = values, 1, inexact
+
+    def __len__(self) -> int:
+        return len(self.range)
+
+    @cached_property
+    def data(self) -> np.ndarray:  # type: ignore[override]
+        return np.arange(self.range.start, self.range.stop, self.range.step)
 
 
 class Floats(Column):
@@ -197,7 +248,9 @@ class Floats(Column):
 
     def sum_by(self, blocks: Partition) -> "Floats":
         if self.exponents is None:
-            sums = np.bincount(blocks.labels, self.data, blocks.count).astype(float, copy=False)
+            sums = np.zeros(blocks.count)
+            with np.errstate(over="ignore", invalid="ignore"):
+                np.add.at(sums, blocks.labels, self.data)
             if np.isfinite(sums).all():
                 return Floats(sums)
         data, exponents = self.split()
@@ -213,21 +266,51 @@ class Floats(Column):
 
 
 class Objects(Column):
-    """Labels, irrational numbers, formulas, ±∞, and fractions with no short common denominator."""
+    """Labels, irrational numbers, formulas, ±∞, and fractions with no short common denominator.
 
-    def __init__(self, values: Sequence[Any] | np.ndarray, inexact: bool = False) -> None:
-        self.data = values if isinstance(values, np.ndarray) else np.fromiter(values, object, len(values))
-        self.inexact = inexact
+    A long column that repeats a few values holds each once, with the `codes` that say which is where.
+    """
+
+    def __init__(
+        self, values: Sequence[Any] | np.ndarray, inexact: bool = False, codes: np.ndarray | None = None
+    ) -> None:
+        self.values = values if isinstance(values, np.ndarray) else np.fromiter(values, object, len(values))
+        self.inexact, self.codes = inexact, codes
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    @cached_property
+    def data(self) -> np.ndarray:  # type: ignore[override]
+        return self.values if self.codes is None else self.values[self.codes]
 
     def take(self, index: Any) -> "Objects":
-        return Objects(self.data[index], self.inexact)
+        if self.codes is not None:
+            index = self.codes[index]
+        if isinstance(index, np.ndarray) and index.dtype == np.intp and len(index) > len(self.values):
+            return Objects(self.values, self.inexact, index)
+        return Objects(self.values[index], self.inexact)
 
     def keys(self) -> list[Any]:
         return list(self.data.tolist())
 
+    def copies(self) -> Partition:
+        return self._copies
+
+    @cached_property
+    def _copies(self) -> Partition:
+        if self.codes is not None:
+            return Partition.by_integers(self.codes)
+        return Partition.by_integers(np.fromiter(map(id, self.keys()), np.int64, len(self)))
+
+    @cached_property
+    def occurring(self) -> list[Any]:
+        """The values that occur, though perhaps some more than once."""
+        return self.keys() if self.codes is None else self.take(self._copies.firsts).keys()
+
     @cached_property
     def _types(self) -> set[type]:
-        return set(map(type, self.data.tolist()))
+        return set(map(type, self.occurring))
 
     @property
     def has_labels(self) -> bool:
@@ -239,115 +322,30 @@ class Objects(Column):
 
     @property
     def free_symbols(self) -> set[sp.Symbol]:
-        formulas = {value for value in self.keys() if isinstance(value, sp.Expr)} if self.has_formulas else ()
+        formulas = {v for v in self.occurring if isinstance(v, sp.Expr)} if self.has_formulas else ()
         return set().union(*(formula.free_symbols for formula in formulas))
 
-    def numbers(self) -> list[Any]:
-        """The values as exact numbers and formulas, ready for arithmetic."""
-        if self.has_labels:
-            label = next(value for value in self.keys() if not is_number(value))
-            raise TypeError(f"{label!r} is a label, and a number is needed here.")
-        return [Fraction(value) if type(value) is float else value for value in self.keys()]
-
     def floats(self) -> np.ndarray:
-        return np.array([_as_float(value) for value in self.numbers()], float)
+        self.require_numbers()
+        return self._each(as_float, float)
 
     def signs(self) -> np.ndarray:
-        return np.array([sign(value) for value in self.numbers()], np.int8)
+        self.require_numbers()
+        return self._each(sign, np.int8)
 
     def levels(self) -> Partition:
-        levels = self.copies()
-        for names in (list, _one_name_each) if self.has_formulas else (list,):
-            merged = Partition.by_hash(names(self.data[levels.firsts].tolist()))
-            levels = Partition(merged.labels[levels.labels], merged.count)
+        levels = self._copies
+        for coarser in (Partition.by_hash, equal_numbers) if self.has_formulas else (Partition.by_hash,):
+            merged = coarser(self.take(levels.firsts).keys())
+            if merged.count < levels.count:
+                levels = Partition(merged.labels[levels.labels], merged.count)
         return levels
-
-    def copies(self) -> Partition:
-        """The partition into entries that are one object. Long columns tend to repeat a few."""
-        return Partition.by_integers(np.fromiter(map(id, self.data.tolist()), np.int64, len(self)))
 
     def sum_by(self, blocks: Partition) -> Column:
         terms: list[list[Any]] = [[] for _ in range(blocks.count)]
         for label, value in zip(blocks.labels.tolist(), self.numbers(), strict=True):
             terms[label].append(value)
         return column_of([sp.Add(*t) if self.has_formulas else sum(t) for t in terms], self.inexact)
-
-
-def _quotient(p: int, q: int) -> float:
-    try:
-        return p / q
-    except OverflowError:
-        return math.inf if p > 0 else -math.inf
-
-
-def _as_float(value: Any) -> float:
-    if not isinstance(value, sp.Expr):
-        return _quotient(value.numerator, value.denominator)
-    if value.free_symbols:
-        raise TypeError(f"{value} holds a symbol, and a number is needed here. Use subs first.")
-    return float(approximate(value).centre)
-
-
-def as_expr(value: Any, inexact: bool = False) -> sp.Expr:
-    """A key as an expression. Long fractions that came from floats are held, as floats are."""
-    if isinstance(value, sp.Expr):
-        return value
-    if inexact and type(value) is Fraction:
-        return from_fraction(value)
-    return exact(value) if is_number(value) else Label(value)
-
-
-def sign(value: Any) -> int:
-    """The sign of a number or formula, or `UNKNOWN`."""
-    if not isinstance(value, sp.Expr):
-        return int(value > 0) - int(value < 0)
-    if value.has(sp.nan, sp.zoo):
-        return UNKNOWN
-    if len(signs := facts_of().signs(value)) == 1:
-        return next(iter(signs))
-    return 0 if 0 in signs and not value.has(Label) and is_zero(value, facts_of()) else UNKNOWN
-
-
-def _one_name_each(distinct: list[Any]) -> list[Any]:
-    """The values, with those that are written differently but are equal under one name."""
-    names = [sp.expand(v) if isinstance(v, sp.Expr) and v.free_symbols else v for v in distinct]
-    constants = sorted(
-        (_as_float(Fraction(v) if type(v) is float else v), i)
-        for i, v in enumerate(distinct)
-        if is_number(v) and (not isinstance(v, sp.Expr) or (is_constant(v) and v.is_finite))
-    )
-    near: list[int] = []
-    for position, (size, i) in enumerate(constants):
-        if position and not math.isclose(size, constants[position - 1][0], rel_tol=1e-14, abs_tol=1e-300):
-            near = []
-        for j in near:
-            side = sign(as_expr(distinct[i]) - as_expr(distinct[j]))
-            if side == UNKNOWN:
-                raise UndecidedError(f"Whether {distinct[i]} equals {distinct[j]} could not be decided.")
-            if side == 0:
-                names[i] = names[j]
-                break
-        else:
-            near.append(i)
-    return names
-
-
-def _key(value: Any) -> Hashable:
-    """`points.key` of one value, except that it may be infinite or undefined."""
-    if isinstance(value, float | np.floating) and not math.isfinite(value):
-        return sp.S(value)
-    if isinstance(value, sp.Expr) and not isinstance(value, Label):
-        if value.is_Rational:
-            return value.p if value.q == 1 else Fraction(value.p, value.q)
-        if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo) and not value.free_symbols:
-            return value
-        if value.has(sp.Float) and not value.is_Float:
-            value = exact(value)
-        elif value.is_Float and not 1e-300 < abs(value) < 1e300:
-            return _key(sp.Rational(value))
-        if (fraction := as_fraction(value)) is not None and not 1e-300 < abs(fraction) < 1e300:
-            value = fraction
-    return points.key(value)
 
 
 def _integers(values: Sequence[int]) -> np.ndarray:
@@ -366,17 +364,38 @@ def _of_array(array: np.ndarray) -> Column | None:
     return None
 
 
+def _of_fractions(entries: Sequence[int | Fraction], inexact: bool) -> Column:
+    if (common := common_denominator({entry.denominator for entry in entries})) is None:
+        return Objects([e.numerator if e.denominator == 1 else e for e in entries], inexact)
+    return Ratios(_integers([e.numerator * (common // e.denominator) for e in entries]), common, inexact)
+
+
+def common_denominator(denominators: set[int]) -> int | None:
+    """The least common multiple, or None if it is so long that separate fractions are cheaper."""
+    common, longest = 1, max(256, 4 * max(map(abs, denominators), default=1).bit_length())
+    for denominator in denominators:
+        if (common := math.lcm(common, denominator)).bit_length() > longest:
+            return None
+    return common
+
+
 def column_of(values: Iterable[Any], inexact: bool = False) -> Column:
     """A copy of the values, in the cheapest form that keeps each one exactly."""
     if isinstance(values, range) and max(abs(values.start), abs(values.stop)) < WHOLE_FLOAT:
-        return Ratios(np.arange(values.start, values.stop, values.step), 1, inexact)
+        return Consecutive(values, inexact)
     if hasattr(values, "dtype"):
+        if np.ma.is_masked(values):
+            raise MeasureError("A masked entry has no value. Leave it out, or fill it in.")
         array = np.asarray(values)
         if array.ndim != 1:
             raise MeasureError(f"One value per point is needed, not an array of shape {array.shape}.")
         if (column := _of_array(array)) is not None:
             return column
-        values = list(array) if array.dtype.kind in "mM" else array.tolist()
+        if array.dtype.kind in "mM":  # dates are labels, and a missing one is NaN
+            dates = np.fromiter(array, object, len(array))
+            dates[np.isnat(array)] = sp.nan
+            return Objects(dates)
+        values = array.tolist()
     entries = values if isinstance(values, list) else list(values)
     types = set(map(type, entries))
     if types and types <= {float, np.float64} and (column := _of_array(np.array(entries))) is not None:
@@ -385,18 +404,13 @@ def column_of(values: Iterable[Any], inexact: bool = False) -> Column:
         return Ratios(_integers(entries if types == {int} else list(map(int, entries))), 1, inexact)
     if not types <= {int, Fraction, str}:
         inexact = inexact or has_float(*entries)
-        entries = [_key(entry) for entry in entries]
+        entries = [as_key(entry) for entry in entries]
         types = set(map(type, entries))
     if types <= {int, Fraction}:
-        denominators = {entry.denominator for entry in entries}
-        common, longest = 1, max(256, 4 * max(denominators).bit_length())
-        for denominator in denominators:
-            if (common := math.lcm(common, denominator)).bit_length() > longest:
-                return Objects([e.numerator if e.denominator == 1 else e for e in entries], inexact)
-        return Ratios(_integers([e.numerator * (common // e.denominator) for e in entries]), common, inexact)
+        return _of_fractions(entries, inexact)
     if types <= {int, Fraction, float} and all(abs(e) < 1e308 and float(e) == e for e in entries):
         return Floats(np.array(entries, float))
-    return Objects([_key(e) for e in entries] if Fraction in types else entries, inexact or float in types)
+    return Objects([as_key(e) for e in entries] if Fraction in types else entries, inexact or float in types)
 
 
 def constant(value: Any, inexact: bool = False) -> Column:

@@ -192,23 +192,21 @@ def law_of(exprs: Sequence[sp.Basic], symbols: Sequence[sp.Symbol], tables: Sequ
         if table.mass != 1 or table.weights.inexact:
             weights = arithmetic.multiply(weights, arithmetic.power(table.weights.total(), constant(copies)))
     columns = [(circuit.constants | histories.known)[node].repeated(len(weights)) for node in circuit.outputs]
-    return _collected(exprs, Table(columns, weights))
+    return _collected(Table(columns, weights))
 
 
 def image_of(exprs: Sequence[sp.Basic], symbols: Sequence[sp.Symbol], table: Table) -> Table:
     """The image of one table under formulas in a symbol for each of its coordinates."""
     columns = dict(zip(symbols, table.columns, strict=True))
-    return _collected(
-        exprs, Table([nodes.values_of(e, columns).repeated(len(table)) for e in exprs], table.weights)
-    )
+    return _collected(Table([nodes.values_of(e, columns).repeated(len(table)) for e in exprs], table.weights))
 
 
-def _collected(exprs: Sequence[sp.Basic], rows: Table) -> Table:
+def _collected(rows: Table) -> Table:
     """The law with these rows, which may repeat, and may be undefined where their weight is 0."""
     defined = np.ones(len(rows), bool)
-    for expr, column in zip(exprs, rows.columns, strict=True):
-        defined &= ~arithmetic.undefined(column)
+    for column in rows.columns:
+        defined &= ~column.undefined()
         if (~defined & rows.charged).any():
-            raise MeasureError(f"{expr} is undefined on a set of positive measure.")
+            raise MeasureError("The function is undefined, as 1/0 is, on a set of positive measure.")
     rows = rows.take(defined)
     return Table.merged(rows.columns, rows.weights).sorted()

@@ -15,7 +15,9 @@ from bayesmeasure.calculus.nodes import Held, Opaque
 from bayesmeasure.calculus.numbers import build, substitute
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.finite import arithmetic
-from bayesmeasure.measures.finite.column import Column, as_expr, constant
+from bayesmeasure.measures.finite.column import Column, constant
+from bayesmeasure.measures.finite.entries import as_expr
+from bayesmeasure.measures.finite.rows import length, row_by_row, where
 from bayesmeasure.measures.functions import indicator, is_condition
 
 #: The operations whose arguments may be taken in any order, and a few at a time.
@@ -27,7 +29,13 @@ ASSOCIATIVE: dict[type, Callable[[Column, Column], Column]] = {
     sp.Or: arithmetic.maximum,
     sp.And: arithmetic.minimum,
 }
-_BINARY = {sp.Pow: arithmetic.power, sp.Mod: arithmetic.modulo}
+_FUNCTIONS: dict[type, Callable[..., Column]] = {
+    sp.Pow: arithmetic.power,
+    sp.Mod: arithmetic.modulo,
+    sp.Abs: arithmetic.absolute,
+    sp.floor: lambda a: arithmetic.floor_divide(a, constant(1)),
+    sp.Not: lambda a: arithmetic.subtract(constant(1), a),
+}
 
 
 def arguments(node: sp.Basic, symbols: Any) -> tuple[sp.Basic, ...]:
@@ -62,49 +70,46 @@ def _symbolic_choice(*row: Any) -> sp.Expr:
     )
 
 
+def _choice(values: Sequence[Column]) -> Column:
+    """A `Piecewise`, given its values and conditions in turn."""
+    if any(condition.free_symbols for condition in values[1::2]):
+        return row_by_row(_symbolic_choice, *values)
+    result, n = constant(sp.nan), length(*values)
+    for value, condition in reversed(list(zip(values[::2], values[1::2], strict=True))):
+        unknown = (condition := condition.repeated(n)).undefined()
+        holds = arithmetic.compare("!=", where(unknown, constant(0), condition), constant(0))
+        result = where(unknown, constant(sp.nan), where(holds, value, result))
+    return result
+
+
 def apply(node: sp.Basic, parts: Sequence[sp.Basic], values: Sequence[Column]) -> Column:
     """The node's value, where its `arguments` are `parts` and have these `values`."""
-    kind, n = type(node), arithmetic.length(*values)
-    if not isinstance(node, sp.Piecewise) and any(arithmetic.undefined(value).any() for value in values):
-        bad = reduce(np.logical_or, (arithmetic.undefined(value.repeated(n)) for value in values))
-        defined = [arithmetic.where(bad, constant(1), value) for value in values]
-        return arithmetic.where(bad, constant(sp.nan), apply(node, parts, defined))
+    kind = type(node)
+    if isinstance(node, sp.Piecewise):
+        return _choice(values)
+    if any(value.undefined().any() for value in values):  # then so is the result, in those rows
+        bad = reduce(np.logical_or, (value.undefined() for value in values))
+        defined = [where(bad, constant(1), value) for value in values]
+        return where(bad, constant(sp.nan), apply(node, parts, defined))
     if kind in ASSOCIATIVE:
         return reduce(ASSOCIATIVE[kind], values)
-    if kind in _BINARY:
-        return _BINARY[kind](*values)
-    if kind is sp.Abs:
-        return arithmetic.absolute(values[0])
-    if kind is sp.floor:
-        return arithmetic.floor_divide(values[0], constant(1))
-    if kind is sp.Not:
-        return arithmetic.subtract(constant(1), values[0])
+    if kind in _FUNCTIONS:
+        return _FUNCTIONS[kind](*values)
     if node.is_Relational:
         try:
             return arithmetic.indicator(arithmetic.compare(node.rel_op, *values))
         except UndecidedError:
             if not any(value.free_symbols for value in values):
                 raise
-    if isinstance(node, sp.Piecewise) and any(condition.free_symbols for condition in values[1::2]):
-        return arithmetic.row_by_row(_symbolic_choice, *values)
-    if isinstance(node, sp.Piecewise):
-        result = constant(sp.nan)
-        for value, condition in reversed(list(zip(values[::2], values[1::2], strict=True))):
-            unknown = arithmetic.undefined(condition := condition.repeated(n))
-            holds = arithmetic.compare("!=", arithmetic.where(unknown, constant(0), condition), constant(0))
-            result = arithmetic.where(unknown, constant(sp.nan), arithmetic.where(holds, value, result))
-        return result
-    if isinstance(node, Opaque):
-        function = node.args[0].value
-        return arithmetic.row_by_row(
-            lambda *row: function(*(float(x) if isinstance(x, Fraction | sp.Expr) else x for x in row)),
-            *values,
-        )
-    if tuple(parts) == node.args:
-        return arithmetic.row_by_row(lambda *row: _number(build(kind, *map(as_expr, row))), *values)
-    return arithmetic.row_by_row(
-        lambda *row: _number(substitute(node, dict(zip(parts, map(as_expr, row), strict=True)))), *values
-    )
+
+    def at(*row: Any) -> Any:
+        if isinstance(node, Opaque):
+            return node.args[0].value(*(float(x) if isinstance(x, Fraction | sp.Expr) else x for x in row))
+        if tuple(parts) == node.args:
+            return _number(build(kind, *map(as_expr, row)))
+        return _number(substitute(node, dict(zip(parts, map(as_expr, row), strict=True))))
+
+    return row_by_row(at, *values)
 
 
 def values_of(formula: sp.Basic, columns: Mapping[sp.Symbol, Column]) -> Column:

@@ -5,19 +5,29 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from fractions import Fraction
 from functools import cached_property
-from itertools import count
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import exact, has_float, substitute
+from bayesmeasure.calculus.numbers import exact, has_float, is_number, substitute
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures.finite import arithmetic, calls
-from bayesmeasure.measures.finite.column import UNKNOWN, Column, Floats, Objects, Ratios, column_of, constant
+from bayesmeasure.measures.finite.column import (
+    Column,
+    Consecutive,
+    Floats,
+    Objects,
+    Ratios,
+    column_of,
+    constant,
+)
+from bayesmeasure.measures.finite.entries import UNKNOWN
 from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.finite.reading import columns_of
+from bayesmeasure.measures.finite.rows import concatenate, level_sets, locate, rows_of, spread
 from bayesmeasure.measures.functions import Function
 
 #: The most points that a product is ever written out to.
@@ -31,8 +41,8 @@ def require_listable(outcomes: int, dimension: int = 1) -> None:
     if outcomes > MOST_OUTCOMES or outcomes * dimension > MOST_ENTRIES:
         size = f"{outcomes:,}" if outcomes < 10**15 else f"about 10^{math.log10(outcomes):.0f}"
         raise LimitError(
-            f"This would list {size} outcomes, with {dimension} numbers for each. The limits are "
-            f"{MOST_OUTCOMES:,} outcomes, and {MOST_ENTRIES:,} numbers in all."
+            f"This would list {size} outcomes, with {dimension} number{'s' * (dimension != 1)} for each. "
+            f"The limits are {MOST_OUTCOMES:,} outcomes, and {MOST_ENTRIES:,} numbers in all."
         )
 
 
@@ -41,20 +51,17 @@ class Table:
 
     def __init__(self, columns: Iterable[Column], weights: Column) -> None:
         self.columns, self.weights = tuple(columns), weights
+        self._look_ups = 0
 
     @classmethod
     def of(cls, points: Any, weights: Any = None) -> Table:
         """The measure with these weights, or the uniform probability. Repeats add up."""
-        for name, given in (("points", points), ("weights", () if weights is None else weights)):
-            if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-                raise TypeError(f"The {name} must be a list or an array, not {given!r}.")
-        points = points if hasattr(points, "__len__") else list(points)
-        require_listable(n := len(points))
-        columns = calls.columns_of(points)
+        points = _listed(points, "points")
+        n, columns = len(points), columns_of(points)
         _require_finite(columns, "A point")
         if weights is None:
             return cls.merged(columns, Ratios(np.ones(n, np.int64), max(n, 1)))
-        column = _as_weights(column_of(weights))
+        column = _as_weights(column_of(_listed(weights, "weights")))
         if len(column) != n:
             raise MeasureError(f"There are {n} points but {len(column)} weights.")
         return cls.merged(columns, column)
@@ -62,11 +69,9 @@ class Table:
     @classmethod
     def merged(cls, columns: Sequence[Column], weights: Column) -> Table:
         """The table of rows that may repeat, in the order in which they first appear."""
-        if columns and not isinstance(columns[0], Objects):
-            data = columns[0].data
-            if (data[1:] > data[:-1]).all():
-                return cls(columns, weights)
-        rows = arithmetic.levels(columns, len(weights))
+        if columns and _is_monotone(columns[0]):
+            return cls(columns, weights)
+        rows = level_sets(columns, len(weights))
         if rows.count == len(weights):
             return cls(columns, weights)
         order = np.argsort(rows.firsts)
@@ -101,7 +106,7 @@ class Table:
         return bool(self.free_symbols)
 
     def keys(self) -> list[Hashable]:
-        return calls.rows_of(self.columns, len(self))
+        return rows_of(self.columns, len(self))
 
     def key(self, i: int) -> Hashable:
         return self.take(slice(i, i + 1)).keys()[0]
@@ -113,32 +118,39 @@ class Table:
     def _rows(self) -> dict[Hashable, int]:
         return {point: i for i, point in enumerate(self.keys())}
 
+    @property
+    def has_formulas(self) -> bool:
+        """Whether some point could be written in another way, as log 4 is 2 log 2."""
+        return any(column.has_formulas for column in self.columns)
+
     def index(self, key: Hashable) -> int | None:
         """The row of the point with this key, or None."""
         entries = key if isinstance(key, tuple) else (key,)
         if len(entries) != self.dimension:
             return None
-        written = [*self.columns, column_of(entries)]
-        by_value = any(isinstance(column, Objects) and column.has_formulas for column in written)
-        # A scan is cheaper than hashing every point, until the look-ups become many.
-        often = next(self.__dict__.setdefault("_look_ups", count())) > 50
-        hashed = len(self) <= 4096 or often or any(isinstance(column, Objects) for column in written)
-        if hashed and (key in self._rows or not by_value):
+        wanted = [constant(entry) for entry in entries]
+        by_value = self.has_formulas or any(column.has_formulas for column in wanted)
+        self._look_ups += 1
+        scan = len(self) > 4096 and self._look_ups <= 50  # which is cheaper than hashing every point
+        if not scan and (key in self._rows or not by_value):
             return self._rows.get(key)
-        rows = np.arange(len(self))
-        for column, entry in zip(self.columns, entries, strict=True):
-            if by_value:
-                labels = arithmetic.concatenate([column.take(rows), constant(entry)]).levels().labels
-                rows = rows[labels[:-1] == labels[-1]]
-            else:
-                rows = rows[arithmetic.compare("==", column.take(rows), constant(entry))]
-        return int(rows[0]) if len(rows) else None
+        if by_value:
+            return row if (row := int(locate(wanted, self.columns)[0])) >= 0 else None
+        agree = [arithmetic.compare("==", *pair) for pair in zip(self.columns, wanted, strict=True)]
+        return next(iter(np.flatnonzero(np.all(agree, axis=0)).tolist()), None)
 
     def membership(self, other: Table) -> Callable[[Hashable], bool]:
-        """Whether a point of `other` is one of this table's, however it is written: log 4 is 2 log 2."""
-        if any(isinstance(c, Objects) and c.has_formulas for c in (*self.columns, *other.columns)):
+        """Whether a point of `other` is one of this table's, however it is written."""
+        if self.has_formulas or other.has_formulas:
             return lambda key: self.index(key) is not None
         return self._rows.__contains__
+
+    def at(self, points: Any) -> Table:
+        """The rows (x, μ({x})) for each of a user's points x, which may repeat."""
+        columns = columns_of(points)
+        _require_finite(columns, "A point")
+        rows = locate(columns, self.columns)
+        return Table(columns, spread(self.weights.take(rows[rows >= 0]), rows >= 0, constant(0)))
 
     def weight_at(self, key: Hashable) -> sp.Expr:
         return sp.S.Zero if (i := self.index(key)) is None else self.weights.expr(i)
@@ -177,8 +189,8 @@ class Table:
             raise MeasureError(
                 f"Measures on {self.dimension} and on {other.dimension} coordinates cannot be added."
             )
-        columns = [arithmetic.concatenate(pair) for pair in zip(self.columns, other.columns, strict=True)]
-        return Table.merged(columns, _as_weights(arithmetic.concatenate([self.weights, other.weights])))
+        columns = [concatenate(pair) for pair in zip(self.columns, other.columns, strict=True)]
+        return Table.merged(columns, _as_weights(concatenate([self.weights, other.weights])))
 
     def times(self, other: Table) -> Table:
         # A long exact weight takes the room of one coordinate for each 64 bits.
@@ -206,14 +218,24 @@ class Table:
 
     def same(self, other: Table) -> bool:
         """Whether the two are equal as measures, by exact value."""
-        a, b = self.positive(), other.positive()
-        if len(a) != len(b) or not len(a) or a.dimension != b.dimension:
-            return len(a) == len(b) == 0
-        both = [arithmetic.concatenate(pair) for pair in zip(a.columns, b.columns, strict=True)]
-        rows = arithmetic.levels(both, 2 * len(a))
-        if rows.count != len(a):
-            return False
-        return not arithmetic.sides(a.weights.take(rows.firsts[rows.labels[len(a) :]]), b.weights).any()
+        if not (self.charged.any() and other.charged.any()) or self.dimension != other.dimension:
+            return not (self.charged.any() or other.charged.any())
+        ours, theirs = self.beside(other)
+        return not arithmetic.sides(ours.weights, theirs.weights).any()
+
+    def beside(self, other: Table) -> tuple[Table, Table]:
+        """The two measures on one list of points, which begins with this table's."""
+        if self.columns is other.columns:
+            return self, other
+        tables = [table for table in (self, other) if len(table)]  # an empty one has any dimension
+        columns = [concatenate(parts) for parts in zip(*(table.columns for table in tables), strict=True)]
+        ours = np.arange(len(self) + len(other)) < len(self)
+        rows = level_sets(columns, len(ours)).in_order()
+        points = [column.take(rows.firsts) for column in columns]
+        return (
+            Table(points, self.weights.sum_by(Partition(rows.labels[ours], rows.count))),
+            Table(points, other.weights.sum_by(Partition(rows.labels[~ours], rows.count))),
+        )
 
     def sorted(self) -> Table:
         """The same table in increasing order, if its points are numbers or tuples of them."""
@@ -229,7 +251,7 @@ class Table:
     def integral(self, values: Column) -> sp.Expr:
         """Σ wᵢ vᵢ, where 0 · ∞ = 0."""
         total = arithmetic.dot(self.weights, values)
-        if arithmetic.undefined(total).any():
+        if total.undefined().any():
             raise NotIntegrableError("The integral is ∞ − ∞.")
         return total.expr()
 
@@ -242,9 +264,7 @@ class Table:
         factors = _as_weights(calls.numbers_from(f, table.columns, len(table)))
         weights = arithmetic.multiply(table.weights, factors)
         if table is not self:  # f need not be defined at a point of weight 0, which stays in its place
-            zero = weights.take(slice(0)).total()
-            rows = np.where(self.charged, np.cumsum(self.charged), 0)
-            weights = arithmetic.concatenate([zero, weights]).take(rows)
+            weights = spread(weights, self.charged, constant(0))
         return Table(self.columns, weights)
 
     def _wherever_defined(self, work: Callable[[Table], Any]) -> Any:
@@ -271,8 +291,8 @@ class Table:
 
     def fibres(self, f: Function) -> dict[Hashable, Table]:
         table, columns = self._wherever_defined(lambda t: t._mapped(f))
-        rows = arithmetic.levels(columns, len(table)).in_order()
-        values = calls.rows_of([column.take(rows.firsts) for column in columns], rows.count)
+        rows = level_sets(columns, len(table)).in_order()
+        values = rows_of([column.take(rows.firsts) for column in columns], rows.count)
         return {value: table.take(block) for value, block in zip(values, rows.blocks(), strict=True)}
 
     # Numerical views
@@ -367,28 +387,52 @@ def as_array(column: Column) -> np.ndarray:
     """Integers as integers, labels as objects, and other numbers as floats."""
     if isinstance(column, Ratios) and (whole := column.reduced()).denominator == 1:
         return whole.holding(whole.bound)
-    return column.data if isinstance(column, Objects) and column.has_labels else column.floats()
+    return column.data if column.has_labels else column.floats()
+
+
+def _listed(values: Any, name: str) -> Any:
+    """A user's points or weights as something with a length, once that is seen to be within the limit."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable) or not getattr(values, "ndim", 1):
+        raise TypeError(f"The {name} must be a list or an array, not {values!r}.")
+    if not hasattr(values, "__len__"):
+        values = list(islice(values, MOST_OUTCOMES + 1))
+    # Python cannot give the length of a vast range.
+    require_listable(
+        (values.stop - values.start) // values.step if isinstance(values, range) else len(values)
+    )
+    return values
+
+
+def _is_monotone(column: Column) -> bool:
+    """Whether the values are plainly distinct, since they increase or decrease."""
+    if isinstance(column, Consecutive | Objects) or (
+        isinstance(column, Floats) and column.exponents is not None
+    ):
+        return isinstance(column, Consecutive)
+    return bool((column.data[1:] > column.data[:-1]).all() or (column.data[1:] < column.data[:-1]).all())
+
+
+def _is_no_real_number(value: sp.Expr) -> bool:
+    return not value.free_symbols and (value.has(sp.nan, sp.zoo) or value.is_real is False)
 
 
 def _require_finite(columns: Iterable[Column], name: str) -> None:
     for column in columns:
-        if isinstance(column, Objects) and column.has_formulas:
-            for value in column.data.tolist():
-                number = isinstance(value, sp.Expr) and not value.free_symbols
-                if number and (value.has(sp.nan, sp.zoo) or value.is_real is False):
-                    shown = "NaN" if value is sp.nan else value
-                    raise MeasureError(f"{name} must be a finite real number, not {shown}.")
+        if column.has_formulas and (bad := column.where_formula(_is_no_real_number)).any():
+            value = column.key(int(bad.argmax()))
+            raise MeasureError(
+                f"{name} must be a finite real number, not {'NaN' if value is sp.nan else value}."
+            )
 
 
 def _as_weights(column: Column) -> Column:
     """The column, once it is seen to hold weights. Fractions among floats become floats."""
-    if isinstance(column, Objects):
-        if column.has_labels:
-            label = next(v for v in column.data if not isinstance(v, int | float | Fraction | sp.Expr))
-            raise TypeError(f"A weight must be a number, not {label!r}.")
-        _require_finite([column], "A weight")
-        if column.inexact and not column.has_formulas:
-            column = arithmetic.rounded(column) or column
+    if column.has_labels:
+        label = next(value for value in column.data if not is_number(value))
+        raise TypeError(f"A weight must be a number, not {label!r}.")
+    _require_finite([column], "A weight")
+    if isinstance(column, Objects) and column.inexact and not column.has_formulas:
+        column = arithmetic.rounded(column) or column
     negative = column.signs() == -1 if isinstance(column, Objects) else column.data < 0
     if negative.any():
         raise MeasureError(f"A weight must not be negative, but one is {column.key(int(negative.argmax()))}.")

@@ -8,6 +8,7 @@ from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.errors import LimitError, NotIntegrableError
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column, Ratios, constant
+from bayesmeasure.measures.finite.rows import level_sets
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.integration import stand_ins
 from bayesmeasure.spaces.charted.functions import Formulas, equal_to
@@ -39,7 +40,7 @@ def regression(
 
 def _from_table(table: Table, symbols: Sequence[sp.Symbol], on_null: sp.Expr) -> sp.Expr:
     *given, value = table.columns
-    levels = arithmetic.levels(given, len(table)).in_order()
+    levels = level_sets(given, len(table)).in_order()
     means = block_averages(value, table.weights, levels, constant(on_null))
     given = [column.take(levels.firsts) for column in given]
     if len(given) == 1 and (polynomial := _polynomial_through(given[0], means, symbols[0])) is not None:

@@ -10,10 +10,11 @@ from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.finite import Table, arithmetic
 from bayesmeasure.measures.finite.column import Column, Floats, Objects, Ratios, constant
 from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.finite.rows import concatenate, level_sets, where
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import results, rounding
-from bayesmeasure.spaces.listed.integrals import ListedIntegrals, is_infinite
+from bayesmeasure.spaces.listed.integrals import ListedIntegrals
 from bayesmeasure.spaces.listed.sets import Columns
 from bayesmeasure.spaces.outcomes import as_table
 from bayesmeasure.spaces.parameters import first_failure
@@ -50,11 +51,7 @@ class Listed(ListedIntegrals):
         self._require_defined(a)
         self._require_defined(b)
         gaps = self.full(arithmetic.subtract(a, b))
-        return (
-            arithmetic.where(arithmetic.undefined(gaps), constant(0), gaps)
-            if isinstance(gaps, Objects)
-            else gaps
-        )
+        return where(gaps.undefined(), constant(0), gaps) if isinstance(gaps, Objects) else gaps
 
     def _noise(self, a: Column, b: Column) -> Column:
         return Floats(
@@ -76,7 +73,7 @@ class Listed(ListedIntegrals):
     def equal(self, a: Column, b: Column) -> Verdict:
         if any(isinstance(value, Objects) and value.has_labels for value in (a, b)):
             return self.almost_surely(self.compare("==", a, b))
-        gaps = arithmetic.where(self.table.charged, self._gaps(a, b), constant(0))
+        gaps = where(self.table.charged, self._gaps(a, b), constant(0))
         row, verdict = self._first_failure(gaps, "==", lambda: self._noise(a, b), rounding.EPSILON)
         if row is None:
             return _explained(verdict, "They agree at each outcome of positive probability.")
@@ -85,20 +82,20 @@ class Listed(ListedIntegrals):
         return _explained(verdict, reason, self._hull(np.arange(self.size) == row))
 
     def integrable(self, value: Column) -> Verdict:
-        if ((is_infinite(value) | arithmetic.undefined(value)) & self.table.charged).any():
+        if ((value.infinite() | value.undefined()) & self.table.charged).any():
             return Verdict("refuted", "It is infinite or undefined with positive probability.")
         return Verdict("proved", "It takes finitely many finite values.")
 
     def compare_integrals(self, a: Column, relation: str, b: Column, algebra: Partition) -> Verdict:
         weights, steps = self.table.weights, self._gaps(a, b)
         gaps = arithmetic.multiply(weights, steps).sum_by(algebra)
-        if arithmetic.undefined(gaps).any() or is_infinite(steps).any():
+        if gaps.undefined().any() or steps.infinite().any():
             sums = [arithmetic.multiply(weights, value).sum_by(algebra) for value in (a, b)]
             gaps = arithmetic.subtract(*sums)
-            gaps = arithmetic.where(arithmetic.undefined(gaps), constant(0), gaps)
+            gaps = where(gaps.undefined(), constant(0), gaps)
 
         def allowance() -> Column:
-            sizes = arithmetic.where(is_infinite(steps), constant(0), steps)
+            sizes = where(steps.infinite(), constant(0), steps)
             errors = arithmetic.multiply(arithmetic.absolute(sizes), constant(rounding.TOLERANCE))
             return arithmetic.multiply(weights, arithmetic.add(errors, self._noise(a, b))).sum_by(algebra)
 
@@ -197,12 +194,12 @@ class Listed(ListedIntegrals):
             if len(table):
                 weights = arithmetic.multiply(table.weights, masses.take([k]))
                 parts.append(Table([Ratios(np.full(len(table), atom)), *table.columns], weights))
-        columns = [arithmetic.concatenate(c) for c in zip(*(t.columns for t in (truth, *parts)), strict=True)]
-        weights = arithmetic.concatenate([t.weights for t in (truth, *parts)])
+        columns = [concatenate(c) for c in zip(*(t.columns for t in (truth, *parts)), strict=True)]
+        weights = concatenate([t.weights for t in (truth, *parts)])
         if self.coarse is not None and values is self.coordinates:
             columns = self._on_own_atoms(columns)
-        cells, true = arithmetic.levels(columns, len(weights)), np.arange(len(weights)) < len(truth)
-        left, right = (arithmetic.where(side, weights, constant(0)).sum_by(cells) for side in (~true, true))
+        cells, true = level_sets(columns, len(weights)), np.arange(len(weights)) < len(truth)
+        left, right = (where(side, weights, constant(0)).sum_by(cells) for side in (~true, true))
         cell, verdict = self._first_difference(left, right)
         if cell is None:
             return _explained(verdict, "Over each atom, it integrates to the probability of each value.")
@@ -222,15 +219,15 @@ class Listed(ListedIntegrals):
         firsts = self.table.take(own.firsts[own.labels[rows]]).columns
         return [
             columns[0],
-            *(arithmetic.where(rows < 0, *pair) for pair in zip(columns[1:], firsts, strict=True)),
+            *(where(rows < 0, *pair) for pair in zip(columns[1:], firsts, strict=True)),
         ]
 
     def _has_mass_one(self, laws: list[Measure | None], masses: Column, levels: Partition) -> Verdict:
         charged = [(k, laws[k]) for k in np.flatnonzero(masses.signs()).tolist()]
         distinct = list({id(law): (k, law.mass) for k, law in charged if law is not None}.values())
-        totals = arithmetic.concatenate([constant(mass) for _, mass in distinct])
+        totals = concatenate([constant(mass) for _, mass in distinct])
         failed: int | None
-        if (infinite := is_infinite(totals)).any():
+        if (infinite := totals.infinite()).any():
             failed, verdict = int(infinite.argmax()), Verdict("refuted", "")
         else:
             failed, verdict = self._first_difference(totals, constant(sp.S.One))

@@ -13,6 +13,7 @@ from bayesmeasure.measures import forms, points
 from bayesmeasure.measures.finite import Table, arithmetic
 from bayesmeasure.measures.finite.column import Column, Objects, column_of, constant
 from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.finite.rows import level_sets, where
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import results, rounding
@@ -24,8 +25,8 @@ def block_averages(value: Column, weights: Column, blocks: Partition, on_null: C
     """The weighted average of the value on each block."""
     masses, sums = weights.sum_by(blocks), arithmetic.multiply(weights, value).sum_by(blocks)
     null = masses.signs() == 0
-    averages = arithmetic.divide(sums, arithmetic.where(null, constant(1), masses))
-    return arithmetic.where(null, on_null, _tidied(averages))
+    averages = arithmetic.divide(sums, where(null, constant(1), masses))
+    return where(null, on_null, _tidied(averages))
 
 
 class ListedIntegrals(ListedSets):
@@ -34,7 +35,7 @@ class ListedIntegrals(ListedSets):
     def _require_defined(self, value: Column, rows: Any = slice(None)) -> None:
         if isinstance(value, Objects):
             bad = np.zeros(self.size, bool)
-            bad[rows] = (arithmetic.undefined(value) & self.table.charged)[rows]
+            bad[rows] = (value.undefined() & self.table.charged)[rows]
             if bad.any():
                 outcome = self.outcome(int(bad.argmax()))
                 raise MeasureError(f"The random variable is undefined, as 1/0 is, at the outcome {outcome}.")
@@ -103,7 +104,7 @@ class ListedIntegrals(ListedSets):
     def law_given_values(self, values: Columns, given: Columns, inexact: bool) -> Kernel:
         table = self._given(given + values, None)
         index = Table(table.columns[: len(given)], table.weights)
-        blocks = arithmetic.levels(index.columns, len(index)).in_order()
+        blocks = level_sets(index.columns, len(index)).in_order()
         laws = _Laws(Table(table.columns[len(given) :], table.weights), blocks, self._law_maker(inexact))
         return _kernel(index.take(blocks.firsts), np.arange(blocks.count), laws)
 
@@ -124,25 +125,19 @@ def _tidied(column: Column) -> Column:
 
 
 def _defined(averages: Column) -> Column:
-    if arithmetic.undefined(averages).any():
+    if averages.undefined().any():
         raise NotIntegrableError("The expectation is ∞ − ∞.")
     return averages
 
 
-def is_infinite(column: Column) -> np.ndarray:
-    if not isinstance(column, Objects):
-        return np.zeros(len(column), bool)
-    return np.array([value is sp.oo or value is -sp.oo for value in column.data.tolist()], bool)
-
-
 def _finite(mean: Column) -> Column:
-    if is_infinite(mean).any():
+    if mean.infinite().any():
         raise NotIntegrableError("The mean is infinite, so there is no variance.")
     return mean
 
 
 def _law(table: Table, conditions: Conjunction, inexact: bool) -> Measure:
-    if any(is_infinite(column).any() for column in table.columns):
+    if any(column.infinite().any() for column in table.columns):
         raise MeasureError(
             "The random variable is infinite with positive probability, so it has no law on ℝ."
         )

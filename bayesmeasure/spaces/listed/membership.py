@@ -10,6 +10,8 @@ from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.finite import Table, arithmetic, calls, nodes
 from bayesmeasure.measures.finite.column import Column, Objects, Ratios, constant
+from bayesmeasure.measures.finite.reading import columns_of
+from bayesmeasure.measures.finite.rows import concatenate, level_sets
 from bayesmeasure.measures.sets import Region
 
 
@@ -20,13 +22,13 @@ def members_of(region: Region, columns: Sequence[Column], n: int) -> np.ndarray:
     if isinstance(region.members, set | frozenset):
         if not region.keys:
             return np.zeros(n, bool)
-        listed = calls.columns_of(list(region.keys))
+        listed = columns_of(list(region.keys))
         if len(listed) != len(columns):
             raise MeasureError(
                 f"The points here have {len(columns)} coordinates, but those of the set have {len(listed)}."
             )
-        both = [arithmetic.concatenate(pair) for pair in zip(columns, listed, strict=True)]
-        labels = arithmetic.levels(both, n + len(region.keys)).labels
+        both = [concatenate(pair) for pair in zip(columns, listed, strict=True)]
+        labels = level_sets(both, n + len(region.keys)).labels
         wanted = np.zeros(len(labels), bool)
         wanted[labels[n:]] = True
         return wanted[labels[:n]]

@@ -11,6 +11,8 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table, arithmetic, calls
 from bayesmeasure.measures.finite.column import Column, Objects, Ratios, constant
 from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.finite.reading import columns_of
+from bayesmeasure.measures.finite.rows import concatenate, level_sets, where
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.sets import Region
@@ -55,7 +57,7 @@ class ListedSets(Outcomes):
 
     def constant(self, value: Any) -> Column:
         column = constant(value)
-        if arithmetic.undefined(column).any():
+        if column.undefined().any():
             raise MeasureError("A constant must be a real number or a label, not NaN.")
         return column
 
@@ -68,7 +70,7 @@ class ListedSets(Outcomes):
     def _where_defined(self, values: Columns, work: Callable[[Columns, int], Columns]) -> Columns:
         """The work at each outcome or, if a function fails at a null one, at all the others."""
         values = tuple(map(self.full, values))
-        rows = ~np.any([~self.whole, *map(arithmetic.undefined, values)], axis=0)
+        rows = ~np.any([~self.whole, *map(Column.undefined, values)], axis=0)
         try:
             if rows.all():
                 return work(values, self.size)
@@ -77,11 +79,11 @@ class ListedSets(Outcomes):
                 raise
         done = work(tuple(value.take(rows) for value in values), int(rows.sum()))
         position = np.where(rows, np.cumsum(rows), 0)
-        return tuple(arithmetic.concatenate([constant(sp.nan), column]).take(position) for column in done)
+        return tuple(concatenate([constant(sp.nan), column]).take(position) for column in done)
 
     def call(self, f: Function, values: Columns) -> Columns:
         def work(columns: Columns, n: int) -> Columns:
-            rows = arithmetic.levels(columns, n) if values is not self.coordinates else None
+            rows = level_sets(columns, n) if values is not self.coordinates else None
             if rows is None or rows.count == n:
                 return calls.call(f, columns, n)
             distinct = calls.call(f, [column.take(rows.firsts) for column in columns], rows.count)
@@ -93,14 +95,14 @@ class ListedSets(Outcomes):
     def from_array(self, array: Any) -> Columns:
         if len(array) != self.size:
             raise MeasureError(f"The space has {self.size} outcomes, but {len(array)} values were given.")
-        columns = calls.columns_of(array)
-        missing = any(value is None for c in columns if isinstance(c, Objects) for value in c.data.tolist())
-        if missing or any(arithmetic.undefined(column).any() for column in columns):
+        columns = columns_of(array)
+        missing = any(value is None for c in columns if isinstance(c, Objects) for value in c.occurring)
+        if missing or any(column.undefined().any() for column in columns):
             raise MeasureError("A value of a random variable must not be NaN or None.")
         return columns
 
     def compare(self, relation: str, a: Column, b: Column) -> np.ndarray:
-        defined = ~(arithmetic.undefined(a) | arithmetic.undefined(b)) & self.whole
+        defined = ~(a.undefined() | b.undefined()) & self.whole
         if defined.all():
             return arithmetic.compare(relation, a, b) & self.whole
         # An undefined value, such as that of 1/X where X = 0, is equal to nothing and in no order.
@@ -116,9 +118,7 @@ class ListedSets(Outcomes):
 
     def cases(self, branches: Sequence[tuple[Column, np.ndarray]], otherwise: Column) -> Column:
         for value, mask in reversed(branches):
-            otherwise = rounding.after_choice(
-                mask, value, otherwise, arithmetic.where(mask, value, otherwise)
-            )
+            otherwise = rounding.after_choice(mask, value, otherwise, where(mask, value, otherwise))
         return otherwise
 
     def indicator(self, condition: np.ndarray) -> Column:
@@ -148,7 +148,7 @@ class ListedSets(Outcomes):
     # σ-algebras
 
     def generate(self, values: Columns) -> Partition:
-        return arithmetic.levels(values, self.size)
+        return level_sets(values, self.size)
 
     def generators(self, algebra: Partition) -> Columns:
         return (Ratios(algebra.labels.astype(np.int64, copy=False)),)

@@ -135,3 +135,48 @@ def test_quantiles_modes_and_samples():
     assert t.mode() == 3
     assert t.sample(4000, np.random.default_rng(0)).mean() == pytest.approx(2.25, abs=0.06)
     assert Table.of([("a", 1)]).sample(2, np.random.default_rng(0)).tolist() == [["a", 1]] * 2
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [list, np.array, pd.Series, pd.Categorical, pd.Index, lambda names: np.array(names, object)],
+)
+def test_labels_are_read_alike_from_any_container(kind):
+    names = [f"group {i * i % 37}" for i in range(500)]
+    assert list(as_dict(Table.of(kind(names), [1] * 500)).items()) == list(Counter(names).items())
+
+
+def test_dates_are_labels_and_missing_values_are_refused():
+    days = np.datetime64("2020-01-01") + np.arange(100) % 4
+    assert Table.of(days).weight_at(days[1]) == R(1, 4)
+    missing = [
+        np.array(["2020-01-01", "NaT"], "M8[D]"),
+        pd.Series(["a", None], dtype="string"),
+        pd.Series([True, None], dtype="boolean"),
+        np.ma.array([1.0, 2.0], mask=[0, 1]),
+    ]
+    for points in missing:
+        with pytest.raises(MeasureError):
+            Table.of(points)
+
+
+def test_formulas_that_are_identically_equal_are_one_point():
+    a = sp.Symbol("a", positive=True)
+    assert as_dict(Table.of([1, a / (a + 1) + 1 / (a + 1), sp.sin(a) ** 2 + sp.cos(a) ** 2, a])) == {
+        1: Fraction(3, 4),
+        a: Fraction(1, 4),
+    }
+
+
+def test_vast_inputs_are_refused_before_they_are_read():
+    for points, weights in [(range(10**30), None), ([1, 2], range(10**12))]:
+        with pytest.raises(LimitError):
+            Table.of(points, weights)
+
+
+def test_numpy_functions_give_a_value_or_an_error_but_no_warning():
+    t = Table.of([0.0, 1.0])
+    assert t.integrate(Function(np.log)) == -sp.oo
+    for f in (lambda x: np.sqrt(x - 1), lambda x: np.exp(1000 * x), lambda x: math.exp(1000 * x)):
+        with pytest.raises(MeasureError):
+            t.integrate(Function(f))
