@@ -1,9 +1,10 @@
 """Probability spaces: σ-algebras, random variables, conditioning and martingales."""
 
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
-from bayesmeasure.spaces.conditioning import Cov, E, P, Var, almost_surely, independent, mutually_independent
+from bayesmeasure.spaces.conditioning import Cov, E, P, Var, almost_surely
 from bayesmeasure.spaces.extremes import maximum, minimum
 from bayesmeasure.spaces.filtrations import Filtration, hitting_time, is_stopping_time, stopped
+from bayesmeasure.spaces.independence import independent, mutually_independent
 from bayesmeasure.spaces.martingales import (
     doob_decomposition,
     is_martingale,

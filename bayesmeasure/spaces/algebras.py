@@ -5,10 +5,17 @@ from functools import cached_property
 from typing import Any
 
 from bayesmeasure.spaces import names
-from bayesmeasure.spaces.information import Information, algebra_of, common_outcomes, is_inexact, pieces_of
+from bayesmeasure.spaces.information import (
+    Information,
+    algebra_of,
+    common_outcomes,
+    is_inexact,
+    pieces_of,
+    region_of,
+)
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Algebra, Condition, Outcomes, Values
-from bayesmeasure.spaces.variables import Event, region_of
+from bayesmeasure.spaces.variables import Event
 from bayesmeasure.verdict import Verdict
 
 
@@ -39,7 +46,13 @@ class SigmaAlgebra(Information):
 
     @cached_property
     def atoms(self) -> tuple[Event, ...]:
-        """The smallest nonempty events, where they are finitely many and so generate it."""
+        """The smallest nonempty events, where they are finitely many and so generate it.
+
+        Examples
+        --------
+        >>> bm.sigma(bm.joint(X=bm.DiscreteUniform(1, 6)).X % 3).atoms
+        ({1, 4}, {2, 5}, {3, 6})
+        """
         atoms = self._outcomes.atoms(self._algebra)
         return tuple(_Atom(self, atoms, i) for i in range(len(atoms)))
 
@@ -56,7 +69,14 @@ class SigmaAlgebra(Information):
         return SigmaAlgebra(self._outcomes, self._outcomes.completion(self._algebra), name, self._inexact)
 
     def named(self, name: str) -> "SigmaAlgebra":
-        """The same σ-algebra, printed under another name."""
+        """The same σ-algebra, printed under another name.
+
+        Examples
+        --------
+        >>> X = bm.joint(X=bm.Uniform(-1, 1)).X
+        >>> bm.E(X, given=bm.sigma(X**2).named("G")).name
+        'E[X | G]'
+        """
         return SigmaAlgebra(self._outcomes, self._algebra, names.word(name), self._inexact)
 
     def _with(self, operator: str, other: "SigmaAlgebra") -> "SigmaAlgebra":

@@ -4,10 +4,11 @@ Probability and variance are its special cases: P(A | G) = E[1_A | G] and
 Var(X | G) = E[(X − E[X | G])² | G]. Given an event C, each is a number: E[X | C] = E[X·1_C] / ℙ(C).
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from bayesmeasure.calculus.numbers import has_float
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import sigma, trivial
 from bayesmeasure.spaces.information import (
@@ -21,15 +22,7 @@ from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Values
 from bayesmeasure.spaces.results import as_point
 from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, has_values, with_event
-from bayesmeasure.verdict import Verdict, all_of
-
-
-class _Moment(NamedTuple):
-    """One quantity in the three ways of conditioning: on an event, on a value, and on a σ-algebra."""
-
-    on_event: Callable[..., Any]
-    at_value: Callable[..., Any]
-    on_algebra: Callable[..., Any]
+from bayesmeasure.verdict import Verdict
 
 
 def _condition(
@@ -38,28 +31,38 @@ def _condition(
     """The mean of one subject, coordinate by coordinate, or the covariance of two."""
     pieces = [] if given is None else pieces_of(given)
     omega = common_outcomes(*subjects, *pieces)
-    variables = [as_variable(subject, omega) for subject in subjects]
+    X, *others = variables = [as_variable(subject, omega) for subject in subjects]
     measurable_together(*variables, *pieces)
     inexact = omega.inexact or is_inexact(*variables, *pieces) or has_float(at)
-    arguments: list[Values] = [(value,) for value in variables[0]._values]
-    moment = _Moment(omega.mean, omega.mean_at, omega.conditional_mean)
-    if len(variables) == 2:
-        if any(len(variable._values) != 1 for variable in variables):
-            raise TypeError("Var and Cov take numbers. For a random vector X, use X.law().covariance().")
-        arguments = [values_of([*variables])]
-        moment = _Moment(omega.covariance, omega.covariance_at, omega.conditional_covariance)
+    arguments: list[Values]
+    moment: list[Any]  # in the three ways of conditioning: on an event, a value and a σ-algebra
+    if not others:
+        arguments = [(value,) for value in X._values]
+        moment = [omega.mean, omega.mean_at, omega.conditional_mean]
+    elif len(values_of(variables)) == 2:
+        arguments = [values_of(variables)]
+        moment = [omega.covariance, omega.covariance_at, omega.conditional_covariance]
+    else:
+        raise TypeError("Var and Cov take numbers. For a random vector X, use X.law().covariance().")
+    on_event, at_value, on_algebra = moment
+
     if at is not None:
         if not has_values(pieces):
             raise TypeError("at= is a value of the random variables in given=, as in E(X, given=Y, at=y).")
-        return as_point([moment.at_value(*each, values_of(pieces), at) for each in arguments], inexact)
+        if len(point := points.flatten(at)) != len(Y := values_of(pieces)):
+            raise MeasureError(f"at= needs {len(Y)} coordinate{'s' * (len(Y) != 1)}, not {len(point)}.")
+        if omega.measure._form.size is not None and any(getattr(y, "free_symbols", None) for y in point):
+            # Among finitely many values, a symbol gets the function that has a case for each.
+            return _condition(operator, subjects, pieces, None, on_null).as_function_of(pieces)(*point)
+        return as_point([at_value(*each, Y, point) for each in arguments], inexact)
     if given is None or isinstance(given, Event):
         event = None if given is None else given._condition
-        return as_point([moment.on_event(*each, event) for each in arguments], inexact)
+        return as_point([on_event(*each, event) for each in arguments], inexact)
     G, version = sigma(*pieces or [trivial(omega)]), omega.constant(on_null)
-    values = tuple(moment.on_algebra(*each, G._algebra, version) for each in arguments)
-    name = names.conditioned(operator, shown or variables[0]._name, G._name)
+    values = tuple(on_algebra(*each, G._algebra, version) for each in arguments)
+    name = names.conditioned(operator, shown or X._name, G._name)
     result = RandomVariable(omega, values, name, inexact or has_float(on_null))
-    result._average_of = (variables[0], G) if len(variables) == 1 else None
+    result._average_of = None if others else (X, G)
     return result
 
 
@@ -157,56 +160,3 @@ def almost_surely(A: Event) -> Verdict:
     _require_event(A, "almost_surely")
     omega = measurable_together(A)
     return with_event(omega.almost_surely(A._condition), omega)
-
-
-def independent(a: Any, b: Any, given: Any = None) -> Verdict:
-    """Whether ℙ(A ∩ B | G) = ℙ(A | G) ℙ(B | G) almost surely, for all A in σ(a) and B in σ(b).
-
-    Parameters
-    ----------
-    a, b : Event, RandomVariable, SigmaAlgebra or a tuple of these
-    given : the same, optional
-        An event C stands for the probability ℙ( · | C), and anything else for the σ-algebra G.
-
-    Returns
-    -------
-    Verdict
-        Its witness is the events (A, B), followed by an event of G if one was given.
-
-    Examples
-    --------
-    >>> X, Y = bm.ProbabilitySpace(bm.Bernoulli(sp.Rational(1, 2)) ** 2).coordinates
-    >>> bm.independent(X, Y).status, bm.independent(X, Y, given=X + Y).status
-    ('proved', 'refuted')
-    """
-    g, h = sigma(a), sigma(b)
-    G = trivial(g._outcomes) if given is None else sigma(given)
-    omega = measurable_together(g, h, G)
-    if isinstance(given, Event):
-        omega.mean(omega.constant(1), given._condition)  # a null event is refused
-        # Off the event both are made constant, so that there is nothing to test there.
-        g, h = (sigma(_only_on(given, algebra._values)) for algebra in (g, h))
-    return with_event(omega.independent(g._algebra, h._algebra, G._algebra), omega)
-
-
-def _only_on(C: Event, values: Values) -> RandomVariable:
-    omega = C._outcomes
-    restricted = tuple(omega.cases([(value, C._condition)], omega.constant(0)) for value in values)
-    return RandomVariable(omega, restricted, C._name)
-
-
-def mutually_independent(*items: Any, given: Any = None) -> Verdict:
-    """Whether each item is independent of all the earlier ones together, which pairs alone do not show.
-
-    Examples
-    --------
-    >>> X, Y = bm.ProbabilitySpace(bm.Bernoulli(sp.Rational(1, 2)) ** 2).coordinates
-    >>> bm.mutually_independent(X, Y, (X + Y) % 2).status
-    'refuted'
-    """
-    algebras = [sigma(item) for item in items]
-    steps = {
-        f"item {i} and those before it": independent(algebras[:i], algebras[i], given)
-        for i in range(1, len(algebras))
-    }
-    return all_of(steps, "Each is independent of all the earlier ones together.")

@@ -4,14 +4,14 @@ from functools import reduce
 from typing import Any
 
 from bayesmeasure.spaces import names
+from bayesmeasure.spaces.information import unpacked
 from bayesmeasure.spaces.variables import RandomVariable, as_variable, vector
 
 
 def _extreme(operator: str, variables: tuple[Any, ...]) -> RandomVariable:
     whole = vector(*variables)
     value = reduce(lambda a, b: whole._outcomes.operate(operator, a, b), whole._values)
-    items = variables[0] if len(variables) == 1 and isinstance(variables[0], list | tuple) else variables
-    shown = (as_variable(item, whole._outcomes)._name for item in items)
+    shown = (as_variable(item, whole._outcomes)._name for item in unpacked(variables))
     name = names.applied(names.Name(operator, "\\" + operator), *shown)
     return RandomVariable(whole._outcomes, (value,), name, whole._inexact)
 

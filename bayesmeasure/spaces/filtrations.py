@@ -6,12 +6,12 @@ from itertools import accumulate, pairwise
 from operator import or_
 from typing import Any
 
-from bayesmeasure.errors import MeasureError
+from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
 from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.spaces.outcomes import Condition
+from bayesmeasure.spaces.outcomes import Condition, Values
 from bayesmeasure.spaces.variables import RandomVariable, as_variable
 from bayesmeasure.verdict import Verdict, all_of
 
@@ -46,7 +46,7 @@ class Filtration(names.Shown):
     """
 
     def __init__(self, algebras: Iterable[Any]) -> None:
-        if isinstance(algebras, Information):
+        if isinstance(algebras, Information) or not isinstance(algebras, Iterable):
             raise TypeError("A filtration is made from a list of σ-algebras, or by Filtration.natural(Xs).")
         self._algebras = tuple(map(sigma, algebras))
         if not self._algebras:
@@ -59,7 +59,14 @@ class Filtration(names.Shown):
 
     @classmethod
     def natural(cls, Xs: Iterable[Any]) -> "Filtration":
-        """The filtration Fₙ = σ(X₀, …, Xₙ) of a process."""
+        """The filtration Fₙ = σ(X₀, …, Xₙ) of a process.
+
+        Examples
+        --------
+        >>> S = bm.joint(X=bm.Normal(0, 1), Y=bm.Normal(0, 1))
+        >>> bm.Filtration.natural([S.X, S.X + S.Y])[1] == bm.sigma(S.X, S.Y)
+        True
+        """
         process = process_of(Xs)
         outcomes, inexact = process[0]._outcomes, is_inexact(*process)
         shown = [X._name for X in process]
@@ -102,13 +109,19 @@ class Filtration(names.Shown):
         omega = T._outcomes
         # What generates Fₙ is known at time T exactly on {T ≥ n}.
         seen = list(T._values)
+        earlier: Values = ()
         for n, G in enumerate(self):
-            new = [
-                value for value in G._values if not n or not any(value is old for old in self[n - 1]._values)
-            ]
+            new = [value for value in G._values if not any(value is old for old in earlier)]
             seen += [omega.cases([(value, _when(T, ">=", n))], omega.constant(0)) for value in new]
-        inexact = is_inexact(T, *self)
-        return SigmaAlgebra(omega, omega.generate(tuple(seen)), names.indexed(_F, T._name), inexact)
+            earlier = G._values
+        algebra = omega.generate(tuple(seen))
+        # A null event is in F_T if it is in Fₙ for each time n that T can be.
+        complete = [omega.is_complete(G._algebra) for G in self]
+        if any(complete) and not omega.everywhere(_when(T, "<", complete.index(True))):
+            if not omega.everywhere(_when(T, ">=", complete.index(True))):
+                raise UndecidedError("F_T holds only some of the null events. Complete each Fₙ, or none.")
+            algebra = omega.completion(algebra)
+        return SigmaAlgebra(omega, algebra, names.indexed(_F, T._name), is_inexact(T, *self))
 
     def _shown(self) -> Name:
         rows = [(names.of_value(n), G._shown()) for n, G in enumerate(self._algebras[: names.SHOWN])]
@@ -120,6 +133,7 @@ def as_filtration(F: Any) -> Filtration:
 
 
 def _when(T: RandomVariable, relation: str, n: int) -> Condition:
+    """The set {T = n}, {T ≥ n} or the like."""
     if len(T._values) != 1:
         raise TypeError(f"A time is a number, but {T.name} is a vector.")
     return T._outcomes.compare(relation, T._values[0], T._outcomes.constant(n))
@@ -184,6 +198,8 @@ def stopped(Xs: Iterable[Any], T: Any) -> list[RandomVariable]:
     """
     process = process_of(Xs, T)
     (T,) = process_of([T], process[0])
+    if len({len(X._values) for X in process}) > 1:
+        raise MeasureError("The terms of the process must all have one number of coordinates.")
     omega, last = T._outcomes, len(process) - 1
     moments = [_when(T, "==", n) for n in range(last)]
     if omega.everywhere(reduce(or_, moments, _when(T, ">=", last))).status == "refuted":

@@ -1,9 +1,14 @@
 """Events, random variables and σ-algebras are all information: each generates a σ-algebra."""
 
+from collections.abc import Iterable
 from functools import cached_property, reduce
 from typing import Any
 
+import numpy as np
+
 from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.sets import Region
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Algebra, Outcomes, Values
@@ -24,17 +29,19 @@ class Information(names.Shown):
 
     @property
     def name(self) -> str:
-        """What it is called in print."""
+        """What it is called in print.
+
+        Examples
+        --------
+        >>> X = bm.joint(X=bm.Uniform(0, 1)).X
+        >>> (X**2).name, (X > 0).name, bm.sigma(X).name
+        ('X^2', '{X > 0}', 'σ(X)')
+        """
         return self._name.braced().text
 
     def _require_measurable(self) -> None:
         if self._outcomes.coarse is not None:
             self._outcomes.require_measurable(self._values, self._name.braced())
-
-    def __setattr__(self, name: str, value: object) -> None:
-        if not name.startswith("_"):
-            raise AttributeError(f"{type(self).__name__} objects are immutable.")
-        super().__setattr__(name, value)
 
 
 def common_outcomes(*items: object) -> Outcomes:
@@ -56,6 +63,22 @@ def is_inexact(*items: object) -> bool:
     return any(item._inexact for item in items if isinstance(item, Information))
 
 
+def unpacked(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The arguments of a call that takes either several, or one list of them."""
+    return (
+        tuple(arguments[0]) if len(arguments) == 1 and isinstance(arguments[0], list | tuple) else arguments
+    )
+
+
+def region_of(members: Any) -> Region:
+    """A user's set. A list or an array of points will do for one."""
+    if isinstance(members, Information):
+        raise TypeError(f"A set of points or a predicate is needed here, not {members.name}.")
+    if isinstance(members, np.ndarray) and members.dtype == bool:
+        raise TypeError("A mask is not a set of points. Use S.variable(mask) == 1.")
+    return Region(set(map(points.key, members)) if isinstance(members, list | np.ndarray) else members)
+
+
 def pieces_of(given: Any) -> list[Information]:
     """One piece of information, or the several in a tuple or list."""
     pieces = list(given) if isinstance(given, tuple | list) else [given]
@@ -73,7 +96,7 @@ def algebra_of(outcomes: Outcomes, pieces: list[Information]) -> Algebra:
     return reduce(outcomes.join, [piece._algebra for piece in pieces] or [outcomes.generate(())])
 
 
-def values_of(pieces: list[Information]) -> Values:
+def values_of(pieces: Iterable[Information]) -> Values:
     """The coordinates of the pieces, one after another."""
     return tuple(value for piece in pieces for value in piece._values)
 

@@ -58,7 +58,7 @@ class Name(NamedTuple):
 
 
 class Shown(Typeset, ABC):
-    """An object that prints as a `Name`."""
+    """An immutable object that prints as a `Name`."""
 
     @abstractmethod
     def _shown(self) -> Name: ...
@@ -68,6 +68,11 @@ class Shown(Typeset, ABC):
 
     def _latex(self, printer: Any) -> str:
         return self._shown().latex
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"{type(self).__name__} objects are immutable.")
+        super().__setattr__(name, value)
 
 
 def word(text: str) -> Name:

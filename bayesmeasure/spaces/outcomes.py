@@ -16,13 +16,13 @@ Conditions of both kinds combine with ``&``, ``|`` and ``~``.
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.errors import NotMeasurableError, NullSetError
+from bayesmeasure.errors import LimitError, NotMeasurableError, NullSetError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import MOST_OUTCOMES, Table
 from bayesmeasure.measures.functions import Function
@@ -37,6 +37,8 @@ Value: TypeAlias = Any
 Condition: TypeAlias = Any
 Algebra: TypeAlias = Any
 Values = tuple[Value, ...]
+#: A formula that goes through the atoms of a σ-algebra one by one has at most this many cases.
+MOST_CASES = 5000
 
 
 class Outcomes(ABC):
@@ -128,6 +130,10 @@ class Outcomes(ABC):
 
     @abstractmethod
     def generators(self, algebra: Algebra) -> Values: ...
+
+    def is_complete(self, algebra: Algebra) -> bool:
+        """Whether it holds null events that its `generators` do not give."""
+        return False
 
     def own_algebra(self) -> Algebra:
         """The σ-algebra of the space."""
@@ -254,6 +260,28 @@ def as_table(measure: Measure, most: int = MOST_OUTCOMES) -> Table | None:
     keys = sorted(map(points.key, atoms), key=names.in_order)
     table = Table.of(keys, [measure({key}) for key in keys])
     return table if measure.equals(Measure._of(table)) else None
+
+
+def weakest(verdicts: Iterable[Verdict], proved: Verdict) -> Verdict:
+    """The weakest of some verdicts, or `proved` if all are. None is asked for after a refutation."""
+    for verdict in verdicts:
+        if verdict.status == "refuted":
+            return verdict
+        if verdict.status != "proved" and proved.status != "undecided":
+            proved = verdict
+    return proved
+
+
+def told_apart(a: Any, b: Any) -> Verdict:
+    """The verdict on a function that differs at two outcomes which a σ-algebra confuses."""
+    return Verdict("refuted", f"It tells the outcomes {a} and {b} apart, and the σ-algebra does not.", (a, b))
+
+
+def require_few_cases(count: int) -> None:
+    if count > MOST_CASES:
+        raise LimitError(
+            f"This would be written out in more than {MOST_CASES:,} cases. Ask for one number with at=."
+        )
 
 
 def null_event_error() -> NullSetError:

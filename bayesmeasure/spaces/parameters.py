@@ -1,6 +1,6 @@
 """A claim with a user's symbols in it is a claim about all of their admissible values."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
@@ -23,16 +23,22 @@ _TRIALS = [
 _MOST_TRIALS = 200
 
 
-def _admissible(
-    symbols: Iterable[sp.Symbol], conditions: tuple[sp.Basic, ...]
+def admissible(
+    symbols: Iterable[sp.Symbol], conditions: tuple[sp.Basic, ...], trials: Sequence[sp.Expr] = _TRIALS
 ) -> Iterator[dict[Any, sp.Expr]]:
     """Some simple values of the symbols that meet the conditions and what the symbols declare."""
     symbols = sorted(set(symbols).union(*(c.free_symbols for c in conditions)), key=sp.default_sort_key)
-    choices = [[value for value in _TRIALS if sp.check_assumptions(value, symbol)] for symbol in symbols]
+    choices = [[value for value in trials if sp.check_assumptions(value, symbol)] for symbol in symbols]
     for values in islice(product(*choices), _MOST_TRIALS):
         trial = dict(zip(symbols, values, strict=True))
         if all(condition.xreplace(trial) is sp.true for condition in conditions):
             yield trial
+
+
+def fails_for(trial: dict[Any, sp.Expr]) -> str:
+    """A sentence that names the values of the symbols."""
+    where = ", ".join(f"{symbol} = {number}" for symbol, number in trial.items())
+    return f"It fails for {where}." if where else ""
 
 
 def holds_for_all(gap: sp.Expr, relation: str, measure: Measure) -> Verdict:
@@ -41,15 +47,14 @@ def holds_for_all(gap: sp.Expr, relation: str, measure: Measure) -> Verdict:
     facts = measure._form.facts
     if is_zero(gap, facts) or all(holds(side, 0) for side in facts.signs(tidy(gap, facts))):
         return Verdict("proved", "")
-    for trial in _admissible(gap.free_symbols, conditions):
+    for trial in admissible(gap.free_symbols, conditions):
         value = substitute(gap, {symbol: exact(number) for symbol, number in trial.items()})
         try:
             if value.has(sp.nan, sp.zoo, sp.I) or holds(sign(value), 0):
                 continue
         except UndecidedError:
             continue
-        where = ", ".join(f"{symbol} = {number}" for symbol, number in trial.items())
-        return Verdict("refuted", f"It fails for {where}." if where else "")
+        return Verdict("refuted", fails_for(trial))
     return Verdict("undecided", f"Whether {gap} {relation} 0 could not be decided.")
 
 

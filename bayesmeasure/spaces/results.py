@@ -12,7 +12,7 @@ from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.results import present
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.finite.column import Column, Floats, Objects, Ratios
+from bayesmeasure.measures.finite.column import Column, Floats, Ratios
 from bayesmeasure.measures.printing import user_point
 
 _UNDEFINED = "The random variable is undefined there, as 1/0 is."
@@ -20,11 +20,8 @@ _UNDEFINED = "The random variable is undefined there, as 1/0 is."
 
 def tidied(expr: sp.Expr) -> sp.Expr:
     """A sum or ratio of weights, written well."""
-    return (
-        expr
-        if expr.is_Atom or as_fraction(expr) is not None or expr.has(sp.nan, sp.zoo)
-        else tidy(expr, facts_of())
-    )
+    plain = expr.is_Atom or as_fraction(expr) is not None or expr.has(sp.nan, sp.zoo)
+    return expr if plain else tidy(expr, facts_of())
 
 
 def shown(expr: sp.Expr, inexact: bool) -> Any:
@@ -52,7 +49,7 @@ def as_value(exprs: Sequence[sp.Expr], inexact: bool) -> Any:
 
 
 def _one_array(column: Column, inexact: bool) -> np.ndarray:
-    numbers = not isinstance(column, Objects) or not (column.has_labels or column.has_formulas)
+    numbers = not (column.has_labels or column.has_formulas)
     if isinstance(column, Floats) or (numbers and (inexact or column.inexact)):
         return column.floats()
     if isinstance(column, Ratios) and (whole := column.reduced()).denominator == 1:

@@ -37,21 +37,12 @@ def noise_of(column: Column) -> Any:
     return EPSILON * np.abs(column.floats()) if column.inexact else 0.0
 
 
-def is_float(column: Column) -> bool:
-    return isinstance(column, Floats)
-
-
 def after_arithmetic(operator: str, a: Column, b: Column, result: Column) -> Column:
     """The result of a ∘ b, with its noise if it is floats."""
     if not isinstance(result, Floats):
         return result
-    x, y, z, dx, dy = (
-        np.abs(a.floats()),
-        np.abs(b.floats()),
-        np.abs(result.floats()),
-        noise_of(a),
-        noise_of(b),
-    )
+    x, y, z = (np.abs(column.floats()) for column in (a, b, result))
+    dx, dy = noise_of(a), noise_of(b)
     with np.errstate(all="ignore"):
         if operator == "*":
             moved = x * dy + y * dx

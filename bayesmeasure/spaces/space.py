@@ -14,10 +14,11 @@ from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma, trivial
-from bayesmeasure.spaces.information import common_outcomes
-from bayesmeasure.spaces.kinds import joint_measure, outcomes_of
+from bayesmeasure.spaces.hierarchy import joint_measure
+from bayesmeasure.spaces.information import common_outcomes, region_of
+from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, region_of, vector
+from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, vector
 
 
 class ProbabilitySpace(names.Shown):
@@ -52,12 +53,25 @@ class ProbabilitySpace(names.Shown):
 
     @property
     def measure(self) -> Measure:
-        """ℙ."""
+        """The probability measure ℙ.
+
+        Examples
+        --------
+        >>> bm.joint(x=bm.Beta(2, 3)).measure
+        Beta(2, 3)
+        """
         return self._outcomes.measure
 
     @cached_property
     def coordinates(self) -> tuple[RandomVariable, ...]:
-        """The random variables ω ↦ ωᵢ, one for each coordinate."""
+        """The random variables ω ↦ ωᵢ, one for each coordinate.
+
+        Examples
+        --------
+        >>> X, Y = bm.ProbabilitySpace(bm.Poisson(2) * bm.Exponential(1)).coordinates
+        >>> X.law(), bm.E(X * Y)
+        (Poisson(2), 2)
+        """
         omega = self._outcomes
         pairs = zip(omega.coordinates, omega.coordinate_names(), strict=True)
         return tuple(
@@ -74,19 +88,26 @@ class ProbabilitySpace(names.Shown):
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._outcomes.named]
 
-    def __setattr__(self, name: str, value: object) -> None:
-        if not name.startswith("_"):
-            raise AttributeError("A probability space is immutable.")
-        super().__setattr__(name, value)
-
     @cached_property
     def trivial(self) -> SigmaAlgebra:
-        """The least σ-algebra, {∅, Ω}."""
+        """The least σ-algebra, {∅, Ω}.
+
+        Examples
+        --------
+        >>> bm.ProbabilitySpace(bm.Finite([1, 2, 3])).trivial.atoms
+        ({1, 2, 3},)
+        """
         return trivial(self._outcomes)
 
     @cached_property
     def sigma_algebra(self) -> SigmaAlgebra:
-        """F, the σ-algebra of all events."""
+        """F, the σ-algebra of all events.
+
+        Examples
+        --------
+        >>> bm.ProbabilitySpace(bm.Finite([1, 2, 3]), [{1}]).sigma_algebra.atoms
+        ({1}, {2, 3})
+        """
         return SigmaAlgebra(self._outcomes, self._outcomes.own_algebra(), Name("F", r"\mathcal{F}"))
 
     def variable(self, f: Any, name: str | None = None) -> RandomVariable:
@@ -105,9 +126,8 @@ class ProbabilitySpace(names.Shown):
         1/4
         """
         omega, shown = self._outcomes, names.word("X" if name is None else name)
-        if isinstance(f, RandomVariable | Event):
-            common_outcomes(self.trivial, f)
         if isinstance(f, RandomVariable | Event) or (is_number(f) and not callable(f)):
+            common_outcomes(self.trivial, f)
             X = as_variable(f, omega)
             return X if name is None else X._renamed(shown)
         if points.is_sequence(f):
@@ -150,11 +170,8 @@ class ProbabilitySpace(names.Shown):
         return self._outcomes.law_given_algebra(self._outcomes.coordinates, G._algebra, G._inexact)
 
     def _shown(self) -> Name:
-        subject = (
-            vector(*(getattr(self, name) for name in self._outcomes.named))._name
-            if self._outcomes.named
-            else names.OMEGA
-        )
+        variables = [getattr(self, name) for name in self._outcomes.named]
+        subject = vector(variables)._name if variables else names.OMEGA
         law = Name(repr(self.measure), sp.latex(self.measure))
         shown = Name(f"{subject.text} ~ {law.text}", rf"{subject.latex} \sim {law.latex}")
         if self._outcomes.coarse is not None:

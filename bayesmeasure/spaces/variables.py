@@ -1,4 +1,7 @@
-"""A random variable is a measurable function X on Ω, and an event is a set {X ∈ B}."""
+"""A random variable is a measurable function X on Ω, and an event is a set {X ∈ B}.
+
+Each is made from the other, by a comparison and by an indicator, so the two share this module.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,8 +17,7 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.sets import Region
-from bayesmeasure.spaces import names
+from bayesmeasure.spaces import names, ufuncs
 from bayesmeasure.spaces.information import (
     Information,
     algebra_of,
@@ -23,34 +25,31 @@ from bayesmeasure.spaces.information import (
     is_inexact,
     measurable_together,
     pieces_of,
+    region_of,
+    unpacked,
     values_of,
 )
+from bayesmeasure.spaces.listed import Listed
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Condition, Outcomes, Values
 from bayesmeasure.spaces.results import as_value
 from bayesmeasure.verdict import Verdict, all_of
 
-_UFUNC_OPERATORS = {
-    **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//"},
-    **{"remainder": "%", "power": "**", "maximum": "max", "minimum": "min"},
-}
-_UFUNC_RELATIONS = {
-    **{"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="},
-    **{"equal": "==", "not_equal": "!="},
-}
-_UFUNC_FORMULAS = {"absolute": sp.Abs, "ceil": sp.ceiling, "arctan": sp.atan} | {
-    name: getattr(sp, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tan", "tanh", "floor", "sign")
-}
-
 
 def _arithmetic(operator: str) -> tuple[Any, Any]:
     """The methods for X ∘ other and for other ∘ X."""
-    return (lambda self, other: combine(operator, self, other)), (
-        lambda self, other: combine(operator, other, self)
-    )
+
+    def forward(self: Any, other: Any) -> Any:
+        return combine(operator, self, other)
+
+    def reflected(self: Any, other: Any) -> Any:
+        return combine(operator, other, self)
+
+    return forward, reflected
 
 
 def _comparison(relation: str) -> Any:
+    """The method for X < other and the like."""
     return lambda self, other: _relate(relation, self, other)
 
 
@@ -72,6 +71,8 @@ class RandomVariable(Information):
     _average_of: tuple["RandomVariable", Any] | None = None
 
     def __init__(self, outcomes: Outcomes, values: Values, name: Name, inexact: bool = False) -> None:
+        if not values:
+            raise MeasureError("A random variable needs at least one coordinate.")
         self._outcomes, self._values, self._name, self._inexact = outcomes, values, name, inexact
 
     __add__, __radd__ = _arithmetic("+")
@@ -99,18 +100,24 @@ class RandomVariable(Information):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         name = ufunc.__name__
-        if method != "__call__" or options:
+        if method != "__call__" or options or ufunc.signature:
             return NotImplemented
-        if name in _UFUNC_OPERATORS:
-            return combine(_UFUNC_OPERATORS[name], *inputs)
-        if name in _UFUNC_RELATIONS:
-            return _relate(_UFUNC_RELATIONS[name], *inputs)
-        formula = _UFUNC_FORMULAS.get(name) if not self._inexact or not self._is_listed else None
-        return vector(*inputs).map(formula or ufunc)
+        if name in ufuncs.OPERATORS:
+            return combine(ufuncs.OPERATORS[name], *inputs)
+        if name in ufuncs.RELATIONS:
+            return _relate(ufuncs.RELATIONS[name], *inputs)
+        in_floats = self._inexact and isinstance(
+            self._outcomes, Listed
+        )  # where NumPy is quicker, and as good
+        return vector(*inputs).map(ufunc if in_floats else ufuncs.FORMULAS.get(name, ufunc))
 
-    @property
-    def _is_listed(self) -> bool:
-        return isinstance(self._outcomes.whole, np.ndarray)
+    def __and__(self, other: Any) -> NoReturn:
+        raise TypeError(
+            "& and | combine events, not random variables. Put comparisons in brackets, as in "
+            "(0 < X) & (X < 1), and write E(X, given=Y) for E[X | Y]."
+        )
+
+    __rand__ = __or__ = __ror__ = __and__
 
     def __bool__(self) -> NoReturn:
         raise _no_truth_value("A random variable")
@@ -127,7 +134,10 @@ class RandomVariable(Information):
         return iter([self[i] for i in range(len(self))])
 
     def __getitem__(self, index: int | slice) -> "RandomVariable":
-        chosen = range(len(self._values))[index]
+        try:
+            chosen = range(len(self._values))[index]
+        except IndexError:
+            raise IndexError(f"{self.name} has no coordinate {index}.") from None
         if isinstance(chosen, range):
             return vector(*(self[i] for i in chosen))
         name = names.indexed(self._name, names.of_value(chosen))
@@ -142,6 +152,11 @@ class RandomVariable(Information):
         """On a finite space, the value at each outcome, in the order of the points.
 
         Integers and floats come in arrays of their own type, and other exact numbers as SymPy objects.
+
+        Examples
+        --------
+        >>> (bm.joint(X=bm.Finite([3, 1, 2])).X ** 2).values
+        array([9, 1, 4])
         """
         return self._outcomes.array(self._values, self._inexact)
 
@@ -308,22 +323,30 @@ class Event(Information):
 
     @property
     def indicator(self) -> RandomVariable:
-        """The random variable that is 1 on the event and 0 off it."""
+        """The random variable that is 1 on the event and 0 off it.
+
+        Examples
+        --------
+        >>> X = bm.joint(X=bm.Uniform(0, 2)).X
+        >>> bm.E(X * (X > 1).indicator)
+        3/4
+        """
         name = self._name.braced().within(names.ATOM).inside("1{}", r"\mathbf{1}_{{}}")
         return RandomVariable(self._outcomes, self._values, name, self._inexact)
 
     @property
     def outcomes(self) -> frozenset[Any]:
-        """On a finite space, the outcomes in the event."""
+        """On a finite space, the outcomes in the event.
+
+        Examples
+        --------
+        >>> (bm.joint(X=bm.DiscreteUniform(1, 6)).X > 4).outcomes
+        frozenset({5, 6})
+        """
         return self._outcomes.members(self._condition)
 
     def _with(self, operator: str, other: Any) -> "Event":
-        if not isinstance(other, Event):
-            raise TypeError(
-                f"An event combines with another event, not with {type(other).__name__}. "
-                "Put comparisons in brackets: (0 < X) & (X < 1)."
-            )
-        outcomes, a, b = common_outcomes(self, other), self._condition, other._condition
+        outcomes, a, b = common_outcomes(self, _event(other)), self._condition, other._condition
         name = names.infix(self._name.braced(), operator, other._name.braced())
         return Event(outcomes, a & b if operator == "and" else a | b, name, is_inexact(self, other))
 
@@ -338,7 +361,7 @@ class Event(Information):
         return Event(self._outcomes, ~self._condition, name, self._inexact)
 
     def __sub__(self, other: "Event") -> "Event":
-        return self & ~(self & other) if not isinstance(other, Event) else self & ~other
+        return self & ~_event(other)
 
     def __xor__(self, other: "Event") -> "Event":
         return (self - other) | (other - self)
@@ -365,11 +388,13 @@ class Event(Information):
         return names.equation(self._name.braced(), self._outcomes.show_set(self._condition).braced())
 
 
-def region_of(members: Any) -> Region:
-    """A user's set. A list or an array of points will do for one."""
-    if isinstance(members, np.ndarray) and members.dtype == bool:
-        raise TypeError("A mask is not a set of points. Use S.variable(mask) == 1.")
-    return Region(set(map(points.key, members)) if isinstance(members, list | np.ndarray) else members)
+def _event(operand: Any) -> Event:
+    if not isinstance(operand, Event):
+        raise TypeError(
+            f"An event combines with another event, not with {type(operand).__name__}. "
+            "Put comparisons in brackets: (0 < X) & (X < 1)."
+        )
+    return operand
 
 
 def _no_truth_value(subject: str) -> TypeError:
@@ -385,15 +410,11 @@ def as_variable(item: Any, outcomes: Outcomes) -> RandomVariable:
         return item
     if isinstance(item, Event):
         return item.indicator
-    if (
-        item is None
-        or isinstance(item, Information | Measure | sp.Set)
-        or (callable(item) and not is_number(item))
-    ):
+    is_function = callable(item) and not is_number(item)
+    if item is None or is_function or isinstance(item, Information | Measure | sp.Set):
         raise TypeError(f"A random variable or a constant is needed here, not {type(item).__name__}.")
-    entries = points.flatten(
-        item.item() if isinstance(item, np.generic | np.ndarray) and not item.ndim else item
-    )
+    is_numpy_scalar = isinstance(item, np.generic | np.ndarray) and not item.ndim
+    entries = points.flatten(item.item() if is_numpy_scalar else item)
     if any(isinstance(entry, Information) for entry in entries):
         return vector(*entries)
     shown = entries[0] if len(entries) == 1 else entries
@@ -416,6 +437,7 @@ def with_event(verdict: Verdict, outcomes: Outcomes) -> Verdict:
 
 
 def _paired(X: RandomVariable, Y: RandomVariable, stretch: bool) -> list[tuple[Any, Any]]:
+    """The matching coordinates. With `stretch`, a single one matches each of a vector's."""
     common_outcomes(X, Y)
     a, b = X._values, Y._values
     if stretch and 1 in (len(a), len(b)):
@@ -438,6 +460,7 @@ def combine(operator: str, a: Any, b: Any) -> RandomVariable:
 
 
 def _relate(relation: str, a: Any, b: Any) -> Event:
+    """The event {a < b} and the like. Vectors are equal where all their coordinates are."""
     outcomes = common_outcomes(a, b)
     X, Y = as_variable(a, outcomes), as_variable(b, outcomes)
     pairs = _paired(X, Y, stretch=False)
@@ -457,10 +480,10 @@ def vector(*variables: Any) -> RandomVariable:
     >>> bm.E(bm.vector(X, X**2))
     (2, 14/3)
     """
-    items = variables[0] if len(variables) == 1 and isinstance(variables[0], list | tuple) else variables
+    items = unpacked(variables)
     outcomes = common_outcomes(*items)
     parts = [as_variable(item, outcomes) for item in items]
     if len(parts) == 1:
         return parts[0]
     name = names.listing(part._name for part in parts).within(names.ATOM)
-    return RandomVariable(outcomes, values_of([*parts]), name, is_inexact(*parts))
+    return RandomVariable(outcomes, values_of(parts), name, is_inexact(*parts))

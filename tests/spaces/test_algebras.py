@@ -1,6 +1,7 @@
 """σ-algebras: generation, order, completion and measurability."""
 
 import pytest
+import sympy as sp
 from compare import assert_exact
 from small_spaces import TENTHS, assert_atoms, finite, generated
 from sympy import Rational as R
@@ -63,3 +64,13 @@ def test_factorisation_lemma_goes_one_way():
     assert (g(1), g(2)) == (2, 17)
     with pytest.raises(bm.NotMeasurableError):
         X.as_function_of(abs(X))
+
+
+def test_generators_with_symbols_are_judged_at_all_their_values():
+    a, m = sp.Symbol("a", positive=True), sp.Symbol("m", real=True)
+    X, Y = bm.ProbabilitySpace(bm.DiscreteUniform(0, 2) ** 2).coordinates
+    assert X.is_measurable(a * X).status == "proved"
+    assert X.is_measurable(m * X).status == "refuted"
+    assert bm.sigma(X * a / (a + 1) + X / (a + 1) + Y) == bm.sigma(X + Y)
+    with pytest.raises(bm.UndecidedError):
+        bm.E(X, given=bm.maximum(X, a))

@@ -170,3 +170,45 @@ def test_a_null_event_and_a_value_off_the_support_are_refused():
     with pytest.raises(bm.NullSetError):
         bm.E(U, given=U, at=2)
     assert_exact(bm.E(U, given=U + V, at=1), R(1, 2))
+
+
+def test_a_function_that_branches_is_followed_into_a_thin_region():
+    X, _ = coordinates(bm.Uniform(0, 1) ** 2)
+    assert bm.P(X.isin(lambda x: 0.3 < x < 0.30001)) == pytest.approx(1e-5)
+    assert X.map(lambda x: 9 if 0.3 < x < 0.30001 else x).equals(X).status == "refuted"
+    assert bm.almost_surely(X.isin(lambda x: not 0.3 < x < 0.30001)).status == "refuted"
+    assert bm.almost_surely(X.isin(lambda x: -1 < x < 2)).status == "checked"
+
+
+def test_a_function_that_branches_may_return_labels_and_tuples():
+    X, _ = coordinates(bm.Uniform(0, 1) ** 2)
+    side = X.map(lambda x: "high" if x > R(2, 3) else "low")
+    assert bm.P(side == "high") == R(1, 3)
+    assert bm.E(X, given=side)((1, 0)) == R(5, 6)
+    assert bm.E(X.map(lambda x: (x, 1) if x > 0.5 else (0, 0))) == pytest.approx((3 / 8, 1 / 2))
+    with pytest.raises(bm.UndecidedError):
+        bm.P(X.map(lambda x: "high" if math.sin(x) > 0.5 else "low") == "high")
+
+
+def test_a_variable_that_is_undefined_with_positive_probability_has_no_law():
+    X, _ = coordinates(bm.Uniform(0, 1) ** 2)
+    ratio = X / (R(1, 2) < X).indicator
+    assert ratio.law(given=R(1, 2) < X) == bm.Uniform(R(1, 2), 1)
+    for call in (ratio.law, lambda: X / 0, lambda: X % 0):
+        with pytest.raises(bm.MeasureError):
+            call()
+
+
+def test_on_null_is_the_value_on_each_null_atom():
+    S = bm.joint(k=bm.Finite({0: R(1, 2), 1: R(1, 2), 2: 0}), u=bm.Uniform(0, 1))
+    for moment, value in ((bm.E, R(1, 2)), (bm.Var, R(1, 12))):
+        version = moment(S.k * S.u, given=S.k, on_null=7)
+        assert [version((k, 0)) for k in range(3)] == [0, value, 7]
+
+
+def test_independent_events_are_left_out_of_a_partition():
+    dice = coordinates(bm.DiscreteUniform(1, 6) ** 30)
+    G = bm.sigma([die > 3 for die in dice])
+    assert bm.E(dice[0], given=G).equals(2 + 3 * (dice[0] > 3).indicator).status == "proved"
+    with pytest.raises(bm.LimitError):
+        _ = G.atoms

@@ -105,3 +105,10 @@ def test_conditioning_on_a_null_outcome_is_refused():
         bm.E(X, given=X == 3)
     with pytest.raises(bm.NullSetError):
         X.law(given=X > 2)
+
+
+@pytest.mark.parametrize("n", [2, 30])
+def test_a_finite_variable_may_be_given_at_a_symbol(n):
+    k = sp.Symbol("k", integer=True)
+    dice = coordinates(bm.DiscreteUniform(1, 6) ** n)
+    assert bm.E(dice[0], given=sum(dice), at=k).subs(k, 3 * n + 1) == 3 + R(1, n)

@@ -27,3 +27,9 @@ def test_nearly_independent_is_dependent():
     q, e = R(1, 4), R(1, 10**25)
     (S,) = finite([q + e, q - e, q - e, q + e])
     assert bm.independent(S.event({0, 1}), S.event({0, 2})).status == "refuted"
+
+
+def test_mutual_independence_takes_a_list():
+    X, Y = coordinates(bm.Bernoulli(R(1, 2)) ** 2)
+    assert bm.mutually_independent([X, Y]).status == "proved"
+    assert bm.mutually_independent([X, Y, (X + Y) % 2]).status == "refuted"

@@ -2,6 +2,7 @@
 
 import itertools
 
+import pytest
 from compare import assert_close, assert_exact
 from small_spaces import TRUE, assert_atoms, finite, generated, walk
 from sympy import Rational as R
@@ -90,3 +91,17 @@ def test_doob_decomposition_of_the_squared_walk_counts_time():
     assert [A((1, 1, -1)) for A in predictable] == [0, 1, 2, 3]
     assert [M((1, 1, -1)) for M in martingale] == [0, 0, 2, -2]
     assert bm.is_martingale(martingale, F).status == "proved"
+
+
+def test_a_long_stopped_walk_is_a_martingale():
+    Xs, F = walk(24)
+    assert bm.is_martingale(bm.stopped(Xs, bm.hitting_time(Xs, {3})), F).status == "proved"
+
+
+def test_null_events_stay_known_at_a_stopping_time():
+    X, Y = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2).coordinates
+    F = bm.Filtration([bm.sigma(X).completion(), bm.sigma(X, Y).completion()])
+    assert (Y == 0) in F.at(0)
+    assert (Y == 0) not in bm.Filtration([bm.sigma(X), F[1]]).at(0)
+    with pytest.raises(bm.MeasureError):
+        bm.stopped([bm.vector(X, Y), Y], 0)

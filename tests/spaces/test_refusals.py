@@ -30,3 +30,15 @@ def test_listing_the_outcomes_of_a_hundred_dice_is_refused_at_once():
     assert_exact(bm.E(first), R(7, 2))
     with pytest.raises(bm.LimitError):
         len(first.values)
+
+
+def test_slips_of_notation_say_what_to_write():
+    X, Y = bm.ProbabilitySpace(bm.DiscreteUniform(0, 2) ** 2).coordinates
+    with pytest.raises(TypeError, match="given=Y"):
+        bm.E(X | Y)
+    with pytest.raises(TypeError, match="list of σ-algebras"):
+        bm.is_stopping_time(X, None)
+    with pytest.raises(bm.MeasureError, match="undefined"):
+        (X - 1).map(sp.sqrt)
+    with pytest.raises(bm.LimitError, match="coordinates"):
+        bm.ProbabilitySpace(bm.Uniform(0, 1) ** 10**6)

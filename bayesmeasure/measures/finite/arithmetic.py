@@ -51,7 +51,11 @@ def _on_objects(operation: Operation, a: Column, b: Column) -> Column:
             return sp.nan
 
     left, right, rows = _distinct_pairs(a, b)
-    return column_of(list(map(one, left, right)), a.inexact or b.inexact).take(rows)
+    results = list(map(one, left, right))
+    if a.has_formulas or b.has_formulas:  # p·q and q·p become one object, and cost one step from now on
+        same = Partition.by_hash(results)
+        results, rows = [results[i] for i in same.firsts.tolist()], same.labels[rows]
+    return column_of(results, a.inexact or b.inexact).take(rows)
 
 
 def _distinct_pairs(a: Column, b: Column) -> tuple[list[Any], list[Any], np.ndarray]:

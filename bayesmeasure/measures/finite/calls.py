@@ -114,6 +114,8 @@ def _at(f: Function, point: Hashable) -> Any:
         raise TypeError(f"{f.role} returned None at the point {point}.")
     if isinstance(result, sp.Basic) and is_condition(result):
         return indicator(result)
+    if isinstance(result, sp.Expr) and result.is_extended_real is False:
+        return sp.nan
     return result.item() if isinstance(result, np.ndarray) and not result.ndim else result
 
 

@@ -343,8 +343,11 @@ class Objects(Column):
 
     def sum_by(self, blocks: Partition) -> Column:
         terms: list[list[Any]] = [[] for _ in range(blocks.count)]
-        for label, value in zip(blocks.labels.tolist(), self.numbers(), strict=True):
-            terms[label].append(value)
+        # The copies of a value within a block make one term.
+        alike = Partition.by_integers(blocks.labels * self._copies.count + self._copies.labels)
+        labels, values = blocks.labels[alike.firsts].tolist(), self.take(alike.firsts).numbers()
+        for label, value, copies in zip(labels, values, np.bincount(alike.labels).tolist(), strict=True):
+            terms[label].append(value if copies == 1 else copies * value)
         return column_of([sp.Add(*t) if self.has_formulas else sum(t) for t in terms], self.inexact)
 
 

@@ -104,7 +104,9 @@ def _sum_of_copies(table: Table, n: int) -> Table | None:
         return None
     p = {(value - low) // step: weight for value, weight in zip(values, weights.data.tolist(), strict=True)}
     require_listable(n * degree * len(table))
-    if n * degree * n * sum(p.values()).bit_length() > MOST_BITS:
+    bits = sum(p.values()).bit_length()
+    # There are n·degree weights of n·bits bits, each a sum of products with the given ones.
+    if n * degree * n * bits * max(1, len(table) * bits // 4096) > MOST_BITS:
         raise LimitError(f"The exact law of this sum of {n:,} terms would take more than {MOST_BITS:,} bits.")
     first = p.pop(0)
     q = [first**n]

@@ -1,13 +1,15 @@
 """Columns side by side make rows, as the coordinates of points do. Rows are equal by exact value."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import reduce
 from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
+from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.measures.finite.column import WHOLE_FLOAT, Column, Floats, Ratios, column_of
 from bayesmeasure.measures.finite.partition import Partition
 
@@ -37,6 +39,15 @@ def row_by_row(function: Callable[..., Any], *columns: Column) -> Column:
     distinct = zip(*(column.repeated(n).take(rows.firsts).keys() for column in columns), strict=True)
     found = column_of([function(*row) for row in distinct], any(column.inexact for column in columns))
     return found.take(rows.labels)
+
+
+def substituted(column: Column, values: Mapping[Any, sp.Expr], inexact: bool = False) -> Column:
+    """The column with values for some of its symbols."""
+    if column.free_symbols.isdisjoint(values):
+        return column
+    copies = column.copies()
+    found = [substitute(value, values) for value in column.take(copies.firsts).exprs()]
+    return column_of(found, column.inexact or inexact).take(copies.labels)
 
 
 def is_float64(a: Column) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import exact, has_float, is_number, substitute
+from bayesmeasure.calculus.numbers import exact, has_float, is_number
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures.finite import arithmetic, calls
 from bayesmeasure.measures.finite.column import (
@@ -27,7 +27,7 @@ from bayesmeasure.measures.finite.column import (
 from bayesmeasure.measures.finite.entries import UNKNOWN
 from bayesmeasure.measures.finite.partition import Partition
 from bayesmeasure.measures.finite.reading import columns_of
-from bayesmeasure.measures.finite.rows import concatenate, level_sets, locate, rows_of, spread
+from bayesmeasure.measures.finite.rows import concatenate, level_sets, locate, rows_of, spread, substituted
 from bayesmeasure.measures.functions import Function
 
 #: The most points that a product is ever written out to.
@@ -206,15 +206,9 @@ class Table:
     def subs(self, mapping: Mapping[Any, Any]) -> Table:
         values = {old: exact(new) for old, new in mapping.items()}
         inexact = has_float(*mapping.values())
-
-        def replaced(column: Column) -> Column:
-            if column.free_symbols.isdisjoint(values):
-                return column
-            return column_of([substitute(e, values) for e in column.exprs()], column.inexact or inexact)
-
-        columns = [replaced(column) for column in self.columns]
+        *columns, weights = (substituted(c, values, inexact) for c in (*self.columns, self.weights))
         _require_finite(columns, "A point")
-        return Table.merged(columns, _as_weights(replaced(self.weights)))
+        return Table.merged(columns, _as_weights(weights))
 
     def same(self, other: Table) -> bool:
         """Whether the two are equal as measures, by exact value."""

@@ -1,11 +1,13 @@
 """X is σ(Y)-measurable exactly when Y(ω) = Y(ω′) implies X(ω) = X(ω′), for Borel functions on ℝⁿ."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 import sympy as sp
 
 from bayesmeasure.calculus.branches import alternatives
@@ -15,21 +17,15 @@ from bayesmeasure.calculus.numbers import fold, has_float, substitute
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.finite.partition import Partition
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import names, results
-from bayesmeasure.spaces.charted.functions import (
-    ChartedFunctions,
-    Formulas,
-    equal_to,
-    evaluated,
-    is_step,
-    related,
-)
+from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, is_step, related
+from bayesmeasure.spaces.charted.functions import ChartedFunctions
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
 from bayesmeasure.spaces.names import Name
+from bayesmeasure.spaces.outcomes import MOST_CASES, told_apart, weakest
 from bayesmeasure.verdict import Verdict
 
 _MOST_NULL_ATOMS = 8
@@ -66,6 +62,9 @@ class ChartedAlgebras(ChartedFunctions):
     def completion(self, algebra: Generated) -> Generated:
         return Generated(algebra.formulas, True)
 
+    def is_complete(self, algebra: Generated) -> bool:
+        return algebra.complete
+
     def meet(self, g: Generated, h: Generated) -> Generated:
         for smaller, larger in ((g, h), (h, g)):
             if self.included(smaller, larger).status == "proved":
@@ -84,23 +83,16 @@ class ChartedAlgebras(ChartedFunctions):
 
     def _unions_within(self, atoms: Sequence[sp.Basic], algebra: Generated) -> Generated:
         """The unions of atoms that lie in a σ-algebra. Two are chained if it confuses points of them."""
-        count = len(atoms)
-        pairs = [
-            (i, j)
-            for i in range(count)
-            for j in range(i + 1)
-            if i == j or self._confused(atoms[i], atoms[j], algebra)
+        links = [
+            [i > j and self._confused(A, B, algebra) for j, B in enumerate(atoms)]
+            for i, A in enumerate(atoms)
         ]
-        ends = np.array(pairs).T
-        by_atom = Partition(ends.ravel(), count)
-        chains = by_atom.meet(Partition(np.tile(np.arange(len(pairs)), 2), len(pairs))).labels[by_atom.firsts]
-        unions = (
-            sp.Or(*(atoms[i] for i in np.flatnonzero(chains == chain).tolist()))
-            for chain in range(1, chains.max() + 1)
-        )
+        count, chain = scipy.sparse.csgraph.connected_components(np.array(links), directed=False)
+        unions = (sp.Or(*(A for A, c in zip(atoms, chain, strict=True) if c == k)) for k in range(1, count))
         return Generated(tuple(map(self.indicator, unions)))
 
     def _confused(self, A: sp.Basic, B: sp.Basic, algebra: Generated) -> bool:
+        """Whether the generators take the same values at some outcome of A and some outcome of B."""
         doubled, first, second = self._doubled
         alike = equal_to(*([substitute(Y, side) for Y in algebra.formulas] for side in (first, second)))
         return not doubled.everywhere(~(alike & substitute(A, first) & substitute(B, second)))
@@ -122,6 +114,15 @@ class ChartedAlgebras(ChartedFunctions):
             reached = wider
         return tuple(Y for Y, f in zip(generators, factors, strict=True) if f & reached)
 
+    def independent_groups(self, formulas: Iterable[sp.Expr]) -> dict[frozenset[int], Formulas]:
+        """The formulas that vary, in groups on disjoint sets of factors."""
+        formulas = [Y for Y in formulas if self.linked(Y)]
+        groups: dict[frozenset[int], list[int]] = {}
+        for i, factors in enumerate(map(self.linked, formulas)):
+            touched = [f for f in groups if not f.isdisjoint(factors)]
+            groups[factors.union(*touched)] = [*(j for f in touched for j in groups.pop(f)), i]
+        return {factors: tuple(formulas[i] for i in sorted(group)) for factors, group in groups.items()}
+
     # Atoms
 
     def is_partition(self, algebra: Generated) -> bool:
@@ -131,15 +132,18 @@ class ChartedAlgebras(ChartedFunctions):
     def atoms(self, algebra: Generated) -> list[sp.Basic]:
         if algebra.complete:
             raise MeasureError("The completion holds each null point, so its atoms cannot be listed.")
-        formulas = algebra.formulas
+        # Ω is the product of the factors' supports, so atoms of independent groups always meet.
+        groups = [self._atoms_of(group) for group in self.independent_groups(algebra.formulas).values()]
+        _require_few_atoms(math.prod(map(len, groups)))
+        return [sp.And(*parts) for parts in product(*groups)]
+
+    def _atoms_of(self, formulas: Formulas) -> list[sp.Basic]:
         if not formulas:
             return [sp.true]
         if formulas not in self._atoms:
-            parts = (
-                _shortened(A & B)
-                for A in self.atoms(Generated(formulas[:-1]))
-                for B in self._levels(formulas[-1])
-            )
+            coarser, levels = self._atoms_of(formulas[:-1]), self._levels(formulas[-1])
+            _require_few_atoms(len(coarser) * len(levels))
+            parts = (_shortened(A & B) for A, B in product(coarser, levels))
             self._atoms[formulas] = [part for part in parts if not self._is_empty(part)]
         return self._atoms[formulas]
 
@@ -190,6 +194,7 @@ class ChartedAlgebras(ChartedFunctions):
         sources = self.known_to.get(value, ())
         return (
             generators in sources
+            or self.used(value) <= set(self.rewriter(generators).basis)
             or self.expressed(value, generators) is not None
             or any(all(self.expressed(Y, generators) is not None for Y in source) for source in sources)
         )
@@ -204,43 +209,31 @@ class ChartedAlgebras(ChartedFunctions):
         return chart, first, second
 
     def measurable(self, values: Formulas, algebra: Generated) -> Verdict:
-        verdict = Verdict("proved", "It is a function of the generators.")
-        for value in values:
-            if not self.is_known(value, algebra.formulas):
-                found = (
-                    self._up_to_null_sets(value, algebra)
-                    if algebra.complete
-                    else self._determined(value, algebra)
-                )
-                if found.status == "refuted":
-                    return found
-                verdict = verdict if found.status == "proved" or verdict.status == "undecided" else found
-        return verdict
+        decide = self._up_to_null_sets if algebra.complete else self._determined
+        verdicts = (decide(value, algebra) for value in values if not self.is_known(value, algebra.formulas))
+        return weakest(verdicts, Verdict("proved", "It is a function of the generators."))
 
     def included(self, g: Generated, h: Generated) -> Verdict:
         verdict = self.measurable(g.formulas, h)
-        if g.complete and not h.complete and verdict.status != "refuted":
-            whole = self.measurable(self.own_algebra().formulas, h)
-            if whole.status == "refuted":  # it fails to tell two outcomes apart, and one may be a null event
-                point = (
-                    equal_to(self.coordinates, points.coordinates(whole.witness[0]))
-                    if whole.witness
-                    else None
-                )
-                if self.coarse is not None or point is None or self.probability(point) != 0:
-                    return Verdict("undecided", "Whether it holds every null event could not be decided.")
-            return whole
-        return verdict
+        if not g.complete or h.complete or verdict.status == "refuted":
+            return verdict
+        # h must hold every null event. It does if it tells all outcomes apart, and not if it misses one.
+        whole = self.measurable(self.own_algebra().formulas, h)
+        if whole.status == "refuted" and not (whole.witness and self._is_null_event(whole.witness[0])):
+            return Verdict("undecided", "Whether it holds every null event could not be decided.")
+        return whole
+
+    def _is_null_event(self, outcome: Any) -> bool:
+        point = equal_to(self.coordinates, points.coordinates(outcome))
+        return self.coarse is None and self.probability(point) == 0
 
     def _up_to_null_sets(self, value: sp.Expr, algebra: Generated) -> Verdict:
         """Measurable for the completion means almost surely equal to a function of the generators."""
         verdict = self.equal(value, self.conditional_mean(value, algebra, sp.S.Zero))
+        if verdict.status == "undecided":
+            return verdict
         holds = "is not" if verdict.status == "refuted" else "is"
-        return (
-            verdict
-            if verdict.status == "undecided"
-            else Verdict(verdict.status, f"It {holds} almost surely a function of the generators.")
-        )
+        return Verdict(verdict.status, f"It {holds} almost surely a function of the generators.")
 
     def _determined(self, value: sp.Expr, algebra: Generated) -> Verdict:
         """Whether outcomes with equal generators have equal values."""
@@ -273,7 +266,7 @@ class ChartedAlgebras(ChartedFunctions):
                 b if self.chart.factor_of[x] in free else a
                 for x, a, b in zip(self.coordinates, here, other, strict=True)
             ]
-            a, b = (evaluated(value, dict(zip(self.coordinates, p, strict=True))) for p in (here, there))
+            a, b = (self.value_at(value, outcome) for outcome in (here, there))
             if not (a - b).has(sp.nan, sp.zoo, sp.I) and differ(a, b, self.inexact):
                 return tuple(tuple(results.shown(e, self.inexact) for e in point) for point in (here, there))  # type: ignore[return-value]
         return None
@@ -296,6 +289,11 @@ class ChartedAlgebras(ChartedFunctions):
         return name
 
 
+def _require_few_atoms(count: int) -> None:
+    if count > MOST_CASES:
+        raise LimitError(f"More than {MOST_CASES:,} atoms would have to be listed.")
+
+
 def _shortened(condition: sp.Basic) -> sp.Basic:
     """An intersection without the inequalities that the others imply."""
     if not isinstance(condition, sp.And) or not all(
@@ -310,7 +308,7 @@ def _told_apart(pair: tuple[Any, Any] | None) -> Verdict:
     if pair is None:
         return Verdict("refuted", "It tells two outcomes apart, and the σ-algebra does not.")
     a, b = (point[0] if len(point) == 1 else tuple(point) for point in pair)
-    return Verdict("refuted", f"It tells the outcomes {a} and {b} apart, and the σ-algebra does not.", (a, b))
+    return told_apart(a, b)
 
 
 class FormulaFunction(names.Shown):
@@ -329,11 +327,8 @@ class FormulaFunction(names.Shown):
         )
 
     def _shown(self) -> Name:
-        ys = (
-            sp.symbols(f"y:{len(self._symbols)}", real=True)
-            if len(self._symbols) > 1
-            else (sp.Symbol("y", real=True),)
-        )
+        count = len(self._symbols)
+        ys = [sp.Symbol("y" if count == 1 else f"y{i}", real=True) for i in range(count)]
         return names.equation(
             names.applied(names.word("g"), *map(names.of_value, ys)), names.of_value(self(*ys))
         )

@@ -1,144 +1,46 @@
 """Functions and sets on a charted space: formulas and conditions in one real symbol per coordinate."""
 
-import operator
-from bisect import bisect_left
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy.functions.elementary.piecewise import ExprCondPair
 
-from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Label, Numerical
-from bayesmeasure.calculus.numbers import exact, fold, is_number, power, substitute
-from bayesmeasure.calculus.results import formula, truth_of
+from bayesmeasure.calculus.nodes import Held, Label, Numerical
+from bayesmeasure.calculus.numbers import exact, fold, is_number, substitute
+from bayesmeasure.calculus.results import formula
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import as_point
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
-from bayesmeasure.measures.finite.column import Column
+from bayesmeasure.measures.finite.column import Column, constant
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.printers import TexPrinter
 from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.spaces import names, results
+from bayesmeasure.spaces.charted.formulas import (
+    OPERATIONS,
+    Formulas,
+    by_cases,
+    equal_to,
+    evaluated,
+    put_in,
+    related,
+)
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes, as_table
 from bayesmeasure.verdict import Verdict
 
-Formulas = tuple[sp.Expr, ...]
 #: A function that cannot take symbols is called on each value of a variable that has at most this many.
 MOST_TABULATED = 1000
-_MOST_STEPS = 128
-
-
-def _add(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    """a + b. One more coordinate goes straight to its place in a long sum, which SymPy would sort anew."""
-    if a.is_Add and b.is_Symbol and all(term.is_Symbol for term in a.args):
-        place = bisect_left(a.args, CANONICAL_ORDER(b), key=CANONICAL_ORDER)
-        if b not in a.args[place : place + 1]:
-            return sp.Add._from_args((*a.args[:place], b, *a.args[place:]), True)
-    return a + b
-
-
-def _extreme(kind: Any) -> Callable[[sp.Expr, sp.Expr], sp.Expr]:
-    def operation(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-        args = dict.fromkeys(
-            arg for side in (a, b) for arg in (side.args if isinstance(side, kind) else [side])
-        )
-        return kind(*args, evaluate=len(args) <= 3)  # SymPy would compare each pair of them
-
-    return operation
-
-
-_OPERATIONS: dict[str, Callable[[sp.Expr, sp.Expr], sp.Expr]] = {
-    "+": _add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "//": lambda a, b: sp.floor(a / b),
-    "%": lambda a, b: sp.Mod(a, b, evaluate=not a.is_Add or len(a.args) < 5),
-    "**": power,
-    "max": _extreme(sp.Max),
-    "min": _extreme(sp.Min),
-}
-
-
-def related(a: sp.Expr, relation: str, b: sp.Expr) -> sp.Basic:
-    """The condition a ∘ b. A step function is compared branch by branch, which leaves plain conditions."""
-    for side, other, swapped in ((a, b, False), (b, a, True)):
-        if is_step(side) and not other.has(sp.Piecewise):
-            cases: list[sp.Basic] = []
-            earlier: list[sp.Basic] = []
-            for value, condition in side.args:
-                holds = related(other, relation, value) if swapped else related(value, relation, other)
-                cases.append(sp.And(holds, condition, *earlier) if holds is not sp.false else holds)
-                earlier.append(~condition)
-            return sp.Or(*cases)
-    if (a.has(sp.Piecewise) or b.has(sp.Piecewise)) and _is_small(a, b):
-        split = list(branches(a - b, (a - b).free_symbols, facts_of()))
-        if not any(gap.has(sp.Piecewise) for gap, _ in split):
-            return sp.Or(*(as_condition([where]) & related(gap, relation, sp.S.Zero) for gap, where in split))
-    if a.has(sp.nan, sp.zoo) and not a.has(sp.Piecewise):  # an undefined value is equal to nothing
-        return sp.S(relation == "!=")
-    if (isinstance(a, Label) or isinstance(b, Label)) and relation not in ("==", "!="):
-        raise TypeError("Labels have no order.")
-    return sp.Rel(a, b, relation, evaluate=len(a.free_symbols) + len(b.free_symbols) < 8)
-
-
-def _is_small(*exprs: sp.Expr) -> bool:
-    """Whether formulas can be split into their cases at little cost."""
-    whole = sp.Tuple(*exprs)
-    cases = sum(len(node.args) for node in whole.atoms(sp.Piecewise))
-    return cases <= 24 and len(whole.free_symbols) <= 4 and not whole.has(Label, Numerical)
-
-
-def is_step(value: sp.Expr) -> bool:
-    """Whether the formula is a short list of constants, each with the condition under which it applies."""
-    return (
-        isinstance(value, sp.Piecewise)
-        and len(value.args) <= _MOST_STEPS
-        and not any(b.expr.free_symbols for b in value.args)
-    )
-
-
-def by_cases(branches: Sequence[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
-    """A `Piecewise`. A large one is left alone: SymPy would multiply out the cases in its conditions."""
-    live = [(value, condition) for value, condition in branches if condition is not sp.false]
-    live = live[: 1 + next((i for i, (_, condition) in enumerate(live) if condition is sp.true), len(live))]
-    inner = sum(len(node.args) for _, condition in live for node in condition.atoms(sp.Piecewise))
-    if len(live) == 1 or len(live) + inner <= 10:
-        return sp.Piecewise(*live)
-    return sp.Basic.__new__(sp.Piecewise, *(sp.Basic.__new__(ExprCondPair, *branch) for branch in live))
-
-
-def _put_in(condition: sp.Basic, values: dict[sp.Symbol, sp.Expr], examine: bool) -> sp.Basic:
-    """A substitution in a condition. Among hundreds of cases, there is no time to `examine` each relation."""
-    if not isinstance(condition, sp.Rel | sp.And | sp.Or | sp.Not):
-        return substitute(condition, values)
-    if not condition.is_Relational:
-        return condition.func(*(_put_in(arg, values, examine) for arg in condition.args))
-    a, b = (substitute(side, values) if examine else side.xreplace(values) for side in condition.args)
-    return related(a, condition.rel_op, b) if examine else condition.func(a, b, evaluate=False)
-
-
-def equal_to(values: Sequence[sp.Expr], point: Sequence[sp.Expr]) -> sp.Basic:
-    return sp.And(*(related(value, "==", entry) for value, entry in zip(values, point, strict=True)))
-
-
-def evaluated(expr: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> Any:
-    """A formula at a point, with even those branches chosen that rest on numerical work."""
-    result = substitute(expr, values)
-    while waiting := [r for r in result.atoms(sp.Rel) if not r.free_symbols and len(r.atoms(sp.Rel)) == 1]:
-        result = substitute(result, {relation: sp.S(truth_of(relation)) for relation in waiting})
-    return result
 
 
 class ChartedFunctions(Outcomes):
@@ -161,7 +63,7 @@ class ChartedFunctions(Outcomes):
         values = dict(zip(symbols, parts, strict=True))
         if isinstance(g, sp.Piecewise):
             examine = len(g.args) <= 32
-            result = by_cases([(substitute(v, values), _put_in(c, values, examine)) for v, c in g.args])
+            result = by_cases([(substitute(v, values), put_in(c, values, examine)) for v, c in g.args])
         else:
             result = substitute(g, values)
         if self.used(result) and result not in parts:
@@ -173,8 +75,10 @@ class ChartedFunctions(Outcomes):
 
     def operate(self, operator: str, a: sp.Expr, b: sp.Expr) -> sp.Expr:
         if isinstance(a, Label) or isinstance(b, Label):
-            raise TypeError(f"A label cannot enter arithmetic, as in {a} {operator} {b}.")
-        return _OPERATIONS[operator](a, b)
+            raise TypeError(f"{a if isinstance(a, Label) else b} is a label, and a number is needed here.")
+        if operator in ("/", "//", "%") and b == 0:
+            raise MeasureError("The divisor is 0 at every outcome.")
+        return OPERATIONS[operator](a, b)
 
     def absolute(self, a: sp.Expr) -> sp.Expr:
         return sp.Abs(a)
@@ -190,17 +94,11 @@ class ChartedFunctions(Outcomes):
     def call(self, f: Function, values: Formulas) -> Formulas:
         symbols = tuple(sp.Dummy("y", real=True) for _ in values)
         try:
-            return tuple(self.composed(g, symbols, values) for g in as_point(f.made_exact(f.traced(symbols))))
+            formulas = as_point(f.made_exact(f.traced(symbols)))
         except Untraceable:
             keys = None if any(value.has(Numerical) for value in values) else self.finite_range(values)
-        if keys is None:
-            if f.is_table:
-                raise MeasureError("A dict cannot list the infinitely many values here. Use a function.")
-            return (f.opaque(values),)
-        rows = [as_point(f.made_exact(f(key))) for key in keys]
-        where = [equal_to(symbols, points.coordinates(key)) for key in keys[:-1]] + [sp.true]
-        tables = (sp.Piecewise(*zip(column, where, strict=True)) for column in zip(*rows, strict=True))
-        return tuple(self.composed(g, symbols, values) for g in tables)
+            formulas = _path_by_path(f, symbols) if keys is None else _value_by_value(f, symbols, keys)
+        return tuple(self.composed(g, symbols, values) for g in formulas)
 
     def from_array(self, array: Any) -> Formulas:
         raise LimitError(
@@ -234,10 +132,11 @@ class ChartedFunctions(Outcomes):
             raise MeasureError(f"An outcome here has {len(self.coordinates)} coordinates, not {len(point)}.")
         if not self.chart.contains(point):
             raise MeasureError(f"{points.key(outcome)!r} is not an outcome of this space.")
-        where = dict(zip(self.coordinates, point, strict=True))
-        return tuple(fold(self.value_at(value, where)) for value in values)
+        return tuple(fold(self.value_at(value, point)) for value in values)
 
-    def value_at(self, value: sp.Expr, where: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    def value_at(self, value: sp.Expr, outcome: Sequence[sp.Expr]) -> sp.Expr:
+        """A formula at the outcome with these coordinates."""
+        where = dict(zip(self.coordinates, outcome, strict=True))
         if value not in self.built:
             return evaluated(value, where)
         parts, symbols, g = self.built[value]
@@ -254,7 +153,7 @@ class ChartedFunctions(Outcomes):
 
     def members(self, condition: sp.Basic) -> frozenset[Hashable]:
         table, (inside,) = self._listed([condition])
-        return frozenset(table.take(arithmetic.sides(inside, nodes.fixed(sp.true)) == 0).keys())
+        return frozenset(table.take(arithmetic.sides(inside, constant(1)) == 0).keys())
 
     def everywhere(self, condition: sp.Basic) -> Verdict:
         return self.chart.everywhere(condition)
@@ -272,12 +171,9 @@ class ChartedFunctions(Outcomes):
         return Name(text(plain), TexPrinter().doprint(plain), names.RELATION)
 
     def show_values(self, values: Formulas, name: Name, inexact: bool) -> Name:
-        if (
-            not any(map(self.built.__contains__, values))
-            and not set(name.text) & set("[|")
-            and len(name.text) > 2
-        ):
-            return name  # the name is the formula already
+        is_formula = len(name.text) > 2 and not set(name.text) & set("[|")  # as X + Y is, but not E[X | Y]
+        if is_formula and not any(value in self.built for value in values):
+            return name
         if len(self.used(*values)) > names.SHOWN or sum(map(sp.count_ops, values)) > 120:
             return name
         return names.equation(name, names.of_names([self.written(value, inexact) for value in values]))
@@ -286,6 +182,33 @@ class ChartedFunctions(Outcomes):
         if condition in (sp.true, sp.false):
             return Name("Ω", r"\Omega") if condition else names.set_of([], 0)
         return self.written(condition)
+
+
+def _by_rows(rows: Sequence[Formulas], conditions: Sequence[sp.Basic]) -> Formulas:
+    """The function that takes each row of values under its condition, and the last one otherwise."""
+    if len(set(map(len, rows))) > 1:
+        raise MeasureError("The function must return the same number of coordinates at every point.")
+    where = [*conditions[:-1], sp.true]
+    return tuple(sp.Piecewise(*zip(column, where, strict=True)) for column in zip(*rows, strict=True))
+
+
+def _value_by_value(f: Function, symbols: Formulas, keys: Sequence[Hashable]) -> Formulas:
+    """A function on finitely many points as a formula."""
+    rows = [as_point(f.made_exact(f(key))) for key in keys]
+    return _by_rows(rows, [equal_to(symbols, points.coordinates(key)) for key in keys])
+
+
+def _path_by_path(f: Function, symbols: Formulas) -> Formulas:
+    """A function that branches on its argument as a formula, or else as a black box."""
+    if f.is_table:
+        raise MeasureError("A dict cannot list the infinitely many values here. Use a function.")
+    found = f.paths(symbols, facts_of())
+    if any(result is None for _, result in found):
+        return as_point(f.at(symbols))
+    rows = [as_point(f.made_exact(result)) for _, result in found]
+    formulas = _by_rows(rows, [as_condition([where]) for where, _ in found])
+    f.inexact |= any(g.has(Held) for g in formulas)  # a float may occur in a question alone
+    return tuple(g if g.has(Label) else OPAQUE_ONE * g for g in formulas)
 
 
 class _Printed(sp.Symbol):

@@ -4,26 +4,28 @@ Before it comes to that, the rules of conditional expectation make the problem s
 known comes out, what is independent is averaged, and a finite partition is taken atom by atom.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.branches import branches
+from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Opaque
 from bayesmeasure.calculus.numbers import fold, has_float, substitute
 from bayesmeasure.calculus.results import is_finite, present, sign
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, NullSetError, UndecidedError
-from bayesmeasure.measures import points
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.spaces.charted.algebras import ChartedAlgebras, Generated
-from bayesmeasure.spaces.charted.functions import Formulas
+from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related
 from bayesmeasure.spaces.charted.regression import regression
-from bayesmeasure.spaces.outcomes import null_event_error
+from bayesmeasure.spaces.outcomes import null_event_error, weakest
 from bayesmeasure.verdict import Verdict
 
 
@@ -38,7 +40,8 @@ class ChartedIntegrals(ChartedAlgebras):
     """The expectations and laws of a charted space."""
 
     def probability(self, condition: sp.Basic) -> sp.Expr:
-        return self.chart.probability(condition)
+        chance = self.chart.probability(condition)
+        return OPAQUE_ONE * chance if condition.has(OPAQUE_ONE) else chance
 
     def _positive_probability(self, event: sp.Basic) -> sp.Expr | None:
         chance = self.probability(event)
@@ -77,11 +80,7 @@ class ChartedIntegrals(ChartedAlgebras):
             except (UndecidedError, LimitError) as error:
                 found = [Verdict("undecided", str(error))]
             if all(verdict.status in ("proved", "checked") for verdict in found):
-                return min(
-                    found,
-                    key=lambda verdict: verdict.status == "proved",
-                    default=Verdict("proved", "It is bounded."),
-                )
+                return weakest(found, Verdict("proved", "Its mean is finite."))
         return found[0]
 
     def _dominating(self, value: sp.Expr) -> list[sp.Expr]:
@@ -99,11 +98,8 @@ class ChartedIntegrals(ChartedAlgebras):
             parts = value.args if apart else ()
         else:
             parts = ()
-        return (
-            list(dict.fromkeys(bound for part in parts for bound in self._dominating(part)))
-            if parts
-            else [value]
-        )
+        bounds = [bound for part in parts for bound in self._dominating(part)] if parts else [value]
+        return list(dict.fromkeys(bounds))
 
     def _has_finite_mean(self, value: sp.Expr) -> Verdict:
         try:
@@ -114,11 +110,9 @@ class ChartedIntegrals(ChartedAlgebras):
             return Verdict("undecided", "Whether its mean is finite depends on the parameters.")
         if (finite := is_finite(mean)) is None:
             return Verdict("undecided", "Its mean has no closed form, and depends on the parameters.")
-        return (
-            Verdict("proved", "Its mean is finite.")
-            if finite
-            else Verdict("refuted", "Its mean is infinite.")
-        )
+        if not finite:
+            return Verdict("refuted", "Its mean is infinite.")
+        return Verdict("proved", "Its mean is finite.")
 
     def covariance(self, a: sp.Expr, b: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
         first = self.mean(a, given)
@@ -133,17 +127,8 @@ class ChartedIntegrals(ChartedAlgebras):
 
     def _independent_terms(self, value: sp.Expr) -> dict[frozenset[int], sp.Expr]:
         """A sum as terms on disjoint sets of factors, without its constant."""
-        groups: dict[frozenset[int], sp.Expr] = {}
-        for term in sp.Add.make_args(value):
-            if factors := self.linked(term):
-                touched = [f for f in groups if f & factors]
-                groups[factors.union(*touched)] = term + sp.Add(*(groups.pop(f) for f in touched))
-        return groups
-
-    def _law_at(self, values: Formulas, given: Formulas, point: Any) -> Chart:
-        if len(entries := points.flatten(point)) != len(given):
-            raise MeasureError(f"at= needs {len(given)} coordinates, not {len(entries)}.")
-        return Chart(self.law_given_values(values, given, has_float(point))(point))
+        groups = self.independent_groups(sp.Add.make_args(value))
+        return {factors: sp.Add(*terms) for factors, terms in groups.items()}
 
     def mean_at(self, value: sp.Expr, given: Formulas, point: Any) -> sp.Expr:
         chart, (value,) = self._fibre((value,), given, point)
@@ -155,15 +140,11 @@ class ChartedIntegrals(ChartedAlgebras):
 
     def _fibre(self, values: Formulas, given: Formulas, point: Any) -> tuple[Chart, Formulas]:
         """The conditional law at a point, with the values as formulas on it."""
-        used = self.used(*values)
         # On a finite space the law of the values is small. Elsewhere that of the coordinates is simpler.
-        finite = self.measure._form.size is not None
-        kept = (
-            tuple(dict.fromkeys(values))
-            if finite or not used
-            else tuple(x for x in self.coordinates if x in used)
-        )
-        chart = self._law_at(kept, given, point)
+        used, kept = self.used(*values), tuple(dict.fromkeys(values))
+        if used and self.measure._form.size is None:
+            kept = tuple(x for x in self.coordinates if x in used)
+        chart = Chart(self.law_given_values(kept, given, has_float(point))(point))
         return chart, tuple(
             substitute(value, dict(zip(kept, chart.symbols, strict=True))) for value in values
         )
@@ -171,34 +152,50 @@ class ChartedIntegrals(ChartedAlgebras):
     def conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
         if not value.has(Opaque) and self.integrable(value).status == "refuted":
             present(self.mean(value))  # a mean of ±∞ will do, but ∞ − ∞ is refused
-        mean = self._conditional_mean(value, algebra, on_null)
-        self.known_to.setdefault(mean, set()).add(algebra.formulas)
-        return mean
+        return self._version(self._conditional_mean(value, algebra), algebra, on_null)
 
-    def _conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+    def _conditional_mean(self, value: sp.Expr, algebra: Generated) -> sp.Expr:
         generators = algebra.formulas
         if generators and self.is_partition(algebra):
-            return self._atom_by_atom(value, algebra, on_null)
+            return self._atom_by_atom(partial(self.mean, value), self.relevant(generators, value))
         if self.is_known(value, generators):
             return value
         basis = tuple(self.rewriter(generators).basis)
         if (frozen := self._by_freezing(value, generators, basis)) is not None:
             return frozen
         given = self.relevant(basis, value)
-        return self.composed(*regression(self.chart, value, given, on_null), given)
+        self._require_defined(given)
+        return self.composed(*regression(self.chart, value, given, sp.S.Zero), given)
 
-    def _atom_by_atom(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
-        atoms = self.atoms(Generated(algebra.formulas))
-        means = [
-            on_null if self._positive_probability(atom) is None else self.mean(value, atom) for atom in atoms
-        ]
-        return self.cases(list(zip(means, atoms[:-1], strict=False)), means[-1])
+    def _atom_by_atom(self, moment: Callable[[sp.Basic], sp.Expr], generators: Formulas) -> sp.Expr:
+        """The step function whose value on each atom of positive probability is a moment given that atom."""
+        atoms = [A for A in self.atoms(Generated(generators)) if self._positive_probability(A) is not None]
+        return self.cases([(moment(A), A) for A in atoms[:-1]], moment(atoms[-1]))
+
+    def _version(self, mean: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+        """A function of the generators, changed to `on_null` on the null atoms."""
+        null: list[sp.Basic] = []
+        if self.is_partition(algebra):
+            for group in self.independent_groups(algebra.formulas).values():
+                null += [A for A in self.atoms(Generated(group)) if self._positive_probability(A) is None]
+        elif on_null != 0:  # the default may as well be whatever is simplest
+            for group in self.independent_groups(self.rewriter(algebra.formulas).basis).values():
+                # E[1 | Y] is 1 on the support of Y, and is given another value off it.
+                sign_of_support = self.composed(*regression(self.chart, sp.S.One, group, -sp.S.One), group)
+                null.append(related(sign_of_support, "<", sp.S.Zero))
+        version = self.cases([(on_null, sp.Or(*null))], mean)
+        self.known_to.setdefault(version, set()).add(algebra.formulas)
+        return version
 
     def _by_freezing(self, value: sp.Expr, generators: Formulas, basis: Formulas) -> sp.Expr | None:
         """E[φ(K, Z) | G] = g(K) with g(k) = E[φ(k, Z)], if K is known and Z is independent of G."""
         known = frozenset(Y for Y in basis if Y.is_Symbol)
         if not self.are_independent(self.used(value) - known, basis):
             return None
+        if isinstance(value, sp.Piecewise) and self.used(*(case.cond for case in value.args)) <= known:
+            return by_cases([(self._by_freezing(v, generators, basis), where) for v, where in value.args])
+        if self.used(value) <= known:
+            return value
         frozen: dict[sp.Expr, sp.Symbol] = {}
 
         def freeze(node: sp.Basic) -> sp.Basic:
@@ -219,14 +216,28 @@ class ChartedIntegrals(ChartedAlgebras):
 
     def conditional_covariance(self, a: sp.Expr, b: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
         if algebra.formulas and self.is_partition(algebra):
-            atoms = self.atoms(Generated(algebra.formulas))
-            found = [
-                on_null if self._positive_probability(A) is None else self.covariance(a, b, A) for A in atoms
-            ]
-            return self.cases(list(zip(found, atoms[:-1], strict=False)), found[-1])
-        return _covariance(*(self.conditional_mean(value, algebra, on_null) for value in (a * b, a, b)))
+            found = self._atom_by_atom(partial(self.covariance, a, b), self.relevant(algebra.formulas, a, b))
+        else:
+            found = _covariance(
+                *(self.conditional_mean(value, algebra, sp.S.Zero) for value in (a * b, a, b))
+            )
+            if found.has(sp.Piecewise) and is_small(found):
+                found = sp.piecewise_fold(found)
+        return self._version(found, algebra, on_null)
+
+    def _require_defined(self, values: Formulas, given: sp.Basic = sp.true) -> None:
+        """Refuse values of which some case is undefined, unless that case is null."""
+        for value in values:
+            if value.has(sp.zoo, sp.nan):
+                cases = branches(value, self.used(value), facts_of())
+                undefined = as_condition(where for found, where in cases if found.has(sp.zoo, sp.nan))
+                if self._positive_probability(undefined & given) is not None:
+                    raise MeasureError(
+                        "The random variable is undefined, as 1/0 is, with positive probability."
+                    )
 
     def law(self, values: Formulas, given: sp.Basic | None, inexact: bool) -> Measure:
+        self._require_defined(values, sp.true if given is None else given)
         if given is None:
             law = self.chart.law(values)
         elif self._positive_probability(given) is None:
@@ -236,6 +247,7 @@ class ChartedIntegrals(ChartedAlgebras):
         return Measure._of(law._form.marked(inexact=inexact))
 
     def law_given_values(self, values: Formulas, given: Formulas, inexact: bool) -> Kernel:
+        self._require_defined(values + given)
         return self.chart.conditional_law(values, given, inexact)
 
     def law_given_algebra(self, values: Formulas, algebra: Generated, inexact: bool) -> Kernel:

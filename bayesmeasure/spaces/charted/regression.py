@@ -5,17 +5,16 @@ from collections.abc import Sequence
 import sympy as sp
 
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.errors import LimitError, NotIntegrableError
+from bayesmeasure.errors import NotIntegrableError
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column, Ratios, constant
 from bayesmeasure.measures.finite.rows import level_sets
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.integration import stand_ins
-from bayesmeasure.spaces.charted.functions import Formulas, equal_to
+from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
 from bayesmeasure.spaces.listed.integrals import block_averages
+from bayesmeasure.spaces.outcomes import require_few_cases
 
-#: A function on finitely many points that follows no polynomial is written out with at most this many cases.
-MOST_CASES = 5000
 _OFF_SUPPORT = sp.Dummy("off", real=True)
 
 
@@ -45,10 +44,7 @@ def _from_table(table: Table, symbols: Sequence[sp.Symbol], on_null: sp.Expr) ->
     given = [column.take(levels.firsts) for column in given]
     if len(given) == 1 and (polynomial := _polynomial_through(given[0], means, symbols[0])) is not None:
         return polynomial
-    if levels.count > MOST_CASES:
-        raise LimitError(
-            f"This conditional expectation has more than {MOST_CASES:,} cases. Ask for one with at=."
-        )
+    require_few_cases(levels.count)
     where = [equal_to(symbols, row) for row in zip(*(column.exprs() for column in given), strict=True)]
     return sp.Piecewise(*zip(means.exprs(), [*where[:-1], True], strict=True), evaluate=False)
 

@@ -1,5 +1,8 @@
-"""Finite spaces whose outcomes are listed: a function is a column, and a σ-algebra a partition."""
+"""Finite spaces whose outcomes are listed: a function is a column, and a σ-algebra a partition.
 
-from bayesmeasure.spaces.listed.checks import Listed
+The class is built up one module at a time: `functions`, `algebras`, `integrals`, `checks`, `regular`.
+"""
+
+from bayesmeasure.spaces.listed.regular import Listed
 
 __all__ = ["Listed"]

@@ -11,34 +11,32 @@ from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
 from bayesmeasure.measures import forms, points
 from bayesmeasure.measures.finite import Table, arithmetic
-from bayesmeasure.measures.finite.column import Column, Objects, column_of, constant
+from bayesmeasure.measures.finite.column import Column, Ratios, column_of, constant
 from bayesmeasure.measures.finite.partition import Partition
 from bayesmeasure.measures.finite.rows import level_sets, where
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import results, rounding
-from bayesmeasure.spaces.listed.sets import Columns, ListedSets
+from bayesmeasure.spaces.listed.algebras import ListedAlgebras
+from bayesmeasure.spaces.listed.functions import Columns
 from bayesmeasure.spaces.outcomes import null_event_error
 
 
 def block_averages(value: Column, weights: Column, blocks: Partition, on_null: Column) -> Column:
     """The weighted average of the value on each block."""
-    masses, sums = weights.sum_by(blocks), arithmetic.multiply(weights, value).sum_by(blocks)
+    masses, sums = weights.sum_by(blocks), arithmetic.dot_by(weights, value, blocks)
     null = masses.signs() == 0
     averages = arithmetic.divide(sums, where(null, constant(1), masses))
     return where(null, on_null, _tidied(averages))
 
 
-class ListedIntegrals(ListedSets):
+class ListedIntegrals(ListedAlgebras):
     """The expectations and laws of a listed space."""
 
-    def _require_defined(self, value: Column, rows: Any = slice(None)) -> None:
-        if isinstance(value, Objects):
-            bad = np.zeros(self.size, bool)
-            bad[rows] = (value.undefined() & self.table.charged)[rows]
-            if bad.any():
-                outcome = self.outcome(int(bad.argmax()))
-                raise MeasureError(f"The random variable is undefined, as 1/0 is, at the outcome {outcome}.")
+    def _require_defined(self, value: Column, rows: np.ndarray | bool = True) -> None:
+        if value.has_formulas and (bad := value.undefined() & (self.table.charged & rows)).any():
+            outcome = self.outcome(int(bad.argmax()))
+            raise MeasureError(f"The random variable is undefined, as 1/0 is, at the outcome {outcome}.")
 
     def _given(self, values: Columns, event: np.ndarray | None) -> Table:
         """The values at each outcome of the event that is not null, with its probability."""
@@ -50,12 +48,9 @@ class ListedIntegrals(ListedSets):
         table = Table(map(self.full, values), self.table.weights)
         return table if rows.all() else table.take(rows)
 
-    def _level(self, given: Columns, point: Any) -> np.ndarray:
+    def _level(self, given: Columns, point: tuple[Any, ...]) -> np.ndarray:
         """The event {given = point}, which must not be null."""
-        entries = points.flatten(point)
-        if len(entries) != len(given):
-            raise MeasureError(f"at= needs {len(given)} coordinates, not {len(entries)}.")
-        pairs = zip(given, map(self.constant, entries), strict=True)
+        pairs = zip(given, map(self.constant, point), strict=True)
         event = np.all([self.compare("==", value, entry) for value, entry in pairs], axis=0)
         if not (event & self.table.charged).any():
             raise _outside_the_support(points.key(point))
@@ -87,6 +82,14 @@ class ListedIntegrals(ListedSets):
         return rounding.after_averaging(value, self.table.weights, algebra, averages.take(algebra.labels))
 
     def conditional_covariance(self, a: Column, b: Column, algebra: Partition, on_null: Column) -> Column:
+        if isinstance(a, Ratios) and isinstance(b, Ratios) and not self.inexact:
+            # Exact numbers lose nothing in E[XY] − E[X] E[Y], which has fractions only atom by atom.
+            average = partial(block_averages, weights=self.table.weights, blocks=algebra, on_null=constant(0))
+            product = average(arithmetic.multiply(a, b))
+            found = arithmetic.subtract(product, arithmetic.multiply(average(a), average(b)))
+            null = self.table.weights.sum_by(algebra).signs() == 0
+            return where(null, on_null, _tidied(found)).take(algebra.labels)
+
         def centred(value: Column) -> Column:
             return self.operate("-", value, _finite(self.conditional_mean(value, algebra, constant(0))))
 
@@ -120,8 +123,7 @@ def _mean(table: Table) -> Column:
 
 
 def _tidied(column: Column) -> Column:
-    has_formulas = isinstance(column, Objects) and column.has_formulas
-    return column_of(map(results.tidied, column.exprs()), column.inexact) if has_formulas else column
+    return column_of(map(results.tidied, column.exprs()), column.inexact) if column.has_formulas else column
 
 
 def _defined(averages: Column) -> Column:

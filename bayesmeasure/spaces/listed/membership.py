@@ -11,7 +11,7 @@ from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.finite import Table, arithmetic, calls, nodes
 from bayesmeasure.measures.finite.column import Column, Objects, Ratios, constant
 from bayesmeasure.measures.finite.reading import columns_of
-from bayesmeasure.measures.finite.rows import concatenate, level_sets
+from bayesmeasure.measures.finite.rows import locate
 from bayesmeasure.measures.sets import Region
 
 
@@ -27,11 +27,7 @@ def members_of(region: Region, columns: Sequence[Column], n: int) -> np.ndarray:
             raise MeasureError(
                 f"The points here have {len(columns)} coordinates, but those of the set have {len(listed)}."
             )
-        both = [concatenate(pair) for pair in zip(columns, listed, strict=True)]
-        labels = level_sets(both, n + len(region.keys)).labels
-        wanted = np.zeros(len(labels), bool)
-        wanted[labels[n:]] = True
-        return wanted[labels[:n]]
+        return locate(columns, listed) >= 0
     if not any(isinstance(column, Objects) for column in columns):
         symbols = tuple(sp.Dummy("x", real=True) for _ in columns)
         try:

@@ -1,5 +1,6 @@
 """Tables against dicts of fractions."""
 
+import functools
 import math
 import pickle
 from collections import Counter
@@ -180,3 +181,11 @@ def test_numpy_functions_give_a_value_or_an_error_but_no_warning():
     for f in (lambda x: np.sqrt(x - 1), lambda x: np.exp(1000 * x), lambda x: math.exp(1000 * x)):
         with pytest.raises(MeasureError):
             t.integrate(Function(f))
+
+
+def test_a_product_of_symbolic_weights_holds_each_distinct_weight_once():
+    p = sp.Symbol("p")
+    coin = Table.of([0, 1], [1 - p, p])
+    tosses = functools.reduce(Table.times, [coin] * 12)
+    assert (len(tosses), len(tosses.weights.occurring)) == (4096, 13)
+    assert sp.expand(tosses.mass) == 1

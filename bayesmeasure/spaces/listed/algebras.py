@@ -1,0 +1,180 @@
+"""On a finite Ω, a σ-algebra is the unions of its atoms, and measurable means constant on each atom."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, islice
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures import points
+from bayesmeasure.measures.finite import Table, arithmetic
+from bayesmeasure.measures.finite.column import Column, Ratios
+from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.finite.rows import level_sets, substituted
+from bayesmeasure.spaces import names, results, rounding
+from bayesmeasure.spaces.listed.functions import Columns, ListedFunctions, first_rows
+from bayesmeasure.spaces.names import SHOWN, Name
+from bayesmeasure.spaces.outcomes import require_few_cases, told_apart, weakest
+from bayesmeasure.spaces.parameters import admissible, fails_for, first_failure
+from bayesmeasure.verdict import Verdict
+
+_CONSTANT = Verdict("proved", "It is constant on each atom.")
+#: Values of a symbol at which different formulas tend to agree.
+_SPECIAL = [sp.S(value) for value in (0, 1, -1, sp.S.Half, 2)]
+_MOST_SPECIAL, _MOST_COMPARED = 25, 40
+
+
+class Generic(Partition):
+    """The atoms of generators with symbols in them. At isolated values of those, some atoms may merge."""
+
+    def __init__(self, atoms: Partition, generators: Columns) -> None:
+        super().__init__(atoms.labels, atoms.count)
+        self.generators = generators
+
+
+def _has_cases(value: sp.Expr) -> bool:
+    """Whether the formula can agree with another on a whole interval, as max(a, 1) does with max(a, 2)."""
+    kinks = value.atoms(sp.Max, sp.Min, sp.Abs, sp.sign, sp.floor, sp.ceiling, sp.Mod, sp.Piecewise)
+    return any(kink.free_symbols for kink in kinks)
+
+
+class ListedAlgebras(ListedFunctions):
+    """The σ-algebras of a listed space."""
+
+    def generate(self, values: Columns) -> Partition:
+        atoms = level_sets(values, self.size)
+        for value in values:
+            if value.where_formula(_has_cases).any() and not self._stay_distinct(value):
+                raise UndecidedError("The atoms of this σ-algebra depend on the symbols. Substitute numbers.")
+        return Generic(atoms, values) if any(value.free_symbols for value in values) else atoms
+
+    def generators(self, algebra: Partition) -> Columns:
+        if isinstance(algebra, Generic):
+            return algebra.generators
+        return (Ratios(algebra.labels.astype(np.int64, copy=False)),)
+
+    def join(self, g: Partition, h: Partition) -> Partition:
+        if isinstance(g, Generic) or isinstance(h, Generic):
+            return Generic(g.join(h), self.generators(g) + self.generators(h))
+        return g.join(h)
+
+    def meet(self, g: Partition, h: Partition) -> Partition:
+        return g.meet(h)
+
+    def own_algebra(self) -> Partition:
+        return self.coarse or Partition.discrete(self.size)
+
+    def completion(self, algebra: Partition) -> Partition:
+        own = self.own_algebra()
+        null = np.bincount(own.labels, self.table.charged)[own.labels] == 0
+        return self.join(algebra, Partition.by_integers(np.where(null, own.labels + 1, 0)))
+
+    def atoms(self, algebra: Partition) -> "_Blocks":
+        return _Blocks(algebra.in_order())
+
+    def measurable(self, values: Columns, algebra: Partition) -> Verdict:
+        verdicts = [self._constant_on(self.full(value), algebra) for value in values]
+        if isinstance(algebra, Generic):
+            verdicts += [self._at_special_values(value, algebra) for value in values]
+        return weakest(verdicts, _CONSTANT)
+
+    def _constant_on(self, value: Column, atoms: Partition) -> Verdict:
+        if (
+            pair := atoms.split_by(value.data if isinstance(value, Ratios) else value.levels().labels)
+        ) is None:
+            return _CONSTANT
+        if isinstance(value, rounding.Rounded):
+            gaps = np.abs(value.floats() - value.floats()[atoms.leaders])
+            if not (beyond := gaps > 2 * (value.noise + value.noise[atoms.leaders])).any():
+                reason = "It is constant on each atom, up to rounding."
+                return Verdict("checked", reason, tolerance=rounding.EPSILON)
+            row = int(beyond.argmax())
+        elif value.free_symbols and not value.has_labels:
+            failed, found = first_failure(
+                arithmetic.subtract(value, value.take(atoms.leaders)), "==", self.measure
+            )
+            if failed is None:
+                return _CONSTANT if found.status == "proved" else found
+            row = failed
+        else:
+            row = pair[1]
+        return told_apart(self.outcome(int(atoms.leaders[row])), self.outcome(row))
+
+    def _at_special_values(self, value: Column, algebra: Generic) -> Verdict:
+        """Whether the value stays measurable where atoms merge, as those of σ(aX) do at a = 0."""
+        if len(value) == 1 or any(value is Y for Y in algebra.generators):
+            return _CONSTANT
+        if all(map(self._stay_distinct, algebra.generators)):
+            return _CONSTANT
+        columns = [self.full(column) for column in (value, *algebra.generators)]
+        symbols = set().union(*(column.free_symbols for column in columns))
+        for trial in islice(admissible(symbols, tuple(self.measure.conditions), _SPECIAL), _MOST_SPECIAL):
+            X, *Y = (substituted(column, trial) for column in columns)
+            if (found := self._constant_on(X, level_sets(Y, self.size))).status == "refuted":
+                return replace(found, reason=f"{found.reason} {fails_for(trial)}")
+        return Verdict("checked", "It is constant on each atom, also at the special values that were tried.")
+
+    def _stay_distinct(self, column: Column) -> bool:
+        """Whether the distinct values are shown to differ for all admissible values of the symbols."""
+        if not column.free_symbols:
+            return True
+        values, facts = column.take(column.levels().firsts).exprs(), self.measure._form.facts
+        numbers = [value for value in values if not isinstance(value, Label)]
+        return len(numbers) <= _MOST_COMPARED and all(
+            0 not in facts.signs(sp.factor_terms(x - y)) for x, y in combinations(numbers, 2)
+        )
+
+    def factor(self, values: Columns, through: Columns, inexact: bool) -> "TabledFunction":
+        rows = self.generate(through).in_order().firsts
+        arguments = Table(
+            [self.full(column).take(rows) for column in through], Ratios(np.ones(len(rows), int))
+        )
+        return TabledFunction(arguments, tuple(self.full(value).take(rows) for value in values), inexact)
+
+    def show_algebra(self, algebra: Partition, name: Name) -> Name:
+        atoms = self.atoms(algebra)
+        shown = names.listing((self.show_set(atoms[i]) for i in range(min(len(atoms), SHOWN))), len(atoms))
+        return names.equation(name, shown.inside("σ({})", r"\sigma\left({}\right)"))
+
+
+class _Blocks(Sequence[np.ndarray]):
+    """The blocks of a partition as masks, each made when it is asked for."""
+
+    def __init__(self, partition: Partition) -> None:
+        self.partition = partition
+
+    def __len__(self) -> int:
+        return self.partition.count
+
+    def __getitem__(self, i: Any) -> Any:
+        return self.partition.labels == range(len(self))[i]
+
+
+class TabledFunction(names.Shown):
+    """A function on finitely many points."""
+
+    def __init__(self, arguments: Table, values: Columns, inexact: bool) -> None:
+        self._arguments, self._values, self._inexact = arguments, values, inexact
+
+    def __call__(self, *point: Any) -> Any:
+        entries = points.coordinates(point)
+        if (row := self._arguments.index(points.key(point))) is not None:
+            return results.as_value([value.expr(row) for value in self._values], self._inexact)
+        if not any(entry.free_symbols for entry in entries) or len(entries) != self._arguments.dimension:
+            raise MeasureError(
+                f"The function is defined on the values of its variable, and {points.key(point)!r} is none."
+            )
+        require_few_cases(len(self._arguments))
+        rows = zip(*(column.exprs() for column in self._arguments.columns), strict=True)
+        where = [sp.And(*map(sp.Eq, entries, row)) for row in rows]
+        formulas = [sp.Piecewise(*zip(value.exprs(), where, strict=True)) for value in self._values]
+        return results.as_value(formulas, self._inexact)
+
+    def _shown(self) -> Name:
+        rows = zip(first_rows(self._arguments.columns), first_rows(self._values), strict=True)
+        y = names.word("y")
+        return names.table((y, names.applied(names.word("g"), y)), list(rows), len(self._arguments))
