@@ -14,12 +14,13 @@ from bayesmeasure.calculus.nodes import Counted, Pending
 from bayesmeasure.calculus.numbers import exact, fold, substitute
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide
+from bayesmeasure.errors import LimitError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.base import form_of
 from bayesmeasure.measures.binding import Bound, Branch
 from bayesmeasure.measures.density import collapsed
 from bayesmeasure.measures.finite import Table
-from bayesmeasure.measures.forms import Form, Listed
+from bayesmeasure.measures.forms import MOST_PIECES, Form, Listed
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.observations import Observation, on_floats
 from bayesmeasure.measures.reference import layout
@@ -56,7 +57,7 @@ class Grid:
             return None
         if not form.normalised or not form.parameters <= set(theta) or layout(form) is None:
             return None
-        if prior.inexact:
+        if prior.inexact or all((c == np.rint(c)).all() and np.abs(c).max() < 2**53 for c in columns):
             valid = all(on_floats(c.condition(), theta, columns).all() for c in form.conditions)
         else:
             valid = all(
@@ -85,6 +86,8 @@ class Grid:
                 return None, sp.S.Zero
             posterior, log_evidence = table.reweighted_by_logs(logs)
             return posterior, sp.exp(exact(log_evidence))
+        if len(table) > MOST_PIECES:
+            raise LimitError(f"An exact posterior is limited to {MOST_PIECES:,} points. Use floats.")
         weights = []
         for values, mass in zip(_each(table, self.theta), table.weights_list(), strict=True):
             weights.append(

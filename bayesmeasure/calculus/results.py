@@ -31,8 +31,10 @@ from bayesmeasure.calculus.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of
 from bayesmeasure.calculus.nodes import Held, Inverse, Numerical, Pending, Positive, Variable, numerical_parts
 from bayesmeasure.calculus.numbers import Estimate, substitute
 from bayesmeasure.calculus.tidy import is_zero, tidy
-from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 
+#: The most digits of a closed form, and of a result that is found numerically.
+MOST_DIGITS, MOST_DIGITS_FOUND = 10_000, 200
 #: An exact result writes out factorials and powers up to this size, and leaves larger ones standing.
 _LARGEST_WRITTEN_OUT = 20_000
 
@@ -204,6 +206,8 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
         return expr
     if digits is not None and (isinstance(digits, bool) or not isinstance(digits, int) or digits < 1):
         raise MeasureError(f"digits must be a positive integer, not {digits!r}.")
+    if digits is not None and digits > (most := MOST_DIGITS_FOUND if expr.has(Numerical) else MOST_DIGITS):
+        raise LimitError(f"digits is limited to {most:,} for a result of this kind.")
     if expr.free_symbols or not (inexact or digits or expr.has(Numerical)):
         if digits is not None:
             raise MeasureError(f"digits= needs a number, but the result depends on {expr.free_symbols}.")

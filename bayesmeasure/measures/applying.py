@@ -1,5 +1,6 @@
 """A user's function on the pieces of a measure, and the demands that its values must meet there."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -26,7 +27,7 @@ from bayesmeasure.calculus.results import formula, present
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.forms import Form
+from bayesmeasure.measures.forms import MOST_PIECES, Form
 from bayesmeasure.measures.functions import Function, indicator, is_condition
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
@@ -96,13 +97,9 @@ def applied(
             result = f.traced(before + piece.point)
         except (Untraceable, LimitError) as error:  # the limit is on a symbolic number of factors
             mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
-            few = (
-                (x, values)
-                for x in mentioned
-                if (values := few_values(piece, x, facts, MOST_CALLS)) is not None
-            )
-            if (found := next(few, None)) is not None:
-                yield from applied(listed(piece, *found, facts), facts, f, before)
+            few = [(x, k) for x in mentioned if (k := few_values(piece, x, facts, MOST_CALLS)) is not None]
+            if few and math.prod(len(values) for _, values in few) <= MOST_PIECES:
+                yield from applied(listed(piece, *few[0], facts), facts, f, before)
                 continue
             if isinstance(error, LimitError):
                 raise

@@ -31,7 +31,7 @@ def atoms(form: Form) -> Any:
         and form.factor.dimension == 1
         and isinstance(side := atoms(form.factor), sp.Set)
     ):
-        return side if side.is_empty else side ** int(form.count)
+        return side if side.is_empty else side ** len(form.factors)
     sheets = [sheet for sheet in form.sheets if set(sheet.kinds) <= {"pinned"}]
     if any(sheet.fibre.weight.has(Opaque) for sheet in sheets):
         raise UndecidedError("An opaque weight may vanish anywhere, so the atoms cannot be worked out.")

@@ -120,8 +120,11 @@ def image(form: Form, f: Function) -> Form:
         and form.dimension <= MOST_COORDINATES
     ):
         symbols = tuple(sp.Dummy("x", real=True) for _ in range(form.dimension))
-        if (form.size or 10**9) > 1000 and (found := _traced_on(f, symbols)) is not None:
-            return law(form, symbols, found).marked(inexact=f.inexact)
+        if (form.size or 10**9) > 1000:
+            if (found := _traced_on(f, symbols)) is not None:
+                return law(form, symbols, found).marked(inexact=f.inexact)
+            if (table := form.table) is not None:
+                return Listed(table.image(f), form.conditions, form.inexact or f.inexact)
     if (table := small_table(form, most=10**7)) is not None:
         return Listed(table.image(f), form.conditions, form.inexact or f.inexact)
     return mapped(form, list(values_on(form, f))).marked(inexact=f.inexact)

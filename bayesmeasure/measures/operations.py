@@ -27,7 +27,7 @@ from bayesmeasure.measures.applying import (
     values_on,
 )
 from bayesmeasure.measures.finite import Table
-from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function, nonnegative_float
 from bayesmeasure.measures.sets import Region, where_true
 from bayesmeasure.measures.tracing import Untraceable
@@ -124,9 +124,21 @@ def small_table(form: Form, most: int = 200_000) -> Table | None:
     return form.table if many_atoms and form.size is not None and form.size <= most else None
 
 
+def table_for(form: Form, f: Function | None) -> Table | None:
+    """The table on which to call f point by point: a small one, or any finite product if f has no formula."""
+    if (table := small_table(form)) is not None or f is None:
+        return table
+    if isinstance(form, Product | Power) and form.size is not None and form.dimension <= MOST_COORDINATES:
+        try:
+            f.traced(tuple(sp.Dummy(real=True) for _ in range(form.dimension)))
+        except Untraceable:
+            return form.table
+    return None
+
+
 def weighted(form: Form, f: Function) -> Form:
     """f·μ."""
-    if (table := small_table(form)) is not None:
+    if (table := table_for(form, f)) is not None:
         return with_positive_weights(Listed(table.weighted(f), form.conditions, form.inexact or f.inexact))
     pieces, conditions = [], form.conditions
     for piece, result in values_on(form, f, numbers=True):
@@ -190,7 +202,8 @@ def has_symbolic_points(table: Table) -> bool:
 
 def restricted(form: Form, region: Region) -> Form:
     """A ↦ μ(A ∩ region)."""
-    if (table := small_table(form)) is not None and not (region.is_symbolic or has_symbolic_points(table)):
+    table = table_for(form, region.predicate)
+    if table is not None and not (region.is_symbolic or has_symbolic_points(table)):
         try:
             mask = region.mask(table)
             inside = (

@@ -21,9 +21,10 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.regions import shadow
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.errors import MeasureError
+from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures import operations, points
 from bayesmeasure.measures.base import form_of
+from bayesmeasure.measures.finite import MOST_OUTCOMES
 from bayesmeasure.measures.forms import Form, Power
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure, form_of_argument
@@ -79,6 +80,10 @@ def product(measures: Any, *columns: Any) -> Measure:
 def _as_column(values: Any) -> np.ndarray:
     if isinstance(values, sp.Range):
         values = range(*values.args)
+    if isinstance(values, range):
+        if len(values) > MOST_OUTCOMES:
+            raise LimitError(f"A column is limited to {MOST_OUTCOMES:,} rows.")
+        values = np.arange(values.start, values.stop, values.step)
     if not points.is_sequence(values):
         raise TypeError(f"A column must be a list, array, Series or sp.Range, not {type(values).__name__}.")
     plain = hasattr(values, "ndim") or set(map(type, values)) <= {int, float, bool, np.float64, np.int64}

@@ -3,7 +3,8 @@
 In between, the set A is the constraints that say ``point ∈ A``.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -169,6 +170,8 @@ def _membership(members: Any, point: Coordinates, facts: Facts) -> Union:
         listed = list(dict.fromkeys(points.coordinates(member) for member in members))
         if any(len(member) != len(point) for member in listed):
             raise _mismatch(members, point)
+        if len(listed) > _MOST_LISTED and len(point) == 1 and all(member.is_Integer for (member,) in listed):
+            return [w for run in _runs(int(k) for (k,) in listed) for w in _membership(run, point, facts)]
         union = [
             w for m in listed for w in _only((zero(a - b) for a, b in zip(point, m, strict=True)), facts)
         ]
@@ -176,7 +179,9 @@ def _membership(members: Any, point: Coordinates, facts: Facts) -> Union:
     if members is sp.S.EmptySet or members is sp.S.UniversalSet:
         return [] if members is sp.S.EmptySet else [()]
     if isinstance(members, sp.Union):
-        return disjoint((w for part in members.args for w in _membership(part, point, facts)), facts)
+        union = [w for part in members.args for w in _membership(part, point, facts)]
+        apart = all(isinstance(part, sp.Interval) for part in members.args) and _are_apart(members.args)
+        return union if apart else disjoint(union, facts)
     if isinstance(members, sp.Complement):
         kept, removed = (_membership(part, point, facts) for part in members.args)
         return without(kept, removed, facts)
@@ -199,6 +204,21 @@ def _membership(members: Any, point: Coordinates, facts: Facts) -> Union:
         condition = substitute(without_floats(members.condition), values)
         return [w + more for w in union for more in alternatives(condition, facts.given(*w))]
     return [] if isinstance(point[0], Label) else _on_the_line(members, point[0], facts)
+
+
+def _are_apart(intervals: Sequence[sp.Interval]) -> bool:
+    """Whether intervals with plain numbers for ends are seen not to touch, by sorting them."""
+    if not all(end.is_Number for part in intervals for end in (part.start, part.end)):
+        return False
+    spans = sorted((float(part.start), float(part.end)) for part in intervals)
+    return all(first[1] < second[0] for first, second in pairwise(spans))
+
+
+def _runs(integers: Iterable[int]) -> Iterator[sp.Range]:
+    """Integers as ranges of consecutive ones."""
+    for _, group in groupby(enumerate(sorted(integers)), key=lambda pair: pair[1] - pair[0]):
+        run = [k for _, k in group]
+        yield sp.Range(run[0], run[-1] + 1)
 
 
 def _on_the_line(members: sp.Set, x: sp.Expr, facts: Facts) -> Union:

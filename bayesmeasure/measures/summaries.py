@@ -11,7 +11,7 @@ from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
 from bayesmeasure.measures import comparison, modes, moments, points, quantiles, sampling
 from bayesmeasure.measures.base import Wrapped
-from bayesmeasure.measures.forms import MOST_COORDINATES, Form
+from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Power, Product
 from bayesmeasure.measures.images import marginal
 
 #: The most numbers that one call of `sample` returns.
@@ -90,6 +90,12 @@ class Summaries(Wrapped):
         form = self._probability("The covariance")
         size = form.dimension
         known = form.law.params.get("cov") if form.law else None
+        if isinstance(form, Product | Power) and len(form.factors) == size > 1:
+            variances = self.variance()
+            if all(type(v) is float for v in variances):
+                return np.diag(variances)
+            if all(isinstance(v, sp.Basic) and not v.has(sp.oo, sp.nan) for v in variances):
+                return sp.ImmutableSparseMatrix(size, size, {(i, i): v for i, v in enumerate(variances)})
         entries = np.empty((size, size), dtype=object)
         for i, j in zip(*np.triu_indices(size), strict=True):
             value = known[i][j] if known else moments.covariance(form, int(i), int(j))
