@@ -105,12 +105,14 @@ def from_fraction(value: Fraction) -> sp.Expr:
     """A plain rational where it is short, like 5/2 or 10⁹, and a held one otherwise."""
     if value.denominator <= 1024 and abs(value.numerator) < 2**40:
         return sp.Rational(value.numerator, value.denominator)
-    return Held(value) if value > 0 else -Held(-value)
+    return Held(value) if value.numerator > 0 else sp.Mul._from_args((sp.S.NegativeOne, Held(-value)), True)
 
 
 def exact(value: Any, name: str = "The argument") -> sp.Expr:
     """A user's number or formula as an expression of exactly that value, with no float in it."""
-    if isinstance(value, sp.Basic) and isinstance(value, sp.Expr):
+    if isinstance(value, float) and math.isfinite(value):
+        return from_fraction(Fraction(*value.as_integer_ratio()))
+    if isinstance(value, sp.Expr):
         if value.has(sp.nan, sp.zoo) or (value.is_number and value.is_extended_real is False):
             raise MeasureError(f"{name} must be a real number, not {value}.")
         return without_floats(value)
@@ -164,9 +166,14 @@ def as_fraction(expr: sp.Expr) -> Fraction | None:
     return None
 
 
+def _is_negative_held(expr: sp.Expr) -> bool:
+    first, *others = sp.Mul.make_args(expr)
+    return first is sp.S.NegativeOne and len(others) == 1 and isinstance(others[0], Held)
+
+
 def fold(expr: sp.Expr) -> sp.Expr:
     """`expr` with its arithmetic on held numbers carried out, exactly."""
-    if expr.is_Atom or not expr.has(Held):
+    if expr.is_Atom or _is_negative_held(expr) or not expr.has(Held):
         return expr
     if (value := as_fraction(expr)) is not None:
         return from_fraction(value)

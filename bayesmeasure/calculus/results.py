@@ -29,7 +29,7 @@ from bayesmeasure.calculus.constraints import (
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
 from bayesmeasure.calculus.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
 from bayesmeasure.calculus.nodes import Held, Inverse, Numerical, Pending, Positive, Variable, numerical_parts
-from bayesmeasure.calculus.numbers import Estimate, substitute
+from bayesmeasure.calculus.numbers import Estimate, as_fraction, substitute
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 
@@ -155,6 +155,8 @@ def truth_of(condition: sp.Basic) -> bool:
 def decide(constraint: Constraint) -> bool | None:
     """The truth of a constraint without free symbols, or `UndecidedError`. None if it has some."""
     expr, relation = constraint
+    if relation in ALLOWED and (value := as_fraction(expr)) is not None:
+        return (value.numerator > 0) - (value.numerator < 0) in ALLOWED[relation]
     if expr.free_symbols:
         return None
     if (truth := facts_of().holds(constraint)) is not None:

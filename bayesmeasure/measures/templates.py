@@ -8,6 +8,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Counted, Discrete, Label, Positive
+from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import approximate
 from bayesmeasure.errors import UndecidedError
@@ -39,11 +40,15 @@ class _Cached:
 
     def __init__(self, kernel: Function) -> None:
         self.__name__ = "kernel"
-        self._call = lru_cache(maxsize=4096)(lambda x: form_of(kernel.function(*kernel.arguments(x))))
+        self._call = lru_cache(maxsize=2**15)(lambda x: form_of(kernel.function(*kernel.arguments(x))))
 
     def __call__(self, *x: Any) -> Form:
         form = self._call(x)  # at a point where the rows do not matter, a product may come out as a power
         return form.expanded if isinstance(form, Power) and form.columns else form
+
+
+def _as_float(number: sp.Expr) -> float:
+    return float(approximate(number).centre if (value := as_fraction(number)) is None else value)
 
 
 def _changes_kind() -> UndecidedError:
@@ -74,7 +79,7 @@ def _generalised(
         return part
 
     def number(find: Callable[[Any], sp.Expr]) -> sp.Expr:
-        return opaque(lambda whole: float(approximate(find(checked(whole))).centre))
+        return opaque(lambda whole: _as_float(find(checked(whole))))
 
     def parameter(find: Callable[[Any], Any]) -> Any:
         if isinstance(value := find(first), tuple):
@@ -133,7 +138,7 @@ def _by_masses(probes: list[Form], opaque: Any, get: Callable[[Form], Any], coun
         table = get(whole).table
         if table is None or ((fixed or labelled) and not keys.keys() >= set(table.positive().keys())):
             raise _changes_kind()
-        return float(approximate(table.weight_at(points.key(point))).centre)
+        return _as_float(table.weight_at(points.key(point)))
 
     if fixed or labelled:
         atoms = [(opaque(partial(lambda key, whole: mass(whole, key), key)), key) for key in keys]

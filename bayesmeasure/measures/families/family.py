@@ -85,7 +85,7 @@ class Family(Measure):
             return tuple(
                 self._exact(entry, name) for entry in (value.tolist() if hasattr(value, "tolist") else value)
             )
-        if (number := exact(value, role)).has(sp.oo, -sp.oo) and number.is_infinite:
+        if (number := exact(value, role)).is_Number and number.is_infinite:
             raise OutOfRange(f"{role} must be finite, not {value}.")
         return fold(number)
 
