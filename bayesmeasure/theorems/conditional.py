@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.spaces import (
     E,
     RandomVariable,
@@ -21,7 +22,7 @@ from bayesmeasure.spaces.filtrations import as_filtration, process_of
 from bayesmeasure.spaces.variables import with_event
 from bayesmeasure.theorems.convexity import is_convex_on_range
 from bayesmeasure.theorems.integrands import Formulas
-from bayesmeasure.theorems.quantities import compare, sum_of
+from bayesmeasure.theorems.quantities import compare, same_integral, sum_of
 from bayesmeasure.theorems.statements import (
     Undefined,
     conjunction,
@@ -37,8 +38,8 @@ def _integrable(X: RandomVariable) -> Verdict:
     return steps["coordinate 0"] if len(steps) == 1 else conjunction(steps, "Each coordinate is integrable.")
 
 
-def _same_number(X: RandomVariable, a: Any, b: Any) -> Verdict:
-    return compare(a, "=", b, X._outcomes.measure._form.facts)
+def _facts(X: RandomVariable) -> Facts:
+    return X._outcomes.measure._form.facts
 
 
 def tower(X: Any, G: Any, H: Any) -> Verdict:
@@ -201,7 +202,7 @@ def total_variance(X: Any, G: Any) -> Verdict:
         hypotheses_of({"X² is integrable": lambda: _integrable(X**2)}),
         lambda: Var(X),
         within_and_between,
-        lambda a, b: _same_number(X, a, b),
+        lambda a, b: compare(a, "=", b, _facts(X)),
     )
 
 
@@ -244,14 +245,5 @@ def optional_stopping(Xs: Iterable[Any], T: Any, F: Any) -> Verdict:
         hypotheses_of(hypotheses),
         at_time,
         lambda: E(process[0]),
-        lambda a, b: _same_mean(process, a, b),
+        lambda a, b: same_integral(a, b, _facts(T), lambda: E(abs(process[-1] - process[0]))),
     )
-
-
-def _same_mean(process: list[RandomVariable], a: Any, b: Any) -> Verdict:
-    verdict = _same_number(process[0], a, b)
-    if verdict.status == "refuted" and verdict.tolerance is not None:
-        # A mean of 0 has no relative error, so rounding is measured against the size of the process.
-        size = float(E(abs(process[-1] - process[0])))
-        return compare(sum_of(a, size), "=", sum_of(b, size))
-    return verdict

@@ -6,7 +6,7 @@ stretches. A refutation is a chord that passes below the graph.
 
 from collections.abc import Iterator
 from itertools import combinations, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -57,9 +57,10 @@ def is_convex_on_range(phi: Formulas, X: RandomVariable) -> Verdict:
 
 def _range_of(X: RandomVariable) -> tuple[sp.Expr, sp.Expr]:
     law = form_of_argument(X.law())
-    if law.size is not None and law.table is not None and not law.table.is_symbolic:
-        table = law.table.positive().sorted()
-        return exact(table.key(0)), exact(table.key(len(table) - 1))
+    if law.size is not None and law.table is not None:
+        values: list[Any] = law.table.positive().keys()
+        if not any(getattr(value, "free_symbols", None) for value in values):
+            return exact(min(values), "X"), exact(max(values), "X")
     ends = []
     for where in (w for sheet in law.sheets for w in comparison.support(sheet, law.facts)):
         hull = as_set([tuple(c for c in where if c.relation in (">", ">=", "=="))], positions(1), law.facts)

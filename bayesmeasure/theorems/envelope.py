@@ -160,7 +160,7 @@ def _from_below(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
 
 def _by_first_term(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
     first = [(piece, substitute(term, {n: sp.S.One})) for piece, term in terms]
-    if is_finite(integral_of(first, facts)) is False:
+    if any(term.has(sp.zoo) for _, term in first) or is_finite(integral_of(first, facts)) is False:
         return Verdict("refuted", "Not even f_1 is integrable.")
     return _NOT_FOUND
 

@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus.branches import without
+from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Counted, Label
 from bayesmeasure.calculus.numbers import is_number
@@ -97,11 +98,11 @@ def _by_kind(a: Any, b: Any, ae: Measure | None, tol: float | None) -> Verdict:
             raise TypeError("ae= is for functions, kernels, sets and formulas.")
         if _either(a, b, Measure):
             form_of_argument(b if isinstance(a, Measure) else a, "What is compared with a measure")
-            return a.equals(b)
+            return _measures(a, b, tol)
         return _on_a_space(a, b, tol)
-    a, b = (indicator(side) if isinstance(side, sp.Basic) and is_condition(side) else side for side in (a, b))
     if _either(a, b, _SETS):
         return _sets(a, b, ae)
+    a, b = (indicator(side) if isinstance(side, sp.Basic) and is_condition(side) else side for side in (a, b))
     if _is_function(a) or _is_function(b) or ae is not None:
         if any(_is_kernel(side, ae) for side in (a, b)):
             return Kernel(a).equals(b, ae=ae)
@@ -109,6 +110,17 @@ def _by_kind(a: Any, b: Any, ae: Measure | None, tol: float | None) -> Verdict:
     if points.is_sequence(a) or points.is_sequence(b):
         return _sequences(a, b, tol)
     return compare(a, "=", b, tol=tol)
+
+
+def _measures(a: Measure, b: Measure, tol: float | None) -> Verdict:
+    verdict = a.equals(b)
+    if verdict.status != "undecided" or a.family is None or a.family is not b.family:
+        return verdict
+    # Equal parameters make equal measures, even where densities cannot be probed, as with symbolic data.
+    assert a.params is not None and b.params is not None
+    steps = {name: _by_kind(value, b.params[name], None, tol) for name, value in a.params.items()}
+    by_parameters = conjunction(steps, "They are members of one family, with the same parameters.")
+    return verdict if by_parameters.status == "refuted" else by_parameters
 
 
 def _on_a_space(a: Any, b: Any, tol: float | None) -> Verdict:
@@ -181,6 +193,12 @@ def _in_one_only(a: Collection[Hashable], b: Collection[Hashable]) -> list[Hasha
     return [key for key in a if key not in b] + [key for key in b if key not in a]
 
 
+def _members_in(region: Piece, members: Region, facts: Facts) -> list[Conjunction]:
+    """The cases in which the region's point is a member. A number is never a label."""
+    cases = members.at(region.point, facts.given(*region.where))
+    return [where for where in cases if not any(c.relation == "==" and c.expr.has(Label) for c in where)]
+
+
 def _sets(a: Any, b: Any, ae: Measure | None) -> Verdict:
     A, B = Region(a), Region(b)
     if a == b:
@@ -201,12 +219,16 @@ def _sets(a: Any, b: Any, ae: Measure | None) -> Verdict:
 
     def one_sided() -> Iterator[Finding]:
         for region in regions:
-            first, second = (side.at(region.point, facts.given(*region.where)) for side in (A, B))
+            first, second = (_members_in(region, side, facts) for side in (A, B))
             for where in without(first, second, facts) + without(second, first, facts):
                 yield is_empty(region.within(*where), facts)
 
     holds = "They have the same members" if ae is None else "They differ by a null set"
-    return verdict_of(weakest(one_sided()), holds, "Only one of them has a member")
+    verdict = verdict_of(weakest(one_sided()), holds, "Only one of them has a member")
+    labelled = ae is None and any(entry.has(Label) for region in regions for entry in region.point)
+    if labelled and (A.predicate or B.predicate) and verdict.status != "refuted":
+        return Verdict("undecided", "A predicate does not show which other labels it accepts. Give ae=.")
+    return verdict
 
 
 def _is_kernel(f: Any, ae: Measure | None) -> bool:

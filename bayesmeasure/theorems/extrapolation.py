@@ -5,7 +5,9 @@ repeated use of Aitken's Δ² removes.
 """
 
 import math
+import time
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from bayesmeasure.errors import UndecidedError
 _INDICES = [2**k for k in range(3, 14)]
 #: At least this many of the last terms must be finite. Earlier ones have no bearing on the limit.
 _FEWEST = 6
+#: The processor time after which no larger n is begun.
+_SECONDS = 4
 #: The relative accuracy of one term, and the least that is asked of a limit.
 _ROUNDING, _ACCURACY = 1e-9, 1e-4
 
@@ -26,11 +30,14 @@ def extrapolated(term: Callable[[int], tuple[float, float]], neighbours: int) ->
 
     `term` gives a value and its error. Some `neighbours` of each n guard against a period.
     """
-    terms = np.array([[term(n + r) for r in range(1 + neighbours)] for n in _INDICES])
+    rows, end = [], time.thread_time() + _SECONDS
+    for n in takewhile(lambda _: time.thread_time() < end, _INDICES):  # a wave costs ever more as n grows
+        rows.append([term(n + r) for r in range(1 + neighbours)])
+    terms = np.array(rows)
     unusable = np.flatnonzero(~np.isfinite(terms).all(axis=(1, 2)))
     terms = terms[unusable.max(initial=-1) + 1 :]
     if len(terms) < _FEWEST:
-        raise UndecidedError("The integrals have no closed form, and those tried are not all finite.")
+        raise UndecidedError("The integrals have no closed form, and too few of them could be found.")
     values, size = terms[..., 0], np.abs(terms[..., 0]).max()
     noise = _ROUNDING * size + terms[..., 1].max()
     steps = np.diff(values[-_FEWEST:], axis=0)

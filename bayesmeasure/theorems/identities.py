@@ -30,13 +30,15 @@ from bayesmeasure.verdict import Verdict
 #: Probes fall near 0, where arccos(cos x) is x and a polynomial in n may vanish. These go further out.
 _DISTANCES = (4, 40, 4000)
 #: The numbers of terms at which sums over symbolic data are written out.
-_FEW_TERMS, _MOST_TERMS = (1, 2, 3, 4), 200
+_FEW_TERMS, _MOST_TERMS = (1, 2, 3, 4), 40
 _DECLARED = {"positive": (1, ">"), "nonnegative": (1, ">="), "negative": (-1, ">"), "nonpositive": (-1, ">=")}
 
 
 def worked_out(expr: sp.Expr, facts: Facts) -> sp.Expr:
     """The formula with its derivatives, definite integrals and sums done, the innermost first."""
     expr = expr.replace(lambda node: isinstance(node, sp.Derivative), lambda node: node.doit(deep=False))
+    if expr.has(sp.Derivative):
+        raise UndecidedError(f"The derivative in {expr} has no formula.")
     return expr.replace(
         lambda node: isinstance(node, sp.Integral | sp.Sum) and not node.has(sp.Indexed),
         lambda node: _value_of(node, facts),
@@ -61,12 +63,22 @@ def _value_of(node: sp.Integral | sp.Sum, facts: Facts) -> sp.Expr:
     return value
 
 
+def _is_unwieldy(expr: sp.Expr) -> bool:
+    """Whether the formula cannot be evaluated far out: it is a tower such as xˣˣ or (n!)!, or it rounds."""
+
+    def exponents(expr: sp.Expr) -> list[sp.Expr]:
+        nodes = expr.atoms(sp.Pow, sp.exp, sp.factorial, sp.gamma, sp.sinh, sp.cosh)
+        return [node.args[-1] for node in nodes if node.args[-1].free_symbols]
+
+    return expr.has(*ROUNDING) or any(map(exponents, exponents(expr)))
+
+
 def probed_far_out(
     test: Callable[[Piece], Finding], region: Piece, along: Iterable[Variable], tested: sp.Expr
 ) -> Finding:
     """The finding of a test on a region. If it rests on probes, more are made far `along` some variables."""
     finding = test(region)
-    if finding.status != "checked" or tested.has(*ROUNDING):  # SymPy cannot round a vast number
+    if finding.status != "checked" or _is_unwieldy(tested):
         return finding
     for distance, variable, side in product(_DISTANCES, along, (1, -1)):
         # Out there a formula may be too large to evaluate, which shows nothing.
@@ -141,14 +153,14 @@ def _with_few_terms(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, in
     nodes = sp.Tuple(x, y).atoms(sp.Sum, sp.Product)
     ends = sp.Tuple(*(end for node in nodes for _, *limits in node.limits for end in limits))
     counts = sorted(ends.free_symbols & sp.Tuple(x, y).free_symbols, key=str)
-    if any(end.is_infinite or (end.is_number and abs(end) > _MOST_TERMS) for end in ends):
-        raise UndecidedError(f"A sum over symbolic data is written out for up to {_MOST_TERMS} terms.")
     tried = 0
     for numbers in product(map(sp.Integer, _FEW_TERMS), repeat=len(counts)):
         values = dict(zip(counts, numbers, strict=True))
         known = narrowed([c.at(values) for c in facts.constraints], facts_of())
         if known is None or not all(sp.check_assumptions(value, against=s) for s, value in values.items()):
             continue
+        if any(end.is_number and abs(end) > _MOST_TERMS for end in ends.subs(values)):
+            raise UndecidedError(f"A sum over symbolic data is written out for up to {_MOST_TERMS} terms.")
         a, b = (side.subs(values).doit() for side in (x, y))
         verdict, tried = _at_all_values(a, relation, b, facts_of(known), inexact), tried + 1
         if not counts or verdict.status == "undecided":
@@ -163,7 +175,7 @@ def _with_few_terms(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, in
 
 def compare_formulas(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool) -> Verdict:
     """Whether the relation holds wherever the facts do. The witness is a dict of values for the symbols."""
-    if x == y:
+    if x.as_dummy() == y.as_dummy():
         return Verdict("proved", "They are the same formula.")
     if any(node.has(sp.Indexed) for node in sp.Tuple(x, y).atoms(sp.Sum, sp.Product)):
         if is_zero(x - y, facts):

@@ -33,7 +33,7 @@ from bayesmeasure.theorems.integrands import (
     nonnegative_or_integrable,
     pieces_of,
 )
-from bayesmeasure.theorems.quantities import compare
+from bayesmeasure.theorems.quantities import same_integral
 from bayesmeasure.theorems.statements import at_most_checked, hypotheses_of, statement, verdict_of
 from bayesmeasure.verdict import Verdict
 
@@ -45,6 +45,11 @@ def _sigma_finite(form: Form) -> Verdict:
     if is_sigma_finite(form):
         return Verdict("proved", "It is a countable sum of finite measures on disjoint sets.")
     return Verdict("refuted", "No countable family of sets of finite measure covers the space.")
+
+
+def _size(f: Function, form: Form) -> Any:
+    """∫ |f|."""
+    return Measure._of(form).integrate(_Composition(Function(abs), f))
 
 
 def _iterated(f: Formulas, outer: Form, inner: Form, arrange: Arrangement) -> Any:
@@ -113,7 +118,7 @@ def fubini(f: Any, mu: Measure, nu: Measure) -> Verdict:
         hypotheses_of(hypotheses),
         lambda: _iterated(function, first, second, lambda x, y: x + y),
         lambda: _iterated(function, second, first, lambda y, x: x + y),
-        lambda a, b: compare(a, "=", b, both.facts),
+        lambda a, b: same_integral(a, b, both.facts, lambda: _size(function.function, both)),
     )
 
 
@@ -185,7 +190,7 @@ def change_of_variables(g: Any, T: Any, mu: Measure) -> Verdict:
         hypotheses_of({"g∘T is nonnegative or integrable": integrable}),
         lambda: mu.integrate(composed),
         against_image,
-        lambda a, b: compare(a, "=", b, form.facts),
+        lambda a, b: same_integral(a, b, form.facts, lambda: _size(Function(composed), form)),
     )
 
 

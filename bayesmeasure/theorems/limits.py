@@ -33,6 +33,8 @@ class Limits(NamedTuple):
 
     @property
     def lowest(self) -> sp.Expr:
+        if sp.nan in self.values:
+            raise UndecidedError("The terms are undefined from some n on.")
         return sp.Min(*self.values)
 
     def converges(self, facts: Facts) -> bool:
@@ -148,18 +150,19 @@ def _limit_points(term: sp.Expr, n: sp.Symbol, facts: Facts) -> list[sp.Expr]:
         if len(waves) != 1:
             raise
     s = sp.Dummy(real=True)
-    if (polynomial := term.xreplace({waves[0]: s}).as_poly(s)) is None:
+    wave, least = (abs(waves[0]), 0) if term.has(abs(waves[0])) else (waves[0], -1)
+    if (polynomial := term.xreplace({wave: s}).as_poly(s)) is None:
         raise Unknown
     coefficients = [_limit(c, n, facts) for c in polynomial.all_coeffs()]
     if any(c.has(sp.oo, -sp.oo, sp.nan) for c in coefficients):
         raise Unknown
-    # The limit points are the values of a polynomial on [−1, 1], whose extremes are at ends or turns.
+    # The limit points are the values of a polynomial over those of the wave: extreme at an end or a turn.
     limit = sp.Poly(coefficients, s)
     slope = limit.diff(s).primitive()[1]
     if not all(c.is_Rational for c in slope.all_coeffs()):
         raise Unknown
-    turns = [root for root in ([] if slope.is_ground else slope.real_roots()) if -1 < root < 1]
-    return [tidy(limit.as_expr().subs(s, at), facts) for at in (-1, 1, *turns)]
+    turns = [root for root in ([] if slope.is_ground else slope.real_roots()) if least < root < 1]
+    return [tidy(limit.as_expr().subs(s, at), facts) for at in (least, 1, *turns)]
 
 
 def _is_aperiodic(angle: sp.Expr, n: sp.Symbol) -> bool:

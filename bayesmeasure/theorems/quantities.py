@@ -4,6 +4,8 @@ Exact numbers get no tolerance. Floats get a relative one, and an `Estimate` its
 """
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -83,6 +85,19 @@ def _nearly(x: sp.Expr, relation: Relation, y: sp.Expr, errors: float, tolerance
     beside = f" and their stated errors, {errors:.1e} in all" if errors else ""
     holds = "They agree" if relation == "=" else "The left side is at most the right,"
     return Verdict("checked", f"{holds} within the tolerance{beside}.", tolerance=tolerance)
+
+
+def same_integral(a: Any, b: Any, facts: Facts, size: Callable[[], Any]) -> Verdict:
+    """a = b for two integrals.
+
+    One that cancels to 0 has no relative error, so rounding is measured against the `size` ∫ |f|.
+    """
+    verdict = compare(a, "=", b, facts)
+    if verdict.status == "refuted" and verdict.tolerance is not None and float in (type(a), type(b)):
+        with suppress(UndecidedError):
+            if isinstance(scale := size(), float):
+                return compare(sum_of(a, scale), "=", sum_of(b, scale))
+    return verdict
 
 
 def sum_of(a: Any, b: Any) -> Any:

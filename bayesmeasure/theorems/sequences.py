@@ -18,7 +18,7 @@ from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.theorems.envelope import is_dominated
 from bayesmeasure.theorems.extrapolation import extrapolated
-from bayesmeasure.theorems.identities import probed_far_out
+from bayesmeasure.theorems.identities import probed_far_out, worked_out
 from bayesmeasure.theorems.integrands import Formulas, Integrand, integral_of
 from bayesmeasure.theorems.limits import Limits, limits
 from bayesmeasure.theorems.statements import (
@@ -66,7 +66,8 @@ class FunctionSequence:
                 "No number of values shows the limit of an opaque sequence. "
                 "Write f(n, x) with SymPy functions and bm.indicator."
             )
-        return terms
+        known = self.facts.given(self.from_one)
+        return [(piece, worked_out(term, known.given(*piece.where))) for piece, term in terms]
 
     @property
     def has_symbols(self) -> bool:

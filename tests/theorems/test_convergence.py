@@ -180,3 +180,14 @@ def test_a_sum_of_dominated_sequences_is_dominated():
         return n * x / (1 + n**2 * x**2) + sp.sqrt(n) * sp.exp(-n * x)
 
     assert bm.theorems.dominated_convergence(f, unit).hypotheses.status == "proved"
+
+
+def test_a_term_may_be_a_partial_sum():
+    j = sp.Symbol("j", integer=True)
+    verdict = bm.theorems.fatou(lambda n, x: sp.Sum(x**j, (j, 0, n)), bm.Finite([R(1, 2), R(1, 3)]))
+    assert (verdict.status, verdict.lhs, verdict.rhs) == ("proved", R(7, 4), R(7, 4))
+
+
+@pytest.mark.parametrize("f", [lambda n, x: x / (n - 1), lambda n, x: sp.oo * bm.indicator(n * x < 1)])
+def test_nothing_dominates_a_term_that_is_undefined_or_infinite(f):
+    assert bm.theorems.dominated_convergence(f, unit).hypotheses.status == "refuted"

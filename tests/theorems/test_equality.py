@@ -78,6 +78,11 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (sp.Matrix([1, 2]), (1, 2), "proved"),
         (lambda x: sp.exp(x) > 1 + x, sp.Reals, "refuted"),
         (set(range(3000)), sp.Range(3001), "refuted"),
+        (lambda x: x == "a", {"a"}, "undecided"),
+        (lambda x: x == "a", {"a", "b"}, "refuted"),
+        (a**a**a * (sp.atan(a) + sp.atan(1 / a)), a**a**a * sp.pi / 2, "checked"),
+        (sp.Derivative(sp.Function("f")(x), x), 1, "undecided"),
+        (sp.Sum(y[w], (w, 0, 1000 * n)), y[0], "undecided"),
         (0.1 + 0.2, 0.3, "checked"),
         (sp.exp(-800), 0.0, "refuted"),
         (bm.Estimate(1, 1e-3), 1.0005, "checked"),
@@ -149,3 +154,10 @@ def test_a_perturbed_formula_is_refuted_at_its_witness(roots, digits, power):
     verdict = bm.equal(answer, key)
     assert verdict.status == "refuted"
     assert sp.expand((answer - key).subs(verdict.witness)) != 0
+
+
+def test_a_posterior_for_symbolic_data_is_graded_by_its_parameters():
+    posterior = bm.Model(bm.Gamma(a, rate=1), lambda rate: bm.Poisson(rate) ** n).posterior(y)
+    j = sp.Symbol("j", integer=True)
+    assert bm.equal(posterior, bm.Gamma(a + sp.Sum(y[j], (j, 0, n - 1)), rate=1 + n)).status == "proved"
+    assert bm.equal(posterior, bm.Gamma(a + n * y[0], rate=1 + n)).status not in TRUE

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import sympy as sp
 from compare import assert_estimate, assert_exact
@@ -149,3 +150,11 @@ def test_fubini_sums_large_tables():
     verdict = bm.theorems.fubini(lambda x, y: x - x * y, points, points)
     assert (verdict.hypotheses.status, verdict.status) == ("proved", "proved")
     assert verdict.lhs == verdict.rhs == sp.Rational(301, 2) * (1 - sp.Rational(301, 2))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_refute_integrals_that_cancel(seed):
+    draws = np.random.default_rng(seed).normal(size=7)
+    centred = bm.Finite(draws - draws.mean())
+    assert_holds(bm.theorems.fubini(lambda x, y: x * y + x - y, centred, centred))
+    assert_holds(bm.theorems.change_of_variables(lambda y: 0.3 * y, lambda x: 1.7 * x, centred))
