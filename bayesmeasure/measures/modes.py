@@ -102,38 +102,30 @@ def _peaks(piece: Piece, facts: Facts, inexact: bool) -> list[tuple[float, Any]]
             for axis, v in zip(cell.axes, place, strict=True)
         }
         closed = all(isinstance(x, Discrete) for x in values)
-        if (
-            len(values) == 1
-            and not closed
-            and (found := _exactly(weight, cell.axes[0], place[0], facts)) is not None
-        ):
-            values, closed = {cell.axes[0].variable: found}, True
-        point = tuple(substitute(entry, values) for entry in piece.point)
-        widths = [] if closed else _flat_widths(weight * indicator, cell.axes, place, height)
-        nudged = [
-            {**values, a.variable: values[a.variable] + exact(w)}
-            for a, w in zip(cell.axes, widths, strict=False)
-        ]
-        estimates = tuple(
-            Estimate(
-                float(at), math.ulp(float(at)) + sum(abs(float(substitute(entry, v) - at)) for v in nudged)
-            )
-            for entry, at in zip(piece.point, point, strict=True)
-            if not closed
-        )
-        peaks.append(
-            (
-                scale + height,
-                user_point(point, inexact) if closed else estimates[0] if len(point) == 1 else estimates,
-            )
-        )
+        if len(values) == 1 and not closed:
+            found = _exactly(weight, cell.axes[0], place[0], facts)
+            values, closed = (values, False) if found is None else (dict.fromkeys(values, found), True)
+        if closed:
+            point = user_point(tuple(substitute(entry, values) for entry in piece.point), inexact)
+        else:
+            widths = _flat_widths(weight * indicator, cell.axes, place, height)
+            estimates = tuple(_estimate(entry, values, widths) for entry in piece.point)
+            point = estimates[0] if len(estimates) == 1 else estimates
+        peaks.append((scale + height, point))
     return peaks
 
 
+def _estimate(entry: sp.Expr, values: dict[Any, sp.Expr], widths: Sequence[float]) -> Estimate:
+    """A coordinate at some values of the variables, which are known to within these widths."""
+    at = substitute(entry, values)
+    moved = (
+        substitute(entry, values | {x: values[x] + exact(w)}) for x, w in zip(values, widths, strict=True)
+    )
+    return Estimate(float(at), math.ulp(float(at)) + sum(abs(float(other - at)) for other in moved))
+
+
 def _flat_widths(weight: sp.Expr, axes: Sequence[Axis], place: Sequence[float], height: float) -> list[float]:
-    """How far each continuous variable can move before the weight is measurably lower, which bounds
-    the mode's error.
-    """
+    """How far each continuous variable can move before the weight is measurably lower."""
     log_weight = numeric.log_function(weight, tuple(axis.variable for axis in axes))
     if height == math.inf:  # a pole is located to the last bit
         return [0.0] * len(axes)

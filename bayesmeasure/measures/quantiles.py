@@ -135,19 +135,28 @@ def _extreme(form: Form, side: int) -> sp.Expr:
     return (sp.Min if side > 0 else sp.Max)(*ends)
 
 
+def _may_invert(F: sp.Expr) -> bool:
+    """Whether F may have an inverse in closed form. Like x + eˣ, it has none if x occurs in unlike ways."""
+    functions = {f for f in F.atoms(sp.Function) if f.has(_X) and not isinstance(f, sp.Abs | sp.sign)}
+    outer = [f for f in functions if not any(g is not f and g.has(f) for g in functions)]
+    kinds = {type(f) for f in outer}
+    bare = F.xreplace({f: sp.Dummy() for f in outer}).has(_X)
+    return len(kinds) + bare <= 1 and kinds.isdisjoint({sp.betainc, sp.lowergamma, sp.uppergamma})
+
+
 def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
     """The quantile in closed form, if F(x) ≥ q can be solved for x."""
-    if any(
+    if len(form.pieces) > 12 or any(
         p.weight.has(Numerical) or any(isinstance(v, Discrete | Singular) for v in p.variables)
         for p in form.pieces
     ):
-        return None
-    if len(form.pieces) > 12:
         return None
     x, facts = Counted(), form.facts.given(*between(0, q, 1, strict=True), CLOSED_FORM)
     starts = []
     for value, where in partition(_below(form, _X), facts):
         if value.has(Numerical) or len(polynomial(value, _X) or ()) > 3 or sp.count_ops(value) > 60:
+            return None
+        if not (q.free_symbols or form.parameters or _may_invert(value)):
             return None
         value = tidy(value, facts.given(*where))
         try:
@@ -292,14 +301,7 @@ def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
             result[central] = numeric.quantiles(*found, q[central])
         result[~central] = one_by_one(q[~central])
         return result
-    # Non-negative floats are ordered as their bit patterns are, so 63 halvings find any one of them.
-    side = np.where(F(np.zeros(1)) >= q, -1.0, 1.0)
-    low, high = np.zeros(q.shape, dtype=np.int64), np.full(q.shape, np.float64(1e300).view(np.int64))
-    for _ in range(63):
-        middle = low + (high - low) // 2
-        outward = (F(side * middle.view(float)) >= q) == (side < 0)
-        low, high = np.where(outward, middle, low), np.where(outward, high, middle)
-    result = np.where(side < 0, -low.view(float), high.view(float)) + 0.0
+    result = numeric.bisect(lambda x: F(x) >= q, np.full(q.shape, -1e300), np.full(q.shape, 1e300)) + 0.0
     # Rounding in F would misplace a quantile at the very top, and one where F jumps to q or is flat at it.
     delicate = (q == 0) | (q > 1 - 1e-6) | (np.abs(F(np.zeros(1)) - q) < 1e-14)
     if any(kind == "pinned" for sheet in form.sheets for kind in sheet.kinds) or len(form.sheets) > 1:

@@ -12,7 +12,7 @@ from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.blocks import blocks_of, factors_of
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Label, Pending, Singular
+from bayesmeasure.calculus.nodes import Label, Pending
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.regions import boxed
 from bayesmeasure.calculus.results import approximate, total
@@ -113,10 +113,6 @@ def _of_block(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.
     if (known := shaped(piece, form.facts)) is not None:
         return draws(known, n, rng).astype(float)
     found = [(cell.axes, piece.weight * indicator) for cell, indicator in boxed(piece, form.facts)]
-    if piece.weight == 1 and [(type(v), *ends) for axes, _ in found for v, *ends in axes] == [
-        (Singular, 0, 1)
-    ]:
-        return (2 * rng.integers(0, 2, (n, 36)) @ 3.0 ** -np.arange(1, 37)).reshape(n, 1)
 
     def on(axes: Any, weight: sp.Expr) -> _Draw:
         order = [[axis.variable for axis in axes].index(v) for v in piece.variables]

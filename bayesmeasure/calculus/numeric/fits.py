@@ -116,9 +116,12 @@ class Fit:
         d = len(self.cell)
         if d > 3 or not self.continuous or (d == 1 and self.integrand.cost <= COSTLY):
             return False
+        ends = [end for axis in self.cell for end in axis[1:] if not end.is_Atom]
+        if self.landscape.concave and not ends:  # it has no kink, pole or second peak
+            return True
         if 0 < sum(is_mixture(part, self.variables) for part in self.factors) <= 4:
             return False
-        return self._is_regular(sp.Tuple(*self.factors, *(end for axis in self.cell for end in axis[1:])))
+        return self._is_regular(sp.Tuple(*self.factors, *ends))
 
     def _is_regular(self, expr: sp.Basic) -> bool:
         d = len(self.cell)

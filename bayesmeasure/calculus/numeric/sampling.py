@@ -23,9 +23,9 @@ from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Points
 from bayesmeasure.calculus.numeric.formulas.factors import factors
 from bayesmeasure.calculus.numeric.formulas.integrand import rows_of_data
 from bayesmeasure.calculus.numeric.integrals import total
-from bayesmeasure.calculus.numeric.peaks.grids import log_student
 from bayesmeasure.calculus.numeric.peaks.landscape import Landscape
 from bayesmeasure.calculus.numeric.peaks.modes import Mode
+from bayesmeasure.calculus.numeric.peaks.sobol import log_student
 from bayesmeasure.errors import UndecidedError
 
 _BATCH = 2**12

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Inverse, Opaque, Pending, RowProduct
+from bayesmeasure.calculus.nodes import Numerical, Opaque, Pending, RowProduct
 from bayesmeasure.calculus.numeric.effort import spend
 from bayesmeasure.calculus.numeric.formulas.arithmetic import BLOCK, EPS, ONE, Frame, Points, count, select
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
@@ -60,32 +60,41 @@ def rows_of_data(expr: sp.Basic) -> int:
     return sum(len(node.args[1].value.columns[0]) for node in expr.atoms(RowProduct))
 
 
+def _parts(expr: sp.Basic) -> list[sp.Basic]:
+    found = [expr]
+    for part in found:
+        found += part.args
+    return found
+
+
+def _cost(node: Numerical) -> int:
+    if isinstance(node, RowProduct):
+        return 10 * len(node.args[1].value.columns[0])
+    return 3000 if isinstance(node, Pending) and node.free_symbols else 300
+
+
 class Integrand:
     """A product of factors, compiled."""
 
     def __init__(self, factors: Sequence[sp.Expr], compile: Compiler) -> None:
         self.factors, self.compile = tuple(factors), compile
         self.node = Product([compile(factor) for factor in factors] or [ONE])
-        self.opaque = False
+        parts = [part for factor in factors for part in _parts(factor)]
+        numerical = [part for part in parts if isinstance(part, Numerical)]
+        calls = {part for part in numerical if isinstance(part, Opaque)}
+        self.opaque = bool(calls)
         #: Whether it may be ∞ on an interval. Otherwise an ∞ is a pole or an overflow, and counts as unknown.
-        self.unbounded = False
+        self.unbounded = any(part is sp.oo or isinstance(part, Pending) for part in parts)
         #: Operations for one point.
-        self.cost = 4.0
-        for factor in factors:
-            for part in sp.preorder_traversal(factor):
-                self.cost += 0.5
-                self.unbounded |= part is sp.oo or isinstance(part, Pending)
-                if isinstance(part, RowProduct):
-                    self.cost += 10 * len(part.args[1].value.columns[0])
-                elif isinstance(part, Inverse | Pending | Opaque):
-                    self.cost += 3000 if isinstance(part, Pending) and part.free_symbols else 300
-                    self.opaque |= isinstance(part, Opaque)
+        self.cost = 4 + len(parts) / 2 + sum(map(_cost, numerical))
         self._own_cost = min(self.cost, 15 + 10 * len(factors))
+        # The parameters of an opaque kernel ask it for the same points in turn, and it keeps only so many.
+        self._block = BLOCK // 4 if len(calls) > 1 else BLOCK
 
     def __call__(self, points: Points) -> Values:
         n = count(points)
-        if n > BLOCK:
-            return Values.joined([self(select(points, slice(i, i + BLOCK))) for i in range(0, n, BLOCK)])
+        if n > (step := self._block):
+            return Values.joined([self(select(points, slice(i, i + step))) for i in range(0, n, step)])
         spend(self._own_cost * (n + 300))
         frame = Frame(points)
         sign, log = self.node.log(frame)

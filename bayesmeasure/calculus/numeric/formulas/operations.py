@@ -89,8 +89,9 @@ class Polynomial(Node):
         sign, log = self._log_or(frame, lambda: self._careful(frame))
         if len(self.coefficients) == 2 and all(isinstance(c, Constant) for c in self.coefficients):
             head, slope = self._taylor(frame)
-            small = slope * frame.points[self.x].offset * head
-            log = np.where((np.abs(head) == 1) & (np.abs(small) < 0.5), np.log1p(small), log)
+            if (unit := np.abs(head) == 1).any():
+                small = slope * frame.points[self.x].offset * head
+                log = np.where(unit & (np.abs(small) < 0.5), np.log1p(small), log)
         return sign, log
 
 

@@ -86,8 +86,10 @@ class Cubature:
 
     @cached_property
     def _slip(self) -> float:
-        """The share of its width by which rounding may move the first mode."""
-        return EPS * float((np.abs(self.modes[0].inverse) @ np.abs(self.modes[0].centre)).sum())
+        """The share of its width by which rounding may move a mode, on average over the mass."""
+        slips = [(np.abs(mode.inverse) @ np.abs(mode.centre)).sum() for mode in self.modes]
+        masses = np.exp([mode.log_mass - self.modes[0].log_mass for mode in self.modes])
+        return EPS * float(masses @ slips / masses.sum())
 
     def _moments(self, rule: Rule) -> np.ndarray:
         """1, z and z² at the nodes, damped. Two rules are unlikely to agree on them all by chance."""

@@ -4,13 +4,10 @@ Gauss–Hermite rules take the fewest nodes if it is very like that. The trapezo
 z = c sinh(u/c), converges geometrically for any analytic f, with tails as heavy as a power.
 """
 
-import importlib
-import math
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Array
 from bayesmeasure.calculus.numeric.formulas.integrand import Values
@@ -19,7 +16,6 @@ from bayesmeasure.calculus.numeric.peaks.modes import Density
 #: The c of z = c sinh(u/c).
 BEND = 3.0
 STEPS = (0.85, 0.56, 0.37, 0.25, 0.165, 0.11, 0.07)
-REPLICATES = 16
 _LARGEST_BOX = 3e7
 
 
@@ -130,30 +126,3 @@ def lattice(
     zs, parts, heights = zip(*batches, strict=True)
     rim = ~(np.concatenate(heights, axis=1) > top - fall).any(axis=0)
     return None if rim.all() else Grid(np.concatenate(zs), Values.joined(parts), rim)
-
-
-def log_student(squared: np.ndarray, d: int, freedom: float) -> np.ndarray:
-    """The log-density of Student's law in d dimensions, at these |z|²."""
-    constant = math.lgamma((freedom + d) / 2) - math.lgamma(freedom / 2) - d / 2 * math.log(freedom * math.pi)
-    return constant - (freedom + d) / 2 * np.log1p(squared / freedom)
-
-
-def sobol(f: Density, d: int, level: int, seed: int, heavy: bool) -> Grid:
-    """`REPLICATES` independent scrambles in turn, of 2^level points each.
-
-    They follow a normal law with stretched tails, or if `heavy` Student's law with one degree of freedom,
-    so that the weights of f fade towards the edges.
-    """
-    qmc = importlib.import_module("scipy.stats.qmc")  # slow to import, and seldom needed
-    streams = np.random.default_rng([seed, level]).spawn(REPLICATES)
-    uniform = (
-        np.vstack([qmc.Sobol(d + heavy, rng=stream).random_base2(level) for stream in streams]) + 2.0**-31
-    )
-    u, bend = scipy.special.ndtri(uniform[:, -d:]), 2.2
-    if heavy:
-        z = u / scipy.special.ndtri((1 + uniform[:, :1]) / 2)
-        log_weight = -log_student((z * z).sum(axis=1), d, 1)
-    else:
-        z = bend * np.sinh(u / bend)
-        log_weight = (u**2 / 2 + np.log(np.cosh(u / bend) * np.sqrt(2 * np.pi))).sum(axis=1)
-    return Grid(z, f(z).weighted(log_weight - np.log(len(z))), np.zeros(len(z), dtype=bool))

@@ -21,6 +21,7 @@ MOST_MODES = 20
 #: A mode with less than e^−this of the mass of the heaviest does not matter.
 _NEGLIGIBLE = 40
 _SAMPLE = 400
+_OFFSETS = np.outer([-1, 0, 1], np.geomspace(0.03, 1000, 24)).ravel()
 
 
 def thinned(expr: sp.Expr) -> sp.Expr:
@@ -30,12 +31,16 @@ def thinned(expr: sp.Expr) -> sp.Expr:
         columns, counts = node.args[1].value
         if (n := len(columns[0])) > 4 * _SAMPLE:
             total = n if counts is None else counts.sum()
-            spread = (np.arange(_SAMPLE) + np.random.default_rng(0).random(_SAMPLE)) / _SAMPLE
+            spread = (np.arange(20 * _SAMPLE) + np.random.default_rng(0).random(20 * _SAMPLE)) / (
+                20 * _SAMPLE
+            )
             chosen = (
                 (spread * n).astype(int)
                 if counts is None
                 else np.searchsorted(counts.cumsum(), spread * total)
             )
+            # Evenly through the order of the first column, a sample errs far less than one at random.
+            chosen = chosen[np.argsort(columns[0][chosen])[10::20]]
             rows = Rows(tuple(data[chosen] for data in columns), np.full(_SAMPLE, total / _SAMPLE))
             replaced[node] = RowProduct(node.args[0], Payload(rows))
     return expr.xreplace(replaced)
@@ -102,16 +107,14 @@ class Landscape:
     def _crossings(self, y: np.ndarray) -> np.ndarray:
         """On the line through y along each axis, the highest of the local maxima among many places."""
         found, x = [], self.chart.places(y[None])
-        spread = np.geomspace(0.03, 1000, 40)
         for i in range(self.d):
             marks = self._marks(x, i, 100)[0]
             named = np.tile(x, (len(marks), 1))
             named[:, i] = marks
-            line = np.vstack(
-                [y + np.outer([*-spread, 0, *spread], np.eye(self.d)[i]), self.chart.inverse(named)]
-            )
-            line = line[np.isfinite(line).all(axis=1)]
-            line = line[np.unique(line[:, i], return_index=True)[1]]
+            places = np.concatenate([y[i] + _OFFSETS, self.chart.inverse(named)[:, i]])
+            places = np.unique(places[np.isfinite(places)])
+            line = np.tile(y, (2 * len(places) - 1, 1))
+            line[::2, i], line[1::2, i] = places, places[1:] / 2 + places[:-1] / 2
             log = np.fmax(self._rough_density(line).log, -np.inf)
             padded = np.concatenate([[-np.inf], log, [-np.inf]])
             peaks = np.flatnonzero((log > padded[:-2]) & (log >= padded[2:]))

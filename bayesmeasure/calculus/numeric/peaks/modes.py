@@ -13,6 +13,8 @@ from bayesmeasure.calculus.numeric.formulas.integrand import Values
 Density = Callable[[np.ndarray], Values]
 #: The multiples of Newton's step that are tried, far from a mode.
 _STRIDES = np.array([1, 0.4, 2.5, 0.1, 8, 0.02, 3e-3, 3e-4, 1e-5, 1e-7])
+#: The steps that a search may take without rising. In each, its axes may change by a factor of 10 to 1000.
+_PATIENCE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +99,7 @@ def ascend(
     """
     y, modes = starts.copy(), list(known)
     A = np.tile(np.eye(y.shape[1]) if axes is None else axes, (len(y), 1, 1))
+    best, idle = np.full(len(y), -np.inf), np.zeros(len(y))
     for attempt in range(80):
         values, curvature, turn, gradient = _quadratic(f, y, A, step)
         height, usable = values.log[:, 0], values.log.min(axis=1) > -np.inf
@@ -123,12 +126,13 @@ def ascend(
                 triangle = np.linalg.qr(A[i].T, mode="r").T
                 if np.abs(diagonal := triangle.diagonal()).min() > 1e-250:
                     modes.append(Mode(y[i], triangle * np.sign(diagonal), height[i], values.noise[i, 0]))
-        going = ~done & (height > -np.inf) & (np.abs(A).max(axis=(1, 2)) < 1e30)
+        best, idle = np.maximum(best, height), np.where(height > best, 0, idle + 1)
+        going = ~done & (height > -np.inf) & (idle < _PATIENCE) & (np.abs(A).max(axis=(1, 2)) < 1e30)
         for mode in modes if going.any() else ():
             going &= mode.squared_distance(y) > 4
         if not going.any():
             break
-        y, A = y[going], A[going]
+        y, A, best, idle = y[going], A[going], best[going], idle[going]
     return sorted(modes, key=lambda mode: -mode.log_mass)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand
-from bayesmeasure.calculus.numeric.peaks import grids
+from bayesmeasure.calculus.numeric.peaks import grids, sobol
 from bayesmeasure.calculus.numeric.peaks.landscape import MOST_MODES, Landscape
 from bayesmeasure.calculus.numeric.peaks.modes import Mode
 from bayesmeasure.calculus.numeric.peaks.rules import Masses, Rule, part_of
@@ -18,6 +18,7 @@ from bayesmeasure.calculus.numeric.totals import Total
 
 #: The rule aims at the first of these relative errors, and is refused past the second.
 SOUGHT, TOLERATED = 1e-4, 1e-2
+_UNEVEN = 100
 
 
 def tail_index(weights: np.ndarray) -> float:
@@ -32,12 +33,29 @@ class Trial(NamedTuple):
     rule: Rule
     masses: Masses
     error: float
+    #: The largest mass over the average one.
+    unevenness: float
+
+    @classmethod
+    def of(cls, rule: Rule, masses: Masses) -> "Trial":
+        largest = np.abs(masses.shares).max()
+        unevenness = largest * len(masses.shares)
+        # Where a few points carry much of the mass, most scrambles lack them and so agree too well.
+        caution = 2 if unevenness > _UNEVEN else 1
+        return cls(
+            rule, masses, caution * (spread(masses.shares, rule) + largest / 4) + masses.noise, unevenness
+        )
+
+    def gap(self, other: "Trial") -> float:
+        """By how much another result differs, relative to this one."""
+        ratio = np.exp(other.masses.log - self.masses.log)
+        return abs(self.masses.shares.sum() - ratio * other.masses.shares.sum())
 
 
 def spread(shares: np.ndarray, rule: Rule) -> float:
     """Five standard errors of a sum over the points of a rule."""
-    estimates = shares.reshape(len(rule.grids), grids.REPLICATES, -1).sum(axis=(0, 2))
-    return float(5 * estimates.std(ddof=1) * np.sqrt(grids.REPLICATES))
+    estimates = shares.reshape(len(rule.grids), sobol.REPLICATES, -1).sum(axis=(0, 2))
+    return float(5 * estimates.std(ddof=1) * np.sqrt(sobol.REPLICATES))
 
 
 class QuasiRandom:
@@ -45,7 +63,7 @@ class QuasiRandom:
 
     def __init__(self, landscape: Landscape, smooth: bool) -> None:
         self.landscape, self.smooth, self.d = landscape, smooth, landscape.d
-        self._rules: dict[tuple[int, bool], Rule] = {}
+        self._rules: dict[tuple[int, sobol.Proposal], Rule] = {}
 
     @cached_property
     def seeds(self) -> list[Mode]:
@@ -58,15 +76,15 @@ class QuasiRandom:
         centre = modes[0].centre if modes else starts[log.argmax()] if log.max() > -1e300 else 0 * starts[0]
         return [Mode(centre, np.eye(self.d), 0.0)]
 
-    def _grid(self, k: int, mode: Mode, level: int, seed: int, heavy: bool) -> grids.Grid:
+    def _grid(self, k: int, mode: Mode, level: int, seed: int, proposal: sobol.Proposal) -> grids.Grid:
         """Points about a mode, for the part of the weight that belongs to seed k."""
-        return grids.sobol(part_of(self.landscape, self.seeds, k, mode), self.d, level, seed, heavy)
+        return sobol.scrambles(part_of(self.landscape, self.seeds, k, mode), self.d, level, seed, proposal)
 
     def _adapted(self, k: int, mode: Mode) -> Mode:
         """A mode, moved and stretched in steps to the mean and covariance of the mass that belongs to it."""
         settled, cheap = 0, self.landscape.weight.cost < 3e4
         for seed in range(1, 25):
-            z, (log, _, _), _ = self._grid(k, mode, 8 if cheap else 5, seed, heavy=False)
+            z, (log, _, _), _ = self._grid(k, mode, 8 if cheap else 5, seed, sobol.light)
             if not np.isfinite(log).any():
                 break
             log = np.where(np.isfinite(log), log, -np.inf)
@@ -87,36 +105,30 @@ class QuasiRandom:
     def modes(self) -> list[Mode]:
         return [self._adapted(k, mode) for k, mode in enumerate(self.seeds)]
 
-    def _trial(self, factor: Integrand | None, sought: float, heavy: bool) -> Trial | None:
+    def _trial(self, factor: Integrand | None, sought: float, proposal: sobol.Proposal) -> Trial | None:
         """The first rule that reaches the error `sought`, or the finest that is affordable."""
         affordable = min(max(2e9 / self.landscape.weight.cost, 2**11), 2**19 / len(self.modes))
-        finest = int(np.log2(affordable / grids.REPLICATES))
+        finest = int(np.log2(affordable / sobol.REPLICATES))
         for level in sorted({min(level, finest) for level in (10, 13, 15)}):
-            if (level, heavy) not in self._rules:
-                found = [self._grid(k, mode, level, 0, heavy) for k, mode in enumerate(self.modes)]
-                self._rules[level, heavy] = Rule(self.landscape, self.modes, found)
-            if (masses := (rule := self._rules[level, heavy]).masses(factor)) is None:
+            if (level, proposal) not in self._rules:
+                found = [self._grid(k, mode, level, 0, proposal) for k, mode in enumerate(self.modes)]
+                self._rules[level, proposal] = Rule(self.landscape, self.modes, found)
+            rule = self._rules[level, proposal]
+            if (masses := rule.masses(factor)) is None:
                 return None
-            sizes = np.abs(masses.shares)
-            if (error := spread(masses.shares, rule) + masses.noise + sizes.max() / 4) < sought:
+            if (trial := Trial.of(rule, masses)).error < sought:
                 break
-        assert masses is not None
-        return (
-            None if sizes.max() > 30 / len(sizes) and tail_index(sizes) > 0.6 else Trial(rule, masses, error)
-        )
+        return None if trial.unevenness > 30 and tail_index(np.abs(trial.masses.shares)) > 0.6 else trial
 
     def best(self, factor: Integrand | None = None, sought: float = SOUGHT) -> Trial | None:
-        """The better of the rules with light and heavy tails, or None if the diagnostics fail."""
+        """The most accurate of the rules that are tried, or None if the diagnostics fail."""
         if not self.modes:
             return None
-        trial = self._trial(factor, sought, heavy=False)
-        if trial is None or np.abs(trial.masses.shares).max() * len(trial.rule.rim) > 100:
-            # Some points weigh far more than most, so there may be mass where they do not reach.
-            light, trial = trial, self._trial(factor, sought, heavy=True)
-            if light and trial:
-                ratio = np.exp(trial.masses.log - light.masses.log)
-                gap = abs(light.masses.shares.sum() - ratio * trial.masses.shares.sum())
-                trial = min(trial, light._replace(error=light.error + gap), key=lambda trial: trial.error)
+        trial = light = self._trial(factor, sought, sobol.light)
+        if light is None or light.unevenness > _UNEVEN:  # there may be mass where these points do not reach
+            trial = self._trial(factor, sought, sobol.heavy)
+            if trial and light and (error := light.error + light.gap(trial)) < trial.error:
+                trial = light._replace(error=error)
         if trial is None or not trial.error < TOLERATED:
             return None
         return None if self.landscape.escapes(self.modes[0], factor, trial.masses.log, 1e6) else trial
