@@ -5,6 +5,7 @@ f′ = 0 instead, with differences of high order. A maximum at an end or a kink 
 """
 
 import importlib
+from collections.abc import Iterator
 
 import numpy as np
 import sympy as sp
@@ -12,7 +13,7 @@ import sympy as sp
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Singular
 from bayesmeasure.calculus.numbers import substitute
-from bayesmeasure.calculus.numeric.axes.line import Plan, fit
+from bayesmeasure.calculus.numeric.axes.line import Line, Plan, fit
 from bayesmeasure.calculus.numeric.axes.panels import NODES
 from bayesmeasure.calculus.numeric.cells import (
     Cell,
@@ -30,7 +31,7 @@ from bayesmeasure.calculus.numeric.formulas.factors import factors
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values, rows_of_data
 from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.formulas.smoothness import is_smooth
-from bayesmeasure.calculus.numeric.peaks.modes import Density, ascend
+from bayesmeasure.calculus.numeric.peaks.modes import Density, ascend, summits_of
 from bayesmeasure.errors import UndecidedError
 
 _OFFSETS = np.array([1, 2, 3, 4, -1, -2, -3, -4])
@@ -38,8 +39,7 @@ _DERIVATIVE = np.array([672, -168, 32, -3, -672, 168, -32, 3]) / 840
 
 
 def _logs(f: Density, x: np.ndarray) -> np.ndarray:
-    log = f(x).log
-    return np.where(np.isnan(log), -np.inf, log)
+    return np.fmax(f(x).log, -np.inf)
 
 
 def _polished(f: Density, x: np.ndarray, axes: np.ndarray) -> np.ndarray | None:
@@ -76,6 +76,39 @@ def _zoomed(f: Density, low: float, best: float, high: float, whole: bool) -> fl
             break
     point = None if whole or width is None else _polished(f, np.array([best]), np.array([[width]]))
     return float(best if point is None else point[0])
+
+
+def _nodes(line: Line) -> list[np.ndarray]:
+    """Places from a rule, which lie close together wherever the function changes."""
+    places = [line.anchors[0]] + ([] if line.terms is None else [line.terms.points.value])
+    if (found := line.survey) is not None and line.panels is not None:
+        places.append(found.rays.at(np.arange(len(found.s)), found.s[:, found.ladder < 20])[1].value)
+        places.append(line.panels.coordinates(slice(None), NODES[:-1:2])[1].value)
+    return places
+
+
+def _limits(line: Line, whole: bool) -> Iterator[tuple[float, float]]:
+    """The limit of log f at the end of each ray, ∞ if it still rises there, and the place of that end."""
+    if line.survey is None or line.last is None:
+        return
+    rays, (log, _, noise) = line.survey.rays, line.survey.values
+    for ray, last in enumerate(line.last):
+        if np.isfinite(log[ray, last]) and (rays.outward[ray] or not whole):
+            rising = last > 0 and log[ray, last] - log[ray, last - 1] > 1e-3 + 4 * noise[ray, last]
+            yield (
+                np.inf if rising else log[ray, last],
+                rays.side[ray] * np.inf if rays.outward[ray] else rays.anchor[ray],
+            )
+
+
+def _highest(f: Density, grid: np.ndarray, whole: bool) -> list[float]:
+    """The maxima of f beside its six highest peaks on a grid."""
+    log, found = _logs(f, grid), []
+    for k in summits_of(log)[:6].tolist():
+        lower = np.flatnonzero(log < log[k] - 0.1)
+        left, right = lower[lower < k].max(initial=0), lower[lower > k].min(initial=len(grid) - 1)
+        found.append(_zoomed(f, grid[left], grid[k], grid[right], whole))
+    return found
 
 
 class Search:
@@ -124,43 +157,20 @@ class Search:
             others, low, high, plan.probes
         )
         line = fit(exact, low, high, marks, plan)
-        named = np.concatenate([low, high, *([] if self.smooth else [marks.named[0], marks.kinks[0]])])
-        places, limits = [low, high, marks.named[0], line.anchors[0]], []
-        if line.terms is not None:
-            places.append(line.terms.points.value)
-        if line.survey is not None and line.panels is not None and line.last is not None:
-            rays, log = line.survey.rays, line.survey.values.log
-            places += [rays.at(np.arange(len(log)), line.survey.s[:, line.survey.ladder < 20])[1].value]
-            places += [line.panels.coordinates(slice(None), NODES[:-1:2])[1].value]
-            for ray, last in enumerate(line.last):
-                rising = (
-                    last > 0
-                    and log[ray, last] - log[ray, last - 1] > 1e-3 + 4 * line.survey.values.noise[ray, last]
-                )
-                place = rays.side[ray] * np.inf if rays.outward[ray] else rays.anchor[ray]
-                if np.isfinite(log[ray, last]) and (rays.outward[ray] or not whole):
-                    limits.append((np.inf if rising else log[ray, last], place))
-        grid = np.concatenate(places)
+        grid = np.concatenate([low, high, marks.named[0], *_nodes(line)])
         grid = np.unique(np.rint(grid) if whole else grid)
-        grid = grid[np.isfinite(grid) & (grid >= low) & (grid <= high)]
-        log = np.pad(_logs(f, grid), 1, constant_values=-np.inf)
-        peaks = np.flatnonzero((log[1:-1] > log[:-2]) & (log[1:-1] >= log[2:]))
-        found: list[float] = []
-        for k in peaks[np.argsort(-log[peaks + 1])][:6].tolist():
-            lower = np.flatnonzero(log[1:-1] < log[k + 1] - 0.1)
-            left, right = lower[lower < k].max(initial=0), lower[lower > k].min(initial=len(grid) - 1)
-            found.append(_zoomed(f, grid[left], grid[k], grid[right], whole))
-        if found and not whole and len(named):
+        found = _highest(f, grid[np.isfinite(grid) & (grid >= low) & (grid <= high)], whole)
+        # An end or a kink that is as high as a maximum beside it is that maximum.
+        named = np.concatenate([low, high, *([] if self.smooth else [marks.named[0], marks.kinks[0]])])
+        if not whole:
             found = [named[np.nanargmin(np.abs(named - place))] for place in found] + found
         found = [place for place in found if np.isfinite(place)]
         values = f(np.array(found))
-        options = [*zip(np.where(np.isnan(values.log), -np.inf, values.log), found, strict=True), *limits]
+        options = [*zip(np.fmax(values.log, -np.inf), found, strict=True), *_limits(line, whole)]
         if not options:
             return x[i], -np.inf, False
-        top = max(height for height, _ in options)
-        height, place = next(
-            option for option in options if option[0] >= top - values.noise.max(initial=0) / 4
-        )
+        top = max(height for height, _ in options) - values.noise.max(initial=0) / 4
+        height, place = next(option for option in options if option[0] >= top)
         return float(place), float(height), bool(place in named)
 
     def climb(self, x: np.ndarray) -> tuple[np.ndarray, float]:

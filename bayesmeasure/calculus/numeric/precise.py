@@ -18,6 +18,8 @@ from bayesmeasure.calculus.evaluate import Ball, context, evaluate
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Pending, Singular
 from bayesmeasure.calculus.numbers import fold, substitute
 from bayesmeasure.calculus.numeric.axes.line import Line
+from bayesmeasure.calculus.numeric.axes.panels import Panels
+from bayesmeasure.calculus.numeric.axes.survey import Survey
 from bayesmeasure.calculus.numeric.cells import (
     Cell,
     finite_sums_first,
@@ -104,58 +106,74 @@ def _connected(integrand: sp.Expr, cell: Cell, digits: int, split: bool = True) 
     return _on_line(fit, fit.iterated.fit({}, plan), digits)
 
 
-def _on_line(fit: Fit, line: Line, digits: int) -> Any:
-    mp, (x, low, high) = context(), fit.cell[0]
-    tolerance = mp.exp(line.total().log[0]) * fit.constant.size * mp.mpf(10) ** -digits
-    result, f = mp.zero, _formula(fit.weight, digits)
-    if line.terms is not None:
-        result += mp.fsum(f({x: mp.mpf(k)}) for k in line.terms.points.value.tolist())
-    if line.survey is None or line.panels is None:
-        return result
-    # Each anchor in floats stands for an exact end or root, if one rounds to it.
+def _exact_anchors(fit: Fit, anchors: np.ndarray) -> list[sp.Expr]:
+    """Each anchor in floats stands for an exact end or root, if one rounds to it."""
+    x, low, high = fit.cell[0]
     lines = [linear(form.expr, x) for form, _ in fit.iterated.landmarks.finders if form.rows is None]
     named = [fold(-line[1] / line[0]) for line in lines if line and line[0] != 0] + [low, high]
     exact = {float(evaluate(c).centre): c for c in named if not c.has(Pending) and isinstance(x, Continuous)}
-    rays, s = line.survey.rays, line.survey.s
-    anchors = [exact.get(anchor, exactly(anchor)) for anchor in rays.anchor.tolist()]
-    g = np.where(np.isnan(line.survey.values.log), np.inf, line.survey.values.log + s)
-    floor = line.total().log[0] - 2.31 * digits - 12
-    for ray, (anchor, side) in enumerate(zip(anchors, rays.side.astype(int).tolist(), strict=True)):
-        mine = line.panels.ray == ray
-        outward, width = rays.outward[ray], line.panels.layout.log_width[ray]
-        shifted = _formula(fold(substitute(fit.weight, {x: anchor + side * x})), digits)
+    return [exact.get(anchor, exactly(anchor)) for anchor in anchors.tolist()]
 
-        def at_distance(d: Any, h: Any = shifted) -> Any:
-            with mp.extraprec(min(2 * abs(mp.mag(d)), 4 * mp.prec)):  # differences cancel near an end
-                return h({x: d})
 
-        if isinstance(x, Discrete) and not outward and g[ray].max() > floor:
+def _cuts(found: Survey, panels: Panels, ray: int, g: np.ndarray, floor: float) -> list[float] | None:
+    """The log-distances that cut a ray into panels, as far as g is above the `floor`; None if it never is."""
+    s, width, mine = found.s[ray], panels.layout.log_width[ray], panels.ray == ray
+    # Rungs that cannot be read count as heavy, unless the ray has faded before them.
+    readable = np.flatnonzero(g < np.inf).max(initial=0)
+    heavy = np.flatnonzero(g[: readable + 1] > floor)
+    if not heavy.size and not mine.any():
+        return None
+    reach = heavy.max(initial=0) + 1
+    if width == -np.inf and reach > readable:
+        raise UndecidedError(_OUT_OF_REACH)
+    edges = panels.log_distance(np.array([ray]), panels.high[mine][None])[0]
+    edges = np.concatenate([edges, s[1 : reach + 1][::-1][::2], [width]])
+    along = edges - s[0] if found.rays.outward[ray] else s[0] - edges
+    edges = np.unique(edges[(edges >= width) & np.isfinite(edges) & (along > 0.01)])
+    return edges[np.diff(edges, prepend=-np.inf) > 1e-6].tolist()
+
+
+def _by_distance(
+    weight: sp.Expr, x: sp.Symbol, anchor: sp.Expr, side: int, digits: int
+) -> Callable[[Any], Any]:
+    """The weight as a function of the distance d from an anchor."""
+    mp, shifted = context(), _formula(fold(substitute(weight, {x: anchor + side * x})), digits)
+
+    def f(d: Any) -> Any:
+        with mp.extraprec(min(2 * abs(mp.mag(d)), 4 * mp.prec)):  # differences cancel near an end
+            return shifted({x: d})
+
+    return f
+
+
+def _on_line(fit: Fit, line: Line, digits: int) -> Any:
+    """The terms of a rule, and the integral along each of its rays."""
+    mp, x, log_total = context(), fit.variables[0], line.total().log[0]
+    tolerance = mp.exp(log_total) * fit.constant.size * mp.mpf(10) ** -digits
+    result, weight = mp.zero, _formula(fit.weight, digits)
+    if line.terms is not None:
+        result += mp.fsum(weight({x: mp.mpf(k)}) for k in line.terms.points.value.tolist())
+    if (found := line.survey) is None or line.panels is None:
+        return result
+    rays, anchors = found.rays, _exact_anchors(fit, found.rays.anchor)
+    g = np.where(np.isnan(found.values.log), np.inf, found.values.log + found.s)
+    floor = log_total - math.log(10) * digits - 12
+    for ray, anchor in enumerate(anchors):
+        f = _by_distance(fit.weight, x, anchor, int(rays.side[ray]), digits)
+        if isinstance(x, Discrete) and not rays.outward[ray] and g[ray].max() > floor:
             if not line.plan.smooth:
                 raise UndecidedError(_OUT_OF_REACH)
-            result += _gregory(at_distance, digits, tolerance)
-        start = mp.exp(rays.base[ray])
-        if not rays.outward[ray | 1]:
-            start = abs(evaluate(fold(anchors[ray ^ 1] - anchor), mp.prec).centre) / 2
-        # Rungs that cannot be read count as heavy, unless the ray has faded before them.
-        readable = np.flatnonzero(g[ray] < np.inf)
-        heavy = np.flatnonzero(g[ray, : readable.max(initial=0) + 1] > floor)
-        if not heavy.size and not mine.any():
+            result += _gregory(f, digits, tolerance)
+        if (edges := _cuts(found, line.panels, ray, g[ray], floor)) is None:
             continue
-        reach = heavy.max(initial=0) + 1
-        if width == -np.inf and reach > readable.max(initial=0):
-            raise UndecidedError(_OUT_OF_REACH)
-        edges = line.panels.log_distance(np.array([ray]), line.panels.high[mine][None])[0]
-        edges = np.concatenate([edges, s[ray, 1 : reach + 1][::-1][::2], [width]])
-        edges = np.unique(
-            edges[(edges >= width) & np.isfinite(edges) & ((edges - s[ray, 0]) * (2 * outward - 1) > 0.01)]
-        )
-        edges = edges[np.diff(edges, prepend=-np.inf) > 1e-6]
-        cuts = sorted([mp.log(start), *map(mp.mpf, edges.tolist())])
-
+        start = mp.exp(rays.base[ray])
+        if not rays.outward[ray | 1]:  # the two rays of a finite segment meet exactly halfway
+            start = abs(evaluate(fold(anchors[ray ^ 1] - anchor), mp.prec).centre) / 2
+        cuts = sorted([mp.log(start), *map(mp.mpf, edges)])
         for a, b in pairwise(cuts):
-            result += _adaptive(lambda v: at_distance(d := mp.exp(v)) * d, a, b, digits, tolerance)
-        if width > -np.inf:
-            result += _adaptive(at_distance, mp.zero, mp.exp(cuts[0]), digits, tolerance)
+            result += _adaptive(lambda s, f=f: f(d := mp.exp(s)) * d, a, b, digits, tolerance)  # type: ignore[misc]
+        if line.panels.layout.log_width[ray] > -np.inf:
+            result += _adaptive(f, mp.zero, mp.exp(cuts[0]), digits, tolerance)
     return result
 
 

@@ -220,3 +220,64 @@ def test_eleven_dimensions_are_refused():
     variables = [Continuous() for _ in range(11)]
     with pytest.raises(LimitError, match="PyMC or NumPyro"):
         integral(exp(-(sum(variables) ** 4)), [(v, 0, 1) for v in variables])
+
+
+@pytest.mark.parametrize(
+    ("weight", "factor"),
+    [(exp(-(a**2) - b**2 - a * b) / (a - 6) ** 2, 1), (exp(-(a**2) - b**2 - a * b), 1 / (a + b - 9) ** 2)],
+    ids=str,
+)
+def test_a_pole_far_out_in_the_tail_diverges(weight, factor):
+    assert integral(weight, PLANE, factor).centre == mpmath.inf
+
+
+def test_a_faint_pole_at_one_point_gets_no_finite_number():
+    with pytest.raises(UndecidedError):
+        integral(exp(-(a**2) - b**2) / ((a - 5) ** 2 + (b - 4) ** 2), PLANE)
+
+
+@pytest.mark.parametrize("d", [2, 5])
+def test_separated_data_diverge_however_narrow_the_wedge(d):
+    first, *others = betas = [Continuous() for _ in range(d)]
+    columns = [100 + np.arange(12), *(scattered(12, root) for root in (2, 3, 5))][: d - 1]
+    line = first + sum(beta * column(j) for j, beta in enumerate(others, 1))
+    weight = logistic_rows(line, 1, np.arange(12) > 5, *columns)
+    assert integral(weight, [(beta, -oo, oo) for beta in betas]).centre == mpmath.inf
+
+
+def test_every_mode_of_a_comb_in_three_dimensions_is_found():
+    weight = exp(1000 * (sp.cos(a) - 1) - a**2 / 8 - (b - a) ** 2 - (s - b) ** 2)
+    harmonics = np.arange(-20, 21)
+    want = np.pi * np.sqrt(8 * np.pi) * special.ive(harmonics, 1000) @ np.exp(-2.0 * harmonics**2)
+    centre, radius = integral(weight, [*PLANE, (s, -oo, oo)])
+    assert abs(centre - want) <= radius < 1e-6 * want
+
+
+def test_a_light_second_mode_between_rows_of_many_data_is_found():
+    data = np.concatenate(
+        [0.3 * special.ndtri(scattered(900, 2)), 2.6 + 0.3 * special.ndtri(scattered(899, 3))]
+    )
+    grid = np.linspace(-1, 4, 1001)
+    log = -np.log1p((data - grid[:, None]) ** 2).sum(axis=1)
+    got = mean(over(1 / (1 + (x - a) ** 2), data), PLANE[:1], a)
+    assert got == pytest.approx(special.softmax(log) @ grid, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("profile", "d", "want"),
+    [(lambda r: (1 + r) ** -3, 4, pi**2 / 2), (lambda r: exp(-sqrt(r)), 5, 64 * pi**2)],
+)
+def test_heavy_tails_and_cusps_in_many_dimensions_have_an_honest_error(profile, d, want):
+    variables = [Continuous() for _ in range(d)]
+    centre, radius = integral(profile(sum(v**2 for v in variables)), [(v, -oo, oo) for v in variables])
+    assert abs(centre - float(want)) <= radius < 1e-2 * centre
+
+
+def test_the_rate_before_a_change_point_may_be_the_outer_variable():
+    counts, exposure = np.array([4, 5, 3, 6, 1, 0, 2, 1]), np.array([1, 2, 1, 2, 1, 3, 1, 1])
+    rate = sp.Piecewise((a, y < k), (b, True))
+    weight = over(rate**x * exp(-rate * column(2)), counts, range(8), exposure)
+    n, time = counts.cumsum()[:-1], exposure.cumsum()[:-1]
+    masses = special.factorial(n) / time ** (n + 1.0) * special.factorial(22 - n) / (12 - time) ** (23.0 - n)
+    got = mean(weight, [(a, 0, oo), (k, 1, 7), (b, 0, oo)], a)
+    assert got == pytest.approx(masses @ ((n + 1) / time) / masses.sum(), rel=1e-8)

@@ -1,6 +1,7 @@
 """Integrals and sums in one dimension, against closed forms."""
 
 import math
+from fractions import Fraction
 
 import mpmath
 import numpy as np
@@ -9,7 +10,7 @@ import sympy as sp
 from sympy import Rational as R
 from sympy import exp, gamma, log, oo, pi, sqrt
 
-from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Opaque, Payload, Pending, Singular
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Opaque, Payload, Pending, Singular
 from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.numeric import integrate
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
@@ -38,6 +39,27 @@ def assert_covers(ball, want, rel=1e-10):
 
 
 CONVERGENT = {
+    "a comb of peaks": (
+        exp(10**4 * (sp.cos(t - 1) - 1)),
+        t,
+        0,
+        20 * pi,
+        20 * pi * sp.besseli(0, 10**4) / exp(10**4),
+    ),
+    "a comb under a wide envelope": (
+        exp(1000 * (sp.cos(t) - 1) - t**2 / 5000),
+        t,
+        -oo,
+        oo,
+        sqrt(5000 * pi) * sp.besseli(0, 1000) / exp(1000),
+    ),
+    "a peak where a form only turns": (
+        exp(-t) + 10**3 * exp(-(10**4) * (sp.cosh(10 * t - 77) - 1)),
+        t,
+        0,
+        oo,
+        1 + 200 * sp.besselk(0, 10**4) * exp(10**4),
+    ),
     "limit far past the peak": (exp(-(t**2)), t, -oo, 38, sqrt(pi)),
     "far tail": (exp(-(t**2)), t, 100, 115, sqrt(pi) / 2 * sp.erfc(100)),
     "peak at a billion": (exp(-((t - BILLION - R(1, 10)) ** 2) * 3), t, -oo, oo, sqrt(pi / 3)),
@@ -110,6 +132,8 @@ def test_the_ball_is_small_and_covers_the_integral(name):
         (exp(t - log(t) ** 2), t, 0, oo),
         (logistic**3 / (1 + t**2), t, -oo, oo, t),
         (opaque(lambda x: 1 / (1 + x * x)), t, -oo, oo, t**2),
+        (1 / sp.sin(t) ** 2, t, 1, 5),
+        (sp.tan(t) ** 2, t, 0, 2),
         (1 / k, k, 1, oo),
         (1, t, 0, oo),
     ],
@@ -158,3 +182,27 @@ def test_what_cannot_be_seen_or_is_undefined_is_refused(weight):
 def test_mass_where_a_python_function_underflows_is_refused():
     with pytest.raises(UndecidedError):
         integral(opaque(lambda x: math.exp(-x * x)) * exp(-((t - 100) ** 2)), t, -oo, oo)
+
+
+def bell(x, centre=0.0, width=1.0):
+    return math.exp(-(((x - centre) / width) ** 2)) / (width * math.sqrt(math.pi))
+
+
+@pytest.mark.parametrize(("centre", "width"), [(3.3, 0.002), (1234.5, 0.2), (1e6, 100)])
+def test_a_narrow_second_peak_of_a_python_function_is_found(centre, width):
+    assert_covers(integral(opaque(lambda x: bell(x) + bell(x, centre, width)), t, -oo, oo), 2, rel=1e-9)
+
+
+def test_a_small_bump_on_the_slope_of_a_python_function_is_found():
+    assert_covers(integral(opaque(lambda x: 2 * x + bell(x, 0.6171, 1e-3) / 1024), t, 0, 1), R(1025, 1024))
+
+
+def test_a_python_function_may_overflow_where_the_terms_have_faded():
+    ball = integral(3**k / sp.factorial(k), k, 0, oo, Opaque(Payload(math.exp), k))
+    assert_covers(ball, exp(3 * sp.E))
+
+
+def test_the_rounding_of_a_logarithm_is_part_of_the_error():
+    n = 10**8
+    ball = integral(exp(Held(Fraction(n)) * (log(t / 7) + 1 - t / 7)), t, 0, oo)
+    assert_covers(ball, 7 * sqrt(2 * pi / n) * (1 + R(1, 12 * n)), rel=1e-6)

@@ -178,41 +178,54 @@ def _edges(low: np.ndarray, high: np.ndarray, anchors: np.ndarray, whole: bool) 
     return np.sort(edges, axis=1)
 
 
-def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> Line:
-    """A rule for the integral, or with a `reach` the sum, of f from `low` to `high` in each row."""
-    rows, whole = len(low), plan.reach is not None
-    if plan.reach is not None and np.all(high - low <= 2 * plan.reach + 16):
-        edges = _edges(low, high, np.empty((rows, 0)), whole)
-        return Line(plan, edges, terms(f, edges, plan.reach, plan.smooth))
-    between = f if plan.smooth else _on_integers(f)
-    anchors = _choose_anchors(f, low, high, marks, plan)
+def _surveyed(
+    f: Function, low: np.ndarray, high: np.ndarray, anchors: np.ndarray, plan: Plan
+) -> tuple[np.ndarray, Survey | None]:
+    """The edges, and a survey between them if terms leave anything. A sharp peak becomes one more edge."""
     for attempt in range(3):
-        edges = _edges(low, high, anchors, whole)
+        edges = _edges(low, high, anchors, plan.reach is not None)
         row, j = np.nonzero(edges[:, 1:] > edges[:, :-1])
         segments: tuple[np.ndarray, ...] = (row, edges[row, j], edges[row, j + 1])
         if plan.reach is not None:
             segments = gaps(row, segments[1], segments[2], plan.reach)
         if not segments[0].size:
-            return Line(plan, edges, None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth))
-        found = survey(between, Rays.over(*segments), COARSE if plan.sparing else FINE, not plan.sparing)
-        if attempt == 2 or not (peaks := sharp_peaks(between, found, rows, 3 if plan.sparing else 16)).size:
+            return edges, None
+        found = survey(f, Rays.over(*segments), COARSE if plan.sparing else FINE, not plan.sparing)
+        if attempt == 2 or not (peaks := sharp_peaks(f, found, len(low), 3 if plan.sparing else 16)).size:
             break
         anchors = np.hstack([anchors, peaks])
+    return edges, found
 
+
+def _panels(
+    f: Function, found: Survey, last: np.ndarray, kinks: np.ndarray, others: np.ndarray, plan: Plan
+) -> Panels:
+    """Panels that reach the tolerance of each row's total, of which `others` is the log of what they lack."""
+    rows, margin = len(others), plan.depth - math.log(plan.tolerance) + (8 if plan.nested else 20)
+    if plan.periodic:  # a rung in a trough lies as far below the crests as the function swings
+        margin += swing(found)
+    panels = first_panels(
+        f, found, lay_out(found, last, rows, margin, plan.depth), kinks, 3 if plan.nested else 2
+    )
+    if plan.scrutiny > 1 and (n := len(panels.ray)):  # a bump on a slope is no peak, but nodes on it show it
+        panels = panels.split(f, np.ones(n, dtype=bool), 1 + 50 * plan.scrutiny // n)
+    most = (100 if rows > 1 else 600) if plan.nested else int(np.clip(2e7 / plan.cost, 100, 40_000))
+    return refined(f, panels, others, plan.tolerance, plan.depth, most, 2 if plan.sparing else 4)
+
+
+def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> Line:
+    """A rule for the integral, or with a `reach` the sum, of f from `low` to `high` in each row."""
+    rows, between = len(low), f if plan.smooth else _on_integers(f)
+    short = plan.reach is not None and np.all(high - low <= 2 * plan.reach + 16)
+    anchors = np.empty((rows, 0)) if short else _choose_anchors(f, low, high, marks, plan)
+    edges, found = _surveyed(between, low, high, anchors, plan)
     exact = None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth)
+    if found is None:
+        return Line(plan, edges, exact)
     last, beyond = tails(found, plan.opaque)
     if (endless := np.flatnonzero((beyond.log == np.inf) & ~found.blurred)).size and plan.direct:
         last, beyond = tails(found := with_cut_offs(between, found, endless), plan.opaque)
     others = np.full(rows, -np.inf) if exact is None else exact.values.summed(exact.row, rows).log
     others[found.rays.row[beyond.log == np.inf]] = np.inf
-    margin = plan.depth - math.log(plan.tolerance) + (8 if plan.nested else 20)
-    if plan.periodic:  # a rung in a trough lies as far below the crests as the function swings
-        margin += swing(found)
-    layout = lay_out(found, last, rows, margin, plan.depth)
-    kinks = marks.kinks[:, : 0 if whole else None]
-    panels = first_panels(between, found, layout, kinks, 3 if plan.nested else 2)
-    if plan.scrutiny > 1 and (n := len(panels.ray)):  # a bump on a slope is no peak, but nodes on it show it
-        panels = panels.split(between, np.ones(n, dtype=bool), 1 + 50 * plan.scrutiny // n)
-    most = (100 if rows > 1 else 600) if plan.nested else int(np.clip(2e7 / plan.cost, 100, 40_000))
-    panels = refined(between, panels, others, plan.tolerance, plan.depth, most, 2 if plan.sparing else 4)
-    return Line(plan, edges, exact, found, panels, last)
+    kinks = marks.kinks if exact is None else np.empty((rows, 0))  # those of a sum are among its anchors
+    return Line(plan, edges, exact, found, _panels(between, found, last, kinks, others, plan), last)

@@ -35,6 +35,21 @@ class Layout(NamedTuple):
     slip: np.ndarray
 
 
+def _rungs_that_matter(found: Survey, g: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Where g = log f + s may reach the `floor` of its ray, at a rung or beside it."""
+    matters = (g >= floor - 4 * found.values.noise.clip(max=1e6)) & (g > -np.inf)
+    ray, rung, fall = summits(found)
+    # A peak may rise between the rungs by some multiple of what it is seen to fall.
+    matters[ray, rung] |= g[ray, rung] + 12 * fall > floor[ray, 0]
+    matters[:, 0] = np.repeat(matters[0::2, 0] | matters[1::2, 0], 2)  # two rays meet at their first rung
+    return matters
+
+
+def _after_the_last(mask: np.ndarray) -> np.ndarray:
+    """In each line, the index after that of the last true entry; 0 if there is none."""
+    return np.where(mask.any(axis=1), mask.shape[1] - mask[:, ::-1].argmax(axis=1), 0)
+
+
 def lay_out(found: Survey, last: np.ndarray, rows: int, margin: float, inner: float) -> Layout:
     """Panels go where f is within e^−margin of its largest contribution; w holds at most e^−inner of that."""
     rays, log, s = found.rays, found.values.log, found.s
@@ -42,27 +57,23 @@ def lay_out(found: Survey, last: np.ndarray, rows: int, margin: float, inner: fl
     top = np.full(rows, -np.inf)
     np.maximum.at(top, rays.row, g.max(axis=1))
     top, rung, ray = top[rays.row, None], np.arange(s.shape[1]), np.arange(len(s))
-    matters = (g >= top - margin - 4 * found.values.noise.clip(max=1e6)) & (g > -np.inf)
-    peak_ray, peak, fall = summits(found)
-    # A peak may rise between the rungs by some multiple of what it is seen to fall.
-    matters[peak_ray, peak] |= g[peak_ray, peak] + 12 * fall > top[peak_ray, 0] - margin
-    matters[:, 0] = np.repeat(matters[0::2, 0] | matters[1::2, 0], 2)
+    matters = _rungs_that_matter(found, g, top - margin)
     live = (matters[:, 1:] | matters[:, :-1]) & (rung[:-1] < last[:, None])
 
+    # A ray is regular if f is flat from some rung to the anchor. One panel, from that `start`, covers it all.
     innermost = log[ray, last][:, None]
     varies = ~(np.abs(log - innermost) < 0.5 + 4 * found.values.noise) & (rung <= last[:, None])
-    flat, start = (
-        np.where(mask.any(axis=1), s.shape[1] - mask[:, ::-1].argmax(axis=1), 0)
-        for mask in (varies, varies | ((g > top - inner) & (inner > 0)))
-    )
+    flat = _after_the_last(varies)
+    start = _after_the_last(varies | (g > top - inner)) if inner > 0 else flat
     regular = ~rays.outward & (start < last - 1) & np.isfinite(innermost[:, 0])
     start = np.minimum(start, s.shape[1] - 1)
     regular &= matters[ray, start] | (start == 0)
     live &= ~regular[:, None] | (rung[:-1] < start[:, None])
+
     nearest = np.where(found.blurred, np.log(4 * EPS * np.abs(rays.anchor)), -np.inf)
-    scale = np.where(regular, s[ray, np.minimum(flat, start)], s[ray, g.argmax(axis=1)] - 1)
-    slip = EPS * np.abs(rays.anchor) * np.exp(-scale)
-    return Layout(np.where(regular, s[ray, start], -np.inf), nearest, live, np.nan_to_num(slip).clip(max=1))
+    log_scale = np.where(regular, s[ray, np.minimum(flat, start)], s[ray, g.argmax(axis=1)] - 1)
+    slip = np.fmin(np.fmax(EPS * np.abs(rays.anchor) * np.exp(-log_scale), 0), 1)
+    return Layout(np.where(regular, s[ray, start], -np.inf), nearest, live, slip)
 
 
 def neglected(found: Survey, layout: Layout, last: np.ndarray) -> Values:
@@ -176,13 +187,12 @@ def first_panels(f: Function, found: Survey, layout: Layout, kinks: np.ndarray, 
     """Panels over the live gaps, up to `span` gaps in one, and cut at the `kinks` of each row."""
     rays, s, width = found.rays, found.s, layout.log_width
     # A regular ray has one more gap, from its last live rung to the anchor.
-    central = (s == width[:, None])[:, :-1]
-    live = layout.live | central
+    live = layout.live | (s == width[:, None])[:, :-1]
     edges = np.logaddexp(np.where(s < width[:, None], -np.inf, s), width[:, None])
-    padded = np.pad(live, ((0, 0), (1, 1)))
+    opens, closes = live.copy(), live.copy()
     count = np.cumsum(live[:, ::-1], axis=1)[:, ::-1]  # from the far end, where the first panel lies
-    closes = live & (~padded[:, 2:] | ((count - 1) % span == 0))
-    opens = live & (~padded[:, :-2] | np.pad(closes, ((0, 0), (1, 0)))[:, :-1])
+    closes[:, :-1] &= ~live[:, 1:] | (count[:, :-1] % span == 1)
+    opens[:, 1:] &= ~live[:, :-1] | closes[:, :-1]
     (ray, i), (_, j) = np.nonzero(opens), np.nonzero(closes)
     low, high = np.minimum(edges[ray, i], edges[ray, j + 1]), np.maximum(edges[ray, i], edges[ray, j + 1])
     if kinks.size and ray.size:

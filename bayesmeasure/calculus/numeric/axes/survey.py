@@ -14,7 +14,7 @@ import numpy as np
 
 from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate
 from bayesmeasure.calculus.numeric.formulas.integrand import Values
-from bayesmeasure.calculus.numeric.formulas.landmarks import packed
+from bayesmeasure.calculus.numeric.formulas.zeros import packed
 
 FINE = np.array(
     [0, 1, 2, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 21, 25, 30, 36, 45, 60, 90, 150, 300, 650, 2e3, 1e4, 1e5, 1e6]
@@ -78,25 +78,26 @@ class Survey:
 def survey(f: Function, rays: Rays, ladder: np.ndarray, thorough: bool) -> Survey:
     """Unless `thorough`, deep rungs are extrapolated on the rays where f is already flat or negligible."""
     s = rays.base[:, None] + np.where(rays.outward, 1, -1)[:, None] * ladder
-    every = np.arange(len(s))
-    if thorough:
-        values = rays.values(f, every, s)
-    else:
-        k = np.searchsorted(ladder, DEEP)
-        near = rays.values(f, every, s[:, :k])
-        g, change = near.log + s[:, :k], near.log[:, -1] - near.log[:, -2]
-        top = np.full(rays.row.max(initial=0) + 1, -np.inf)
-        np.fmax.at(top, rays.row, np.fmax.reduce(g, axis=1))
-        flat = (np.abs(change) < 1e-6 + 4 * near.noise[:, -1]) & ~rays.outward
-        gone = (g[:, -1] < top[rays.row] - 35) & ~(g[:, -1] >= g[:, -2] - 1) & ~np.isnan(change)
-        gone |= (near.log[:, -1] == -np.inf) & np.isfinite(top[rays.row])
-        slope = np.where(flat | ~np.isfinite(change), 0, change / (ladder[k - 1] - ladder[k - 2]))
-        far = near(np.s_[:, [-1] * (len(ladder) - k)]).weighted(slope[:, None] * (ladder[k:] - ladder[k - 1]))
-        if (open_ := np.flatnonzero(~(flat | gone))).size:
-            for part, found in zip(far, rays.values(f, open_, s[open_, k:]), strict=True):
-                part[open_] = found
-        values = Values(*map(np.hstack, zip(near, far, strict=True)))
+    values = rays.values(f, np.arange(len(s)), s) if thorough else _sparingly(f, rays, ladder, s)
     return _without_rounding(f, Survey(rays, ladder, s, values, np.zeros(len(s), dtype=bool)))
+
+
+def _sparingly(f: Function, rays: Rays, ladder: np.ndarray, s: np.ndarray) -> Values:
+    """The values at the near rungs, and at the deep ones a straight line wherever that will do."""
+    k = np.searchsorted(ladder, DEEP)
+    near = rays.values(f, np.arange(len(s)), s[:, :k])
+    g, change = near.log + s[:, :k], near.log[:, -1] - near.log[:, -2]
+    top = np.full(rays.row.max(initial=0) + 1, -np.inf)
+    np.fmax.at(top, rays.row, np.fmax.reduce(g, axis=1))
+    flat = (np.abs(change) < 1e-6 + 4 * near.noise[:, -1]) & ~rays.outward
+    faded = (g[:, -1] < top[rays.row] - 35) & ~(g[:, -1] >= g[:, -2] - 1) & ~np.isnan(change)
+    faded |= (near.log[:, -1] == -np.inf) & np.isfinite(top[rays.row])
+    slope = np.where(flat | ~np.isfinite(change), 0, change / (ladder[k - 1] - ladder[k - 2]))
+    deep = near(np.s_[:, [-1] * (len(ladder) - k)]).weighted(slope[:, None] * (ladder[k:] - ladder[k - 1]))
+    if (others := np.flatnonzero(~(flat | faded))).size:
+        for part, found in zip(deep, rays.values(f, others, s[others, k:]), strict=True):
+            part[others] = found
+    return Values(*map(np.hstack, zip(near, deep, strict=True)))
 
 
 def _without_rounding(f: Function, found: Survey) -> Survey:

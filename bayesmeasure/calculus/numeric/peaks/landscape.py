@@ -14,7 +14,7 @@ from bayesmeasure.calculus.numeric.formulas.concavity import is_log_concave
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
 from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.peaks.charts import Chart
-from bayesmeasure.calculus.numeric.peaks.modes import Mode, ascend, ridges
+from bayesmeasure.calculus.numeric.peaks.modes import Mode, ascend, ridges, summits_of
 
 #: No rule takes more modes than this, so the search for others ends there.
 MOST_MODES = 20
@@ -116,9 +116,7 @@ class Landscape:
             line = np.tile(y, (2 * len(places) - 1, 1))
             line[::2, i], line[1::2, i] = places, places[1:] / 2 + places[:-1] / 2
             log = np.fmax(self._rough_density(line).log, -np.inf)
-            padded = np.concatenate([[-np.inf], log, [-np.inf]])
-            peaks = np.flatnonzero((log > padded[:-2]) & (log >= padded[2:]))
-            found.append(line[peaks[np.argsort(-log[peaks])][: MOST_MODES + 4]])
+            found.append(line[summits_of(log)[: MOST_MODES + 4]])
         return np.vstack(found)
 
     def _search(self) -> list[Mode]:

@@ -136,6 +136,13 @@ def ascend(
     return sorted(modes, key=lambda mode: -mode.log_mass)
 
 
+def summits_of(log: np.ndarray) -> np.ndarray:
+    """The indices of the local maxima in a sequence, highest first."""
+    padded = np.concatenate([[-np.inf], log, [-np.inf]])
+    peaks = np.flatnonzero((log > padded[:-2]) & (log >= padded[2:]))
+    return peaks[np.argsort(-log[peaks])]
+
+
 def ridges(f: Density, mode: Mode, radii: np.ndarray) -> np.ndarray:
     """For each coordinate and direction, the crest of f at these many widths out, by continuation."""
     d, covariance = len(mode.centre), mode.axes @ mode.axes.T
