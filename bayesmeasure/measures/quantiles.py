@@ -1,9 +1,7 @@
-"""The distribution function F(x) = μ(−∞, x] and its inverse, Q(q) = inf{x : F(x) ≥ q}."""
+"""The quantile function Q(q) = inf{x : F(x) ≥ q}, which inverts the distribution function F."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,113 +9,20 @@ import scipy
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.constraints import Case, between, nonnegative, positive
+from bayesmeasure.calculus.constraints import Case, between, nonnegative
 from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import is_constant
-from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Label, Numerical, Singular
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Singular
 from bayesmeasure.calculus.numbers import Estimate, exact
-from bayesmeasure.calculus.pieces import Piece, constant_apart, smoothed
+from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total
 from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.measures.density import density as density_of
+from bayesmeasure.measures.cumulative import FEW, X, below, cdf, compiled_cdf, on_one_axis, one_weight
 from bayesmeasure.measures.forms import Form, Listed
-from bayesmeasure.measures.observations import for_floats, near_steps, of_coordinates
-from bayesmeasure.measures.recognition import canonical_pieces, gathered, is_numerical
-
-_FEW = 4
-_X = sp.Dummy("x", real=True)
-
-
-def _below(form: Form, x: sp.Expr, side: int = 1) -> list[Case]:
-    """The cases of μ(−∞, x], or of μ(x, ∞) if `side` is −1."""
-    if any(isinstance(piece.point[0], Label) for piece in form.pieces):
-        raise MeasureError("This measure lives on labels, which have no order.")
-    bound = nonnegative if side > 0 else positive
-    return [
-        c
-        for p in form.pieces
-        for c in integrate(p.within(bound(side * (x - p.point[0]))), sp.S.One, form.facts, patient=x != _X)
-    ]
-
-
-def cdf(form: Form, x: sp.Expr) -> sp.Expr:
-    if x.is_infinite:
-        return sp.S(int(x is sp.oo))
-    if isinstance(form, Listed) and not x.free_symbols and not form.rows.is_symbolic:
-        return form.rows.cdf(x)
-    return total(_below(form, x), form.facts)
-
-
-def cdf_on_floats(form: Form, x: np.ndarray) -> np.ndarray:
-    """F on an array."""
-    if (F := _compiled_cdf(form)) is not None:
-        return F(x)
-    places, back = np.unique(x, return_inverse=True)
-    values = np.empty(len(places))
-    smooth = len(places) > _FEW and _on_one_axis(form) is not None
-    waiting = [(0, len(places) - 1)] if len(places) else []
-    at = cache(lambda i: float(present(cdf(form, exact(places[i])), True)))
-    # Between two points where F is known, the density is added up. If the sum is off, the stretch is halved.
-    while waiting:
-        i, j = waiting.pop()
-        values[i], values[j] = at(i), at(j)
-        if j - i < 2 or at(i) == at(j) in (0, 1):
-            values[i:j] = at(i)
-            continue
-        if smooth and j - i > _FEW and np.isfinite(places[[i, j]]).all():
-            density = numeric.function(for_floats(density_of(form, of_coordinates([_X]))), (_X,))
-            values[i + 1 : j + 1] = at(i) + np.cumsum(numeric.masses_between(density, places[i : j + 1]))
-            if abs(values[j] - at(j)) <= 1e-10 * at(j):
-                continue
-        waiting += [(i, (i + j) // 2), ((i + j) // 2, j)]
-    return np.minimum(values, 1.0)[back].reshape(x.shape)
-
-
-def _on_one_axis(form: Form) -> tuple[sp.Expr, Axis] | None:
-    """The measure as a weight on the range of one continuous variable, if it is that."""
-    found = _one_weight(form)
-    plain = found is not None and len(found[1]) == 1 and isinstance(found[1][0].variable, Continuous)
-    return (found[0], found[1][0]) if found and plain else None
-
-
-def _compiled_cdf(form: Form) -> Callable[[np.ndarray], np.ndarray] | None:
-    """F as a function of arrays, if it has a closed form."""
-    one_by_one = np.vectorize(cache(lambda x: float(present(cdf(form, exact(x)), True))), otypes=[float])
-    if isinstance(form, Listed):
-        table = form.rows.sorted()
-        steps = np.concatenate([[0.0], np.cumsum(np.exp(table.log_weights()))])
-        places = table.column(0)
-
-        def by_steps(x: np.ndarray) -> np.ndarray:
-            values = np.array(np.minimum(steps[np.searchsorted(places, x, side="right")], 1.0))
-            if not form.inexact:  # the float nearest to 1/3 is not at that atom
-                tied = np.isin(x, places[places % 2**-20 != 0])
-                values[tied] = one_by_one(x[tied])
-            return values
-
-        return by_steps
-    try:
-        closed = not any(piece.weight.has(Numerical) for piece in form.pieces) and not (
-            formula := total(_below(form, _X), form.facts)
-        ).has(Numerical)
-    except UndecidedError:
-        closed = False
-    if not closed:
-        return None
-    compiled = numeric.function(for_floats(formula), (_X,))
-
-    def F(x: np.ndarray) -> np.ndarray:
-        values = np.array(np.clip(compiled(x), 0.0, 1.0))
-        delicate = np.isinf(x) | np.isnan(values) | near_steps(formula, (_X,), [x])
-        values[delicate] = one_by_one(x[delicate])
-        return values
-
-    return F
 
 
 def _extreme(form: Form, side: int) -> sp.Expr:
@@ -137,10 +42,10 @@ def _extreme(form: Form, side: int) -> sp.Expr:
 
 def _may_invert(F: sp.Expr) -> bool:
     """Whether F may have an inverse in closed form. Like x + eˣ, it has none if x occurs in unlike ways."""
-    functions = {f for f in F.atoms(sp.Function) if f.has(_X) and not isinstance(f, sp.Abs | sp.sign)}
+    functions = {f for f in F.atoms(sp.Function) if f.has(X) and not isinstance(f, sp.Abs | sp.sign)}
     outer = [f for f in functions if not any(g is not f and g.has(f) for g in functions)]
     kinds = {type(f) for f in outer}
-    bare = F.xreplace({f: sp.Dummy() for f in outer}).has(_X)
+    bare = F.xreplace({f: sp.Dummy() for f in outer}).has(X)
     return len(kinds) + bare <= 1 and kinds.isdisjoint({sp.betainc, sp.lowergamma, sp.uppergamma})
 
 
@@ -153,14 +58,14 @@ def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
         return None
     x, facts = Counted(), form.facts.given(*between(0, q, 1, strict=True), CLOSED_FORM)
     starts = []
-    for value, where in partition(_below(form, _X), facts):
-        if value.has(Numerical) or len(polynomial(value, _X) or ()) > 3 or sp.count_ops(value) > 60:
+    for value, where in partition(below(form, X), facts):
+        if value.has(Numerical) or len(polynomial(value, X) or ()) > 3 or sp.count_ops(value) > 60:
             return None
         if not (q.free_symbols or form.parameters or _may_invert(value)):
             return None
         value = tidy(value, facts.given(*where))
         try:
-            starts += slices(Piece((), (*where, nonnegative(value - q))).at({_X: x}).where, x, facts)
+            starts += slices(Piece((), (*where, nonnegative(value - q))).at({X: x}).where, x, facts)
         except Unsolved:
             return None
     if len({c for part in starts for c in part.where}) > 12:  # the cases would double with each
@@ -193,7 +98,7 @@ def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
         return present(solved, inexact)
     if q.free_symbols or form.parameters:
         raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
-    if float(q) < 1 - 1e-6 and (found := _one_weight(form)) is not None:
+    if float(q) < 1 - 1e-6 and (found := one_weight(form)) is not None:
         # The density may be a difference that floats cannot follow.
         with suppress(UndecidedError, NotIntegrableError):
             centre, radius = numeric.quantile(*found, float(q))
@@ -202,25 +107,6 @@ def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
             if radius <= 1e-6 * (1 + abs(centre)):  # or else F is too flat there for quadrature
                 return Estimate(float(centre), float(radius) + math.ulp(float(centre)))
     return _by_root_finding(form, q, inexact)
-
-
-def _one_weight(form: Form) -> tuple[sp.Expr, tuple[Axis, ...]] | None:
-    """The measure as one weight on one cell whose first variable is the point, if it can be written so."""
-    pieces = list(form.pieces)
-    if len(pieces) > 1 or not (
-        pieces[0].point == pieces[0].variables
-        or (pieces[0].point[0] in pieces[0].variables and is_numerical(pieces[0]))
-    ):
-        try:
-            pieces = gathered(canonical_pieces(form), form.facts)
-        except UndecidedError:
-            return None
-    if len(pieces) != 1 or not isinstance(x := pieces[0].point[0], Continuous | Discrete):
-        return None
-    if len(found := boxed(pieces[0], form.facts, first=x)) != 1:
-        return None
-    ((cell, indicator),), (variables, where, weight, _) = found, pieces[0]
-    return constant_apart(weight, variables, form.facts.given(*where))[1] * indicator, cell.axes
 
 
 def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
@@ -241,7 +127,7 @@ def _by_root_finding(form: Form, q: sp.Expr, inexact: bool) -> Any:
     side = 1 if float(q) <= 0.5 else -1
 
     def by_tail(x: float, side: int) -> Ball:
-        tail = total(_below(form, exact(x), side), form.facts)
+        tail = total(below(form, exact(x), side), form.facts)
         return approximate(tail - q if side > 0 else 1 - q - tail)
 
     def gap(x: float) -> Ball:
@@ -294,9 +180,9 @@ def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
     if not ((q >= 0) & (q <= 1)).all():
         raise MeasureError("Every q must lie in [0, 1].")
     one_by_one = np.vectorize(lambda level: float(quantile(form, exact(level), True)), otypes=[float])
-    if q.size <= _FEW or (F := _compiled_cdf(form)) is None:
+    if q.size <= FEW or (F := compiled_cdf(form)) is None:
         result, central = np.empty(q.shape), np.zeros(q.shape, dtype=bool)
-        if q.size > _FEW and (found := _on_one_axis(form)) is not None:
+        if q.size > FEW and (found := on_one_axis(form)) is not None:
             central = np.abs(q - 0.5) < 0.499
             result[central] = numeric.quantiles(*found, q[central])
         result[~central] = one_by_one(q[~central])

@@ -9,7 +9,7 @@ import sympy as sp
 from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, fold, has_float, is_number
 from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
-from bayesmeasure.measures import comparison, modes, moments, points, quantiles, sampling
+from bayesmeasure.measures import comparison, cumulative, modes, moments, points, quantiles, sampling
 from bayesmeasure.measures.base import Wrapped
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Power, Product
 from bayesmeasure.measures.images import marginal
@@ -119,10 +119,10 @@ class Summaries(Wrapped):
         """
         form = self._probability("cdf", on_line=True, numeric=points.is_sequence(x))
         if not points.is_sequence(x):
-            return present(quantiles.cdf(form, exact(x, "x")), form.inexact or has_float(x))
+            return present(cumulative.cdf(form, exact(x, "x")), form.inexact or has_float(x))
         if np.isnan(array := _floats(x, "x")).any():
             raise MeasureError("x must not be NaN.")
-        return quantiles.cdf_on_floats(form, array)
+        return cumulative.cdf_on_floats(form, array)
 
     def quantile(self, q: Any) -> Any:
         """inf{x : F(x) ≥ q}, at a number or an array. At 0 it is the lower end of the support.
