@@ -38,21 +38,24 @@ from bayesmeasure.errors import UndecidedError
 @lru_cache(maxsize=256)
 def total(pending: Pending) -> Total:
     """The integral in floating point."""
-    check_dimension(pending.cell)
-    with metered(rows_of_data(pending)):
-        cell = pending.cell
-        return _product(unsigned(pending.weight, cell), unsigned(pending.factor, cell), cell)
+    check_dimension(cell := pending.cell)
+    weight, rows, tied = _about_weight(pending.weight, cell)
+    with metered(rows + rows_of_data(pending.factor)):
+        return (_connected if tied else _product)(weight, unsigned(pending.factor, cell), cell)
+
+
+@lru_cache(maxsize=32)
+def _about_weight(weight: sp.Expr, cell: Cell) -> tuple[sp.Expr, int, bool]:
+    """What all integrals against a weight need: its form, its rows of data, and whether it ties all axes."""
+    weight = unsigned(weight, cell)
+    return weight, rows_of_data(weight), len(cell) == 1 or len(independent(factors(weight), cell)[1]) == 1
 
 
 def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     """The integral, as a product over the groups of variables that nothing ties together."""
-    if weight == 0 or factor == 0:
-        return NOTHING
-    if len(cell) == 1:
-        return _connected(weight, factor, cell)
     weights, extra = factors(weight), factors(factor)
     fixed, groups = independent(weights + extra, cell)
-    if len(groups) == 1:
+    if len(groups) == 1 or 0 in fixed:
         return _connected(weight, factor, cell)
     constant, rest = constant_and_rest(sp.Mul(*fixed, evaluate=False))
     totals = [constant, Total.of(Integrand(rest, Compiler(()))({}))]
@@ -64,6 +67,8 @@ def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
 
 
 def _connected(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+    if weight is sp.S.Zero or factor is sp.S.Zero:
+        return NOTHING
     cell = finite_sums_first(cell)
     if (len(cell) > 1 or weight.has(RowProduct)) and (result := _by_components(weight, factor, cell)):
         return result

@@ -8,7 +8,17 @@ from scipy import special
 from sympy import Rational as R
 from sympy import exp, gamma, oo, pi, sqrt
 
-from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Payload, Pending, RowProduct, Rows, column
+from bayesmeasure.calculus.nodes import (
+    Axis,
+    Continuous,
+    Discrete,
+    Opaque,
+    Payload,
+    Pending,
+    RowProduct,
+    Rows,
+    column,
+)
 from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.numeric import integrate
 from bayesmeasure.errors import LimitError, NotIntegrableError, UndecidedError
@@ -281,3 +291,9 @@ def test_the_rate_before_a_change_point_may_be_the_outer_variable():
     masses = special.factorial(n) / time ** (n + 1.0) * special.factorial(22 - n) / (12 - time) ** (23.0 - n)
     got = mean(weight, [(a, 0, oo), (k, 1, 7), (b, 0, oo)], a)
     assert got == pytest.approx(masses @ ((n + 1) / time) / masses.sum(), rel=1e-8)
+
+
+def test_a_small_bump_of_a_python_function_on_the_plane_is_found():
+    bump = Opaque(Payload(lambda u, v: 1 + np.exp(-3000 * ((u - 1) ** 2 + v**2))), a, b)
+    centre, radius = integral(exp(-(a**2) - b**2), PLANE, bump)
+    assert abs(centre - np.pi * (1 + np.exp(-3000 / 3001) / 3001)) <= radius < 1e-6

@@ -206,3 +206,9 @@ def test_the_rounding_of_a_logarithm_is_part_of_the_error():
     n = 10**8
     ball = integral(exp(Held(Fraction(n)) * (log(t / 7) + 1 - t / 7)), t, 0, oo)
     assert_covers(ball, 7 * sqrt(2 * pi / n) * (1 + R(1, 12 * n)), rel=1e-6)
+
+
+@pytest.mark.parametrize("place", [0.3, 0.5381643514719432, 0.8702492039700847])
+def test_the_error_covers_a_pole_that_no_formula_names(place):
+    want = (sp.Float(place, 30) ** R(3, 5) + (1 - sp.Float(place, 30)) ** R(3, 5)) / R(3, 5)
+    assert_covers(integral(opaque(lambda x: math.fabs(x - place) ** -0.4), t, 0, 1), want, rel=1e-6)

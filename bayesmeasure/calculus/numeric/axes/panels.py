@@ -149,6 +149,8 @@ class Panels:
             infinite &= self.high - self.low > 1e-6
             sides = np.where(log == np.inf, ratio, 0).sum(axis=1) / (log == np.inf).sum(axis=1)
             values.log[infinite], values.ratio[infinite], truncation[infinite] = np.inf, sides[infinite], 0
+        # A panel that is still rough at the limit of floats may hold a pole, most of whose mass lies unseen.
+        truncation[(self.high - self.low < 1e-10) & (truncation > 1e-3) & (truncation < 4)] = 4
         return values, truncation
 
     def hidden(self) -> np.ndarray:

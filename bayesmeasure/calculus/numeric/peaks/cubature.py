@@ -37,11 +37,16 @@ class Cubature:
         if not 0 < len(self.modes) <= MOST_MODES:
             return None
         if self.landscape.weight.cost > COSTLY and (
-            total := self._agreed(self._hermite_rules(), factor, True)
+            total := self._agreed(self._hermite_rules(), factor, gaussian=True)
         ):
             return total
-        total = self._agreed(self.lattices(), factor)
-        return total if total or factor is None else self._agreed(self.lattices(factor), factor)
+        # A Python function may have a small feature that coarse rules agree in missing.
+        opaque = [f for f in (self.landscape.weight, factor) if f is not None and f.opaque]
+        least = 4000 if opaque and min(map(self.landscape.scrutiny, opaque)) > 1 else 0
+        for guide in (None, factor) if factor else (None,):
+            if total := self._agreed(self.lattices(guide), factor, least=least):
+                return total
+        return None
 
     def _hermite_rules(self) -> Iterator[Rule]:
         for n in _ORDERS:
@@ -100,9 +105,12 @@ class Cubature:
         return self._tests[rule]
 
     def _agreed(
-        self, rules: Iterator[Rule], factor: Integrand | None, gaussian: bool = False
+        self, rules: Iterator[Rule], factor: Integrand | None, gaussian: bool = False, least: int = 0
     ) -> Total | None:
-        """The first result that agrees with the one before. `gaussian` rules are given up on sooner."""
+        """The first result from at `least` so many nodes that agrees with the one before.
+
+        Rules for a `gaussian` weight are given up on sooner.
+        """
         last, last_gap = None, np.inf
         for rule in rules:
             if (masses := rule.masses(factor)) is None:
@@ -110,14 +118,14 @@ class Cubature:
             moments, rounding = self._moments(rule) @ masses.shares, masses.noise + self._slip
             if last is not None:
                 gap = np.abs(moments - last[1] * np.exp(last[0] - masses.log)).max()
-                if gap < self.tolerance + 2 * rounding:
+                if (agreed := gap < self.tolerance + 2 * rounding) and len(masses.shares) >= least:
                     outside = 10 * np.abs(masses.shares[rule.rim]).sum()
                     if outside > self.tolerance or self.landscape.escapes(
                         self.modes[0], factor, masses.log, 9 if gaussian else 1e6
                     ):
                         return None
                     return masses.total(gap + rounding + outside)
-                if gap > (min(last_gap / 10, 1e-2) if gaussian else 2 * last_gap):
+                if not agreed and gap > (min(last_gap / 10, 1e-2) if gaussian else 2 * last_gap):
                     return None
                 last_gap = gap
             last = masses.log, moments

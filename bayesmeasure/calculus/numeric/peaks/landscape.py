@@ -8,7 +8,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows
 from bayesmeasure.calculus.numeric.cells import Cell
-from bayesmeasure.calculus.numeric.effort import COSTLY
+from bayesmeasure.calculus.numeric.effort import COSTLY, scrutiny
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Points
 from bayesmeasure.calculus.numeric.formulas.concavity import is_log_concave
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
@@ -119,6 +119,10 @@ class Landscape:
             found.append(line[summits_of(log)[: MOST_MODES + 4]])
         return np.vstack(found)
 
+    def scrutiny(self, f: Integrand) -> int:
+        """How many times more closely than usual an opaque function on the cell can be looked at."""
+        return scrutiny(lambda n: self.chart.values(f, np.linspace(-np.ones(self.d), np.ones(self.d), n)))
+
     def _search(self) -> list[Mode]:
         """The modes of the rough weight. The search goes on for as long as it finds more that matter."""
         f, origin = self._rough_density, np.zeros(self.d)
@@ -126,8 +130,8 @@ class Landscape:
             return modes
         if self.d == 1:
             return ascend(f, starts) if len(starts := self._crossings(origin)) else []
-        cheap = not self.weight.opaque and self._rough.cost < COSTLY
-        n, modes = 96 if cheap and self.d > 2 else 24, []
+        cheap = self._rough.cost < COSTLY and (not self.weight.opaque or self.scrutiny(self.weight) > 1)
+        n, modes = 96 if cheap and (self.d > 2 or self.weight.opaque) else 24, []
         for seed in range(6):
             before = [mode.log_mass for mode in modes]
             modes = ascend(f, self.starts(n, seed), known=modes)
