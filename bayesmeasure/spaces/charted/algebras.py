@@ -170,7 +170,9 @@ class ChartedAlgebras(ChartedFunctions):
 
     def rewriter(self, generators: Formulas) -> Rewriter:
         if generators not in self._rewriters:
-            self._rewriters[generators] = Rewriter(generators, self.own, self._never_zero)
+            # Along a filtration, each goes on from the one before.
+            start = self._rewriters.get(generators[:-1]) or Rewriter(self.own, self._never_zero)
+            self._rewriters[generators] = start.extended(generators[len(start.symbols) :])
         return self._rewriters[generators]
 
     def _never_zero(self, value: sp.Expr) -> bool:
@@ -192,12 +194,17 @@ class ChartedAlgebras(ChartedFunctions):
     def is_known(self, value: sp.Expr, generators: Formulas) -> bool:
         """Whether algebra, or the way it was built, shows the value to be a function of the generators."""
         sources = self.known_to.get(value, ())
-        return (
-            generators in sources
-            or self.used(value) <= set(self.rewriter(generators).basis)
-            or self.expressed(value, generators) is not None
-            or any(all(self.expressed(Y, generators) is not None for Y in source) for source in sources)
-        )
+        if value in generators or generators in sources:
+            return True
+        if self.used(value) <= set(self.rewriter(generators).basis):
+            return True
+        if value.has(sp.Piecewise):  # which is costly to rewrite
+            if (value.is_Add or value.is_Mul) and all(self.is_known(part, generators) for part in value.args):
+                return True
+            if not self.used(value) <= self.used(*generators):
+                return False
+        sufficient = [*sources, (value,)]
+        return any(all(self.expressed(Y, generators) is not None for Y in each) for each in sufficient)
 
     @cached_property
     def _doubled(self) -> tuple[Chart, dict[sp.Symbol, sp.Symbol], dict[sp.Symbol, sp.Symbol]]:

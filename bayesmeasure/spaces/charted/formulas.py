@@ -2,7 +2,7 @@
 
 import operator
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import sympy as sp
@@ -17,7 +17,7 @@ from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import UndecidedError
 
 Formulas = tuple[sp.Expr, ...]
-_MOST_STEPS = 128
+_FEW, _MOST_STEPS = 10, 128
 
 
 def _add(a: sp.Expr, b: sp.Expr) -> sp.Expr:
@@ -92,14 +92,21 @@ def is_step(value: sp.Expr) -> bool:
     )
 
 
+def _cases_in(conditions: Iterable[sp.Basic]) -> int:
+    return sum(len(node.args) for condition in conditions for node in condition.atoms(sp.Piecewise, sp.Or))
+
+
 def by_cases(branches: Sequence[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
     """A `Piecewise`. A large one is left alone: SymPy would multiply out the cases in its conditions."""
-    live = [(value, condition) for value, condition in branches if condition is not sp.false]
-    live = live[: 1 + next((i for i, (_, condition) in enumerate(live) if condition is sp.true), len(live))]
+    live = []
+    for value, condition in branches:
+        if condition is not sp.false:
+            live.append((value, condition))
+        if condition is sp.true:
+            break
     while len(live) > 1 and live[-1] == (live[-2][0], sp.true):  # a last case that changes nothing
         del live[-2]
-    inner = sum(len(node.args) for _, condition in live for node in condition.atoms(sp.Piecewise))
-    if len(live) == 1 or len(live) + inner <= 10:
+    if len(live) == 1 or (len(live) <= _FEW and len(live) + _cases_in(c for _, c in live) <= _FEW):
         return sp.Piecewise(*live)
     return sp.Basic.__new__(sp.Piecewise, *(sp.Basic.__new__(ExprCondPair, *branch) for branch in live))
 

@@ -4,6 +4,7 @@ Each equation Yᵢ = yᵢ is solved for some part of Yᵢ, by steps that hold at
 solution is put into X. If no coordinate is left, what remains is g. Failure proves nothing.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence, Set
 
 import sympy as sp
@@ -37,21 +38,25 @@ class Rewriter:
         Simpler generators of the same σ-algebra: X₁, X₂ for X₁, X₁ + X₂.
     """
 
-    def __init__(
-        self,
-        generators: Sequence[sp.Expr],
-        coordinates: Set[sp.Symbol],
-        never_zero: Callable[[sp.Expr], bool],
-    ) -> None:
+    def __init__(self, coordinates: Set[sp.Symbol], never_zero: Callable[[sp.Expr], bool]) -> None:
         self.coordinates, self.never_zero = coordinates, never_zero
-        self.symbols = [sp.Dummy("y", real=True) for _ in generators]
-        self.meanings = dict(zip(self.symbols, generators, strict=True))
+        self.meanings: dict[sp.Symbol, sp.Expr] = {}
         self.basis: list[sp.Expr] = []
         self._solved: dict[sp.Basic, sp.Basic] = {}  # coordinates, in terms of what is not solved for
         self._rules: list[tuple[sp.Basic, sp.Basic]] = []  # larger parts, in the order they were found
-        self._whole = {Y: y for y, Y in self.meanings.items() if not Y.is_Atom}
-        for symbol, generator in self.meanings.items():
-            self._learn(generator, symbol)
+
+    @property
+    def symbols(self) -> list[sp.Symbol]:
+        return list(self.meanings)
+
+    def extended(self, generators: Sequence[sp.Expr]) -> "Rewriter":
+        """A rewriter that knows some more generators."""
+        more = Rewriter(self.coordinates, self.never_zero)
+        more.meanings, more.basis = dict(self.meanings), list(self.basis)
+        more._solved, more._rules = dict(self._solved), list(self._rules)
+        for generator in generators:
+            more._learn(generator)
+        return more
 
     def is_known(self, formula: sp.Basic) -> bool:
         return formula.free_symbols.isdisjoint(self.coordinates)
@@ -65,23 +70,22 @@ class Rewriter:
                 )
         return formula
 
-    def _learn(self, generator: sp.Expr, symbol: sp.Symbol) -> None:
+    def _learn(self, generator: sp.Expr) -> None:
+        self.meanings[symbol := sp.Dummy("y", real=True)] = generator
         formula = self._rewritten(generator)
         if self.is_known(formula):
             return
         core, value = self._peeled(formula, symbol)
-        self.basis.append(core if core.free_symbols.isdisjoint(self.symbols) else generator)
-        if core.is_Add:  # any one term is the value less the others; best is a coordinate that occurs once
-            terms = [term.as_independent(*self.coordinates, as_Add=False) for term in core.args]
-            terms = [(c, part) for c, part in terms if c.is_number]
-            lone = [(c, x) for c, x in terms if x.is_Symbol and not (core - c * x).has(x)]
-            for c, part in (lone or terms)[-1:]:
-                core, value = part, (value - (core - c * part)) / c
+        self.basis.append(core if self.meanings.keys().isdisjoint(core.free_symbols) else generator)
+        if core.is_Add:
+            core, value = self._one_term(core, value)
         if core.is_Symbol and not value.has(core):
-            self._solved = {x: substitute(e, {core: value}) for x, e in self._solved.items()} | {core: value}
-            self._rules = [
-                (substitute(a, {core: value}), substitute(b, {core: value})) for a, b in self._rules
-            ]
+
+            def solved(e: sp.Basic) -> sp.Basic:
+                return substitute(e, {core: value}) if core in e.free_symbols else e
+
+            self._solved = {x: solved(e) for x, e in self._solved.items()} | {core: value}
+            self._rules = [(solved(old), solved(new)) for old, new in self._rules]
             return
         self._rules.append((core, value))
         if is_indicator(core):
@@ -91,6 +95,18 @@ class Rewriter:
             self._rules.append((core.args[0] ** 2, value**2))
         elif core.is_Pow and core.exp.is_even:
             self._rules.append((sp.Abs(core.base), value ** (1 / core.exp)))
+
+    def _one_term(self, total: sp.Expr, value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """total = value, solved for one term of the sum. Best is a coordinate that occurs in no other."""
+        occurrences = Counter(x for term in total.args for x in term.free_symbols)
+        terms = [
+            term.as_independent(*(term.free_symbols & self.coordinates), as_Add=False) for term in total.args
+        ]
+        terms = [(c, part) for c, part in terms if c.is_number]
+        if not terms:
+            return total, value
+        c, part = ([(c, x) for c, x in terms if occurrences[x] == 1] or terms)[-1]
+        return part, (value - (total - c * part)) / c
 
     def _peeled(self, formula: sp.Expr, value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """formula = value, with the injective outer steps of the formula undone."""
@@ -116,7 +132,8 @@ class Rewriter:
 
     def express(self, formula: sp.Expr) -> sp.Expr | None:
         """The formula in the `symbols` alone, or None if no way was found."""
-        if self.is_known(direct := substitute(formula, self._whole)):
+        whole = {Y: y for y, Y in self.meanings.items() if not Y.is_Atom}
+        if self.is_known(direct := substitute(formula, whole)):
             return direct
         for start in dict.fromkeys((direct, formula)):
             if self.is_known(rewritten := self._rewritten(start)):
