@@ -212,3 +212,17 @@ def test_independent_events_are_left_out_of_a_partition():
     assert bm.E(dice[0], given=G).equals(2 + 3 * (dice[0] > 3).indicator).status == "proved"
     with pytest.raises(bm.LimitError):
         _ = G.atoms
+
+
+def test_a_function_that_branches_can_be_conditioned_on():
+    K, X = coordinates(bm.Poisson(1) * bm.Uniform(0, 1))
+    assert float(bm.E(K, given=K.map(lambda k: min(k, 2)), at=2)) == pytest.approx(
+        (math.e - 1) / (math.e - 2)
+    )
+    assert len(bm.sigma(X.map(lambda x: 1 if x > 0.5 else 0)).atoms) == 2
+    assert X.is_measurable(X.map(lambda x: x if x > 0.5 else -x)).status == "checked"
+
+
+def test_a_black_box_gets_integers_from_a_counting_variable():
+    (K,) = coordinates(bm.Poisson(2))
+    assert bm.E(K.map(lambda k: math.comb(k, 2))) == pytest.approx(2)

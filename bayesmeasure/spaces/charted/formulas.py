@@ -15,6 +15,7 @@ from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Label, Numerical, Opaqu
 from bayesmeasure.calculus.numbers import power, substitute
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import UndecidedError
+from bayesmeasure.measures.paths import OPAQUE_ONE
 
 Formulas = tuple[sp.Expr, ...]
 _FEW, _MOST_STEPS = 10, 128
@@ -119,6 +120,11 @@ def put_in(condition: sp.Basic, values: dict[sp.Symbol, sp.Expr], examine: bool)
         return condition.func(*(put_in(arg, values, examine) for arg in condition.args))
     a, b = (substitute(side, values) if examine else side.xreplace(values) for side in condition.args)
     return related(a, condition.rel_op, b) if examine else condition.func(a, b, evaluate=False)
+
+
+def unmarked(values: Formulas) -> Formulas:
+    """The formulas without the factor 1 that marks them as numerical. It would hide where they are equal."""
+    return tuple(substitute(value, {OPAQUE_ONE: sp.S.One}) for value in values)
 
 
 def equal_to(values: Sequence[sp.Expr], point: Sequence[sp.Expr]) -> sp.Basic:

@@ -17,7 +17,6 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import as_point
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column, constant
-from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.paths import OPAQUE_ONE
@@ -35,6 +34,7 @@ from bayesmeasure.spaces.charted.formulas import (
     put_in,
     related,
 )
+from bayesmeasure.spaces.charted.sums import SummingChart
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes, as_table
 from bayesmeasure.verdict import Verdict
@@ -48,7 +48,7 @@ class ChartedFunctions(Outcomes):
 
     def __init__(self, measure: Measure) -> None:
         super().__init__(measure)
-        self.chart, self.inexact, self.whole = Chart(measure), measure._form.inexact, sp.true
+        self.chart, self.inexact, self.whole = SummingChart(measure), measure._form.inexact, sp.true
         self.coordinates = tuple(self.chart.symbols)
         self.own = frozenset(self.coordinates)
         #: Formulas that were built as g(parts), with those parts, symbols for them, and g in the symbols.
@@ -91,12 +91,28 @@ class ChartedFunctions(Outcomes):
             return None
         return None if table is None else table.keys()
 
+    def _is_whole(self, value: sp.Expr) -> bool:
+        """Whether the value is plainly an integer at every outcome."""
+        factors = {self.chart.factor_of[x] for x in self.used(value)}
+        whole = {
+            x: sp.Dummy(integer=True)
+            for form, place in map(self.chart.factors.__getitem__, factors)
+            for i, x in enumerate(self.coordinates[place])
+            if all(piece.point[i].is_integer for piece in form.pieces)
+        }
+        return bool(value.xreplace(whole).is_integer)
+
     def call(self, f: Function, values: Formulas) -> Formulas:
         symbols = tuple(sp.Dummy("y", real=True) for _ in values)
         try:
             formulas = as_point(f.made_exact(f.traced(symbols)))
         except Untraceable:
             keys = None if any(value.has(Numerical) for value in values) else self.finite_range(values)
+            if keys is None:  # it may need its integers as integers, as math.comb does
+                symbols = tuple(
+                    sp.Dummy("k", integer=True) if self._is_whole(v) else y
+                    for y, v in zip(symbols, values, strict=True)
+                )
             formulas = _path_by_path(f, symbols) if keys is None else _value_by_value(f, symbols, keys)
         return tuple(self.composed(g, symbols, values) for g in formulas)
 

@@ -23,7 +23,7 @@ from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.spaces.charted.algebras import ChartedAlgebras, Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related
+from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related, unmarked
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.outcomes import null_event_error, weakest
 from bayesmeasure.verdict import Verdict
@@ -140,13 +140,16 @@ class ChartedIntegrals(ChartedAlgebras):
 
     def _fibre(self, values: Formulas, given: Formulas, point: Any) -> tuple[Chart, Formulas]:
         """The conditional law at a point, with the values as formulas on it."""
+        self._require_defined(given)
+        chart, exprs = self.chart.with_sums(values + unmarked(given))
+        values, given = exprs[: len(values)], exprs[len(values) :]
         # On a finite space the law of the values is small. Elsewhere that of the coordinates is simpler.
         used, kept = self.used(*values), tuple(dict.fromkeys(values))
         if used and self.measure._form.size is None:
             kept = tuple(x for x in self.coordinates if x in used)
-        chart = Chart(self.law_given_values(kept, given, has_float(point))(point))
-        return chart, tuple(
-            substitute(value, dict(zip(kept, chart.symbols, strict=True))) for value in values
+        fibre = Chart(chart.conditional_law(kept, given, has_float(point))(point))
+        return fibre, tuple(
+            substitute(value, dict(zip(kept, fibre.symbols, strict=True))) for value in values
         )
 
     def conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
@@ -164,6 +167,8 @@ class ChartedIntegrals(ChartedAlgebras):
         if (frozen := self._by_freezing(value, generators, basis)) is not None:
             return frozen
         given = self.relevant(basis, value)
+        if (average := self.chart.symmetrised(value, given)) != value and self.is_known(average, generators):
+            return average
         self._require_defined(given)
         return self.composed(*regression(self.chart, value, given, sp.S.Zero), given)
 
@@ -248,7 +253,7 @@ class ChartedIntegrals(ChartedAlgebras):
 
     def law_given_values(self, values: Formulas, given: Formulas, inexact: bool) -> Kernel:
         self._require_defined(values + given)
-        return self.chart.conditional_law(values, given, inexact)
+        return self.chart.conditional_law(values, unmarked(given), inexact)
 
     def law_given_algebra(self, values: Formulas, algebra: Generated, inexact: bool) -> Kernel:
         kernel = Kernel(LawAtOutcome(self, values, algebra, inexact))
