@@ -17,7 +17,7 @@ from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Label, Opaque, Pending
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import shadow
-from bayesmeasure.calculus.results import is_finite, total
+from bayesmeasure.calculus.results import formula, is_finite, total
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import LimitError, UndecidedError
@@ -30,6 +30,7 @@ from bayesmeasure.measures.sheets import where_positive
 
 #: C₀ and C∞ are worked out as sets for data with at most this many coordinates.
 MOST_COORDINATES = 12
+_MANY = 20
 
 
 def joint_pieces(terms: Terms) -> list[Piece]:
@@ -99,6 +100,18 @@ def evidence(likelihood: Likelihood, x: Observation) -> sp.Expr:
     return total(evidence_cases(likelihood, x, likelihood.facts), likelihood.facts)
 
 
+def _as_points(union: list[Conjunction]) -> list[sp.Expr]:
+    """The members of a union on the line, if each of its parts is one number; otherwise none."""
+    found = []
+    for where in union:
+        if len(where) != 1 or where[0].relation != "==" or len(where[0].expr.free_symbols) != 1:
+            return []
+        if (line := linear(where[0].expr, *where[0].expr.free_symbols)) is None:
+            return []
+        found.append(formula(-line[1] / line[0]))
+    return found
+
+
 class NullSets:
     """C₀ and C∞."""
 
@@ -150,8 +163,17 @@ class NullSets:
                         positive += shadow(part._replace(where=where), self.facts)
         except Unsolved:
             raise UndecidedError("The support of the likelihood could not be worked out.") from None
-        numeric = [where for where in dict.fromkeys(positive) if not any(c.expr.has(Label) for c in where)]
+        numeric = self._among_numbers(positive)
+        if len(self.symbols) == 1 and len(numeric) > _MANY and (atoms := _as_points(numeric)):
+            return sp.Complement(sp.S.Reals, sp.FiniteSet(*atoms), evaluate=False)
         return as_set(without([()], numeric, self.facts), self.symbols, self.facts)
+
+    def _among_numbers(self, union: list[Conjunction]) -> list[Conjunction]:
+        """The part of a union that lies in ℝⁿ, where no coordinate is a label."""
+        numeric = [w for w in union if not any(c.expr.has(Label) and c.relation == "==" for c in w)]
+        if len(numeric) < len(union) and len(self.symbols) > 1:
+            raise UndecidedError("Data that pair labels with numbers have no such set. Ask for evidence(x).")
+        return list(dict.fromkeys(tuple(c for c in where if not c.expr.has(Label)) for where in numeric))
 
     def _at(self, key: Any) -> sp.Expr:
         return evidence(self.likelihood, of_coordinates(points.coordinates(key)))
@@ -176,7 +198,7 @@ class NullSets:
                 )
             if finite is False:
                 union.append(where)
-        return as_set(union, self.symbols, self.facts)
+        return as_set(self._among_numbers(union), self.symbols, self.facts)
 
     def _converges(self, value: sp.Expr, where: Conjunction) -> bool:
         """Whether the integrals left in a case are shown finite on it."""

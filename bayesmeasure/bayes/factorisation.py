@@ -187,11 +187,14 @@ def determines(
     span.add(known)
 
     def is_known(s: sp.Expr) -> bool:
-        if s in span or (isinstance(s, sp.Abs) and s.args[0] ** 2 in span):
+        if isinstance(s, sp.Expr) and s in span:
+            return True
+        if isinstance(s, sp.Abs) and s.args[0] ** 2 in span:
             return True
         if s.is_Add and len(s.args) > 1 and all(term in span for term in s.args):
             return True
-        return bool(s.args) and all(is_known(arg) for arg in s.args if not arg.free_symbols.isdisjoint(data))
+        parts = (arg for arg in s.args if not arg.free_symbols.isdisjoint(data))
+        return bool(s.args) and all(map(is_known, parts))
 
     if not (left := [s for s in statistics if not is_known(s)]):
         return True

@@ -8,26 +8,27 @@ import sympy as sp
 
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.constraints import indicator_of
+from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Counted, Pending
 from bayesmeasure.calculus.numbers import exact, fold, substitute
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide
-from bayesmeasure.errors import LimitError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.base import form_of
 from bayesmeasure.measures.binding import Bound, Branch
 from bayesmeasure.measures.density import collapsed
 from bayesmeasure.measures.finite import Table
-from bayesmeasure.measures.forms import MOST_PIECES, Form, Listed
+from bayesmeasure.measures.forms import Form, Listed
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.observations import Observation, on_floats
-from bayesmeasure.measures.reference import layout
+from bayesmeasure.measures.reference import layout, leaves
 from bayesmeasure.measures.tracing import Untraceable
 
 #: A prior on fewer points than this has the kernel called at each of them.
 _MANY = 40
+#: Up to these many points a posterior is exact: with rational weights, and with any.
+_MOST_RATIONAL, _MOST_FORMULAS = 50_000, 500
 
 
 class Grid:
@@ -55,8 +56,11 @@ class Grid:
             form = form_of(kernel._function.traced(theta))
         except (Untraceable, TypeError):
             return None
-        if not form.normalised or not form.parameters <= set(theta) or layout(form) is None:
+        if not isinstance(form.dimension, int) or not form.normalised or not form.parameters <= set(theta):
             return None
+        tables = (leaf for leaf in leaves(form) if leaf.law is None)
+        if layout(form) is None or any(e.has(*theta) for f in tables for p in f.pieces for e in p.point):
+            return None  # where θ moves the points, the kernel's own rounding decides which coincide
         if prior.inexact or all((c == np.rint(c)).all() and np.abs(c).max() < 2**53 for c in columns):
             valid = all(on_floats(c.condition(), theta, columns).all() for c in form.conditions)
         else:
@@ -77,17 +81,19 @@ class Grid:
         term, table = collapsed(terms, facts_of()), self.prior.rows
         if term.weight.has(Pending):
             return None
-        if self.likelihood.inexact or x.inexact:
+        # A normaliser with thousands of different formulas in it is of no use to anyone.
+        middle = points.coordinates(table.key(len(table) // 2))
+        typical = fold(substitute(term.weight, dict(zip(self.theta, middle, strict=True))))
+        most = _MOST_RATIONAL if typical.is_Rational else _MOST_FORMULAS
+        if self.likelihood.inexact or x.inexact or len(table) > most:
             logs = numeric.log_function(term.weight, self.theta)(*self.columns)
-            inside = on_floats(sp.Eq(indicator_of([term.where]), 1), self.theta, self.columns)
+            inside = on_floats(as_condition([term.where]), self.theta, self.columns)
             if not ((logs := np.where(inside, logs, -np.inf)) < np.inf).all():
                 return None
             if (logs + table.log_weights()).max() == -math.inf:
                 return None, sp.S.Zero
             posterior, log_evidence = table.reweighted_by_logs(logs)
             return posterior, sp.exp(exact(log_evidence))
-        if len(table) > MOST_PIECES:
-            raise LimitError(f"An exact posterior is limited to {MOST_PIECES:,} points. Use floats.")
         weights = []
         for values, mass in zip(_each(table, self.theta), table.weights_list(), strict=True):
             weights.append(

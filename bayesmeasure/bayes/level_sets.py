@@ -14,7 +14,7 @@ from bayesmeasure.measures import points
 
 Statistic = Callable[[Any], Hashable]
 Entries = tuple[Any, ...]
-_OF_EACH_KIND = 2
+_OF_EACH_KIND, _MOST_PLACES = 2, 300
 
 
 def companions(
@@ -48,6 +48,7 @@ def _moves(x: Draw, pool: list[Draw], rng: np.random.Generator) -> Iterator[Iter
     counts = [i for i in places if isinstance(old[i], int) and not x.diffuse[i]]
     yield (other.entries for other in pool)
     yield (_changed(old, {i: other.entries[i]}) for other in pool[:8] for i in places)
+    yield (_changed(old, {i: pool[-1].entries[i]}) for i in range(min(len(old), _MOST_PLACES)))
     yield (_changed(old, {i: old[i] + step}) for step in (1, -1, 2, 3) for i in counts)
     for up, down in ((1, 1), (2, 1), (1, 2)):
         yield (
@@ -55,6 +56,10 @@ def _moves(x: Draw, pool: list[Draw], rng: np.random.Generator) -> Iterator[Iter
             for i, j in product(counts, counts)
             if i != j and old[j] >= down
         )
+    if all(map(is_number, old)):  # onto an atom at 0 and off it, keeping the total
+        ends = [(i, j) for i, j in product(places, places) if i != j]
+        yield (_changed(old, {i: old[i] + old[j], j: 0}) for i, j in ends if old[i] and old[j])
+        yield (_changed(old, {i: old[i] / 2, j: old[i] / 2}) for i, j in ends if x.diffuse[i] and not old[j])
     yield (_changed(old, {i: old[j], j: old[i]}) for i, j in product(places, places) if i < j)
     if all(map(is_number, old)):
         yield [tuple(-entry for entry in old), *(_changed(old, {i: -old[i]}) for i in places)]

@@ -23,6 +23,7 @@ from bayesmeasure.measures.density import collapsed, density, density_terms, pro
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.forms import Form, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function, nonnegative_float
+from bayesmeasure.measures.inspection import frozen
 from bayesmeasure.measures.integration import measure_of, sides_of
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
@@ -200,7 +201,7 @@ class Given:
             raise TypeError(f"The likelihood must be a function f(x, *theta), not {f!r}.")
         if not is_sigma_finite(nu):
             raise NotDominatedError("The dominating measure must be σ-finite.", sp.S.UniversalSet)
-        self.prior, self.f, self.dominating, self.dimension = prior, f, nu, nu.dimension
+        self.prior, self.f, self.dominating, self.dimension = prior, frozen(f), nu, nu.dimension
         self.facts, self.inexact = facts_of(prior.conditions + nu.conditions), prior.inexact or nu.inexact
         self.names = Function(f, "The likelihood").names[1:]
 
@@ -262,7 +263,8 @@ class Given:
 
     def require_markov(self) -> None:
         """Refuse an f that is shown, in closed form, not to integrate to 1."""
-        if not isinstance(self.dimension, int) or self.dimension > 3 or (self.prior.size or 0) > 50:
+        few = isinstance(self.dimension, int) and (self.dimension <= 3 or (self.dominating.size or 99) <= 64)
+        if not few or (self.prior.size or 0) > 50:
             return
         for source, form in self.bound.branches:
             if any(piece.weight.has(Opaque) for piece in form.pieces):

@@ -123,7 +123,7 @@ class Model(Typeset):
     def _evidence(self, x: Observation, digits: int | None = None) -> tuple[sp.Expr, bool]:
         """m(x), and whether floats went into it."""
         if digits is None and (found := self._grid and self._grid.update(x)):
-            return found[1], self._inexact(x)
+            return found[1], self._inexact(x) or (found[0] is not None and found[0].inexact)
         likelihood = self._likelihood
         pieces = joint_pieces(likelihood.terms(x))
         rounded = likelihood.facts.is_rounded or any(ROUNDED in piece.where for piece in pieces)

@@ -182,7 +182,7 @@ def _by_enumeration(T: Function, model: Model) -> Verdict | None:
 
 def _by_pairs(T: Function, model: Model) -> Verdict:
     model, rng = instances.with_values(model, instances.some_values(model, 1)), np.random.default_rng(0)
-    pool = list(instances.draws(model, 4 * _DRAWS, rng))
+    pool = list(dict.fromkeys(instances.draws(model, 6 * _DRAWS, rng)))
     # Atoms that move with θ also move with x, and then nearly one value of T is not near enough.
     nearly = getattr(model._likelihood, "is_dominated", True)
     starts = [*pool[:_DRAWS], *(far for x in pool[:2] for far in _further_out(x, model))]

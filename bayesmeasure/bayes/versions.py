@@ -10,6 +10,7 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.errors import NullSetError
 from bayesmeasure.measures.forms import Pieces
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.tracing import noting
 
 
 class Version:
@@ -19,13 +20,13 @@ class Version:
         self.posterior, self.on_null = posterior, on_null
 
     def __call__(self, x: Any) -> Measure:
+        if self.on_null is None:
+            return self.posterior(x)
         try:
-            posterior = self.posterior(x)
+            with noting():  # a version is defined everywhere, so it takes nothing for granted about x
+                return _completed(self.posterior(x), self.on_null)
         except NullSetError:
-            if self.on_null is None:
-                raise
             return self.on_null
-        return posterior if self.on_null is None else _completed(posterior, self.on_null)
 
 
 def _completed(posterior: Measure, on_null: Measure) -> Measure:

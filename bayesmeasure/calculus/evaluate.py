@@ -68,6 +68,21 @@ def _incomplete_beta(mp: Any, a: Any, b: Any, low: Any, high: Any) -> Any:
         return below - tail(b, a, 1 - high)
 
 
+def _incomplete_gamma(mp: Any, a: Any, x: Any, upper: bool) -> Any:
+    """∫ t^(a−1) e^(−t) dt above or below x.
+
+    For a large a and x near it mpmath's series takes hours, so the tail away from the peak is integrated.
+    """
+    if a < 10**4 or not a / 2 < x < 2 * a:
+        return mp.gammainc(a, x) if upper else mp.gammainc(a, 0, x)
+    side, width = 1 if x >= a else -1, x / (abs(x - a) + mp.sqrt(a))
+    reach = 4 * mp.prec * width if side > 0 else min(4 * mp.prec * width, x)
+    cuts = [0, *(width * 2**k for k in range(20) if width * 2**k < reach), reach]
+    shape = mp.quad(lambda u: mp.exp((a - 1) * mp.log1p(side * u / x) - side * u), cuts)
+    tail = mp.exp((a - 1) * mp.log(x) - x) * shape
+    return tail if upper == (side > 0) else mp.gamma(a) - tail
+
+
 def _functions(mp: Any) -> dict[Any, Callable[..., Any]]:
     """The functions whose name or arguments differ between SymPy and mpmath."""
     return {
@@ -77,8 +92,8 @@ def _functions(mp: Any) -> dict[Any, Callable[..., Any]]:
         sp.Min: min,
         sp.ceiling: mp.ceil,
         sp.Mod: lambda a, b: a % b,
-        sp.lowergamma: lambda a, x: mp.gammainc(a, 0, x),
-        sp.uppergamma: mp.gammainc,
+        sp.lowergamma: lambda a, x: _incomplete_gamma(mp, a, x, upper=False),
+        sp.uppergamma: lambda a, x: _incomplete_gamma(mp, a, x, upper=True),
         sp.polygamma: mp.psi,
         sp.Ei: mp.ei,
         sp.Si: mp.si,

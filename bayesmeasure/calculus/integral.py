@@ -204,6 +204,8 @@ class _Run:
         links = factors_of(piece.weight) if len(piece.variables) > 3 else []
         ties = neighbours(piece.variables, links)
         order = sorted(piece.variables, key=lambda v: (v in f.free_symbols, ties[v]))
+        if piece.weight.has(sp.exp):  # a Gaussian integral is elementary on the whole line, and not on part
+            order.sort(key=lambda v: any(c.involves(v) for c in piece.where) or not isinstance(v, Continuous))
         attempts = []
         for step in islice(self.steps(piece, order), 3 if len(order) <= 3 and depth < 2 else 1):
             attempts.append(self._all(step, depth))

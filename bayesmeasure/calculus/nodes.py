@@ -263,11 +263,6 @@ def column(j: int) -> sp.Symbol:
     return sp.Dummy(f"x{j}" if j else "x", dummy_index=-1 - j, real=True)
 
 
-def is_column(symbol: sp.Basic) -> bool:
-    """Whether `column` made the symbol."""
-    return type(symbol) is sp.Dummy and -1000 < symbol.dummy_index < 0
-
-
 class RowProduct(Numerical):
     """``RowProduct(factor, Payload(rows))`` is ∏ factor over the `Rows`, for a factor ≥ 0 in
     `column` symbols.

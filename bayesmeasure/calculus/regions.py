@@ -242,7 +242,9 @@ def _search(
             if rng:
                 rng.shuffle(found)
             for where, low, high in found:
-                if not isinstance(x, Singular) or _meets_cantor_set(low.value, high.value):
+                if not isinstance(x, Singular) or _meets_cantor_set(
+                    low.value, high.value, facts.given(*where)
+                ):
                     rest = part._replace(where=()).at({x: _inside(low.value, high.value, x, rng)})
                     yield from _search(rest._replace(where=where), facts, rng, depth + 1)
             break
@@ -292,10 +294,12 @@ def _inside(low: sp.Expr, high: sp.Expr, x: Variable, rng: random.Random | None)
     return fold(low + share * (high - low))
 
 
-def _meets_cantor_set(low: sp.Expr, high: sp.Expr) -> bool:
+def _meets_cantor_set(low: sp.Expr, high: sp.Expr, facts: Facts) -> bool:
     """Whether the Cantor measure of an interval within [0, 1] is positive: it is not inside one gap."""
     if not (is_constant(low) and is_constant(high)):
-        return True
+        if low == 0 or high == 1 or facts.is_positive(3 * (high - low) - 1):
+            return True
+        raise Unsolved
     while True:
         if 3 * high <= 1:
             low, high = 3 * low, 3 * high

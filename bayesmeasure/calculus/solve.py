@@ -324,9 +324,13 @@ def _by_logarithms(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts
         (first, a), (second, b) = terms.items()
         if facts.is_positive(first) and facts.is_positive(second):
             ratio = sp.powsimp(first / second)
+            powers = [factor.as_base_exp() for factor in sp.Mul.make_args(ratio)]
+            if ratio.is_Mul and all(is_constant(base) and facts.is_positive(base) for base, _ in powers):
+                ratio = sp.exp(sp.Add(*(p * sp.log(base) for base, p in powers)), evaluate=False)
             # Clearing the denominator of a product would only lead back here.
-            method = _by_monotony if ratio.is_Mul and x in sp.denom(ratio).free_symbols else _solve
-            return method(a * ratio + b, relation, x, facts)
+            return (_by_monotony if ratio.is_Mul and x in sp.denom(ratio).free_symbols else _solve)(
+                a * ratio + b, relation, x, facts
+            )
     raise Unsolved
 
 

@@ -31,7 +31,7 @@ from bayesmeasure.measures.forms import MOST_PIECES, Form
 from bayesmeasure.measures.functions import Function, indicator, is_condition
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.tracing import Untraceable
+from bayesmeasure.measures.tracing import Untraceable, note
 
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000
@@ -50,7 +50,8 @@ def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str)
         except Unsolved:
             allowed = [()]
         if allowed:
-            return one_of(allowed)
+            note(taken := one_of(allowed))
+            return taken
     finding = is_empty(broken, facts)
     if finding.status == "refuted":
         place = ", ".join(str(formula(entry, inexact=True)) for entry in finding.point)
@@ -85,6 +86,12 @@ def _domain(node: sp.Expr, own: set[Variable]) -> list[Constraint]:
     return [nonnegative(inside)] * rooted + [nonzero(inside)] * bool(pole)
 
 
+def _holds_on(piece: Piece, facts: Facts, constraint: Constraint) -> bool:
+    """Whether the constraint is shown to hold almost everywhere on the piece."""
+    known = facts.given(*interior(piece.where)).holds(constraint)
+    return known or is_empty(piece.within(constraint.negated()), facts).status == "proved"
+
+
 def applied(
     pieces: Sequence[Piece], facts: Facts, f: Function, before: Coordinates = ()
 ) -> Iterator[tuple[Piece, Any]]:
@@ -94,7 +101,7 @@ def applied(
     """
     for piece in pieces:
         try:
-            result = f.traced(before + piece.point)
+            result = f.traced(before + piece.point, partial(_holds_on, piece, facts))
         except (Untraceable, LimitError) as error:  # the limit is on a symbolic number of factors
             mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
             few = [(x, k) for x in mentioned if (k := few_values(piece, x, facts, MOST_CALLS)) is not None]

@@ -6,6 +6,7 @@ from typing import Any
 from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.recognition import recognised
+from bayesmeasure.measures.tracing import note
 from bayesmeasure.text import Typeset
 
 
@@ -23,7 +24,9 @@ class Wrapped(Typeset):
     @cached_property
     def _form(self) -> Form:
         """The form to work with: a member of a family, whenever the measure is one."""
-        return recognised(self._raw)
+        form = recognised(self._raw)
+        note(form.conditions)
+        return form
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A measure is immutable.")

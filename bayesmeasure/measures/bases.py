@@ -50,7 +50,10 @@ def base_of(members: Sequence[tuple[Piece, Any]], facts: Facts) -> Form:
         keys = list(dict.fromkeys(key for form in forms for key in form.table.positive().keys()))  # noqa: SIM118
         return Listed(Table.of(keys, [1] * len(keys)))
     if all(isinstance(form, Power) and form.count == first.count for form in forms):
-        return Power(base_of([(source, form.factor) for source, form in members], facts), first.count)
+        row = base_of([(source, form.factor) for source, form in members], facts)
+        if all(row.parameters.isdisjoint(form.symbols) for form in forms):
+            return Power(row, first.count)
+        return base_of([(source, form.expanded) for source, form in members], facts)
     if all(
         isinstance(form, Product)
         and [f.dimension for f in form.factors] == [f.dimension for f in first.factors]

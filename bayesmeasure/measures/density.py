@@ -19,7 +19,7 @@ from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction, as_con
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate, mass_of
 from bayesmeasure.calculus.nodes import column
-from bayesmeasure.calculus.numbers import power, times
+from bayesmeasure.calculus.numbers import as_fraction, power, times
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import partition, shortened, total
 from bayesmeasure.errors import UndecidedError
@@ -121,15 +121,8 @@ def _over_rows(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[
         return _over_symbolic_rows(form, x.entries, facts)
     rows = x.entries.reshape(-1, width)
     marks = None if marks is None else {kind: values.reshape(-1, width) for kind, values in marks.items()}
-    covariates = [
-        np.arange(len(rows)) * int(c.step) + int(c.start) if isinstance(c, sp.Range) else c
-        for c in form.columns
-    ]
-    if (
-        rows.dtype == object
-        and len(rows) > _FEW_FLOATS
-        and all(e.is_Integer or (x.inexact and e.is_number) for e in rows.flat)
-    ):
+    covariates = form.covariates(len(rows))
+    if rows.dtype == object and len(rows) > _FEW_FLOATS and all(_fits(e, x.inexact) for e in set(rows.flat)):
         rows = rows.astype(float if x.inexact else np.int64)
     groups = _distinct(
         [*covariates, *rows.T, *(mark for values in (marks or {}).values() for mark in values.T)],
@@ -147,6 +140,12 @@ def _over_rows(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[
             terms = [term._replace(weight=sp.Mul(*(power(f, count) for f in sp.Mul.make_args(term.weight))))]
         factors.append(terms)
     return product_of_terms(factors, facts)
+
+
+def _fits(entry: sp.Expr, as_float: bool) -> bool:
+    """Whether an array of floats, or else of integers, holds the entry exactly."""
+    value = as_fraction(entry)
+    return value is not None and abs(value) < 2**53 and value == (float(value) if as_float else int(value))
 
 
 def _distinct(columns: list[np.ndarray], most: int) -> list[tuple[int, int]] | None:

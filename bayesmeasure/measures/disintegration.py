@@ -98,7 +98,8 @@ class Disintegration:
             )
 
         infinite = False
-        if any(entry.free_symbols for entry in y) or self.form.parameters:
+        of_map = any(Piece(piece.variables, point=values).parameters for piece, values in self.mapped)
+        if any(entry.free_symbols for entry in y) or self.form.parameters or of_map:
             options = [self.fibres(y, facts)]
         else:
             options = [

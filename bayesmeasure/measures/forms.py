@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, at
@@ -313,6 +314,13 @@ class Power(Form):
     @cached_property
     def parameters(self) -> set[sp.Symbol]:
         return (self.factor.parameters - set(self.symbols)) | self.count.free_symbols
+
+    def covariates(self, count: int) -> list[np.ndarray]:
+        """The columns as arrays of this length."""
+        return [
+            np.arange(count) * int(c.step) + int(c.start) if isinstance(c, sp.Range) else c
+            for c in self.columns
+        ]
 
     def row(self, i: int) -> Form:
         """The factor of row i."""

@@ -3,21 +3,24 @@
 import inspect
 from collections.abc import Callable, Hashable, Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from bayesmeasure.calculus.constraints import Conjunction, as_condition
+from bayesmeasure.calculus.constraints import Conjunction, Constraint, as_condition
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
 from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_floats
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
+from bayesmeasure.measures.inspection import Risk, frozen, risk_of
 from bayesmeasure.measures.paths import OPAQUE_ONE, Fork, StandIn, paths
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.tracing import TRACING, Untraceable, trace
+from bayesmeasure.measures.tracing import TRACING, Untraceable, note, noting, trace
+from bayesmeasure.measures.trials import is_faithful
 
 _LARGEST_INTEGER = 20_000
 
@@ -78,7 +81,7 @@ class Function:
             function = _Lookup(function)
         if not callable(function) or (isinstance(function, sp.Expr) and not isinstance(function, sp.Lambda)):
             raise TypeError(f"{role} must be callable, such as lambda x: x**2, not {function!r}.")
-        self.function, self.role, self.inexact = function, role, False
+        self.function, self.role, self.inexact = frozen(function), role, False
         self.names, self.variadic = _parameters(function)
         #: The names to print for the coordinates, where the library made the function and knows better ones.
         self.shown = self.names
@@ -115,20 +118,35 @@ class Function:
         )
         return self.function(*self.arguments(tuple(plain)))
 
-    def traced(self, point: Coordinates) -> Any:
-        """The raw result at coordinates that may hold symbols, or `Untraceable`."""
+    @cached_property
+    def _risk(self) -> Risk:
+        return risk_of(self.function)
+
+    def traced(self, point: Coordinates, justified: Callable[[Constraint], Any] | None = None) -> Any:
+        """The raw result at coordinates that may hold symbols, or `Untraceable`.
+
+        What the function takes for granted about the point, as in ``Poisson(t).cdf(2)``, must be `justified`.
+        """
         symbols = set().union(*(entry.free_symbols for entry in point))
         if not symbols:
             return self(points.key(point))
-        entries = tuple(
-            entry if entry.free_symbols else points.argument(points.key(entry)) for entry in point
-        )
+        entries = tuple(e if e.free_symbols else points.argument(points.key(e)) for e in point)
         try:
-            return trace(self.function, self.arguments(entries), symbols)
+            with noting() as taken:
+                result = trace(self.function, self.arguments(entries), symbols, self._risk >= Risk.SEEN)
         except Fork as fork:  # from the stand-in of an enclosing function, which knows nothing of the symbols
             if any(c.involves(*symbols) for where in fork.options for c in where):
                 raise Untraceable from None
             raise
+        if not all(map(justified or facts_of().holds, _about(symbols, taken, result))):
+            raise Untraceable
+        if not self._is_faithful(point, [((), result)], facts_of()):
+            raise Untraceable
+        return result
+
+    def _is_faithful(self, point: Coordinates, cases: list[tuple[Conjunction, Any]], facts: Facts) -> bool:
+        with noting():
+            return self._risk < Risk.HIDDEN or is_faithful(self, point, cases, facts)
 
     def at(self, point: Coordinates) -> Any:
         """The result at coordinates, made exact, with an `Opaque` formula if it cannot be traced."""
@@ -157,9 +175,18 @@ class Function:
 
         def call(known: Facts) -> Any:
             entries = (StandIn(e, known) if e.free_symbols else points.argument(points.key(e)) for e in point)
-            return settled(self.function(*self.arguments(tuple(entries))))
+            with noting() as taken:
+                result = settled(self.function(*self.arguments(tuple(entries))))
+            for c in _about(symbols, taken, result):
+                if (truth := known.holds(c)) is None:
+                    raise Fork([(c,), (c.negated(),)])
+                if not truth:
+                    return None
+            return result
 
-        return paths(call, facts)
+        symbols = set().union(*(entry.free_symbols for entry in point))
+        found = paths(call, facts)
+        return found if self._is_faithful(point, found, facts) else [((), None)]
 
     def made_exact(self, result: Any) -> Any:
         """A raw result as a SymPy expression or condition, a `Label`, or a flat tuple of these."""
@@ -191,6 +218,19 @@ class Function:
         if isinstance(result, tuple | Label):
             raise TypeError(f"{self.role} must return a number, not {result!r}.")
         return result
+
+
+def _about(symbols: set[sp.Symbol], taken: list[Constraint], result: Any) -> list[Constraint]:
+    """What was taken for granted about these symbols, beyond what a measure returned still says itself.
+
+    The rest is handed on to any function that is being traced around this one.
+    """
+    own, others = sp.sift(dict.fromkeys(taken), lambda c: c.involves(*symbols), binary=True)
+    note(others)
+    said = facts_of(result._raw.conditions if hasattr(result, "_raw") else ())
+    return [
+        c for c in own if all(s.is_Dummy or s in symbols for s in c.expr.free_symbols) and not said.holds(c)
+    ]
 
 
 class _Lookup:
@@ -225,6 +265,8 @@ class _OnFloats:
             entries.insert(i, float(entry) if isinstance(entry, Fraction | sp.Expr) else entry)
         try:
             result = self.function.function(*self.function.arguments(tuple(entries)))
+            if self.part in (float, nonnegative_float) and isinstance(result, tuple | list | str):
+                raise TypeError(f"{self.function.role} must return a number, not {result!r}.")
             return self.part(bool(result) if is_condition(result) else result)
         except OutOfRange as error:
             # Quadrature looks far into the tails. It does without such a value only where it has no

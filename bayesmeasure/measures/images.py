@@ -22,7 +22,7 @@ from bayesmeasure.measures.applying import (
 from bayesmeasure.measures.finite import Table, law_of
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.operations import multiplied, scaled, small_table
+from bayesmeasure.measures.operations import multiplied, scaled, small_table, table_for_floats
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, recognised
 from bayesmeasure.measures.tracing import Untraceable
 
@@ -114,6 +114,8 @@ def line_tables(form: Form) -> list[Table] | None:
 
 def image(form: Form, f: Function) -> Form:
     """f_*μ."""
+    if not isinstance(form, Listed) and (table := table_for_floats(form, f)) is not None:
+        return Listed(table.image(f), form.conditions, inexact=True, normalised=form.normalised)
     if (
         isinstance(form, Product | Power)
         and isinstance(form.dimension, int)

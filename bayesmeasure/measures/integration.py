@@ -145,12 +145,9 @@ def measure_of(form: Form, region: Region) -> sp.Expr:
     if isinstance(form, Mixture) and form.size is None:
         masses = [(c, measure_of(part.marked(form.conditions), region)) for c, part in form.terms]
         return total([Case(mass if mass is sp.oo else c * mass) for c, mass in masses], form.facts)
-    if isinstance(form, Product | Power) and region.predicate is not None and small_table(form) is None:
-        return (
-            integral(form, Function(_Holds(region.predicate)))
-            if form.dimension != 1
-            else _restricted_mass(form, region)
-        )
+    several = isinstance(form, Product | Power) and form.dimension != 1 and small_table(form) is None
+    if several and region.predicate and operations.table_for_floats(form, region.predicate) is None:
+        return integral(form, Function(_Holds(region.predicate)))
     if (sides := sides_of(form, region.members)) is not None:
         return Product(
             [operations.restricted(part, Region(side)) for part, side in sides], form.conditions

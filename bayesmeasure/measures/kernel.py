@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import between
+from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, one_of
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Counted
 from bayesmeasure.calculus.numbers import has_float
@@ -18,7 +18,9 @@ from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import binding, comparison, operations, points
 from bayesmeasure.measures.base import Wrapped, form_of
 from bayesmeasure.measures.binding import Branch
+from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import MOST_SHOWN, Notation, user_point
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.tracing import TRACING, Untraceable
@@ -88,13 +90,20 @@ class Kernel(Typeset):
     def __call__(self, *t: Any) -> Any:
         """The measure at t: a number, label, tuple or symbol."""
         point = points.coordinates(t)
-        if (region := self._region) is not None and not any(
-            False not in map(decide, where) for where in region.at(point, facts_of())
-        ):
-            raise MeasureError(f"The point {t[0] if len(t) == 1 else t!r} is outside the kernel's domain.")
-        symbolic = any(entry.free_symbols for entry in point)
+        taken: list[Constraint] = []
+        if self._region is not None:
+            union = [w for w in self._region.at(point, facts_of()) if False not in map(decide, w)]
+            if not union:
+                raise MeasureError(
+                    f"The point {t[0] if len(t) == 1 else t!r} is outside the kernel's domain."
+                )
+            taken += one_of([tuple(c for c in where if c.expr.free_symbols) for where in union])
         try:
-            value = self._function.traced(point) if symbolic else self._function(points.key(t))
+            value = (
+                self._granted(point, taken)
+                if any(e.free_symbols for e in point)
+                else self._function(points.key(t))
+            )
         except Untraceable:
             if TRACING.get():
                 raise
@@ -103,9 +112,17 @@ class Kernel(Typeset):
             ) from None
         if not isinstance(value, Wrapped):
             form_of(value)
-        return (
-            value._of(value._raw.marked(inexact=True)) if has_float(*t) and not value._raw.inexact else value
-        )
+        form = value._raw.marked(tuple(taken), has_float(*t))
+        return value if form is value._raw else value._of(form)
+
+    def _granted(self, point: Coordinates, taken: list[Constraint]) -> Any:
+        """The value at symbols. Whatever the function needs of them is granted, and added to `taken`."""
+
+        def grant(constraint: Constraint) -> bool:
+            taken.append(constraint)
+            return True
+
+        return self._function.traced(point, grant)
 
     def _along(self, mu: Wrapped) -> binding.Bound:
         """The kernel on each piece of a measure."""
@@ -148,16 +165,23 @@ class Kernel(Typeset):
                 for key in self._points
             ]
         variables = tuple(Counted(name) for name in self._function.shown or ("t",))
-        region, facts = self._region, facts_of()
+        union: list[Conjunction] = self._region.at(variables, facts_of()) if self._region else [()]
         try:
-            form = form_of(self._function.traced(variables))
+            form = form_of(self._granted(variables, taken := list[Constraint]())).marked(tuple(taken))
         except Untraceable:
-            return self._sampled(variables)
-        union = [()] if region is None else region.at(variables, facts)
+            return self._path_by_path(variables, union) or self._sampled(variables)
         return [Branch(Piece(variables, where + form.conditions, point=variables), form) for where in union]
 
+    def _path_by_path(self, variables: tuple[Counted, ...], union: list[Conjunction]) -> list[Branch]:
+        """A kernel that branches, on each of its paths; nothing unless all of them have a formula."""
+        paths = [(w + more, v) for w in union for more, v in self._function.paths(variables, facts_of(w))]
+        if any(value is None for _, value in paths):
+            return []
+        forms = [(where, form_of(value)) for where, value in paths]
+        return [Branch(Piece(variables, w + form.conditions, _OPAQUE, variables), form) for w, form in forms]
+
     def _sampled(self, variables: tuple[Counted, ...]) -> list[Branch]:
-        """An opaque kernel at some points. Their marker weight says that these are only a sample."""
+        """An opaque kernel at some points."""
         branches = []
         region = self._region
         for where in [between(-20, variables[0], 20)] if region is None else region.at(variables, facts_of()):
@@ -168,7 +192,7 @@ class Kernel(Typeset):
                         form = form_of(self._function(points.key(point)))
                     except ValueError:  # outside the kernel's natural domain
                         continue
-                    branches.append(Branch(Piece(weight=_SAMPLED, point=point), form))
+                    branches.append(Branch(Piece(weight=_OPAQUE, point=point), form))
         if not branches:
             raise UndecidedError("No point was found at which the opaque kernel is defined; give its domain.")
         return branches
@@ -210,22 +234,28 @@ class Kernel(Typeset):
                 raise TypeError(f"ae must be a measure, not {ae!r}.")
             # Kernels agree almost everywhere exactly when they give the same joint measure.
             return comparison.equal(*(binding.joint(ae._form, K._along(ae)) for K in (self, other)))
+        if self._points is not None and other._points is not None:
+            for lone in set(self._points) ^ set(other._points):
+                witness = user_point(points.coordinates(lone), False)
+                return Verdict("refuted", f"Only one of the kernels is defined at {witness}.", witness)
         steps = {}
         first, second = (other, self) if other._points is not None else (self, other)
-        for source, form in first._everywhere():
-            point = source.point
+        for i, (source, form) in enumerate(first._everywhere()):
+            point, status = source.point, source.weight
+            cases: list[tuple[Conjunction, Any]]
             try:
-                theirs = form_of(second._function.traced(point))
+                cases = [((), second._granted(point, []))]
             except Untraceable:
-                return (
-                    second.equals(first)
-                    if second is other
-                    else Verdict("undecided", "An opaque kernel needs ae= or a finite domain.")
-                )
-            verdict = comparison.equal(form.marked(source.where), theirs)
-            if verdict.status == "proved" and source.weight is _SAMPLED:
-                verdict = Verdict("checked", verdict.reason, tolerance=TOLERANCE)
-            steps[f"at {Notation(False).point(point)}"] = verdict
+                cases, status = second._function.paths(point, facts_of(source.where)), _OPAQUE
+            if any(value is None for _, value in cases):
+                undecided = Verdict("undecided", "An opaque kernel needs ae= or a finite domain.")
+                return second.equals(first) if second is other and source.weight is not _OPAQUE else undecided
+            for j, (where, value) in enumerate(cases):
+                verdict = comparison.equal(form.marked(source.where + where), form_of(value))
+                if verdict.status == "proved" and status is _OPAQUE:
+                    verdict = Verdict("checked", verdict.reason, tolerance=TOLERANCE)
+                name = f"at {Notation(False).point(point)}"
+                steps[f"{name}, case {i + 1}.{j + 1}" if name in steps else name] = verdict
         return all_of(steps, "The measures agree at every point.")
 
     def _written(self, latex: bool) -> str:
@@ -243,7 +273,7 @@ class Kernel(Typeset):
         variables = tuple(sp.Dummy(name, real=True) for name in self._function.shown or ("t",))
         value = notation.call("K", *map(notation.value, variables))
         with suppress(Untraceable, MeasureError, TypeError):
-            form = form_of(self._function.traced(variables))
+            form = form_of(self._granted(variables, []))
             if len(Notation(False).measure(form)) <= _LONGEST_FORMULA:
                 value = notation.measure(form)
         return notation.point(variables) + arrow + value
@@ -255,30 +285,26 @@ class Kernel(Typeset):
         return self._written(latex=True)
 
 
-_SAMPLED = sp.Dummy("sampled")
+#: As the weight of a branch, this says that the kernel is opaque, so that nothing about it is proved.
+_OPAQUE = sp.Dummy("opaque")
 #: A kernel whose formula has more characters than this is printed by name only.
 _LONGEST_FORMULA = 500
 
 
 def markov(branches: list[Branch]) -> Verdict:
     """Whether the measure on each branch has mass 1, almost everywhere on its source."""
-    findings = [
-        Finding("proved")
-        if form.normalised
-        else agree(
-            source,
-            form.mass,
-            sp.S.One,
-            facts_of(c for c in form.conditions if c not in source.where),
-            form.inexact,
-        )
-        for source, form in branches
-    ]
-    finding = weakest(findings)
+
+    def has_mass_one(source: Piece, form: Form) -> Finding:
+        if form.normalised:
+            return Finding("proved")
+        facts = facts_of(c for c in form.conditions if not c.involves(*source.variables))
+        return agree(source, form.mass, sp.S.One, facts, form.inexact)
+
+    finding = weakest(has_mass_one(*branch) for branch in branches)
     if finding.status == "refuted":
         witness = user_point(finding.point, False)
         return Verdict("refuted", f"The measure at {witness} does not have mass 1.", witness)
-    opaque = any(source.weight is _SAMPLED for source, _ in branches)
+    opaque = any(source.weight is _OPAQUE for source, _ in branches)
     if finding.status == "proved" and not opaque:
         return Verdict("proved", "Each measure has mass 1.")
     return Verdict(

@@ -1,6 +1,6 @@
 """The class `Measure`: every public operation on a measure, each handed on to the module that does it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
@@ -27,6 +27,7 @@ from bayesmeasure.measures.reference import Reference
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.substitution import substituted
 from bayesmeasure.measures.summaries import Summaries
+from bayesmeasure.measures.tracing import TRACING, Untraceable, note
 from bayesmeasure.verdict import Verdict
 
 
@@ -52,6 +53,7 @@ class Measure(Summaries):
     def _of(form: Form | Table) -> "Measure":
         measure = object.__new__(Measure)
         measure.__dict__["_raw"] = Listed(form) if isinstance(form, Table) else form
+        note(measure._raw.conditions)
         return measure
 
     @property
@@ -334,6 +336,7 @@ class Measure(Summaries):
                 form.inexact,
                 log=form.facts if log else None,
                 by_formula=not isinstance(form, Listed),
+                table=form.rows if isinstance(form, Listed) else None,
             )
         return self.__dict__[key]
 
@@ -362,11 +365,21 @@ class Measure(Summaries):
 
     def __lshift__(self, other: "Measure") -> Verdict:
         """μ ≪ ν. If refuted, the witness A has ν(A) = 0 < μ(A)."""
-        return (
-            comparison.absolutely_continuous(self._form, other._form)
-            if isinstance(other, Measure)
-            else NotImplemented
-        )
+        if not isinstance(other, Measure):
+            return NotImplemented
+        return self._compared(comparison.absolutely_continuous, other)
+
+    def _compared(self, question: Callable[[Form, Form], Verdict], other: "Measure") -> Verdict:
+        forms = self._form, form_of_argument(other)
+        verdict = question(*forms)
+        # With symbols a verdict is about all their values, but a traced function asks about each in turn.
+        if (
+            TRACING.get()
+            and verdict.status != "proved"
+            and any(s.is_Dummy for f in forms for s in f.parameters)
+        ):
+            raise Untraceable
+        return verdict
 
     def is_singular(self, other: "Measure") -> Verdict:
         """Whether the two measures live on disjoint sets.
@@ -376,7 +389,7 @@ class Measure(Summaries):
         >>> bm.Cantor().is_singular(bm.Lebesgue()).status
         'proved'
         """
-        return comparison.singular(self._form, form_of_argument(other))
+        return self._compared(comparison.singular, other)
 
     def equals(self, other: "Measure") -> Verdict:
         """Whether the two give every set the same measure.
@@ -386,7 +399,7 @@ class Measure(Summaries):
         >>> ((bm.Beta(2, 1) + bm.Beta(1, 2)) / 2).equals(bm.Uniform(0, 1)).status
         'proved'
         """
-        return comparison.equal(self._form, form_of_argument(other))
+        return self._compared(comparison.equal, other)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Measure):

@@ -66,14 +66,16 @@ def observed(x: Any, dimension: Any, role: str = "The point") -> Observation:
         )
     if np.ma.is_masked(x):
         raise MeasureError(f"{role} must have no missing values.")
-    flat = np.ravel(x) if hasattr(x, "ndim") else x if isinstance(x, list | tuple) else points.flatten(x)
+    flat: Any = np.ravel(x) if hasattr(x, "ndim") else x if isinstance(x, list | tuple) else points.flatten(x)
     if (
         not isinstance(flat, np.ndarray)
         and len(flat) > 50
         and set(map(type, flat)) <= {int, float, bool, np.float64, np.int64}
     ):
         flat = np.array(flat)
-    if isinstance(flat, np.ndarray) and flat.dtype.kind in "biuf" and flat.dtype != np.uint64:
+    kind = flat.dtype.kind if isinstance(flat, np.ndarray) else "O"
+    # Integers that floats do not hold go the exact way.
+    if kind in "bf" or (kind in "iu" and np.abs(flat.astype(float)).max(initial=0) < 2**53):
         if not np.isfinite(flat).all():
             bad = int(np.argmin(np.isfinite(flat)))
             raise MeasureError(f"{role} must be finite, but the entry at position {bad} is {flat[bad]}.")

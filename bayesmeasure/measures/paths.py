@@ -7,6 +7,7 @@ That finds the regions exactly. Results that rest on it still count as numerical
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,9 +20,9 @@ from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Opaque, Payload, Positive
 from bayesmeasure.calculus.numbers import exact, is_number, power
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.tracing import REFUSALS, TRACING, Untraceable
+from bayesmeasure.measures.tracing import REFUSALS, TRACING, Untraceable, is_users
 
-_MOST_QUESTIONS = 200
+_MOST_QUESTIONS, _MOST_INTEGERS = 200, 40
 #: The functions of NumPy and `scipy.special` that can be followed. As formulas they never overflow.
 _UFUNCS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -116,6 +117,17 @@ class StandIn:
 
     def __ceil__(self) -> "StandIn":
         return StandIn(sp.ceiling(self.number), self.facts)
+
+    def __int__(self) -> int:
+        if not is_users(sys._getframe(1)):
+            raise TypeError("SymPy would take the integer for the number itself.")
+        if not isinstance(self.formula, sp.Expr):
+            return int(bool(self))
+        size: Any = self
+        side, size = (-1, -size) if size < 0 else (1, size)
+        if not self.facts.is_positive(_MOST_INTEGERS - size.number):
+            raise TypeError("It may be any of too many integers.")
+        return side * next(k for k in range(_MOST_INTEGERS) if size < k + 1)
 
     def __round__(self, digits: int | None = None) -> Any:
         if digits is not None:

@@ -146,7 +146,7 @@ class Pointwise(Typeset):
         try:
             symbols, expr = (
                 self._formula()
-                if self._by_formula and self._dimension <= 12
+                if self._by_formula and isinstance(self._dimension, int) and self._dimension <= 12
                 else ((sp.Symbol(self._names[0]),), sp.Symbol("…"))
             )
         except MeasureError:

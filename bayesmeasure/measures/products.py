@@ -34,8 +34,6 @@ from bayesmeasure.measures.tracing import Untraceable
 
 #: A product over fewer rows than this calls its function row by row.
 _FEW_ROWS = 7
-
-
 _MOST_ROWS_CHECKED = 60
 
 
@@ -70,11 +68,24 @@ def product(measures: Any, *columns: Any) -> Measure:
         except Untraceable:
             pass
     rows = zip(*(values.tolist() for values in arrays), strict=True)
-    return Measure._of(
-        operations.multiplied([form_of(f(points.key(row))) for row in rows]).marked(
-            inexact=has_float(*arrays)
-        )
-    )
+    flags = [getattr(values, "dtype", None) == np.dtype(bool) for values in columns]
+    f = _with_truth_values(f, flags) if any(flags) else f
+    factors = [form_of(f(points.key(row))) for row in rows]
+    return Measure._of(operations.multiplied(factors).marked(inexact=has_float(*arrays)))
+
+
+class _Truth(points.Whole):
+    """An entry of a boolean array: 0 or 1 in arithmetic, and negated by ``~`` as in NumPy."""
+
+    def __invert__(self) -> "_Truth":
+        return _Truth(1 - self)
+
+
+def _with_truth_values(f: Function, flags: list[bool]) -> Function:
+    def call(*row: Any) -> Any:
+        return f.function(*f.arguments(tuple(_Truth(e) if b else e for e, b in zip(row, flags, strict=True))))
+
+    return Function(call, f.role)
 
 
 def _as_column(values: Any) -> np.ndarray:
@@ -101,13 +112,11 @@ def _as_column(values: Any) -> np.ndarray:
 
 def _over_columns(f: Function, arrays: list[np.ndarray]) -> Form:
     symbols = tuple(map(column, range(len(arrays))))
+    known = facts_of(c for s, values in zip(symbols, arrays, strict=True) for c in column_facts(s, values))
     with columns_in_use():
-        factor = form_of(f.traced(symbols))
+        factor = form_of(f.traced(symbols, known.holds))
     if not isinstance(factor.dimension, int):
         raise Untraceable
-    known = facts_of(
-        c for symbol, values in zip(symbols, arrays, strict=True) for c in column_facts(symbol, values)
-    )
     conditions = _on_every_row(f, arrays, [c for c in factor.conditions if c.involves(*symbols)], known)
     count = sp.Integer(len(arrays[0]))
     return Power(factor.marked(known.constraints), count, arrays, conditions, has_float(*arrays))

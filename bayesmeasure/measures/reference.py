@@ -8,7 +8,8 @@ import sympy as sp
 
 from bayesmeasure.calculus.constraints import Conjunction, as_condition
 from bayesmeasure.calculus.facts import Facts, narrowed
-from bayesmeasure.calculus.nodes import Counted, Discrete, Label, is_column
+from bayesmeasure.calculus.nodes import Discrete, Label
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.regions import shadow
 from bayesmeasure.calculus.results import decide
@@ -69,12 +70,11 @@ def carrier(sheet: Sheet, i: int, source: Piece, facts: Facts) -> list[Conjuncti
         for j, kind in enumerate(sheet.kinds)
         if j != i and (kind == "pinned" or position(j) not in tied)
     }
-    rows = {s: Counted() for s in sheet.fibre.parameters if is_column(s)}
     try:
         union = []
         for where in where_positive(sheet.fibre, facts, set(positions(len(sheet.kinds)))):
             whole = Piece(source.variables + sheet.fibre.variables, source.where + where).at(
-                others | rows, *others.values(), *rows.values()
+                others, *others.values()
             )
             union += shadow(whole, facts)
     except Unsolved:
@@ -130,31 +130,27 @@ class Reference:
                 ]
             )
         leaf = form.factor if isinstance(form, Power) else form
-        carriers, symbols = self.carriers(kind, source, leaf), positions(leaf.dimension)
-        rows = x.entries.reshape(-1, leaf.dimension)
-        conditions = [
-            as_condition(w for w in union if not any(c.expr.has(Label) for c in w)) for union in carriers
-        ]
-        if (
-            rows.dtype != object
-            and len(rows) > _FEW_ROWS
-            and all(c.free_symbols <= set(symbols) for c in conditions)
-        ):
-            return np.stack([on_floats(c, symbols, rows.T) for c in conditions], axis=1).ravel()
+        carriers, rows = self.carriers(kind, source, leaf), x.entries.reshape(-1, leaf.dimension)
+        # The atoms of a row may depend on its covariates, as a censoring time does.
+        own, covariates = (form.symbols, form.covariates(len(rows))) if isinstance(form, Power) else ((), [])
+        symbols, columns = own + positions(leaf.dimension), [*covariates, *rows.T]
+        numeric = ([w for w in union if not any(c.expr.has(Label) for c in w)] for union in carriers)
+        conditions = [as_condition(union) for union in numeric]
+        plain = rows.dtype != object and all(c.free_symbols <= set(symbols) for c in conditions)
+        if plain and len(rows) > _FEW_ROWS:
+            return np.stack([on_floats(c, symbols, columns) for c in conditions], axis=1).ravel()
         marks = []
-        for row in rows:
-            values = dict(zip(symbols, Observation(row).coordinates, strict=True))
-            for union in carriers:
-                found = [
-                    w for where in union if (w := narrowed(defined(where, values), self.facts)) is not None
-                ]
-                mark = as_condition(
-                    tuple(c for c in w if c.expr.free_symbols)
-                    for w in found
-                    if all(decide(c) is not False for c in w)
-                )
-                marks.append(bool(mark) if mark in (sp.true, sp.false) else mark)
+        for i, row in enumerate(rows):
+            entries = (*(exact(values[i]) for values in covariates), *Observation(row).coordinates)
+            marks += [self._mark(union, dict(zip(symbols, entries, strict=True))) for union in carriers]
         return np.array(marks, dtype=bool if all(isinstance(mark, bool) for mark in marks) else object)
+
+    def _mark(self, union: list[Conjunction], values: dict[sp.Symbol, sp.Expr]) -> Any:
+        """Whether the values lie in the union: a bool, or a condition on the symbols in them."""
+        found = (narrowed(defined(where, values), self.facts) for where in union)
+        possible = (w for w in found if w is not None and False not in map(decide, w))
+        mark = as_condition(tuple(c for c in where if c.expr.free_symbols) for where in possible)
+        return bool(mark) if mark in (sp.true, sp.false) else mark
 
 
 def spans(form: Product) -> list[tuple[Form, tuple[int, int]]]:

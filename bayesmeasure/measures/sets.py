@@ -4,6 +4,7 @@ In between, the set A is the constraints that say ``point ∈ A``.
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -22,7 +23,7 @@ from bayesmeasure.calculus.constraints import (
     zero,
 )
 from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Held, Label
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Held, Label, Numerical
 from bayesmeasure.calculus.numbers import has_float, substitute, without_floats
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
@@ -134,10 +135,21 @@ def where_true(result: Any, facts: Facts) -> Union:
     if isinstance(result, tuple | Label):
         raise TypeError(f"The predicate must return a condition such as x > 0, not {result!r}.")
     return (
-        alternatives(result, facts)
+        alternatives(_where_defined(sp.S(result)), facts)
         if is_condition(result)
         else _only([nonzero(result.xreplace({OPAQUE_ONE: sp.S.One}))], facts)
     )
+
+
+def _where_defined(condition: sp.Basic) -> sp.Basic:
+    """The condition, with log u < 0 and √u < 1 false where they are not comparisons of real numbers."""
+
+    def guarded(test: sp.Rel) -> sp.Basic:
+        logs = (node.args[0] >= 0 for node in test.atoms(sp.log))
+        roots = (node.base >= 0 for node in test.atoms(sp.Pow) if node.exp.is_Rational and node.exp.q > 1)
+        return test if test.has(sp.Piecewise, Numerical) else sp.And(test, *logs, *roots)
+
+    return condition.xreplace({test: guarded(test) for test in condition.atoms(sp.Rel)})
 
 
 def _only(constraints: Iterable[Constraint], facts: Facts) -> Union:
@@ -256,9 +268,20 @@ def _on_the_line(members: sp.Set, x: sp.Expr, facts: Facts) -> Union:
     )
 
 
+def _of_numbers(numbers: list[Any]) -> sp.FiniteSet:
+    """A set of numbers, put straight into SymPy's order, which SymPy itself is slow to find."""
+    members = [formula(points.coordinates(x)[0], inexact=True) for x in sorted(set(numbers))]
+    members.sort(key=lambda member: not member.is_Float)
+    result = sp.Basic.__new__(sp.FiniteSet, *members)
+    result._args_set = set(members)
+    return result
+
+
 def of_keys(keys: Iterable[Hashable]) -> Any:
     """A finite set of points as a SymPy set, or as a frozenset if it holds labels."""
     keys = list(keys)
+    if keys and all(type(key) in (int, float, Fraction) for key in keys):
+        return _of_numbers(keys)
     members = [points.coordinates(key) for key in keys]
     if any(isinstance(entry, Label) for member in members for entry in member):
         return frozenset(keys)

@@ -214,7 +214,7 @@ def _sliced(piece: Piece, index: int, y: sp.Symbol, facts: Facts) -> Iterator[tu
             v for v in reversed(part.variables) if isinstance(v, Continuous) and v in value.free_symbols
         ]
         if diffuse:
-            yield from _changed(part, value, y, diffuse, facts)
+            yield from _changed(part, value - y, y, diffuse, facts)
         elif isinstance(value, Singular) and value in part.variables:
             yield "cantor", part.at({value: y}).within(Constraint(y, "cantor"))
         elif any(isinstance(v, Singular) and v in value.free_symbols for v in part.variables):
@@ -229,25 +229,32 @@ def _sliced(piece: Piece, index: int, y: sp.Symbol, facts: Facts) -> Iterator[tu
 
 
 def _changed(
-    piece: Piece, value: sp.Expr, y: sp.Symbol, candidates: list[Continuous], facts: Facts
+    piece: Piece, gap: sp.Expr, y: sp.Symbol, candidates: list[Continuous], facts: Facts
 ) -> Iterator[tuple[Kind, Piece]]:
-    """One monotone branch after another, with y in place of a variable."""
-    for x in sorted(candidates, key=lambda v: difficulty(value, v)):
+    """One monotone branch after another, with y in place of a variable, where `gap` is 0."""
+    for x in sorted(candidates, key=lambda v: difficulty(gap, v)):
         try:
-            union = solve([zero(value - y)], x, facts.given(*piece.where))
+            union = solve([zero(gap)], x, facts.given(*piece.where))
         except Unsolved:
             continue
         for where in union:
             root = next((c for c in where if c.relation == "==" and c.involves(x)), None)
             part = piece.within(*where)
-            if root is None:  # the map is flat here, so it makes an atom
+            others = [v for v in candidates if v != x]
+            rest = next(
+                (c for c in where if c.relation == "==" and c.involves(y) and c.involves(*others)), None
+            )
+            if root is None and rest is not None:  # the map is flat in x here, but not in another variable
+                for side in smoothed(part.without(rest), facts, weight=False, point=False):
+                    yield from _changed(side, rest.expr, y, [v for v in others if rest.involves(v)], facts)
+            elif root is None:  # the map is flat here, so it makes an atom
                 yield from (("pinned", p) for p in smoothed(part, facts, weight=False, point=False))
             elif not any(c.relation == "==" and c != root and c.involves(y, *candidates) for c in where):
                 inverse = bound_of(root, x)[1]
                 if (branch := part.without(root).pinned(x, inverse, facts)) is not None:
                     yield "lebesgue", branch.times(_magnitude(inverse.diff(y), facts.given(*branch.where)))
         return
-    cause = "is opaque" if value.has(Opaque) else "could not be split into monotone branches"
+    cause = "is opaque" if gap.has(Opaque) else "could not be split into monotone branches"
     raise NoInverse(f"The map {cause}, so its image has no density here. Integrals against it still work.")
 
 

@@ -130,7 +130,8 @@ def _by_masses(probes: list[Form], opaque: Any, get: Callable[[Form], Any], coun
         raise _changes_kind()
     supports = [dict.fromkeys(p.table.keys()) for p in probes]  # type: ignore[union-attr]
     dimension, normalised = probes[0].dimension, all(map(is_probability, probes))
-    fixed = all(keys.keys() == supports[0].keys() for keys in supports)
+    # A point mass that has not moved between the probes may yet do so.
+    fixed = len(supports[0]) > 1 and all(keys.keys() == supports[0].keys() for keys in supports)
     labelled = any(isinstance(e, Label) for keys in supports for key in keys for e in points.coordinates(key))
     keys = dict.fromkeys(key for keys in supports for key in keys)
 

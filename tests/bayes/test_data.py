@@ -85,3 +85,29 @@ def test_a_kernel_that_is_not_markov_is_no_model():
     assert K.is_markov().status == "refuted"
     with pytest.raises(bm.MeasureError):
         bm.Model(bm.Uniform(1, 2), K).posterior(0)
+
+
+def test_entries_that_floats_do_not_hold_stay_exact():
+    third = sp.Rational(1, 3)
+    model = bm.Model(bm.Uniform(0, 1), lambda t: bm.Finite({third: t, 1: 1 - t}) ** 12)
+    assert model.posterior([third] * 6 + [1.0] * 6) == bm.Beta(7, 7)
+    tanks = bm.Model(bm.Pareto(1, 1), lambda t: bm.Uniform(0, t) ** 20)
+    for start in (10**17, 10**20):
+        assert tanks.posterior([start + j for j in range(20)]) == bm.Pareto(21, start + 19)
+
+
+def test_atoms_made_with_floats_are_where_the_function_puts_them():
+    shares = bm.Model(bm.Uniform(0, 1), lambda t: bm.Binomial(10, t).pushforward(lambda k: k * 0.1))
+    assert shares.posterior(3 * 0.1) == bm.Beta(4, 8)
+    grid = bm.Model(bm.Finite(np.arange(1, 101) / 10), lambda t: bm.Finite([t + 1, t + 2]))
+    assert_close(grid.evidence(2.3), 0.01)
+
+
+def test_large_grids():
+    change = bm.Model(bm.Finite(range(41)), lambda t: bm.Poisson(1) ** t * bm.Poisson(3) ** (40 - t))
+    assert change.posterior([1] * 20 + [3] * 20).mode() == 20
+    window = bm.Model(bm.Finite(np.arange(101) / 10), lambda t: bm.Uniform(t - 1, t + 1))
+    assert_close(window.posterior(2.35).mean(), 2.35)
+    k = np.arange(1, 60)
+    counts = bm.Model(bm.Finite(range(1, 10**5)), bm.Poisson)
+    assert_close(counts.posterior(3).mean(), np.average(k, weights=k**3 * np.exp(-k)))

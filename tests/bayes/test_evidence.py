@@ -99,3 +99,18 @@ def test_a_colour_found_only_in_a_null_urn_is_impossible():
     assert len(model.Cinf) == 0
     assert_undefined(model.posterior, "green", "C0")
     assert_exact(model.posterior("red")({"right"}), R(3, 4))
+
+
+def test_a_label_beside_a_density_leaves_the_null_sets_alone():
+    model = bm.Model(bm.Exponential(1), lambda t: bm.Dirac("missing") / 2 + bm.Uniform(0, t) / 2)
+    assert (model.C0, model.Cinf) == (sp.Interval.open(-sp.oo, 0), {0})
+
+
+def test_the_zero_set_of_a_large_table():
+    C0 = bm.Model(bm.Finite(range(30)), {i: bm.Finite(range(i, i + 30)) for i in range(30)}).C0
+    assert [x in C0 for x in (0, 58, 59, sp.S.Half)] == [False, False, True, True]
+
+
+def test_the_gaps_of_a_cantor_prior_are_not_overlooked():
+    marginal = bm.Model(bm.Cantor(), lambda t: bm.Uniform(t, t + sp.Rational(1, 9))).marginal
+    assert (bm.Uniform(sp.Rational(4, 9), sp.Rational(2, 3)) << marginal).status in ("refuted", "undecided")

@@ -111,3 +111,16 @@ def test_a_regression_needs_the_weights_of_its_own_covariates(covariates, digits
     assert bm.is_sufficient(weighted(covariates), model).status == "proved"
     perturbed = [covariates[0] + R(1, 10**digits), *covariates[1:]]
     assert bm.is_sufficient(weighted(perturbed), model).status == "refuted"
+
+
+@pytest.mark.parametrize("family", [bm.Poisson, bm.Exponential])
+def test_the_total_does_not_tell_how_many_zeros_there_were(family):
+    model = bm.Model(
+        bm.Uniform(0, 1) * bm.Exponential(1), lambda p, t: (p * bm.Dirac(0) + (1 - p) * family(t)) ** 3
+    )
+    assert bm.is_sufficient(lambda v: sum(v), model).status == "refuted"
+
+
+def test_a_statistic_that_leaves_one_datum_out():
+    model = bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, 1) ** 40)
+    assert bm.is_sufficient(lambda v: sum(v) - v[17], model).status == "refuted"

@@ -48,3 +48,8 @@ def test_a_symbolic_divergence_holds_at_the_ends_of_its_range(p, q):
     formula = bm.kl_divergence(bm.Bernoulli(u), bm.Bernoulli(v))
     expected = sum(a * sp.log(sp.S(a) / b) if b else sp.oo for a, b in ((p, q), (1 - p, 1 - q)) if a)
     assert float(formula.subs({u: p, v: q})) == pytest.approx(float(expected))
+
+
+def test_total_variation_where_the_masses_cross_between_unlike_fractions():
+    p, q = sp.Rational(41, 80), sp.Rational(13, 48)
+    assert bm.total_variation(bm.Bernoulli(p), bm.Bernoulli(q)) == p - q

@@ -62,3 +62,9 @@ def test_diagonal_given_one_coordinate_is_a_point():
 def test_coins_given_their_sum_forget_their_bias():
     coins = bm.Bernoulli(sp.Symbol("p", positive=True)) ** 10
     assert coins.disintegrate(sum)(3).marginal(0) == bm.Bernoulli(sp.Rational(3, 10))
+
+
+def test_a_symbol_in_the_map_is_not_taken_to_be_the_value():
+    c = sp.Symbol("c", positive=True)
+    mean = bm.Exponential(1).disintegrate(lambda t: sp.Min(t, c))(1).mean()
+    assert (mean.subs(c, 1), mean.subs(c, 3)) == (2, 1)

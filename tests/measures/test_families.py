@@ -5,7 +5,7 @@ import math
 import pytest
 import sympy as sp
 from compare import assert_close, assert_exact
-from scipy import stats
+from scipy import special, stats
 
 import bayesmeasure as bm
 
@@ -90,3 +90,9 @@ def test_the_median_of_a_poisson_law_with_a_huge_whole_rate_is_that_rate():
 
 def test_the_empty_product_has_mass_one_at_the_empty_tuple():
     assert_exact((bm.Normal(0, 1) ** 0).density(()), 1)
+
+
+def test_a_gamma_law_with_a_vast_shape():
+    shape = 10**12
+    for x in (shape - 2 * 10**6, shape + 10**6):
+        assert_close(bm.Gamma(shape, rate=1).cdf(float(x)), special.gammainc(shape, x), rel=1e-6)

@@ -171,3 +171,10 @@ def test_polar_coordinates_also_on_the_axes(angle):
 def test_images_that_are_members_of_a_family():
     assert (bm.Normal(0, 1) ** 2).pushforward(lambda u, v: sp.atan2(v, u)) == bm.Uniform(-sp.pi, sp.pi)
     assert (bm.Exponential(2) ** 2).pushforward(lambda u, v: u - v).family is bm.Laplace
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_a_slope_that_vanishes_for_one_value_of_a_symbol(share):
+    m = sp.Symbol("m", real=True)
+    density = (bm.Uniform(0, 1) ** 2).pushforward(lambda u, v: m * u + (1 - m) * v).density(sp.Rational(1, 3))
+    assert density.subs(m, share) == 1

@@ -85,3 +85,18 @@ def test_a_markov_kernel_is_one_on_all_of_its_domain(f, domain, witness):
 def test_the_argument_may_set_a_number_of_factors():
     kernel = bm.Kernel(lambda j: (bm.Uniform(0, 1) ** j).pushforward(lambda *u: sum(u)))
     assert (kernel @ bm.DiscreteUniform(1, 3)).mean() == 1
+
+
+def test_every_branch_of_a_kernel_is_looked_at():
+    N = bm.Normal(0, 1)
+    assert bm.Kernel(lambda t: N if t < 100 else 2 * N).is_markov().witness >= 100
+    assert bm.Kernel(lambda t: N if t < 100 else bm.Dirac(t)).is_markov().status == "checked"
+    assert bm.Kernel(lambda t: bm.Normal(t, 1)).equals(lambda t: bm.Normal(min(t, 50), 1)).status == "refuted"
+    assert bm.Kernel({0: N, 1: N}).equals({0: N}).witness == 1
+    with pytest.raises(bm.MeasureError, match=r"at \d{3,}"):
+        bm.Model(bm.Normal(0, 200), lambda t: N if t < 100 else 2 * N)
+
+
+def test_observations_with_a_common_mean_are_correlated():
+    marginal = bm.Kernel(lambda t: bm.Normal(t, 1) ** 3) @ bm.Uniform(0, 1)
+    assert marginal.covariance()[0, 2] == R(1, 12)

@@ -20,7 +20,6 @@ def faces(*dice):
         lambda: (DIE**100).given(lambda *dice: faces(*dice) == 2),
         lambda: (DIE**10**9).atoms,
         lambda: bm.product(lambda i: bm.Normal(i, 1), sp.Range(10**9)),
-        lambda: bm.Model(bm.Finite(range(1, 10**5)), lambda n: bm.DiscreteUniform(1, n)).posterior(5),
         lambda: N.integrate(lambda t: sp.exp(-(t**4)), digits=10**3),
         lambda: N.integrate(lambda t: t**2, digits=10**9),
     ],

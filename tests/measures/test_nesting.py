@@ -10,6 +10,7 @@ import bayesmeasure as bm
 
 R, HALF = sp.Rational, sp.Rational(1, 2)
 U, N, E, DIE = bm.Uniform(0, 1), bm.Normal(0, 1), bm.Exponential(1), bm.DiscreteUniform(1, 6)
+COINS = bm.Model(U, lambda t: bm.Binomial(3, t))
 
 
 @pytest.mark.parametrize("mu", [N, E, bm.Cauchy(0, 1), bm.Beta(2, 1)], ids=repr)
@@ -63,3 +64,32 @@ def test_round_takes_ties_to_the_even_side():
     assert bm.Model(N, lambda t: bm.Normal(t, 1).pushforward(round)).evidence(0) == pytest.approx(
         math.erf(0.25)
     )
+
+
+@pytest.mark.parametrize(
+    ("question", "error"),
+    [
+        (lambda: bm.Normal(HALF, 1).weight(lambda t: bm.Binomial(10, t).density(8)).mass, "must lie in"),
+        (lambda: bm.Normal(1, 1).integrate(lambda t: bm.Poisson(t)({1})), "must not be negative"),
+        (lambda: bm.DiscreteUniform(0, 5).integrate(lambda k: COINS.posterior(k).mean()), "lies in C₀"),
+    ],
+)
+def test_an_inner_measure_takes_nothing_for_granted_about_the_argument(question, error):
+    with pytest.raises(bm.MeasureError, match=error):
+        question()
+
+
+def test_inner_conditions_that_hold_cost_nothing():
+    assert bm.Beta(2, 2).weight(lambda t: bm.Binomial(10, t).density(8)).normalize() == bm.Beta(10, 4)
+    assert (E * U).integrate(lambda t, u: bm.Normal(0, t).variance() * u) == 1
+
+
+def test_a_degenerate_inner_measure_is_worked_out_on_its_own():
+    assert bm.Bernoulli(HALF).integrate(lambda t: N.pushforward(lambda v: t * v).cdf(0)) == R(3, 4)
+    assert DIE.integrate(lambda t: bm.Lebesgue(sp.Interval(t, 3)).integrate(lambda v: v)) == R(13, 12)
+    assert DIE.integrate(lambda t: 1 if bm.Uniform(0, t) << bm.Uniform(0, 2) else 0) == R(1, 3)
+
+
+def test_a_domain_is_among_the_conditions():
+    m = sp.Symbol("m", real=True)
+    assert bm.Kernel(lambda t: bm.Normal(t, 1), domain=sp.Interval.open(0, sp.oo))(m).conditions == (m > 0,)

@@ -24,6 +24,7 @@ from bayesmeasure.measures.functions import OutOfRange
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.recognition import FAMILIES
+from bayesmeasure.measures.tracing import note
 
 #: A constraint, the parameter that it is about, and what it asks in words.
 Requirement = tuple[Constraint, str, str]
@@ -104,6 +105,7 @@ class Family(Measure):
                 )
             if truth is None:
                 conditions.append(constraint)
+        note(conditions)
         self.__dict__["_raw"] = Member(Law(type(self), params), tuple(conditions), inexact)
 
     @staticmethod
