@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
-from bayesmeasure.calculus.numbers import as_fraction, substitute
+from bayesmeasure.calculus.numbers import as_fraction, minus, substitute
 
 Relation = Literal[">", ">=", "==", "!=", "integer", "not integer", "cantor", "not cantor"]
 _OPPOSITE: dict[Relation, Relation] = {
@@ -129,8 +129,8 @@ def integer(expr: Any) -> Constraint:
 def between(low: Any, x: sp.Expr, high: Any, *, strict: bool = False) -> Conjunction:
     """low ≤ x ≤ high, or low < x < high, with nothing said at an infinite end."""
     relation: Relation = ">" if strict else ">="
-    lower = () if low is -sp.oo else (Constraint(x if low == 0 else x - low, relation),)
-    return lower if high is sp.oo else (*lower, Constraint(high - x, relation))
+    lower = () if low is -sp.oo else (Constraint(minus(x, low), relation),)
+    return lower if high is sp.oo else (*lower, Constraint(minus(high, x), relation))
 
 
 def at(where: Iterable[Constraint], values: Mapping[Any, Any]) -> Conjunction:

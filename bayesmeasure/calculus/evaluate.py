@@ -83,6 +83,7 @@ def _incomplete_gamma(mp: Any, a: Any, x: Any, upper: bool) -> Any:
     return tail if upper == (side > 0) else mp.gamma(a) - tail
 
 
+@lru_cache(maxsize=64)
 def _functions(mp: Any) -> dict[Any, Callable[..., Any]]:
     """The functions whose name or arguments differ between SymPy and mpmath."""
     return {

@@ -128,6 +128,8 @@ class Facts:
 
     def is_integer(self, expr: sp.Expr) -> bool | None:
         """Whether `expr` is an integer, or None."""
+        if expr.is_Rational:
+            return bool(expr.q == 1)
         rest = self._fractional_part(linear_form(expr))
         for known in map(self._fractional_part, self._integers):
             pivot = next((m for m in known if m is not _ONE and m in rest), None)

@@ -17,14 +17,19 @@ from bayesmeasure.text import latex_text
 CANONICAL_ORDER = cmp_to_key(sp.Basic.compare)
 PLAIN = (sp.exp, sp.log, sp.gamma, sp.factorial, sp.binomial, sp.erf, sp.erfc)
 
+_ASSUMPTIONS: dict[type, Any] = {}
+
 
 class Variable(sp.Dummy):
     """A variable of integration. Its class says which base measure it carries."""
 
     def __new__(cls, name: str = "x", dummy_index: int | None = None, **assumptions: Any) -> "Variable":
-        return super().__new__(
-            cls, name, dummy_index, real=True, **({"integer": True} if cls is Discrete else {})
+        variable = super().__new__(
+            cls, name, dummy_index, real=True, integer=True if cls is Discrete else None
         )
+        # Variables of one kind share what SymPy has found out about any of them.
+        variable._assumptions = _ASSUMPTIONS.setdefault(cls, variable._assumptions)
+        return variable
 
     def fresh(self) -> "Variable":
         """Another variable of the same kind and name."""

@@ -238,6 +238,11 @@ def plus(*terms: sp.Expr) -> sp.Expr:
     return sp.Add._from_args([constant] * bool(constant) + sorted(others, key=CANONICAL_ORDER), True)
 
 
+def minus(a: Any, b: Any) -> sp.Expr:
+    """a − b."""
+    return plus(sp.S(a), times(sp.S.NegativeOne, sp.S(b)))
+
+
 def _is_rational(expr: sp.Expr) -> bool:
     return bool(expr.is_Rational)
 
@@ -254,8 +259,10 @@ def _merged(group: list[sp.Expr]) -> sp.Expr:
     """The product of some numbers, or of powers of one base."""
     if len(group) == 1:
         return group[0]
-    if all(factor.is_Rational for factor in group):
-        return math.prod(group[1:], start=group[0])
+    rationals, others = sp.sift(group, _is_rational, binary=True)
+    if rationals and not any(factor.is_Number for factor in others) and len(others) <= 1:
+        number = math.prod(rationals[1:], start=rationals[0])
+        return sp.Mul._from_args([number] * (number != 1) + others, True) if number else number
     bases, exponents = zip(*(factor.as_base_exp() for factor in group), strict=True)
     return power(bases[0], plus(*exponents)) if _is_inert(bases[0]) else sp.Mul(*group)
 
@@ -293,6 +300,8 @@ def power(base: Any, exponent: Any) -> sp.Expr:
             exponent = _held(exponent)
     elif base is sp.S.Zero and exponent.is_number and (value := as_fraction(exponent)) is not None:
         return base ** sp.sign(value)
+    if exponent.is_Integer and base.is_Rational and base and abs(exponent.p) <= WRITTEN_OUT:
+        return sp.Rational(*(Fraction(base.p, base.q) ** exponent.p).as_integer_ratio())
     if exponent.is_Integer and exponent and base.free_symbols:
         if base.is_Mul:
             return times(*(power(factor, exponent) for factor in base.args))

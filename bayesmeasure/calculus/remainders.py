@@ -16,7 +16,7 @@ from bayesmeasure.calculus.nodes import (
     Numerical,
     Pending,
 )
-from bayesmeasure.calculus.numbers import apart, times
+from bayesmeasure.calculus.numbers import apart, fold, times
 from bayesmeasure.calculus.pieces import Piece, constant_apart
 from bayesmeasure.calculus.regions import boxed, plainly, shadow
 from bayesmeasure.calculus.solve import Unsolved
@@ -62,7 +62,7 @@ def numerically(piece: Piece, facts: Facts, *, patient: bool) -> list[Case]:
     outside, weight = constant_apart(piece.weight, piece.variables, facts.given(*piece.where))
     f_outside, f = apart(f, *piece.variables)
     for cell, indicator in boxed(piece, facts):
-        integral = Pending.of(weight, f * indicator, cell.axes)
+        integral = Pending.of(fold(weight), fold(f * indicator), cell.axes)
         found = [Case(integral)]
         if integral.free_symbols and len(cell.axes) == 1:
             found = _with_parameters(

@@ -220,7 +220,7 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
             )
         return formula(_comparable(expr), inexact)
     mp = context()
-    centre, radius = ball = approximate(expr, digits)
+    centre, radius = ball = approximate(expr) if digits is None else approximate(expr, digits)
     if mp.isinf(centre):
         return sp.oo if centre > 0 else -sp.oo
     estimated = expr.has(Numerical)

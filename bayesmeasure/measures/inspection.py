@@ -128,7 +128,8 @@ def _of_code(function: FunctionType, worst: Callable[..., Risk]) -> Risk:
         if any(name in s for s in spaces)
     ]
     if any(item is sp for item in used):
-        used += [vars(sp)[name] for name in names if isinstance(vars(sp).get(name), FunctionType | type)]
+        theirs = names - vars(sys.modules["bayesmeasure"]).keys()  # bm.product is not sp.product
+        used += [vars(sp)[name] for name in theirs if isinstance(vars(sp).get(name), FunctionType | type)]
     if "PUSH_EXC_INFO" in operations:  # a handler may swallow a refusal
         return Risk.HIDDEN
     suspect = any(word in operation for operation in operations for word in _SUSPECT_OPERATIONS)

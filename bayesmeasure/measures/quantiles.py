@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import scipy
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
@@ -20,9 +19,12 @@ from bayesmeasure.calculus.results import approximate, partition, present, sign,
 from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
 from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.deferred import Deferred
 from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures.cumulative import FEW, X, below, cdf, compiled_cdf, on_one_axis, one_weight
 from bayesmeasure.measures.forms import Form, Listed
+
+scipy = Deferred("scipy")
 
 
 def _extreme(form: Form, side: int) -> sp.Expr:

@@ -5,7 +5,8 @@ to the point where there is one weight on one interval to read.
 """
 
 from collections.abc import Sequence
-from itertools import combinations, pairwise
+from functools import cmp_to_key
+from itertools import combinations, groupby, pairwise
 from typing import Any
 
 import sympy as sp
@@ -25,6 +26,7 @@ from bayesmeasure.calculus.nodes import (
 from bayesmeasure.calculus.numbers import exp, power, substitute
 from bayesmeasure.calculus.pieces import Piece, interior, smoothed
 from bayesmeasure.calculus.regions import cells, slices
+from bayesmeasure.calculus.results import sign
 from bayesmeasure.calculus.shape import Shape, linear, shape_of
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.calculus.tidy import is_zero, tidy
@@ -132,6 +134,12 @@ def varying_part(shape: Shape) -> sp.Expr:
     return sp.Mul(*map(power, shape.powers, shape.powers.values())) * exp(exponent)
 
 
+def _compare(a: sp.Expr, b: sp.Expr) -> int:
+    if (a.is_Number and b.is_Number) or a.is_infinite or b.is_infinite:
+        return bool(a > b) - bool(a < b)
+    return sign(a - b)
+
+
 def _by_span(
     pieces: Sequence[Piece], facts: Facts
 ) -> tuple[Variable, dict[tuple[sp.Expr, sp.Expr], sp.Expr]] | None:
@@ -160,9 +168,11 @@ def _by_span(
     cuts = {end for _, low, high, _ in spans for end in (low, high + step)}
     if not all(map(is_constant, cuts)):
         return None
+    # One number may be written in two ways, so the ends are compared by value.
+    order = cmp_to_key(_compare)
     weights = {}
-    for a, b in pairwise(sorted(cuts, key=lambda end: end.evalf(40))):
-        if covering := [weight for _, low, high, weight in spans if low <= a and b <= high + step]:
+    for a, b in pairwise(next(same) for _, same in groupby(sorted(cuts, key=order), key=order)):
+        if covering := [w for _, low, high, w in spans if _compare(low, a) <= 0 <= _compare(high + step, b)]:
             weights[a, b - step] = sp.Add(*covering)
     return x, weights
 

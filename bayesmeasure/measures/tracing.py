@@ -6,6 +6,7 @@ operations, which `inspection` shows. The others are watched while they run.
 """
 
 import dis
+import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
@@ -63,7 +64,12 @@ def noting() -> Iterator[list[Constraint]]:
 
 
 def _package_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__", "")).partition(".")[0]
+    return _top_of(frame.f_globals.get("__name__", ""))
+
+
+@functools.cache
+def _top_of(module: object) -> str:
+    return str(module).partition(".")[0]
 
 
 def is_users(frame: FrameType | None) -> bool:
@@ -100,7 +106,9 @@ def trace(
     def watch(frame: FrameType, event: str, _: object) -> None:
         nonlocal misled, listing
         code, caller = frame.f_code, frame.f_back
-        module = _package_of(frame)
+        module = _top_of(frame.f_globals.get("__name__", ""))
+        if module in OWN and not listing and code.co_name not in _SPIED_ON:
+            return
         if caller and _package_of(caller) not in OWN and is_users(caller):
             if module in OWN and _lists_keys(caller):
                 listing = True

@@ -178,3 +178,9 @@ def test_a_slope_that_vanishes_for_one_value_of_a_symbol(share):
     m = sp.Symbol("m", real=True)
     density = (bm.Uniform(0, 1) ** 2).pushforward(lambda u, v: m * u + (1 - m) * v).density(sp.Rational(1, 3))
     assert density.subs(m, share) == 1
+
+
+def test_pieces_whose_shared_end_is_written_in_two_ways():
+    stepped = bm.Normal(0, 1).weight(lambda x: 1 + bm.indicator(x > 1)).normalize()
+    image = stepped.pushforward(lambda x: 1 / (1 + sp.exp(-x)))
+    assert float(image.density(sp.S.Half)) == pytest.approx(4 * float(stepped.density(0)))

@@ -13,7 +13,7 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import Constraint, between, integer, nonnegative, positive, zero
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Variable
-from bayesmeasure.calculus.numbers import exact, fold, has_float, substitute
+from bayesmeasure.calculus.numbers import exact, fold, has_float, minus, substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import decide, formula
 from bayesmeasure.calculus.shape import Shape
@@ -43,7 +43,8 @@ def counts(**params: sp.Expr) -> list[Requirement]:
 
 def chance(p: sp.Expr, *, zero_allowed: bool = True) -> list[Requirement]:
     words = "lie in [0, 1]" if zero_allowed else "lie in (0, 1]"
-    return [((nonnegative if zero_allowed else positive)(p), "p", words), (nonnegative(1 - p), "p", words)]
+    ends = (nonnegative(p) if zero_allowed else positive(p), nonnegative(minus(1, p)))
+    return [(end, "p", words) for end in ends]
 
 
 def read(shape: Shape, bases: Sequence[sp.Expr] = (), terms: Sequence[sp.Expr] = ()) -> list[sp.Expr] | None:

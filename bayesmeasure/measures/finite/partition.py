@@ -7,7 +7,10 @@ from functools import cached_property
 from itertools import count
 
 import numpy as np
-import scipy
+
+from bayesmeasure.deferred import Deferred
+
+scipy = Deferred("scipy")
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ, whose multiples scatter any bit pattern
 _SHORT = 64  # up to here a dict is quicker than arrays
