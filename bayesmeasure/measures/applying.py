@@ -92,6 +92,14 @@ def _holds_on(piece: Piece, facts: Facts, constraint: Constraint) -> bool:
     return known or is_empty(piece.within(constraint.negated()), facts).status == "proved"
 
 
+def holds_almost_everywhere(form: Form, symbols: Sequence[sp.Symbol], constraint: Constraint) -> bool:
+    """Whether that is shown of a constraint in one symbol for each coordinate."""
+    at_points = (
+        (piece, constraint.at(dict(zip(symbols, piece.point, strict=True)))) for piece in form.pieces
+    )
+    return all(_holds_on(piece, form.facts, c) for piece, c in at_points)
+
+
 def applied(
     pieces: Sequence[Piece], facts: Facts, f: Function, before: Coordinates = ()
 ) -> Iterator[tuple[Piece, Any]]:

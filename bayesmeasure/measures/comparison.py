@@ -4,7 +4,7 @@ Two sheets see each other only if their coordinates are of the same kinds, and t
 they overlap. So the continuous part is μ on the like sheets of ν, and the singular part is the rest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import sympy as sp
@@ -156,18 +156,28 @@ def absolutely_continuous(mu: Form, nu: Form) -> Verdict:
     try:
         if _is_opaque(mu, nu):
             return _by_probing(mu, nu, facts, singular=False)
-        findings = []
-        for sheet, _, unseen in _split(mu, nu, facts):
-            findings.append(finding := weakest(is_empty(piece, facts) for piece in unseen))
-            if finding.status == "refuted":
-                values, when = at_parameters(finding)
-                witness = _unseen_set(sheet, finding, nu, values, facts)
-                return Verdict(
-                    "refuted", f"The witness has positive measure under μ and is null for ν{when}.", witness
-                )
+        sheet, finding = _first_with_mass(
+            ((sheet, unseen) for sheet, _, unseen in _split(mu, nu, facts)), facts
+        )
+        if sheet is None:
+            return _holding(finding, "μ has a density against ν wherever it has mass.")
+        values, when = at_parameters(finding)
+        witness = _unseen_set(sheet, finding, nu, values, facts)
     except UndecidedError as error:
         return Verdict("undecided", str(error))
-    return _holding(weakest(findings), "μ has a density against ν wherever it has mass.")
+    return Verdict("refuted", f"The witness has positive measure under μ and is null for ν{when}.", witness)
+
+
+def _first_with_mass(
+    parts: Iterable[tuple[Sheet, list[Piece]]], facts: Facts
+) -> tuple[Sheet | None, Finding]:
+    """The first sheet whose pieces are not all null, with a point of one; or None, and how sure that is."""
+    findings = []
+    for sheet, pieces in parts:
+        findings.append(weakest(is_empty(piece, facts) for piece in pieces))
+        if findings[-1].status == "refuted":
+            return sheet, findings[-1]
+    return None, weakest(findings)
 
 
 def _holding(finding: Finding, reason: str) -> Verdict:
@@ -218,25 +228,16 @@ def singular(mu: Form, nu: Form) -> Verdict:
             return _by_probing(mu, nu, facts, singular=True)
         if _counts_a_continuum(mu):
             mu, nu = nu, mu
-        findings = []
-        for sheet, seen, _ in _split(mu, nu, facts):
-            findings.append(finding := weakest(is_empty(piece, facts) for piece in seen))
-            if finding.status == "refuted":
-                values, when = at_parameters(finding)
-                overlap = [
-                    tuple(defined(a + b, values))
-                    for a in support(sheet, facts)
-                    for s in _seeing(nu, sheet.kinds)
-                    for b in support(s, facts)
-                ]
-                return Verdict(
-                    "refuted",
-                    f"Both measures have a positive density on the witness{when}.",
-                    as_set(overlap, positions(mu.dimension), facts_of()),
-                )
+        sheet, finding = _first_with_mass(((sheet, seen) for sheet, seen, _ in _split(mu, nu, facts)), facts)
+        if sheet is None:
+            return _holding(finding, "The measures live on sets whose intersection is null.")
+        values, when = at_parameters(finding)
+        theirs = [where for other in _seeing(nu, sheet.kinds) for where in support(other, facts)]
+        overlap = [tuple(defined(a + b, values)) for a in support(sheet, facts) for b in theirs]
+        witness = as_set(overlap, positions(mu.dimension), facts_of())
     except UndecidedError as error:
         return Verdict("undecided", str(error))
-    return _holding(weakest(findings), "The measures live on sets whose intersection is null.")
+    return Verdict("refuted", f"Both measures have a positive density on the witness{when}.", witness)
 
 
 def _density_cases(form: Form, kinds: tuple[Kind, ...], facts: Facts) -> list[Case]:
@@ -259,29 +260,32 @@ def _side_by_side(mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Sheet, Pie
         for where in dict.fromkeys(case.where for cases in both for case in cases):
             sheet = Sheet(kinds, Piece((), where))
             for piece in smoothed(sheet.unfolded(), facts):
-                values, known = (
-                    dict(zip(positions(len(kinds)), piece.point, strict=True)),
-                    facts.given(*piece.where),
-                )
-                here = [
-                    [(v, w) for v, old in cases if (w := narrowed(defined(old, values), known)) is not None]
-                    for cases in both
-                ]
-                marks = [Case(sp.Dummy(), w) for cases in here for _, w in cases]
-                for _, part in partition(marks, known):
-                    inner = known.given(*part)
-                    a, b = (
-                        sp.Add(
-                            *(
-                                substitute(v, values)
-                                for v, w in cases
-                                if all(inner.holds(c) for c in w if c.expr.free_symbols)
-                                and all(decide(c) is not False for c in w)
-                            )
-                        )
-                        for cases in here
-                    )
+                values = dict(zip(positions(len(kinds)), piece.point, strict=True))
+                for part, a, b in _overlaid(both, values, facts.given(*piece.where)):
                     yield sheet, piece.within(*part), a, b
+
+
+def _overlaid(
+    both: list[list[Case]], values: dict[sp.Symbol, sp.Expr], facts: Facts
+) -> Iterator[tuple[Conjunction, sp.Expr, sp.Expr]]:
+    """The regions on which each of two sums of cases is one formula, after a substitution."""
+    here = [
+        [
+            Case(value, w)
+            for value, where in cases
+            if (w := narrowed(defined(where, values), facts)) is not None
+        ]
+        for cases in both
+    ]
+
+    def total_on(cases: list[Case], known: Facts) -> sp.Expr:
+        applying = (
+            v for v, w in cases if all(known.holds(c) if c.expr.free_symbols else decide(c) for c in w)
+        )
+        return sp.Add(*(substitute(value, values) for value in applying))
+
+    for _, part in partition([Case(sp.Dummy(), where) for cases in here for _, where in cases], facts):
+        yield part, total_on(here[0], facts.given(*part)), total_on(here[1], facts.given(*part))
 
 
 def _by_probing(mu: Form, nu: Form, facts: Facts, singular: bool) -> Verdict:

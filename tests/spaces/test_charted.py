@@ -226,3 +226,10 @@ def test_a_function_that_branches_can_be_conditioned_on():
 def test_a_black_box_gets_integers_from_a_counting_variable():
     (K,) = coordinates(bm.Poisson(2))
     assert bm.E(K.map(lambda k: math.comb(k, 2))) == pytest.approx(2)
+
+
+def test_a_function_of_a_variable_may_build_measures_from_it():
+    (rate,) = bm.ProbabilitySpace(bm.Exponential(1)).coordinates
+    assert bm.E(rate.map(lambda t: bm.Poisson(t)({1}))) == sp.Rational(1, 4)
+    with pytest.raises(bm.MeasureError, match="must not be negative"):
+        bm.E((rate - 1).map(lambda t: bm.Poisson(t)({1})))

@@ -14,7 +14,7 @@ from bayesmeasure.calculus.numbers import exact, fold, is_number, substitute
 from bayesmeasure.calculus.results import formula
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.applying import as_point
+from bayesmeasure.measures.applying import as_point, holds_almost_everywhere
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column, constant
 from bayesmeasure.measures.functions import Function
@@ -105,7 +105,10 @@ class ChartedFunctions(Outcomes):
     def call(self, f: Function, values: Formulas) -> Formulas:
         symbols = tuple(sp.Dummy("y", real=True) for _ in values)
         try:
-            formulas = as_point(f.made_exact(f.traced(symbols)))
+            traced = f.traced(
+                symbols, lambda c: holds_almost_everywhere(self.chart.law(values)._raw, symbols, c)
+            )
+            formulas = as_point(f.made_exact(traced))
         except Untraceable:
             keys = None if any(value.has(Numerical) for value in values) else self.finite_range(values)
             if keys is None:  # it may need its integers as integers, as math.comb does
