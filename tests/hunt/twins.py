@@ -84,6 +84,8 @@ class Part:
             terms = _times(masses, g(points))
             if not np.isfinite(terms).all():
                 raise NoAnswer
+            if 300 < len(points) <= 1000 and abs(terms[-1]) > 1e-14 * np.abs(terms).sum():
+                raise NoAnswer  # the list was cut off before the terms died away
             ends = (terms * points)[[len(points) // 2, -1]] if len(points) > 1000 else (0, 0)
             return terms.sum() + _beyond(*ends, np.abs(terms).sum())
         lower, upper = (
