@@ -13,6 +13,7 @@ from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Label, Numer
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import constant_apart
 from bayesmeasure.calculus.regions import boxed
+from bayesmeasure.calculus.remainders import numerically
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.density import density as density_of
@@ -25,16 +26,22 @@ FEW = 4
 X = sp.Dummy("x", real=True)
 
 
-def below(form: Form, x: sp.Expr, side: int = 1) -> list[Case]:
-    """The cases of μ(−∞, x], or of μ(x, ∞) if `side` is −1."""
+def below(form: Form, x: sp.Expr, side: int = 1, by_quadrature: bool = False) -> list[Case]:
+    """The cases of μ(−∞, x], or of μ(x, ∞) if `side` is −1.
+
+    `by_quadrature` seeks no closed form for one or two continuous variables, where the rules are quick.
+    """
     if any(isinstance(piece.point[0], Label) for piece in form.pieces):
         raise MeasureError("This measure lives on labels, which have no order.")
     bound = nonnegative if side > 0 else positive
-    return [
-        c
-        for p in form.pieces
-        for c in integrate(p.within(bound(side * (x - p.point[0]))), sp.S.One, form.facts, patient=x != X)
-    ]
+    cases = []
+    for piece in form.pieces:
+        part = piece.within(bound(side * (x - piece.point[0])))
+        if by_quadrature and [type(v) for v in piece.variables] in ([Continuous], [Continuous] * 2):
+            cases += numerically(part._replace(point=(sp.S.One,)), form.facts, patient=False)
+        else:
+            cases += integrate(part, sp.S.One, form.facts, patient=x != X)
+    return cases
 
 
 def cdf(form: Form, x: sp.Expr) -> sp.Expr:

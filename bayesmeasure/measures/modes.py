@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import sympy as sp
 from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.branches import BRANCHING, branches, nodes_in, without
 from bayesmeasure.calculus.constraints import Case, between, positive, zero
+from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import Facts, is_constant
-from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Singular
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Opaque, Pending, Singular
 from bayesmeasure.calculus.numbers import Estimate, exact, substitute
 from bayesmeasure.calculus.pieces import Piece, constant_apart, smoothed
 from bayesmeasure.calculus.regions import boxed, slices
-from bayesmeasure.calculus.results import approximate, present, total
+from bayesmeasure.calculus.results import approximate, present, sign, total
 from bayesmeasure.calculus.shape import shape_of
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 from bayesmeasure.calculus.tidy import tidy
@@ -102,6 +104,8 @@ def _peaks(piece: Piece, facts: Facts, inexact: bool) -> list[tuple[float, Any]]
             for axis, v in zip(cell.axes, place, strict=True)
         }
         closed = all(isinstance(x, Discrete) for x in values)
+        if closed and np.isfinite(height):
+            values = _settled(weight * indicator, cell.axes, values)
         if len(values) == 1 and not closed:
             found = _exactly(weight, cell.axes[0], place[0], facts)
             values, closed = (values, False) if found is None else (dict.fromkeys(values, found), True)
@@ -113,6 +117,36 @@ def _peaks(piece: Piece, facts: Facts, inexact: bool) -> list[tuple[float, Any]]
             point = estimates[0] if len(estimates) == 1 else estimates
         peaks.append((scale + height, point))
     return peaks
+
+
+def _settled(weight: sp.Expr, axes: Sequence[Axis], near: dict[Any, sp.Expr]) -> dict[Any, sp.Expr]:
+    """The best integer point near a maximum in floats, which cannot order neighbours on a wide peak."""
+    size = max(abs(int(k)) for k in near.values())
+    if size < 1000 or weight.has(Opaque, Pending):
+        return near
+    digits = 25 + 2 * len(str(size))
+
+    def value(point: np.ndarray) -> Ball:
+        at = dict(zip(near, map(sp.Integer, point), strict=True))
+        inside = all(
+            sign(at[x] - substitute(low, at)) >= 0 and sign(substitute(high, at) - at[x]) >= 0
+            for x, low, high in axes
+        )
+        return approximate(substitute(weight, at) if inside else sp.S.Zero, digits)
+
+    units = list(np.eye(len(near), dtype=int).astype(object))
+    moves = [*units, *(-u for u in units), *(u - v for u, v in permutations(units, 2))]
+    point, stride = np.array([int(k) for k in near.values()], dtype=object), 1
+    best = value(point)
+    while stride:
+        for move in moves:
+            other = value(point + stride * move)
+            if other.centre - best.centre > other.radius + best.radius:
+                point, best, stride = point + stride * move, other, 2 * stride
+                break
+        else:
+            stride //= 2
+    return dict(zip(near, map(sp.Integer, point), strict=True))
 
 
 def _estimate(entry: sp.Expr, values: dict[Any, sp.Expr], widths: Sequence[float]) -> Estimate:
@@ -180,7 +214,12 @@ def _with_symbols(piece: Piece, form: Form, inexact: bool) -> Any:
         inside = (
             between(low, x, high, strict=True) if isinstance(x, Continuous) else between(low, x, high - 1)
         )
-        rising = slices((*inside, positive(_slope(piece.weight, x, facts.given(*inside)))), x, facts)
+        slope = _slope(piece.weight, x, facts.given(*inside))
+        if isinstance(x, Discrete):  # w(x + 1) > w(x) holds or fails also where w(x) = 0 and the ratio is ∞
+            top, bottom = sp.fraction(sp.together(slope))
+            if sides := [s for s in (1, -1) if facts.given(*inside).is_nonnegative(s * bottom)]:
+                slope = sp.expand(sides[0] * top)
+        rising = slices((*inside, positive(slope)), x, facts)
     except Unsolved:
         raise refusal from None
     step = int(isinstance(x, Discrete))

@@ -1,30 +1,35 @@
 """The quantile function Q(q) = inf{x : F(x) ≥ q}, which inverts the distribution function F."""
 
 import math
+import sys
 from contextlib import suppress
+from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.constraints import Case, between, nonnegative
 from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import is_constant
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Singular
-from bayesmeasure.calculus.numbers import Estimate, exact
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Inverse, Numerical, Pending, Singular
+from bayesmeasure.calculus.numbers import Estimate, exact, substitute
+from bayesmeasure.calculus.numeric.crossings import crossing
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total
 from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
 from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.deferred import Deferred
-from bayesmeasure.errors import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures.cumulative import FEW, X, below, cdf, compiled_cdf, on_one_axis, one_weight
-from bayesmeasure.measures.forms import Form, Listed
+from bayesmeasure.measures.forms import Form, Law, Listed, Member
+from bayesmeasure.measures.sampling import draws
 
-scipy = Deferred("scipy")
+_DRAWS = 1000
 
 
 def _extreme(form: Form, side: int) -> sp.Expr:
@@ -49,6 +54,34 @@ def _may_invert(F: sp.Expr) -> bool:
     kinds = {type(f) for f in outer}
     bare = F.xreplace({f: sp.Dummy() for f in outer}).has(X)
     return len(kinds) + bare <= 1 and kinds.isdisjoint({sp.betainc, sp.lowergamma, sp.uppergamma})
+
+
+def _is_intricate(piece: Piece) -> bool:
+    """Whether two variables make up the point, and one has a weight like u⁴(1 − u)⁷ or u⁴e⁻ᵘ.
+
+    A closed form of F is then long, slow to find, and has no inverse.
+    """
+    if len(piece.variables) != 2 or not all(isinstance(v, Continuous) for v in piece.variables):
+        return False
+    own = ([f for f in factors_of(piece.weight) if f.has(v)] for v in piece.variables)
+    return piece.point[0].free_symbols == set(piece.variables) and any(
+        len(fs) > 1 and any(f.is_Pow and f.exp.is_number and abs(f.exp) > 2 for f in fs) for fs in own
+    )
+
+
+def _of_family(form: Form, q: sp.Expr) -> sp.Expr | None:
+    """A family's quantile, solved with a plain symbol for each parameter that is a compound formula."""
+    if form.law is None or form.dimension != 1:
+        return None
+    family, params = form.law
+    compound = {name: p for name, p in params.items() if p.free_symbols and not p.is_Symbol}
+    if not compound:
+        return None
+    plain = {name: sp.Dummy(name, real=True, integer=p.is_integer or None) for name, p in compound.items()}
+    params = params | plain
+    conditions = [c for c, _, _ in family.requirements(**params) if c.expr.free_symbols]
+    solved = _solved(Member(Law(family, params), (*form.conditions, *conditions), form.inexact), q)
+    return solved if solved is None else substitute(solved, {plain[name]: compound[name] for name in plain})
 
 
 def _solved(form: Form, q: sp.Expr) -> sp.Expr | None:
@@ -96,19 +129,30 @@ def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
         return present(form.rows.quantile(q), inexact)
     if q in (0, 1):
         return present(_extreme(form, 1 if q == 0 else -1), inexact)
-    if (solved := _solved(form, q)) is not None:
+    if not (q.free_symbols or form.parameters) and any(map(_is_intricate, form.pieces)):
+        return _by_root_finding(form, q, inexact, by_quadrature=True)
+    if (solved := _of_family(form, q)) is not None or (solved := _solved(form, q)) is not None:
         return present(solved, inexact)
     if q.free_symbols or form.parameters:
         raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
-    if float(q) < 1 - 1e-6 and (found := one_weight(form)) is not None:
+    if float(q) < 1 - 1e-6 and (found := one_weight(form)) is not None and not found[0].has(Inverse):
         # The density may be a difference that floats cannot follow.
         with suppress(UndecidedError, NotIntegrableError):
             centre, radius = numeric.quantile(*found, float(q))
             if isinstance(found[1][0].variable, Discrete):
-                return present(_least_integer(form, q, int(centre)), inexact)
+                return present(
+                    _least_integer(form, q, int(centre)) if radius else sp.Integer(int(centre)), inexact
+                )
             if radius <= 1e-6 * (1 + abs(centre)):  # or else F is too flat there for quadrature
-                return Estimate(float(centre), float(radius) + math.ulp(float(centre)))
+                return _number(centre, radius)
     return _by_root_finding(form, q, inexact)
+
+
+def _number(centre: Any, radius: Any) -> Any:
+    """An `Estimate`, or a SymPy float for a number past the range of floats."""
+    if abs(centre) > radius and not sys.float_info.min <= abs(centre) <= sys.float_info.max:
+        return sp.Float(centre, 15)
+    return Estimate(float(centre), float(radius) + math.ulp(float(centre)))
 
 
 def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
@@ -124,48 +168,56 @@ def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
     return sp.Integer(k)
 
 
-def _by_root_finding(form: Form, q: sp.Expr, inexact: bool) -> Any:
+def _by_root_finding(form: Form, q: sp.Expr, inexact: bool, by_quadrature: bool = False) -> Any:
     # The upper half is found from the upper tail, which keeps its relative accuracy there.
     side = 1 if float(q) <= 0.5 else -1
 
-    def by_tail(x: float, side: int) -> Ball:
-        tail = total(below(form, exact(x), side), form.facts)
+    def by_tail(x: sp.Expr, side: int) -> Ball:
+        nonlocal by_quadrature
+        tail = total(below(form, x, side, by_quadrature), form.facts)
+        # A closed form that is not found at one point is not sought at the next.
+        by_quadrature |= tail.has(Pending)
         return approximate(tail - q if side > 0 else 1 - q - tail)
 
-    def gap(x: float) -> Ball:
-        try:
-            return by_tail(x, side)
-        except UndecidedError:  # quadrature cannot show that a tail is empty, only that the rest is all
-            return by_tail(x, -side)
+    @cache
+    def gap(x: sp.Expr) -> Ball:
+        nonlocal by_quadrature
+        # Quadrature cannot show that a tail is empty, only that the rest is all.
+        for way in (side, -side):
+            with suppress(UndecidedError):
+                return by_tail(x, way)
+        by_quadrature = False
+        return by_tail(x, side)
 
-    def rising(x: float) -> float:
-        centre = gap(x).centre  # where F is flat at q, the quantile is the left end
-        return min(float(centre), -1e-300) if centre < 0 else max(float(centre), 1e-300)
-
-    low, high = -1.0, 1.0
-    while rising(low) > 0:
-        low, high = 4 * low * min(-low, 1e20), low
-    while rising(high) < 0:
-        low, high = high, 4 * high * min(high, 1e20)
-    if low < 0 < high:  # 0 is where atoms and singular ends tend to be
-        low, high = (0.0, high) if rising(0.0) < 0 else (-5e-324, 0.0) if rising(-5e-324) < 0 else (low, 0.0)
-    if not math.isfinite(high - low):
-        raise UndecidedError("The quantile lies beyond the range of floats.")
-    root = (
-        high
-        if high - low < 1e-300
-        else scipy.optimize.brentq(rising, low, high, xtol=1e-300, rtol=1e-14, maxiter=3000)
-    )
-    error = max(abs(root) * 2e-14, 5e-324)
-    while not (sum(gap(root - error)) < 0 <= (above := gap(root + error))[0] - above[1]):
-        if (error := error * 16) > 1e-3 * (high - low) + abs(root):
-            raise UndecidedError("The distribution function is too flat near q to locate the quantile.")
+    root, error = crossing(gap, float(q), _guess(form, float(q)))
+    if not isinstance(root, float):
+        return _number(root, error)
+    around = exact(root - error), exact(root + error)
     for piece in form.pieces:
-        if not any(isinstance(v, Continuous | Singular) for v in piece.point[0].free_symbols):
-            near = piece.within(*between(exact(root - error), piece.point[0], exact(root + error)))
+        variables = piece.point[0].free_symbols
+        if not any(isinstance(v, Continuous | Singular) for v in variables):
+            near = piece.within(*between(around[0], piece.point[0], around[1]))
             if (values := _one_point(near, form)) is not None:
                 return present(values, inexact)
+        elif any(isinstance(v, Singular) for v in variables):
+            # F is flat almost everywhere, and takes its rational values at rational points.
+            simple = sp.Rational(Fraction(root).limit_denominator(10**6))
+            if abs(simple - root) <= error < 1e-12 and cdf(form, simple) == q:
+                return present(simple, inexact)
     return Estimate(root, error)
+
+
+def _guess(form: Form, q: float) -> tuple[float, float]:
+    """Two points that are likely to lie on either side of the quantile, from some draws."""
+    if any(len(piece.variables) > 1 or piece.point != piece.variables for piece in form.pieces):
+        with suppress(UndecidedError, LimitError):
+            spread = 3 * math.sqrt(q * (1 - q) / _DRAWS) + 2 / _DRAWS
+            sample = draws(form, _DRAWS, np.random.default_rng(0)).astype(float)
+            levels = np.clip([q - spread, q + spread], 0, 1)
+            low, high = np.quantile(sample, levels, method="nearest").tolist()
+            if 1e-100 < high - low < 1e100:
+                return low, high
+    return -1.0, 1.0
 
 
 def _one_point(piece: Piece, form: Form) -> sp.Expr | None:

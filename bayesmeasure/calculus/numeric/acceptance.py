@@ -7,6 +7,7 @@ from bayesmeasure.calculus import asymptotics
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Numerical
+from bayesmeasure.calculus.numeric.divergence import sign_of_divergence
 from bayesmeasure.calculus.numeric.fits import Fit, rounding
 from bayesmeasure.calculus.numeric.totals import Total
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
@@ -18,6 +19,8 @@ ACCEPTED = 1e-6
 def accepted(fit: Fit) -> Total:
     """The fit's total with its constant, if it is accurate or shown to be infinite."""
     result, line = fit.total, fit.line
+    if not result.infinite and fit.cancels and (sign := sign_of_divergence(fit.integrand, fit.cell, True)):
+        return fit.constant.times(Total(context().inf, sign, 0.0))
     accurate = result.error < min(ACCEPTED + 30 * rounding(line), 1e-2)
     if len(fit.cell) == 1 and line.survey is not None and (result.infinite or not accurate):
         cases = asymptotics.diverges(fit.weight, fit.cell[0], facts_of())

@@ -49,21 +49,37 @@ def metered(rows: int = 0) -> Iterator[None]:
             _meter.active, _meter.bar = False, None
 
 
-def scrutiny(evaluate: Callable[[int], object]) -> int:
+def _lines_run(work: Callable[[], object], most: int) -> int:
+    """How many lines of Python some work takes, up to `most`."""
+    lines = 0
+
+    def count(*event: object) -> Any:
+        nonlocal lines
+        lines += 1
+        if lines == most:
+            sys.settrace(None)
+        return count
+
+    debugger = sys.gettrace()
+    sys.settrace(count)
+    try:
+        work()
+    finally:
+        sys.settrace(debugger)
+    return lines
+
+
+def scrutiny(evaluate: Callable[[int], object]) -> float:
     """How many times more points than usual a user's function can be tried at, with no wait to speak of.
 
-    What it costs cannot be counted, so `evaluate(n)` is timed. The three kinds lie far apart: code for
-    arrays, plain arithmetic on floats, and the rest.
+    `evaluate(n)` tries it at n points, and the lines of Python that each further point takes are counted.
+    The kinds lie far apart: code for arrays, arithmetic on floats, a kernel, and calls of whole libraries.
     """
-    for n, seconds, before in ((100, 4e-3, 1), (4000, 3e-3, 8)):
-        for _ in range(2):  # the first call may be slow for reasons of its own
-            start = time.thread_time()
-            evaluate(n)
-            if time.thread_time() - start < seconds:
-                break
-        else:
-            return before
-    return 64
+    evaluate(32)  # the first call may import modules and fill caches
+    if (few := _lines_run(lambda: evaluate(33), 10**5)) >= 10**5:
+        return 1 / 8
+    each = (_lines_run(lambda: evaluate(97), 10**6) - few) / 64
+    return 64 if each < 4 else 8 if each < 700 else 1
 
 
 def spend(operations: float) -> None:

@@ -89,7 +89,8 @@ class Fit:
             in_vain = (
                 self.iterated.plan.smooth and len(tried) > 2 and total.size and total.error > tried[-2][0] / 2
             )
-            if in_vain or reach * plan.cost > 1e8:
+            assert line.terms is not None
+            if in_vain or max(reach, 5 * len(line.terms.row) * plan.opaque) * plan.cost > 1e8:
                 return min(reversed(tried), key=lambda pair: pair[0])[1]
             plan = plan._replace(reach=reach, smooth=plan.smooth and reach < 1000)
 
@@ -97,6 +98,14 @@ class Fit:
     def total(self) -> Total:
         """∫ weight by iterated integration, without the constant."""
         return Total.of(self.line.total())
+
+    @property
+    def cancels(self) -> bool:
+        """Whether a formula in one variable is lost to rounding on the way to some end."""
+        if (found := self.line.survey) is None or len(self.cell) > 1:
+            return False
+        log, _, noise = found.values(np.s_[:, found.ladder < 200])
+        return bool(np.any(np.isnan(log) | (noise > 0.05 + 1e-3 * np.abs(log))))
 
     @property
     def too_deep(self) -> bool:

@@ -9,7 +9,16 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.evaluate import context
-from bayesmeasure.calculus.nodes import Discrete, Numerical, Pending, RowProduct
+from bayesmeasure.calculus.nodes import (
+    Axis,
+    Continuous,
+    Discrete,
+    Numerical,
+    Pending,
+    RowProduct,
+    Singular,
+    renamed,
+)
 from bayesmeasure.calculus.numbers import substitute, times
 from bayesmeasure.calculus.numeric.acceptance import ACCEPTED, accepted
 from bayesmeasure.calculus.numeric.axes.iterated import inner_integral
@@ -22,6 +31,7 @@ from bayesmeasure.calculus.numeric.cells import (
     term_by_term,
     two_levels,
 )
+from bayesmeasure.calculus.numeric.divergence import sign_of_divergence
 from bayesmeasure.calculus.numeric.effort import metered
 from bayesmeasure.calculus.numeric.fits import GOOD, Fit, constant_and_rest, fitted
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Formula, Frame, Logged, Node
@@ -38,10 +48,27 @@ from bayesmeasure.errors import UndecidedError
 @lru_cache(maxsize=256)
 def total(pending: Pending) -> Total:
     """The integral in floating point."""
+    if pending.has(sp.Integral):
+        # Variables are named by how deep they lie, so the outer ones are named anew.
+        pending = renamed(pending, {x: x.fresh() for x in pending.bound}).replace(sp.Integral, _as_pending)
+        pending = Pending.of(pending.weight, pending.factor, pending.cell)
     check_dimension(cell := pending.cell)
     weight, rows, tied = _about_weight(pending.weight, cell)
     with metered(rows + rows_of_data(pending.factor)):
         return (_connected if tied else _product)(weight, unsigned(pending.factor, cell), cell)
+
+
+def _as_pending(f: sp.Expr, *limits: sp.Tuple) -> sp.Expr:
+    """SymPy's own integral, as in the formula of a distribution function, as an inner integral."""
+    for symbol, *ends in limits:
+        if len(ends) != 2:
+            raise UndecidedError(f"An integral over {symbol} without limits has no numerical value.")
+        x = Continuous()
+        forward, backward = (
+            Pending.of(substitute(f, {symbol: x}), sp.S.One, [Axis(x, *ends[::way])]) for way in (1, -1)
+        )
+        f = sp.Piecewise((forward, ends[0] <= ends[1]), (-backward, True))
+    return f
 
 
 @lru_cache(maxsize=32)
@@ -102,13 +129,28 @@ def _in_one(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     if weight == 0 or factor == 0:
         return NOTHING
     fit = fitted(weight, cell)
-    return _on_grids(fit, factor) or by_tapering(times(weight, factor), cell) or _nested(fit, factor)
+    if result := _on_grids(fit, factor):
+        return _infinite(fit, factor) or result
+    return by_tapering(times(weight, factor), cell) or _nested(fit, factor)
+
+
+def _infinite(fit: Fit, factor: sp.Expr) -> Total | None:
+    """The integral, if it is seen to diverge far from the modes, where rules about them do not look."""
+    if not fit.continuous or (fit.landscape.concave and factor.is_polynomial()):
+        return None
+    f = (
+        fit.integrand
+        if factor == 1
+        else Integrand([*fit.factors, recentred(factor, fit.origin)], fit.compile)
+    )
+    sign = sign_of_divergence(f, fit.cell)
+    return fit.constant.times(Total(context().inf, sign, 0.0)) if sign else None
 
 
 def _in_several(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     # The rules of the weight are tried first, since other questions share them.
     fit = fitted(weight, cell)
-    if result := _on_grids(fit, factor):
+    if result := _infinite(fit, factor) or _on_grids(fit, factor):
         return result
     if factor == 1 and fit.continuous and fit.landscape.endless:
         return fit.constant.times(Total(context().inf, 1.0, 0.0))
@@ -119,6 +161,11 @@ def _in_several(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
         top, inner, axes = levels
         if result := _on_grids(fitted(top, axes), inner):
             return result
+    if (
+        whole.depth > 2
+        and sum(isinstance(x, Singular) and bool((a - b).free_symbols) for x, a, b in cell) > 1
+    ):
+        raise UndecidedError("An integral that compares three Cantor variables is too rough for quadrature.")
     if not whole.too_deep:
         return _nested(fit, factor)
     if result := _on_sobol_points(fit, factor) or (factor != 1 and _on_sobol_points(whole, sp.S.One)):
@@ -151,9 +198,10 @@ def _nested(fit: Fit, factor: sp.Expr) -> Total:
     if factor == 1:
         return accepted(fit.steadiest)
     weight, cell = fit.original
-    moment = (
+    moment = bool(
         factor.free_symbols <= {cell[0].variable} and factor.is_polynomial() and not factor.has(Numerical)
     )
+    moment &= not isinstance(cell[0].variable, Singular)  # its nodes cannot tell whether they suffice
     return (moment and _reweighted(fit.steadiest, factor)) or accepted(
         fitted(weight * factor, cell).steadiest
     )
@@ -176,7 +224,7 @@ def _sharing(fit: Fit, factor: sp.Expr, integral: Callable[[Integrand | None], T
 
 def _reweighted(fit: Fit, factor: sp.Expr) -> Total | None:
     """∫ factor · weight on the nodes of the weight, if they serve."""
-    if fit.total.infinite or not fit.total.size or not fit.total.error < ACCEPTED:
+    if fit.cancels or fit.total.infinite or not fit.total.size or not fit.total.error < ACCEPTED:
         return None
 
     def integral(integrand: Integrand | None) -> Total | None:

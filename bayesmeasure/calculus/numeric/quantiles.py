@@ -117,6 +117,8 @@ def _by_search(weight: sp.Expr, cell: Cell, q: float, guess: int) -> Ball:
     """For a discrete or Cantor variable, by comparing the masses below and above trial points."""
     mp, (x, low, high) = context(), cell[0]
 
+    ties = []
+
     def reaches(point: sp.Expr) -> bool:
         if not low <= point < high:
             return bool(point >= high)
@@ -124,9 +126,10 @@ def _by_search(weight: sp.Expr, cell: Cell, q: float, guess: int) -> Ball:
         below, above = (total(Pending.of(weight, sp.S.One, (Axis(x, *r), *cell[1:]))).ball() for r in ranges)
         if not 0 < below.centre + above.centre < mp.inf:
             raise NotIntegrableError("A weight of mass 0 or ∞ has no probability law.")
-        return bool(
-            (below.centre + below.radius) * (1 - q) >= (above.centre - above.radius) * q * (1 - 1e-13)
-        )
+        excess = below.centre * (1 - q) - above.centre * q
+        doubt = below.radius * (1 - q) + (above.radius + 1e-13 * above.centre) * q + EPS * below.centre
+        ties.append(abs(excess) <= doubt)
+        return bool(excess >= -doubt)
 
     if not isinstance(x, Discrete):
         left = sp.S.Zero
@@ -141,7 +144,7 @@ def _by_search(weight: sp.Expr, cell: Cell, q: float, guess: int) -> Ball:
     while over - under > 1:
         middle = (under + over) // 2
         under, over = (under, middle) if reaches(sp.Integer(middle)) else (middle, over)
-    return Ball(mp.convert(over), mp.zero)
+    return Ball(mp.convert(over), mp.mpf(any(ties)))
 
 
 def quantile(weight: sp.Expr, cell: Cell, q: float) -> Ball:
@@ -155,13 +158,11 @@ def quantile(weight: sp.Expr, cell: Cell, q: float) -> Ball:
         fit = fitted(weight, cell)
         if not isinstance(cell[0].variable, Continuous):
             summed = isinstance(cell[0].variable, Discrete) and not fit.too_deep
-            usable = summed and fit.steadiest.total.error < 1e-7
+            usable = summed and fit.steadiest.total.error < 1e-3
             if not usable:
                 return _by_search(weight, cell, q, int(max(min(0, cell[0].high), cell[0].low)))
             guess, doubt = _from_line(fit.steadiest, q)
-            if (
-                fit.steadiest.line.panels is None and doubt < 0.5
-            ):  # every term is there, and none is tied with q
+            if fit.steadiest.line.panels is None and doubt < 0.5:  # all terms are there, and none ties with q
                 return Ball(guess, context().zero)
             return _by_search(weight, cell, q, int(context().nint(guess)))
         if (found := _about_modes(fit, q)) is not None:

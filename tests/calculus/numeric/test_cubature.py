@@ -1,5 +1,7 @@
 """Integrals in several dimensions, against closed forms and published analyses."""
 
+import math
+
 import mpmath
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import special
 from sympy import Rational as R
 from sympy import exp, gamma, oo, pi, sqrt
 
+import bayesmeasure as bm
 from bayesmeasure.calculus.nodes import (
     Axis,
     Continuous,
@@ -297,3 +300,22 @@ def test_a_small_bump_of_a_python_function_on_the_plane_is_found():
     bump = Opaque(Payload(lambda u, v: 1 + np.exp(-3000 * ((u - 1) ** 2 + v**2))), a, b)
     centre, radius = integral(exp(-(a**2) - b**2), PLANE, bump)
     assert abs(centre - np.pi * (1 + np.exp(-3000 / 3001) / 3001)) <= radius < 1e-6
+
+
+def test_a_narrow_second_peak_of_a_python_function_is_found():
+    def f(u, v):
+        return math.exp(-(u * u + v * v) / 2) + 400 * math.exp(-200 * ((u - 3.3) ** 2 + (v + 4.1) ** 2))
+
+    assert (bm.Lebesgue() ** 2).integrate(f) == pytest.approx(4 * math.pi, rel=1e-6)
+
+
+def test_the_larger_of_two_cantor_variables_and_of_three():
+    mean = (bm.Cantor() ** 2).pushforward(sp.Max).mean()
+    assert abs(mean - 0.7) <= mean.error < 1e-7
+    with pytest.raises(bm.UndecidedError, match="Cantor"):
+        (bm.Cantor() ** 3).pushforward(sp.Max).mean()
+
+
+def test_an_unevaluated_integral_in_the_integrand():
+    law = bm.Beta(1, sp.S.Half).weight(lambda x: 1 / (1 + x**2)).normalize()
+    assert law.integrate(law.cdf) == pytest.approx(0.5, abs=1e-9)

@@ -119,6 +119,8 @@ class Iterated:
         marks = self.landmarks(outer, low + start, high - end, plan.probes)
         if plan.opaque and not plan.nested and plan.reach is None and len(low) == 1 and not self.inner:
             plan = plan._replace(scrutiny=scrutiny(partial(_probe, f, low[0], high[0])))
+            if (known := self.own.known) is not None:
+                plan = plan._replace(known=lambda row, x: known(select(outer, row) | {self.axis.variable: x}))
         if self.hints:
             marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
         return fit(f, low, high, marks, plan)

@@ -35,15 +35,16 @@ class Plan(NamedTuple):
     nested: bool = False  # whether this is one of several axes
     opaque: bool = False
     direct: bool = False  # whether the function is a formula, which can be read at any distance
-    scrutiny: int = 1  # how many times more closely than usual an opaque function is looked at
+    scrutiny: float = 1  # how many times more closely than usual an opaque function is looked at
     periodic: bool = False  # whether it may have more peaks than its landmarks name
     reach: int | None = None  # for a sum, the terms taken one by one beside each anchor
     smooth: bool = True  # for a sum, whether the terms lie on a smooth curve that the formula gives
+    known: Function | None = None  # f without its one opaque factor
     depth: float = 0.0  # parts that hold e^−depth of the whole are accurate in themselves
 
     @property
     def sparing(self) -> bool:
-        return self.nested or self.cost > COSTLY
+        return self.nested or self.cost > COSTLY or self.scrutiny < 1
 
     @property
     def probes(self) -> int:
@@ -97,8 +98,11 @@ class Line:
         if not (parts := self.parts()):
             return Values(*np.tile([[-np.inf], [1], [0]], len(self.anchors)))
         row, values = np.concatenate([row for row, _ in parts]), Values.joined([v for _, v in parts])
-        infinite = np.isin(row, row[values.log == np.inf]) if np.any(values.log == np.inf) else False
-        values = values._replace(log=np.where(infinite & np.isnan(values.log), -np.inf, values.log))
+        if np.any(infinite := values.log == np.inf):
+            # An unknown part does not matter beside an infinite one, unless it has the other sign.
+            for side in (1, -1):
+                beside = np.isin(row, row[infinite & ~(side * values.ratio < 0)])
+                values.log[beside & np.isnan(values.log) & ~(side * values.ratio < 0)] = -np.inf
         total = values.summed(row, len(self.anchors))
         return total if self.terms is None else self.terms.corrected(total)
 
@@ -150,6 +154,8 @@ def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks
     anchors.append(highest(f, places, most) if places.shape[1] > (2 if plan.sparing else 8) else places)
     if plan.opaque:
         anchors.append(_search(f, low, high, marks.named, plan))
+    if plan.sparing:
+        anchors.append(_milestones(low, high))
     return np.hstack(anchors)
 
 
@@ -158,11 +164,17 @@ def _search(f: Function, low: np.ndarray, high: np.ndarray, named: np.ndarray, p
     centres = np.column_stack([low, high, np.zeros(len(low)), named[:, :4]])
     margin = 1e-4 * np.minimum(high - low, 1)  # nearer the ends, the ladder sees more
     # The finest steps are for a function that is 0 at all the others.
-    for step in (0.5,) if plan.nested else (max(0.05 / plan.scrutiny, 0.001), 0.001):
+    usual = max(0.05 / plan.scrutiny, 0.001)
+    for step in (0.5,) if plan.nested else (usual, usual / 4 if plan.scrutiny < 1 else 0.001):
         distances = np.exp(np.arange(-7, 10 if step > 0.01 else 16, step))
         around = (centres[:, :, None] + np.concatenate([-distances, distances])).reshape(len(low), -1)
         even = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, int(10 / step))
-        if (places := inside(np.hstack([around, even]), low + margin, high - margin)).size:
+        places = inside(np.hstack([around, even]), low + margin, high - margin)
+        if plan.known is not None and places.size:
+            # No two floats differ by a factor of e^1500, so the opaque one cannot make up for more.
+            log = plan.known(np.zeros(places.size, dtype=int), Coordinate(places[0])).log
+            places = places[:, ~(log < np.fmax.reduce(log) - 1500)]
+        if places.size:
             peaks = highest(f, places, 8 if plan.nested else 40)
             if not np.isnan(peaks).all():
                 return peaks
@@ -176,6 +188,16 @@ def _edges(low: np.ndarray, high: np.ndarray, anchors: np.ndarray, whole: bool) 
     edges = np.column_stack([low, places, np.where(bare, 0, np.nan), np.where(high > low, high, np.nan)])
     edges[~(low <= high)] = np.nan
     return np.sort(edges, axis=1)
+
+
+def _milestones(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Places that cut a vast finite range, so that the coarse ladder from each reaches the one before."""
+    reach = np.nan_to_num(np.abs([low, high]), posinf=0).max(axis=0)[:, None]
+    if not reach.max(initial=0) > 1e16:
+        return np.empty((len(low), 0))
+    distances = np.where(reach > 1e16, np.exp([15.0, 45, 90, 300]), np.nan)
+    distances[distances > reach / 1e3] = np.nan
+    return np.hstack([-distances, distances])
 
 
 def _surveyed(
@@ -208,9 +230,12 @@ def _panels(
         f, found, lay_out(found, last, rows, margin, plan.depth), kinks, 3 if plan.nested else 2
     )
     if plan.scrutiny > 1 and (n := len(panels.ray)):  # a bump on a slope is no peak, but nodes on it show it
-        panels = panels.split(f, np.ones(n, dtype=bool), 1 + 50 * plan.scrutiny // n)
+        panels = panels.split(f, np.ones(n, dtype=bool), 1 + int(50 * plan.scrutiny) // n)
     most = (100 if rows > 1 else 600) if plan.nested else int(np.clip(2e7 / plan.cost, 100, 40_000))
-    return refined(f, panels, others, plan.tolerance, plan.depth, most, 2 if plan.sparing else 4)
+    if plan.opaque and not plan.nested:
+        most = min(most, int(2000 * max(plan.scrutiny, 1)))
+    parts = None if plan.scrutiny < 1 else 2 if plan.sparing else 4
+    return refined(f, panels, others, plan.tolerance, plan.depth, most, parts)
 
 
 def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> Line:

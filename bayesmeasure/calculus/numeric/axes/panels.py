@@ -70,7 +70,7 @@ def lay_out(found: Survey, last: np.ndarray, rows: int, margin: float, inner: fl
     regular &= matters[ray, start] | (start == 0)
     live &= ~regular[:, None] | (rung[:-1] < start[:, None])
 
-    nearest = np.where(found.blurred, np.log(4 * EPS * np.abs(rays.anchor)), -np.inf)
+    nearest = found.grain + np.log(4)
     log_scale = np.where(regular, s[ray, np.minimum(flat, start)], s[ray, g.argmax(axis=1)] - 1)
     slip = np.fmin(np.fmax(EPS * np.abs(rays.anchor) * np.exp(-log_scale), 0), 1)
     return Layout(np.where(regular, s[ray, start], -np.inf), nearest, live, slip)
@@ -165,6 +165,33 @@ class Panels:
         """The panels, with some of them cut into equal pieces."""
         edges = self.positions(which, np.linspace(-1, 1, pieces + 1))
         edges[:, -1] = self.high[which]
+        return self._cut(f, which, edges)
+
+    def split_at_jumps(self, f: Function, which: np.ndarray) -> "Panels":
+        """The panels, with some cut in two: at a jump if they seem to hold one, which bisection finds."""
+        ray, s = self.ray[which], self.positions(which, NODES)
+        log, ratio, _ = self.values(which).weighted(-s)
+        top = np.fmax.reduce(log, axis=1)
+        heights = ratio * np.exp(log - top[:, None])
+        steps, cuts = np.abs(np.diff(heights)), s[:, ORDER // 2].copy()
+        i = np.flatnonzero(steps.max(axis=1) > 0.3 * steps.sum(axis=1))
+        j = steps[i].argmax(axis=1)
+        low, high, left, right = s[i, j], s[i, j + 1], heights[i, j], heights[i, j + 1]
+        for _ in range(45 if i.size else 0):
+            middle = (low + high) / 2
+            log, ratio, _ = self.rays.values(f, ray[i], self.log_distance(ray[i], middle[:, None])).reshape(
+                -1
+            )
+            height = ratio * np.exp(log - top[i])
+            past = np.abs(height - right) < np.abs(height - left)
+            low, left = np.where(past, low, middle), np.where(past, left, height)
+            high, right = np.where(past, middle, high), np.where(past, height, right)
+        real = np.abs(right - left) > steps[i, j] / 4
+        cuts[i[real]] = high[real]
+        return self._cut(f, which, np.column_stack([self.low[which], cuts, self.high[which]]))
+
+    def _cut(self, f: Function, which: np.ndarray, edges: np.ndarray) -> "Panels":
+        pieces = edges.shape[1] - 1
         new = self.filled(f, np.repeat(self.ray[which], pieces), edges[:, :-1].ravel(), edges[:, 1:].ravel())
         return self._with_replaced(which, new)
 
@@ -211,12 +238,18 @@ def first_panels(f: Function, found: Survey, layout: Layout, kinks: np.ndarray, 
 
 
 def refined(
-    f: Function, panels: Panels, others: np.ndarray, tolerance: float, depth: float, most: int, parts: int
+    f: Function,
+    panels: Panels,
+    others: np.ndarray,
+    tolerance: float,
+    depth: float,
+    most: int,
+    parts: int | None,
 ) -> Panels:
     """Split panels until each errs by less than the `tolerance` of its row's total, `others` included.
 
     With a `depth`, panels that hold e^−depth of the total are accurate in themselves. A row
-    gets at `most` so many more panels.
+    gets at `most` so many more panels. Each is cut into equal `parts`, or else at its jumps.
     """
     rows = len(others)
     allowed = np.bincount(panels.rays.row[panels.ray], minlength=rows) + most
@@ -232,5 +265,8 @@ def refined(
         bad &= (np.bincount(row, minlength=rows) < allowed)[row]
         if not bad.any():
             break
-        panels = panels.split(f, bad, parts if bad.sum() < 8 else 2)
+        if parts is None:
+            panels = panels.split_at_jumps(f, bad)
+        else:
+            panels = panels.split(f, bad, parts if bad.sum() < 8 else 2)
     return panels

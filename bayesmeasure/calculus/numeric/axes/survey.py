@@ -60,15 +60,20 @@ class Rays(NamedTuple):
 
 @dataclass(frozen=True)
 class Survey:
-    """The values of f at the rungs `s` of each ray. A `blurred` anchor is known only to rounding."""
+    """The values of f at the rungs `s` of each ray. f sees no distance below exp(`grain`)."""
 
     rays: Rays
     ladder: np.ndarray
     s: np.ndarray
     values: Values
-    blurred: np.ndarray
+    grain: np.ndarray
     #: The rays on which f · d still rises at the last rung, but falls further out than rules can reach.
     cut_off: np.ndarray | bool = False
+
+    @property
+    def blurred(self) -> np.ndarray:
+        """The rays whose anchor is known only to rounding."""
+        return self.grain > -np.inf
 
     def times(self, factor: Function) -> "Survey":
         other = self.rays.values(factor, np.arange(len(self.s)), self.s)
@@ -79,7 +84,7 @@ def survey(f: Function, rays: Rays, ladder: np.ndarray, thorough: bool) -> Surve
     """Unless `thorough`, deep rungs are extrapolated on the rays where f is already flat or negligible."""
     s = rays.base[:, None] + np.where(rays.outward, 1, -1)[:, None] * ladder
     values = rays.values(f, np.arange(len(s)), s) if thorough else _sparingly(f, rays, ladder, s)
-    return _without_rounding(f, Survey(rays, ladder, s, values, np.zeros(len(s), dtype=bool)))
+    return _without_rounding(f, Survey(rays, ladder, s, values, np.full(len(s), -np.inf)))
 
 
 def _sparingly(f: Function, rays: Rays, ladder: np.ndarray, s: np.ndarray) -> Values:
@@ -116,10 +121,28 @@ def _without_rounding(f: Function, found: Survey) -> Survey:
         # A power of d changes alike on each scale, and a smooth function ever less.
         inner, outer = np.abs(near[:, 0] - first[blurred]), np.abs(near[:, 1] - near[:, 0])
         blurred[blurred] = ~(inner < 0.03 + outer / 5 + 4 * doubt.sum(axis=1))
-    if blurred.any():
+    grain = np.where(blurred, grain[:, 0], _grain_of_poles(f, found))[:, None]
+    if (blurred := grain[:, 0] > -np.inf).any():
         noise[blurred] += np.exp(np.minimum(grain - s, 0))[blurred]
         log[blurred[:, None] & (s < grain + 15) & (np.arange(s.shape[1]) > 3)] = np.nan
-    return replace(found, blurred=blurred)
+    return replace(found, grain=grain[:, 0])
+
+
+def _grain_of_poles(f: Function, found: Survey) -> np.ndarray:
+    """Where f rises to an anchor in stairs that end, as tan(d − π/2) does, the log of their width."""
+    rays, log, grain = found.rays, found.values.log, found.grain.copy()
+    early, late = np.searchsorted(found.ladder, (12, 45))
+    stalled = ~(np.abs(log[:, late + 1] - log[:, late]) > 0) & ~np.isinf(log[:, late]) & ~rays.outward
+    ray = np.flatnonzero(stalled & (log[:, early + 1] > log[:, early] + 0.1))
+    if ray.size:
+        s = rays.base[ray, None] - np.arange(20.0, 46)
+        here, beside = (rays.values(f, ray, s + shift).log for shift in (0, 1e-3))
+        # The first stair that is a thousandth as wide as its distance from the anchor, with more below.
+        first = (stairs := here == beside).argmax(axis=1)
+        i, lower = np.arange(len(ray)), np.minimum(first + 2, s.shape[1] - 1)
+        rising = stairs.any(axis=1) & (np.fmax.reduce(here, axis=1) > here[i, lower] + 0.02)
+        grain[ray[rising]] = s[i, first][rising] - 5
+    return grain
 
 
 def with_cut_offs(f: Function, found: Survey, ray: np.ndarray) -> Survey:

@@ -66,8 +66,10 @@ def _shows_the_limit(ending: _Ending, found: Survey) -> np.ndarray:
     (last, before), depth = ending.rates.T, ending.depth[:, 0]
     straight = np.abs(before - last) < 0.01 * (1 + np.abs(last))
     # From further off than its own size, an anchor cannot be told from a peak at 0.
-    close = ~found.blurred | (ending.s[:, 1] < np.log(np.abs(found.rays.anchor)))
-    return close & ((depth > DEEP) | (straight & (found.blurred | (depth > 20))))
+    close = ~found.blurred | (ending.s[:, 1] < found.grain - np.log(EPS))
+    # A steep rise that is ending is the flank of a peak, which may lie between two deep rungs.
+    lasting = before > -10 * (1 + np.abs(last))
+    return close & (((depth > DEEP) & lasting) | (straight & (found.blurred | (depth > 20))))
 
 
 def _sign(ratio: np.ndarray, deciding: np.ndarray) -> np.ndarray:

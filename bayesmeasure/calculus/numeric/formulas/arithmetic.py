@@ -186,9 +186,11 @@ class Formula(Node):
         log: Callable[[Frame], Logged] | None = None,
         nonnegative: bool = False,
         size: Callable[[Frame], Array] | None = None,
+        log_size: Callable[[Frame], Array] | None = None,
     ) -> None:
         self.nonnegative = nonnegative
-        self.__dict__.update({name: f for name, f in (("_value", value), ("_log", log), ("size", size)) if f})
+        methods = {"_value": value, "_log": log, "size": size, "log_size": log_size}
+        self.__dict__.update({name: f for name, f in methods.items() if f})
 
 
 class Constant(Node):

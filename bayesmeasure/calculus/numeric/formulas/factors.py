@@ -35,14 +35,13 @@ def _paired(found: list[sp.Expr]) -> list[sp.Expr]:
             gammas.append([base.args[0] + int(isinstance(base, sp.factorial)), p])
         else:
             result.append(factor)
-    for above in gammas:
-        for below in gammas:
-            if above[1] > 0 > below[1]:
-                step = above[0] - below[0]
-                if (above[0].free_symbols & below[0].free_symbols) - step.free_symbols:
-                    p = min(above[1], -below[1])
-                    result.append(sp.Pow(sp.rf(below[0], step, evaluate=False), p, evaluate=False))
-                    above[1], below[1] = above[1] - p, below[1] + p
+    pairs = [(a, b, a[0] - b[0]) for a in gammas for b in gammas if a[1] > 0 > b[1]]
+    # A step that holds a variable may be large itself, so constant steps go first.
+    for above, below, step in sorted(pairs, key=lambda pair: len(pair[2].free_symbols)):
+        shared = above[0].free_symbols & below[0].free_symbols
+        if (p := min(above[1], -below[1])) and shared - step.free_symbols:
+            result.append(sp.Pow(sp.rf(below[0], step, evaluate=False), p, evaluate=False))
+            above[1], below[1] = above[1] - p, below[1] + p
     return result + [sp.Pow(sp.gamma(z, evaluate=False), p, evaluate=False) for z, p in gammas if p]
 
 

@@ -4,6 +4,7 @@ For a formula the ratio is its sign. For an inner integral, exp(log) is ∫|f| a
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,6 +91,13 @@ class Integrand:
         self._own_cost = min(self.cost, 15 + 10 * len(factors))
         # The parameters of an opaque kernel ask it for the same points in turn, and it keeps only so many.
         self._block = BLOCK // 4 if len(calls) > 1 else BLOCK
+
+    @cached_property
+    def known(self) -> "Integrand | None":
+        """The product of the factors that have a formula, if each of the others is one float."""
+        calls, rest = sp.sift(self.factors, lambda factor: factor.has(Opaque), binary=True)
+        plain = len(calls) == 1 and isinstance(calls[0], Opaque)
+        return Integrand(rest, self.compile) if plain and rest else None
 
     def __call__(self, points: Points) -> Values:
         n = count(points)

@@ -73,6 +73,8 @@ def formula(expr: sp.Basic, bits: int, integral: Callable[[Pending], Any]) -> Fo
         )
         if node.is_Relational or node.func in _DIRECT:
             direct = COMPARISONS[node.rel_op] if node.is_Relational else getattr(mp, node.func.__name__)
+        if node.is_Pow or node.func in (sp.exp, sp.cosh, sp.erfc, sp.gamma, sp.factorial):
+            args[-1] = _bounded(args[-1])
         if direct is not None:
             return lambda at: direct(*(arg(at) for arg in args))
         return lambda at: (
@@ -80,6 +82,17 @@ def formula(expr: sp.Basic, bits: int, integral: Callable[[Pending], Any]) -> Fo
         )
 
     return build(expr)
+
+
+def _bounded(exponent: Formula) -> Formula:
+    """An exponent, unless it is so vast that the power would not fit in memory."""
+
+    def checked(at: dict[sp.Basic, Any]) -> Any:
+        if context().mag(value := exponent(at)) > 10**5:
+            raise UndecidedError("A power in this formula is too large to compute with more digits.")
+        return value
+
+    return checked
 
 
 def _over_rows(factor: Formula, node: RowProduct) -> Formula:

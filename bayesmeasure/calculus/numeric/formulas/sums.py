@@ -130,6 +130,8 @@ def _one_plus(compile: Compiler, ratio: sp.Expr, u: sp.Expr) -> Node | None:
             for p, q in (factor.base.args, factor.base.args[::-1]):
                 if p == top and compile(p).nonnegative and compile(q).nonnegative:
                     return _reciprocal(OnePlus(_reciprocal(compile(q)) if p == 1 else compile(p / q)))
+                if p == top:
+                    return compile(q * factor)
     return None
 
 
@@ -155,5 +157,9 @@ def _near_one(u: Node, exponent: Node | None) -> Node:
             close & ((plain != 0) | (np.abs(u.log(frame)[1]) < 1e-16)), Node._value(node, frame), plain
         )
 
-    node = Formula(value, log, size=lambda frame: 1 + u.size(frame))
+    def log_size(frame: Frame) -> Array:
+        size = node.log(frame)[1]
+        return np.abs(size) + np.fmax(np.exp(np.log(u.log_size(frame)) + u.log(frame)[1] - size), 0)
+
+    node = Formula(value, log, size=lambda frame: 1 + u.size(frame), log_size=log_size)
     return node

@@ -1,5 +1,6 @@
 """Where the mass of a weight lies: its modes, and a look from them for mass far away."""
 
+import itertools
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -119,7 +120,19 @@ class Landscape:
             found.append(line[summits_of(log)[: MOST_MODES + 4]])
         return np.vstack(found)
 
-    def scrutiny(self, f: Integrand) -> int:
+    def _scanned(self, mode: Mode, n: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The local maxima among about n points around a mode, each with axes as long as the steps there."""
+        u, step = np.linspace(-2.5, 2.5, int(n ** (1 / self.d)), retstep=True)
+        z = 3 * np.sinh(np.stack(np.meshgrid(*[u] * self.d, indexing="ij"), axis=-1))
+        log = np.fmax(self.density(mode.at(z.reshape(-1, self.d))).log, -np.inf).reshape(z.shape[:-1])
+        top = np.ones(log.shape, dtype=bool)
+        for shift in itertools.product((-1, 0, 1), repeat=self.d):
+            if any(shift):
+                top &= log > np.roll(log, shift, range(self.d))
+        peaks = z[top][np.argsort(-log[top])[:MOST_MODES]]
+        return [(mode.at(peak), mode.axes * step * np.hypot(3, peak)) for peak in peaks]
+
+    def scrutiny(self, f: Integrand) -> float:
         """How many times more closely than usual an opaque function on the cell can be looked at."""
         return scrutiny(lambda n: self.chart.values(f, np.linspace(-np.ones(self.d), np.ones(self.d), n)))
 
@@ -130,7 +143,8 @@ class Landscape:
             return modes
         if self.d == 1:
             return ascend(f, starts) if len(starts := self._crossings(origin)) else []
-        cheap = self._rough.cost < COSTLY and (not self.weight.opaque or self.scrutiny(self.weight) > 1)
+        closely = self.scrutiny(self.weight) if self.weight.opaque else 0
+        cheap = self._rough.cost < COSTLY and (not self.weight.opaque or closely > 1)
         n, modes = 96 if cheap and (self.d > 2 or self.weight.opaque) else 24, []
         for seed in range(6):
             before = [mode.log_mass for mode in modes]
@@ -141,6 +155,9 @@ class Landscape:
             if len(modes) < 2 or not fresh or len(_heavy(modes)) > MOST_MODES:
                 break
             n *= 2 if cheap else 1
+        if modes and cheap and closely and self.d <= 3:  # no landmark leads to a peak of a Python function
+            for start, axes in self._scanned(modes[0], int(5000 * closely)):
+                modes = ascend(f, start[None], axes, known=modes)
         return modes
 
     @cached_property
