@@ -17,7 +17,6 @@ from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Inverse, Numerical, Pending, Singular
 from bayesmeasure.calculus.numbers import Estimate, exact, substitute
-from bayesmeasure.calculus.numeric.crossings import crossing
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total
@@ -25,6 +24,7 @@ from bayesmeasure.calculus.shape import polynomial
 from bayesmeasure.calculus.solve import CLOSED_FORM, Unsolved
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.measures.crossings import crossing
 from bayesmeasure.measures.cumulative import FEW, X, below, cdf, compiled_cdf, on_one_axis, one_weight
 from bayesmeasure.measures.forms import Form, Law, Listed, Member
 from bayesmeasure.measures.sampling import draws

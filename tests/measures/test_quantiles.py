@@ -58,7 +58,7 @@ def test_quantiles_past_the_range_of_floats():
 
 
 def test_a_quantile_among_a_billion_values():
-    assert bm.Binomial(10**9, HALF).quantile(R(9, 10)) == stats.binom(10**9, 0.5).ppf(0.9)
+    assert bm.Binomial(10**9, HALF).quantile(R(9, 10)) == int(stats.binom(10**9, 0.5).ppf(0.9))
 
 
 def test_a_quantile_of_a_family_with_compound_parameters():

@@ -129,11 +129,12 @@ def _without_rounding(f: Function, found: Survey) -> Survey:
 
 
 def _grain_of_poles(f: Function, found: Survey) -> np.ndarray:
-    """Where f rises to an anchor in stairs that end, as tan(d − π/2) does, the log of their width."""
+    """Where f rises towards d = 0 in stairs that end, as tan(d − π/2) does, the log of their width."""
     rays, log, grain = found.rays, found.values.log, found.grain.copy()
     early, late = np.searchsorted(found.ladder, (12, 45))
     stalled = ~(np.abs(log[:, late + 1] - log[:, late]) > 0) & ~np.isinf(log[:, late]) & ~rays.outward
-    ray = np.flatnonzero(stalled & (log[:, early + 1] > log[:, early] + 0.1))
+    rise = log[:, early + 1] - log[:, early]  # that of a power, not of a narrow peak
+    ray = np.flatnonzero(stalled & (rise > 0.1) & (rise < 100) & (rays.anchor == 0))
     if ray.size:
         s = rays.base[ray, None] - np.arange(20.0, 46)
         here, beside = (rays.values(f, ray, s + shift).log for shift in (0, 1e-3))

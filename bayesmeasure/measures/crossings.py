@@ -5,12 +5,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import scipy
 import sympy as sp
 
 from bayesmeasure.calculus.evaluate import Ball, context
 from bayesmeasure.calculus.numbers import exact
+from bayesmeasure.deferred import Deferred
 from bayesmeasure.errors import UndecidedError
+
+scipy = Deferred("scipy")
 
 _SMALLEST, _LARGEST = sys.float_info.min, 1e300
 
