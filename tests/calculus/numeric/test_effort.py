@@ -91,3 +91,16 @@ def test_a_costly_function_with_jumps_is_called_sparingly():
 def test_a_vast_sum_of_irregular_terms_is_refused():
     with pytest.raises(bm.UndecidedError):
         bm.DiscreteUniform(1, 10**12).integrate(lambda k: math.sin(k))
+
+
+def test_terms_are_spared_only_where_they_cannot_matter():
+    calls = []
+
+    def root(k):
+        calls.append(k)
+        return math.sqrt(k)
+
+    assert bm.Poisson(1).integrate(lambda k: root(k) ** 2) == pytest.approx(1)
+    assert len(calls) < 2000
+    tail = bm.Poisson(1).integrate(lambda k: float(math.sqrt(k) > 20))
+    assert abs(tail * sp.E * sp.factorial(401) - 1) < 0.01

@@ -117,8 +117,9 @@ class Iterated:
         slack = 32 * EPS * np.nan_to_num(np.abs([low, high]), posinf=0).max(axis=0)
         start, end = (slack * bool(bound.free_symbols) for bound in self.axis[1:])
         marks = self.landmarks(outer, low + start, high - end, plan.probes)
-        if plan.opaque and not plan.nested and plan.reach is None and len(low) == 1 and not self.inner:
-            plan = plan._replace(scrutiny=scrutiny(partial(_probe, f, low[0], high[0])))
+        if plan.opaque and not plan.nested and len(low) == 1 and not self.inner:
+            if plan.reach is None:
+                plan = plan._replace(scrutiny=scrutiny(partial(_probe, f, low[0], high[0])))
             if (known := self.own.known) is not None:
                 plan = plan._replace(known=lambda row, x: known(select(outer, row) | {self.axis.variable: x}))
         if self.hints:

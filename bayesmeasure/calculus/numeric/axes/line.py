@@ -141,6 +141,22 @@ def _on_integers(f: Function) -> Function:
     return stepped
 
 
+def _where_it_matters(f: Function, known: Function | None) -> Function:
+    """f in one row, or 0 where its opaque factor, below e^710, cannot make up for the `known` rest."""
+    if known is None:
+        return f
+
+    def spared(row: np.ndarray, x: Coordinate) -> Values:
+        values, bound = np.tile([[-np.inf], [1], [0]], len(row)), known(row, x).log + 710
+        first = ~(bound < np.fmax.reduce(bound, initial=-np.inf) - 800)
+        values[:, first] = f(row[first], x(first))
+        if (rest := ~first & (bound > np.fmax.reduce(values[0], initial=-np.inf) - 60)).any():
+            values[:, rest] = f(row[rest], x(rest))
+        return Values(*values)
+
+    return spared
+
+
 def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> np.ndarray:
     """The named places, and of those that data suggest, all if they are few and otherwise the highest."""
     places = inside(np.hstack([marks.data, marks.kinks]), low, high)
@@ -170,12 +186,8 @@ def _search(f: Function, low: np.ndarray, high: np.ndarray, named: np.ndarray, p
         around = (centres[:, :, None] + np.concatenate([-distances, distances])).reshape(len(low), -1)
         even = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, int(10 / step))
         places = inside(np.hstack([around, even]), low + margin, high - margin)
-        if plan.known is not None and places.size:
-            # No two floats differ by a factor of e^1500, so the opaque one cannot make up for more.
-            log = plan.known(np.zeros(places.size, dtype=int), Coordinate(places[0])).log
-            places = places[:, ~(log < np.fmax.reduce(log) - 1500)]
         if places.size:
-            peaks = highest(f, places, 8 if plan.nested else 40)
+            peaks = highest(_where_it_matters(f, plan.known), places, 8 if plan.nested else 40)
             if not np.isnan(peaks).all():
                 return peaks
     return np.empty((len(low), 0))
@@ -244,7 +256,8 @@ def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan
     short = plan.reach is not None and np.all(high - low <= 2 * plan.reach + 16)
     anchors = np.empty((rows, 0)) if short else _choose_anchors(f, low, high, marks, plan)
     edges, found = _surveyed(between, low, high, anchors, plan)
-    exact = None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth)
+    each = _where_it_matters(f, plan.known)
+    exact = None if plan.reach is None else terms(each, edges, plan.reach, plan.smooth)
     if found is None:
         return Line(plan, edges, exact)
     last, beyond = tails(found, plan.opaque)
