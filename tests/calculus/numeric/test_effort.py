@@ -104,3 +104,8 @@ def test_terms_are_spared_only_where_they_cannot_matter():
     assert len(calls) < 2000
     tail = bm.Poisson(1).integrate(lambda k: float(math.sqrt(k) > 20))
     assert abs(tail * sp.E * sp.factorial(401) - 1) < 0.01
+
+
+def test_the_mean_size_of_an_atom():
+    law = sp.S.Half * bm.Dirac(0) + sp.S.Half * bm.Exponential(1)
+    assert law.integrate(lambda x: law({x})) == pytest.approx(0.25)

@@ -44,7 +44,7 @@ class Plan(NamedTuple):
 
     @property
     def sparing(self) -> bool:
-        return self.nested or self.cost > COSTLY or self.scrutiny < 1
+        return self.nested or self.cost > COSTLY
 
     @property
     def probes(self) -> int:
