@@ -37,6 +37,7 @@ from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.reference import leaves
 from bayesmeasure.measures.sets import Region
+from bayesmeasure.measures.tracing import note
 from bayesmeasure.text import Typeset
 
 _NO_DATA: Any = object()
@@ -101,6 +102,12 @@ class Model(Typeset):
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A model is immutable.")
+
+    def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
+        # What has been worked out may hold closures, so the model is built again from what was given.
+        if isinstance(given := self.__dict__.get("_likelihood"), Given):
+            return Model.from_likelihood, (self.prior, given.f, self.dominating)
+        return Model, (self.prior, self.kernel, self._nu and Measure._of(self._nu))
 
     @cached_property
     def _likelihood(self) -> Likelihood:
@@ -263,6 +270,7 @@ class Model(Typeset):
             )
         except Degenerate as error:
             raise self._undefined(data, error.infinite) from None
+        note(taken)
         return self._of_theta(partial(self._ratio, data, m, taken), data)
 
     def _ratio(self, x: Observation, m: sp.Expr, taken: Any, theta: Observation) -> sp.Expr:

@@ -26,7 +26,7 @@ from bayesmeasure.errors import LimitError, NullSetError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import as_point
 from bayesmeasure.measures.forms import MOST_COORDINATES
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import Function, granted
 from bayesmeasure.measures.integration import stand_ins
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.tracing import Untraceable
@@ -109,7 +109,7 @@ def _by_factorisation(T: Function, model: Model) -> Verdict | None:
         return None
     statistics, bounds = found
     try:
-        values = as_point(T.made_exact(T.traced(x)))
+        values = as_point(T.made_exact(T.traced(x, granted)))
     except Untraceable:
         return None
     if any(value.has(Label) for value in values) or not factorisation.determines(

@@ -113,7 +113,10 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
     if isinstance(value, float) and math.isfinite(value):
         return from_fraction(Fraction(*value.as_integer_ratio()))
     if isinstance(value, sp.Expr):
-        if value.has(sp.nan, sp.zoo) or (value.is_number and value.is_extended_real is False):
+        # A case that is undefined matters only if it is reached.
+        if (value.has(sp.nan, sp.zoo) and not value.has(sp.Piecewise)) or (
+            value.is_number and value.is_extended_real is False
+        ):
             raise MeasureError(f"{name} must be a real number, not {value}.")
         return without_floats(value)
     if isinstance(value, Integral | np.bool_):

@@ -8,8 +8,9 @@ import math
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import sympy as sp
 
@@ -28,11 +29,22 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
 from bayesmeasure.calculus.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
-from bayesmeasure.calculus.nodes import Held, Inverse, Numerical, Pending, Positive, Variable, numerical_parts
+from bayesmeasure.calculus.nodes import (
+    Held,
+    Inverse,
+    Numerical,
+    Pending,
+    Positive,
+    Variable,
+    numerical_parts,
+    numerical_symbols,
+)
 from bayesmeasure.calculus.numbers import Estimate, as_fraction, substitute
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 
+#: What a user's function is being traced on, if one is. A result then goes straight back into the library.
+TRACING: ContextVar[Literal["symbols", "stand-ins"] | None] = ContextVar("tracing", default=None)
 #: The most digits of a closed form, and of a result that is found numerically.
 MOST_DIGITS, MOST_DIGITS_FOUND = 10_000, 200
 #: An exact result writes out factorials and powers up to this size, and leaves larger ones standing.
@@ -213,6 +225,8 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
     if expr.free_symbols or not (inexact or digits or expr.has(Numerical)):
         if digits is not None:
             raise MeasureError(f"digits= needs a number, but the result depends on {expr.free_symbols}.")
+        if TRACING.get() and any(s.is_Dummy for s in numerical_symbols(expr)):
+            return expr  # as an `sp.Integral` it would be beyond the library's own quadrature
         if any(root.free_symbols for root in expr.atoms(Inverse)):
             raise UndecidedError(
                 "The answer rests on a root that has no closed form. Substitute numbers for the "

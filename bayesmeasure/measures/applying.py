@@ -31,7 +31,7 @@ from bayesmeasure.measures.forms import MOST_PIECES, Form
 from bayesmeasure.measures.functions import Function, indicator, is_condition
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.tracing import Untraceable, note
+from bayesmeasure.measures.tracing import Unjustified, Untraceable, note
 
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000
@@ -65,7 +65,8 @@ def real_valued(piece: Piece, expr: sp.Expr, facts: Facts, role: str) -> Conjunc
     """
     own = set(piece.variables)
     taken: Conjunction = ()
-    if not any(_domain(node, own) for node in expr.atoms(sp.Pow, sp.log)):
+    needed = [c for node in expr.atoms(sp.Pow, sp.log) for c in _domain(node, own)]
+    if not needed or all(map(facts.given(*interior(piece.where)).holds, needed)):
         return taken
     for value, where in islice(branches(expr, own, facts.given(*piece.where)), 500):
         for node in sorted(value.atoms(sp.Pow, sp.log), key=sp.count_ops):
@@ -88,8 +89,15 @@ def _domain(node: sp.Expr, own: set[Variable]) -> list[Constraint]:
 
 def _holds_on(piece: Piece, facts: Facts, constraint: Constraint) -> bool:
     """Whether the constraint is shown to hold almost everywhere on the piece."""
-    known = facts.given(*interior(piece.where)).holds(constraint)
-    return known or is_empty(piece.within(constraint.negated()), facts).status == "proved"
+    if facts.given(*interior(piece.where)).holds(constraint):
+        return True
+    broken = piece.within(constraint.negated())
+    if all(s.is_Dummy for s in constraint.expr.free_symbols):
+        return is_empty(broken, facts).status == "proved"
+    try:  # the user's own symbols are taken to lie where it does, if they can
+        return bool(without([()], shadow(broken, facts), facts))
+    except Unsolved:
+        return False
 
 
 def holds_almost_everywhere(form: Form, symbols: Sequence[sp.Symbol], constraint: Constraint) -> bool:
@@ -118,7 +126,10 @@ def applied(
                 continue
             if isinstance(error, LimitError):
                 raise
-            for where, result in f.paths(before + piece.point, facts.given(*piece.where)):
+            if isinstance(error, Unjustified) and _may_split(piece, error.constraint):
+                yield from _on_both_sides(piece, error.constraint, facts, f, before)
+                continue
+            for where, result in f.paths(before + piece.point, facts.given(*interior(piece.where))):
                 marked = result is not None and not piece.weight.has(OPAQUE_ONE)
                 yield piece.within(*where).times(OPAQUE_ONE if marked else sp.S.One), result
         except ZeroDivisionError:
@@ -127,6 +138,26 @@ def applied(
             if result is None:
                 raise TypeError(f"{f.role} returned None.")
             yield piece, result
+
+
+def _may_split(piece: Piece, constraint: Constraint) -> bool:
+    variables = {s for s in constraint.expr.free_symbols if s.is_Dummy}
+    return constraint not in piece.where and variables <= set(piece.variables)
+
+
+def _on_both_sides(
+    piece: Piece, constraint: Constraint, facts: Facts, f: Function, before: Coordinates
+) -> Iterator[tuple[Piece, Any]]:
+    """The formula where its constraint holds, and plain calls elsewhere, which may raise."""
+    if not all(s.is_Dummy for s in constraint.expr.free_symbols):
+        raise UndecidedError(
+            f"{f.role} has a formula only where {formula(constraint.condition(), True)}. Substitute numbers "
+            "for the symbols, or restrict the measure."
+        )
+    yield from applied([piece.within(constraint)], facts, f, before)
+    for part in smoothed(piece.within(constraint.negated()), facts, weight=False, point=False):
+        if is_empty(part, facts).status != "proved":
+            yield from [(part, None)] if part.variables else applied([part], facts, f, before)
 
 
 def named(piece: Piece, names: Sequence[str]) -> Piece:

@@ -25,7 +25,7 @@ class Wrapped(Typeset):
     def _form(self) -> Form:
         """The form to work with: a member of a family, whenever the measure is one."""
         form = recognised(self._raw)
-        note(form.conditions)
+        note(c for c in form.conditions if c not in self._raw.conditions)
         return form
 
     def __setattr__(self, name: str, value: object) -> None:

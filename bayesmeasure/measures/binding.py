@@ -21,6 +21,7 @@ from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.printing import text
+from bayesmeasure.measures.reference import leaves
 from bayesmeasure.measures.templates import template
 
 
@@ -51,6 +52,12 @@ def _values(pieces: list[Piece], facts: Facts, kernel: Function) -> Iterator[tup
             yield piece, value
 
 
+def _parameters(form: Form, theta: set[sp.Symbol]) -> list[sp.Expr]:
+    """The compound parameters of the families in a form that depend on θ and on no other variable."""
+    values = (v for leaf in leaves(form) if leaf.law for v in points.flatten(list(leaf.law.params.values())))
+    return [v for v in values if v.args and set() < {s for s in v.free_symbols if s.is_Dummy} <= theta]
+
+
 def sources(form: Form, names: Sequence[str], facts: Facts) -> list[Piece]:
     """The pieces of a measure, in fresh variables that are named after a kernel's parameters."""
     return [applying.named(p, names) for p in all_smoothed(form.pieces, facts, weight=False, point=False)]
@@ -70,6 +77,8 @@ def bind(form: Form, kernel: Function) -> Bound:
                 needed = text(formula(constraint.condition(), True))
                 complaint = f"The kernel needs {needed} for almost every point of the prior."
                 conditions += applying.required(piece, constraint, facts_of(conditions), complaint)
+        for value in _parameters(result, set(piece.variables)):
+            conditions += applying.real_valued(piece, value, facts_of(conditions), "A kernel's parameter")
         branches.append(Branch(piece, result.marked(interior(piece.where))))
     if len({b.form.dimension for b in branches}) > 1:
         raise MeasureError("The kernel's measures live on points with different numbers of coordinates.")

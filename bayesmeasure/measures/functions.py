@@ -14,12 +14,13 @@ from bayesmeasure.calculus.constraints import Conjunction, Constraint, as_condit
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
 from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_floats
-from bayesmeasure.errors import MeasureError
+from bayesmeasure.calculus.results import TRACING
+from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.inspection import Risk, frozen, risk_of
 from bayesmeasure.measures.paths import OPAQUE_ONE, Fork, StandIn, paths
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.tracing import TRACING, Untraceable, note, noting, trace
+from bayesmeasure.measures.tracing import Unjustified, Untraceable, note, noting, trace
 from bayesmeasure.measures.trials import is_faithful
 
 _LARGEST_INTEGER = 20_000
@@ -138,20 +139,24 @@ class Function:
             if any(c.involves(*symbols) for where in fork.options for c in where):
                 raise Untraceable from None
             raise
-        if not all(map(justified or facts_of().holds, _about(symbols, taken, result))):
-            raise Untraceable
+        for constraint in _about(symbols, taken, result):
+            if not (justified or facts_of().holds)(constraint):
+                raise Unjustified(constraint)
         if not self._is_faithful(point, [((), result)], facts_of()):
             raise Untraceable
         return result
 
     def _is_faithful(self, point: Coordinates, cases: list[tuple[Conjunction, Any]], facts: Facts) -> bool:
         with noting():
-            return self._risk < Risk.HIDDEN or is_faithful(self, point, cases, facts)
+            return self._risk < Risk.HIDDEN or is_faithful(self.function, self, point, cases, facts)
 
-    def at(self, point: Coordinates) -> Any:
-        """The result at coordinates, made exact, with an `Opaque` formula if it cannot be traced."""
+    def at(self, point: Coordinates, strict: bool = False) -> Any:
+        """The result at coordinates, made exact, with an `Opaque` formula if it cannot be traced.
+
+        Unless `strict`, what the function needs of the point is taken for granted.
+        """
         try:
-            return self.made_exact(self.traced(point))
+            return self.made_exact(self.traced(point, None if strict else granted))
         except Untraceable:
             found = self.paths(point, facts_of())
         values = [None if result is None else self.made_exact(result) for _, result in found]
@@ -220,6 +225,14 @@ class Function:
         return result
 
 
+def granted(constraint: Constraint) -> bool:
+    """Take a condition for granted, where the caller does not say what the function's argument
+    ranges over.
+    """
+    note([constraint])
+    return True
+
+
 def _about(symbols: set[sp.Symbol], taken: list[Constraint], result: Any) -> list[Constraint]:
     """What was taken for granted about these symbols, beyond what a measure returned still says itself.
 
@@ -228,9 +241,7 @@ def _about(symbols: set[sp.Symbol], taken: list[Constraint], result: Any) -> lis
     own, others = sp.sift(dict.fromkeys(taken), lambda c: c.involves(*symbols), binary=True)
     note(others)
     said = facts_of(result._raw.conditions if hasattr(result, "_raw") else ())
-    return [
-        c for c in own if all(s.is_Dummy or s in symbols for s in c.expr.free_symbols) and not said.holds(c)
-    ]
+    return [c for c in own if not said.holds(c)]
 
 
 class _Lookup:
@@ -267,6 +278,10 @@ class _OnFloats:
             result = self.function.function(*self.function.arguments(tuple(entries)))
             if self.part in (float, nonnegative_float) and isinstance(result, tuple | list | str):
                 raise TypeError(f"{self.function.role} must return a number, not {result!r}.")
+            if isinstance(result, sp.Basic) and result.free_symbols:
+                raise UndecidedError(
+                    f"{self.function.role} has no formula, so it needs numbers for {result.free_symbols}."
+                )
             return self.part(bool(result) if is_condition(result) else result)
         except OutOfRange as error:
             # Quadrature looks far into the tails. It does without such a value only where it has no

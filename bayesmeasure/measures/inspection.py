@@ -10,6 +10,7 @@ from itertools import pairwise
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 
@@ -38,6 +39,8 @@ _SUSPECT_OPERATIONS = (
     "_IF_",
     "UNARY_NOT",
 )
+_HIDDEN_OPERATIONS = {"PUSH_EXC_INFO", "IS_OP", "MATCH_CLASS"}
+_ASKING = {"rank", "rref", "nullspace", "eigenvals", "atoms", "components", "family", "args", "free_symbols"}
 _SUSPECT_NAMES = {"get", "count", "index", "format", "eq", "ne", "isin"}
 _TRUTH_NAMES = {"bool", "any", "all", "where", "count_nonzero", "logical_and", "logical_or", "logical_not"}
 #: These either work on a formula as on a number, or refuse it.
@@ -130,40 +133,73 @@ def _of_code(function: FunctionType, worst: Callable[..., Risk]) -> Risk:
     if any(item is sp for item in used):
         theirs = names - vars(sys.modules["bayesmeasure"]).keys()  # bm.product is not sp.product
         used += [vars(sp)[name] for name in theirs if isinstance(vars(sp).get(name), FunctionType | type)]
-    if "PUSH_EXC_INFO" in operations:  # a handler may swallow a refusal
+    # A handler may swallow a refusal, and a formula answers questions about itself for no value of it.
+    if operations & _HIDDEN_OPERATIONS or any(name.startswith("is_") or name in _ASKING for name in names):
         return Risk.HIDDEN
     suspect = any(word in operation for operation in operations for word in _SUSPECT_OPERATIONS)
     return worst(used, Risk.SEEN if suspect or names & (_SUSPECT_NAMES | _TRUTH_NAMES) else Risk.NONE)
 
 
+def _own_codes(function: Any) -> list[CodeType]:
+    """The code of a function, also where one of the library's wrappers holds it."""
+    if isinstance(function, FunctionType):
+        return list(_codes(function.__code__))
+    return [code for inner in getattr(function, "calls", ()) for code in _own_codes(inner)]
+
+
+def integers_in(function: Any) -> list[int]:
+    """The integers of moderate size that a function's code names."""
+    constants = [constant for code in _own_codes(function) for constant in code.co_consts]
+    constants += [entry for c in constants if isinstance(c, tuple | frozenset) for entry in c]
+    return sorted({k for k in constants if type(k) is int and 6 < abs(k) <= 400})
+
+
+def may_overflow(function: Any) -> bool:
+    """Whether the function uses NumPy, and does not ask whether it was given an integer or a float."""
+    if not isinstance(function, FunctionType):
+        return any(map(may_overflow, getattr(function, "calls", ())))
+    names = {name for code in _own_codes(function) for name in code.co_names}
+    if any(name == "type" or name.startswith("is") for name in names):
+        return False
+    return any(function.__globals__.get(name) is np for name in names)
+
+
 def frozen(function: Any) -> Any:
-    """The function with the values that its outer names have now, so that a loop cannot change a
-    model later.
+    """The function with the values that its outer names have now, so that a loop cannot change a model later.
+
+    One that writes to such names, or calls a helper of the user's that might, is left as it is.
     """
     if not isinstance(function, FunctionType) or is_own(function.__module__):
         return function
-    codes = list(_codes(function.__code__))
-    if not _operations(codes).isdisjoint({"STORE_GLOBAL", "STORE_DEREF"}):
-        return function
     try:
-        cells = tuple(CellType(cell.cell_contents) for cell in function.__closure__ or ())
+        inner = [cell.cell_contents for cell in function.__closure__ or ()]
     except ValueError:  # a cell that is not filled yet
         return function
-    names = (*(name for code in codes for name in code.co_names), "__name__", "__builtins__")
-    outer = _Outer(function.__globals__, names)
-    copy: Any = functools.update_wrapper(
-        FunctionType(function.__code__, outer, None, function.__defaults__, cells), function
+    codes, outer = list(_codes(function.__code__)), function.__globals__
+    used = [*inner, *(outer[name] for code in codes for name in code.co_names if name in outer)]
+    helpers = (value for value in used if isinstance(value, FunctionType | MethodType))
+    if _writes_outer_names(codes) or any(not is_own(helper.__module__) for helper in helpers):
+        return function
+    copy: Any = FunctionType(
+        codes[0], _Outer(outer), None, function.__defaults__, tuple(map(CellType, inner))
     )
+    functools.update_wrapper(copy, function)
     copy.__kwdefaults__ = function.__kwdefaults__
-    named = getattr(sys.modules.get(function.__module__), function.__qualname__, None) is function
-    return _Picklable(copy, function) if named else copy
+    return copy if "<" in function.__qualname__ else _Picklable(copy, function)
+
+
+def _writes_outer_names(codes: list[CodeType]) -> bool:
+    if "STORE_GLOBAL" in (operations := _operations(codes)) or "STORE_DEREF" not in operations:
+        return "STORE_GLOBAL" in operations
+    steps = (step for code in codes for step in dis.get_instructions(code))
+    return any(step.opname == "STORE_DEREF" and step.argval in codes[0].co_freevars for step in steps)
 
 
 class _Outer(dict[str, Any]):
-    """Some of a module's names as they are now. One that is defined only later is looked up then."""
+    """A module's names as they are now. One that is defined only later is looked up then."""
 
-    def __init__(self, live: dict[str, Any], names: tuple[str, ...]) -> None:
-        super().__init__({name: live[name] for name in names if name in live})
+    def __init__(self, live: dict[str, Any]) -> None:
+        super().__init__(live)
         self.live = live
 
     def __missing__(self, name: str) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, one_of
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Counted
@@ -13,7 +14,7 @@ from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, weakest
 from bayesmeasure.calculus.regions import example
-from bayesmeasure.calculus.results import decide
+from bayesmeasure.calculus.results import TRACING, decide
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import binding, comparison, operations, points
 from bayesmeasure.measures.base import Wrapped, form_of
@@ -23,7 +24,7 @@ from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import MOST_SHOWN, Notation, user_point
 from bayesmeasure.measures.sets import Region
-from bayesmeasure.measures.tracing import TRACING, Untraceable
+from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.text import Typeset
 from bayesmeasure.verdict import Verdict, all_of
 
@@ -167,7 +168,9 @@ class Kernel(Typeset):
         variables = tuple(Counted(name) for name in self._function.shown or ("t",))
         union: list[Conjunction] = self._region.at(variables, facts_of()) if self._region else [()]
         try:
-            form = form_of(self._granted(variables, taken := list[Constraint]())).marked(tuple(taken))
+            form = form_of(
+                self._function.traced(variables, lambda c: all(facts_of(w).holds(c) for w in union))
+            )
         except Untraceable:
             return self._path_by_path(variables, union) or self._sampled(variables)
         return [Branch(Piece(variables, where + form.conditions, point=variables), form) for where in union]
@@ -236,10 +239,18 @@ class Kernel(Typeset):
             return comparison.equal(*(binding.joint(ae._form, K._along(ae)) for K in (self, other)))
         if self._points is not None and other._points is not None:
             for lone in set(self._points) ^ set(other._points):
-                witness = user_point(points.coordinates(lone), False)
-                return Verdict("refuted", f"Only one of the kernels is defined at {witness}.", witness)
+                return _lopsided(points.coordinates(lone))
         steps = {}
-        first, second = (other, self) if other._points is not None else (self, other)
+        if self._region and other._region and self._points is None and other._points is None:
+            variables = tuple(Counted(name) for name in self._function.shown or ("t",))
+            mine, theirs = (region.at(variables, facts_of()) for region in (self._region, other._region))
+            for where in without(mine, theirs, facts_of()) + without(theirs, mine, facts_of()):
+                if (
+                    found := is_empty(Piece(variables, where, point=variables), facts_of())
+                ).status == "refuted":
+                    return _lopsided(found.point)
+        narrower = other._points is not None or (self._points is None and not self._region and other._region)
+        first, second = (other, self) if narrower else (self, other)
         for i, (source, form) in enumerate(first._everywhere()):
             point, status = source.point, source.weight
             cases: list[tuple[Conjunction, Any]]
@@ -289,6 +300,11 @@ class Kernel(Typeset):
 _OPAQUE = sp.Dummy("opaque")
 #: A kernel whose formula has more characters than this is printed by name only.
 _LONGEST_FORMULA = 500
+
+
+def _lopsided(point: Coordinates) -> Verdict:
+    witness = user_point(point, False)
+    return Verdict("refuted", f"Only one of the kernels is defined at {witness}.", witness)
 
 
 def markov(branches: list[Branch]) -> Verdict:

@@ -11,7 +11,7 @@ from bayesmeasure.calculus.constraints import integer, nonnegative
 from bayesmeasure.calculus.facts import narrowed
 from bayesmeasure.calculus.numbers import exact, fold, has_float, is_number
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import formula, present
+from bayesmeasure.calculus.results import TRACING, formula, present
 from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
 from bayesmeasure.measures import applying, bases, comparison, images, integration, normalising, operations
 from bayesmeasure.measures.components import components
@@ -27,7 +27,7 @@ from bayesmeasure.measures.reference import Reference
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.substitution import substituted
 from bayesmeasure.measures.summaries import Summaries
-from bayesmeasure.measures.tracing import TRACING, Untraceable, note
+from bayesmeasure.measures.tracing import Untraceable, note
 from bayesmeasure.verdict import Verdict
 
 

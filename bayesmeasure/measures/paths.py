@@ -19,8 +19,9 @@ from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Opaque, Payload, Positive
 from bayesmeasure.calculus.numbers import exact, is_number, power
+from bayesmeasure.calculus.results import TRACING
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.tracing import REFUSALS, TRACING, Untraceable, is_users
+from bayesmeasure.measures.tracing import REFUSALS, Untraceable, is_users
 
 _MOST_QUESTIONS, _MOST_INTEGERS = 200, 40
 #: The functions of NumPy and `scipy.special` that can be followed. As formulas they never overflow.
@@ -131,29 +132,30 @@ class StandIn:
 
     def __round__(self, digits: int | None = None) -> Any:
         if digits is not None:
-            return round(self * 10**digits) / sp.Integer(10) ** digits
+            return round(self * sp.Integer(10) ** digits) / sp.Integer(10) ** digits
         raised = StandIn(self.number + sp.S.Half, self.facts)
         nearest: Any = math.floor(raised)
         return nearest - nearest % 2 if nearest == raised else nearest  # a tie goes to the even side
 
     def __and__(self, other: Any) -> bool:
-        return self._truth() and bool(other)
+        return _truth(self) & _truth(other)
 
     def __or__(self, other: Any) -> bool:
-        return self._truth() or bool(other)
+        return _truth(self) | _truth(other)
 
     def __invert__(self) -> bool:
-        return not self._truth()
+        return not _truth(self)
 
     __rand__, __ror__ = __and__, __or__
 
-    def _truth(self) -> bool:
-        if isinstance(self.formula, sp.Expr):
-            raise TypeError("Bitwise operations need a number.")
-        return bool(self)
-
     def __repr__(self) -> str:
         raise TypeError("A stand-in has no text.")
+
+
+def _truth(value: Any) -> bool:
+    if is_number(getattr(value, "formula", value)) and not isinstance(value, bool | np.bool_):
+        raise TypeError("Bitwise operations need a number.")
+    return bool(value)
 
 
 def _applied(operation: Callable[..., Any], operands: Sequence[Any], facts: Facts) -> Any:

@@ -26,7 +26,7 @@ from bayesmeasure.measures import operations, points
 from bayesmeasure.measures.base import form_of
 from bayesmeasure.measures.finite import MOST_OUTCOMES
 from bayesmeasure.measures.forms import Form, Power
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import Function, granted
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.observations import on_floats
 from bayesmeasure.measures.rows import column_facts, columns_in_use
@@ -114,7 +114,9 @@ def _over_columns(f: Function, arrays: list[np.ndarray]) -> Form:
     symbols = tuple(map(column, range(len(arrays))))
     known = facts_of(c for s, values in zip(symbols, arrays, strict=True) for c in column_facts(s, values))
     with columns_in_use():
-        factor = form_of(f.traced(symbols, known.holds))
+        factor = form_of(
+            f.traced(symbols, lambda c: known.holds(c) or not all(s.is_Dummy for s in c.expr.free_symbols))
+        )
     if not isinstance(factor.dimension, int):
         raise Untraceable
     conditions = _on_every_row(f, arrays, [c for c in factor.conditions if c.involves(*symbols)], known)
@@ -155,7 +157,7 @@ def _over_symbolic_range(f: Function, columns: tuple[Any, ...]) -> Form:
         )
     (index,), i = columns, sp.Dummy("i", integer=True, nonnegative=columns[0].start.is_nonnegative)
     try:
-        factor = form_of(f.traced((i,))).at({i: column(0)})
+        factor = form_of(f.traced((i,), granted)).at({i: column(0)})
     except Untraceable:
         raise MeasureError(
             "Over a symbolic number of rows, the function must be written with SymPy operations."

@@ -5,7 +5,8 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.constraints import Constraint, integer, nonnegative, positive
+from bayesmeasure.calculus.facts import facts_of, narrowed
 from bayesmeasure.calculus.numbers import exact, has_float
 from bayesmeasure.calculus.pieces import defined
 from bayesmeasure.calculus.results import decide, formula
@@ -29,7 +30,22 @@ def substituted(form: Form, pairs: Sequence[tuple[Any, Any]]) -> Form:
     for before, after in zip(form.conditions, defined(form.conditions, values), strict=True):
         if decide(after) is False or facts_of().holds(after) is False:
             raise MeasureError(f"These values break the condition {formula(before.condition(), True)}.")
-    return form.at(values).marked(inexact=has_float(*(new for _, new in pairs)))
+    declared = [c for old, new in values.items() if old in form.parameters for c in _declared(old, new)]
+    if (inherited := narrowed(declared, facts_of())) is None:
+        raise MeasureError("These values contradict what the symbols were declared to be.")
+    return form.at(values).marked(inherited, has_float(*(new for _, new in pairs)))
+
+
+def _declared(symbol: sp.Expr, value: sp.Expr) -> list[Constraint]:
+    """What was declared of a symbol, as conditions on the formula that replaces it."""
+    options = [
+        (symbol.is_positive, positive(value)),
+        (symbol.is_nonnegative, nonnegative(value)),
+        (symbol.is_negative, positive(-value)),
+        (symbol.is_nonpositive, nonnegative(-value)),
+        (symbol.is_integer, integer(value)),
+    ]
+    return [constraint for holds, constraint in options if holds and value.free_symbols]
 
 
 def _require_as_declared(symbol: Any, value: sp.Expr) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.constraints import between
 from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, fold, has_float, is_number
 from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
@@ -13,6 +14,7 @@ from bayesmeasure.measures import comparison, cumulative, modes, moments, points
 from bayesmeasure.measures.base import Wrapped
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Power, Product
 from bayesmeasure.measures.images import marginal
+from bayesmeasure.measures.tracing import note
 
 #: The most numbers that one call of `sample` returns.
 MOST_DRAWN = 10**8
@@ -135,7 +137,8 @@ class Summaries(Wrapped):
         form = self._probability("quantile", on_line=True, numeric=points.is_sequence(q))
         if points.is_sequence(q):
             return quantiles.quantile_on_floats(form, _floats(q, "q"))
-        return quantiles.quantile(form, exact(q, "q"), form.inexact or has_float(q))
+        note(between(0, level := exact(q, "q"), 1))
+        return quantiles.quantile(form, level, form.inexact or has_float(q))
 
     def median(self) -> Any:
         """The quantile at 1/2."""

@@ -1,12 +1,16 @@
 """An opaque kernel as one form with opaque numbers: Normal(m(θ), s(θ)), if its values are all normal."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.facts import Facts
+from bayesmeasure.calculus.constraints import as_condition
+from bayesmeasure.calculus.ends import known_range
+from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Counted, Discrete, Label, Positive
 from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.pieces import Piece
@@ -15,8 +19,12 @@ from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures import applying, points
 from bayesmeasure.measures.base import form_of
 from bayesmeasure.measures.forms import Form, Law, Member, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import Function, OutOfRange
 from bayesmeasure.measures.moments import is_probability
+from bayesmeasure.measures.observations import on_floats
+
+#: A kernel of tables is scanned at this many points. With more outcomes than this, its atoms count as moving.
+_SCANNED, _MOST_KEYS = 2000, 60
 
 
 def template(kernel: Function, piece: Piece, facts: Facts) -> Form:
@@ -31,8 +39,36 @@ def template(kernel: Function, piece: Piece, facts: Facts) -> Form:
         number = Function(lambda *x: part(cached.function(*x[:size]), *x[size:]), kernel.role)
         return number.opaque(piece.point + more)
 
+    if all(probe.law is None and probe.size is not None and probe.size <= _MOST_KEYS for probe in probes):
+        probes += _with_other_points(cached.function, piece, probes)
     countable = all(isinstance(v, Discrete) for v in piece.variables)
     return _generalised(probes, opaque, lambda form: form, countable).marked(inexact=True)
+
+
+def _with_other_points(kernel: Callable[..., Form], piece: Piece, probes: list[Form]) -> list[Form]:
+    """Further values of a kernel of tables that have points not seen so far, from a scan of its argument."""
+    if piece.point != piece.variables or any(
+        not c.expr.free_symbols <= set(piece.point) for c in piece.where
+    ):
+        return []
+    rng, columns = np.random.default_rng(0), []
+    for x in piece.variables:
+        low, high = (
+            np.arcsinh(np.clip(float(end), -1e300, 1e300)) for end in known_range(x, facts_of(piece.where))
+        )
+        low, high = max(low, min(high, 0) - 7), min(high, max(low, 0) + 7)
+        values = np.sinh(low + (high - low) * (rng.permutation(_SCANNED) + 0.5) / _SCANNED)
+        columns.append(np.rint(values).astype(int) if isinstance(x, Discrete) else values)
+    inside = on_floats(as_condition([piece.where]), piece.variables, columns)
+    seen, found = {key for probe in probes for key in probe.table.keys()}, []  # type: ignore[union-attr]  # noqa: SIM118
+    for row in dict.fromkeys(zip(*(values[inside].tolist() for values in columns), strict=True)):
+        with suppress(ArithmeticError, OutOfRange):
+            table = (form := kernel(*row)).table
+            if table is None or not seen.issuperset(table.keys()):
+                found.append(form)
+                if table is None or len(seen := seen | set(table.keys())) > _MOST_KEYS:
+                    break
+    return found
 
 
 class _Cached:
@@ -67,6 +103,7 @@ def _generalised(
     `countable` says that the kernel's argument has countably many values.
     """
     first = probes[0]
+    constants: dict[str, sp.Expr] = {}
 
     def checked(whole: Form) -> Any:
         part = get(whole)
@@ -74,6 +111,7 @@ def _generalised(
             type(part) is not type(first)
             or part.dimension != first.dimension
             or (part.law and part.law.family) is not (first.law and first.law.family)
+            or any(part.law.params[name] != value for name, value in constants.items())
         ):
             raise _changes_kind()
         return part
@@ -92,6 +130,11 @@ def _generalised(
     )
     if alike and first.law is not None:
         params = {name: parameter(lambda form, name=name: form.law.params[name]) for name in first.law.params}  # type: ignore[misc]
+        if first.dimension > 1:  # an opaque number of trials would seem to move the outcomes
+            needs = first.law.family.requirements(**first.law.params)
+            for name in {name for c, name, _ in needs if c.relation == "integer"}:
+                if len({probe.law.params[name] for probe in probes}) == 1:
+                    params[name] = constants[name] = first.law.params[name]
         scales = {c.expr for c, _, _ in first.law.family.requirements(**params) if c.relation == ">"}
         return Member(
             Law(first.law.family, {k: Positive(v) if v in scales else v for k, v in params.items()})
@@ -130,18 +173,17 @@ def _by_masses(probes: list[Form], opaque: Any, get: Callable[[Form], Any], coun
         raise _changes_kind()
     supports = [dict.fromkeys(p.table.keys()) for p in probes]  # type: ignore[union-attr]
     dimension, normalised = probes[0].dimension, all(map(is_probability, probes))
-    # A point mass that has not moved between the probes may yet do so.
-    fixed = len(supports[0]) > 1 and all(keys.keys() == supports[0].keys() for keys in supports)
-    labelled = any(isinstance(e, Label) for keys in supports for key in keys for e in points.coordinates(key))
     keys = dict.fromkeys(key for keys in supports for key in keys)
+    labelled = any(isinstance(e, Label) for key in keys for e in points.coordinates(key))
+    fixed = labelled or len(keys) <= max(_MOST_KEYS, min(map(len, supports)))
 
     def mass(whole: Form, *point: Any) -> float:
         table = get(whole).table
-        if table is None or ((fixed or labelled) and not keys.keys() >= set(table.positive().keys())):
+        if table is None or (fixed and not keys.keys() >= set(table.positive().keys())):
             raise _changes_kind()
         return _as_float(table.weight_at(points.key(point)))
 
-    if fixed or labelled:
+    if fixed:
         atoms = [(opaque(partial(lambda key, whole: mass(whole, key), key)), key) for key in keys]
         pieces = [Piece(weight=weight, point=points.coordinates(key)) for weight, key in atoms]
         return Pieces(pieces, dimension, normalised=normalised)

@@ -12,18 +12,26 @@ from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any, Literal
+from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.calculus.constraints import Constraint
 from bayesmeasure.calculus.nodes import Variable
+from bayesmeasure.calculus.results import TRACING
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.inspection import OWN, truth_tests
 
 
 class Untraceable(Exception):
     """The function cannot be used symbolically."""
+
+
+class Unjustified(Untraceable):
+    """The formula holds only where a constraint on the function's argument does."""
+
+    def __init__(self, constraint: Constraint) -> None:
+        self.constraint = constraint
 
 
 #: What a function that expects numbers raises when it is given symbols.
@@ -36,8 +44,6 @@ REFUSALS = (
     AssertionError,
     RuntimeError,
 )
-#: What a function is being traced on, if one is: what it builds may then hold symbols not the user's.
-TRACING: ContextVar[Literal["symbols", "stand-ins"] | None] = ContextVar("tracing", default=None)
 _TAKEN: ContextVar[list[Constraint] | None] = ContextVar("taken", default=None)
 _SPIED_ON = {"__eq__", "__ne__", "__hash__", "__contains__", "__str__", "__repr__", "__format__"}
 #: Libraries whose own truth tests are about their options, and not about the point.
@@ -76,7 +82,8 @@ def is_users(frame: FrameType | None) -> bool:
     """Whether the frame is the user's, or one of the standard library that works for the user."""
     while frame is not None and _package_of(frame) in sys.stdlib_module_names:
         frame = frame.f_back
-    return frame is not None and _package_of(frame) not in OWN
+    # A function written in C has no frame, so what it calls seems to come from `trace`.
+    return frame is not None and (_package_of(frame) not in OWN or frame.f_code is trace.__code__)
 
 
 def _lists_keys(frame: FrameType) -> bool:
@@ -110,7 +117,7 @@ def trace(
         if module in OWN and not listing and code.co_name not in _SPIED_ON:
             return
         if caller and _package_of(caller) not in OWN and is_users(caller):
-            if module in OWN and _lists_keys(caller):
+            if module in OWN and _lists_keys(caller) and any(map(varies, frame.f_locals.values())):
                 listing = True
                 return
             misled |= listing and not (module == "bayesmeasure" and code.co_name == "Finite")

@@ -76,3 +76,9 @@ def test_c0_moves_with_the_upper_end_of_the_prior():
     assert_members(model.C0.xreplace({c: R(3)}), inside=[-4, R(7, 2)], outside=[-2, 1, R(5, 2)])
     assert_members(model.C0.xreplace({c: HALF}), inside=[-2, 1, R(5, 2)], outside=[R(-1, 4), R(1, 3)])
     assert_formula(model.evidence(1), sp.Max(log(c), 0) / (2 * c), rows([c], [3], [HALF]))
+
+
+def test_a_formula_inherits_what_its_symbol_was_declared_to_be():
+    rate, s = sp.symbols("rate s", positive=True)
+    with pytest.raises(bm.MeasureError, match="s < 1"):
+        bm.Exponential(rate).subs(rate, 1 - s).subs(s, 2)

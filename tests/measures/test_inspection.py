@@ -1,5 +1,6 @@
 """Functions whose tests on their argument are hidden in C, in a library or in a handler."""
 
+import functools
 import itertools
 import math
 import operator
@@ -86,3 +87,47 @@ def test_a_named_function_keeps_its_globals_and_can_still_be_pickled(monkeypatch
 def test_a_comparison_is_false_where_it_is_undefined():
     assert bm.Uniform(0, 1)(lambda x: sp.log(x - sp.S.Half) < 0) == sp.S.Half
     assert bm.Normal(0, 1)(lambda x: (x < -1) | (sp.sqrt(x) < 1)) == sp.S.Half
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        {7, 8}.__contains__,
+        functools.partial(operator.eq, 7),
+        lambda j: (j > 2) is True,
+        lambda j: bool(sp.S(j).is_even),
+        lambda j: len(bm.Finite([j, 7]).atoms),
+        lambda j: sp.Matrix([[j, 1], [4, j]]).rank(),
+        lambda j: np.flatnonzero(np.array([j]) - 9).size,
+        lambda j: (j > 1) & j if j else 0,
+    ],
+)
+def test_questions_that_a_symbol_answers_for_none_of_its_values(f):
+    assert float(bm.DiscreteUniform(0, 9).integrate(f)) == pytest.approx(np.mean([f(j) for j in range(10)]))
+
+
+def test_numpys_integer_overflow_does_not_spoil_a_formula():
+    powers = np.array([12, 15, 9, 14, 11])
+    weighted = bm.Exponential(1).weight(lambda t: np.prod(t**powers) * sp.exp(-5 * t))
+    assert weighted.normalize() == bm.Gamma(62, rate=6)
+
+
+def test_state_that_a_helper_writes_is_seen():
+    state = 0
+
+    def put(t):
+        nonlocal state
+        state = t * t
+
+    def f(t):
+        put(t)
+        return state
+
+    assert bm.Uniform(0, 1).integrate(f) == sp.Rational(1, 3)
+
+
+def test_dicts_of_formulas():
+    x = sp.Symbol("x")
+    assert bm.Uniform(0, 1).integrate(lambda t: (x**2).subs({x: t})) == sp.Rational(1, 3)
+    loaded = bm.Model(bm.DiscreteUniform(1, 3), lambda d: bm.Finite({1: 1, 2: 1, 3: 1, d: 4}).normalize())
+    assert loaded.posterior(1)({1}) == sp.Rational(2, 3)

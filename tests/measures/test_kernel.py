@@ -1,5 +1,7 @@
 """Kernels, joint measures and mixtures."""
 
+import math
+
 import pytest
 import sympy as sp
 from compare import assert_close, assert_exact, assert_formula
@@ -100,3 +102,27 @@ def test_every_branch_of_a_kernel_is_looked_at():
 def test_observations_with_a_common_mean_are_correlated():
     marginal = bm.Kernel(lambda t: bm.Normal(t, 1) ** 3) @ bm.Uniform(0, 1)
     assert marginal.covariance()[0, 2] == R(1, 12)
+
+
+def test_rare_outcomes_of_a_black_box():
+    rare = bm.Model(bm.Uniform(0, 1), lambda t: bm.Dirac("high" if math.sin(t) > 0.83 else "low"))
+    assert rare.evidence("high") == pytest.approx(1 - math.asin(0.83))
+
+
+def test_a_black_box_with_a_fixed_number_of_trials_is_dominated():
+    model = bm.Model(bm.Uniform(0, 1), lambda t: bm.Multinomial(1, [math.sin(t), 1 - math.sin(t)]))
+    assert model.evidence((1, 0)) == pytest.approx(1 - math.cos(1))
+
+
+def test_parameters_must_be_real():
+    with pytest.raises(bm.MeasureError, match="must be a real number"):
+        bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(sp.sqrt(t), 1))
+
+
+def test_kernels_are_compared_on_their_domains():
+    def located(t):
+        return bm.Normal(t, 1)
+
+    folded = bm.Kernel(lambda t: bm.Normal(abs(t), 1), sp.Interval(0, 1))
+    assert bm.Kernel(located).equals(folded).status == folded.equals(located).status == "proved"
+    assert bm.Kernel(located, sp.Interval(2, 3)).equals(folded).status == "refuted"

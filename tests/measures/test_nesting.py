@@ -93,3 +93,29 @@ def test_a_degenerate_inner_measure_is_worked_out_on_its_own():
 def test_a_domain_is_among_the_conditions():
     m = sp.Symbol("m", real=True)
     assert bm.Kernel(lambda t: bm.Normal(t, 1), domain=sp.Interval.open(0, sp.oo))(m).conditions == (m > 0,)
+
+
+def test_an_inner_integral_without_a_closed_form():
+    assert N.integrate(lambda t: N.integrate(lambda u: 1 / (1 + sp.exp(-t - u)))) == pytest.approx(0.5)
+    expected = math.exp(-3) * sum(3**k / math.factorial(k) * 0.5 ** (1 / k) for k in range(1, 60))
+    assert bm.Poisson(3).integrate(lambda k: U(lambda u: u**k < HALF)) == pytest.approx(expected)
+
+
+def test_a_condition_on_the_argument_and_a_symbol_together():
+    a, m = sp.Symbol("a", positive=True), sp.Symbol("m", real=True)
+    assert E.integrate(lambda t: bm.Poisson(m * t).mean()) == m
+    with pytest.raises(bm.UndecidedError, match="only where"):
+        E.integrate(lambda t: bm.Lebesgue(sp.Interval(a, t)).mass)
+
+
+def test_a_case_that_is_undefined_matters_only_where_it_is_reached():
+    assert bm.Uniform(3, 4).integrate(lambda df: bm.StudentT(df).variance()) == 1 + 2 * sp.log(2)
+    with pytest.raises(bm.NotIntegrableError):
+        bm.Uniform(HALF, 4).integrate(lambda df: bm.StudentT(df).mean())
+
+
+def test_arguments_outside_the_domain_of_a_quantile_or_a_derivative():
+    with pytest.raises(bm.MeasureError, match="must lie in"):
+        bm.Uniform(2, 3).integrate(U.quantile)
+    with pytest.raises(bm.NullSetError):
+        bm.Uniform(-1, 0).integrate(lambda x: bm.Model(E, bm.Exponential).derivative(x)(1))

@@ -223,7 +223,7 @@ def _path_by_path(f: Function, symbols: Formulas) -> Formulas:
         raise MeasureError("A dict cannot list the infinitely many values here. Use a function.")
     found = f.paths(symbols, facts_of())
     if any(result is None for _, result in found):
-        return as_point(f.at(symbols))
+        return as_point(f.at(symbols, strict=True))
     rows = [as_point(f.made_exact(result)) for _, result in found]
     formulas = _by_rows(rows, [as_condition([where]) for where, _ in found])
     f.inexact |= any(g.has(Held) for g in formulas)  # a float may occur in a question alone
