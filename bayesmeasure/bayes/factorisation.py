@@ -13,11 +13,11 @@ from itertools import combinations_with_replacement
 import sympy as sp
 
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.constraints import Constraint
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.inequalities import Linear, linear_form
 from bayesmeasure.calculus.nodes import Numerical, Variable
-from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.shape import split_logs, terms_in
 from bayesmeasure.measures.density import collapsed, density_terms

@@ -8,10 +8,11 @@ import sympy as sp
 
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Counted, Pending
-from bayesmeasure.calculus.numbers import exact, fold, substitute
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide
 from bayesmeasure.measures import points

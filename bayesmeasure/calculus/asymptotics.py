@@ -11,11 +11,11 @@ from functools import reduce
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, nonnegative, nonzero, positive, zero
 from bayesmeasure.calculus.expansions import LOG, Expander, Series, Split, Term, Unknown, X, monomial_times
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Positive
-from bayesmeasure.calculus.numbers import fold
 from bayesmeasure.calculus.shape import linear, polynomial
 
 _MOST_SPLITS = 7

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import exp
 from bayesmeasure.calculus.nodes import Variable
-from bayesmeasure.calculus.numbers import exp
 
 
 def factors_of(expr: sp.Expr) -> list[sp.Expr]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Set
 import sympy as sp
 from sympy.core.relational import Relational
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import (
     CantorSet,
     Case,
@@ -21,7 +22,6 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.facts import Facts, narrowed
 from bayesmeasure.calculus.nodes import Numerical, Positive
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.errors import UndecidedError
 
 BRANCHING = (sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.KroneckerDelta, sp.atan2)

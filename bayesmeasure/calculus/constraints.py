@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, minus, substitute
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
-from bayesmeasure.calculus.numbers import as_fraction, minus, substitute
 
 Relation = Literal[">", ">=", "==", "!=", "integer", "not integer", "cantor", "not cantor"]
 _OPPOSITE: dict[Relation, Relation] = {

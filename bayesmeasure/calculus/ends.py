@@ -2,9 +2,9 @@
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.facts import Facts, is_constant
 from bayesmeasure.calculus.nodes import Held, Numerical
-from bayesmeasure.calculus.numbers import fold, substitute
 from bayesmeasure.calculus.shape import linear
 
 

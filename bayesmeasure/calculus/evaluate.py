@@ -14,8 +14,8 @@ import mpmath
 import sympy as sp
 from mpmath.libmp import NoConvergence
 
+from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
-from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.errors import UndecidedError
 
 #: The most bits that are spent on cancellation, beyond those asked for.

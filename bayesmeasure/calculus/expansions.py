@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import build, fold, power
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Numerical, Positive
-from bayesmeasure.calculus.numbers import build, fold, power
 
 Monomial = frozenset[tuple[Any, sp.Expr]]
 Term = tuple[sp.Expr, Monomial]

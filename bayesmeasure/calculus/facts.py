@@ -13,11 +13,11 @@ from functools import lru_cache
 import sympy as sp
 
 from bayesmeasure.calculus import evaluate
+from bayesmeasure.calculus.algebra import as_fraction, is_plainly_positive, is_whole
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import ROUNDED, Conjunction, Constraint, in_cantor_set
 from bayesmeasure.calculus.inequalities import Linear, Row, contradictory, linear_form, negative
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Pending, Positive
-from bayesmeasure.calculus.numbers import as_fraction, is_plainly_positive, is_whole
 from bayesmeasure.calculus.ratios import completed_squares, factored
 from bayesmeasure.errors import UndecidedError
 

@@ -5,13 +5,11 @@ from functools import lru_cache
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import rational_factor
+from bayesmeasure.calculus.algebra import rational_factor
 
 _ONE = sp.S.One
 _MOST_ROWS = 200
 Linear = dict[sp.Expr, Fraction]  # monomial → coefficient, with the constant term under 1
-
-
 Row = tuple[Linear, bool]  # a linear form, and whether it is > 0 rather than ≥ 0
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 import sympy as sp
 
 from bayesmeasure.calculus import rules
+from bayesmeasure.calculus.algebra import apart, substitute, times
 from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.calculus.blocks import blocks_of, factors_of, neighbours
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
@@ -26,7 +27,6 @@ from bayesmeasure.calculus.nodes import (
     numerical_parts,
     numerical_symbols,
 )
-from bayesmeasure.calculus.numbers import apart, substitute, times
 from bayesmeasure.calculus.pieces import Piece, constant_apart, few_values, listed, smoothed
 from bayesmeasure.calculus.regions import Slice, sliceable
 from bayesmeasure.calculus.remainders import as_infinite, constant, infinite, numerically

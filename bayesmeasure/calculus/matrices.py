@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, fold, from_fraction
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction
 from bayesmeasure.calculus.ratios import factored
 
 #: A rounded elimination carries this many digits, and takes a pivot that has lost `_LOST` of them for 0.

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from bayesmeasure.calculus import constraints
+from bayesmeasure.calculus.algebra import apart, substitute, times
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, cases_of, nodes_in, without
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, positive, zero
 from bayesmeasure.calculus.ends import known_range
@@ -29,7 +30,6 @@ from bayesmeasure.calculus.nodes import (
     Variable,
     numerical_symbols,
 )
-from bayesmeasure.calculus.numbers import apart, substitute, times
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.branches import BRANCHING, branches, nodes_in
 from bayesmeasure.calculus.constraints import positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.results import approximate, decide

@@ -16,9 +16,9 @@ import sympy as sp
 from sympy.polys.polyerrors import HeuristicGCDFailed
 from sympy.polys.rings import PolyElement, PolyRing
 
+from bayesmeasure.calculus.algebra import fold, plus, power, times
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import fold, plus, power, times
 
 _INFINITIES = (sp.oo, -sp.oo, sp.nan, sp.zoo)
 _MOST_UNKNOWNS = 40

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, fold, substitute
 from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, indicator_of, nonnegative, positive
 from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
 from bayesmeasure.calculus.nodes import Axis, Continuous, Counted, Discrete, Label, Singular, Variable
-from bayesmeasure.calculus.numbers import as_fraction, fold, substitute
 from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve

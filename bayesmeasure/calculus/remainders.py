@@ -6,6 +6,7 @@ The integrand rides along as the piece's point.
 import sympy as sp
 
 from bayesmeasure.calculus import asymptotics, rules
+from bayesmeasure.calculus.algebra import apart, fold, times
 from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import INFINITE, Case, between, positive
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
@@ -16,7 +17,6 @@ from bayesmeasure.calculus.nodes import (
     Numerical,
     Pending,
 )
-from bayesmeasure.calculus.numbers import apart, fold, times
 from bayesmeasure.calculus.pieces import Piece, constant_apart
 from bayesmeasure.calculus.regions import boxed, plainly, shadow
 from bayesmeasure.calculus.solve import Unsolved

@@ -15,6 +15,7 @@ from typing import Any, Literal
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import as_fraction, substitute
 from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance, paused
 from bayesmeasure.calculus.constraints import (
     INFINITE,
@@ -39,7 +40,7 @@ from bayesmeasure.calculus.nodes import (
     numerical_parts,
     numerical_symbols,
 )
-from bayesmeasure.calculus.numbers import Estimate, as_fraction, substitute
+from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 

@@ -9,10 +9,10 @@ from itertools import permutations
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import apart, exp, fold, is_whole, plus, power, times
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Positive
-from bayesmeasure.calculus.numbers import apart, exp, fold, is_whole, plus, power, times
 
 _ONE = sp.S.One
 

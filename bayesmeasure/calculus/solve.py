@@ -9,12 +9,12 @@ from functools import lru_cache, partial
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, power, substitute
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, Relation, nonnegative, positive, zero
 from bayesmeasure.calculus.ends import known_range, limit
 from bayesmeasure.calculus.facts import ALLOWED, NEGATIVE, NONZERO, POSITIVE, Facts, is_constant, narrowed
 from bayesmeasure.calculus.nodes import ARGUMENT, Held, Inverse, Numerical
-from bayesmeasure.calculus.numbers import fold, power, substitute
 from bayesmeasure.calculus.shape import linear, polynomial, terms_in
 from bayesmeasure.errors import UndecidedError
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import branches, without
 from bayesmeasure.calculus.constraints import (
     Conjunction,
@@ -19,7 +20,6 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Discrete, Label, Numerical, Variable
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, few_values, interior, listed, smoothed
 from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.regions import example, shadow, value_at

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import times
 from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Opaque
-from bayesmeasure.calculus.numbers import times
 from bayesmeasure.calculus.pieces import Piece, all_smoothed, few_values, interior, listed
 from bayesmeasure.calculus.results import formula
 from bayesmeasure.errors import MeasureError

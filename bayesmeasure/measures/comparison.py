@@ -9,13 +9,13 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.branches import disjoint, without
 from bayesmeasure.calculus.constraints import Case, Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Counted, Held, Label, Opaque
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, all_smoothed, defined, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, differ, is_empty, weakest
 from bayesmeasure.calculus.regions import example, shadow, value_at

@@ -8,10 +8,10 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import exp, power, substitute, times
 from bayesmeasure.calculus.constraints import ROUNDED, Constraint, indicator_of
 from bayesmeasure.calculus.facts import Facts, narrowed
 from bayesmeasure.calculus.nodes import Variable
-from bayesmeasure.calculus.numbers import exp, power, substitute, times
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.shape import nonnegative_factors, split_logs, terms_in
 from bayesmeasure.errors import UndecidedError

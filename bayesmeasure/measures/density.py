@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, power, times
 from bayesmeasure.calculus.branches import alternatives
 from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction, as_condition, indicator_of, one_of
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate, mass_of
 from bayesmeasure.calculus.nodes import column
-from bayesmeasure.calculus.numbers import as_fraction, power, times
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import partition, shortened, total
 from bayesmeasure.errors import UndecidedError

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, power, substitute, times
 from bayesmeasure.calculus.constraints import Conjunction, at
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrated_out, mass_of
 from bayesmeasure.calculus.nodes import column
-from bayesmeasure.calculus.numbers import exact, fold, power, substitute, times
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.errors import LimitError
 from bayesmeasure.measures import points

@@ -5,11 +5,11 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Label, Numerical, Pending
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import is_finite, total
 from bayesmeasure.calculus.shape import terms_in

@@ -7,9 +7,10 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold
 from bayesmeasure.calculus.constraints import integer, nonnegative
 from bayesmeasure.calculus.facts import narrowed
-from bayesmeasure.calculus.numbers import exact, fold, has_float, is_number
+from bayesmeasure.calculus.numbers import exact, has_float, is_number
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import TRACING, formula, present
 from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError

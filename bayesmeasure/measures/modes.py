@@ -9,12 +9,13 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import BRANCHING, branches, nodes_in, without
 from bayesmeasure.calculus.constraints import Case, between, positive, zero
 from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import Facts, is_constant
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Opaque, Pending, Singular
-from bayesmeasure.calculus.numbers import Estimate, exact, substitute
+from bayesmeasure.calculus.numbers import Estimate, exact
 from bayesmeasure.calculus.pieces import Piece, constant_apart, smoothed
 from bayesmeasure.calculus.regions import boxed, slices
 from bayesmeasure.calculus.results import approximate, present, sign, total

@@ -2,9 +2,10 @@
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import exact, power
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.calculus.results import approximate, formula, is_finite, partition, total
 from bayesmeasure.calculus.tidy import is_zero

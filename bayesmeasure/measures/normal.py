@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import nonnegative
 from bayesmeasure.calculus.nodes import Continuous
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.calculus.tidy import is_zero, tidy

@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import build
 from bayesmeasure.calculus.constraints import (
     Case,
     Conjunction,
@@ -14,7 +15,6 @@ from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.indexed import Indicator
 from bayesmeasure.calculus.integral import by_values, integrate
 from bayesmeasure.calculus.nodes import Numerical, Positive
-from bayesmeasure.calculus.numbers import build
 from bayesmeasure.calculus.pieces import all_smoothed, constant_apart, settled
 from bayesmeasure.calculus.results import decide, is_finite, partition, sign, total
 from bayesmeasure.calculus.tidy import tidy

@@ -8,8 +8,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import exact, has_float, substitute
+from bayesmeasure.calculus.numbers import exact, has_float
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points

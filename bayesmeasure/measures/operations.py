@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold
 from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import (
     Case,
@@ -16,7 +17,7 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.nodes import Discrete, Opaque, Variable
-from bayesmeasure.calculus.numbers import fold, has_float
+from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.pieces import all_smoothed
 from bayesmeasure.calculus.results import formula, sign
 from bayesmeasure.errors import MeasureError

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.branches import alternatives
 from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Opaque, Payload, Positive
-from bayesmeasure.calculus.numbers import exact, is_number, power
+from bayesmeasure.calculus.numbers import exact, is_number
 from bayesmeasure.calculus.results import TRACING
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.tracing import REFUSALS, Untraceable, is_users

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.nodes import Held, Label
-from bayesmeasure.calculus.numbers import as_fraction, exact, is_number
+from bayesmeasure.calculus.numbers import exact, is_number
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.paths import StandIn
 

@@ -11,12 +11,13 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.constraints import Case, between, nonnegative
 from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Inverse, Numerical, Pending, Singular
-from bayesmeasure.calculus.numbers import Estimate, exact, substitute
+from bayesmeasure.calculus.numbers import Estimate, exact
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total

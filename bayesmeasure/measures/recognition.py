@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import exp, power, substitute
 from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import Conjunction, between, positive
 from bayesmeasure.calculus.facts import Facts, is_constant, narrowed
@@ -23,7 +24,6 @@ from bayesmeasure.calculus.nodes import (
     Variable,
     numerical_symbols,
 )
-from bayesmeasure.calculus.numbers import exp, power, substitute
 from bayesmeasure.calculus.pieces import Piece, interior, smoothed
 from bayesmeasure.calculus.regions import cells, slices
 from bayesmeasure.calculus.results import sign

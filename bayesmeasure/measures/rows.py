@@ -12,10 +12,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import from_fraction, power, substitute, times
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, integer
 from bayesmeasure.calculus.indexed import Largest, without_cases
 from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows, column
-from bayesmeasure.calculus.numbers import exact, from_fraction, power, substitute, times
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.measures.tracing import Untraceable
 

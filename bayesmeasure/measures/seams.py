@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import defined
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.calculus.results import decide

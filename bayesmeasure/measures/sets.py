@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import alternatives, disjoint, without
 from bayesmeasure.calculus.constraints import (
     CantorSet,
@@ -24,7 +25,7 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Held, Label, Numerical
-from bayesmeasure.calculus.numbers import has_float, substitute, without_floats
+from bayesmeasure.calculus.numbers import has_float, without_floats
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
 from bayesmeasure.calculus.results import decide, formula, shortened

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 import sympy as sp
 from sympy.simplify.fu import TR2i
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.branches import BRANCHING, nodes_in
@@ -21,7 +22,6 @@ from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, 
 from bayesmeasure.calculus.ends import limit
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, is_constant, narrowed
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Singular, Variable
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, defined, difficulty, smoothed
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 from bayesmeasure.calculus.tidy import tidy

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold
 from bayesmeasure.calculus.constraints import between
-from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, fold, has_float, is_number
+from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, has_float, is_number
 from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
 from bayesmeasure.measures import comparison, cumulative, modes, moments, points, quantiles, sampling

@@ -4,9 +4,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import as_fraction, fold
 from bayesmeasure.calculus.facts import Facts, is_constant
 from bayesmeasure.calculus.nodes import Discrete
-from bayesmeasure.calculus.numbers import as_fraction, fold
 from bayesmeasure.calculus.pieces import Piece, listed
 from bayesmeasure.calculus.regions import cells
 from bayesmeasure.calculus.results import decide, present

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.ends import known_range
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Counted, Discrete, Label, Positive
-from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import approximate
 from bayesmeasure.errors import UndecidedError

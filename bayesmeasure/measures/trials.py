@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
-from bayesmeasure.calculus.numbers import is_number, substitute
+from bayesmeasure.calculus.numbers import is_number
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.results import formula

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import exact, substitute
+from bayesmeasure.calculus.algebra import substitute
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.results import sign
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.errors import UndecidedError

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import as_fraction
 from bayesmeasure.calculus.results import present
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import between, positive, zero
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Counted, Numerical
-from bayesmeasure.calculus.numbers import exact, substitute
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, differ, is_empty, is_nonnegative
 from bayesmeasure.calculus.regions import slices, value_at

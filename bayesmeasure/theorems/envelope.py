@@ -13,11 +13,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Opaque, Payload, Variable
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
 from bayesmeasure.calculus.results import approximate, is_finite

@@ -11,13 +11,13 @@ from itertools import product
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import ROUNDING
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.ends import known_range
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Variable
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece, defined, smoothed
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, is_nonnegative, weakest
 from bayesmeasure.calculus.results import formula, total

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import power, substitute
 from bayesmeasure.calculus.constraints import Conjunction, positive, zero
 from bayesmeasure.calculus.expansions import Expander, Series, Split, Unknown, X
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Continuous, Numerical
-from bayesmeasure.calculus.numbers import power, substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.shape import linear

@@ -6,10 +6,10 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Case, nonnegative, nonzero
 from bayesmeasure.calculus.nodes import Discrete, Opaque
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import Finding, is_empty, is_nonnegative, weakest
 from bayesmeasure.calculus.results import present, total

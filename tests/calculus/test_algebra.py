@@ -4,8 +4,8 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bayesmeasure.calculus.algebra import apart, minus, plus, power, times
 from bayesmeasure.calculus.nodes import Continuous
-from bayesmeasure.calculus.numbers import apart, minus, plus, power, times
 
 x, a, k = Continuous("x"), sp.Symbol("a", positive=True), sp.Symbol("k", integer=True)
 AT = {x: sp.Rational(7, 5), a: sp.Rational(2, 3), k: 3}

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from sympy import Rational as R
 from sympy import binomial, cos, erf, erfc, exp, factorial, gamma, log, nan, oo, pi, sin, sqrt
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import nonnegative, positive
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.matrices import eliminate
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Opaque, Payload, Pending, Singular
-from bayesmeasure.calculus.numbers import exact, substitute
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.rules import closed_form, gaussian_integral, quadratic_form
 from bayesmeasure.calculus.tidy import is_zero, tidy
 

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from sympy import Rational as R
 from sympy import beta, binomial, erf, erfc, exp, factorial, gamma, log, pi, sqrt
 
+from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.constraints import nonnegative, positive, zero
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Positive
-from bayesmeasure.calculus.numbers import as_fraction, exact
+from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.tidy import is_zero, tidy
 
 a, b, c, s = sp.symbols("a b c s", positive=True)

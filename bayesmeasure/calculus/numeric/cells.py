@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.nodes import Axis, Discrete, Pending
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.numeric.formulas.factors import factors as factors_of
 from bayesmeasure.errors import LimitError
 

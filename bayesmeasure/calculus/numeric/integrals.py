@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute, times
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.nodes import (
     Axis,
@@ -19,7 +20,6 @@ from bayesmeasure.calculus.nodes import (
     Singular,
     renamed,
 )
-from bayesmeasure.calculus.numbers import substitute, times
 from bayesmeasure.calculus.numeric.acceptance import ACCEPTED, accepted
 from bayesmeasure.calculus.numeric.axes.iterated import inner_integral
 from bayesmeasure.calculus.numeric.cells import (

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Singular
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.numeric.axes.line import Line, Plan, fit
 from bayesmeasure.calculus.numeric.axes.panels import NODES
 from bayesmeasure.calculus.numeric.cells import (

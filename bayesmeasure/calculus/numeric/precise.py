@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.evaluate import Ball, context, evaluate
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Pending, Singular
-from bayesmeasure.calculus.numbers import fold, substitute
 from bayesmeasure.calculus.numeric.axes.line import Line
 from bayesmeasure.calculus.numeric.axes.panels import Panels
 from bayesmeasure.calculus.numeric.axes.survey import Survey

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, build, fold, from_fraction, substitute
 from bayesmeasure.calculus.nodes import Axis, Discrete, Pending
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, from_fraction, substitute
 from bayesmeasure.calculus.numeric.cells import Cell
 from bayesmeasure.calculus.shape import linear, terms_in
 

@@ -5,7 +5,7 @@ A Möbius map carries any two powers of linear functions to this integral.
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, power
+from bayesmeasure.calculus.algebra import as_fraction, build, fold, power
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.gamma import differentiated, logs_of

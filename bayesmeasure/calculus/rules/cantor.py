@@ -5,7 +5,7 @@ from math import comb
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import as_fraction
+from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.rules.cases import Declined
 from bayesmeasure.calculus.rules.integral import HIGHEST_DEGREE, coefficients_of
 

@@ -10,7 +10,8 @@ from itertools import permutations
 
 import sympy as sp
 
-from bayesmeasure.calculus import numbers
+from bayesmeasure.calculus import algebra
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import INFINITE, Case, Conjunction, Constraint, integer, zero
 from bayesmeasure.calculus.facts import (
     ALLOWED,
@@ -24,7 +25,6 @@ from bayesmeasure.calculus.facts import (
     is_constant,
     narrowed,
 )
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.calculus.tidy.identities import solved
@@ -134,7 +134,7 @@ def is_infinite(value: sp.Expr) -> bool:
 def times(constant: sp.Expr, value: sp.Expr, facts: Facts) -> sp.Expr:
     """constant · value, with 0 · ∞ = 0 as in every integral."""
     if not is_infinite(value):
-        return numbers.times(constant, value)
+        return algebra.times(constant, value)
     side = sign(constant, facts)
     return side * value if side else sp.S.Zero
 

@@ -4,10 +4,10 @@ from functools import lru_cache
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Numerical, Pending, Singular
-from bayesmeasure.calculus.numbers import fold, substitute
 from bayesmeasure.calculus.rules.cantor import cantor_integral
 from bayesmeasure.calculus.rules.cases import Declined, Values, by_cases, is_infinite
 from bayesmeasure.calculus.rules.integral import Integral

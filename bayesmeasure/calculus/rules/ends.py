@@ -6,10 +6,10 @@ is a sum whose terms diverge separately.
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import nonzero
 from bayesmeasure.calculus.expansions import LOG, UNIT, Expander, Monomial, Series, Unknown, X, monomial_times
 from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.rules.cases import Declined, holds, sign, total
 from bayesmeasure.calculus.rules.integral import Integral, completed_square
 

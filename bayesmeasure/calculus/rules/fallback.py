@@ -6,11 +6,11 @@ from functools import lru_cache
 import sympy as sp
 
 from bayesmeasure.calculus import asymptotics, deadline, numeric
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import Facts, narrowed
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Pending
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.shape import polynomial, shape_of
 from bayesmeasure.errors import MeasureError
 

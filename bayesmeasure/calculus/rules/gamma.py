@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import build, exp, fold, power, substitute, times
+from bayesmeasure.calculus.algebra import build, exp, fold, power, substitute, times
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral
 from bayesmeasure.calculus.rules.powers import power_integral

@@ -2,8 +2,8 @@
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import exp, fold, plus, power, times
 from bayesmeasure.calculus.facts import NONPOSITIVE
-from bayesmeasure.calculus.numbers import exp, fold, plus, power, times
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral, Polynomial, value_at

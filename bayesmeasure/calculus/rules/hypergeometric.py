@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import build, exp, fold, power
 from bayesmeasure.calculus.constraints import positive, zero
-from bayesmeasure.calculus.numbers import build, exp, fold, power
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, holds, is_infinite, is_whole

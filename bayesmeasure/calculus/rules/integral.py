@@ -10,11 +10,11 @@ from itertools import islice
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import exp, fold, power, substitute
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import exp, fold, power, substitute
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules import cases
 from bayesmeasure.calculus.rules.cases import Declined, Split

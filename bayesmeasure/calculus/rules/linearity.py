@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.facts import NONPOSITIVE
 from bayesmeasure.calculus.nodes import Variable
-from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite, is_whole, total
 from bayesmeasure.calculus.rules.ends import divergence
 from bayesmeasure.calculus.rules.integral import Integral, coefficients_of

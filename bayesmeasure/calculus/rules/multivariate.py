@@ -7,10 +7,10 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, exp, fold, from_fraction, power
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.matrices import eliminate, pivots_of
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, exp, fold, from_fraction, power
 from bayesmeasure.calculus.ratios import factored
 
 Monomial = tuple[int, ...]  # the positions of its variables, in order, with repeats

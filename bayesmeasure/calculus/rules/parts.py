@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import exp, fold, power
+from bayesmeasure.calculus.algebra import exp, fold, power
 from bayesmeasure.calculus.rules.cases import is_infinite
 from bayesmeasure.calculus.rules.ends import divergence, limit
 from bayesmeasure.calculus.rules.gaussian import reduced

@@ -6,7 +6,7 @@ from fractions import Fraction
 import sympy as sp
 from sympy.polys.rings import PolyRing
 
-from bayesmeasure.calculus.numbers import as_fraction, fold, from_fraction, power
+from bayesmeasure.calculus.algebra import as_fraction, fold, from_fraction, power
 from bayesmeasure.calculus.rules.cases import total
 from bayesmeasure.calculus.rules.integral import Integral, Polynomial, coefficients_of, value_at
 from bayesmeasure.calculus.rules.registry import INTEGRALS

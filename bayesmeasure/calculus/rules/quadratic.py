@@ -6,7 +6,7 @@ leads to atan, asin or log.
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import fold, power
+from bayesmeasure.calculus.algebra import fold, power
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.ends import divergence, limit
 from bayesmeasure.calculus.rules.integral import Integral, coefficients_of, completed_square, value_at

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.cases import sign
 from bayesmeasure.calculus.rules.ends import divergence

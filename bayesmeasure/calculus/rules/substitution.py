@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, exp, fold, power, substitute
 from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE
-from bayesmeasure.calculus.numbers import as_fraction, exp, fold, power, substitute
 from bayesmeasure.calculus.rules.cases import Declined
 from bayesmeasure.calculus.rules.ends import is_continuous, limit
 from bayesmeasure.calculus.rules.integral import Integral

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import build, exp, fold, power
 from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.numbers import build, exp, fold, power
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.integral import (
     HIGHEST_DEGREE,

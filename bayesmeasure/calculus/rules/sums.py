@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, fold, substitute
 from bayesmeasure.calculus.constraints import between, zero
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, fold, substitute
 from bayesmeasure.calculus.rules.cases import Declined, holds, is_infinite, times, total
 from bayesmeasure.calculus.rules.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
 from bayesmeasure.calculus.rules.summand import Series, series_of

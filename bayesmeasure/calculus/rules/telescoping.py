@@ -5,9 +5,9 @@ That covers polynomials, geometric series, ratios of two gamma functions, and wi
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, build, fold, power, substitute
 from bayesmeasure.calculus.constraints import nonnegative, positive, zero
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, build, fold, power, substitute
 from bayesmeasure.calculus.ratios import factored
 from bayesmeasure.calculus.rules.cases import holds, sign
 from bayesmeasure.calculus.rules.integral import Polynomial, shifted, value_at

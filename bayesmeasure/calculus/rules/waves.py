@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import build, exp, fold, power, substitute
+from bayesmeasure.calculus.algebra import build, exp, fold, power, substitute
 from bayesmeasure.calculus.rules.beta import beta_function
 from bayesmeasure.calculus.rules.cases import Declined, is_infinite
 from bayesmeasure.calculus.rules.gamma import differentiated

@@ -14,11 +14,11 @@ from itertools import combinations
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, build, exp, fold, substitute
 from bayesmeasure.calculus.constraints import Constraint, nonnegative, positive
 from bayesmeasure.calculus.facts import NEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.calculus.inequalities import linear_form
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
-from bayesmeasure.calculus.numbers import as_fraction, build, exp, fold, substitute
 from bayesmeasure.calculus.ratios import Field, TooLarge, factors_of, has_infinity, unknowns_of
 from bayesmeasure.calculus.tidy.products import as_gammas, highest_of_each_class, integer_gap, raised_digammas
 from bayesmeasure.calculus.tidy.writing import size

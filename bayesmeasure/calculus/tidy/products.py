@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, build, exp, fold, is_whole, power, times
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held
-from bayesmeasure.calculus.numbers import as_fraction, build, exp, fold, is_whole, power, times
 from bayesmeasure.calculus.ratios import factors_of
 
 _ONE = sp.S.One

@@ -8,10 +8,10 @@ from itertools import islice
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, build, exp, fold, power, substitute
 from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
-from bayesmeasure.calculus.numbers import as_fraction, build, exp, fold, power, substitute
 from bayesmeasure.calculus.ratios import completed_squares, factored, has_infinity
 from bayesmeasure.calculus.tidy.products import (
     LONGEST_SHIFT,

@@ -5,8 +5,8 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.display.derivations.fibres import slicing_steps
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
 from bayesmeasure.measures.printing import MOST_SHOWN

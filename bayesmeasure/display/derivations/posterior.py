@@ -8,12 +8,13 @@ import sympy as sp
 from bayesmeasure.bayes.evidence import evidence_cases, joint_pieces
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import Estimate, power
+from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.calculus.shape import shape_of

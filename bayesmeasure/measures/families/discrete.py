@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import build, fold, power, substitute
 from bayesmeasure.calculus.constraints import integer, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Discrete
-from bayesmeasure.calculus.numbers import build, fold, power, substitute
 from bayesmeasure.calculus.shape import Shape, linear
 from bayesmeasure.measures.families.family import Family, Params, Requirement, chance, counts, positives, read
 from bayesmeasure.measures.recognition import varying_part

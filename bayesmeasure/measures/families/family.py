@@ -10,10 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, minus, substitute
 from bayesmeasure.calculus.constraints import Constraint, between, integer, nonnegative, positive, zero
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Variable
-from bayesmeasure.calculus.numbers import exact, fold, has_float, minus, substitute
+from bayesmeasure.calculus.numbers import exact, has_float
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import decide, formula
 from bayesmeasure.calculus.shape import Shape

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import build, fold, power
 from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.numbers import build, fold, has_float, power
+from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.shape import Shape, linear, polynomial, split_logs
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read

@@ -10,21 +10,13 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import rules
+from bayesmeasure.calculus.algebra import as_fraction, build, exp, fold, plus, power, times
 from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.constraints import ROUNDED, nonnegative, positive, zero
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.matrices import eliminate, pivots_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Held
-from bayesmeasure.calculus.numbers import (
-    as_fraction,
-    build,
-    exp,
-    fold,
-    has_float,
-    plus,
-    power,
-    times,
-)
+from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.calculus.shape import terms_in

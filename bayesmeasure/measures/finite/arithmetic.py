@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import evaluate, numbers, results
+from bayesmeasure.calculus import algebra, evaluate, results
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.finite.column import (
     Column,
@@ -188,7 +188,7 @@ def modulo(a: Column, b: Column) -> Column:
 
 def power(a: Column, b: Column) -> Column:
     k = b.key(0) if len(b) == 1 else None
-    if isinstance(a, Ratios) and type(k) is int and abs(k) <= numbers.WRITTEN_OUT:
+    if isinstance(a, Ratios) and type(k) is int and abs(k) <= algebra.WRITTEN_OUT:
         result = Ratios(a.holding(a.bound ** abs(k)) ** abs(k), a.denominator ** abs(k), a.inexact)
         return result if k >= 0 else divide(constant(1), result)
     if (pair := _in_floats(a, b)) and (floats := _within_range(operator.pow, *pair)) is not None:
@@ -198,7 +198,7 @@ def power(a: Column, b: Column) -> Column:
         return Floats.scaled(data**k, exponents * k)
     a.require_numbers()
     b.require_numbers()
-    return row_by_row(lambda x, y: _real(numbers.power(as_expr(x), as_expr(y))), a, b)
+    return row_by_row(lambda x, y: _real(algebra.power(as_expr(x), as_expr(y))), a, b)
 
 
 def _real(value: sp.Expr) -> sp.Expr:

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import exact, has_float, is_number, power
+from bayesmeasure.calculus.algebra import power
+from bayesmeasure.calculus.numbers import exact, has_float, is_number
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite.entries import as_expr, as_float, as_key, equal_numbers, quotient, sign

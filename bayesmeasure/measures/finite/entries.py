@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, from_fraction, substitute
 from bayesmeasure.calculus.facts import facts_of, is_constant
 from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import as_fraction, exact, from_fraction, is_number, substitute
+from bayesmeasure.calculus.numbers import exact, is_number
 from bayesmeasure.calculus.results import approximate
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import UndecidedError

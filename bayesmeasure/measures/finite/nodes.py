@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import build, substitute
 from bayesmeasure.calculus.nodes import Held, Opaque
-from bayesmeasure.calculus.numbers import build, substitute
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.finite import arithmetic
 from bayesmeasure.measures.finite.column import Column, constant

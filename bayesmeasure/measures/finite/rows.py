@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.measures.finite.column import WHOLE_FLOAT, Column, Floats, Ratios, column_of
 from bayesmeasure.measures.finite.partition import Partition
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold
 from bayesmeasure.calculus.constraints import between, positive
 from bayesmeasure.calculus.facts import facts_of, narrowed
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Opaque, Payload
-from bayesmeasure.calculus.numbers import exact, fold, has_float
+from bayesmeasure.calculus.numbers import exact, has_float
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.constructors import Finite

@@ -10,10 +10,11 @@ import numpy as np
 import scipy
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.branches import alternatives
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of, narrowed
-from bayesmeasure.calculus.numbers import fold, has_float, substitute
+from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points

@@ -8,11 +8,11 @@ from typing import Any
 import sympy as sp
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from bayesmeasure.calculus.algebra import power, substitute
 from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Label, Numerical, Opaque
-from bayesmeasure.calculus.numbers import power, substitute
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.paths import OPAQUE_ONE

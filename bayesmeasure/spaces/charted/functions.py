@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Held, Label, Numerical
-from bayesmeasure.calculus.numbers import exact, fold, is_number, substitute
+from bayesmeasure.calculus.numbers import exact, is_number
 from bayesmeasure.calculus.results import formula
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points

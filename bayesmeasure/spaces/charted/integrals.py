@@ -10,11 +10,12 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.branches import branches
 from bayesmeasure.calculus.constraints import as_condition
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Opaque
-from bayesmeasure.calculus.numbers import fold, has_float, substitute
+from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.results import is_finite, present, sign
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, NullSetError, UndecidedError

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.errors import NotIntegrableError
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column, Ratios, constant

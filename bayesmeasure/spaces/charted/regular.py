@@ -4,8 +4,8 @@ from itertools import product
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.nodes import Variable
-from bayesmeasure.calculus.numbers import substitute
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.formulas import Chart

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import substitute
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.measures import operations
 from bayesmeasure.measures.disintegration import Disintegration
 from bayesmeasure.measures.forms import Form

@@ -14,8 +14,8 @@ import sympy as sp
 from sympy import Rational as R
 from sympy import exp, log, oo, pi, sqrt
 
+from bayesmeasure.calculus.algebra import build, from_fraction, power
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Payload, Pending, RowProduct, Rows, column
-from bayesmeasure.calculus.numbers import build, from_fraction, power
 from bayesmeasure.calculus.numeric import integrate
 from bayesmeasure.errors import UndecidedError
 

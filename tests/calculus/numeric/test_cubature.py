@@ -11,6 +11,7 @@ from sympy import Rational as R
 from sympy import exp, gamma, oo, pi, sqrt
 
 import bayesmeasure as bm
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.nodes import (
     Axis,
     Continuous,
@@ -22,7 +23,6 @@ from bayesmeasure.calculus.nodes import (
     Rows,
     column,
 )
-from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.numeric import integrate
 from bayesmeasure.errors import LimitError, NotIntegrableError, UndecidedError
 

@@ -10,8 +10,8 @@ import sympy as sp
 from sympy import Rational as R
 from sympy import exp, gamma, log, oo, pi, sqrt
 
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Opaque, Payload, Pending, Singular
-from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.numeric import integrate
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
 

@@ -11,6 +11,7 @@ from scipy import special, stats
 from sympy import Rational as R
 from sympy import exp, gamma, oo, pi, sqrt
 
+from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.nodes import (
     ARGUMENT,
     Axis,
@@ -25,7 +26,6 @@ from bayesmeasure.calculus.nodes import (
     Singular,
     column,
 )
-from bayesmeasure.calculus.numbers import power
 from bayesmeasure.calculus.numeric import integrate, maximize, quantile, sample, value
 from bayesmeasure.errors import NotIntegrableError, UndecidedError
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import as_fraction, fold, rational_factor
 from bayesmeasure.calculus.evaluate import context, evaluate
 from bayesmeasure.calculus.nodes import Numerical, Opaque, Positive
-from bayesmeasure.calculus.numbers import as_fraction, fold, rational_factor
 from bayesmeasure.calculus.numeric.formulas import special
 from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     EPS,

@@ -2,8 +2,8 @@
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.nodes import Numerical, Positive, RowProduct, column
-from bayesmeasure.calculus.numbers import substitute
 
 
 def factors(expr: sp.Expr) -> list[sp.Expr]:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import fold, times
+from bayesmeasure.calculus.algebra import fold, times
 from bayesmeasure.calculus.numeric.formulas import special
 from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     NORMAL,
