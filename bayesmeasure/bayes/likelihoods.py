@@ -16,6 +16,7 @@ from bayesmeasure.calculus.nodes import Continuous, Numerical, Opaque, Singular
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.probing import agree
 from bayesmeasure.calculus.results import formula
+from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import MeasureError, NotDominatedError
 from bayesmeasure.measures import applying, bases, binding, comparison, images, operations, points
 from bayesmeasure.measures.binding import Bound, Branch
@@ -69,7 +70,10 @@ def chance_of(region: Region, form: Form) -> list[Piece]:
         inside = operations.restricted(part.marked(form.conditions), side if side is region else Region(side))
         terms = [piece._replace(point=()) for piece in inside.pieces]
         closed = collapsed(terms, form.facts) if terms else Piece(weight=sp.S.Zero)
-        chances.append(terms if closed.weight.has(Numerical) and side is region else [closed])
+        if closed.weight.has(Numerical) and side is region:
+            chances.append(terms)
+        else:
+            chances.append([closed._replace(weight=tidy(closed.weight, form.facts.given(*closed.where)))])
     return product_of_terms(chances, form.facts)
 
 

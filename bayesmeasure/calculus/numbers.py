@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import from_fraction, substitute
+from bayesmeasure.calculus.vast import with_standard_functions
 from bayesmeasure.errors import MeasureError
 
 
@@ -92,7 +93,7 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
             value.is_number and value.is_extended_real is False
         ):
             raise MeasureError(f"{name} must be a real number, not {value}.")
-        return without_floats(value)
+        return without_floats(with_standard_functions(value))
     if isinstance(value, Integral | np.bool_):
         return sp.Integer(int(value))
     if isinstance(value, Rational):

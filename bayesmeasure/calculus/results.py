@@ -42,6 +42,7 @@ from bayesmeasure.calculus.nodes import (
 )
 from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.calculus.tidy import is_zero, tidy
+from bayesmeasure.calculus.vast import evaluable
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 
 #: What a user's function is being traced on, if one is. A result then goes straight back into the library.
@@ -233,7 +234,7 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
                 "The answer rests on a root that has no closed form. Substitute numbers for the "
                 "symbols first."
             )
-        return formula(_comparable(expr), inexact)
+        return evaluable(formula(_comparable(expr), inexact))
     mp = context()
     centre, radius = ball = approximate(expr) if digits is None else approximate(expr, digits)
     if mp.isinf(centre):

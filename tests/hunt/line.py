@@ -184,7 +184,7 @@ def mode(draw):
 
     def is_highest(got, number):
         x = number(got)
-        return mu.density(x + np.array([-1e-12, 0, 1e-12])).max() >= height * (1 - 1e-6)
+        return np.nanmax(mu.density(x + np.array([-1e-12, 0, 1e-12]))) >= height * (1 - 1e-6)
 
     return Case("mode", f"{mu.source}.mode()", is_highest)
 
