@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Callable, Hashable, Mapping
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from bayesmeasure.calculus.algebra import plus
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, as_condition
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
@@ -24,6 +25,12 @@ from bayesmeasure.measures.tracing import Unjustified, Untraceable, note, noting
 from bayesmeasure.measures.trials import is_faithful
 
 _LARGEST_INTEGER = 20_000
+#: These are written down at once. On n symbols, SymPy's own take n² steps to find nothing to simplify.
+_STATISTICS: list[tuple[Any, Callable[..., sp.Expr]]] = [
+    (sum, plus),
+    *((f, partial(sp.Max, evaluate=False)) for f in (max, sp.Max)),
+    *((f, partial(sp.Min, evaluate=False)) for f in (min, sp.Min)),
+]
 
 
 def indicator(condition: Any) -> Any:
@@ -131,6 +138,10 @@ class Function:
         symbols = set().union(*(entry.free_symbols for entry in point))
         if not symbols:
             return self(points.key(point))
+        if len(symbols) == len(point) > 1 and all(entry.is_Symbol for entry in point):
+            for statistic, formula in _STATISTICS:
+                if self.function is statistic:
+                    return formula(*point)
         entries = tuple(e if e.free_symbols else points.argument(points.key(e)) for e in point)
         try:
             with noting() as taken:

@@ -15,6 +15,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import power
+from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.calculus.branches import alternatives
 from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import Facts
@@ -177,6 +178,7 @@ for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
     setattr(StandIn, f"__{_name}__", _lifted(getattr(sp, _name.title())))
 
 
+@allowance(FOR_CLOSED_FORM)
 def paths(call: Callable[[Facts], Any], facts: Facts) -> list[tuple[Conjunction, Any]]:
     """The disjoint regions on which a call takes one path, each with its result, or None where it
     has no formula.
@@ -193,6 +195,8 @@ def paths(call: Callable[[Facts], Any], facts: Facts) -> list[tuple[Conjunction,
             found.append((where, call(facts.given(*where))))
         except Fork as fork:
             waiting += [where + option for option in reversed(fork.options)]
+        except Exhausted:
+            break
         except (*REFUSALS, MeasureError, Untraceable, ArithmeticError):
             found.append((where, None))  # called on numbers, it will work or say why not
         finally:
