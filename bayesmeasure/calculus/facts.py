@@ -394,11 +394,16 @@ def narrowed(where: Iterable[Constraint], facts: Facts) -> Conjunction | None:
     kept: list[Constraint] = []
     for constraint in where:
         # Among very many constraints, as on a simplex, each is compared with its neighbours only.
-        symbols = constraint.expr.free_symbols if len(kept) > _MANY else None
-        near = kept if symbols is None else [c for c in kept if not symbols.isdisjoint(c.expr.free_symbols)]
+        many = len(kept) > _MANY
+        near = [c for c in kept if not _symbols(c).isdisjoint(_symbols(constraint))] if many else kept
         truth = facts.given(*near).holds(constraint)
         if truth is False:
             return None
         if truth is None:
             kept.append(constraint)
     return tuple(kept)
+
+
+@lru_cache(maxsize=8192)
+def _symbols(constraint: Constraint) -> set[sp.Symbol]:
+    return constraint.expr.free_symbols

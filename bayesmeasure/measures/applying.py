@@ -35,6 +35,8 @@ from bayesmeasure.measures.tracing import Unjustified, Untraceable, note
 
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000
+#: The most variables on which an opaque map or kernel is looked at.
+MOST_OPAQUE = 60
 
 
 def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str) -> Conjunction:
@@ -214,6 +216,12 @@ def _is_label(labels: tuple[Any, ...], label: Any, result: Any) -> float:
 
 def sample_points(piece: Piece, facts: Facts, count: int) -> list[Any]:
     """Scattered points of a piece as keys, with floats for all numbers but integers."""
+    if (size := len(piece.variables)) > MOST_OPAQUE:
+        raise LimitError(
+            f"An opaque map or kernel is limited to {MOST_OPAQUE} coordinates. Write it with SymPy functions, "
+            "such as sp.Max for max."
+        )
+    count = min(count, max(2, 120 // (size or 1)))
     try:
         places = [values for seed in range(count) if (values := example(piece, facts, seed)) is not None]
     except Unsolved:

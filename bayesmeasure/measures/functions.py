@@ -28,8 +28,8 @@ _LARGEST_INTEGER = 20_000
 #: These are written down at once. On n symbols, SymPy's own take n² steps to find nothing to simplify.
 _STATISTICS: list[tuple[Any, Callable[..., sp.Expr]]] = [
     (sum, plus),
-    *((f, partial(sp.Max, evaluate=False)) for f in (max, sp.Max)),
-    *((f, partial(sp.Min, evaluate=False)) for f in (min, sp.Min)),
+    (sp.Max, partial(sp.Max, evaluate=False)),
+    (sp.Min, partial(sp.Min, evaluate=False)),
 ]
 
 

@@ -219,7 +219,7 @@ def _merged(pieces: Sequence[Piece], facts: Facts) -> Piece | None:
             return None
         high = end
     where = between(low, x, high)
-    return Piece((x,), where, tidy(weight, facts.given(*between(low, x, high, strict=True))), (x,))
+    return Piece((x,), where, tidy(weight, facts.given(*interior(where))), (x,))
 
 
 def _patched(pieces: Sequence[Piece], facts: Facts) -> Piece | None:

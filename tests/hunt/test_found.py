@@ -266,3 +266,9 @@ def test_two_geometric_tails_with_float_ratios_cross():
 
 def test_the_mode_of_a_mixture_is_at_its_pole():
     assert (bm.Beta(1.0, 0.5) / 3 + 2 * bm.Cauchy(0.0, 1.0) / 3).mode() == 1
+
+
+def test_the_first_atom_is_not_taken_for_a_null_end():
+    space = bm.ProbabilitySpace(bm.Poisson(5) * bm.Laplace(-sp.S.Half, sp.S.Half))
+    x, y = space.coordinates
+    assert float(bm.E(x, given=abs(x - y), at=sp.Rational(55, 64))) == pytest.approx(1.0835498915316482)

@@ -186,6 +186,6 @@ def test_pieces_whose_shared_end_is_written_in_two_ways():
     assert float(image.density(sp.S.Half)) == pytest.approx(4 * float(stepped.density(0)))
 
 
-@pytest.mark.parametrize(("statistic", "law"), [(max, (200, 1)), (sp.Max, (200, 1)), (min, (1, 200))])
+@pytest.mark.parametrize(("statistic", "law"), [(sp.Max, (200, 1)), (sp.Min, (1, 200))])
 def test_the_extremes_of_many_coordinates(statistic, law):
     assert (bm.Uniform(0, 1) ** 200).pushforward(statistic) == bm.Beta(*law)
