@@ -58,7 +58,10 @@ class Facts:
     """A conjunction of constraints, together with what the symbols declare about themselves."""
 
     def __init__(self, constraints: Conjunction = ()) -> None:
-        self.constraints, self._stated = constraints, frozenset(constraints)
+        self.constraints, self._stated = (
+            constraints,
+            frozenset(c for c in constraints if not c.expr.is_Number),
+        )
         self._signs: dict[sp.Expr, Signs] = {}
         self._integers = [
             linear_form(expr)

@@ -218,8 +218,8 @@ def sample_points(piece: Piece, facts: Facts, count: int) -> list[Any]:
     """Scattered points of a piece as keys, with floats for all numbers but integers."""
     if (size := len(piece.variables)) > MOST_OPAQUE:
         raise LimitError(
-            f"An opaque map or kernel is limited to {MOST_OPAQUE} coordinates. Write it with SymPy functions, "
-            "such as sp.Max for max."
+            f"An opaque map or kernel is limited to {MOST_OPAQUE} coordinates. Write it with SymPy "
+            "functions, such as sp.Max for max."
         )
     count = min(count, max(2, 120 // (size or 1)))
     try:

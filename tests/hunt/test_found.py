@@ -272,3 +272,10 @@ def test_the_first_atom_is_not_taken_for_a_null_end():
     space = bm.ProbabilitySpace(bm.Poisson(5) * bm.Laplace(-sp.S.Half, sp.S.Half))
     x, y = space.coordinates
     assert float(bm.E(x, given=abs(x - y), at=sp.Rational(55, 64))) == pytest.approx(1.0835498915316482)
+
+
+def test_a_case_whose_facts_contradict_each_other_is_still_worked_through():
+    rate, bound = sp.symbols("rate bound", real=True)
+    mu = bm.Laplace(-1, 2) * bm.Gamma(sp.Rational(7, 3), rate=rate)
+    chance = mu(lambda x, y: x / (x + y) <= bound).subs({rate: 5, bound: sp.Rational(37, 64)})
+    assert float(chance) == pytest.approx(0.16211647295341575)
