@@ -5,6 +5,8 @@ their factors, and each elementary function knows its own inverse. Nothing here 
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import lru_cache, partial
 
 import sympy as sp
@@ -22,6 +24,8 @@ Union = list[Conjunction]
 _Step = Callable[[Facts], Union]
 _BY_SIGN = {1: positive, 0: zero, -1: lambda expr: positive(-expr)}
 _MOST_HALF_PERIODS = 64
+#: The expressions that are being solved, each with its variable.
+_OPEN: ContextVar[tuple[tuple[sp.Expr, sp.Symbol], ...]] = ContextVar("open", default=())
 #: function: (direction, inverse, the ends of its range)
 _MONOTONE = {
     sp.exp: (1, sp.log, 0, sp.oo),
@@ -108,19 +112,20 @@ def _solve(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Uni
         and len(terms_in(expr, x).keys() - {1}) > 1
     ):
         return _product([numerator, denominator**-1], relation, x, facts)
-    for method in (
-        _as_polynomial,
-        _as_function_of_one_term,
-        _by_logarithms,
-        _through_inner_function,
-        _by_squaring,
-        _by_factoring,
-        _by_monotony,
-    ):
-        try:
-            return method(expr, relation, x, facts)
-        except Unsolved:
-            continue
+    return _by_some_method(expr, relation, x, facts)
+
+
+def _by_some_method(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) -> Union:
+    open_now = _OPEN.get()
+    if (expr, x) in open_now:  # one method has undone the work of another
+        raise Unsolved
+    token = _OPEN.set((*open_now, (expr, x)))
+    try:
+        for method in _METHODS:
+            with suppress(Unsolved):
+                return method(expr, relation, x, facts)
+    finally:
+        _OPEN.reset(token)
     raise Unsolved
 
 
@@ -433,5 +438,14 @@ def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) 
     return union
 
 
+_METHODS = (
+    _as_polynomial,
+    _as_function_of_one_term,
+    _by_logarithms,
+    _through_inner_function,
+    _by_squaring,
+    _by_factoring,
+    _by_monotony,
+)
 #: Among the facts, this rules out numerical inverses.
 CLOSED_FORM = positive(sp.Dummy("closed form"))

@@ -185,6 +185,8 @@ class Function:
         """The regions on which an opaque function takes one path, each with its raw result there, or None."""
 
         def settled(result: Any) -> Any:
+            if isinstance(result, np.ndarray) and result.dtype == object:  # NumPy has wrapped stand-ins
+                return settled(result.tolist())
             if isinstance(result, tuple | list):
                 return tuple(map(settled, result))
             return result.number if isinstance(result, StandIn) else result

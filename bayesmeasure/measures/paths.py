@@ -42,6 +42,7 @@ _UFUNCS: dict[str, Callable[..., Any]] = {
     "equal": sp.Eq,
     "not_equal": sp.Ne,
     "absolute": sp.Abs,
+    "sign": sp.sign,
     "maximum": sp.Max,
     "minimum": sp.Min,
     "square": lambda x: x**2,

@@ -140,6 +140,18 @@ for _name in (
     setattr(Whole, f"__{_name}__", _staying_whole(getattr(int, f"__{_name}__")))
 
 
+class Ratio(Fraction):
+    """A fraction whose symbolic powers stay exact. Before Python 3.13, a `Fraction` would turn to a float."""
+
+    __slots__ = ()
+
+    def __pow__(self, other: Any, modulus: None = None) -> Any:
+        return exact(self) ** other if isinstance(other, sp.Expr) else Fraction(self) ** other
+
+    def __repr__(self) -> str:
+        return repr(Fraction(self))
+
+
 def argument(entry: Hashable) -> Any:
     """One entry of a key, as a user's function receives it."""
-    return Whole(entry) if type(entry) is int else entry
+    return Whole(entry) if type(entry) is int else Ratio(entry) if type(entry) is Fraction else entry

@@ -31,7 +31,7 @@ from bayesmeasure.theorems.statements import first_decided
 from bayesmeasure.verdict import Verdict, all_of
 
 _GROWTH = 1e-3
-_MOST_CALLS = 8000
+_MOST_CALLS = 40_000
 _NOT_FOUND = Verdict("undecided", "No integrable bound was found.")
 
 

@@ -80,8 +80,25 @@ def integral_of(integrand: Iterable[tuple[Piece, sp.Expr]], facts: Facts) -> sp.
     return total(cases, facts)
 
 
+def _without_waves(value: sp.Expr) -> sp.Expr:
+    """The product without its factors that are positive powers of the sine or cosine of a real formula."""
+
+    def is_wave(base: sp.Expr, exponent: sp.Expr) -> bool:
+        waves = isinstance(base, sp.sin | sp.cos) and not base.has(Numerical, sp.I)
+        return bool(waves and base.args[0].is_extended_real and exponent.is_Integer and exponent > 0)
+
+    factors = sp.Mul.make_args(value)
+    kept = [factor for factor in factors if not is_wave(*factor.as_base_exp())]
+    return value if len(kept) == len(factors) else sp.Mul(*kept)
+
+
 def finite_integral(integrand: Integrand, facts: Facts, name: str) -> Verdict:
     """Whether ∫ |f| < ∞. With symbols, that must hold at all of their values."""
+    # |sin| and |cos| have endless kinks, and it is often enough that they are at most 1.
+    if (calm := [(piece, _without_waves(value)) for piece, value in integrand]) != integrand:
+        bounded = attempted(lambda: finite_integral(calm, facts, name), f"∫ |{name}|")
+        if bounded.status == "proved":
+            return bounded
     # An opaque f cannot be split by its sign; its numerical integral exists only if it converges absolutely.
     sizes = ((piece, value if value.has(Opaque) else sp.Abs(value)) for piece, value in integrand)
     cases = [case for piece, size in sizes for case in integrate(piece, size, facts)]

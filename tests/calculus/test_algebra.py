@@ -44,6 +44,6 @@ def test_differences(left, right):
     assert minus(left, right) == left - right
 
 
-@given(terms.filter(bool), st.sampled_from([-2, -1, 0, 1, 3, sp.S.Half, a, k, a - k]))
+@given(terms.filter(lambda term: term != 0), st.sampled_from([-2, -1, 0, 1, 3, sp.S.Half, a, k, a - k]))
 def test_powers(base, exponent):
     assert same(power(base, exponent), base**exponent)

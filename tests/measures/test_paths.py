@@ -3,6 +3,7 @@
 import gc
 import math
 
+import numpy as np
 import pytest
 import sympy as sp
 from compare import assert_close, assert_estimate, assert_exact
@@ -81,3 +82,10 @@ def test_a_garbage_collection_during_tracing_does_not_make_a_function_opaque():
         assert_exact(bm.Normal(0, 1).integrate(square), 1)
     finally:
         gc.callbacks.remove(callback)
+
+
+def test_numpy_may_wrap_a_stand_in_in_an_array():
+    normal = bm.Normal(0, 1)
+    assert normal.integrate(lambda t: np.where(t > 0, t, 0)) == pytest.approx(1 / math.sqrt(2 * math.pi))
+    assert normal.integrate(lambda t: np.array(t * t)) == pytest.approx(1)
+    assert normal.integrate(lambda t: np.sign(t - 1)) == pytest.approx(-math.erf(1 / math.sqrt(2)))

@@ -233,3 +233,9 @@ def test_a_function_of_a_variable_may_build_measures_from_it():
     assert bm.E(rate.map(lambda t: bm.Poisson(t)({1}))) == sp.Rational(1, 4)
     with pytest.raises(bm.MeasureError, match="must not be negative"):
         bm.E((rate - 1).map(lambda t: bm.Poisson(t)({1})))
+
+
+def test_a_root_need_only_be_real_on_its_own_branch():
+    X, Y = coordinates(bm.Uniform(0, 1) ** 2)
+    inner = bm.E(abs(X - Y) ** R(1, 2), given=X)
+    assert bm.E(inner, given=bm.sigma(R(1, 2) > X))((R(1, 4), R(1, 2))) == R(8, 15)

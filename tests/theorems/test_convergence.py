@@ -191,3 +191,15 @@ def test_a_term_may_be_a_partial_sum():
 @pytest.mark.parametrize("f", [lambda n, x: x / (n - 1), lambda n, x: sp.oo * bm.indicator(n * x < 1)])
 def test_nothing_dominates_a_term_that_is_undefined_or_infinite(f):
     assert bm.theorems.dominated_convergence(f, unit).hypotheses.status == "refuted"
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_compound_interest_increases_to_the_exponential(side):
+    verdict = bm.theorems.monotone_convergence(lambda n, x: (1 + side * x / n) ** n, unit)
+    assert verdict.status == "proved" and verdict.hypotheses.status in ("proved", "checked")
+    assert_exact(verdict.lhs, side * (sp.exp(side) - 1))
+
+
+def test_an_envelope_without_a_formula_is_integrated_numerically():
+    verdict = bm.theorems.dominated_convergence(lambda n, x: n * sp.log(1 + x / n), unit)
+    assert (verdict.hypotheses.status, verdict.lhs) == ("checked", R(1, 2))

@@ -158,3 +158,14 @@ def test_rounding_does_not_refute_integrals_that_cancel(seed):
     centred = bm.Finite(draws - draws.mean())
     assert_holds(bm.theorems.fubini(lambda x, y: x * y + x - y, centred, centred))
     assert_holds(bm.theorems.change_of_variables(lambda y: 0.3 * y, lambda x: 1.7 * x, centred))
+
+
+def test_a_wave_is_integrable_where_its_amplitude_is():
+    verdict = bm.theorems.fubini(lambda x, y: sp.cos(x + y), bm.Normal(0, 1), bm.Normal(0, 1))
+    assert (verdict.hypotheses.status, verdict.lhs, verdict.rhs) == ("proved", 1 / sp.E, 1 / sp.E)
+
+
+def test_a_wave_may_be_integrable_where_its_amplitude_is_not():
+    side = bm.Lebesgue(sp.Interval(0, 1))
+    verdict = bm.theorems.fubini(lambda x, y: sp.sin(x) / x * (y - 2), side, side)
+    assert verdict.hypotheses.status in ("proved", "checked")

@@ -91,7 +91,11 @@ class ChartedIntegrals(ChartedAlgebras):
         if value.is_Add or isinstance(value, sp.Max | sp.Min | sp.Abs):
             parts = value.args
         elif isinstance(value, sp.Piecewise):
+            # A root or logarithm need not be real outside its own branch.
             parts = tuple(branch.expr for branch in value.args)
+            roots = [node for node in value.atoms(sp.Pow) if not node.exp.is_integer]
+            if any(self.used(node.args[0]) for node in (*roots, *value.atoms(sp.log))):
+                parts = ()
         elif value.is_Pow and value.exp.is_Integer and value.exp > 0 and value.base.is_Add:
             parts = tuple(term**value.exp for term in value.base.args)
         elif (value := sp.expand(value) if isinstance(value, sp.exp) else value).is_Mul:
