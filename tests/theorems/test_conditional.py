@@ -190,3 +190,10 @@ def test_jensen_has_no_left_side_if_the_mean_is_a_pole(law):
     S = bm.joint(X=law)
     verdict = bm.theorems.jensen(lambda x: 1 / x**2, S.X, S.trivial)
     assert (verdict.hypotheses.status, verdict.status, verdict.lhs) == ("refuted", "refuted", None)
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_jensen_is_an_equality_where_an_opaque_function_is_linear(level):
+    X = bm.joint(X=bm.Normal(0, 1)).X
+    assert bm.theorems.jensen(lambda t: max(t, 0), X, bm.sigma(level < X)).status == "checked"
+    assert bm.theorems.jensen(lambda t: min(t, 0), X, bm.sigma(level + 1 < X)).status == "refuted"

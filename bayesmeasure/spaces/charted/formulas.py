@@ -124,7 +124,8 @@ def put_in(condition: sp.Basic, values: dict[sp.Symbol, sp.Expr], examine: bool)
 
 def unmarked(values: Formulas) -> Formulas:
     """The formulas without the factor 1 that marks them as numerical. It would hide where they are equal."""
-    return tuple(substitute(value, {OPAQUE_ONE: sp.S.One}) for value in values)
+    marks = dict.fromkeys((OPAQUE_ONE, *OPAQUE_ONE.args), sp.S.One)  # tidying may have unwrapped it
+    return tuple(substitute(value, marks) for value in values)
 
 
 def equal_to(values: Sequence[sp.Expr], point: Sequence[sp.Expr]) -> sp.Basic:
