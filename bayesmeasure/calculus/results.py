@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 import sympy as sp
@@ -277,6 +277,7 @@ def formula(expr: Any, inexact: bool = False) -> Any:
     if not expr.has(Held, Positive, Numerical, Variable):
         return expr
 
+    @cache  # the cases of a formula often share their integrals
     def visit(node: Any) -> Any:
         if isinstance(node, Held):
             whole = node.value.denominator == 1

@@ -36,6 +36,10 @@ def logarithm(value: sp.Expr, facts: Facts) -> sp.Expr:
     """log of a density or evidence, taken factor by factor so that nothing underflows."""
     if isinstance(value, sp.Piecewise):
         return sp.Piecewise(*((logarithm(branch, facts), condition) for branch, condition in value.args))
+    if zeros := [node for node in value.atoms(sp.Pow) if node.base == 0]:  # 0⁰ is 1, and 0 · log 0 is not 0
+        node = min(zeros, key=sp.default_sort_key)
+        at_one, at_zero = (logarithm(value.xreplace({node: v}), facts) for v in (sp.S.One, sp.S.Zero))
+        return sp.Piecewise((at_one, sp.Eq(node.exp, 0)), (at_zero, True))
     if value == 0 or (value.has(Numerical) and not value.free_symbols and sign(value) == 0):
         return -sp.oo
     return split_logs(sp.log(value, evaluate=not value.is_Mul), facts)

@@ -279,3 +279,17 @@ def test_a_case_whose_facts_contradict_each_other_is_still_worked_through():
     mu = bm.Laplace(-1, 2) * bm.Gamma(sp.Rational(7, 3), rate=rate)
     chance = mu(lambda x, y: x / (x + y) <= bound).subs({rate: 5, bound: sp.Rational(37, 64)})
     assert float(chance) == pytest.approx(0.16211647295341575)
+
+
+def test_the_logarithm_of_zero_to_a_symbolic_power():
+    k = sp.Symbol("k", integer=True, nonnegative=True)
+    prior = bm.DiscreteUniform(0, 1).weight(lambda x: 1 / (1 + x**2)).normalize()
+    log_m = bm.Model(prior, lambda t: bm.Bernoulli(t) ** 2).log_evidence([1, k])
+    assert [log_m.subs(k, j) for j in range(3)] == [-sp.oo, -sp.log(3), -sp.oo]
+
+
+def test_an_integral_that_many_cases_share_is_written_once():
+    a = sp.Symbol("a", real=True)
+    model = bm.Model(bm.Weibull(R(3, 2), 3), lambda t: bm.Laplace(t, 1) ** 2)
+    integrals = model.posterior([a, R(1, 2)]).cdf(4).atoms(sp.Integral)
+    assert 0 < len(integrals) == len({integral.as_dummy() for integral in integrals})
