@@ -145,11 +145,19 @@ def _product(
     def then(sign: int, known: Facts) -> Union:
         if sign == 0:
             return _if(0, relation) if facts.is_positive(exponent) else []
-        if sign < 0 and not exponent.is_Integer:
-            return []
-        return _product(rest, relation, x, known, side * (sign if exponent.is_odd else 1))
+        of_power = 1 if sign > 0 else _sign_below_zero(exponent, known)
+        return _product(rest, relation, x, known, side * of_power) if of_power else []
 
     return _by_sign(base, x, facts, then)
+
+
+def _sign_below_zero(exponent: sp.Expr, facts: Facts) -> int:
+    """The sign of uᵖ for u < 0, or 0 where p is not whole, so that the power is undefined."""
+    if exponent.is_odd or exponent.is_even:
+        return -1 if exponent.is_odd else 1
+    if exponent.is_integer or facts.is_integer(exponent):
+        raise Unsolved  # it alternates
+    return 0
 
 
 @lru_cache(maxsize=1024)
@@ -272,10 +280,8 @@ def _invert(g: sp.Expr, y: sp.Expr, side: int, relation: Relation, x: sp.Symbol,
         def half(sign: int, known: Facts) -> Union:
             if sign == 0:
                 return _solve(-side * y, relation, x, known) if 1 in rising else []
-            if sign < 0 and not p.is_Integer:
-                return []
-            if sign < 0 and p.is_odd:
-                return branch(-u, -1, lambda v: power(-v, 1 / p), -sp.oo, 0)(known)
+            if sign < 0 and (below := _sign_below_zero(p, known)) != 1:
+                return branch(-u, -min(rising), lambda v: power(-v, 1 / p), -sp.oo, 0)(known) if below else []
             return branch(sign * u, min(rising), lambda v: power(v, 1 / p), 0, sp.oo)(known)
 
         return _by_sign(u, x, facts, half)
@@ -406,6 +412,8 @@ def _by_monotony(expr: sp.Expr, relation: Relation, x: sp.Symbol, facts: Facts) 
         raise Unsolved
     if not all(isinstance(f, _CONTINUOUS) for f in g.atoms(sp.Function) if x in f.free_symbols):
         raise Unsolved
+    if not all(facts.is_nonnegative(p.base) for p in g.atoms(sp.Pow) if x in p.exp.free_symbols):
+        raise Unsolved  # (−½)ˣ alternates, and has no slope
     if x.is_integer and is_constant(constant) and all(end.is_finite for end in known_range(x, facts)):
         raise Unsolved  # trying each integer is exact, also where one of them is the root
     y, slope, union = -constant, g.diff(x), []

@@ -156,7 +156,10 @@ class Draw(random.Random):
                 (None, f"{a} {left} x*(x - {b})"),
             ]
         )
-        return source or f"lambda x: {body}", function(body)
+        # In floats, |x − a| rounds to b for a tiny x, on which a pole of the density may put mass.
+        start, end = exactly(low - high), exactly(low + high)
+        twin = f"({start} {right} x) & (x {right} {end})" if body.startswith("abs") else body
+        return source or f"lambda x: {body}", function(twin)
 
 
 def finite(value):

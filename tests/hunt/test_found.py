@@ -293,3 +293,25 @@ def test_an_integral_that_many_cases_share_is_written_once():
     model = bm.Model(bm.Weibull(R(3, 2), 3), lambda t: bm.Laplace(t, 1) ** 2)
     integrals = model.posterior([a, R(1, 2)]).cdf(4).atoms(sp.Integral)
     assert 0 < len(integrals) == len({integral.as_dummy() for integral in integrals})
+
+
+@pytest.mark.parametrize(
+    ("event", "chance"),
+    [
+        (lambda x, n: x ** (2 * n) > 1, R(1, 3)),
+        (lambda x, n: x ** (2 * n + 1) < -1, R(1, 3)),
+        (lambda x, n: x ** (-2 * n - 1) > -1, R(2, 3)),
+        (lambda x, n: x ** (2 * n) * (x + 1) < 0, R(1, 3)),
+    ],
+)
+def test_a_symbolic_whole_power_is_defined_below_zero(event, chance):
+    n = sp.Symbol("n", integer=True, positive=True)
+    assert bm.Uniform(-2, 1)(lambda x: event(x, n)).subs(n, 2) == chance
+
+
+def test_a_power_of_a_negative_number_alternates():
+    trials, n = bm.Geometric(R(1, 3)), sp.Symbol("n", integer=True, positive=True)
+    assert trials(lambda k: R(-1, 2) ** k > 0) == pytest.approx(2 / 5)
+    assert trials.integrate(lambda k: sp.Max(R(-1, 2) ** k, 0)) == pytest.approx(1 / 16)
+    total = bm.Counting(sp.Range(1, 41)).integrate(lambda x: x * R(-1, 2) ** x * sp.floor(x / n))
+    assert total.subs(n, 3) == sum(x * R(-1, 2) ** x * (x // 3) for x in range(1, 41))
