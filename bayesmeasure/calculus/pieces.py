@@ -181,11 +181,26 @@ def _split_once(piece: Piece, watched: list[sp.Expr], facts: Facts) -> list[Piec
         return [piece._replace(where=(*where, *piece.where)).at({node: value}) for value, where in cases]
     if nodes := nodes_in(watched, ROUNDING, own):
         return _without_rounding(piece, nodes[-1], facts)
+    if (parts := _by_parity(piece, facts)) is not None:
+        return parts
     for constraint in piece.where:
         usable = constraint.relation not in (">", ">=") and constraint.involves(*own)
         if usable and (parts := _used_up(piece, constraint, facts)) is not None:
             return parts
     return _by_periods(piece, facts)
+
+
+def _by_parity(piece: Piece, facts: Facts) -> list[Piece] | None:
+    """The piece with k = 2j and k = 2j + 1, if that settles the sign of a power uᵏ in a constraint."""
+    counts = {v for v in piece.variables if isinstance(v, Discrete)}
+    for node in nodes_in((c.expr for c in piece.where), (sp.Pow,), counts) if counts else ():
+        if len(moving := node.exp.free_symbols & counts) != 1 or node.exp.is_even is not None:
+            continue
+        (k,), j = moving, Discrete("j")
+        settles = all(substitute(node.exp, {k: 2 * j + r}).is_even is not None for r in (0, 1))
+        if settles and node.exp.is_integer and not facts.given(*piece.where).is_nonnegative(node.base):
+            return [piece.at({k: 2 * j + r}, j) for r in (0, 1)]
+    return None
 
 
 def _by_periods(piece: Piece, facts: Facts) -> list[Piece] | None:

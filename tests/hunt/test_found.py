@@ -311,7 +311,14 @@ def test_a_symbolic_whole_power_is_defined_below_zero(event, chance):
 
 def test_a_power_of_a_negative_number_alternates():
     trials, n = bm.Geometric(R(1, 3)), sp.Symbol("n", integer=True, positive=True)
-    assert trials(lambda k: R(-1, 2) ** k > 0) == pytest.approx(2 / 5)
-    assert trials.integrate(lambda k: sp.Max(R(-1, 2) ** k, 0)) == pytest.approx(1 / 16)
+    assert trials(lambda k: R(-1, 2) ** k > 0) == R(2, 5)
+    assert trials.integrate(lambda k: sp.Max(R(-1, 2) ** k, 0)) == R(1, 16)
     total = bm.Counting(sp.Range(1, 41)).integrate(lambda x: x * R(-1, 2) ** x * sp.floor(x / n))
     assert total.subs(n, 3) == sum(x * R(-1, 2) ** x * (x // 3) for x in range(1, 41))
+
+
+def test_an_event_about_a_power_is_split_by_parity():
+    trials = bm.Geometric(R(1, 3))
+    assert (bm.Uniform(-2, 2) * trials)(lambda x, k: x**k > 1) == R(7, 20)
+    assert trials(lambda k: sp.exp(R(-1, 2) ** k) > 1) == R(2, 5)
+    assert bm.Poisson(2)(lambda k: R(-1, 2) ** k + k > 2) == pytest.approx(1 - 3 * math.exp(-2))

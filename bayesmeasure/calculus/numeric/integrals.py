@@ -13,7 +13,6 @@ from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.nodes import (
     Axis,
     Continuous,
-    Discrete,
     Numerical,
     Pending,
     RowProduct,
@@ -101,8 +100,7 @@ def _connected(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
         return result
     if len(cell) > 1:
         return _in_several(weight, factor, cell)
-    x, low, high = cell[0]
-    if isinstance(x, Discrete) and high - low > 1000 and (m := period(weight * factor, x)) > 1:
+    if (m := period(weight * factor, cell[0])) > 1:
         classes = residue_classes([weight, factor], cell[0], m)
         return Total.summed([_in_one(w, f, (axis,)) for (w, f), axis in classes])
     return _in_one(weight, factor, cell)

@@ -86,7 +86,7 @@ def _product(integrand: sp.Expr, cell: Cell, digits: int) -> Any:
 
 
 def _connected(integrand: sp.Expr, cell: Cell, digits: int, split: bool = True) -> Any:
-    mp, (x, low, high) = context(), cell[0]
+    mp, x = context(), cell[0].variable
     if integrand == 0:
         return mp.zero
     if cell[1:] and is_sum(cell[0], 200):
@@ -95,7 +95,7 @@ def _connected(integrand: sp.Expr, cell: Cell, digits: int, split: bool = True) 
         return _on_lattice(fitted(integrand, cell), digits)
     if isinstance(x, Singular):
         raise UndecidedError(_OUT_OF_REACH)
-    if isinstance(x, Discrete) and split and high - low > 1000 and (m := period(integrand, x)) > 1:
+    if split and (m := period(integrand, cell[0])) > 1:
         classes = residue_classes([integrand], cell[0], m)
         return mp.fsum(_connected(part, (axis,), digits, False) for (part,), axis in classes)
     fit = Fit(integrand, cell, fitted(integrand, cell).steadiest.origin)

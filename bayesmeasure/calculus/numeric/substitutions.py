@@ -67,8 +67,11 @@ def unsigned(expr: sp.Expr, cell: Cell) -> sp.Expr:
     return substitute(expr, {sp.Abs(x): x for x, low, _ in cell if low.is_extended_nonnegative})
 
 
-def period(expr: sp.Expr, k: sp.Symbol) -> int:
-    """An m such that steps, remainders and signs in `expr` are regular on each class of k modulo m."""
+def period(expr: sp.Expr, axis: Axis) -> int:
+    """An m such that steps, remainders and signs in a long sum are regular on each class modulo m."""
+    k, low, high = axis
+    if not isinstance(k, Discrete) or (high - low > 1000) is sp.false:
+        return 1
     rates = [p.exp / 2 for p in expr.atoms(sp.Pow) if p.base.is_negative]
     rates += [node.args[0] for node in expr.atoms(sp.floor, sp.ceiling, sp.frac)]
     rates += [node.args[0] / node.args[1] for node in expr.atoms(sp.Mod)]
