@@ -148,7 +148,7 @@ def test_labels_are_read_alike_from_any_container(kind):
 
 
 def test_dates_are_labels_and_missing_values_are_refused():
-    days = np.datetime64("2020-01-01") + np.arange(100) % 4
+    days = np.datetime64("2020-01-01") + (np.arange(100) % 4).astype("timedelta64[D]")
     assert Table.of(days).weight_at(days[1]) == R(1, 4)
     missing = [
         np.array(["2020-01-01", "NaT"], "M8[D]"),
