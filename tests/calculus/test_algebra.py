@@ -1,7 +1,7 @@
 """The library's own sums, products and powers have the values of SymPy's."""
 
 import sympy as sp
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from bayesmeasure.calculus.algebra import apart, minus, plus, power, times
@@ -44,6 +44,7 @@ def test_differences(left, right):
     assert minus(left, right) == left - right
 
 
-@given(terms.filter(lambda term: term != 0), st.sampled_from([-2, -1, 0, 1, 3, sp.S.Half, a, k, a - k]))
+@given(terms, st.sampled_from([-2, -1, 0, 1, 3, sp.S.Half, a, k, a - k]))
 def test_powers(base, exponent):
+    assume(base != 0)
     assert same(power(base, exponent), base**exponent)
