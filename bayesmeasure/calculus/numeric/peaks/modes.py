@@ -123,7 +123,7 @@ def ascend(
             done[far] |= ~better & settled[far]
         for i in np.flatnonzero(done):
             if all(mode.squared_distance(y[i]) > 1 for mode in modes):
-                triangle = np.linalg.qr(A[i].T, mode="r").T
+                triangle = np.asarray(np.linalg.qr(A[i].T, mode="r")).T
                 if np.abs(diagonal := triangle.diagonal()).min() > 1e-250:
                     modes.append(Mode(y[i], triangle * np.sign(diagonal), height[i], values.noise[i, 0]))
         best, idle = np.maximum(best, height), np.where(height > best, 0, idle + 1)
