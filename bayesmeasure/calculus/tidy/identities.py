@@ -356,8 +356,9 @@ def _monomials(expr: sp.Expr, denominator: dict[sp.Expr, int] | None = None) -> 
         raise TooLarge
     rationals = field.ring.clone(domain=sp.QQ)
     quotient, remainder = top.set_ring(rationals).div(bottom.set_ring(rationals))
-    return {
-        field.expression(field.ring({monomial: 1})) / over: coefficient * Fraction(c.numerator, c.denominator)
+    return {  # SymPy's own integers may be FLINT's or GMP's, which `Fraction` does not take
+        field.expression(field.ring({monomial: 1})) / over: coefficient
+        * Fraction(int(c.numerator), int(c.denominator))
         for part, over in ((quotient, _ONE), (remainder, divisor))
         for monomial, c in part.items()
         if coefficient

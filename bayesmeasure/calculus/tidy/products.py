@@ -123,7 +123,7 @@ class Product:
                 self.gammas[z] = self.gammas.get(z, 0) + side * int(p)
         elif base.is_Rational and base > 0 and not p.is_Rational and max(base.p, base.q) < 10**6:
             for prime, multiplicity in sp.factorrat(base).items():
-                self._put(sp.Integer(prime), multiplicity * p)
+                self._put(sp.Integer(prime), int(multiplicity) * p)
         else:
             self._put(base, p)
 
@@ -246,7 +246,7 @@ class Product:
         product = times(*factors)
         for p, base in by_exponent.items():
             number = product.as_coeff_Mul()[0]
-            n = sp.multiplicity(base, number) if number.is_Rational and number else 0
+            n = int(sp.multiplicity(base, number)) if number.is_Rational and number else 0
             if n and (abs(number) == base**n or p.as_coeff_Add()[0]):  # 2ⁿ/2 is 2ⁿ⁻¹
                 product, p = times(product, base**-n), p + n
             product = times(product, power(base, p))
