@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from bayesmeasure.bayes.factors import bayes_factor
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.bayes.sufficiency import is_sufficient
+from bayesmeasure.calculus.allowance import budget_each, budgeted
 from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.errors import (
     LimitError,
@@ -29,6 +30,7 @@ from bayesmeasure.measures.families import *  # noqa: F403
 from bayesmeasure.measures.functions import indicator
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.pointwise import Pointwise
 from bayesmeasure.measures.products import product
 from bayesmeasure.verdict import Verdict
 
@@ -83,6 +85,12 @@ __all__ = [
 # fmt: on
 __all__ += families.__all__
 
+# Each public call has one budget of work, unless all it does is store its arguments.
+# The packages that load later see to their own names.
+_PLAIN = {"Estimate", "Finite", "Verdict", "indicator", *(n for n in __all__ if n.endswith("Error"))}
+budget_each(globals(), [name for name in __all__ if name in globals() and name not in _PLAIN])
+budgeted(Pointwise)
+
 #: The upper layers load when first used, which keeps the import short. Names not listed here are the spaces'.
 _HOMES = {
     "Derivation": ".display",
@@ -100,8 +108,10 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'bayesmeasure' has no attribute {name!r}")
     if name == "theorems":
         return import_module(".theorems", __name__)
-    value = globals()[name] = getattr(import_module(_HOMES.get(name, ".spaces"), __name__), name)
-    return value
+    globals()[name] = getattr(import_module(_HOMES.get(name, ".spaces"), __name__), name)
+    if name == "equal":  # a search, unlike this, gives each instance a budget of its own
+        budget_each(globals(), [name])
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

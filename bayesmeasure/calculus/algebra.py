@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import count
 from bayesmeasure.calculus.indexed import Indicator, Largest
 from bayesmeasure.calculus.nodes import (
     CANONICAL_ORDER,
@@ -68,6 +69,7 @@ def fold(expr: sp.Expr) -> sp.Expr:
         return expr
     if (value := as_fraction(expr)) is not None:
         return from_fraction(value)
+    count(6 * len(expr.args))
     args = [fold(arg) for arg in expr.args]
     if expr.is_Mul:
         coefficient, rest = rational_factor(sp.Mul(*args))
@@ -121,6 +123,7 @@ def plus(*terms: sp.Expr) -> sp.Expr:
     if len(terms) == 1:
         return terms[0]
     numbers, others = sp.sift((t for term in terms for t in sp.Add.make_args(term)), _is_rational, True)
+    count(3 * (len(numbers) + len(others)))
     multiples = [term.as_coeff_Mul() for term in others]
     ordinary = all(c.is_Rational and not rest.is_Number and rest not in _NOT_REAL for c, rest in multiples)
     if not ordinary or len({rest for _, rest in multiples}) < len(others):
@@ -170,6 +173,7 @@ def times(*factors: sp.Expr) -> sp.Expr:
         base, exponent = (factor, sp.S.One) if factor.is_Atom else factor.as_base_exp()
         like = sp.S.One if exponent.is_Number else exponent.as_coeff_Mul()[1]
         groups.setdefault(None if base.is_Number else (base, like), []).append(factor)
+    count(18 * len(groups))
     parts = [part for group in groups.values() for part in sp.Mul.make_args(_merged(group))]
     numbers = [part for part in parts if part.is_Number and part is not sp.S.One]
     others = sorted((part for part in parts if not part.is_Number), key=CANONICAL_ORDER)
@@ -186,6 +190,7 @@ def power(base: Any, exponent: Any) -> sp.Expr:
     base, exponent = sp.S(base), sp.S(exponent)
     if exponent is sp.S.One:
         return base
+    count(30)
     if exponent.is_Rational and not base.is_Symbol and not (base.is_Add and base.free_symbols):
         if base not in (0, 1, -1) and (abs(exponent.p) > WRITTEN_OUT or exponent.q > 64):
             exponent = _held(exponent)
@@ -241,6 +246,7 @@ def build(function: Any, *args: Any) -> Any:
         return times(*args)
     if function is sp.Add:
         return plus(*args)
+    count(100)
     if function in (sp.exp, sp.gamma, sp.factorial):
         argument = sp.S(args[0])
         if not argument.is_Number and not argument.has(sp.log, *_SPECIAL):
@@ -288,6 +294,7 @@ def substitute(expr: Any, values: Mapping[Any, Any]) -> Any:
             return result
         if not node.args:
             return node
+        count(3 * len(node.args))
         if isinstance(node, Pending) and (bound := {a.variable for a in node.cell} & values.keys()):
             return substitute(node, {old: new for old, new in values.items() if old not in bound})
         if isinstance(node, sp.Piecewise):

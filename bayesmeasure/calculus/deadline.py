@@ -16,7 +16,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bayesmeasure.calculus.allowance import Exhausted, can_search, count
+
 _SECONDS_TO_START = 8
+#: What waiting in vain is charged, so that a call with many hard integrals does not wait for each.
+_STEPS_IN_A_SECOND = 1e6
 
 
 class _Worker:
@@ -68,6 +72,8 @@ _idle: list[_Worker] = []
 
 def run(function: Callable[..., Any], *args: Any, seconds: float) -> Any:
     """function(*args), or None if it raises or takes longer than `seconds`. All must be picklable."""
+    if not can_search():
+        raise Exhausted("The search for closed forms has used up its share of the work.")
     call, answer = pickle.dumps((function, args)), None
     try:
         worker = _take_worker()
@@ -80,7 +86,10 @@ def run(function: Callable[..., Any], *args: Any, seconds: float) -> Any:
             worker.stop()
         else:
             _idle.append(worker)
-    return None if answer is None else pickle.loads(answer)
+    if answer is None:
+        count(seconds * _STEPS_IN_A_SECOND)
+        return None
+    return pickle.loads(answer)
 
 
 def _take_worker() -> _Worker:

@@ -14,7 +14,7 @@ import sympy as sp
 
 from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.algebra import as_fraction, is_plainly_positive, is_whole
-from bayesmeasure.calculus.allowance import check
+from bayesmeasure.calculus.allowance import Memo, check, count, remembered
 from bayesmeasure.calculus.constraints import ROUNDED, Conjunction, Constraint, in_cantor_set
 from bayesmeasure.calculus.inequalities import Linear, Row, contradictory, linear_form, negative
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Pending, Positive
@@ -62,7 +62,8 @@ class Facts:
             constraints,
             frozenset(c for c in constraints if not c.expr.is_Number),
         )
-        self._signs: dict[sp.Expr, Signs] = {}
+        self._known: dict[sp.Expr, Memo[Signs]] = {}
+        self._so_far: dict[sp.Expr, Signs] = {}
         self._integers = [
             linear_form(expr)
             for expr, relation in constraints
@@ -174,19 +175,31 @@ class Facts:
         """The signs, among −1, 0 and 1, that `expr` may have where the facts hold and it is defined."""
         if expr.is_Rational:
             return POSITIVE if expr.p > 0 else NEGATIVE if expr.p else ZERO
-        if (known := self._signs.get(expr)) is not None:
-            return known
-        # Reasoning about an expression may come back to it; it then finds the answer so far.
-        self._signs[expr] = ANY
-        signs = self._signs[expr] = self._by_structure(expr)
+        return self._recalled(expr, self._signs)
+
+    def _recalled(self, key: sp.Expr, reason: Callable[[sp.Expr], Signs]) -> Signs:
+        if (known := self._known.get(key)) is None:
+            # Reasoning about an expression may come back to it; it then finds the answer so far.
+            if (so_far := self._so_far.get(key)) is not None:
+                return so_far
+            self._so_far[key] = ANY
+            try:
+                known = self._known[key] = Memo(reason, key)
+            finally:  # reasoning that was stopped must not pass for all that can be told
+                self._so_far.pop(key, None)
+        return known.recall()
+
+    def _signs(self, expr: sp.Expr) -> Signs:
+        check(70)
+        signs = self._so_far[expr] = self._by_structure(expr)
         if len(signs) > 1:
-            signs = self._signs[expr] = self._by_elimination(linear_form(expr), signs)
+            signs = self._so_far[expr] = self._by_elimination(linear_form(expr), signs)
         if len(signs) > 1 and expr.is_Add and any(not m.is_Atom for m in linear_form(expr)):
             for other in _rewritten(expr):
                 if len(signs) > 1:
-                    signs = self._signs[expr] = signs & self.signs(other)
+                    signs = self._so_far[expr] = signs & self.signs(other)
             if {1, -1} <= signs or (len(signs) > 1 and expr.has(sp.Sum)):
-                signs = self._signs[expr] = signs & self._by_squares(expr) & self._by_ends(expr)
+                signs = self._so_far[expr] = signs & self._by_squares(expr) & self._by_ends(expr)
         return signs
 
     def _by_structure(self, expr: sp.Expr) -> Signs:
@@ -317,11 +330,7 @@ class Facts:
 
     def _inner(self, monomial: sp.Expr) -> Signs:
         """The signs of a compound monomial, found from its parts so that the reasoning ends."""
-        key = sp.Tuple(monomial)
-        if key not in self._signs:
-            self._signs[key] = ANY
-            self._signs[key] = self._by_structure(monomial)
-        return self._signs[key]
+        return self._recalled(sp.Tuple(monomial), lambda _: self._by_structure(monomial))
 
     @staticmethod
     def _against_one(monomial: sp.Expr, sides: Signs) -> list[tuple[sp.Expr, bool]]:
@@ -334,6 +343,7 @@ class Facts:
         while waiting:
             if (monomial := waiting.pop()) not in seen:
                 seen.add(monomial)
+                count(5)
                 found = [row for row in others if monomial in row[0]] + self._own_rows(monomial)
                 others = [row for row in others if monomial not in row[0]]
                 rows += found
@@ -353,11 +363,12 @@ class Facts:
         return signs
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def _rewritten(expr: sp.Expr) -> tuple[sp.Expr, ...]:
     """Other forms of a nonlinear sum, in which a sign may show."""
     if sp.count_ops(expr) > 120:
         return ()
+    count(80 * len(expr.args))
     forms = [factored(expr), *_by_cauchy_schwarz(expr)]
     return tuple(form for form in forms if form != expr)
 
@@ -381,8 +392,9 @@ def _by_cauchy_schwarz(expr: sp.Expr) -> Iterator[sp.Expr]:
                     return
 
 
-@lru_cache(maxsize=2048)
+@remembered(2048)
 def _facts(constraints: Conjunction) -> Facts:
+    count(20 * len(constraints))
     return Facts(constraints)
 
 
@@ -393,7 +405,7 @@ def facts_of(constraints: Iterable[Constraint] = ()) -> Facts:
 
 def narrowed(where: Iterable[Constraint], facts: Facts) -> Conjunction | None:
     """`where` without the constraints that follow from earlier ones, or None if it contradicts the facts."""
-    check()
+    check(10)
     kept: list[Constraint] = []
     for constraint in where:
         # Among very many constraints, as on a simplex, each is compared with its neighbours only.

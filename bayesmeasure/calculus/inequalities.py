@@ -6,6 +6,7 @@ from functools import lru_cache
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import rational_factor
+from bayesmeasure.calculus.allowance import count
 
 _ONE = sp.S.One
 _MOST_ROWS = 200
@@ -46,6 +47,7 @@ def contradictory(rows: list[Row]) -> bool:
         if not sides or len(live) > _MOST_ROWS:
             return False
         unknown, (lower, upper) = min(sides.items(), key=lambda item: len(item[1][0]) * len(item[1][1]))
+        count(2 * (len(live) + len(lower) * len(upper)))
         rows = [row for row in live if unknown not in row[0]]
         for below, strict_below in lower:
             for above, strict_above in upper:

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache
 from itertools import repeat
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from sympy.polys.polyerrors import HeuristicGCDFailed
 from sympy.polys.rings import PolyElement, PolyRing
 
 from bayesmeasure.calculus.algebra import fold, plus, power, times
-from bayesmeasure.calculus.allowance import check
+from bayesmeasure.calculus.allowance import check, count, remembered
 from bayesmeasure.calculus.nodes import Numerical
 
 _INFINITIES = (sp.oo, -sp.oo, sp.nan, sp.zoo)
@@ -76,7 +76,7 @@ class Field:
         if expr.is_Rational:
             return Ratio(Fraction(expr.p, expr.q), {})
         if expr not in self._known:
-            check()
+            check(20 * len(expr.args))
             if expr.is_Add:
                 self._known[expr] = self._sum([self.ratio(term) for term in expr.args])
             else:
@@ -127,6 +127,7 @@ class Field:
                 self._products += len(product) * len(step)
                 if self._products > _MOST_PRODUCTS:
                     raise TooLarge
+                count(len(product) * len(step))
                 product *= step
         return product
 
@@ -148,7 +149,7 @@ def _quotient(p: PolyElement, factor: PolyElement) -> PolyElement | None:
         return None
     quotient = p.ring.zero
     while p:
-        check()
+        check(len(p))
         monomial = p.ring.monomial_div(p.LM, factor.LM)
         if monomial is None or p.LC % factor.LC or len(quotient) > 200:
             return None
@@ -157,7 +158,7 @@ def _quotient(p: PolyElement, factor: PolyElement) -> PolyElement | None:
     return quotient
 
 
-@lru_cache(maxsize=2048)
+@remembered(2048)
 def _split(p: PolyElement) -> tuple[PolyElement, ...]:
     """Factors of a primitive polynomial with no monomial factor, as far as they come cheaply."""
     degrees = {i: degree for i, degree in enumerate(p.degrees()) if degree}
@@ -165,6 +166,7 @@ def _split(p: PolyElement) -> tuple[PolyElement, ...]:
         return (p,)
     if len(p) == 2 and (min(p.values()) > 0 and max(degrees.values()) <= 2):
         return (p,)  # such as a² + b²
+    count(10 * len(p) * len(degrees))
     try:
         for i, degree in sorted(degrees.items(), key=lambda item: item[1]):
             divisor, *others = sorted(filter(None, (p.coeff_wrt(i, k) for k in range(degree + 1))), key=len)
@@ -191,7 +193,7 @@ def _split_by(p: PolyElement, divisor: PolyElement) -> tuple[PolyElement, ...]:
     return _split(divisor) + _split(p.exquo(divisor))
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def factors_of(expr: sp.Expr) -> tuple[sp.Rational, tuple[tuple[sp.Expr, int], ...]]:
     """`expr` in lowest terms, as a number and (factor, exponent) pairs; itself, if that is too much work."""
     try:

@@ -101,7 +101,10 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
     groups: dict[sp.Expr, list[Conjunction]] = {}
     parts = partition(cases, facts)
     values, conditions = [part.value for part in parts], [shortened(part.where, facts) for part in parts]
-    with suppress(Exhausted), allowance(FOR_CLOSED_FORM / 2):  # what there is no time to tidy is still right
+    with (
+        suppress(Exhausted),
+        allowance(FOR_CLOSED_FORM / 2),
+    ):  # what is left untidy is still right
         for i, (value, where) in enumerate(parts):
             values[i] = tidy(value, facts.given(*where))
     for value, where in zip(values, conditions, strict=True):

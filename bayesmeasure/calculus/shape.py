@@ -45,7 +45,7 @@ def terms_in(expr: sp.Expr, *symbols: sp.Basic) -> dict[sp.Expr, sp.Expr]:
         return {_ONE: expr}
     if expr.is_Symbol:
         return {expr: _ONE}
-    check()
+    check(15 * len(expr.args))
     if expr.is_Add:
         parts: dict[sp.Expr, list[sp.Expr]] = {}
         for arg in expr.args:

@@ -1,5 +1,6 @@
 """Probability spaces: σ-algebras, random variables, conditioning and martingales."""
 
+from bayesmeasure.calculus.allowance import budget_each
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
 from bayesmeasure.spaces.conditioning import Cov, E, P, Var, almost_surely
 from bayesmeasure.spaces.extremes import maximum, minimum
@@ -43,3 +44,4 @@ __all__ = [
     "stopped",
     "vector",
 ]
+budget_each(globals(), __all__)

@@ -1,8 +1,12 @@
 """Bayes' theorem as a Radon–Nikodym derivative, in four examples."""
 
+import sys
+
 import sympy as sp
 
 import bayesmeasure as bm
+
+sys.stdout.reconfigure(encoding="utf-8")  # on Windows, output to a file or a pipe has no θ otherwise
 
 print("Three coins, with θ ~ Uniform(0, 1)")
 coins = bm.Model(bm.Uniform(0, 1), lambda theta: bm.Binomial(3, theta))

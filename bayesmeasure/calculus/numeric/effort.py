@@ -1,52 +1,25 @@
-"""Work is counted in operations, not seconds, so that what is refused does not depend on the machine."""
+"""Numerical work is counted in operations on array elements, against the budget of the call."""
 
-import importlib
 import sys
-import threading
-import time
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from bayesmeasure.errors import UndecidedError
+from bayesmeasure.calculus.allowance import budget, spend
 
-#: The operations on array elements that one question may take: about a minute's worth.
-BUDGET = 2e10
+__all__ = ["COSTLY", "metered", "spend"]
+
 #: A function that takes more operations than this for one point is evaluated sparingly.
 COSTLY = 3000
-#: Seconds of work before progress is shown.
-DELAY = 3.0
-
-
-class _Meter(threading.local):
-    active = False
-    spent = 0.0
-    budget = BUDGET
-    started = 0.0
-    bar: Any = None
-
-
-_meter = _Meter()
 
 
 @contextmanager
 def metered(rows: int = 0) -> Iterator[None]:
-    """Count the work inside, show its progress, and keep NumPy quiet. `rows` of data raise the budget."""
-    outermost = not _meter.active
-    if outermost:
-        _meter.active, _meter.spent, _meter.started = True, 0.0, time.monotonic()
-        _meter.budget = BUDGET + 1e5 * rows
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    finally:
-        if outermost:
-            if _meter.bar is not None:
-                _meter.bar.close()
-            _meter.active, _meter.bar = False, None
+    """Count the work inside, and keep NumPy quiet. `rows` of data raise the budget."""
+    with budget(rows), np.errstate(all="ignore"):
+        yield
 
 
 def _lines_run(work: Callable[[], object], most: int) -> int:
@@ -80,25 +53,3 @@ def scrutiny(evaluate: Callable[[int], object]) -> float:
         return 1 / 8
     each = (_lines_run(lambda: evaluate(97), 10**6) - few) / 64
     return 64 if each < 4 else 8 if each < 700 else 1
-
-
-def spend(operations: float) -> None:
-    """Record work, and refuse it past the budget."""
-    if not _meter.active:
-        return
-    _meter.spent += operations
-    if _meter.spent > _meter.budget:
-        raise UndecidedError(
-            "The integral did not reach its accuracy within the limit of work. "
-            "For a model this hard, use a sampler such as PyMC or NumPyro."
-        )
-    if _meter.bar is not None:
-        _meter.bar.update(operations)
-    elif time.monotonic() - _meter.started > DELAY:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # a notebook without widgets gets the text bar
-            tqdm = importlib.import_module("tqdm.auto").tqdm
-        hidden = False if "ipykernel" in sys.modules else None
-        _meter.bar = tqdm(
-            desc="Integrating", initial=_meter.spent, unit="op", unit_scale=True, disable=hidden, leave=False
-        )

@@ -15,6 +15,7 @@ from itertools import combinations
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import as_fraction, build, exp, fold, substitute
+from bayesmeasure.calculus.allowance import check
 from bayesmeasure.calculus.constraints import Constraint, nonnegative, positive
 from bayesmeasure.calculus.facts import NEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.calculus.inequalities import linear_form
@@ -256,6 +257,7 @@ class _Algebra:
         return substitute(expr, raised)
 
     def _rewritten(self, expr: sp.Expr) -> sp.Expr:
+        check(20)
         if expr not in self.done:
             if expr.is_Add or expr.is_Mul:
                 result = expr.func(*map(self._rewritten, expr.args))

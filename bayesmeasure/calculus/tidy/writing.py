@@ -9,7 +9,7 @@ from itertools import islice
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import as_fraction, build, exp, fold, power, substitute
-from bayesmeasure.calculus.allowance import check
+from bayesmeasure.calculus.allowance import check, remembered
 from bayesmeasure.calculus.facts import NONNEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
 from bayesmeasure.calculus.ratios import completed_squares, factored, has_infinity
@@ -66,11 +66,11 @@ def _unwrapped(expr: sp.Basic) -> sp.Basic:
     return substitute(expr, {arg: _unwrapped(arg) for arg in expr.args})
 
 
-@lru_cache(maxsize=8192)
+@remembered(8192)
 def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
     if not expr.args or isinstance(expr, _SEALED) or not isinstance(expr, sp.Expr):
         return expr
-    check()
+    check(7 * size(expr))
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((_best(value, facts), condition) for value, condition in expr.args))
     if as_fraction(expr) is not None or has_infinity(expr):
@@ -160,7 +160,7 @@ def _gathered(expr: sp.Expr, facts: Facts, *, joined: bool) -> Product:
     return product
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
     """A sum as a product: what its terms share, times a rational function in lowest terms."""
     if len(total.args) > _MOST_TERMS:

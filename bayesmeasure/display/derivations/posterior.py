@@ -29,8 +29,8 @@ from bayesmeasure.spaces.names import Name
 
 #: C₀ and C∞ are written out for data with at most this many coordinates.
 _MOST_COORDINATES = 2
-#: Seconds for each of them, since the derivation can do without.
-_FOR_NULL_SET = 1.0
+#: Steps for each of them, since the derivation can do without.
+_FOR_NULL_SET = 1.5e6
 #: A longer evidence is not written out again in the derivative.
 _MOST_OPERATIONS = 25
 #: Each piece of the prior, with the pieces of f(x|θ) on it.

@@ -23,8 +23,8 @@ from bayesmeasure.measures.printing import Notation, text
 
 #: The prior is shown whole only if the posterior keeps at least this share of the width.
 _NARROWEST = 1 / 12
-#: Seconds for each of C₀ and C∞, since the picture can do without.
-_FOR_NULL_SET = 2.0
+#: Steps for each of C₀ and C∞, since the picture can do without.
+_FOR_NULL_SET = 2.5e6
 
 
 def _named(role: str, mu: Measure) -> str:

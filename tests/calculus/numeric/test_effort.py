@@ -1,8 +1,6 @@
-"""Long work: its limit, its progress bar, Ctrl-C, and threads."""
+"""Long numerical work: Ctrl-C, threads, and functions that cost much."""
 
-import io
 import math
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,33 +10,12 @@ import sympy as sp
 import bayesmeasure as bm
 from bayesmeasure.calculus.nodes import Axis, Continuous, Opaque, Payload, Pending
 from bayesmeasure.calculus.numeric import effort, integrate
-from bayesmeasure.errors import UndecidedError
 
 t = Continuous("t")
 
 
 def over_the_line(weight, factor=sp.S.One):
     return Pending.of(weight, factor, [Axis(t, -sp.oo, sp.oo)])
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
-
-
-def test_work_past_the_budget_is_refused(monkeypatch):
-    monkeypatch.setattr(effort, "BUDGET", 1000)
-    with pytest.raises(UndecidedError, match="limit of work"):
-        integrate(over_the_line(sp.exp(-(t**6) - t)))
-
-
-@pytest.mark.parametrize(("stream", "shown"), [(Terminal, True), (io.StringIO, False)])
-def test_progress_is_shown_on_a_terminal_only(monkeypatch, stream, shown):
-    monkeypatch.setattr(effort, "DELAY", -1)
-    monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    integrate(over_the_line(sp.exp(-(t**8) - int(shown) * t)))
-    assert ("Integrating" in sys.stderr.getvalue()) == shown
 
 
 def test_an_interrupted_integral_can_be_asked_for_again():
