@@ -185,3 +185,114 @@ def test_a_conditioned_sympy_variable_is_refused():
     T = st.Normal("T", 0, 1)
     with pytest.raises(bm.MeasureError, match="given"):
         bm.as_measure(st.given(T, T > 0))
+
+
+@pytest.mark.parametrize(
+    ("X", "same"),
+    [
+        (st.Arcsin("X", 1, 3), stats.arcsine(1, 2)),
+        (st.BetaPrime("X", 2, 3), stats.betaprime(2, 3)),
+        (st.BoundedPareto("X", 2, 1, 3), stats.truncpareto(2, 3)),
+        (st.Dagum("X", 2, 3, 2), stats.burr(3, 2, 0, 2)),
+        (st.Frechet("X", 2, 1, -1), stats.invweibull(2, -1)),
+        (st.Frechet("X", 2, 1, 1), stats.invweibull(2, 1)),
+        (st.Gumbel("X", 2, 1), stats.gumbel_r(1, 2)),
+        (st.Gumbel("X", 2, 1, minimum=True), stats.gumbel_l(1, 2)),
+        (st.Kumaraswamy("X", 1, 3), stats.beta(1, 3)),
+        (st.Levy("X", 1, 2), stats.levy(1, 2)),
+        (st.LogLogistic("X", 2, 3), stats.fisk(3, 0, 2)),
+        (st.Rayleigh("X", 2.5), stats.rayleigh(0, 2.5)),
+        (st.Trapezoidal("X", 0, 0, 2, 4), stats.trapezoid(0, 0.5, 0, 4)),
+        (st.Triangular("X", 0, 4, 0), stats.triang(0, 0, 4)),
+        (st.UniformSum("X", 3), stats.irwinhall(3)),
+        (st.Logarithmic("X", HALF), stats.logser(0.5)),
+        (st.Skellam("X", 2, 3), stats.skellam(2, 3)),
+    ],
+    ids=lambda value: getattr(getattr(value, "dist", None), "name", ""),
+)
+def test_a_sympy_distribution_has_the_mass_of_scipys_on_each_side_of_a_point(X, same):
+    law, x = bm.as_measure(X), sp.Rational(round(16 * same.median()), 16)
+    assert_close(law(sp.Interval(-sp.oo, x)), same.cdf(float(x)), rel=1e-8)
+    assert_close(law(sp.Interval.open(x, sp.oo)), same.sf(float(x)), rel=1e-8)
+
+
+def test_a_support_that_sympy_declares_wrongly_is_put_right():
+    assert_exact(bm.as_measure(st.Kumaraswamy("X", 2, 3)).mean(), sp.Rational(16, 35))
+    assert_exact(bm.as_measure(st.Davis("X", 2, 3, 1)).cdf(1), 0)
+
+
+def test_a_density_that_sympy_gives_as_a_series_is_a_mixture():
+    assert_close(
+        bm.as_measure(st.BetaNoncentral("X", 2, 3, 1)).cdf(0.5), stats.ncf.cdf(1.5, 4, 6, 1), rel=1e-7
+    )
+    assert_exact(bm.as_measure(st.Hermite("X", 1, 2)).variance(), 9)
+
+
+def test_symbolic_and_random_parameters_must_be_valid():
+    s = sp.Symbol("s")
+    assert bm.as_measure(st.Maxwell("X", s)).conditions == (s > 0,)
+    with pytest.raises(bm.MeasureError, match="almost every"):
+        bm.as_measure(st.Maxwell("X", st.Normal("T", 0, 1)))
+
+
+def test_an_expectation_in_a_formula_is_a_constant():
+    X, D = st.Normal("X", 1, 2), st.Die("D")
+    assert bm.as_measure((X - st.Expectation(X)) / sp.sqrt(st.Variance(X))) == bm.Normal(0, 1)
+    assert bm.as_measure(X + st.Covariance(X, X + D) + st.Moment(X, 2)) == bm.Normal(10, 2)
+    assert bm.as_measure(st.Normal("Y", st.Expectation(X), 1)) == bm.Normal(1, 1)
+    assert bm.as_measure(st.Expectation(D, D > 3) + st.Probability(D > 3)) == bm.Dirac(11 * HALF)
+    with pytest.raises(bm.MeasureError, match="conditioned on a random variable"):
+        bm.as_measure(st.Expectation(X * D, D))
+
+
+def test_the_values_of_a_process_share_their_increments():
+    W, N, B = st.WienerProcess("W"), st.PoissonProcess("N", 1), st.BernoulliProcess("B", HALF)
+    s, t = sp.symbols("s t", positive=True)
+    assert bm.as_measure(W(t + s) - W(t)) == bm.Normal(0, var=s)
+    assert bm.as_measure(N(3) - N(1)) == bm.Poisson(2)
+    assert_exact(bm.as_measure(N(2) * N(1)).mean(), 3)
+    assert_exact(bm.as_measure(sp.Sum(B[t], (t, 1, 4)))({2}), sp.Rational(3, 8))
+    chain = st.DiscreteMarkovChain("Y", [0, 1], sp.Matrix([[0, 1], [1, 0]]))
+    for unknown in (W(t) - W(s), sp.Integral(W(t), (t, 0, 1)), chain[1]):
+        with pytest.raises(bm.MeasureError):
+            bm.as_measure(unknown)
+
+
+def test_entries_of_a_random_vector_and_sides_of_a_coin():
+    V = st.MultivariateNormal("V", [0, 1], [[2, 1], [1, 3]])
+    assert bm.as_measure(V[0] + V[1]) == bm.Normal(1, var=7)
+    assert_exact(bm.as_measure(st.Coin("C", HALF / 2))({"H"}), HALF / 2)
+
+
+def test_a_density_whose_mass_is_not_one_is_refused():
+    class Ramp(stats.rv_continuous):
+        def _pdf(self, x):
+            return x
+
+    x, c = sp.symbols("x c")
+    unit = sp.Interval(0, 1)
+    handmade = (st.ContinuousRV(x, x, unit), st.ContinuousRV(x, c * x, unit), st.FiniteRV("F", {1: HALF}))
+    for wrong in (Ramp(a=0, b=1), Ramp(a=0, b=3), *handmade):
+        with pytest.raises(bm.MeasureError, match="total mass"):
+            bm.as_measure(wrong)
+    assert bm.as_measure(st.ContinuousRV(x, 2 * x, unit)) == bm.Beta(2, 1)
+
+
+def test_a_histogram_is_a_step_density_with_all_its_bins():
+    counts, edges = np.histogram(np.random.default_rng(1).lognormal(0, 2.5, size=500), bins=500)
+    law = bm.as_measure(stats.rv_histogram((counts, edges), density=False))
+    assert_close(law.mean(), counts @ (edges[1:] + edges[:-1]) / 1000)
+    uneven = stats.rv_histogram(([1, 3], [0, 1, 3]), density=True)(loc=1, scale=2)
+    assert_close(bm.as_measure(uneven).cdf(4), uneven.cdf(4))
+
+
+def test_a_bulk_that_the_shape_parameters_put_far_away_is_found():
+    class Far(stats.rv_continuous):
+        def _pdf(self, x):
+            return stats.norm.pdf(x, 1e4, 0.01)
+
+        def _ppf(self, q):
+            return stats.norm.ppf(q, 1e4, 0.01)
+
+    assert_close(bm.as_measure(Far()).mean(), 1e4)
+    assert_close(bm.as_measure(stats.fisk(1000)).mean(), stats.fisk(1000).mean())

@@ -1,7 +1,8 @@
 """A SciPy distribution is the law of loc + scale·Z, where Z has a standard density with shape parameters."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial, reduce
 from operator import add, mul
 from typing import Any
@@ -10,18 +11,25 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import fold
-from bayesmeasure.calculus.constraints import between, positive
+from bayesmeasure.calculus.constraints import between, nonnegative, positive
 from bayesmeasure.calculus.facts import facts_of, narrowed
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Opaque, Payload
 from bayesmeasure.calculus.numbers import exact, has_float
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.errors import MeasureError
+from bayesmeasure.calculus.results import formula
+from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.constructors import Finite
 from bayesmeasure.measures.families import bounded, discrete, line, multivariate
+from bayesmeasure.measures.foreign.mass import has_mass_one, of_mass_one
 from bayesmeasure.measures.forms import Pieces
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.products import product
 
+_QUARTILES = np.array([0.25, 0.5, 0.75])
+#: Quadrature finds a bulk whose width is within this factor of 1, and which lies within so many widths of 0.
+_ORDINARY = 30
+#: SciPy repeats the von Mises density along the whole line, but draws from one turn.
+_TURN = (-sp.pi, sp.pi)
 #: Families with a location and a scale, from SciPy's (shapes…, loc, scale).
 _LOCATED: dict[str, Callable[..., Measure]] = {
     "norm": line.Normal,
@@ -74,6 +82,8 @@ _BY_CLASS: dict[str, Callable[[Any], Measure]] = {
     "Binomial": lambda d: discrete.Binomial(d.n, d.p),
     "Mixture": lambda d: reduce(add, map(mul, d.weights, map(_of_new_style, d.components))),
     "ShiftedScaledDistribution": lambda d: _moved(_of_new_style(d._dist), exact(d.loc), exact(d.scale)),
+    "TruncatedDistribution": lambda d: _truncated(d._dist, *map(exact, d.support())),
+    "FoldedDistribution": lambda d: _of_new_style(d._dist).pushforward(abs),
     "multivariate_normal_frozen": lambda d: multivariate.MultivariateNormal(d.mean, d.cov),
     "dirichlet_frozen": lambda d: multivariate.Dirichlet(d.alpha),
     "multinomial_frozen": lambda d: multivariate.Multinomial(d.n, d.p),
@@ -88,9 +98,9 @@ def measure_of(obj: Any) -> Measure | None:
     if isinstance(obj, generic):
         if obj.numargs:
             raise TypeError(f"Give scipy.stats.{obj.name} its parameters: {obj.name}({obj.shapes}).")
-        obj = obj()
+        return _of_classic(obj, (), {}, stats)  # freezing would build it anew, and forget its attributes
     if isinstance(getattr(obj, "dist", None), generic):
-        return _of_frozen(obj, stats)
+        return _of_classic(obj.dist, obj.args, obj.kwds, stats)
     if _own_class(obj) in _BY_CLASS or (hasattr(obj, "icdf") and _own_class(obj, inherited=True)):
         return _of_new_style(obj)
     return None
@@ -102,14 +112,13 @@ def _own_class(obj: Any, inherited: bool = False) -> str | None:
     return next((c.__name__ for c in classes if c.__module__.startswith("scipy.stats")), None)
 
 
-def _of_frozen(frozen: Any, stats: Any) -> Measure:
-    dist = frozen.dist
-    shapes, loc, scale = dist._parse_args(*frozen.args, **frozen.kwds)
+def _of_classic(dist: Any, args: Sequence[Any], keywords: Mapping[str, Any], stats: Any) -> Measure:
+    shapes, loc, scale = dist._parse_args(*args, **keywords)
     given = (*shapes, loc, scale)
     if any(np.ndim(value) for value in given):  # SciPy broadcasts them to independent variables
         size = len(given) - isinstance(dist, stats.rv_discrete)
         columns = [np.ravel(column) for column in np.broadcast_arrays(*given[:size])]
-        return product([_of_frozen(dist(*row), stats) for row in zip(*columns, strict=True)])
+        return product([_of_classic(dist, row, {}, stats) for row in zip(*columns, strict=True)])
     *shapes, loc, scale = (exact(value, f"A parameter of scipy.stats.{dist.name}") for value in given)
     if (conditions := narrowed([positive(scale)], facts_of())) is None:
         raise MeasureError(f"scipy.stats.{dist.name}: scale must be positive, but scale = {given[-1]}.")
@@ -121,18 +130,16 @@ def _of_frozen(frozen: Any, stats: Any) -> Measure:
         measure = _moved(_SCALED[name](*shapes, scale), loc)
     elif name in _STANDARD:
         measure = _moved(_STANDARD[name](*shapes), loc, scale)
-    elif hasattr(dist, "xk"):
-        measure = _moved(Finite(dist.xk, dist.pk), loc)
+    elif _own_class(dist) == "rv_sample":
+        measure = _moved(of_mass_one(Finite(dist.xk, dist.pk), "This rv_discrete"), loc)
+    elif _own_class(dist) == "rv_histogram":
+        measure = _histogram(dist._hbins, dist._hpdf[1:-1], loc, scale)
     elif name == "poisson_binom":  # its one parameter is a vector, which SciPy spreads into shapes
         measure = product([discrete.Bernoulli(p) for p in shapes]).pushforward(lambda *ks: loc + sum(ks))
     else:
-        if not any(shape.free_symbols for shape in shapes):
-            _require_valid(dist.support(*map(float, shapes)))
-        kind = Discrete if isinstance(dist, stats.rv_discrete) else Continuous
-        density = _Density(dist.pmf if kind is Discrete else dist.pdf, dist.name)
-        # SciPy repeats the von Mises density along the whole line, but draws from one turn.
-        support = (-sp.pi, sp.pi) if name == "vonmises" else (frozen.a, frozen.b)
-        measure = _with_density(density, kind, support, shapes, loc, scale)
+        # The mass of a user's density with symbols in it is left for whoever needs it to check.
+        is_law = bool(name) or not any(shape.free_symbols for shape in shapes)
+        measure = _moved_pieces(_standard(dist, name, given[:-2], stats), loc, scale, is_law)
     return Measure._of(measure._form.marked(conditions, has_float(*given)))
 
 
@@ -145,16 +152,75 @@ def _of_new_style(dist: Any) -> Measure:
         measure = _BY_CLASS[name](dist)
         return Measure._of(measure._form.marked(inexact=True))
     if any(c.__name__ == "DiscreteDistribution" for c in type(dist).__mro__):
-        return _with_density(_Density(dist.pmf, "pmf"), Discrete, dist.support())
-    # Quadrature looks for the mass of an opaque density near 0 and at scale 1, so it is put there.
-    low, loc, high = map(float, dist.icdf(np.array([0.25, 0.5, 0.75])))
-    density = _Density(partial(_standardised, dist.pdf, loc, high - low), "pdf")
-    ends = [end if np.isinf(end) else (exact(end) - exact(loc)) / exact(high - low) for end in dist.support()]
-    return _with_density(density, Continuous, ends, (), exact(loc), exact(high - low))
+        return _located(_Density(dist.pmf, "pmf"), Discrete, dist.support(), dist.icdf(_QUARTILES))
+    return _located(_Density(dist.pdf, "pdf"), Continuous, dist.support(), dist.icdf(_QUARTILES))
 
 
-def _standardised(pdf: Callable[..., Any], loc: float, scale: float, z: Any) -> Any:
-    return scale * pdf(loc + scale * z)
+def _truncated(dist: Any, low: sp.Expr, high: sp.Expr) -> Measure:
+    return _of_new_style(dist).given(sp.Interval(formula(low, True), formula(high, True)))
+
+
+def _standard(dist: Any, name: str, given: Sequence[Any], stats: Any) -> Measure:
+    """The law at loc = 0 and scale = 1. Its `name` is empty unless it is one of SciPy's own."""
+    shapes = [exact(shape) for shape in given]
+    kind = Discrete if isinstance(dist, stats.rv_discrete) else Continuous
+    density = _Density(dist.pmf if kind is Discrete else dist.pdf, dist.name)
+    if any(shape.free_symbols for shape in shapes):
+        return _with_density(
+            density, kind, _TURN if name == "vonmises" else dist._get_support(*given), shapes
+        )
+    numbers = list(map(float, shapes))
+    _require_valid(support := dist.support(*numbers))
+    measure = _with_density(density, kind, support := _TURN if name == "vonmises" else support, shapes)
+    with suppress(UndecidedError):  # the mass may lie where quadrature does not look
+        if (name and not shapes) or (not name and has_mass_one(measure)):
+            return measure
+    try:
+        with np.errstate(all="ignore"):
+            low, middle, high = quartiles = dist.ppf(_QUARTILES, *numbers)
+    except (ValueError, RuntimeError):  # SciPy's search for a level that a wrong density never reaches
+        return of_mass_one(measure, "This SciPy distribution")
+    width = max(high - low, kind is Discrete)
+    if name and 1 / _ORDINARY < width < _ORDINARY and abs(middle) < _ORDINARY * width:
+        return measure
+    return _located(density, kind, support, quartiles, shapes)
+
+
+def _located(
+    density: "_Density", kind: Any, support: Sequence[Any], quartiles: Any, shapes: Sequence[sp.Expr] = ()
+) -> Measure:
+    """density · base, once its mass is found to be 1.
+
+    Quadrature looks for the mass of an opaque density near 0 and at scale 1, so it is put there. Where the
+    mass reaches a finite end of the support, that end is put at 0, where floats can resolve a pole.
+    """
+    low, loc, high = map(float, quartiles)
+    if not np.isfinite([low, loc, high]).all():
+        raise MeasureError(
+            "SciPy cannot find the quartiles of this distribution, so its mass cannot be found."
+        )
+    scale = 1.0 if kind is Discrete else 2.0 ** np.frexp(high - low)[1]
+    loc = next((end for end in map(float, support) if abs(end - loc) < _ORDINARY * scale), loc)
+    moved = _Density(partial(_standardised, density, loc, scale), density.__name__)
+    ends = [end if end.is_infinite else (end - exact(loc)) / exact(scale) for end in map(exact, support)]
+    measure = of_mass_one(_with_density(moved, kind, ends, shapes), "This SciPy distribution")
+    return _moved_pieces(measure, exact(loc), exact(scale))
+
+
+def _standardised(density: Callable[..., Any], loc: float, scale: float, z: Any, *shapes: Any) -> Any:
+    return scale * density(loc + scale * z, *shapes)
+
+
+def _histogram(edges: np.ndarray, heights: np.ndarray, loc: sp.Expr, scale: sp.Expr) -> Measure:
+    """A step density, one piece for each bin. As in SciPy, a bin holds its left edge."""
+    if not (np.isfinite(heights).all() and (heights >= 0).all() and (np.diff(edges) > 0).all()):
+        raise MeasureError("A histogram needs rising edges, and counts ≥ 0 that are not all 0.")
+    z, ends = Continuous("z"), [exact(float(edge)) for edge in edges]
+    pieces = [
+        Piece((z,), (nonnegative(z - ends[j]), positive(ends[j + 1] - z)), exact(float(heights[j])), (z,))
+        for j in np.flatnonzero(heights)
+    ]
+    return _moved_pieces(Measure._of(Pieces(pieces, 1, inexact=True, normalised=True)), loc, scale)
 
 
 def _require_valid(support: tuple[Any, Any]) -> None:
@@ -166,18 +232,19 @@ def _moved(measure: Measure, loc: sp.Expr, scale: sp.Expr = sp.S.One) -> Measure
     return measure if (loc, scale) == (0, 1) else measure.pushforward(lambda z: loc + scale * z)
 
 
+def _moved_pieces(measure: Measure, loc: sp.Expr, scale: sp.Expr, is_law: bool = True) -> Measure:
+    """The image of a measure under z ↦ loc + scale·z, with its density left where it is."""
+    pieces = [piece._replace(point=(loc + scale * piece.point[0],)) for piece in measure._form.pieces]
+    return Measure._of(Pieces(pieces, 1, inexact=True, normalised=is_law))
+
+
 def _with_density(
-    density: "_Density",
-    kind: Any,
-    support: Sequence[Any],
-    shapes: Sequence[sp.Expr] = (),
-    loc: sp.Expr = sp.S.Zero,
-    scale: sp.Expr = sp.S.One,
+    density: "_Density", kind: Any, support: Sequence[Any], shapes: Sequence[sp.Expr]
 ) -> Measure:
     z = kind("k" if kind is Discrete else "z")
     low, high = (fold(exact(end)) for end in support)
-    piece = Piece((z,), between(low, z, high), Opaque(Payload(density), z, *shapes), (loc + scale * z,))
-    return Measure._of(Pieces([piece], 1, inexact=True, normalised=True))
+    piece = Piece((z,), between(low, z, high), Opaque(Payload(density), z, *shapes), (z,))
+    return Measure._of(Pieces([piece], 1, inexact=True))
 
 
 class _Density:

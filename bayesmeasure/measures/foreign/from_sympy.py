@@ -4,71 +4,77 @@ Only each variable's own distribution is read from SymPy. Its integration and co
 """
 
 import sys
-from collections.abc import Callable
-from functools import partial
+from functools import cmp_to_key
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.constructors import Counting, Finite, Lebesgue
-from bayesmeasure.measures.families import bounded, discrete, line, multivariate
+from bayesmeasure.measures.foreign.sympy_laws import coin_of, law_of
 from bayesmeasure.measures.measure import Measure
 
-#: Our family for each of SymPy's, from SymPy's arguments.
-_FAMILIES: dict[str, Callable[..., Measure]] = {
-    "Normal": line.Normal,
-    "Cauchy": line.Cauchy,
-    "Laplace": line.Laplace,
-    "Logistic": line.Logistic,
-    "StudentT": line.StudentT,
-    "Uniform": bounded.Uniform,
-    "Beta": bounded.Beta,
-    "Exponential": bounded.Exponential,
-    "Gamma": lambda k, theta: bounded.Gamma(k, scale=theta),
-    "GammaInverse": bounded.InverseGamma,
-    "ChiSquared": bounded.ChiSquared,
-    "LogNormal": bounded.LogNormal,
-    "Weibull": lambda scale, shape: bounded.Weibull(shape, scale),
-    "Pareto": lambda scale, shape: bounded.Pareto(shape, scale),
-    "Poisson": discrete.Poisson,
-    "Geometric": discrete.Geometric,
-    "Zeta": discrete.Zeta,
-    "Die": lambda sides: discrete.DiscreteUniform(1, sides),
-    "BetaBinomial": discrete.BetaBinomial,
-    "Hypergeometric": discrete.Hypergeometric,
-    "Bernoulli": lambda p, *values: _scored(discrete.Bernoulli(p), 1, *values),
-    "Binomial": lambda n, p, *values: _scored(discrete.Binomial(n, p), n, *values),
-    "MultivariateNormal": lambda mean, cov: multivariate.MultivariateNormal(list(mean), cov.tolist()),
-    "MultivariateBeta": lambda alphas: multivariate.Dirichlet(list(alphas)),
-    "Multinomial": lambda n, ps: multivariate.Multinomial(n, list(ps)),
-}
-
-
-def _scored(successes: Measure, n: Any, success: sp.Expr, failure: sp.Expr) -> Measure:
-    """The total score of n trials, since SymPy lets a success and a failure count as anything."""
-    plain = (success, failure) == (1, 0)
-    return successes if plain else successes.pushforward(lambda k: k * success + (n - k) * failure)
+#: Processes from 0 whose increment over a time t is independent of the past, and has the law of X(t).
+_STATIONARY_INCREMENTS = ("WienerProcess", "PoissonProcess", "GammaProcess")
 
 
 def measure_of(obj: Any) -> Measure | None:
     """The law of a formula in `sympy.stats` variables, or None if `obj` is none."""
     stats = sys.modules.get("sympy.stats")
-    if stats is None or not isinstance(obj, sp.Basic) or not (variables := _in_order(obj, stats)):
+    if stats is None or not isinstance(obj, sp.Basic | sp.MatrixBase):
         return None
-    joint = _law(variables[0], stats)
-    if obj == variables[0]:
-        return joint
-    for i, X in enumerate(variables[1:], start=1):
-        dependent = _in_order(_distribution(X), stats)
-        joint *= partial(_law_given, X, variables[:i], stats) if dependent else _law(X, stats)
-    if joint.dimension != len(variables):
-        raise MeasureError("Convert a random vector of sympy.stats by itself, and then use pushforward.")
-    return joint.pushforward(lambda *values: obj.xreplace(_matched(variables, values)))
+    if isinstance(obj, stats.rv.RandomMatrixSymbol):
+        raise MeasureError("A random matrix of sympy.stats cannot be converted.")
+    if not obj.has(stats.rv.RandomSymbol):
+        return None
+    if isinstance(obj, sp.MatrixBase) and 1 not in obj.shape:
+        raise MeasureError("A point is a number or a tuple, so a matrix of random variables has no law here.")
+    is_plain = type(obj) is stats.rv.RandomSymbol and not _distribution(obj).has(stats.rv.RandomSymbol)
+    if is_plain and (coin := coin_of(_distribution(obj))) is not None:
+        return coin
+    return _law(sp.Tuple(*obj) if isinstance(obj, sp.MatrixBase) else obj, stats)
 
 
-def _matched(variables: list[Any], values: tuple[Any, ...]) -> dict[Any, sp.Expr]:
-    return dict(zip(variables, map(sp.S, values), strict=True))
+def _law(formula: sp.Basic, stats: Any) -> Measure:
+    formula = _in_increments(_with_constants(formula, stats), stats)
+    variables = _in_order(formula, stats)
+    if variables == [formula]:
+        return law_of(_distribution(formula), stats)
+    values: dict[Any, Any] = {}
+    coordinates: list[sp.Dummy] = []
+    joint = None
+    for X in variables:
+        size = int(X.pspace.component_count) if isinstance(X.pspace, stats.joint_rv.JointPSpace) else None
+        entries = [sp.Dummy(str(X.name), real=True) for _ in range(size or 1)]
+        distribution = _distribution(X).xreplace(values)
+        if distribution.has(*coordinates):
+            joint *= _Conditional(distribution, tuple(coordinates), stats)
+        else:
+            law = law_of(distribution, stats)
+            joint = law if joint is None else joint * law
+        coordinates += entries
+        values |= {X: entries[0]} if size is None else {X[j]: entry for j, entry in enumerate(entries)}
+    whole = {
+        X: sp.Tuple(*(values[X[j]] for j in range(X.pspace.component_count)))
+        for X in variables
+        if X not in values
+    }
+    value = whole[formula] if formula in whole else formula.xreplace(values)
+    if value.has(stats.rv.RandomSymbol):
+        raise MeasureError("Use a random vector of sympy.stats by its entries, as in X[0] + X[1].")
+    if joint is None:  # the formula is a constant, such as an expectation
+        return law_of(stats.frv_types.FiniteDistributionHandmade({value: 1}), stats)
+    return joint.pushforward(sp.Lambda(tuple(coordinates), value))
+
+
+class _Conditional:
+    """The kernel from the earlier variables to the law of one whose parameters mention them."""
+
+    def __init__(self, distribution: Any, earlier: tuple[sp.Dummy, ...], stats: Any) -> None:
+        self.distribution, self.earlier, self.stats = distribution, earlier, stats
+
+    def __call__(self, *values: Any) -> Measure:
+        known = dict(zip(self.earlier, map(sp.S, values), strict=True))
+        return law_of(self.distribution.xreplace(known), self.stats)
 
 
 def _distribution(X: Any) -> Any:
@@ -87,22 +93,90 @@ def _in_order(expr: sp.Basic, stats: Any) -> list[Any]:
     return list(dict.fromkeys(X for arg in getattr(expr, "args", ()) for X in _in_order(arg, stats)))
 
 
-def _law_given(X: Any, earlier: list[Any], stats: Any, *values: Any) -> Measure:
-    return _law(X, stats, _matched(earlier, values))
+def _with_constants(expr: sp.Basic, stats: Any) -> sp.Basic:
+    """The formula with its expectations and probabilities worked out, and its finite sums written out.
+
+    The variable inside E[X] is bound. It is not the X that stands beside it.
+    """
+    kinds = (stats.Probability, stats.Expectation, stats.Variance, stats.Covariance)
+
+    def value(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, (*kinds, stats.Moment, stats.CentralMoment)):
+            return sp.S(_constant(node, stats))
+        if not node.args or not node.has(stats.rv.RandomSymbol):
+            return node
+        if isinstance(node, sp.Sum | sp.Product) and (node.limits[-1][2] - node.limits[-1][1]).is_Integer:
+            *inner, (index, first, last) = node.limits
+            term = node.func(node.function, *inner) if inner else node.function
+            terms = [value(term.subs(index, first + k)) for k in range(last - first + 1)]
+            return (sp.Add if isinstance(node, sp.Sum) else sp.Mul)(*terms)
+        args = tuple(map(value, node.args))
+        return node if args == node.args else node.func(*args)
+
+    return value(expr)
 
 
-def _law(X: Any, stats: Any, known: dict[Any, sp.Expr] | None = None) -> Measure:
-    """The distribution of X, at known values of the variables in its parameters."""
-    distribution = _distribution(X).xreplace(known) if known else _distribution(X)
-    if (family := _FAMILIES.get(type(distribution).__name__.removesuffix("Distribution"))) is not None:
-        return family(*distribution.args)
-    if isinstance(distribution, stats.frv.SingleFiniteDistribution) and not distribution.is_symbolic:
-        return Finite(dict(distribution.dict))
-    if isinstance(distribution, stats.crv.SingleContinuousDistribution):
-        base = Lebesgue(distribution.set)
-    elif isinstance(distribution, stats.drv.SingleDiscreteDistribution):
-        base = Counting(distribution.set)
+def _constant(node: Any, stats: Any) -> Any:
+    name = type(node).__name__
+    count = {"Covariance": 2, "CentralMoment": 2, "Moment": 3}.get(name, 1)
+    arguments, conditions = node.args[:count], node.args[count:]
+    if any(not isinstance(c, sp.logic.boolalg.Boolean) or c.is_symbol for c in conditions):
+        raise MeasureError(f"{node} is conditioned on a random variable. Build it with bm.joint and bm.E.")
+    if name == "Probability":
+        arguments = (_indicator(arguments[0]),)
+    quantities = arguments[: 1 + (name == "Covariance")]
+    if conditions:
+        law = _law(sp.Tuple(_indicator(conditions[0]), *quantities), stats)
+        law = law.given(lambda held, *_: held > 0).marginal(*range(1, len(quantities) + 1))
     else:
-        raise MeasureError(f"SymPy's {type(distribution).__name__} cannot be converted.")
-    x = sp.Dummy("x", real=True)
-    return base.weight(sp.Lambda(x, distribution.pdf(x)))
+        law = _law(sp.Tuple(*quantities) if len(quantities) > 1 else quantities[0], stats)
+    if name in ("Moment", "CentralMoment"):
+        x = sp.Dummy("x", real=True)
+        centre = arguments[2] if name == "Moment" else law.mean()
+        return law.integrate(sp.Lambda(x, (x - centre) ** arguments[1]))
+    return (
+        law.covariance()[0, 1]
+        if name == "Covariance"
+        else law.variance()
+        if name == "Variance"
+        else law.mean()
+    )
+
+
+def _indicator(condition: sp.Basic) -> sp.Expr:
+    return sp.Piecewise((1, condition), (0, True))
+
+
+def _in_increments(formula: sp.Basic, stats: Any) -> sp.Basic:
+    """The formula with the values of each process written in independent variables."""
+    readings: dict[Any, list[Any]] = {}
+    for X in sp.ordered(formula.atoms(stats.rv.RandomIndexedSymbol)):
+        readings.setdefault(X.pspace.process, []).append(X)
+    values = {}
+    for process, Xs in readings.items():
+        name = type(process).__name__
+        if name not in (*_STATIONARY_INCREMENTS, "BernoulliProcess"):
+            raise MeasureError(f"SymPy's {name} has no initial law, so {Xs[0]} has no law. Use a Kernel.")
+        if any(X.key.free_symbols - formula.free_symbols or X.key.has(stats.rv.RandomSymbol) for X in Xs):
+            raise MeasureError(f"{process.symbol} can be converted only at finitely many fixed times.")
+        time, total = sp.S.Zero, sp.S.Zero
+        for X in sorted(Xs, key=cmp_to_key(_earlier)):
+            if name == "BernoulliProcess":
+                values[X] = _variable(X, process.distribution(X.key), stats)
+                continue
+            if X.key != time:
+                total += _variable(X, process.distribution(X.key - time), stats)
+            values[X], time = total, X.key
+    return formula.xreplace(values)
+
+
+def _earlier(X: Any, Y: Any) -> int:
+    if (sign := sp.sign(X.key - Y.key)) not in (-1, 1):
+        raise MeasureError(f"The joint law of {X} and {Y} depends on which comes first, which is not known.")
+    return int(sign)
+
+
+def _variable(X: Any, distribution: Any, stats: Any) -> Any:
+    """A new variable with this distribution, independent of all others."""
+    space = stats.compound_rv.CompoundPSpace(sp.Dummy(X.pspace.process.symbol.name), distribution)
+    return stats.rv.RandomSymbol(space.symbol, space)
