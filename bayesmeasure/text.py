@@ -1,6 +1,8 @@
 """Users' words stay words: how plain text enters LaTeX, and how objects reach a notebook."""
 
+from fractions import Fraction
 from itertools import groupby
+from typing import Any
 
 import sympy as sp
 
@@ -47,6 +49,31 @@ def latex_text(text: str) -> str:
     runs = ((symbols, "".join(run)) for symbols, run in groupby(text, _MATHEMATICS.__contains__))
     parts = [latex_symbols(run) if symbols else rf"\text{{{latex_words(run)}}}" for symbols, run in runs]
     return parts[0] if len(parts) == 1 and parts[0].endswith("}") else "{" + "".join(parts) + "}"
+
+
+#: Python may refuse to write an integer of more than 640 digits, and by default does so from 4,300 on.
+_TOO_LONG = 10**640
+
+
+def printable(value: Any) -> Any:
+    """`value` with each number that is too long to write out rounded to 15 digits, for messages and reports.
+
+    It may be a number, a formula, or a collection of these. Anything else comes back as it is.
+    """
+    if isinstance(value, int | Fraction | sp.Rational):
+        fraction = sp.Rational(value.numerator, value.denominator)
+        return fraction.evalf(15) if max(abs(fraction.p), fraction.q) >= _TOO_LONG else value
+    if isinstance(value, sp.Basic | sp.MatrixBase):
+        rounded = {r: short for r in value.atoms(sp.Rational) if (short := printable(r)) is not r}
+        return value.xreplace(rounded)
+    if type(value) is dict:
+        return dict(map(printable, value.items()))
+    return type(value)(map(printable, value)) if type(value) in (tuple, list, set, frozenset) else value
+
+
+def quoted(label: str) -> str:
+    """A label as it was typed, between quotation marks that it does not hold itself."""
+    return next((mark + label + mark for mark in "'\"" if mark not in label), repr(str(label)))
 
 
 class Typeset:

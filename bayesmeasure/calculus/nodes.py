@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
 
 from bayesmeasure.text import latex_text
 
@@ -154,7 +155,15 @@ class Held(_Leaf):
             return str(self._eval_evalf(53))
         return str(self.value if self.value.denominator == 1 else float(self.value))
 
-    _latex = _sympystr
+    def _latex(self, printer: Any) -> str:
+        written = self._sympystr(printer)
+        return str(printer._print(sp.Float(written))) if "e" in written else written
+
+    @property
+    def precedence(self) -> int:
+        """A sign or a power of ten needs brackets under an exponent."""
+        is_plain = self._sympystr(None).replace(".", "").isdigit()
+        return int(PRECEDENCE["Atom" if is_plain else "Add"])
 
 
 class Label(_Leaf):
@@ -345,6 +354,10 @@ class Pending(Numerical):
 
     def standard(self) -> sp.Expr:
         """The same integral as nested `sp.Integral` and `sp.Sum`."""
+        taken = {getattr(symbol, "name", "") for symbol in self.free_symbols}
+        # LaTeX writes a variable just as it writes a user's symbol of the same name.
+        if clashing := [v for v in self.bound if v.name in taken]:
+            return renamed(self, {v: type(v)(v.name + "0") for v in clashing}).standard()
         result = self.weight * self.factor
         for axis in reversed(self.cell):
             result = (sp.Sum if isinstance(axis.variable, Discrete) else sp.Integral)(result, tuple(axis))

@@ -9,6 +9,7 @@ from typing import Any
 from bayesmeasure.measures.foreign import from_scipy, from_sympy
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.text import printable
 
 
 def _converted(obj: Any) -> Any:
@@ -47,7 +48,7 @@ def as_measure(obj: Any) -> Measure:
     if not isinstance(measure := _converted(obj), Measure):
         raise TypeError(
             "Expected a measure, a SciPy distribution with its parameters or a sympy.stats variable, "
-            f"not {type(obj).__name__} {obj!r}."
+            f"not {type(obj).__name__} {printable(obj)!r}."
         )
     return measure
 

@@ -1,25 +1,68 @@
 """Formulas and sets as a textbook writes them: θ, [0, ∞), k ∈ ℤ and 1{x > 0}, in plain text and in LaTeX."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE, PRECEDENCE_TRADITIONAL
 from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.str import StrPrinter
 
 from bayesmeasure.calculus.nodes import column
-from bayesmeasure.text import latex_symbols
+from bayesmeasure.text import latex_symbols, printable
 
 #: λ is a keyword of Python, so it goes by other names.
 _GREEK = greek_unicode | {"lam": "λ", "lambda_": "λ", "lambda": "λ"}
 _COLUMNS = {column(j): f"{letter}_i" for j, letter in enumerate("xyzw")}
 _RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
 
+# In LaTeX these are a sign with an operand to its right, which would swallow an exponent or a further factor.
+PRECEDENCE_TRADITIONAL.update(dict.fromkeys(("Largest", "Pending", "RowProduct"), PRECEDENCE["Add"]))
+
 
 def _name_of(symbol: sp.Symbol) -> str:
     name = _COLUMNS.get(symbol, symbol.name)
-    stem = name.partition("_")[0].rstrip("0123456789")
+    stem = name.partition("_")[0].rstrip("0123456789'")
     return str(_GREEK.get(name) or _GREEK.get(stem, stem) + name[len(stem) :])
+
+
+def _looks(symbol: sp.Basic) -> set[str]:
+    """How a symbol reads. In LaTeX x1, x_1 and x[1] are all x₁."""
+    if isinstance(symbol, sp.Indexed):
+        return {_name_of(symbol.base.label) + "".join(str(printable(i)).lstrip("_") for i in symbol.indices)}
+    return {_name_of(symbol).replace("_", "")} if isinstance(symbol, sp.Symbol) else set()
+
+
+def named_apart(variables: Sequence[sp.Symbol], others: Iterable[sp.Basic]) -> dict[sp.Symbol, sp.Symbol]:
+    """A stand-in for each variable that would print like one of the `others`, or like an earlier variable.
+
+    The stand-in has the same assumptions, and primes after its name: y' beside a user's y.
+    """
+    taken = set().union(*(_looks(symbol) for symbol in others if symbol not in variables))
+    stand_ins = {}
+    for variable in variables:
+        new, kind = variable, type(variable) if variable.is_Dummy else sp.Dummy
+        while _looks(new) & taken:
+            new = stand_ins[variable] = kind(_COLUMNS.get(new, new.name) + "'", **variable.assumptions0)
+        taken |= _looks(new)
+    return stand_ins
+
+
+class _Scoped:
+    """What both printers do first: they name bound variables apart from free ones, and round vast numbers."""
+
+    def doprint(self, expr: Any) -> str:
+        self._stand_ins: dict[sp.Symbol, sp.Symbol] = {}
+        if isinstance(expr := printable(expr), sp.Basic):
+            symbols = expr.atoms(sp.Symbol)
+            for bound in symbols - (free := expr.free_symbols):
+                if any(_looks(bound) & _looks(symbol) for symbol in free):
+                    self._stand_ins |= named_apart([bound], symbols | free)
+        return str(super().doprint(expr))  # type: ignore[misc]
+
+    def _name(self, symbol: sp.Symbol) -> str:
+        return _name_of(self._stand_ins.get(symbol, symbol))
 
 
 def _whole_number(relation: sp.Rel) -> sp.Expr | None:
@@ -80,11 +123,11 @@ def _is_indicator(cases: sp.Piecewise) -> bool:
     return [case.expr for case in cases.args] == [1, 0] and cases.args[-1].cond is sp.true
 
 
-class TextPrinter(StrPrinter):
+class TextPrinter(_Scoped, StrPrinter):
     """SymPy's plain text, with Greek letters and the notation of sets."""
 
     def _print(self, expr: Any, **options: Any) -> str:
-        return _name_of(expr) if isinstance(expr, sp.Symbol) else str(super()._print(expr, **options))
+        return self._name(expr) if isinstance(expr, sp.Symbol) else str(super()._print(expr, **options))
 
     def _listed(self, entries: Any, between: str = ", ") -> str:
         return between.join(self._print(entry) for entry in entries)
@@ -158,14 +201,15 @@ class TextPrinter(StrPrinter):
         return f"{{{'; '.join(lines)}}}"
 
 
-class TexPrinter(LatexPrinter):
+class TexPrinter(_Scoped, LatexPrinter):
     """SymPy's LaTeX, with a word as one name and not as a product of its letters."""
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
-        name = _name_of(symbol)
+        name = self._name(symbol).rstrip("'")
+        primes = self._name(symbol)[len(name) :]
         if name.isidentifier() and len(name.partition("_")[0].rstrip("0123456789")) > 2:
-            return r"\mathit{" + latex_symbols(name.replace("_", r"\_")) + "}"
-        return latex_symbols(self._deal_with_super_sub(name, style=style)).strip()
+            return r"\mathit{" + latex_symbols(name.replace("_", r"\_")) + "}" + primes
+        return latex_symbols(self._deal_with_super_sub(name, style=style)).strip() + primes
 
     def _print_Relational(self, relation: sp.Rel) -> str:
         if (whole := _whole_number(relation)) is not None:

@@ -19,15 +19,16 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.components import components
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.printers import TexPrinter, TextPrinter, compact
+from bayesmeasure.measures.printers import TexPrinter, TextPrinter, compact, named_apart
 from bayesmeasure.measures.recognition import canonical_pieces
 from bayesmeasure.measures.sets import as_set
-from bayesmeasure.text import latex_text
+from bayesmeasure.text import latex_text, quoted
 
 #: A longer sum or table is cut short.
 MOST_SHOWN = 12
 #: Digits of a number that was computed numerically, or whose closed form is too long to read.
 _COMPUTED_DIGITS = 10
+_OPEN_SIGNS = (r"\int", r"\sum_", r"\prod_", r"\max_", r"\min_")
 
 
 def user_point(point: Coordinates, inexact: bool) -> Any:
@@ -42,12 +43,14 @@ def text(expr: Any) -> str:
 
 
 def with_distinct_names(piece: Piece) -> Piece:
-    """The piece with an index on each variable whose name another symbol has too."""
-    names = [v.name for v in piece.variables] + [str(symbol) for symbol in piece.parameters]
+    """The piece with an index on variables that share a name, and a prime on one named like a parameter."""
+    names = [v.name for v in piece.variables]
     fresh = {
         v: type(v)(f"{v.name}_{i + 1}" if names.count(v.name) > 1 else v.name)
         for i, v in enumerate(piece.variables)
     }
+    primed = named_apart(list(fresh.values()), piece.parameters)
+    fresh = {v: primed.get(new, new) for v, new in fresh.items()}
     return piece.at(fresh, *fresh.values())
 
 
@@ -80,7 +83,7 @@ class Notation:
         if isinstance(value, tuple):
             return self.choose("[{}]", r"\left[{}\right]").format(", ".join(map(self.value, value)))
         if isinstance(value, Label):
-            plain = f"'{value.value}'" if isinstance(value.value, str) else repr(value.value)
+            plain = quoted(value.value) if isinstance(value.value, str) else repr(value.value)
             return self.choose(plain, latex_text(str(value.value)))
         with suppress(MeasureError):  # an integral that cannot be evaluated can still be shown
             value = self._readable(value)
@@ -97,7 +100,7 @@ class Notation:
             and value.free_symbols
             and _is_long(coefficient := value.as_coeff_Mul()[0])
         ):
-            value = sp.Float(coefficient, _COMPUTED_DIGITS) * (value / coefficient)
+            value = coefficient.evalf(_COMPUTED_DIGITS) * (value / coefficient)
         if isinstance(value, sp.Expr) and not (value.free_symbols or value.is_infinite):
             computed = numerical or sp.count_ops(value) > 40 or _is_long(value)
             if computed or (self.inexact and not value.is_Integer):
@@ -166,13 +169,16 @@ class Notation:
         if isinstance(form, Power):
             count = self.value(form.count)
             if form.columns and isinstance(rows := form.columns[0], sp.Range):
-                factor = self._operand(form.factor.at({form.symbols[0]: sp.Dummy("i", integer=True)}))
-                first, last = self.value(rows.start), self.value(rows.stop - 1)
+                index = sp.Dummy("i", integer=True)
+                index = named_apart([index], form.parameters).get(index, index)
+                factor = self._operand(form.factor.at({form.symbols[0]: index}))
+                i, first, last = map(self.value, (index, rows.start, rows.stop - 1))
                 return (
-                    self.choose(f"⊗[i = {first}, …, {last}] ", rf"\bigotimes_{{i={first}}}^{{{last}}} ")
+                    self.choose(f"⊗[{i} = {first}, …, {last}] ", rf"\bigotimes_{{{i}={first}}}^{{{last}}} ")
                     + factor
                 )
-            factor = self._operand(form.factor)
+            primed = named_apart(form.symbols, form.parameters) if form.columns else {}
+            factor = self._operand(form.factor.at(primed) if primed else form.factor)
             if form.columns:
                 return self.choose(f"⊗[{count} rows] ", rf"\bigotimes_{{{count}\text{{ rows}}}} ") + factor
             exponent = count if form.count.is_Atom else self.bracketed(count)
@@ -206,7 +212,10 @@ class Notation:
         if c.is_Mul and c.has(sp.Piecewise) and sp.count_ops(c) < 30:
             c = sp.piecewise_fold(c)
         written = self.value(c)
-        return self.bracketed(written) if c.is_Add and not written.replace(".", "").isdigit() else written
+        # In LaTeX the sign of a sum, a product or a maximum would reach over the measure too.
+        is_open = self.latex and any(sign in written for sign in _OPEN_SIGNS)
+        is_number = written.replace(".", "").isdigit()
+        return self.bracketed(written) if (c.is_Add and not is_number) or is_open else written
 
     def _times(self, c: sp.Expr, measure: str) -> str:
         return measure if c == 1 else self._factor(c) + self.choose("·", r" \cdot ") + measure
@@ -263,7 +272,7 @@ class Notation:
 
     def _differential(self, variable: Variable) -> str:
         name = self.value(variable)
-        is_word = len(text(variable).partition("_")[0]) > 2
+        is_word = len(text(variable).partition("_")[0].rstrip("'")) > 2
         dx = self.choose("d", "d ") + (self.bracketed(name) if is_word else name)
         if isinstance(variable, Continuous):
             return dx

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.text import Typeset, latex_text
+from bayesmeasure.text import Typeset, latex_text, printable, quoted
 
 #: How tightly each kind of name binds, from the loosest.
-UNION, INTERSECTION, RELATION, SUM, PRODUCT, POWER, ATOM = range(7)
+UNION, INTERSECTION, RELATION, REMAINDER, SUM, PRODUCT, POWER, ATOM = range(8)
 #: The most rows or members that are printed.
 SHOWN = 8
 _LONGEST = 120
@@ -20,8 +20,8 @@ _OPERATORS = {
     "-": (" - ", " - ", SUM),
     "*": ("·", r" \cdot ", PRODUCT),
     "/": ("/", " / ", PRODUCT),
-    "//": (" div ", r" \operatorname{div} ", SUM),
-    "%": (" mod ", r" \bmod ", SUM),
+    "//": (" div ", r" \operatorname{div} ", REMAINDER),
+    "%": (" mod ", r" \bmod ", REMAINDER),
     "<": (" < ", " < ", RELATION),
     "<=": (" ≤ ", r" \leq ", RELATION),
     ">": (" > ", " > ", RELATION),
@@ -34,6 +34,8 @@ _OPERATORS = {
     "meet": (" ∧ ", r" \wedge ", INTERSECTION),
     "join": (" ∨ ", r" \vee ", UNION),
 }
+#: A name or label that cannot be mistaken for a formula or a list.
+_WORD = re.compile(r"[^\W\d][\w']*")
 _ELLIPSIS = ("…", r"\ldots")
 
 
@@ -83,7 +85,7 @@ def word(text: str) -> Name:
         latex = sp.latex(sp.Symbol(text))
         if latex == "\\" + text or len(text.rstrip("_0123456789")) == 1:
             return Name(text, latex)
-    return Name(text, latex_text(text))
+    return Name(text, latex_text(text), ATOM if _WORD.fullmatch(text) else UNION)
 
 
 def of_value(value: Any) -> Name:
@@ -93,21 +95,23 @@ def of_value(value: Any) -> Name:
     if isinstance(value, set | frozenset | list | range):
         members = sorted(value, key=in_order) if isinstance(value, set | frozenset) else value
         return set_of([of_value(member) for member in members[:SHOWN]], len(value))
-    if isinstance(value, sp.Basic):
+    if isinstance(value := printable(value), sp.Basic):
         binding = ATOM if value.is_Symbol or isinstance(value, sp.Set) else SUM
         return of_value(int(value)) if value.is_Integer else Name(str(value), sp.latex(value), binding)
     if isinstance(value, int | float | Fraction):
         text = f"{value:.12g}" if isinstance(value, float) else str(value)
-        return Name(text, text, SUM if value < 0 or isinstance(value, Fraction) else ATOM)
+        latex = re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text).replace("inf", r"\infty")
+        return Name(text, latex, SUM if value < 0 or isinstance(value, Fraction) or "e" in text else ATOM)
     if callable(value):
         name = getattr(value, "__name__", "f")
         return word(name if name.isidentifier() else "f")
-    return Name(str(value), latex_text(str(value)))
+    label = quoted(value) if isinstance(value, str) and not _WORD.fullmatch(value) else str(value)
+    return Name(label, latex_text(label))
 
 
 def in_order(value: Any) -> tuple[bool, Any]:
     """A key that sorts numbers by size, and labels after them."""
-    return (False, value) if isinstance(value, int | float | Fraction) else (True, str(value))
+    return (False, value) if isinstance(value, int | float | Fraction) else (True, str(printable(value)))
 
 
 def listing(names: Iterable[Name], total: int | None = None) -> Name:
@@ -139,6 +143,8 @@ def infix(left: Name, operator: str, right: Name) -> Name:
         return Name(f"{base.text}^{right.within(ATOM).text}", f"{{{base.latex}}}^{{{right.latex}}}", POWER)
     text, latex, binding = _OPERATORS[operator]
     loosest = PRODUCT if operator in ("%", "//") else binding
+    if binding == UNION:  # books do not agree that ∩ binds more tightly than ∪
+        left, right = (name.within(ATOM) if name.binding == INTERSECTION else name for name in (left, right))
     left, right = left.within(loosest), right.within(loosest + (operator not in ("+", "and", "or", "join")))
     left, right = (Name(*_ELLIPSIS) if len(name.text) > _LONGEST else name for name in (left, right))
     return Name(left.text + text + right.text, left.latex + latex + right.latex, binding)

@@ -125,3 +125,55 @@ def test_a_set_is_shortened_without_being_changed(make, plain):
     assert text(compact(members)) == plain
     for point in (-1, 0, HALF, 4, 10, 11):
         assert (point in compact(members)) == (point in members)
+
+
+def test_a_maximum_or_an_integral_under_a_power_keeps_its_brackets():
+    a, n = sp.Symbol("a", positive=True), sp.Symbol("n", integer=True, positive=True)
+    evidence = bm.Model(bm.Pareto(a, 1), lambda t: bm.Uniform(0, t) ** n).evidence(sp.IndexedBase("x"))
+    assert r"{x}_{i}\right)^{- a - n}" in sp.latex(evidence)
+    i = sp.Symbol("i", integer=True)
+    assert sp.latex(sp.Sum(1 / (a + i), (i, 1, n)) * bm.Lebesgue()).startswith(r"\left(\sum")
+
+
+def test_a_bound_variable_is_not_printed_as_a_users_symbol():
+    x, t, i = sp.symbols("x t i", real=True)
+    n = sp.Symbol("n", integer=True, positive=True)
+    assert "x'" in repr(bm.Normal(x, 1).weight(lambda x: 1 / (1 + x**4)))
+    assert repr(bm.product(lambda j: bm.Normal(i + j, 1), sp.Range(n))).startswith("⊗[i' = 0")
+    assert "t - t" not in sp.latex(bm.Normal(t, 1).integrate(lambda z: sp.sin(sp.exp(z)))).replace("t_", "s")
+
+
+def test_the_argument_of_a_regression_function_is_not_a_users_symbol():
+    y = sp.Symbol("y", real=True)
+    S = bm.joint(X=bm.Normal(y, 1), Y=lambda X: bm.Normal(X, 1))
+    assert repr(bm.E(S.X, given=S.Y).as_function_of(S.Y)) == "g(y') = y/2 + y'/2"
+    assert "g(z) = y/2 + z/2" in str(bm.explain(S.X, given=S.Y))
+
+
+def test_names_of_variables_and_events_keep_their_grouping():
+    S = bm.joint(X=bm.Normal(0, 1), Y=bm.Normal(0, 1))
+    X, Y = S.X, S.Y
+    assert (1 + X % 2).name == "1 + (X mod 2)"
+    assert ((X + Y).named("a + b") * 2).name == "(a + b)·2"
+    assert repr((X > 0) & (Y > 0) | (X < -1)).startswith("({X > 0} ∩ {Y > 0}) ∪ {X < -1}")
+    assert "10^{-20}" in sp.latex(X * 1e-20)
+
+
+def test_a_label_cannot_be_read_as_a_number_or_as_two_labels():
+    assert repr(bm.Dirac("a', 'b")) == "Dirac(\"a', 'b\")"
+    (X,) = bm.ProbabilitySpace(bm.Finite(["1", 1])).coordinates
+    assert repr(X == "1") == "{ω = '1'} = {'1'}"
+
+
+def test_numbers_with_thousands_of_digits_print():
+    vast = 10**5000
+    third = sp.Rational(vast + 1, 3 * vast)
+    (X,) = bm.ProbabilitySpace(bm.Finite({1: third, 2: 1 - third})).coordinates
+    for obj in (bm.Bernoulli(third), bm.Normal(third * sp.Symbol("m") + vast, 1), X * third):
+        assert "0.33333" in repr(obj)
+        assert "0.33333" in sp.latex(obj)
+    assert "e+5000" in repr(vast < X)
+    with pytest.raises(bm.MeasureError, match=r"e\+5000"):
+        bm.Normal(0, -vast)
+    posterior = bm.Model(bm.Finite([sp.Rational(1, 3), sp.Rational(2, 7)]), lambda p: bm.Binomial(6000, p))
+    assert "2/7: 4.4698" in repr(posterior.posterior(1900))

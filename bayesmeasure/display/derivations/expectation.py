@@ -1,6 +1,7 @@
 """The steps to E[X | G]: an average on each atom of a partition, or on each fibre of G's generators."""
 
 from collections.abc import Iterator
+from itertools import chain, count
 from typing import Any
 
 import sympy as sp
@@ -101,7 +102,10 @@ def _on_fibres(
     Y = Y or names.of_names([omega.written(entry) for entry in given])
     used = [x for x in omega.coordinates if x in omega.used(value, *given)]
     shown = [omega.written(x) for x in used]
-    letter = next(c for c in ("y", "z", "s", "eta") if all(not name.text.startswith(c) for name in shown))
+    parameters = omega.measure.free_symbols | sp.Tuple(value, *given).free_symbols - set(omega.coordinates)
+    taken = [name.text for name in shown] + list(map(str, parameters))
+    letters = chain(("y", "z", "s", "eta"), ("y" + "'" * primes for primes in count(1)))
+    letter = next(c for c in letters if all(not name.startswith(c) for name in taken))
     ys = [sp.Symbol(letter if len(given) == 1 else f"{letter}_{i + 1}", real=True) for i in range(len(given))]
     y = names.of_names([write.value(symbol) for symbol in ys])
     sentence = r"By the factorisation lemma it is $g(□)$, where $g(□)$ is the mean on the fibre $\{□ = □\}$."

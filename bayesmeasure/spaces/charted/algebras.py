@@ -21,6 +21,7 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.paths import OPAQUE_ONE
+from bayesmeasure.measures.printers import named_apart
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, is_step, related, unmarked
 from bayesmeasure.spaces.charted.functions import ChartedFunctions
@@ -341,7 +342,10 @@ class FormulaFunction(names.Shown):
 
     def _shown(self) -> Name:
         count = len(self._symbols)
-        ys = [sp.Symbol("y" if count == 1 else f"y{i}", real=True) for i in range(count)]
+        dummies = [sp.Dummy("y" if count == 1 else f"y{i}") for i in range(count)]
+        parameters = sp.Tuple(*self._formulas).free_symbols - set(self._symbols)
+        primed = named_apart(dummies, parameters)
+        ys = [sp.Symbol(primed.get(y, y).name, real=True) for y in dummies]
         return names.equation(
             names.applied(names.word("g"), *map(names.of_value, ys)), names.of_value(self(*ys))
         )
