@@ -1,8 +1,12 @@
-"""How numbers enter expressions, at their exact value, and how numerical results leave them."""
+"""How numbers enter expressions, and how numerical results leave them.
+
+A float enters as the number that it stands for: 0.1 as 1/10, and the float nearest to a third as 1/3.
+"""
 
 import math
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from numbers import Integral, Rational, Real
 from typing import Any
 
@@ -10,8 +14,12 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import from_fraction, substitute
+from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.vast import with_standard_functions
 from bayesmeasure.errors import MeasureError
+
+#: A fraction must be three digits shorter than the decimal, or many a decimal would meet one by chance.
+_MARGIN = 1000
 
 
 class Estimate(float):
@@ -83,10 +91,64 @@ def has_float(*values: object) -> bool:
     return False
 
 
+@lru_cache(maxsize=4096, typed=True)
+def meant(x: float) -> Fraction:
+    """The number that a finite float stands for: of those that round to it, the shortest to write.
+
+    That is the decimal that it prints as, a simple fraction, or a small multiple of a power of 2. A whole
+    number is itself. Since the result rounds to x, distinct floats stay distinct and in order.
+
+    Examples
+    --------
+    >>> from bayesmeasure.calculus.numbers import meant
+    >>> print(meant(0.1), meant(1 / 3), meant(0.123456789))
+    1/10 1/3 123456789/1000000000
+    """
+    top, bottom = abs(x).as_integer_ratio()
+    if bottom == 1:
+        return Fraction(int(x))
+    mantissa, _, exponent = float.__repr__(abs(x)).partition("e")
+    whole, _, places = mantissa.partition(".")
+    digits, side = int(whole + places), 1 if x > 0 else -1
+    # A fraction so short that rounds to x is a convergent p/q of its continued fraction.
+    a, b, p, q, earlier_p, earlier_q = top, bottom, 1, 0, 0, 1
+    while p * q * _MARGIN < min(digits, top * _MARGIN):
+        if q and p / q == abs(x):
+            return Fraction(side * p, q)
+        a, (term, b) = b, divmod(a, b)
+        p, q, earlier_p, earlier_q = term * p + earlier_p, term * q + earlier_q, p, q
+    if top * _MARGIN < digits:
+        return Fraction(side * top, bottom)
+    return Fraction(side * digits, 10 ** (len(places) - int(exponent or 0)))
+
+
+def widened(values: Any) -> Any:
+    """NumPy floats of any precision as float64. A short float stands for the decimal that it prints as."""
+    if values.dtype.itemsize >= 8:
+        return values.astype(float)
+    narrow = np.atleast_1d(values)
+    wide = narrow.astype(float)
+    result, waiting = wide.copy(), np.isfinite(wide) & (wide != np.floor(wide))
+    size = np.floor(np.log10(np.abs(wide), where=waiting, out=np.zeros(wide.shape)))
+    for digits in range(np.finfo(values.dtype).precision, 10):
+        scale = 10 ** np.maximum(digits - 1 - size, 0)
+        decimal = np.rint(wide * scale) / scale
+        found = waiting & (decimal.astype(values.dtype) == narrow)
+        result[found] = decimal[found]
+        waiting &= ~found
+    return result.reshape(values.shape)[()]
+
+
+def _held(value: Fraction) -> sp.Expr:
+    if 1024 % value.denominator == 0:
+        return from_fraction(value)
+    return Held(value) if value > 0 else sp.Mul._from_args((sp.S.NegativeOne, Held(-value)), True)
+
+
 def exact(value: Any, name: str = "The argument") -> sp.Expr:
-    """A user's number or formula as an expression of exactly that value, with no float in it."""
+    """A user's number or formula as an expression with no float in it."""
     if isinstance(value, float) and math.isfinite(value):
-        return from_fraction(Fraction(*value.as_integer_ratio()))
+        return _held(meant(float(value)))
     if isinstance(value, sp.Expr):
         # A case that is undefined matters only if it is reached.
         if (value.has(sp.nan, sp.zoo) and not value.has(sp.Piecewise)) or (
@@ -94,6 +156,8 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
         ):
             raise MeasureError(f"{name} must be a real number, not {value}.")
         return without_floats(with_standard_functions(value))
+    if isinstance(value, np.timedelta64):  # which NumPy counts among the integers
+        raise TypeError(f"{name} must be a number, not the duration {value}. Divide it by a unit of time.")
     if isinstance(value, Integral | np.bool_):
         return sp.Integer(int(value))
     if isinstance(value, Rational):
@@ -103,24 +167,30 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
     if isinstance(value, Real):
         if math.isnan(value):
             raise MeasureError(f"{name} must be a real number, not NaN.")
-        return (
-            (sp.oo if float(value) > 0 else -sp.oo)
-            if math.isinf(value)
-            else from_fraction(Fraction(float(value)))
-        )
+        if math.isinf(value):
+            return sp.oo if float(value) > 0 else -sp.oo
+        return exact(float(widened(value) if isinstance(value, np.floating) else value))
     if hasattr(value, "formula") and hasattr(
         type(value), "number"
     ):  # a stand-in, on one path through a function
         return value.number
     if isinstance(value, np.ndarray) and value.ndim == 0:
-        return exact(value.item(), name)
+        return exact(value[()], name)
     raise TypeError(f"{name} must be a number or a SymPy expression, not {type(value).__name__} {value!r}.")
 
 
+def _meant_by_sympy(number: sp.Float) -> Fraction:
+    """What a SymPy float stands for. It may have more or fewer digits than a float, and any size."""
+    binary = sp.Rational(number)
+    if number._prec == 53 and 1e-307 < abs(near := float(number)) < math.inf:
+        return meant(near)
+    if binary.q > 1 and abs(number._mpf_[2]) < 4000:
+        decimal = Fraction(str(number))
+        if sp.Float(sp.Rational(decimal), precision=number._prec) == number:
+            return decimal
+    return Fraction(int(binary.p), int(binary.q))
+
+
 def without_floats(expr: sp.Basic) -> sp.Basic:
-    """`expr` with each float replaced by its exact value."""
-    floats = {}
-    for number in expr.atoms(sp.Float):
-        rational = sp.Rational(number)
-        floats[number] = from_fraction(Fraction(rational.p, rational.q))
-    return substitute(expr, floats)
+    """`expr` with each float replaced by the number that it stands for."""
+    return substitute(expr, {number: _held(_meant_by_sympy(number)) for number in expr.atoms(sp.Float)})

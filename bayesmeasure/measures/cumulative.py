@@ -17,6 +17,7 @@ from bayesmeasure.calculus.remainders import numerically
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.density import density as density_of
+from bayesmeasure.measures.finite.column import Objects
 from bayesmeasure.measures.forms import Form, Listed
 from bayesmeasure.measures.observations import for_floats, near_steps, of_coordinates
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, is_numerical
@@ -94,8 +95,8 @@ def compiled_cdf(form: Form) -> Callable[[np.ndarray], np.ndarray] | None:
 
         def by_steps(x: np.ndarray) -> np.ndarray:
             values = np.array(np.minimum(steps[np.searchsorted(places, x, side="right")], 1.0))
-            if not form.inexact:  # the float nearest to 1/3 is not at that atom
-                tied = np.isin(x, places[places % 2**-20 != 0])
+            if isinstance(table.columns[0], Objects) or (places[1:] == places[:-1]).any():
+                tied = np.isin(x, places)  # the float nearest to √2 is not at that atom
                 values[tied] = one_by_one(x[tied])
             return values
 

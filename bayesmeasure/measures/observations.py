@@ -8,9 +8,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import exact, has_float
+from bayesmeasure.calculus.algebra import as_fraction, substitute
+from bayesmeasure.calculus.nodes import Label, Numerical
+from bayesmeasure.calculus.numbers import exact, has_float, meant
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
@@ -98,25 +98,20 @@ def observed(x: Any, dimension: Any, role: str = "The point") -> Observation:
 
 
 def for_floats(expr: sp.Basic) -> sp.Basic:
-    """`expr` for use on float arrays: no float equals a label, or a number like 1/3."""
+    """`expr` for use on float arrays: no float equals a label, or a number like π."""
 
     def unreachable(relation: sp.Basic) -> bool:
         constant = next((side for side in relation.args if side.is_number), None)
         if relation.has(Label):
             return True
-        return (
-            constant is not None
-            and any(side.is_Symbol for side in relation.args)
-            and not (
-                _is_power_of_two(constant.q) if constant.is_Rational else exact(float(constant)) == constant
-            )
-        )
+        plain = any(side.is_Symbol for side in relation.args)
+        return plain and constant is not None and as_fraction(constant) is None
 
     return expr.xreplace({r: sp.S(isinstance(r, sp.Ne)) for r in expr.atoms(sp.Eq, sp.Ne) if unreachable(r)})
 
 
 def near_steps(expr: sp.Basic, symbols: Sequence[sp.Symbol], columns: Any) -> np.ndarray:
-    """Where rounding may put `expr` on the wrong side of a step: in floats, 64^⅓ < 4 and 1/3 < ⅓."""
+    """Where rounding may put `expr` on the wrong side of a step: in floats, 64^⅓ < 4 and 3 · 0.1 > 0.3."""
     near = np.zeros(np.shape(columns[0]), dtype=bool)
     for node in expr.atoms(sp.floor, sp.ceiling):
         slope, rest = node.args[0].as_coeff_Mul()
@@ -125,9 +120,16 @@ def near_steps(expr: sp.Basic, symbols: Sequence[sp.Symbol], columns: Any) -> np
             u = np.where(np.abs(u) < 1e11, u, 0.5)
             near |= np.abs(u - np.rint(u)) <= 1e-13 * (1 + np.abs(u))
     for test in expr.atoms(sp.Rel):
-        for x, end in (test.args, test.args[::-1]):
-            if x in symbols and end.is_number and end.is_finite and exact(float(end)) != end:
+        if not set() < test.free_symbols <= set(symbols) or test.has(Label, Numerical, sp.oo, -sp.oo):
+            continue
+        x, end = test.args if test.lhs.is_Symbol else test.args[::-1]
+        if x.is_Symbol and end.is_number:
+            if as_fraction(end) != meant(float(end)):
                 near |= columns[symbols.index(x)] == float(end)
+        elif not (x.is_Symbol and end.is_Symbol):
+            terms = [numeric.function(t, tuple(symbols))(*columns) for t in sp.Add.make_args(x - end)]
+            with np.errstate(invalid="ignore"):
+                near |= np.abs(sum(terms)) < 1e-13 * sum(map(np.abs, terms))
     return near
 
 

@@ -1,14 +1,17 @@
-"""Points: real numbers identified by exact value, labels, and flat tuples of these.
+"""Points: real numbers identified by value, labels, and flat tuples of these.
 
 A point has two forms. As a *key* it is a Python value that hashes by exact value, so that
 3, 3.0 and np.int64(3) are one key. As *coordinates* it is a tuple of SymPy expressions.
 A tuple of length one is the same point as its entry.
+
+A fraction is also the float that it rounds to. No hash can say so, and an `Index` looks keys up by that rule.
 """
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Iterable
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from numbers import Integral, Rational, Real
 from typing import Any
 
@@ -17,8 +20,9 @@ import sympy as sp
 
 from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.nodes import Held, Label
-from bayesmeasure.calculus.numbers import exact, is_number
+from bayesmeasure.calculus.numbers import exact, is_number, meant, widened
 from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures.numerals import Ratio, Whole, is_rounded_to
 from bayesmeasure.measures.paths import StandIn
 
 Coordinates = tuple[sp.Expr, ...]
@@ -48,7 +52,8 @@ def _entry_key(entry: Any) -> Hashable:
             return _entry_key(float(entry))
         if (value := as_fraction(entry)) is None:
             return entry
-        return float(value) if entry.has(Held) and float(value) == value else _entry_key(value)
+        is_float = entry.has(Held) and abs(value) < 1e308 and meant(float(value)) == value
+        return float(value) if is_float else _entry_key(value)
     if isinstance(entry, Integral | np.bool_):
         return int(entry)
     if isinstance(entry, Rational):
@@ -60,7 +65,7 @@ def _entry_key(entry: Any) -> Hashable:
     if isinstance(entry, Real):
         if not math.isfinite(entry):
             raise MeasureError(f"A point must be finite, not {entry}.")
-        return float(entry)
+        return float(widened(entry) if isinstance(entry, np.floating) else entry)
     if entry is sp.true or entry is sp.false:
         return int(bool(entry))
     if isinstance(entry, Decimal):
@@ -87,69 +92,51 @@ def coordinates(point: Any) -> Coordinates:
     return tuple(exact(entry) if is_number(entry) else Label(entry) for entry in keys)
 
 
-class Whole(int):
-    """An integer whose quotients stay exact, so that k / 3 in a user's function is a Fraction."""
-
-    __slots__ = ()
-
-    def __truediv__(self, other: Any) -> Any:
-        return Fraction(int(self)) / other
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return other / Fraction(int(self))
-
-    def __pow__(self, other: Any, modulus: Any = None) -> Any:
-        if modulus is not None:
-            return pow(int(self), other, modulus)
-        return _power(self, other)
-
-    def __rpow__(self, other: Any, modulus: Any = None) -> Any:
-        return _power(other, self)
+def _rounded(point: Hashable) -> Hashable:
+    """The key with each fraction as the float that it equals."""
+    if isinstance(point, tuple):
+        return tuple(map(_rounded, point))
+    if type(point) is Fraction and abs(point) < 2**53 and is_rounded_to(point, near := float(point)):
+        return near
+    return point
 
 
-def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, Rational) and isinstance(exponent, Rational):
-        if exponent.denominator == 1:
-            return argument(_entry_key(Fraction(base) ** int(exponent.numerator)))
-        return exact(base) ** exact(exponent)
-    return int(base) ** exponent if isinstance(base, Whole) else base ** int(exponent)
+def _are_one(a: Any, b: Any) -> bool:
+    """Whether two keys that round alike are one point. Two fractions may not be."""
+    if isinstance(a, tuple):
+        return all(map(_are_one, a, b))
+    return bool(type(a) is float or type(b) is float or a == b)
 
 
-def _staying_whole(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def method(*args: Any) -> Any:
-        result = operation(*args)
-        return Whole(result) if type(result) is int else result
-
-    return method
-
-
-for _name in (
-    "add",
-    "radd",
-    "sub",
-    "rsub",
-    "mul",
-    "rmul",
-    "floordiv",
-    "rfloordiv",
-    "mod",
-    "rmod",
-    "neg",
-    "abs",
-):
-    setattr(Whole, f"__{_name}__", _staying_whole(getattr(int, f"__{_name}__")))
+def ambiguity(near: Any, first: Any, second: Any) -> MeasureError:
+    """The error for a float to which two points round."""
+    return MeasureError(
+        f"The float {near} equals both of the points {first} and {second}, which round to it. "
+        "Write the one that is meant as a fraction."
+    )
 
 
-class Ratio(Fraction):
-    """A fraction whose symbolic powers stay exact. Before Python 3.13, a `Fraction` would turn to a float."""
+class Index:
+    """The position of each of some distinct keys, where a float finds the fraction that rounds to it."""
 
-    __slots__ = ()
+    def __init__(self, keys: Iterable[Hashable]) -> None:
+        self.positions = {point: i for i, point in enumerate(keys)}
 
-    def __pow__(self, other: Any, modulus: None = None) -> Any:
-        return exact(self) ** other if isinstance(other, sp.Expr) else Fraction(self) ** other
+    @cached_property
+    def _by_rounding(self) -> dict[Hashable, list[Hashable]]:
+        alike: dict[Hashable, list[Hashable]] = {}
+        for point in self.positions:
+            alike.setdefault(_rounded(point), []).append(point)
+        return alike
 
-    def __repr__(self) -> str:
-        return repr(Fraction(self))
+    def find(self, point: Hashable) -> int | None:
+        """The position of the point with this key, or None."""
+        if {float, Fraction}.isdisjoint(map(type, point if isinstance(point, tuple) else (point,))):
+            return self.positions.get(point)
+        found = [other for other in self._by_rounding.get(_rounded(point), ()) if _are_one(point, other)]
+        if len(found) > 1:
+            raise ambiguity(_rounded(point), *found[:2])
+        return self.positions[found[0]] if found else None
 
 
 def argument(entry: Hashable) -> Any:

@@ -11,13 +11,13 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.algebra import substitute
+from bayesmeasure.calculus.algebra import as_fraction, substitute
 from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.constraints import Case, between, nonnegative
 from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Inverse, Numerical, Pending, Singular
-from bayesmeasure.calculus.numbers import Estimate, exact
+from bayesmeasure.calculus.numbers import Estimate, exact, meant
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
 from bayesmeasure.calculus.results import approximate, partition, present, sign, total
@@ -126,14 +126,39 @@ def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
     """Q(q), as the user gets it. Q(0) is the lower end of the support."""
     if not q.free_symbols and (q.is_infinite or sign(q) < 0 or sign(1 - q) < 0):
         raise MeasureError(f"q must lie in [0, 1], not {present(q, inexact)}.")
+    found = _atom_at_level(form, q) if inexact else None
+    found = _quantile(form, q) if found is None else found
+    return found if isinstance(found, float | sp.Float) else present(found, inexact)
+
+
+def _atom_at_level(form: Form, q: sp.Expr) -> Any:
+    """Q(q) for a float q, if it is an atom. F need only round to q there, so that Q(F(k)) = k."""
+    value = as_fraction(q)
+    if form.parameters or value is None or not 0 < value < 1 or meant(level := float(value)) != value:
+        return None
+    if not isinstance(form, Listed) and all(
+        any(isinstance(v, Continuous | Singular) for v in piece.point[0].free_symbols)
+        and not piece.point[0].has(sp.floor, sp.ceiling, sp.Piecewise, sp.Max, sp.Min, sp.sign)
+        for piece in form.pieces
+    ):
+        return None
+    x = _quantile(form, exact(math.nextafter(level, 0)))
+    if isinstance(x, float | sp.Float) or not x.is_finite:
+        return None
+    reached = float(present(cdf(form, x), True)) >= level
+    return x if reached else None
+
+
+def _quantile(form: Form, q: sp.Expr) -> Any:
+    """Q(q) as an expression, or as a number that was found numerically."""
     if isinstance(form, Listed) and not q.free_symbols:
-        return present(form.rows.quantile(q), inexact)
+        return form.rows.quantile(q)
     if q in (0, 1):
-        return present(_extreme(form, 1 if q == 0 else -1), inexact)
+        return _extreme(form, 1 if q == 0 else -1)
     if not (q.free_symbols or form.parameters) and any(map(_is_intricate, form.pieces)):
-        return _by_root_finding(form, q, inexact, by_quadrature=True)
+        return _by_root_finding(form, q, by_quadrature=True)
     if (solved := _of_family(form, q)) is not None or (solved := _solved(form, q)) is not None:
-        return present(solved, inexact)
+        return solved
     if q.free_symbols or form.parameters:
         raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
     if float(q) < 1 - 1e-6 and (found := one_weight(form)) is not None and not found[0].has(Inverse):
@@ -141,12 +166,10 @@ def quantile(form: Form, q: sp.Expr, inexact: bool) -> Any:
         with suppress(UndecidedError, NotIntegrableError):
             centre, radius = numeric.quantile(*found, float(q))
             if isinstance(found[1][0].variable, Discrete):
-                return present(
-                    _least_integer(form, q, int(centre)) if radius else sp.Integer(int(centre)), inexact
-                )
+                return _least_integer(form, q, int(centre)) if radius else sp.Integer(int(centre))
             if radius <= 1e-6 * (1 + abs(centre)):  # or else F is too flat there for quadrature
                 return _number(centre, radius)
-    return _by_root_finding(form, q, inexact)
+    return _by_root_finding(form, q)
 
 
 def _number(centre: Any, radius: Any) -> Any:
@@ -169,7 +192,7 @@ def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
     return sp.Integer(k)
 
 
-def _by_root_finding(form: Form, q: sp.Expr, inexact: bool, by_quadrature: bool = False) -> Any:
+def _by_root_finding(form: Form, q: sp.Expr, by_quadrature: bool = False) -> Any:
     # The upper half is found from the upper tail, which keeps its relative accuracy there.
     side = 1 if float(q) <= 0.5 else -1
 
@@ -199,12 +222,12 @@ def _by_root_finding(form: Form, q: sp.Expr, inexact: bool, by_quadrature: bool 
         if not any(isinstance(v, Continuous | Singular) for v in variables):
             near = piece.within(*between(around[0], piece.point[0], around[1]))
             if (values := _one_point(near, form)) is not None:
-                return present(values, inexact)
+                return values
         elif any(isinstance(v, Singular) for v in variables):
             # F is flat almost everywhere, and takes its rational values at rational points.
             simple = sp.Rational(Fraction(root).limit_denominator(10**6))
             if abs(simple - root) <= error < 1e-12 and cdf(form, simple) == q:
-                return present(simple, inexact)
+                return simple
     return Estimate(root, error)
 
 
@@ -249,5 +272,9 @@ def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
         step = 1e-6 * np.abs(result) + 1e-12
         delicate |= (np.abs(F(result + step) - q) < 1e-14) | (np.abs(F(result - step) - q) < 1e-14)
     if delicate.any():
-        result[delicate] = one_by_one(q[delicate])
+        settled = one_by_one(q[delicate])
+        # A level that F itself gave at an atom leads back to that atom.
+        at, level = result[delicate], q[delicate]
+        jumps = (F(at) == level) & (F(np.nextafter(at, -np.inf)) < level * (1 - 1e-13)) & (level < 1)
+        result[delicate] = np.where(jumps, np.minimum(at, settled), settled)
     return result

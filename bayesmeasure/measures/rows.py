@@ -18,6 +18,7 @@ from bayesmeasure.calculus.indexed import Largest, without_cases
 from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows, column
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.measures.finite.column import Floats
 from bayesmeasure.measures.tracing import Untraceable
 
 #: Up to these sizes, sums over the data are exact: distinct rows of any formula, and rows of a polynomial.
@@ -90,7 +91,7 @@ class Numbers:
         ]
         if not any(centres):
             return expr, self
-        shifts = {s: s + exact(centre) for s, centre in zip(self.symbols, centres, strict=True) if centre}
+        shifts = {s: s + from_fraction(Fraction(c)) for s, c in zip(self.symbols, centres, strict=True) if c}
         return substitute(expr, shifts), Numbers(self.columns, centres)
 
     @cached_property
@@ -108,11 +109,15 @@ class Numbers:
 
     @cached_property
     def _scaled(self) -> list[tuple[np.ndarray, int]]:
-        """Each column of deviations as Python integers over a power of two."""
+        """Each column of deviations as Python integers over one denominator. Short decimals are exact."""
         scaled = []
         for values, centre in zip(self.columns, self.centres, strict=True):
-            ratios = [v.as_integer_ratio() for v in (*values.tolist(), centre)]
-            common = max(q for _, q in ratios)
+            if (short := Floats(values).short if values.dtype.kind == "f" else None) is None:
+                ratios = [v.as_integer_ratio() for v in values.tolist()]
+            else:
+                ratios = [(p, short.denominator) for p in short.data.tolist()]
+            ratios.append(centre.as_integer_ratio())
+            common = math.lcm(*{q for _, q in ratios})
             numerators = np.array([p * (common // q) for p, q in ratios], dtype=object)
             scaled.append((numerators[:-1] - numerators[-1], common))
         return scaled

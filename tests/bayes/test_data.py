@@ -96,9 +96,9 @@ def test_entries_that_floats_do_not_hold_stay_exact():
         assert tanks.posterior([start + j for j in range(20)]) == bm.Pareto(21, start + 19)
 
 
-def test_atoms_made_with_floats_are_where_the_function_puts_them():
+def test_atoms_made_with_floats_are_at_their_decimals():
     shares = bm.Model(bm.Uniform(0, 1), lambda t: bm.Binomial(10, t).pushforward(lambda k: k * 0.1))
-    assert shares.posterior(3 * 0.1) == bm.Beta(4, 8)
+    assert shares.posterior(0.3) == bm.Beta(4, 8)
     grid = bm.Model(bm.Finite(np.arange(1, 101) / 10), lambda t: bm.Finite([t + 1, t + 2]))
     assert_close(grid.evidence(2.3), 0.01)
 

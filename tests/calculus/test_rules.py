@@ -291,8 +291,8 @@ def test_quadratic_form_and_its_solution():
 
 
 def test_solving_folds_held_numbers():
-    solution = eliminate(sp.Matrix([[0, exact(0.3)], [2, 1]]), sp.Matrix([1, 1]))[1]
-    assert solution[1] == Held(1 / Fraction(0.3))
+    solution = eliminate(sp.Matrix([[0, exact(0.3001)], [2, 1]]), sp.Matrix([1, 1]))[1]
+    assert solution[1] == Held(Fraction(10000, 3001))
 
 
 def test_regression_on_symbolic_covariates_is_definite_because_its_prior_is():

@@ -22,9 +22,9 @@ def test_a_numerical_posterior_on_arrays(name):
     )
 
 
-def test_a_large_table_tells_a_float_from_the_fraction_beside_it():
+def test_a_large_table_takes_a_float_for_the_fraction_that_rounds_to_it():
     table = bm.Finite(np.arange(3000) / 10)
-    assert float(table(sp.Interval(0, sp.Rational(1, 10)))) == pytest.approx(1 / 3000)  # 0.1 exceeds 1/10
+    assert float(table(sp.Interval(0, sp.Rational(1, 10)))) == pytest.approx(2 / 3000)
     assert float(table(sp.Union(sp.Interval.Lopen(0, 0.1), sp.Interval(299, sp.oo)))) == pytest.approx(
         11 / 3000
     )

@@ -15,8 +15,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus import algebra, evaluate, results
+from bayesmeasure.calculus.numbers import meant
 from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.measures import points
 from bayesmeasure.measures.finite.column import (
+    WORD,
     Column,
     Floats,
     Objects,
@@ -28,6 +31,7 @@ from bayesmeasure.measures.finite.column import (
 from bayesmeasure.measures.finite.entries import UNKNOWN, as_expr, sign
 from bayesmeasure.measures.finite.partition import Partition
 from bayesmeasure.measures.finite.rows import concatenate, is_float64, length, row_by_row, where
+from bayesmeasure.measures.numerals import HIGHEST_POWER, is_rounded_to
 
 Operation = Callable[[Any, Any], Any]
 RELATIONS: dict[str, Operation] = {
@@ -39,6 +43,8 @@ RELATIONS: dict[str, Operation] = {
     "!=": operator.ne,
 }
 _CHUNK = 2**16
+#: So many entries can be worked out in Python's own integers at no great cost.
+_FEW = 4096
 
 
 def _on_objects(operation: Operation, a: Column, b: Column) -> Column:
@@ -51,18 +57,18 @@ def _on_objects(operation: Operation, a: Column, b: Column) -> Column:
             return sp.nan
 
     left, right, rows = _distinct_pairs(a, b)
-    results = list(map(one, left, right))
+    results = list(map(one, left.numbers(), right.numbers()))
     if a.has_formulas or b.has_formulas:  # p·q and q·p become one object, and cost one step from now on
         same = Partition.by_hash(results)
         results, rows = [results[i] for i in same.firsts.tolist()], same.labels[rows]
     return column_of(results, a.inexact or b.inexact).take(rows)
 
 
-def _distinct_pairs(a: Column, b: Column) -> tuple[list[Any], list[Any], np.ndarray]:
+def _distinct_pairs(a: Column, b: Column) -> tuple[Column, Column, np.ndarray]:
     """Pairs of numbers to work on one at a time, without most repeats, and the pair in each row."""
     pair = [column.repeated(length(a, b)) for column in (a, b)]
     rows = pair[0].copies().join(pair[1].copies())
-    return pair[0].take(rows.firsts).numbers(), pair[1].take(rows.firsts).numbers(), rows.labels
+    return pair[0].take(rows.firsts), pair[1].take(rows.firsts), rows.labels
 
 
 def rounded(column: Column) -> Floats | None:
@@ -214,14 +220,54 @@ def absolute(a: Column) -> Column:
     return row_by_row(abs, a)
 
 
+def decimally(operation: Callable[[Column, Column], Column]) -> Callable[[Column, Column], Column]:
+    """The operation on the short fractions that floats stand for, rounded at the end: 3 · 0.1 is 0.3.
+
+    It serves values, whose equality matters. Weights are left to floating point.
+    """
+
+    def on_values(a: Column, b: Column) -> Column:
+        if isinstance(a, Floats) or isinstance(b, Floats):
+            x, y = (c.short if isinstance(c, Floats) else c for c in (a, b))
+            if x is not None and y is not None and _stays_short(operation, x, y):
+                exactly = operation(x, y)
+                if not exactly.has_formulas and (result := rounded(exactly)) is not None:
+                    return result
+        return operation(a, b)
+
+    return on_values
+
+
+def _stays_short(operation: Callable[[Column, Column], Column], a: Column, b: Column) -> bool:
+    """Whether exact arithmetic on two columns is about as quick as floating point."""
+    if a.has_formulas or b.has_formulas:
+        return False
+    factors = [a, b]
+    if operation is power:
+        k = b.key(0) if len(b) == 1 else None
+        if type(k) is not int or abs(k) > HIGHEST_POWER or (k < 0 and len(a) > _FEW):
+            return False
+        factors = [a] * abs(k)
+    if length(a, b) <= _FEW:
+        return True
+    sizes = (max(c.bound, c.denominator) if isinstance(c, Ratios) else WORD for c in factors)
+    return 2 * math.prod(sizes) < WORD and (operation is not divide or len(b) == 1)
+
+
 def _side(x: Any, y: Any) -> int:
     if x == y:
         return 0
-    return sign(as_expr(x) - as_expr(y)) if isinstance(x, sp.Expr) or isinstance(y, sp.Expr) else sign(x - y)
+    if isinstance(x, sp.Expr) or isinstance(y, sp.Expr):
+        return sign(as_expr(x) - as_expr(y))
+    if type(y) is float and type(x) is not float:
+        return -_side(y, x)
+    if type(x) is float and type(y) is Fraction and is_rounded_to(y, x):
+        return 0
+    return sign((meant(x) if type(x) is float else x) - (meant(y) if type(y) is float else y))
 
 
 def sides(a: Column, b: Column) -> np.ndarray:
-    """The sign of a − b, by exact value, or `UNKNOWN`."""
+    """The sign of a − b, or `UNKNOWN`. A fraction equals the float that it rounds to."""
     if isinstance(a, Ratios) and isinstance(b, Ratios):
         x, y, _ = _aligned(a, b)
         return np.sign(x - y).astype(np.int8)
@@ -234,12 +280,20 @@ def sides(a: Column, b: Column) -> np.ndarray:
         unsure = (result == 0) & (not (is_float64(a) and is_float64(b)))
     if unsure.any():
         left, right, rows = _distinct_pairs(a.repeated(n).take(unsure), b.repeated(n).take(unsure))
-        result[unsure] = np.array(list(map(_side, left, right)))[rows]
+        left.require_numbers()
+        right.require_numbers()
+        found = np.array(list(map(_side, left.keys(), right.keys())))
+        result[unsure] = found[rows]
+        for one, many in ((a, right), (b, left)):
+            if isinstance(one, Floats) and len(one) == 1 and np.count_nonzero(found == 0) > 1:
+                tied = list({key for key in many.take(found == 0).keys() if type(key) is Fraction})  # noqa: SIM118
+                if len(tied) > 1:
+                    raise points.ambiguity(one.key(0), *tied[:2])
     return result
 
 
 def compare(relation: str, a: Column, b: Column) -> np.ndarray:
-    """Where a stands in the relation to b, by exact value."""
+    """Where a stands in the relation to b."""
     holds = RELATIONS[relation]
     if relation in ("==", "!=") and (a.has_labels or b.has_labels):
         labels = concatenate([a, b]).levels().labels

@@ -15,11 +15,19 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import power
-from bayesmeasure.calculus.numbers import exact, has_float, is_number
+from bayesmeasure.calculus.numbers import exact, has_float, is_number, meant, widened
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.finite.entries import as_expr, as_float, as_key, equal_numbers, quotient, sign
+from bayesmeasure.measures.finite.entries import (
+    as_expr,
+    as_float,
+    as_key,
+    equal_numbers,
+    equal_to_floats,
+    quotient,
+    sign,
+)
 from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.measures.numerals import LONGEST_DENOMINATOR, Nearest, Whole
 
 #: Integers below this in size are safe in int64, and below `WHOLE_FLOAT` they are floats too.
 WORD, WHOLE_FLOAT = 2**63, 2**53
@@ -103,7 +111,7 @@ class Column(ABC):
     def numbers(self) -> list[Any]:
         """The values as exact numbers and formulas, ready for arithmetic."""
         self.require_numbers()
-        return [Fraction(value) if type(value) is float else value for value in self.keys()]
+        return [meant(value) if type(value) is float else value for value in self.keys()]
 
     def require_numbers(self) -> None:
         if self.has_labels:
@@ -215,6 +223,22 @@ class Floats(Column):
         if np.abs(exponents).max(initial=0) < 1020:
             return cls(np.ldexp(data, exponents))
         return cls(data, exponents)
+
+    @cached_property
+    def short(self) -> Ratios | None:
+        """The fractions that the floats stand for, if they share a short denominator, as tenths do."""
+        if self.exponents is not None:
+            return None
+        q = 1
+        for part in (self.data[:16], self.data):  # the first few spare most passes over the rest
+            largest = max(float(part.max(initial=0)), -float(part.min(initial=0)))
+            while True:
+                if q > LONGEST_DENOMINATOR or largest * q > WHOLE_FLOAT / 8:
+                    return None
+                if not (missed := (numerators := np.rint(part * q)) / q != part).any():
+                    break
+                q = max(math.lcm(q, meant(float(part[missed.argmax()])).denominator), 2 * q)
+        return Ratios(numerators.astype(np.int64), q, True)
 
     def split(self) -> tuple[np.ndarray, np.ndarray]:
         """Mantissas near 1 in size, and the powers of 2 that go with them."""
@@ -336,7 +360,8 @@ class Objects(Column):
 
     def levels(self) -> Partition:
         levels = self._copies
-        for coarser in (Partition.by_hash, equal_numbers) if self.has_formulas else (Partition.by_hash,):
+        mixed = {float, Fraction} <= self._types
+        for coarser in (Partition.by_hash, *[equal_to_floats] * mixed, *[equal_numbers] * self.has_formulas):
             merged = coarser(self.take(levels.firsts).keys())
             if merged.count < levels.count:
                 levels = Partition(merged.labels[levels.labels], merged.count)
@@ -362,7 +387,7 @@ def _integers(values: Sequence[int]) -> np.ndarray:
 def _of_array(array: np.ndarray) -> Column | None:
     kind = array.dtype.kind
     if kind == "f" and np.isfinite(array).all():
-        return Floats(array.astype(float))
+        return Floats(widened(array))
     if kind in "bi" or (kind == "u" and array.itemsize < 8):
         return Ratios(array.astype(np.int64))
     return None
@@ -402,9 +427,13 @@ def column_of(values: Iterable[Any], inexact: bool = False) -> Column:
         values = array.tolist()
     entries = values if isinstance(values, list) else list(values)
     types = set(map(type, entries))
-    if types and types <= {float, np.float64} and (column := _of_array(np.array(entries))) is not None:
+    if (
+        types
+        and types <= {float, np.float64, Nearest}
+        and (column := _of_array(np.array(entries))) is not None
+    ):
         return column
-    if types <= {int, bool, points.Whole, np.int64}:
+    if types <= {int, bool, Whole, np.int64}:
         return Ratios(_integers(entries if types == {int} else list(map(int, entries))), 1, inexact)
     if not types <= {int, Fraction, str}:
         inexact = inexact or has_float(*entries)

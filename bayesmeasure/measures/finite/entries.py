@@ -1,6 +1,6 @@
 """One entry of a column: an int, float or Fraction, a SymPy expression, or a label.
 
-Entries are compared by exact value, so log 4 and 2 log 2 are one number.
+Entries are compared by value, so log 4 and 2 log 2 are one number, as are 1/10 and 0.1.
 """
 
 import math
@@ -106,6 +106,14 @@ def _are_equal(a: sp.Expr, b: sp.Expr) -> bool:
     if (side := sign(a - b)) == UNKNOWN and not (a - b).free_symbols:
         raise UndecidedError(f"Whether {a} equals {b} could not be decided.")
     return side == 0
+
+
+def equal_to_floats(values: Sequence[Any]) -> Partition:
+    """The partition of distinct values in which each float joins the fraction that rounds to it."""
+    fractions = [i for i, value in enumerate(values) if type(value) is Fraction]
+    index = points.Index(values[i] for i in fractions)
+    found = (index.find(value) if type(value) is float else None for value in values)
+    return Partition.by_hash(i if j is None else fractions[j] for i, j in enumerate(found))
 
 
 def equal_numbers(values: Sequence[Any]) -> Partition:

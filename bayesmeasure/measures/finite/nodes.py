@@ -22,16 +22,16 @@ from bayesmeasure.measures.functions import indicator, is_condition
 
 #: The operations whose arguments may be taken in any order, and a few at a time.
 ASSOCIATIVE: dict[type, Callable[[Column, Column], Column]] = {
-    sp.Add: arithmetic.add,
-    sp.Mul: arithmetic.multiply,
+    sp.Add: arithmetic.decimally(arithmetic.add),
+    sp.Mul: arithmetic.decimally(arithmetic.multiply),
     sp.Max: arithmetic.maximum,
     sp.Min: arithmetic.minimum,
     sp.Or: arithmetic.maximum,
     sp.And: arithmetic.minimum,
 }
 _FUNCTIONS: dict[type, Callable[..., Column]] = {
-    sp.Pow: arithmetic.power,
-    sp.Mod: arithmetic.modulo,
+    sp.Pow: arithmetic.decimally(arithmetic.power),
+    sp.Mod: arithmetic.decimally(arithmetic.modulo),
     sp.Abs: arithmetic.absolute,
     sp.floor: lambda a: arithmetic.floor_divide(a, constant(1)),
     sp.Not: lambda a: arithmetic.subtract(constant(1), a),

@@ -29,6 +29,7 @@ from bayesmeasure.measures.finite.partition import Partition
 from bayesmeasure.measures.finite.reading import columns_of
 from bayesmeasure.measures.finite.rows import concatenate, level_sets, locate, rows_of, spread, substituted
 from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.points import Index
 
 #: The most points that a product is ever written out to.
 MOST_OUTCOMES = 20_000_000
@@ -115,8 +116,8 @@ class Table:
         return self.weights.exprs()
 
     @cached_property
-    def _rows(self) -> dict[Hashable, int]:
-        return {point: i for i, point in enumerate(self.keys())}
+    def _rows(self) -> Index:
+        return Index(self.keys())
 
     @property
     def has_formulas(self) -> bool:
@@ -132,8 +133,8 @@ class Table:
         by_value = self.has_formulas or any(column.has_formulas for column in wanted)
         self._look_ups += 1
         scan = len(self) > 4096 and self._look_ups <= 50  # which is cheaper than hashing every point
-        if not scan and (key in self._rows or not by_value):
-            return self._rows.get(key)
+        if not scan and ((known := self._rows.find(key)) is not None or not by_value):
+            return known
         if by_value:
             return row if (row := int(locate(wanted, self.columns)[0])) >= 0 else None
         agree = [arithmetic.compare("==", *pair) for pair in zip(self.columns, wanted, strict=True)]
@@ -143,7 +144,10 @@ class Table:
         """Whether a point of `other` is one of this table's, however it is written."""
         if self.has_formulas or other.has_formulas:
             return lambda key: self.index(key) is not None
-        return self._rows.__contains__
+        if self.inexact and not other.inexact:  # no float here may equal two of its points
+            for key in self.keys():
+                other.index(key)
+        return lambda key: self._rows.find(key) is not None
 
     def at(self, points: Any) -> Table:
         """The rows (x, μ({x})) for each of a user's points x, which may repeat."""

@@ -58,7 +58,7 @@ class ListedFunctions(Outcomes):
         return column
 
     def operate(self, operator: str, a: Column, b: Column) -> Column:
-        return rounding.after_arithmetic(operator, a, b, _OPERATIONS[operator](a, b))
+        return rounding.after_arithmetic(operator, a, b, arithmetic.decimally(_OPERATIONS[operator])(a, b))
 
     def absolute(self, a: Column) -> Column:
         return rounding.after_choice(self.whole[: len(a)], a, a, arithmetic.absolute(a))
