@@ -178,5 +178,10 @@ def _earlier(X: Any, Y: Any) -> int:
 
 def _variable(X: Any, distribution: Any, stats: Any) -> Any:
     """A new variable with this distribution, independent of all others."""
-    space = stats.compound_rv.CompoundPSpace(sp.Dummy(X.pspace.process.symbol.name), distribution)
-    return stats.rv.RandomSymbol(space.symbol, space)
+    if isinstance(distribution, stats.crv.ContinuousDistribution):
+        space = stats.crv.SingleContinuousPSpace
+    elif isinstance(distribution, stats.drv.DiscreteDistribution):
+        space = stats.drv.SingleDiscretePSpace
+    else:
+        space = stats.frv.SingleFinitePSpace
+    return space(sp.Dummy(X.pspace.process.symbol.name), distribution).value
