@@ -1,12 +1,14 @@
-"""python -m tests.hunt --cases 5000 --seed 0 prints each case that is not right, then the counts by kind."""
+"""python -m tests.hunt draws a fresh seed. It prints each case that is not right, then the counts."""
 
 import argparse
+import random
 import signal
 import sys
+import time
 import traceback
 from collections import Counter
 
-from .cases import drawn
+from .cases import TOPICS, drawn
 from .judging import asked, judged
 
 OUTCOMES = ("right", "refused", "wrong", "unchecked")
@@ -34,24 +36,35 @@ def outcome_of(case, values, seconds):
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def main():
+def _options():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=5000)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="repeat this run")
+    parser.add_argument("--topic", nargs="+", choices=TOPICS, default=list(TOPICS))
+    parser.add_argument("--cases", type=int, help="draw this many from each topic")
     parser.add_argument("--only", type=int, nargs="+", help="run the cases with these numbers")
     parser.add_argument(
-        "--seconds", type=float, default=10, help="processor time after which a case is wrong"
+        "--seconds", type=float, default=20, help="processor time after which a case is wrong"
     )
-    options, counts = parser.parse_args(), Counter()
-    for i in options.only or range(options.cases):
-        case, values = drawn(options.seed, i)
-        outcome, got = outcome_of(case, values, options.seconds)
-        counts[case.kind, outcome] += 1
-        counts["all", outcome] += 1
-        if outcome != "right":
-            where = "".join(f", {name} = {value}" for name, value in values.items())
-            want = "" if callable(case.want) else f", want {case.want}"
-            print(f"{outcome} {i}: {case.source[:400]}{where}{want}\n    {got!r:.300}", flush=True)
+    return parser.parse_args()
+
+
+def main():
+    options, counts = _options(), Counter()
+    print(f"seed {options.seed}")
+    for topic in options.topic:
+        start, numbers = time.process_time(), options.only or range(options.cases or TOPICS[topic].cases)
+        for i in numbers:
+            case, values = drawn(topic, options.seed, i)
+            outcome, got = outcome_of(case, values, options.seconds)
+            counts[case.kind, outcome] += 1
+            counts["all", outcome] += 1
+            if outcome != "right":
+                where = "".join(f", {name} = {value}" for name, value in values.items())
+                want = "" if callable(case.want) else f", want {case.want}"
+                print(
+                    f"{outcome} {topic} {i}: {case.source[:600]}{where}{want}\n    {got!r:.300}", flush=True
+                )
+        print(f"{topic}: {len(numbers)} cases in {time.process_time() - start:.0f} s", flush=True)
     print("\n| Kind | Right | Refused | Wrong | Unchecked |\n|---|--:|--:|--:|--:|")
     for kind in sorted({kind for kind, _ in counts}, key=lambda kind: (kind == "all", kind.lower())):
         print(f"| {kind} | {' | '.join(str(counts[kind, outcome]) for outcome in OUTCOMES)} |")

@@ -1,24 +1,43 @@
-"""Case number i of a seed: the same question every time."""
+"""Case number i of a topic and a seed: the same question every time."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
-from . import feedback, formulas, line, models, pairs, plane
+from . import edges, feedback, foreign, formulas, functions, line, models, pairs, peaks, plane
 from .drawing import Draw
 from .twins import NoAnswer
 
-QUESTIONS = [q for module in (line, pairs, plane, formulas, models, feedback) for q in module.QUESTIONS]
+
+class Topic(NamedTuple):
+    """The generators of a topic, which take turns, and how many cases one run draws from them."""
+
+    questions: list
+    cases: int
 
 
-def drawn(seed, i):
+#: The numbers of cases share out about three minutes of processor time.
+TOPICS = {
+    "textbook": Topic(
+        [q for m in (line, pairs, plane, formulas, models, feedback) for q in m.QUESTIONS], 600
+    ),
+    "functions": Topic(functions.QUESTIONS, 150),
+    "peaks": Topic(peaks.QUESTIONS, 14),
+    "edges": Topic(edges.QUESTIONS, 105),
+    "foreign": Topic(foreign.QUESTIONS, 80),
+}
+
+
+def drawn(topic, seed, i):
     """The case, and the values of its symbols."""
+    questions = TOPICS[topic].questions
     for attempt in range(1000):
         draw = Draw(f"{seed} {i} {attempt}")
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                case = QUESTIONS[i % len(QUESTIONS)](draw)
+                case = questions[i % len(questions)](draw)
         except (NoAnswer, OverflowError):
             continue
         return case, {name: value for name, value in draw.values.items() if name in case.source}

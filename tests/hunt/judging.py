@@ -1,17 +1,35 @@
 """A case is a question in source text and its independent answer. It comes out right, refused or wrong."""
 
+import functools
 import math
+import numbers
+import struct
 import warnings
 from typing import NamedTuple
 
 import mpmath
 import numpy as np
 import sympy as sp
-from scipy import special
+import sympy.stats
+from scipy import special, stats
 
 import bayesmeasure as bm
 
 from .twins import NoAnswer
+
+
+def defined(*lines):
+    """The function f that these statements define, for a case that needs more than one expression."""
+    names = dict(LIBRARY)
+    exec("\n".join(lines), names)
+    return names["f"]
+
+
+def sealed(x):
+    """The same number, after a passage through bytes that no reader of functions can follow."""
+    (copy,) = struct.unpack("d", struct.pack("d", x))
+    return copy
+
 
 _FUNCTIONS = ("exp", "log", "sqrt", "sin", "cos", "atan", "tanh", "floor", "sign")
 _SPECIAL = ("erf", "erfc", "factorial")
@@ -29,6 +47,13 @@ LIBRARY = {
     "Y": sp.IndexedBase("Y"),
     "R": sp.Rational,
     "sp": sp,
+    "ss": sympy.stats,
+    "stats": stats,
+    "special": special,
+    "functools": functools,
+    "numbers": numbers,
+    "defined": defined,
+    "sealed": sealed,
 }
 NUMPY = {
     **_SHARED,

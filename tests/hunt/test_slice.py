@@ -6,13 +6,13 @@ import pytest
 import sympy as sp
 
 import bayesmeasure as bm
-from hunt.cases import QUESTIONS, drawn
+from hunt.cases import TOPICS, drawn
 from hunt.judging import Case, asked, judged
 
 
-@pytest.mark.parametrize("i", range(4 * len(QUESTIONS)))
+@pytest.mark.parametrize("i", range(4 * len(TOPICS["textbook"].questions)))
 def test_answer_agrees_with_an_independent_one(i):
-    case, values = drawn(0, i)
+    case, values = drawn("textbook", 0, i)
     got = asked(case)
     assert judged(case, got, values) == "right", (case, values, got)
 
