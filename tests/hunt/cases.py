@@ -23,7 +23,7 @@ TOPICS = {
         [q for m in (line, pairs, plane, formulas, models, feedback) for q in m.QUESTIONS], 600
     ),
     "functions": Topic(functions.QUESTIONS, 150),
-    "peaks": Topic(peaks.QUESTIONS, 14),
+    "peaks": Topic(peaks.QUESTIONS, 18),
     "edges": Topic(edges.QUESTIONS, 105),
     "foreign": Topic(foreign.QUESTIONS, 80),
 }

@@ -1,4 +1,6 @@
-"""Likelihoods with hundreds of rows and many peaks, against a grid that is finer than any peak."""
+"""Many peaks, hundreds of rows and long computations. Most answers come from a grid finer than any peak."""
+
+import itertools
 
 import numpy as np
 from scipy import special, stats
@@ -175,4 +177,33 @@ def long_chain(draw):
     return Case("long computation", source, float(special.softmax(logs) @ nodes), 1e-7)
 
 
-QUESTIONS = [cycle, spectral_line, clusters, cycle, cycle_and_height, long_regression, long_chain]
+def three_means(draw):
+    """A mixture whose labels can be swapped. Given who drew each reading, the readings are jointly normal."""
+    ys = [round(centre + draw.gauss(0, 0.5), 1) for centre in draw.sample(range(-9, 10, 3), 3) * 2]
+    by_assignment = [
+        stats.multivariate_normal.logpdf(ys, cov=np.eye(6) + 25 * np.equal.outer(z, z))
+        for z in itertools.product(range(3), repeat=6)
+    ]
+    kernel = "lambda a, b, c: (Normal(a, 1)/3 + Normal(b, 1)/3 + Normal(c, 1)/3)**6"
+    want = special.logsumexp(by_assignment) - 6 * np.log(3)
+    return Case("many peaks", f"Model(Normal(0, 5)**3, {kernel}).log_evidence({ys})", float(want), 1e-7)
+
+
+def exploding_dice(draw):
+    """A die that shows its top face is thrown again and added. E min = Σ P(X > k)ⁿ, and likewise for max."""
+    sides, n, extreme = draw.choice([4, 6, 10]), draw.randint(2, 3), draw.choice(["minimum", "maximum"])
+    throws, last = np.divmod(np.arange(40 * sides), sides)
+    above = (1 - last / sides) / float(sides) ** throws
+    lines = (
+        f"S = joint(T=Geometric(R({sides - 1}, {sides})), L=DiscreteUniform(1, {sides - 1}))",
+        f"dice = ProbabilitySpace(({sides}*(S.T - 1) + S.L).law()**{n}).coordinates",
+        f"f = lambda: E({extreme}(*dice))",
+    )
+    want = (above**n if extreme == "minimum" else 1 - (1 - above) ** n).sum()
+    return Case("long computation", f"defined{lines}()", float(want), 1e-8)
+
+
+QUESTIONS = [
+    *(cycle, spectral_line, clusters, cycle, cycle_and_height, three_means),
+    *(long_regression, long_chain, exploding_dice),
+]
