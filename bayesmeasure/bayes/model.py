@@ -26,7 +26,7 @@ from bayesmeasure.measures.conversion import as_kernel, as_measure
 from bayesmeasure.measures.data import require_digits
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.disintegration import Disintegration
-from bayesmeasure.measures.forms import Form, Listed, Pieces
+from bayesmeasure.measures.forms import Form, Listed, Pieces, Product
 from bayesmeasure.measures.kernel import Kernel, markov
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.moments import is_probability
@@ -141,12 +141,16 @@ class Model(Typeset):
     @cached_property
     def joint(self) -> Measure:
         """The joint measure of (θ, x)."""
-        return Measure._of(binding.joint(self.prior._form, self._bound))
+        return Measure._of(
+            binding.joint(self.prior._form, self._bound).nested_as(
+                Product([self.prior._raw, self._outcomes[0]])
+            )
+        )
 
     @cached_property
     def marginal(self) -> Measure:
         """μ_X, the law of the data."""
-        return Measure._of(binding.mixture(self.prior._form, self._bound))
+        return Measure._of(binding.mixture(self.prior._form, self._bound).nested_as(self._outcomes[0]))
 
     @property
     def dominating(self) -> Measure:
@@ -163,8 +167,15 @@ class Model(Typeset):
         """The set {x : m(x) = ∞}."""
         return NullSets(self._likelihood, self.prior._form).infinite()
 
+    @property
+    def _outcomes(self) -> list[Form]:
+        """The measures whose points the data are, as they were written."""
+        if isinstance(likelihood := self._quick, Given):
+            return [likelihood.dominating]
+        return [branch.form for branch in likelihood.bound.branches]
+
     def _observed(self, x: Any) -> Observation:
-        data = observed(x, self._quick.dimension, "The data")
+        data = observed(x, self._quick.dimension, "The data", self._outcomes)
         if (labels := data.labels) and not self._has_labels():
             raise TypeError(
                 f"The data must be numbers, since the kernel has no labels, but they hold {labels[0]!r}."
@@ -173,9 +184,13 @@ class Model(Typeset):
 
     def _has_labels(self) -> bool:
         """Whether some outcomes of the kernel may be labels."""
-        given = isinstance(self._likelihood, Given)
-        forms = [self._likelihood.dominating] if given else [branch.form for branch in self._bound.branches]
-        entries = (e for form in forms for leaf in leaves(form) for piece in leaf.pieces for e in piece.point)
+        entries = (
+            e
+            for form in self._outcomes
+            for leaf in leaves(form)
+            for piece in leaf.pieces
+            for e in piece.point
+        )
         return bool(self.kernel._points) or any(isinstance(entry, Label) for entry in entries)
 
     def _inexact(self, x: Observation) -> bool:
@@ -329,6 +344,7 @@ class Model(Typeset):
         )
 
     def _given_within(self, region: Region) -> Measure:
+        region.require_shape(self._outcomes)
         pieces = [
             source.then(term) for source, form in self._bound.branches for term in chance_of(region, form)
         ]

@@ -71,7 +71,8 @@ class Estimates(np.ndarray):
 
 def is_number(value: object) -> bool:
     """Whether `value` is a Python, NumPy or SymPy number, or a SymPy formula for one."""
-    return isinstance(value, Real | Decimal | np.bool_ | sp.Expr) and not getattr(value, "is_Matrix", False)
+    number = isinstance(value, Real | Decimal | np.bool_ | sp.Expr) and not isinstance(value, np.timedelta64)
+    return number and not getattr(value, "is_Matrix", False)
 
 
 def has_float(*values: object) -> bool:

@@ -17,7 +17,8 @@ from bayesmeasure.calculus.nodes import Continuous, Counted, Label, Singular, Va
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.results import TRACING
-from bayesmeasure.measures import operations, points
+from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import containers, operations, points
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Listed, Pieces
 from bayesmeasure.measures.measure import Measure
@@ -56,7 +57,7 @@ def Counting(set: Any = sp.S.Integers) -> Measure:
     4
     """
     if isinstance(set, frozenset | sp.FiniteSet | type({0})) and not Region(set).is_symbolic:
-        keys = list(dict.fromkeys(map(points.key, set)))
+        keys = list(dict.fromkeys(map(points.key, containers.in_order(set))))
         return Finite(keys, [1] * len(keys))
     return _on(set, Counted)
 
@@ -92,6 +93,16 @@ def Finite(points: Any, weights: Any = None) -> Measure:
             raise TypeError("Give the weights in the dict or beside the points, not both.")
         points, weights = list(points), list(points.values())
         _require_distinct(points)
+    elif weights is None and containers.holds_weights(points):
+        raise MeasureError(
+            "These may be points, or weights for the labels beside them, as from value_counts(). "
+            "For weights, write Finite(labels, weights) or Finite(series.to_dict()). "
+            "For points, pass them as an array."
+        )
+    elif isinstance(weights, Mapping | set | frozenset) or (
+        isinstance(points, set | frozenset) and weights is not None and len(set(weights := list(weights))) > 1
+    ):
+        raise TypeError("Weights go with points by position, so give two lists, or one dict {point: weight}.")
     form = Listed(Table.of(points, weights))
     form.normalised = (
         form.mass == 1

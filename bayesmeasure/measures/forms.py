@@ -48,10 +48,13 @@ class Form:
         Whether a float went into the measure.
     normalised
         Whether the mass is 1 by construction.
+    written
+        The product from which the measure was made by a weight or a restriction. Its points nest as there.
     """
 
     dimension: Any
     law: Law | None = None
+    written: "Form | None" = None
 
     def __init__(self, conditions: Conjunction, inexact: bool, normalised: bool) -> None:
         self.conditions, self.inexact, self.normalised = tuple(dict.fromkeys(conditions)), inexact, normalised
@@ -117,12 +120,23 @@ class Form:
     def _conditions_at(self, values: Mapping[Any, Any]) -> Conjunction:
         return narrowed(at(self.conditions, values), facts_of()) or ()
 
+    def changed(self, **attributes: Any) -> "Form":
+        """A copy with some attributes replaced."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, **attributes)
+        return copy
+
+    def nested_as(self, other: "Form") -> "Form":
+        """The same measure, with points that nest as those of another do."""
+        source = other.written or other
+        own = self is other or isinstance(self, Product | Power)
+        return self.changed(written=source) if isinstance(source, Product | Power) and not own else self
+
     def marked(self, conditions: Conjunction = (), inexact: bool = False) -> "Form":
         """The same measure, with more taken for granted, or as the result of floats."""
         if inexact <= self.inexact and set(conditions) <= set(self.conditions):
             return self
-        copy = object.__new__(type(self))
-        copy.__dict__.update(self.__dict__)
+        copy = self.changed()
         Form.__init__(copy, self.conditions + conditions, self.inexact or inexact, self.normalised)
         return copy
 
@@ -251,9 +265,16 @@ class Mixture(Form):
 
 
 class Product(Form):
-    """μ₁ ⊗ μ₂ ⊗ …"""
+    """μ₁ ⊗ μ₂ ⊗ …, where the factors i, …, j − 1 were written as one for each (i, j) in `groups`."""
 
-    def __init__(self, factors: Sequence[Form], conditions: Conjunction = (), inexact: bool = False) -> None:
+    def __init__(
+        self,
+        factors: Sequence[Form],
+        conditions: Conjunction = (),
+        inexact: bool = False,
+        groups: Sequence[tuple[int, int]] = (),
+    ) -> None:
+        self.groups = tuple(groups)
         inherited = tuple(c for form in factors for c in form.conditions)
         super().__init__(
             conditions + inherited,
@@ -289,13 +310,16 @@ class Product(Form):
         return table
 
     def at(self, values: Mapping[Any, Any]) -> Form:
-        return Product([form.at(values) for form in self.factors], self._conditions_at(values), self.inexact)
+        return Product(
+            [form.at(values) for form in self.factors], self._conditions_at(values), self.inexact, self.groups
+        )
 
 
 class Power(Form):
     """⊗ᵢ factor over `count` rows, where the factor may read row i of some columns through `column` symbols.
 
     A symbolic count has at most one column, the row's own index, which is written as an `sp.Range`.
+    A power of a power is flat, and `groups` keeps the counts of the inner ones.
     """
 
     def __init__(
@@ -305,7 +329,9 @@ class Power(Form):
         columns: Sequence[Any] = (),
         conditions: Conjunction = (),
         inexact: bool = False,
+        groups: Sequence[sp.Expr] = (),
     ) -> None:
+        self.groups = tuple(groups)
         self.factor, self.count, self.columns = factor, count, tuple(columns)
         self.symbols = tuple(map(column, range(len(self.columns))))
         inherited = tuple(c for c in factor.conditions if not c.involves(*self.symbols))
@@ -362,8 +388,10 @@ class Power(Form):
         return self.expanded._table()
 
     def at(self, values: Mapping[Any, Any]) -> Form:
-        count = substitute(self.count, values)
-        return Power(self.factor.at(values), count, self.columns, self._conditions_at(values), self.inexact)
+        count, *groups = (substitute(n, values) for n in (self.count, *self.groups))
+        return Power(
+            self.factor.at(values), count, self.columns, self._conditions_at(values), self.inexact, groups
+        )
 
 
 def _check_size(pieces: int, dimension: Any) -> None:

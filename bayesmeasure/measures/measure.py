@@ -20,7 +20,7 @@ from bayesmeasure.measures.data import require_digits
 from bayesmeasure.measures.density import density
 from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
 from bayesmeasure.measures.finite import Table
-from bayesmeasure.measures.forms import Form, Listed, Power
+from bayesmeasure.measures.forms import Form, Listed, Power, Product
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.pointwise import Pointwise
@@ -66,6 +66,7 @@ class Measure(Summaries):
     def __call__(self, A: Any) -> Any:
         """The measure of a set: a SymPy set, a Python set or a predicate."""
         region = Region(A)
+        region.require_shape([self._raw])
         return present(integration.measure_of(self._form, region), self._raw.inexact or region.inexact)
 
     @property
@@ -139,16 +140,21 @@ class Measure(Summaries):
         )
         if conditions is None:
             raise MeasureError(f"The number of factors must be a whole number ≥ 0, not {n}.")
-        if count in (0, 1):
-            return self if count == 1 else self._of(operations.multiplied([]))
         form = self._form
-        if isinstance(form, Power):
-            form, count = (
-                (form.expanded, count)
-                if form.columns
-                else (form.factor.marked(form.conditions), count * form.count)
+        groups: tuple[sp.Expr, ...] = ()
+        if count == 1 and not isinstance(form, Product | Power):
+            return self
+        if count in (0, 1):
+            return self._of(operations.multiplied([form] * int(count)))
+        if isinstance(form, Power) and form.columns:
+            form = form.expanded
+        elif isinstance(form, Power):
+            form, count, groups = (
+                form.factor.marked(form.conditions),
+                count * form.count,
+                (*form.groups, form.count),
             )
-        return self._of(Power(form, count, (), conditions))
+        return self._of(Power(form, count, (), conditions, groups=groups))
 
     def weight(self, f: Any) -> "Measure":
         """The measure f·μ, for a function f ≥ 0.
@@ -158,7 +164,7 @@ class Measure(Summaries):
         >>> bm.Lebesgue(sp.Interval(0, 1)).weight(lambda t: t**2).normalize()
         Beta(3, 1)
         """
-        return self._of(operations.weighted(self._form, Function(f, "The weight")))
+        return self._of(operations.weighted(self._form, Function(f, "The weight")).nested_as(self._raw))
 
     def restrict(self, A: Any) -> "Measure":
         """The measure B ↦ μ(A ∩ B).
@@ -168,7 +174,9 @@ class Measure(Summaries):
         >>> bm.Uniform(0, 4).restrict(lambda x: x > 3).mass
         1/4
         """
-        return self._of(operations.restricted(self._form, Region(A)))
+        region = Region(A)
+        region.require_shape([self._raw])
+        return self._of(operations.restricted(self._form, region).nested_as(self._raw))
 
     def normalize(self) -> "Measure":
         """μ scaled to mass 1, or `NotIntegrableError` if its mass is 0 or ∞.
@@ -178,7 +186,7 @@ class Measure(Summaries):
         >>> bm.Finite({"a": 1, "b": 3}).normalize()
         Finite({'a': 1/4, 'b': 3/4})
         """
-        return self._of(normalising.normalised(self._form))
+        return self._of(normalising.normalised(self._form).nested_as(self._raw))
 
     def given(self, A: Any) -> "Measure":
         """μ restricted to A and normalised, or `NullSetError` if A is null.
@@ -189,7 +197,7 @@ class Measure(Summaries):
         Uniform(3, 4)
         """
         try:
-            return self._of(normalising.normalised(self.restrict(A)._raw, self.family))
+            return self._of(normalising.normalised(self.restrict(A)._raw, self.family).nested_as(self._raw))
         except normalising.Degenerate as error:
             if error.infinite:
                 raise
@@ -335,6 +343,7 @@ class Measure(Summaries):
                 self._density,
                 form.dimension,
                 form.inexact,
+                form=self._raw,
                 log=form.facts if log else None,
                 by_formula=not isinstance(form, Listed),
                 table=form.rows if isinstance(form, Listed) else None,

@@ -42,9 +42,11 @@ def normalised(form: Form, hint: Any = None) -> Form:
     if form.normalised:
         return form
     if isinstance(form, Product):
-        return Product([normalised(factor) for factor in form.factors], form.conditions, form.inexact)
+        return Product(
+            [normalised(factor) for factor in form.factors], form.conditions, form.inexact, form.groups
+        )
     if isinstance(form, Power) and not form.columns:
-        return Power(normalised(form.factor), form.count, (), form.conditions, form.inexact)
+        return Power(normalised(form.factor), form.count, (), form.conditions, form.inexact, form.groups)
     if isinstance(form, Mixture) and len(form.terms) == 1:
         return normalised(form.terms[0][1], hint).marked(form.conditions, form.inexact)
     if isinstance(form, Listed) or (

@@ -92,16 +92,17 @@ class Nearest(float):
         return _power(self, other)
 
     def __neg__(self) -> float:
-        return _nearest(-self.value)
+        return nearest(-self.value)
 
     def __abs__(self) -> float:
-        return _nearest(abs(self.value))
+        return nearest(abs(self.value))
 
     def __reduce__(self) -> tuple[type, tuple[float]]:
         return float, (float(self),)
 
 
-def _nearest(value: Fraction) -> float:
+def nearest(value: Fraction) -> float:
+    """The float for an exact value, which remembers that value if it is short."""
     if value.denominator > LONGEST_DENOMINATOR:
         return float(value)
     result = Nearest(value)
@@ -131,7 +132,7 @@ def _fraction(number: Any) -> Fraction | None:
 def _like(value: Fraction | int, *operands: Any) -> Any:
     """An exact result, as the kind of number that Python would give for these operands."""
     if any(isinstance(operand, float) for operand in operands):
-        return _nearest(Fraction(value))
+        return nearest(Fraction(value))
     if isinstance(value, int):
         return Whole(value)
     written = any(isinstance(operand, Fraction) and not isinstance(operand, Quotient) for operand in operands)
@@ -146,7 +147,7 @@ def _power(base: Any, exponent: Any) -> Any:
         if not isinstance(base, Ratio):
             return exact(base) ** exact(exponent)
     elif isinstance(exponent, int) and abs(exponent) <= HIGHEST_POWER and (short := _fraction(base)):
-        return _nearest(short ** int(exponent))
+        return nearest(short ** int(exponent))
     return _plain(base) ** _plain(exponent)
 
 

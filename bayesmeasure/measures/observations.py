@@ -13,8 +13,13 @@ from bayesmeasure.calculus.nodes import Label, Numerical
 from bayesmeasure.calculus.numbers import exact, has_float, meant
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import points
+from bayesmeasure.measures import containers, points
+from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.shapes import require_shape
+
+#: A longer list of plain numbers is read as an array.
+_FEW = 50
 
 
 class Observation(NamedTuple):
@@ -51,8 +56,8 @@ def of_coordinates(x: Sequence[sp.Expr], inexact: bool = False) -> Observation:
     return Observation(np.fromiter(x, dtype=object, count=len(x)), inexact)
 
 
-def observed(x: Any, dimension: Any, role: str = "The point") -> Observation:
-    """A user's point or data, checked and copied."""
+def observed(x: Any, dimension: Any, role: str = "The point", forms: Sequence[Form] = ()) -> Observation:
+    """A user's point or data, checked and copied. Nested data must have the shape of one of the `forms`."""
     if isinstance(x, sp.IndexedBase):
         return (
             of_coordinates([x[i] for i in range(dimension)]) if isinstance(dimension, int) else Observation(x)
@@ -65,35 +70,38 @@ def observed(x: Any, dimension: Any, role: str = "The point") -> Observation:
         raise TypeError(
             f"{role} must be a number, a label, or a list, array or Series of these, not {type(x).__name__}."
         )
-    if np.ma.is_masked(x):
-        raise MeasureError(f"{role} must have no missing values.")
-    flat: Any = np.ravel(x) if hasattr(x, "ndim") else x if isinstance(x, list | tuple) else points.flatten(x)
-    if (
-        not isinstance(flat, np.ndarray)
-        and len(flat) > 50
-        and set(map(type, flat)) <= {int, float, bool, np.float64, np.int64}
-    ):
-        flat = np.array(flat)
+    flat: Any
+    if containers.is_array(x) or isinstance(x, np.ndarray):
+        flat = containers.as_array(x, role).ravel()
+    else:
+        flat = containers.entries_of(x) if points.is_sequence(x) else (x,)
+        if len(flat) > _FEW and any(map(points.is_sequence, containers.one_of_each_type(flat))):
+            flat = points.flatten(flat)
+        if len(flat) > _FEW and set(map(type, flat)) <= {int, float, bool, np.float64, np.int64}:
+            flat = np.array(flat)
     kind = flat.dtype.kind if isinstance(flat, np.ndarray) else "O"
     # Integers that floats do not hold go the exact way.
     if kind in "bf" or (kind in "iu" and np.abs(flat.astype(float)).max(initial=0) < 2**53):
         if not np.isfinite(flat).all():
             bad = int(np.argmin(np.isfinite(flat)))
-            raise MeasureError(f"{role} must be finite, but the entry at position {bad} is {flat[bad]}.")
+            value = "nan, or missing" if np.isnan(flat[bad]) else flat[bad]
+            raise MeasureError(f"{role} must be finite, but the entry at position {bad} is {value}.")
         inexact = flat.dtype.kind == "f"
         whole = not inexact or bool(((flat == np.floor(flat)) & (np.abs(flat) < 2**53)).all())
         result = Observation(flat.astype(np.int64 if whole else float), inexact)
     else:
         entries = tuple(flat) if set(map(type, flat)) <= {str, np.str_} else points.flatten(flat)
+        if any(entry is None or containers.is_missing(entry) for entry in containers.one_of_each_type(entries)):
+            raise containers.missing(role)
         distinct = list({(type(entry), entry): entry for entry in entries}.values())
-        if any(entry is None or type(entry).__name__ == "NAType" for entry in distinct):
-            raise MeasureError(f"{role} must have no missing values.")
         converted = dict(zip(distinct, points.coordinates(distinct), strict=True))
         result = of_coordinates([converted[entry] for entry in entries], has_float(*distinct))
     if len(result.entries) != dimension:
         raise MeasureError(
             f"{role} must have {dimension} entr{'y' if dimension == 1 else 'ies'}, not {len(result.entries)}."
         )
+    if forms:
+        require_shape(x, forms, role)
     return result
 
 

@@ -107,17 +107,25 @@ def summed(forms: Sequence[Form]) -> Form:
 
 
 def multiplied(forms: Sequence[Form]) -> Form:
-    """The flat product."""
-    factors = [f for form in forms for f in (form.factors if isinstance(form, Product) else [form])]
+    """The flat product, which remembers how its factors were grouped."""
+    factors: list[Form] = []
+    groups = []
+    for form in forms:
+        if isinstance(form, Product):
+            groups += [
+                (len(factors) + i, len(factors) + j) for i, j in (*form.groups, (0, len(form.factors)))
+            ]
+        factors += form.factors if isinstance(form, Product) else [form]
     conditions, inexact = (
         tuple(c for form in forms for c in form.conditions),
         any(form.inexact for form in forms),
     )
     if not factors:
         return Listed(Table.of([()], [1]), conditions, inexact)
-    return (
-        factors[0].marked(conditions, inexact) if len(factors) == 1 else Product(factors, conditions, inexact)
-    )
+    if len(factors) > 1:
+        return Product(factors, conditions, inexact, groups)
+    only = factors[0].marked(conditions, inexact)
+    return only.changed(groups=(*only.groups, only.count)) if isinstance(only, Power) else only
 
 
 def small_table(form: Form, most: int = 200_000) -> Table | None:

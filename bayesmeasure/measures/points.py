@@ -22,29 +22,37 @@ from bayesmeasure.calculus.algebra import as_fraction
 from bayesmeasure.calculus.nodes import Held, Label
 from bayesmeasure.calculus.numbers import exact, is_number, meant, widened
 from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures.containers import entries_of, is_missing, is_sequence, missing
 from bayesmeasure.measures.numerals import Ratio, Whole, is_rounded_to
 from bayesmeasure.measures.paths import StandIn
 
 Coordinates = tuple[sp.Expr, ...]
 
 
-def is_sequence(value: object) -> bool:
-    """Whether `value` holds several coordinates or data: a tuple, list, range, array or Series."""
-    listed = isinstance(value, tuple | list | range | sp.Tuple | sp.MatrixBase)
-    return listed or getattr(value, "ndim", 0) > 0
+class _False(sp.core.numbers.Zero):
+    """The number 0 as a coordinate that was written False, and that a function receives so."""
+
+    __slots__ = ()
+
+
+class _True(sp.core.numbers.One):
+    """The number 1 as a coordinate that was written True."""
+
+    __slots__ = ()
 
 
 def flatten(point: Any) -> tuple[Any, ...]:
     """The entries of a point, in order, however they were nested."""
     if not is_sequence(point):
         return (point,)
-    entries = np.asarray(point).tolist() if hasattr(point, "ndim") else point
-    return tuple(leaf for entry in entries for leaf in flatten(entry))
+    return tuple(leaf for entry in entries_of(point) for leaf in flatten(entry))
 
 
 def _entry_key(entry: Any) -> Hashable:
-    if type(entry) is int or type(entry) is str:
+    if type(entry) is int or type(entry) is str or type(entry) is bool:
         return entry
+    if isinstance(entry, _False | _True | np.bool_) or entry is sp.true or entry is sp.false:
+        return bool(entry)
     if isinstance(entry, Label):
         return entry.value
     if isinstance(entry, sp.Expr):
@@ -54,7 +62,11 @@ def _entry_key(entry: Any) -> Hashable:
             return entry
         is_float = entry.has(Held) and abs(value) < 1e308 and meant(float(value)) == value
         return float(value) if is_float else _entry_key(value)
-    if isinstance(entry, Integral | np.bool_):
+    if is_missing(entry):
+        raise missing("A point")
+    if isinstance(entry, np.timedelta64):  # a label, although NumPy counts it among the integers
+        return entry
+    if isinstance(entry, Integral):
         return int(entry)
     if isinstance(entry, Rational):
         return (
@@ -66,8 +78,6 @@ def _entry_key(entry: Any) -> Hashable:
         if not math.isfinite(entry):
             raise MeasureError(f"A point must be finite, not {entry}.")
         return float(widened(entry) if isinstance(entry, np.floating) else entry)
-    if entry is sp.true or entry is sp.false:
-        return int(bool(entry))
     if isinstance(entry, Decimal):
         return _entry_key(exact(entry, "A point"))
     if isinstance(entry, StandIn):
@@ -78,7 +88,7 @@ def _entry_key(entry: Any) -> Hashable:
 
 
 def key(point: Any) -> Hashable:
-    """The point as an int, float, Fraction, SymPy expression or label, or a flat tuple of these."""
+    """The point as a bool, int, float, Fraction, SymPy expression or label, or a flat tuple of these."""
     entries = tuple(map(_entry_key, flatten(point)))
     return entries[0] if len(entries) == 1 else entries
 
@@ -89,7 +99,13 @@ def coordinates(point: Any) -> Coordinates:
         entry if isinstance(entry, sp.Expr) and entry.free_symbols else _entry_key(entry)
         for entry in flatten(point)
     )
-    return tuple(exact(entry) if is_number(entry) else Label(entry) for entry in keys)
+    return tuple(map(_coordinate, keys))
+
+
+def _coordinate(entry: Any) -> sp.Expr:
+    if type(entry) is bool:
+        return _True() if entry else _False()
+    return exact(entry) if is_number(entry) else Label(entry)
 
 
 def _rounded(point: Hashable) -> Hashable:

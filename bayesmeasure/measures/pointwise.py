@@ -15,8 +15,9 @@ from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.calculus.shape import split_logs
 from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import points
+from bayesmeasure.measures import containers, points
 from bayesmeasure.measures.finite import Table
+from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.observations import (
     Observation,
     for_floats,
@@ -27,6 +28,8 @@ from bayesmeasure.measures.observations import (
 )
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import text
+from bayesmeasure.measures.printers import named_apart
+from bayesmeasure.measures.shapes import require_shape
 from bayesmeasure.text import Typeset
 
 _FEW = 8
@@ -45,7 +48,7 @@ def logarithm(value: sp.Expr, facts: Facts) -> sp.Expr:
     return split_logs(sp.log(value, evaluate=not value.is_Mul), facts)
 
 
-def many_points(x: Any, dimension: Any) -> np.ndarray | None:
+def many_points(x: Any, dimension: Any, form: Form | None = None) -> np.ndarray | None:
     """An array of points with their coordinates along the last axis, or None if x is a single point."""
     if (
         not points.is_sequence(x)
@@ -54,16 +57,23 @@ def many_points(x: Any, dimension: Any) -> np.ndarray | None:
         or (dimension == 1 and isinstance(x, tuple) and len(x) == 1)
     ):
         return None
-    if dimension > 1 and not (
-        np.ndim(x) > 1
-        if hasattr(x, "ndim")
-        else len(x) and all(points.is_sequence(row) and len(row) == dimension for row in x)
-    ):
-        return None
-    array = np.asarray(x) if hasattr(x, "ndim") else np.array(x, dtype=object)
+    if containers.is_array(x):
+        array = containers.as_array(x, "The points")
+        if dimension > 1 and array.ndim == 1 and array.dtype != object:
+            return None
+    if not containers.is_array(x) or (dimension > 1 and array.ndim == 1):
+        rows = containers.entries_of(x)
+        if dimension > 1 and not (rows and all(len(points.flatten(row)) == dimension for row in rows)):
+            return None
+        for row in rows if form and dimension > 1 else ():
+            require_shape(row, [form], "Each point")
+        array = np.array([points.flatten(row) for row in rows] if dimension > 1 else rows, dtype=object)
     if dimension > 1 and array.shape[-1] != dimension:
         return None
-    if array.dtype == object and all(isinstance(entry, int | float) for entry in array.flat):
+    if array.dtype == object and all(
+        type(entry) is not bool and isinstance(entry, int | float) and abs(entry) < 2**53
+        for entry in array.flat
+    ):
         array = array.astype(float)
     return array[..., None] if dimension == 1 else array
 
@@ -82,7 +92,9 @@ class Pointwise(Typeset):
         by_formula: bool = True,
         domain: Callable[[Coordinates], Conjunction] | None = None,
         table: Table | None = None,
+        form: Form | None = None,
     ) -> None:
+        self._form = form  # the measure whose points these are, as it was written
         self._table = table  # the values as weights, if they are 0 off finitely many points
         self._value, self._dimension, self._inexact, self._log = value, dimension, inexact, log
         self._names, self._by_formula, self._domain = names, by_formula, domain
@@ -91,8 +103,8 @@ class Pointwise(Typeset):
         point = x[0] if len(x) == 1 else x
         if len(x) > 1 and any(isinstance(entry, np.ndarray) for entry in x):
             point = np.stack(np.broadcast_arrays(*x), axis=-1)
-        if (array := many_points(point, self._dimension)) is None:
-            return self._at(observed(point, self._dimension))
+        if (array := many_points(point, self._dimension, self._form)) is None:
+            return self._at(observed(point, self._dimension, forms=[self._form] if self._form else ()))
         rows = array.reshape(-1, self._dimension)
         if self._table and not self._table.is_symbolic and not (found := self._table.at(rows)).is_symbolic:
             values = found.weights.floats() if self._log is None else found.log_weights()

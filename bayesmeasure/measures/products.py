@@ -1,6 +1,9 @@
 """Products ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates. The function is traced once, not once a row."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -22,9 +25,10 @@ from bayesmeasure.calculus.regions import shadow
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.errors import LimitError, MeasureError
-from bayesmeasure.measures import operations, points
+from bayesmeasure.measures import containers, operations, points
 from bayesmeasure.measures.base import form_of
 from bayesmeasure.measures.finite import MOST_OUTCOMES
+from bayesmeasure.measures.finite.table import require_listable
 from bayesmeasure.measures.forms import Form, Power
 from bayesmeasure.measures.functions import Function, granted
 from bayesmeasure.measures.measure import Measure, form_of_argument
@@ -56,22 +60,43 @@ def product(measures: Any, *columns: Any) -> Measure:
         if callable(measures) or not isinstance(measures, Iterable):
             raise TypeError("product takes a list of measures, or a function and its columns of covariates.")
         return Measure._of(operations.multiplied([form_of_argument(mu, "Each factor") for mu in measures]))
-    f = Function(measures, "The function")
+    f = _of_columns(measures, len(columns))
     if isinstance(columns[0], sp.Range) and columns[0].free_symbols:
         return Measure._of(_over_symbolic_range(f, columns))
     arrays = [_as_column(values) for values in columns]
     if len({len(values) for values in arrays}) > 1:
         raise MeasureError(f"The columns must have one length, not {[len(values) for values in arrays]}.")
+    # NumPy's truth values are negated by ~, and Python's are told by `is`.
+    flags = [
+        values.dtype == bool and isinstance(given, np.ndarray)
+        for values, given in zip(arrays, columns, strict=True)
+    ]
+    numbers = [values.astype(np.int64) if values.dtype == bool else values for values in arrays]
     if len(arrays[0]) >= _FEW_ROWS and all(values.dtype != object for values in arrays):
-        try:
-            return Measure._of(_over_columns(f, arrays))
-        except Untraceable:
-            pass
+        with suppress(Untraceable):
+            form = _over_columns(f, numbers)
+            truths = (
+                values
+                for values, flag in zip(arrays, flags, strict=True)
+                if values.dtype == bool and not flag
+            )
+            tried = {int(i) for values in truths for i in (values.argmin(), values.argmax())}
+            if all(f(points.key([v[i] for v in arrays])) == Measure._of(form.row(i)) for i in tried):
+                return Measure._of(form)
     rows = zip(*(values.tolist() for values in arrays), strict=True)
-    flags = [getattr(values, "dtype", None) == np.dtype(bool) for values in columns]
     f = _with_truth_values(f, flags) if any(flags) else f
     factors = [form_of(f(points.key(row))) for row in rows]
     return Measure._of(operations.multiplied(factors).marked(inexact=has_float(*arrays)))
+
+
+def _of_columns(f: Any, count: int) -> Function:
+    """The function with one argument for each column, also where its parameters have defaults."""
+    function = Function(f, "The function")
+    if len(function.names) < count and not function.variadic and inspect.isfunction(f):
+        parameters = inspect.signature(f).parameters.values()
+        if len(names := [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]) >= count:
+            function.names = tuple(names[:count])
+    return function
 
 
 class _Truth(points.Whole):
@@ -95,22 +120,31 @@ def _as_column(values: Any) -> np.ndarray:
         if len(values) > MOST_OUTCOMES:
             raise LimitError(f"A column is limited to {MOST_OUTCOMES:,} rows.")
         values = np.arange(values.start, values.stop, values.step)
+    if isinstance(values, Iterator):
+        values = list(islice(values, MOST_OUTCOMES + 1))
+        require_listable(len(values))
     if not points.is_sequence(values):
         raise TypeError(f"A column must be a list, array, Series or sp.Range, not {type(values).__name__}.")
-    plain = hasattr(values, "ndim") or set(map(type, values)) <= {int, float, bool, np.float64, np.int64}
-    array = np.array(values) if plain else np.fromiter(values, dtype=object)
+    if containers.is_array(values):
+        array = containers.as_array(values, "A column")
+    else:
+        types = set(map(type, values := containers.entries_of(values)))
+        if type(None) in types:
+            raise containers.missing("A column", values.index(None))
+        plain = types <= {int, float, np.float64, np.int64} or types <= {bool, np.bool_}
+        array = np.array(values) if plain else np.fromiter(values, dtype=object)
     if array.ndim != 1:
         raise MeasureError("A column must be one-dimensional; pass a matrix as its columns, *X.T.")
     if array.dtype.kind not in "biuf":
-        return array.astype(object)
+        return np.fromiter(containers.entries_of(array), object, len(array))
     if not np.isfinite(array).all():
         raise MeasureError(
             f"A column must be finite, but the entry at position {int(np.argmin(np.isfinite(array)))} is not."
         )
-    return array.astype(float if array.dtype.kind == "f" else np.int64)
+    return array.astype({"f": float, "b": bool}.get(array.dtype.kind, np.int64))
 
 
-def _over_columns(f: Function, arrays: list[np.ndarray]) -> Form:
+def _over_columns(f: Function, arrays: list[np.ndarray]) -> Power:
     symbols = tuple(map(column, range(len(arrays))))
     known = facts_of(c for s, values in zip(symbols, arrays, strict=True) for c in column_facts(s, values))
     with columns_in_use():

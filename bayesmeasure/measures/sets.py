@@ -25,19 +25,21 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Held, Label, Numerical
-from bayesmeasure.calculus.numbers import has_float, without_floats
+from bayesmeasure.calculus.numbers import exact, has_float, without_floats
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
 from bayesmeasure.calculus.results import decide, formula, shortened
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of
 from bayesmeasure.errors import MeasureError, UndecidedError
-from bayesmeasure.measures import points
+from bayesmeasure.measures import containers, points
 from bayesmeasure.measures.finite import Table, arithmetic
 from bayesmeasure.measures.finite.column import Objects, constant
+from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.functions import Function, is_condition
 from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.shapes import require_shape
 from bayesmeasure.measures.tracing import Untraceable
 
 Union = list[Conjunction]
@@ -70,6 +72,12 @@ class Region:
     def is_symbolic(self) -> bool:
         listed = self.members if isinstance(self.members, set | frozenset) else [self.members]
         return any(getattr(member, "free_symbols", None) for member in listed)
+
+    def require_shape(self, forms: list[Form]) -> None:
+        """Refuse a listed set whose points are nested otherwise than the product was written."""
+        for member in self.members if isinstance(self.members, set | frozenset | sp.FiniteSet) else ():
+            if points.is_sequence(member) and len(points.flatten(member)) == forms[0].dimension:
+                require_shape(member, forms, "The points of the set")
 
     def as_function(self, table: Table) -> Function:
         """Membership as a predicate on the points of a table.
@@ -180,7 +188,7 @@ def _mismatch(members: Any, point: Coordinates) -> MeasureError:
 
 def _membership(members: Any, point: Coordinates, facts: Facts) -> Union:
     if isinstance(members, set | frozenset | sp.FiniteSet):
-        listed = list(dict.fromkeys(points.coordinates(member) for member in members))
+        listed = list(dict.fromkeys(points.coordinates(member) for member in containers.in_order(members)))
         if any(len(member) != len(point) for member in listed):
             raise _mismatch(members, point)
         if len(listed) > _MOST_LISTED and len(point) == 1 and all(member.is_Integer for (member,) in listed):
@@ -271,7 +279,7 @@ def _on_the_line(members: sp.Set, x: sp.Expr, facts: Facts) -> Union:
 
 def _of_numbers(numbers: list[Any]) -> sp.FiniteSet:
     """A set of numbers, put straight into SymPy's order, which SymPy itself is slow to find."""
-    members = [formula(points.coordinates(x)[0], inexact=True) for x in sorted(set(numbers))]
+    members = [formula(exact(x), inexact=True) for x in sorted(set(numbers))]
     members.sort(key=lambda member: not member.is_Float)
     result = sp.Basic.__new__(sp.FiniteSet, *members)
     result._args_set = set(members)
@@ -281,7 +289,7 @@ def _of_numbers(numbers: list[Any]) -> sp.FiniteSet:
 def of_keys(keys: Iterable[Hashable]) -> Any:
     """A finite set of points as a SymPy set, or as a frozenset if it holds labels."""
     keys = list(keys)
-    if keys and all(type(key) in (int, float, Fraction) for key in keys):
+    if keys and all(type(key) in (int, bool, float, Fraction) for key in keys):
         return _of_numbers(keys)
     members = [points.coordinates(key) for key in keys]
     if any(isinstance(entry, Label) for member in members for entry in member):

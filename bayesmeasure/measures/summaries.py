@@ -11,7 +11,16 @@ from bayesmeasure.calculus.constraints import between
 from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, has_float, is_number
 from bayesmeasure.calculus.results import present, sign
 from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
-from bayesmeasure.measures import comparison, cumulative, modes, moments, points, quantiles, sampling
+from bayesmeasure.measures import (
+    comparison,
+    containers,
+    cumulative,
+    modes,
+    moments,
+    points,
+    quantiles,
+    sampling,
+)
 from bayesmeasure.measures.base import Wrapped
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Power, Product
 from bayesmeasure.measures.images import marginal
@@ -197,7 +206,7 @@ class Summaries(Wrapped):
 
 
 def _floats(values: Any, name: str) -> np.ndarray:
-    array = np.asarray(values)
+    array = containers.as_array(values if containers.is_array(values) else np.array(list(values)), name)
     if array.dtype.kind not in "biuf" and not all(map(is_number, array.flat)):
         raise TypeError(f"{name} must hold numbers.")
     return array.astype(float)

@@ -17,6 +17,7 @@ import sympy as sp
 from bayesmeasure.calculus.algebra import power
 from bayesmeasure.calculus.numbers import exact, has_float, is_number, meant, widened
 from bayesmeasure.errors import MeasureError
+from bayesmeasure.measures import containers
 from bayesmeasure.measures.finite.entries import (
     as_expr,
     as_float,
@@ -207,6 +208,16 @@ class Consecutive(Ratios):
         return np.arange(self.range.start, self.range.stop, self.range.step)
 
 
+class Truths(Ratios):
+    """Zeros and ones that were written False and True, and that a function receives so."""
+
+    def take(self, index: Any) -> "Truths":
+        return Truths(self.data[index])
+
+    def keys(self) -> list[Any]:
+        return list(self.data.astype(bool).tolist())
+
+
 class Floats(Column):
     """data · 2**exponents. The exponents are None until a value leaves the range of float64."""
 
@@ -288,6 +299,16 @@ class Floats(Column):
         with np.errstate(over="ignore", invalid="ignore"):
             total = self.data.sum(keepdims=True)  # pairwise, so more accurate than a running sum
         return Floats(total) if self.exponents is None and math.isfinite(total[0]) else super().total()
+
+
+class Mixed(Floats):
+    """Integers among floats. A function receives the whole ones as integers."""
+
+    def take(self, index: Any) -> "Mixed":
+        return Mixed(self.data[index])
+
+    def keys(self) -> list[Any]:
+        return [int(value) if value.is_integer() else value for value in self.data.tolist()]
 
 
 class Objects(Column):
@@ -412,19 +433,13 @@ def column_of(values: Iterable[Any], inexact: bool = False) -> Column:
     """A copy of the values, in the cheapest form that keeps each one exactly."""
     if isinstance(values, range) and max(abs(values.start), abs(values.stop)) < WHOLE_FLOAT:
         return Consecutive(values, inexact)
-    if hasattr(values, "dtype"):
-        if np.ma.is_masked(values):
-            raise MeasureError("A masked entry has no value. Leave it out, or fill it in.")
-        array = np.asarray(values)
+    if containers.is_array(values):
+        array = containers.as_array(values, "The values")
         if array.ndim != 1:
             raise MeasureError(f"One value per point is needed, not an array of shape {array.shape}.")
         if (column := _of_array(array)) is not None:
             return column
-        if array.dtype.kind in "mM":  # dates are labels, and a missing one is NaN
-            dates = np.fromiter(array, object, len(array))
-            dates[np.isnat(array)] = sp.nan
-            return Objects(dates)
-        values = array.tolist()
+        values = containers.entries_of(array)
     entries = values if isinstance(values, list) else list(values)
     types = set(map(type, entries))
     if (
@@ -437,13 +452,28 @@ def column_of(values: Iterable[Any], inexact: bool = False) -> Column:
         return Ratios(_integers(entries if types == {int} else list(map(int, entries))), 1, inexact)
     if not types <= {int, Fraction, str}:
         inexact = inexact or has_float(*entries)
-        entries = [as_key(entry) for entry in entries]
+        entries = [int(key) if type(key := as_key(entry)) is bool else key for entry in entries]
         types = set(map(type, entries))
     if types <= {int, Fraction}:
         return _of_fractions(entries, inexact)
     if types <= {int, Fraction, float} and all(abs(e) < 1e308 and float(e) == e for e in entries):
-        return Floats(np.array(entries, float))
+        return (Mixed if int in types else Floats)(np.array(entries, float))
     return Objects([as_key(e) for e in entries] if Fraction in types else entries, inexact or float in types)
+
+
+def as_written(values: Iterable[Any], inexact: bool = False) -> Column:
+    """`column_of`, except that True and False stay what they are."""
+    if isinstance(values, range) or (isinstance(values, np.ndarray) and values.dtype.kind not in "bO"):
+        return column_of(values, inexact)
+    if isinstance(values, np.ndarray) and values.dtype == bool:
+        return Truths(values.astype(np.int64))
+    entries = values if isinstance(values, list) else list(values)
+    types = set(map(type, entries))
+    if types.isdisjoint({bool, np.bool_}):
+        return column_of(entries, inexact)
+    if types <= {bool, np.bool_}:
+        return Truths(np.array(entries, np.int64))
+    return Objects([as_key(entry) for entry in entries], inexact or has_float(*entries))
 
 
 def constant(value: Any, inexact: bool = False) -> Column:

@@ -10,7 +10,16 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.measures.finite.column import WHOLE_FLOAT, Column, Floats, Ratios, column_of
+from bayesmeasure.measures.finite.column import (
+    WHOLE_FLOAT,
+    Column,
+    Floats,
+    Mixed,
+    Ratios,
+    Truths,
+    as_written,
+    column_of,
+)
 from bayesmeasure.measures.finite.partition import Partition
 
 
@@ -61,11 +70,15 @@ def concatenate(columns: Sequence[Column]) -> Column:
     """The columns one after another, with every value kept exactly."""
     inexact = any(column.inexact for column in columns)
     ratios = [column for column in columns if isinstance(column, Ratios)]
-    if len(ratios) == len(columns):
+    truths = [isinstance(column, Truths) for column in columns if len(column)]
+    if truths and all(truths):
+        return Truths(np.concatenate([column.data for column in columns]).astype(np.int64))
+    if len(ratios) == len(columns) and not any(truths):
         denominator = math.lcm(*(column.denominator for column in ratios))
         return Ratios(np.concatenate([c.over(denominator).data for c in ratios]), denominator, inexact)
-    if all(map(is_float64, columns)):
-        return Floats(np.concatenate([column.floats() for column in columns]))
+    if all(map(is_float64, columns)) and not any(truths):
+        whole = any(isinstance(column, Ratios | Mixed) for column in columns)
+        return (Mixed if whole else Floats)(np.concatenate([column.floats() for column in columns]))
     parts = [column.split() for column in columns if isinstance(column, Floats)]
     if len(parts) == len(columns):
         return Floats.scaled(*map(np.concatenate, zip(*parts, strict=True)))
@@ -73,7 +86,7 @@ def concatenate(columns: Sequence[Column]) -> Column:
     values = [column.take(same.firsts).keys() for column, same in zip(columns, copies, strict=True)]
     starts = accumulate(map(len, values), initial=0)
     codes = np.concatenate([same.labels + start for same, start in zip(copies, starts, strict=False)])
-    return column_of(chain.from_iterable(values), inexact).take(codes)
+    return as_written(chain.from_iterable(values), inexact).take(codes)
 
 
 def where(mask: np.ndarray, a: Column, b: Column) -> Column:

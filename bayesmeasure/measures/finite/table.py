@@ -14,6 +14,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.numbers import exact, has_float, is_number
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.measures import containers
 from bayesmeasure.measures.finite import arithmetic, calls
 from bayesmeasure.measures.finite.column import (
     Column,
@@ -21,6 +22,7 @@ from bayesmeasure.measures.finite.column import (
     Floats,
     Objects,
     Ratios,
+    as_written,
     column_of,
     constant,
 )
@@ -58,7 +60,7 @@ class Table:
     def of(cls, points: Any, weights: Any = None) -> Table:
         """The measure with these weights, or the uniform probability. Repeats add up."""
         points = _listed(points, "points")
-        n, columns = len(points), columns_of(points)
+        n, columns = len(points), columns_of(points, as_written)
         _require_finite(columns, "A point")
         if weights is None:
             return cls.merged(columns, Ratios(np.ones(n, np.int64), max(n, 1)))
@@ -383,6 +385,10 @@ class Table:
 
 def as_array(column: Column) -> np.ndarray:
     """Integers as integers, labels as objects, and other numbers as floats."""
+    if isinstance(column, Objects) and not column.has_labels and not column.has_formulas:
+        column = column_of(column.values, column.inexact).take(
+            slice(None) if column.codes is None else column.codes
+        )
     if isinstance(column, Ratios) and (whole := column.reduced()).denominator == 1:
         return whole.holding(whole.bound)
     return column.data if column.has_labels else column.floats()
@@ -390,8 +396,13 @@ def as_array(column: Column) -> np.ndarray:
 
 def _listed(values: Any, name: str) -> Any:
     """A user's points or weights as something with a length, once that is seen to be within the limit."""
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable) or not getattr(values, "ndim", 1):
+    iterable = (
+        isinstance(values, Iterable) and not isinstance(values, str | bytes) and getattr(values, "ndim", 1)
+    )
+    if not (iterable or containers.is_sequence(values)):
         raise TypeError(f"The {name} must be a list or an array, not {values!r}.")
+    if isinstance(values, set | frozenset):
+        values = containers.in_order(values)
     if not hasattr(values, "__len__"):
         values = list(islice(values, MOST_OUTCOMES + 1))
     # Python cannot give the length of a vast range.
