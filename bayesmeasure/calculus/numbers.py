@@ -25,6 +25,9 @@ _MARGIN = 1000
 class Estimate(float):
     """A number found numerically: a `float` whose `error` estimates its absolute error from above.
 
+    `sampled` is true if it rests on a Python function that could only be called at some points. A feature
+    of that function which lies between the points is then not in the `error`.
+
     Examples
     --------
     >>> model = bm.Model(bm.Cauchy(0, 1), lambda theta: bm.Normal(theta, 1))
@@ -34,20 +37,22 @@ class Estimate(float):
     """
 
     error: float
+    sampled: bool
 
-    def __new__(cls, value: float, error: float) -> "Estimate":
+    def __new__(cls, value: float, error: float, sampled: bool = False) -> "Estimate":
         estimate = super().__new__(cls, value)
         object.__setattr__(estimate, "error", float(error))
+        object.__setattr__(estimate, "sampled", bool(sampled))
         return estimate
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("An Estimate is immutable.")
 
-    def __reduce__(self) -> tuple[type, tuple[float, float]]:
-        return Estimate, (float(self), self.error)
+    def __reduce__(self) -> tuple[type, tuple[float, float, bool]]:
+        return Estimate, (float(self), self.error, self.sampled)
 
     def __repr__(self) -> str:
-        return f"{float(self)!r} ± {self.error:.1e}"
+        return f"{float(self)!r} ± {self.error:.1e}" + (" (sampled)" if self.sampled else "")
 
     def __str__(self) -> str:
         return repr(float(self))  # other libraries parse the str of a float
@@ -60,10 +65,13 @@ class Estimates(np.ndarray):
     """
 
     error: np.ndarray | None = None
+    sampled = False
 
     def __getitem__(self, index: Any) -> Any:
         value = np.asarray(self)[index]
-        return Estimate(value, self.error[index]) if self.error is not None and np.ndim(value) == 0 else value
+        if self.error is None or np.ndim(value):
+            return value
+        return Estimate(value, self.error[index], self.sampled)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))

@@ -34,6 +34,7 @@ from bayesmeasure.calculus.nodes import (
     Held,
     Inverse,
     Numerical,
+    Opaque,
     Pending,
     Positive,
     Variable,
@@ -254,7 +255,7 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
     if abs(centre) > radius and not sys.float_info.min <= abs(centre) <= sys.float_info.max:
         return sp.Float._new(centre._mpf_, 53)
     value = float(centre)
-    return Estimate(value, float(radius) + math.ulp(value)) if estimated else value
+    return Estimate(value, float(radius) + math.ulp(value), expr.has(Opaque)) if estimated else value
 
 
 def _comparable(expr: sp.Expr) -> sp.Expr:

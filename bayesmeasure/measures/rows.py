@@ -141,12 +141,12 @@ class Numbers:
             total = sp.Add(*(n * substitute(term, row) for row, n in self._distinct))
             return None if total.has(sp.zoo, sp.nan, sp.oo, -sp.oo) else total
         self.rounded = True
-        deviations = (self.columns[j].astype(np.longdouble) - self.centres[j] for j in factors)
-        with np.errstate(invalid="ignore"):
-            total = np.sum(
-                reduce(np.multiply, deviations) if monomial else self.values(term).astype(np.longdouble)
-            )
-        return from_fraction(Fraction(*total.as_integer_ratio())) if np.isfinite(total) else None
+        deviations = (self.columns[j].astype(float) - self.centres[j] for j in factors)
+        with np.errstate(invalid="ignore", over="ignore"):
+            terms = reduce(np.multiply, deviations) if monomial else self.values(term).astype(float)
+            if not np.isfinite(np.abs(terms).sum()):
+                return None
+        return from_fraction(Fraction(math.fsum(terms.data)))
 
     def product(self, factor: sp.Expr) -> sp.Expr:
         if factor.free_symbols <= set(self.symbols) and self._distinct:

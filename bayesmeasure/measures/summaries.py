@@ -119,6 +119,7 @@ class Summaries(Wrapped):
         result = entries.astype(float).view(Estimates)
         if any(isinstance(entry, Estimate) for entry in entries.flat):
             result.error = np.vectorize(lambda entry: getattr(entry, "error", 0.0))(entries)
+            result.sampled = any(getattr(entry, "sampled", False) for entry in entries.flat)
         return np.asarray(result) if result.error is None else result
 
     def cdf(self, x: Any) -> Any:
