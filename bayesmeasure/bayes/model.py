@@ -22,6 +22,7 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import present, total
 from bayesmeasure.errors import MeasureError, NullSetError
 from bayesmeasure.measures import binding, normalising
+from bayesmeasure.measures.containers import missing
 from bayesmeasure.measures.conversion import as_kernel, as_measure
 from bayesmeasure.measures.data import require_digits
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
@@ -177,6 +178,8 @@ class Model(Typeset):
     def _observed(self, x: Any) -> Observation:
         data = observed(x, self._quick.dimension, "The data", self._outcomes)
         if (labels := data.labels) and not self._has_labels():
+            if labels[0] is None:
+                raise missing("The data")
             raise TypeError(
                 f"The data must be numbers, since the kernel has no labels, but they hold {labels[0]!r}."
             )

@@ -75,6 +75,11 @@ def as_array(values: Any, role: str) -> np.ndarray:
         return np.asarray(widened(array))
     if array.dtype.kind in "mM" and np.isnat(array).any():
         raise missing(role, int(np.argmax(np.isnat(array))))
+    if array.dtype.kind in "mM" and not isinstance(values, np.ndarray):  # times keep their library's type
+        listed = (
+            getattr(values, name) for name in ("to_pylist", "to_list", "tolist") if hasattr(values, name)
+        )
+        return np.fromiter(to(), object) if (to := next(listed, None)) else array
     if array.dtype == object and not isinstance(values, np.ndarray):
         entries = array.ravel().tolist()
         types = set(map(type, entries))

@@ -91,10 +91,10 @@ def observed(x: Any, dimension: Any, role: str = "The point", forms: Sequence[Fo
         result = Observation(flat.astype(np.int64 if whole else float), inexact)
     else:
         entries = tuple(flat) if set(map(type, flat)) <= {str, np.str_} else points.flatten(flat)
-        if any(entry is None or containers.is_missing(entry) for entry in containers.one_of_each_type(entries)):
+        if any(map(containers.is_missing, containers.one_of_each_type(entries))):
             raise containers.missing(role)
         distinct = list({(type(entry), entry): entry for entry in entries}.values())
-        converted = dict(zip(distinct, points.coordinates(distinct), strict=True))
+        converted = dict(zip(distinct, map(points.plain, points.coordinates(distinct)), strict=True))
         result = of_coordinates([converted[entry] for entry in entries], has_float(*distinct))
     if len(result.entries) != dimension:
         raise MeasureError(

@@ -41,6 +41,11 @@ class _True(sp.core.numbers.One):
     __slots__ = ()
 
 
+def plain(entry: sp.Expr) -> sp.Expr:
+    """A coordinate for use in a formula, where SymPy knows 0 and 1 by their identity."""
+    return sp.Integer(entry.p) if isinstance(entry, _False | _True) else entry
+
+
 def flatten(point: Any) -> tuple[Any, ...]:
     """The entries of a point, in order, however they were nested."""
     if not is_sequence(point):
@@ -80,6 +85,8 @@ def _entry_key(entry: Any) -> Hashable:
         return float(widened(entry) if isinstance(entry, np.floating) else entry)
     if isinstance(entry, Decimal):
         return _entry_key(exact(entry, "A point"))
+    if hasattr(type(entry), "as_py"):  # an entry of an Arrow array
+        return _entry_key(entry.as_py())
     if isinstance(entry, StandIn):
         return _entry_key(entry.number)
     if isinstance(entry, complex) or not isinstance(entry, Hashable):

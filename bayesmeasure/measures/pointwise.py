@@ -27,8 +27,8 @@ from bayesmeasure.measures.observations import (
     on_floats,
 )
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.printers import named_apart
+from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.shapes import require_shape
 from bayesmeasure.text import Typeset
 
@@ -167,6 +167,8 @@ class Pointwise(Typeset):
             )
         except MeasureError:
             symbols, expr = (sp.Symbol(self._names[0]),), sp.Symbol("…")
+        primed = named_apart(symbols, expr.free_symbols)
+        symbols, expr = tuple(primed.get(s, s) for s in symbols), expr.xreplace(primed)
         return symbols[0] if len(symbols) == 1 else sp.Tuple(*symbols), expr if expr.has(
             Numerical
         ) else present(expr, self._inexact)

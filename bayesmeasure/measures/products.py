@@ -1,5 +1,6 @@
 """Products ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates. The function is traced once, not once a row."""
 
+import dis
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -66,33 +67,26 @@ def product(measures: Any, *columns: Any) -> Measure:
     arrays = [_as_column(values) for values in columns]
     if len({len(values) for values in arrays}) > 1:
         raise MeasureError(f"The columns must have one length, not {[len(values) for values in arrays]}.")
-    # NumPy's truth values are negated by ~, and Python's are told by `is`.
-    flags = [
-        values.dtype == bool and isinstance(given, np.ndarray)
-        for values, given in zip(arrays, columns, strict=True)
-    ]
+    truths = [values for values in arrays if values.dtype == bool]
+    as_numpy = bool(truths) and _wants_numpy_truths(measures, columns)
+    at_row = _with_truth_values(f, as_numpy) if truths else f
     numbers = [values.astype(np.int64) if values.dtype == bool else values for values in arrays]
     if len(arrays[0]) >= _FEW_ROWS and all(values.dtype != object for values in arrays):
         with suppress(Untraceable):
             form = _over_columns(f, numbers)
-            truths = (
-                values
-                for values, flag in zip(arrays, flags, strict=True)
-                if values.dtype == bool and not flag
-            )
+            # A formula does not see the difference between True and 1, so a row of each kind is called.
             tried = {int(i) for values in truths for i in (values.argmin(), values.argmax())}
-            if all(f(points.key([v[i] for v in arrays])) == Measure._of(form.row(i)) for i in tried):
+            if as_numpy or all(_is_row(at_row(points.key([v[i] for v in arrays])), form, i) for i in tried):
                 return Measure._of(form)
     rows = zip(*(values.tolist() for values in arrays), strict=True)
-    f = _with_truth_values(f, flags) if any(flags) else f
-    factors = [form_of(f(points.key(row))) for row in rows]
+    factors = [form_of(at_row(points.key(row))) for row in rows]
     return Measure._of(operations.multiplied(factors).marked(inexact=has_float(*arrays)))
 
 
 def _of_columns(f: Any, count: int) -> Function:
     """The function with one argument for each column, also where its parameters have defaults."""
     function = Function(f, "The function")
-    if len(function.names) < count and not function.variadic and inspect.isfunction(f):
+    if len(function.names) < count and not function.variadic and not function.is_table:
         parameters = inspect.signature(f).parameters.values()
         if len(names := [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]) >= count:
             function.names = tuple(names[:count])
@@ -106,11 +100,29 @@ class _Truth(points.Whole):
         return _Truth(1 - self)
 
 
-def _with_truth_values(f: Function, flags: list[bool]) -> Function:
+def _wants_numpy_truths(f: Any, columns: tuple[Any, ...]) -> bool:
+    """No truth value is both negated by ``~``, as NumPy's are, and found by ``is True``, as Python's are."""
+    operators = {step.opname for step in dis.get_instructions(f)} if hasattr(f, "__code__") else set()
+    from_numpy = any(isinstance(values, np.ndarray) and values.dtype == bool for values in columns)
+    return "UNARY_INVERT" in operators or (from_numpy and "IS_OP" not in operators)
+
+
+def _with_truth_values(f: Function, as_numpy: bool) -> Function:
     def call(*row: Any) -> Any:
-        return f.function(*f.arguments(tuple(_Truth(e) if b else e for e, b in zip(row, flags, strict=True))))
+        if not as_numpy:
+            with suppress(TypeError):  # SymPy does no arithmetic with True
+                return f.function(*f.arguments(row))
+        return f.function(*f.arguments(tuple(_Truth(e) if type(e) is bool else e for e in row)))
 
     return Function(call, f.role)
+
+
+def _is_row(factor: Any, form: Power, i: int) -> bool:
+    """Whether the factor is plainly the same as row i of the product."""
+    called, read = form_of(factor), form.row(i)
+    if called.law and read.law:
+        return called.law.family is read.law.family and called.law.params == read.law.params
+    return bool(factor == Measure._of(read))
 
 
 def _as_column(values: Any) -> np.ndarray:

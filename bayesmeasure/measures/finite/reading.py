@@ -38,11 +38,11 @@ def columns_of(
         rows = rows if isinstance(rows, list | range) else list(rows)
     elif (named := containers.named_columns(rows)) is not None:  # each column of a frame has its own type
         return tuple(column for _, part in named for column in columns_of(part, read, role))
-    elif hasattr(rows, "factorize") and rows.ndim == 1 and rows.dtype.kind == "O" and rows.dtype != object:
-        codes, distinct = rows.factorize()  # pandas has numbered its categories and strings already
+    elif hasattr(rows, "factorize") and rows.ndim == 1 and rows.dtype.kind in "OmM" and rows.dtype != object:
+        codes, distinct = rows.factorize()  # pandas is quick to number categories, strings and times
         if (codes < 0).any():
             raise containers.missing(role, int(codes.argmin()))
-        return tuple(column.take(codes) for column in columns_of(np.asarray(distinct), read, role))
+        return tuple(column.take(codes) for column in columns_of(list(distinct), read, role))
     elif (rows := containers.as_array(rows, role)).ndim == 2:
         return tuple(column for part in rows.T for column in columns_of(part, read, role))
     elif rows.ndim != 1:
