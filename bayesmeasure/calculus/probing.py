@@ -7,14 +7,15 @@ equality almost everywhere. Agreement at points is never a proof, only a check.
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.branches import BRANCHING, branches, nodes_in
-from bayesmeasure.calculus.constraints import positive
+from bayesmeasure.calculus.constraints import Constraint, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Label, Numerical, Opaque
 from bayesmeasure.calculus.pieces import Piece, few_values, listed, smoothed
@@ -24,13 +25,17 @@ from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import NotIntegrableError
-from bayesmeasure.verdict import Status
+from bayesmeasure.verdict import Status, Verdict
 
 #: The relative tolerance of a comparison that floats or numerical work enter.
 TOLERANCE = 1e-9
 _chosen_tolerance: ContextVar[float | None] = ContextVar("tolerance", default=None)
 _MOST_LISTED = 400
 _RANK = ("refuted", "undecided", "checked", "proved")
+#: The step that gives the values of the symbols, in a refutation whose witness is a set.
+_SYMBOLS = "the symbols"
+#: A constant counts as a real number if it is known to this part of its size, or of 1.
+_ROUGHLY = 1e-4
 
 
 class Finding(NamedTuple):
@@ -57,6 +62,54 @@ def weakest(findings: Iterable[Finding]) -> Finding:
         if worst.status == "refuted":
             break
     return worst
+
+
+def failing_for(verdict: Verdict, values: dict[Any, sp.Expr]) -> Verdict:
+    """A refutation with the values of the symbols that show it: as its witness, or beside a set that is."""
+    if isinstance(verdict.witness, dict):
+        return replace(verdict, witness=values)
+    step = Verdict("refuted", "It fails for these values.", values)
+    return replace(verdict, steps=verdict.steps | {_SYMBOLS: step}) if values else verdict
+
+
+def values_in(verdict: Verdict) -> dict[Any, sp.Expr]:
+    """The values of the symbols for which a claim was refuted, if there are any."""
+    if isinstance(verdict.witness, dict):
+        return verdict.witness
+    refuted = [step for step in verdict.steps.values() if step.status == "refuted"]
+    return values_in(verdict.steps.get(_SYMBOLS, refuted[0])) if refuted else {}
+
+
+def real_where(expr: sp.Basic) -> Iterator[Constraint]:
+    """What makes the roots, logarithms and arcs in a formula real, apart from those in its cases."""
+    if isinstance(expr, sp.Piecewise):  # only the first condition is always looked at
+        yield from real_where(expr.args[0].cond) if expr.args[0].cond.is_Relational else ()
+    elif not isinstance(expr, Numerical | sp.Integral | sp.Sum | sp.Product) and expr.free_symbols:
+        for argument in expr.args:
+            yield from real_where(argument)
+        if not expr.args or not (u := expr.args[0]).free_symbols:
+            return
+        if isinstance(expr, sp.log):
+            yield positive(u)
+        elif expr.is_Pow and not expr.exp.is_integer:
+            yield nonnegative(u)
+        elif isinstance(expr, sp.asin | sp.acos | sp.atanh):
+            yield from (nonnegative(1 - u), nonnegative(1 + u))
+        elif isinstance(expr, sp.acosh):
+            yield nonnegative(u - 1)
+
+
+def is_value(constant: sp.Expr) -> bool:
+    """Whether a formula without symbols is defined, as a label, a real number or ±∞."""
+    if constant.is_Rational or constant.has(Label):
+        return True
+    if constant.has(sp.nan, sp.zoo, sp.I):
+        return False
+    try:
+        centre, radius = approximate(constant)
+    except NotIntegrableError:
+        return False
+    return bool(radius <= _ROUGHLY * (abs(centre) + 1) and radius < float("inf"))
 
 
 @contextmanager
@@ -126,13 +179,17 @@ def _agree(piece: Piece, facts: Facts, inexact: bool) -> Finding:
         if values_at is None:
             return Finding("proved")
         left, right = value_at(a, values_at), value_at(b, values_at)
-        if left.has(sp.nan, sp.zoo) or right.has(sp.nan, sp.zoo):
+        if left.has(sp.nan, sp.zoo, sp.I) or right.has(sp.nan, sp.zoo, sp.I):
             continue
         try:
-            if differ(left, right, inexact):
-                return Finding("refuted", piece._replace(point=tuple(point)), values_at)
+            apart = differ(left, right, inexact)
         except NotIntegrableError:
             continue
+        # A point counts only if both sides are real there. One such point is enough to have compared them.
+        if (apart or not compared) and not (is_value(left) and is_value(right)):
+            continue
+        if apart:
+            return Finding("refuted", piece._replace(point=tuple(point)), values_at)
         compared += 1
     return Finding("checked" if compared else "undecided")
 

@@ -17,7 +17,16 @@ from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Counted, Held, Label, Opaque
 from bayesmeasure.calculus.pieces import Piece, all_smoothed, defined, smoothed
-from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, differ, is_empty, weakest
+from bayesmeasure.calculus.probing import (
+    TOLERANCE,
+    Finding,
+    agree,
+    differ,
+    failing_for,
+    is_empty,
+    tolerating,
+    weakest,
+)
 from bayesmeasure.calculus.regions import example, shadow, value_at
 from bayesmeasure.calculus.results import decide, partition, sign
 from bayesmeasure.calculus.solve import Unsolved
@@ -27,7 +36,8 @@ from bayesmeasure.measures.finite import Table, divergences
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
 from bayesmeasure.measures.sets import as_set, of_keys
 from bayesmeasure.measures.sheets import Kind, Sheet, positions, where_positive
-from bayesmeasure.measures.witnesses import at_parameters, cylinder, telling_set
+from bayesmeasure.measures.symbols import for_all_symbols
+from bayesmeasure.measures.witnesses import at_parameters, cylinder, exact_value, telling_set
 from bayesmeasure.verdict import Verdict, all_of
 
 _RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
@@ -35,6 +45,8 @@ _RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
 _MOST_AT_ONCE = 4
 #: The most points of a table that a witness lists.
 _MOST_SHOWN = 1000
+#: How far a few roundings may move a float, relative to its size.
+_ROUNDING = 1e-14
 
 
 def support(sheet: Sheet, facts: Facts) -> list[Conjunction]:
@@ -143,11 +155,15 @@ def aligned(mu: Form, nu: Form, above: int = _MOST_AT_ONCE) -> list[tuple[Form, 
     return None
 
 
+@for_all_symbols
 def absolutely_continuous(mu: Form, nu: Form) -> Verdict:
     """μ ≪ ν. A witness has ν(A) = 0 < μ(A)."""
     facts = same_space(mu, nu)
     if (pairs := aligned(mu, nu)) is not None and all(a.mass != 0 for a, _ in pairs):
-        steps = {f"factor {i}": absolutely_continuous(a, b) for i, (a, b) in enumerate(pairs)}
+        steps = {
+            f"factor {i}": absolutely_continuous(a.marked(facts.constraints), b)
+            for i, (a, b) in enumerate(pairs)
+        }
         return cylinder(all_of(steps, "Each factor is absolutely continuous."), pairs)
     if both := tables(mu, nu):
         if missed := divergences.decomposition(*both)[1].positive().take(slice(_MOST_SHOWN)).keys():
@@ -165,7 +181,11 @@ def absolutely_continuous(mu: Form, nu: Form) -> Verdict:
         witness = _unseen_set(sheet, finding, nu, values, facts)
     except UndecidedError as error:
         return Verdict("undecided", str(error))
-    return Verdict("refuted", f"The witness has positive measure under μ and is null for ν{when}.", witness)
+    return _refuted(f"The witness has positive measure under μ and is null for ν{when}.", witness, values)
+
+
+def _refuted(reason: str, witness: Any, values: dict[sp.Symbol, sp.Expr]) -> Verdict:
+    return failing_for(Verdict("refuted", reason, witness), {s: exact_value(v) for s, v in values.items()})
 
 
 def _first_with_mass(
@@ -211,11 +231,12 @@ def _unseen_set(
     return as_set(rest, positions(len(sheet.kinds)), facts_of())
 
 
+@for_all_symbols
 def singular(mu: Form, nu: Form) -> Verdict:
     """μ ⊥ ν. A witness is a set on which μ has mass and is absolutely continuous."""
     facts = same_space(mu, nu)
     if (pairs := aligned(mu, nu)) is not None:
-        steps = [singular(a, b) for a, b in pairs]
+        steps = [singular(a.marked(facts.constraints), b) for a, b in pairs]
         if (found := next((step for step in steps if step.status != "refuted"), None)) is not None:
             return found
         return Verdict("refuted", "No pair of factors is singular.", sp.S.UniversalSet)
@@ -237,7 +258,7 @@ def singular(mu: Form, nu: Form) -> Verdict:
         witness = as_set(overlap, positions(mu.dimension), facts_of())
     except UndecidedError as error:
         return Verdict("undecided", str(error))
-    return Verdict("refuted", f"Both measures have a positive density on the witness{when}.", witness)
+    return _refuted(f"Both measures have a positive density on the witness{when}.", witness, values)
 
 
 def _density_cases(form: Form, kinds: tuple[Kind, ...], facts: Facts) -> list[Case]:
@@ -332,6 +353,28 @@ def equal(mu: Form, nu: Form) -> Verdict:
         return Verdict(
             "proved", "They are the same member of one family." if mu.law else "They are the same measure."
         )
+    return _equal(mu, nu)
+
+
+def _rounded_alike(mu: Form, nu: Form) -> bool:
+    """Whether they are members of one family whose parameters differ by no more than floats round.
+
+    Far in its tails a narrow density would magnify that beyond any tolerance.
+    """
+    if mu.law is None or nu.law is None or mu.law.family is not nu.law.family:
+        return False
+    a, b = (points.flatten(list(law.params.values())) for law in (mu.law, nu.law))
+    with tolerating(_ROUNDING):
+        return len(a) == len(b) and all(
+            x == y or ((x - y).has(Held) and x.is_number and y.is_number and not differ(x, y, True))
+            for x, y in zip(a, b, strict=True)
+        )
+
+
+@for_all_symbols
+def _equal(mu: Form, nu: Form) -> Verdict:
+    if mu.law is not None and mu.law == nu.law:
+        return Verdict("proved", "They are the same member of one family.")
     if mu.dimension != nu.dimension and 0 not in (mu.mass, nu.mass):
         return Verdict(
             "refuted",
@@ -340,12 +383,12 @@ def equal(mu: Form, nu: Form) -> Verdict:
         )
     facts, inexact = facts_of(mu.conditions + nu.conditions), mu.inexact or nu.inexact
     if (pairs := aligned(mu, nu)) is not None and mu.normalised and nu.normalised:
-        return cylinder(
-            all_of({f"factor {i}": equal(a, b) for i, (a, b) in enumerate(pairs)}, "The factors are equal."),
-            pairs,
-        )
+        steps = {f"factor {i}": equal(a.marked(facts.constraints), b) for i, (a, b) in enumerate(pairs)}
+        return cylinder(all_of(steps, "The factors are equal."), pairs)
     if both := tables(mu, nu):
         return _equal_tables(*both, inexact)
+    if inexact and _rounded_alike(mu, nu):
+        return Verdict("checked", "Their parameters agree up to rounding.", tolerance=_ROUNDING)
     try:
         findings = []
         for sheet, piece, a, b in _side_by_side(mu, nu, facts):
@@ -353,7 +396,7 @@ def equal(mu: Form, nu: Form) -> Verdict:
             if finding.status == "refuted":
                 values, when = at_parameters(finding)
                 witness = telling_set(mu, nu, sheet, finding, values, inexact)
-                return Verdict("refuted", f"They give the witness different measures{when}.", witness)
+                return _refuted(f"They give the witness different measures{when}.", witness, values)
     except (UndecidedError, LimitError) as error:
         return Verdict("undecided", str(error))
     return _holding(weakest(findings), "Their densities agree almost everywhere.")

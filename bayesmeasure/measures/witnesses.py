@@ -20,6 +20,12 @@ from bayesmeasure.measures.sheets import Sheet, positions
 from bayesmeasure.verdict import Verdict
 
 
+def exact_value(constant: sp.Expr) -> sp.Expr:
+    """A value for a witness, with a fraction in place of each number that was found numerically."""
+    value = formula(constant)
+    return value.xreplace({number: sp.Rational(number) for number in value.atoms(sp.Float)})
+
+
 def at_parameters(finding: Finding) -> tuple[dict[sp.Symbol, sp.Expr], str]:
     """The values of the user's symbols at which a claim failed, and words that give them."""
     assert finding.piece is not None and finding.values is not None

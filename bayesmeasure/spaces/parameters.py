@@ -1,6 +1,6 @@
 """A claim with a user's symbols in it is a claim about all of their admissible values."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from typing import Any
 
@@ -25,11 +25,11 @@ _MOST_TRIALS = 200
 
 
 def admissible(
-    symbols: Iterable[sp.Symbol], conditions: tuple[sp.Basic, ...], trials: Sequence[sp.Expr] = _TRIALS
+    symbols: Iterable[sp.Symbol], conditions: tuple[sp.Basic, ...]
 ) -> Iterator[dict[Any, sp.Expr]]:
     """Some simple values of the symbols that meet the conditions and what the symbols declare."""
     symbols = sorted(set(symbols).union(*(c.free_symbols for c in conditions)), key=sp.default_sort_key)
-    choices = [[value for value in trials if sp.check_assumptions(value, symbol)] for symbol in symbols]
+    choices = [[value for value in _TRIALS if sp.check_assumptions(value, symbol)] for symbol in symbols]
     for values in islice(product(*choices), _MOST_TRIALS):
         trial = dict(zip(symbols, values, strict=True))
         if all(condition.xreplace(trial) is sp.true for condition in conditions):

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -15,9 +16,10 @@ from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Counted, Label
 from bayesmeasure.calculus.numbers import is_number
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.probing import Finding, is_empty, tolerating, weakest
+from bayesmeasure.calculus.probing import Finding, is_empty, tolerating, values_in, weakest
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.calculus.sums import over_data
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.functions import Function, indicator, is_condition
@@ -25,6 +27,7 @@ from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.pointwise import Pointwise
 from bayesmeasure.measures.sets import Region, dimension_of
+from bayesmeasure.measures.witnesses import exact_value
 from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra, almost_surely, maximum
 from bayesmeasure.theorems.identities import agree_as_reals
 from bayesmeasure.theorems.integrands import Formulas, charged
@@ -44,7 +47,7 @@ def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
     ----------
     a, b : number, formula, set, measure, random variable, event, σ-algebra, function or kernel
         Or tuples, arrays or matrices of these. Formulas and conditions must agree at all values of
-        their symbols where both are defined, and random variables almost surely.
+        their symbols where both are defined and real, and random variables almost surely.
     ae : Measure, optional
         Functions, kernels, sets and formulas in one symbol need then agree only almost everywhere.
     tol : float, optional
@@ -54,7 +57,7 @@ def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
     Returns
     -------
     Verdict
-        If refuted, the witness is a point, a set, or values of the symbols.
+        If refuted, the witness is a point, a set, or a dict of exact values for the symbols.
 
     Examples
     --------
@@ -114,13 +117,27 @@ def _by_kind(a: Any, b: Any, ae: Measure | None, tol: float | None) -> Verdict:
 
 def _measures(a: Measure, b: Measure, tol: float | None) -> Verdict:
     verdict = a.equals(b)
+    if verdict.status == "refuted" and (values := values_in(verdict)):
+        sets = {"the measures": replace(verdict, reason="This set shows it.", steps={})}
+        reason = verdict.reason.replace("the witness", "a set")
+        return replace(verdict, reason=reason, witness=_with_the_rest(values, a, b), steps=sets)
     if verdict.status != "undecided" or a.family is None or a.family is not b.family:
         return verdict
-    # Equal parameters make equal measures, even where densities cannot be probed, as with symbolic data.
+    # Equal parameters make equal measures, even where densities cannot be probed.
     assert a.params is not None and b.params is not None
     steps = {name: _by_kind(value, b.params[name], None, tol) for name, value in a.params.items()}
     by_parameters = conjunction(steps, "They are members of one family, with the same parameters.")
     return verdict if by_parameters.status == "refuted" else by_parameters
+
+
+def _with_the_rest(values: dict[Any, sp.Expr], a: Measure, b: Measure) -> dict[Any, sp.Expr]:
+    """The values, with admissible ones for the symbols that played no part in the refutation."""
+    with suppress(LimitError, Unsolved):
+        forms = [side._form.at(values).at(values) for side in (a, b)]  # x[0] appears once n is a number
+        rest = tuple(s for form in forms for s in form.parameters if not over_data([s]))
+        found = example(Piece(point=rest), facts_of(forms[0].conditions + forms[1].conditions))
+        return values | {s: exact_value(value) for s, value in (found or {}).items() if s not in values}
+    return values
 
 
 def _on_a_space(a: Any, b: Any, tol: float | None) -> Verdict:

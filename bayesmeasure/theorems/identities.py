@@ -1,9 +1,9 @@
 """An identity or inequality between formulas is a claim about all the admissible values of their symbols.
 
-It is proved by exact manipulation, and refuted by one choice of values.
+It is proved by exact manipulation, and refuted by exact values at which both sides are real.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,24 +13,35 @@ import sympy as sp
 
 from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import ROUNDING
-from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
+from bayesmeasure.calculus.constraints import Constraint, between, positive
 from bayesmeasure.calculus.ends import known_range
+from bayesmeasure.calculus.evaluate import context
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Variable
 from bayesmeasure.calculus.pieces import Piece, defined, smoothed
-from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, is_nonnegative, weakest
-from bayesmeasure.calculus.results import formula, total
-from bayesmeasure.calculus.tidy import is_zero
+from bayesmeasure.calculus.probing import (
+    Finding,
+    agree,
+    differ,
+    is_empty,
+    is_nonnegative,
+    is_value,
+    real_where,
+    weakest,
+)
+from bayesmeasure.calculus.results import approximate, decide, formula, sign, total
+from bayesmeasure.calculus.sums import Substitution, for_all_data, over_data
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures.printing import text
+from bayesmeasure.measures.witnesses import exact_value
 from bayesmeasure.theorems.statements import Relation, verdict_of
 from bayesmeasure.verdict import Verdict
 
 #: Probes fall near 0, where arccos(cos x) is x and a polynomial in n may vanish. These go further out.
 _DISTANCES = (4, 40, 4000)
-#: The numbers of terms at which sums over symbolic data are written out.
-_FEW_TERMS, _MOST_TERMS = (1, 2, 3, 4), 40
+#: The most characters of an exact value in a sentence.
+_LONGEST = 40
 _DECLARED = {"positive": (1, ">"), "nonnegative": (1, ">="), "negative": (-1, ">"), "nonpositive": (-1, ">=")}
 
 
@@ -105,13 +116,6 @@ def _ranging(symbols: list[sp.Symbol], facts: Facts) -> Piece:
     return Piece(tuple(variables.values()), (*declared, *taken), point=tuple(variables.values()))
 
 
-def _real_where(expr: sp.Expr) -> Iterator[Constraint]:
-    """What makes the roots and logarithms in a formula without branches real."""
-    for node in sorted(expr.atoms(sp.Pow, sp.log), key=sp.count_ops):
-        if node.args[0].has(Variable) and (isinstance(node, sp.log) or not node.exp.is_integer):
-            yield (positive if isinstance(node, sp.log) else nonnegative)(node.args[0])
-
-
 def _pinned(piece: Piece) -> Piece:
     """The piece with its value for each counted variable that two bounds leave only one."""
     ranges = {v: known_range(v, facts_of(piece.where)) for v in piece.variables if isinstance(v, Counted)}
@@ -124,14 +128,17 @@ def agree_as_reals(
 ) -> Finding:
     """Whether a and b are real in the same places and equal there, as log(x²) and 2·log(x) are not.
 
-    If `lenient`, it is enough that they are real together somewhere, and equal wherever they are.
+    If `lenient`, it is enough that they are equal wherever both are real, as long as that is somewhere.
     """
     if a == b:
         return Finding("proved")
     # Findings on whether they are equal where both are real, and on whether one is real without the other.
     together, apart, overlap = [], [], False
+    piece = piece.within(*real_where(a), *real_where(b)) if lenient else piece
     for part in smoothed(piece._replace(weight=sp.S.One, point=(*piece.point, a, b)), facts):
         *point, x, y = (part := _pinned(part)).point
+        if lenient and sp.Tuple(x, y).has(sp.nan, sp.zoo):
+            continue
         region = part._replace(point=tuple(point))
         shared = region.within(*_real_where(x), *_real_where(y))
         # Far out, a continuous formula magnifies the rounding of its floats, and quadrature is slow.
@@ -140,48 +147,31 @@ def agree_as_reals(
         if finding.status == "refuted":
             return finding
         together.append(finding)
-        overlap = overlap or (lenient and is_empty(shared, facts).status == "refuted")
-        if not (overlap or x.has(Opaque) or y.has(Opaque)):  # an opaque function does not show its domain
+        if lenient:
+            overlap = overlap or is_empty(shared, facts).status != "proved"
+        elif not (x.has(Opaque) or y.has(Opaque)):  # an opaque function does not show its domain
             for first, second in ((x, y), (y, x)):
                 real = region.within(*_real_where(first))
                 apart += [is_empty(real.within(positive(-c.expr)), facts) for c in _real_where(second)]
-    return weakest(together if overlap else together + apart)
+    return Finding("undecided") if lenient and not overlap else weakest(together + apart)
 
 
-def _with_few_terms(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool) -> Verdict:
-    """Formulas with sums or products over symbolic data x[i], written out for a few numbers of terms."""
-    nodes = sp.Tuple(x, y).atoms(sp.Sum, sp.Product)
-    ends = sp.Tuple(*(end for node in nodes for _, *limits in node.limits for end in limits))
-    counts = sorted(ends.free_symbols & sp.Tuple(x, y).free_symbols, key=str)
-    tried = 0
-    for numbers in product(map(sp.Integer, _FEW_TERMS), repeat=len(counts)):
-        values = dict(zip(counts, numbers, strict=True))
-        known = narrowed([c.at(values) for c in facts.constraints], facts_of())
-        if known is None or not all(sp.check_assumptions(value, against=s) for s, value in values.items()):
-            continue
-        if any(end.is_number and abs(end) > _MOST_TERMS for end in ends.subs(values)):
-            raise UndecidedError(f"A sum over symbolic data is written out for up to {_MOST_TERMS} terms.")
-        a, b = (side.subs(values).doit() for side in (x, y))
-        verdict, tried = _at_all_values(a, relation, b, facts_of(known), inexact), tried + 1
-        if not counts or verdict.status == "undecided":
-            return verdict
-        if verdict.status == "refuted":
-            when = ", ".join(f"{text(s)} = {value}" for s, value in values.items())
-            return replace(verdict, reason=f"With {when}: {verdict.reason}", witness=values | verdict.witness)
-    if not tried:
-        raise UndecidedError("No small number of terms is admissible.")
-    return Verdict("checked", f"It holds for sums of up to {_FEW_TERMS[-1]} terms.", tolerance=TOLERANCE)
+def _real_where(expr: sp.Expr) -> list[Constraint]:
+    return [c for c in real_where(expr) if c.expr.has(Variable)]
 
 
 def compare_formulas(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool) -> Verdict:
     """Whether the relation holds wherever the facts do. The witness is a dict of values for the symbols."""
     if x.as_dummy() == y.as_dummy():
         return Verdict("proved", "They are the same formula.")
-    if any(node.has(sp.Indexed) for node in sp.Tuple(x, y).atoms(sp.Sum, sp.Product)):
-        if is_zero(x - y, facts):
-            return Verdict("proved", "Their difference is exactly 0.")
-        return _with_few_terms(x, relation, y, facts, inexact)
-    return _at_all_values(x, relation, y, facts, inexact)
+    if not over_data([x, y, *(c.expr for c in facts.constraints)]):
+        return _at_all_values(x, relation, y, facts, inexact)
+
+    def after(values: Substitution) -> Verdict:
+        known = facts_of(narrowed(defined(facts.constraints, values), facts_of()) or ())
+        return _at_all_values(substitute(x, values), relation, substitute(y, values), known, inexact)
+
+    return for_all_data(after, [x, y], facts.constraints)
 
 
 def _at_all_values(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool) -> Verdict:
@@ -191,16 +181,32 @@ def _at_all_values(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, ine
     piece = _ranging(symbols, facts)
     a, b = (substitute(side, dict(zip(symbols, piece.variables, strict=True))) for side in (x, y))
     if relation == "≤":
-        finding = is_nonnegative(piece, b - a, facts_of())
+        finding = is_nonnegative(piece.within(*real_where(a), *real_where(b)), b - a, facts_of())
         verdict = verdict_of(finding, "The left side is at most the right", "The left side is larger")
     else:
-        # A symbol that declares nothing is taken to lie where the formulas make sense.
-        finding = agree_as_reals(
-            piece, a, b, facts_of(), inexact, lenient=not all(s.is_real for s in symbols)
-        )
+        finding = agree_as_reals(piece, a, b, facts_of(), inexact, lenient=True)
         verdict = verdict_of(finding, "They agree wherever both are defined", "They differ")
     if finding.status != "refuted":
         return verdict
-    witness = dict(zip(symbols, map(formula, finding.point), strict=True))
+    witness = dict(zip(symbols, map(exact_value, finding.point), strict=True))
+    left, right = (substitute(side, witness) for side in (x, y))
+    if not (_fails(left, relation, right, inexact) and all(map(decide, defined(facts.constraints, witness)))):
+        return Verdict("undecided", "It seems to fail, but no exact values were found that show it.")
     place = ", ".join(f"{text(symbol)} = {text(value)}" for symbol, value in witness.items())
-    return replace(verdict, reason=f"{verdict.reason.partition(' at ')[0]} at {place}.", witness=witness)
+    sides = " and ".join(_shown(side, inexact) for side in (left, right))
+    reason = (
+        f"{verdict.reason.partition(' at ')[0].rstrip('.')}{' at ' * bool(place)}{place}: they are {sides}."
+    )
+    return replace(verdict, reason=reason, witness=witness)
+
+
+def _fails(left: sp.Expr, relation: Relation, right: sp.Expr, inexact: bool) -> bool:
+    """Whether two constants are both real, and do not stand in the relation."""
+    if not (is_value(left) and is_value(right) and differ(left, right, inexact)):
+        return False
+    return relation == "=" or sign(left - right) > 0
+
+
+def _shown(constant: sp.Expr, inexact: bool) -> str:
+    written = "" if inexact or constant.has(Numerical) else text(formula(constant))
+    return written if 0 < len(written) <= _LONGEST else context().nstr(approximate(constant).centre, 15)

@@ -16,6 +16,7 @@ from bayesmeasure.calculus.probing import TOLERANCE
 from bayesmeasure.calculus.results import approximate, formula, present
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import UndecidedError
+from bayesmeasure.text import printable
 from bayesmeasure.theorems.identities import compare_formulas, worked_out
 from bayesmeasure.theorems.statements import Relation, at_most_checked
 from bayesmeasure.verdict import Verdict
@@ -41,17 +42,19 @@ def compare(
         return at_most_checked(verdict) if has_float(a, b) else verdict
     if x in _INFINITE or y in _INFINITE:
         holds = x == y or (relation == "≤" and (x is -sp.oo or y is sp.oo))
-        return Verdict(
-            "proved" if holds else "refuted", f"Both are {a}." if x == y else f"They are {a} and {b}."
-        )
+        return Verdict("proved" if holds else "refuted", f"Both are {a}." if x == y else _both(a, b))
     if x == y and not has_float(a, b):
-        return Verdict("proved", f"Both are {a}.")
+        return Verdict("proved", f"Both are {printable(a)}.")
     if tol is None and not has_float(a, b):
         return _exactly(x, relation, y)
     if not has_float(a, b) and is_zero(x - y, facts_of()):
         return Verdict("proved", "Their difference is exactly 0.")
     errors = sum(value.error for value in (a, b) if isinstance(value, Estimate))
     return _nearly(x, relation, y, errors, tolerance)
+
+
+def _both(a: Any, b: Any) -> str:
+    return f"They are {printable(a)} and {printable(b)}."
 
 
 def _gap(x: sp.Expr, y: sp.Expr) -> tuple[Any, Any]:

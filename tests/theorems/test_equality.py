@@ -54,8 +54,9 @@ def test_equality_almost_everywhere_depends_on_the_measure():
     ("left", "right", "status"),
     [
         (sp.log(w * z), sp.log(w) + sp.log(z), "proved"),
-        (sp.log(x**2), 2 * sp.log(x), "refuted"),
-        (sp.sqrt(-z), sp.sqrt(z - 1), "refuted"),
+        (sp.log(x**2), 2 * sp.log(x), "proved"),  # wherever both are real
+        (sp.log(x**2), 2 * sp.log(x + 1), "refuted"),
+        (sp.sqrt(-z), sp.sqrt(z - 1), "undecided"),
         (sp.Piecewise((1, sp.Eq(x, 100)), (x, True)), x, "refuted"),
         (sp.prod(n - j for j in range(20)), 0, "refuted"),
         (sp.Mod(n, 1000), n, "refuted"),
@@ -69,7 +70,7 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (sp.Integral(sp.sin(x) / x, (x, 0, sp.oo)), sp.pi / 2, "undecided"),
         (sp.Sum(y[w], (w, 0, n - 1)), sp.Sum(y[w], (w, 1, n)), "refuted"),
         (sp.Sum(y[w] ** 2, (w, 1, n)), sp.Sum(y[w], (w, 1, n)) ** 2, "refuted"),
-        (sp.Sum(y[w] + 1, (w, 1, n)), n + sp.Sum(y[w], (w, 1, n)), "checked"),
+        (sp.Sum(y[w] + 1, (w, 1, n)), n + sp.Sum(y[w], (w, 1, n)), "proved"),
         (x**2 < 1, abs(x) < 1, "proved"),
         (x > 0, x >= 0, "refuted"),
         ([[1, 2], [3, 4]], [1, 2, 3, 4], "refuted"),
@@ -82,7 +83,7 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (lambda x: x == "a", {"a", "b"}, "refuted"),
         (a**a**a * (sp.atan(a) + sp.atan(1 / a)), a**a**a * sp.pi / 2, "checked"),
         (sp.Derivative(sp.Function("f")(x), x), 1, "undecided"),
-        (sp.Sum(y[w], (w, 0, 1000 * n)), y[0], "undecided"),
+        (sp.Sum(y[w], (w, 0, 1000 * n)), y[0], "refuted"),
         (0.1 + 0.2, 0.3, "checked"),
         (sp.exp(-800), 0.0, "refuted"),
         (bm.Estimate(1, 1e-3), 1.0005, "checked"),
@@ -161,3 +162,26 @@ def test_a_posterior_for_symbolic_data_is_graded_by_its_parameters():
     j = sp.Symbol("j", integer=True)
     assert bm.equal(posterior, bm.Gamma(a + sp.Sum(y[j], (j, 0, n - 1)), rate=1 + n)).status == "proved"
     assert bm.equal(posterior, bm.Gamma(a + n * y[0], rate=1 + n)).status not in TRUE
+
+
+def test_the_posterior_for_n_normal_data_is_the_one_in_the_books():
+    posterior = bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, 1) ** n).posterior(y)
+    j = sp.Symbol("j", integer=True)
+    total = sp.Sum(y[j - 1], (j, 1, n))
+    assert bm.equal(posterior, bm.Normal(total / (n + 1), var=1 / (n + 1))).status == "proved"
+    assert bm.equal(posterior, bm.Normal(total / n, var=1 / (n + 1))).status == "refuted"
+
+
+def test_sums_inside_measures_are_told_apart_at_the_witness():
+    j = sp.Symbol("j", integer=True)
+    left, right = sp.Sum(y[j] ** 2, (j, 0, n - 1)), sp.Sum(y[j], (j, 0, n - 1)) ** 2 / n
+    witness = bm.equal(bm.Normal(left, 1), bm.Normal(right, 1)).witness
+    assert (left - right).subs(n, witness[n]).doit().subs(witness).is_nonzero
+
+
+def test_a_witness_makes_both_sides_real_and_the_claim_false():
+    witness = bm.equal(bm.Normal(sp.sqrt(1 - a), 1), bm.Normal(1 - a, 1)).witness
+    assert 0 < witness[a] < 1
+    claim = -sp.log(a) <= 1000
+    assert not claim.subs(bm.equal(claim, True).witness)
+    assert bm.equal(-sp.log(a) <= 1000 + a**2, True).status == "undecided"  # false only below exp(−1000)

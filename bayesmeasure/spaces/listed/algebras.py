@@ -2,30 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.constraints import nonzero, zero
 from bayesmeasure.calculus.nodes import Label
+from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table, arithmetic
 from bayesmeasure.measures.finite.column import Column, Ratios
 from bayesmeasure.measures.finite.partition import Partition
-from bayesmeasure.measures.finite.rows import level_sets, substituted
+from bayesmeasure.measures.finite.rows import level_sets
 from bayesmeasure.spaces import names, results, rounding
 from bayesmeasure.spaces.listed.functions import Columns, ListedFunctions, first_rows
 from bayesmeasure.spaces.names import SHOWN, Name
 from bayesmeasure.spaces.outcomes import require_few_cases, told_apart, weakest
-from bayesmeasure.spaces.parameters import admissible, fails_for, first_failure
+from bayesmeasure.spaces.parameters import fails_for, first_failure
 from bayesmeasure.verdict import Verdict
 
 _CONSTANT = Verdict("proved", "It is constant on each atom.")
-#: Values of a symbol at which different formulas tend to agree.
-_SPECIAL = [sp.S(value) for value in (0, 1, -1, sp.S.Half, 2)]
-_MOST_SPECIAL, _MOST_COMPARED = 25, 40
+#: Atoms that hold symbols are compared in pairs, up to this many.
+_MOST_COMPARED = 60
 
 
 class Generic(Partition):
@@ -108,15 +110,26 @@ class ListedAlgebras(ListedFunctions):
         """Whether the value stays measurable where atoms merge, as those of σ(aX) do at a = 0."""
         if len(value) == 1 or any(value is Y for Y in algebra.generators):
             return _CONSTANT
-        if all(map(self._stay_distinct, algebra.generators)):
+        rows, facts = algebra.in_order().firsts, self.measure._form.facts
+        own, *generators = (self.full(column).take(rows) for column in (value, *algebra.generators))
+        if all(map(self._stay_distinct, generators)):
             return _CONSTANT
-        columns = [self.full(column) for column in (value, *algebra.generators)]
-        symbols = set().union(*(column.free_symbols for column in columns))
-        for trial in islice(admissible(symbols, tuple(self.measure.conditions), _SPECIAL), _MOST_SPECIAL):
-            X, *Y = (substituted(column, trial) for column in columns)
-            if (found := self._constant_on(X, level_sets(Y, self.size))).status == "refuted":
-                return replace(found, reason=f"{found.reason} {fails_for(trial)}")
-        return Verdict("checked", "It is constant on each atom, also at the special values that were tried.")
+        if len(rows) > _MOST_COMPARED:
+            return Verdict("undecided", f"Atoms with symbols are compared in pairs, up to {_MOST_COMPARED}.")
+        verdict = _CONSTANT
+        atoms = zip(rows.tolist(), own.exprs(), *(column.exprs() for column in generators), strict=True)
+        for (first, x, *ys), (second, other, *zs) in combinations(atoms, 2):
+            gaps = [y - z for y, z in zip(ys, zs, strict=True)]
+            if x == other or any(gap.has(Label) for gap in gaps):
+                continue
+            apart = () if (x - other).has(Label) else (nonzero(x - other),)
+            merged = is_empty(Piece(where=(*map(zero, gaps), *apart)), facts)
+            if merged.status == "refuted":
+                found = told_apart(self.outcome(first), self.outcome(second))
+                return replace(found, reason=f"{found.reason} {fails_for(merged.values or {})}")
+            if merged.status != "proved":
+                verdict = Verdict("undecided", "It is not known for which values of the symbols atoms merge.")
+        return verdict
 
     def _stay_distinct(self, column: Column) -> bool:
         """Whether the distinct values are shown to differ for all admissible values of the symbols."""
