@@ -6,24 +6,33 @@ A claim about almost every x that cannot be settled by formulas is tried on thes
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.facts import facts_of, narrowed
 from bayesmeasure.calculus.nodes import Continuous
-from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.errors import UndecidedError
+from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import Form, Listed, Pieces, Power, Product
+from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.reference import layout
 from bayesmeasure.measures.sheets import where_positive
+
+#: Numbers of observations that stand for a symbolic one. With one, x would be no sequence.
+FEW, _MORE = (2, 3, 4), (7, 30, 250)
+#: The most observations that are tried because a function looks that far.
+_MOST_OBSERVATIONS = 20_000
 
 
 class Draw(NamedTuple):
@@ -63,11 +72,55 @@ def with_values(model: Model, values: Mapping[sp.Symbol, sp.Expr]) -> Model:
     return Model(model.prior.subs(values), Substituted(model.kernel, values)) if values else model
 
 
+class _Watched(tuple[Any, ...]):
+    """Data that record the positions for which they are asked."""
+
+    asked: list[int]
+
+    def __getitem__(self, key: Any) -> Any:
+        ends = (key.start, key.stop, key.step) if isinstance(key, slice) else (key,)
+        self.asked += [abs(int(end)) for end in ends if isinstance(end, Integral)]
+        return super().__getitem__(key)
+
+
+def counts_for(function: Function, model: Model) -> tuple[int, ...]:
+    """Numbers of observations to try a function of the data on: few, more, and past all that it names."""
+    for values in islice(sizes(model, _MORE), 1) if function.names and not function.variadic else ():
+        data = _Watched([1] * int(sp.S(model._likelihood.dimension).subs(values)))
+        data.asked = []
+        with suppress(TypeError, ValueError, ArithmeticError, LookupError):  # only the positions matter
+            function.function(data)
+        if (furthest := max(data.asked, default=0)) > _MOST_OBSERVATIONS:
+            raise LimitError(f"A symbolic number of data is tried up to {_MOST_OBSERVATIONS:,}.")
+        return tuple(sorted({*FEW, *_MORE, furthest + 2}))
+    return FEW + _MORE
+
+
 def sizes(model: Model, counts: tuple[int, ...]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
     """Values for the symbols in the number of observations; one empty choice if that is a number."""
     symbols = sp.S(model._likelihood.dimension).free_symbols
     for count in counts if symbols else counts[:1]:
-        yield dict.fromkeys(symbols, sp.Integer(count))
+        options = map(sp.Integer, (count, count + 1))  # a symbol may be declared odd or even
+        for size in islice((k for k in options if all(sp.check_assumptions(k, s) for s in symbols)), 1):
+            values = dict.fromkeys(symbols, size)
+            if narrowed(defined(model._bound.conditions, values), facts_of()) is not None:
+                yield values
+
+
+def outcomes(model: Model, most: int) -> list[Any] | None:
+    """All the data that a model can give, if they are at most so many and hold no symbols."""
+    forms = [form for _, form in model._bound.branches]
+    if any(form.size is None or form.size > most for form in forms):
+        return None
+    tables = (form.table for form in forms)
+    found = dict.fromkeys(x for table in tables if table is not None for x in table.keys())  # noqa: SIM118
+    return None if any(entry.free_symbols for x in found for entry in points.coordinates(x)) else list(found)
+
+
+def is_exchangeable(model: Model) -> bool:
+    """Whether the data are numbers whose order cannot matter to the posterior."""
+    forms = (form for _, form in model._bound.branches)
+    return all(isinstance(f, Power) and not f.columns and f.factor.dimension == 1 for f in forms)
 
 
 def some_values(model: Model, seed: int) -> dict[sp.Symbol, sp.Expr]:
@@ -135,3 +188,20 @@ def draws(model: Model, count: int, rng: np.random.Generator) -> Iterator[Draw]:
     """Data around which the marginal of a model without symbols has mass."""
     for _ in range(count):
         yield _draw(model.kernel(_parameter(model, rng))._form, rng)
+
+
+def from_marginal(model: Model, count: int, rng: np.random.Generator) -> Iterator[Any]:
+    """Independent draws from the marginal of a model with a finite prior and no symbols."""
+    for theta in model.prior.normalize().sample(count, rng).tolist():
+        with suppress(MeasureError):  # a parameter may have been rounded to the end of its range
+            yield points.key(model.kernel(points.key(theta)).sample(1, rng).tolist()[0])
+
+
+def extremes(pool: list[Draw], most: int) -> Iterator[Draw]:
+    """Counts from all at their least to all at their greatest, one entry at a time. Draws rarely are."""
+    if any(any(x.diffuse) or not all(isinstance(entry, int) for entry in x.entries) for x in pool):
+        return
+    columns = list(zip(*(x.entries for x in pool), strict=True))
+    low, high = (tuple(map(end, columns)) for end in (min, max))
+    steps = sorted(range(len(low) + 1), key=lambda k: min(k, len(low) - k))
+    yield from (pool[0]._replace(entries=high[:k] + low[k:]) for k in steps[:most])

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import islice, product
+from fractions import Fraction
+from itertools import compress, islice, product
+from numbers import Rational
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from bayesmeasure.bayes.instances import Draw
 from bayesmeasure.calculus.numbers import is_number
@@ -15,6 +18,10 @@ from bayesmeasure.measures import points
 Statistic = Callable[[Any], Hashable]
 Entries = tuple[Any, ...]
 _OF_EACH_KIND, _MOST_PLACES = 2, 300
+#: What a statistic raises when a move has left its domain.
+_OUTSIDE = (ValueError, TypeError, ArithmeticError, LookupError)
+#: The shortest move, in bits below the largest datum, and the least jump of T, in units of its last place.
+_FINEST, _JUMP = 48, 256
 
 
 def companions(
@@ -26,7 +33,7 @@ def companions(
     def is_companion(y: Entries) -> bool:
         try:
             return y != x.entries and T(y) == target
-        except (ValueError, TypeError, ArithmeticError, LookupError):  # the move left the domain of T
+        except _OUTSIDE:
             return False
 
     for moves in _moves(x, pool, rng):
@@ -35,6 +42,46 @@ def companions(
         solved = (_on_level_set(T, x, other, rng) for other in pool[::-1] if other.diffuse == x.diffuse)
         found = (y for y in solved if y is not None and (nearly or is_companion(y)))
         yield from map(points.key, islice(found, 2 * _OF_EACH_KIND))
+
+
+def on_a_step(T: Statistic, x: Draw) -> Iterator[Entries]:
+    """Points very near x at which T is the same, although it jumps a little further on, as rounding does."""
+    if not (any(x.diffuse) and all(map(is_number, points.flatten(T(x.point))))):
+        return
+    target, size = np.array(points.flatten(T(x.point)), float), max(map(abs, compress(x.entries, x.diffuse)))
+    places = np.flatnonzero(x.diffuse).tolist()
+    for i in dict.fromkeys((places[0], places[-1])):
+        last = None
+        for bits in range(_FINEST, 2, -2):
+            y = _changed(x.entries, {i: x.entries[i] + float(size) * 2.0**-bits})
+            try:
+                jump = np.abs(np.array(points.flatten(T(points.key(y))), float) - target)
+            except _OUTSIDE:
+                break
+            if jump.any():
+                if last is not None and (jump > _JUMP * np.spacing(np.abs(target) + float(size))).any():
+                    yield last
+                break
+            last = y
+
+
+def along_a_plane(T: Statistic, x: Draw, rng: np.random.Generator) -> Iterator[Entries]:
+    """An exact point at which T is exactly as at the exact point x, if T is linear in some of its entries."""
+    try:
+        target = points.flatten(T(x.point))
+        if not all(isinstance(value, Rational) for value in target):
+            return
+        free = rng.permutation(np.flatnonzero(x.diffuse))[: len(target) + 1].tolist()
+        step = min((abs(x.entries[i]) for i in free), default=0) / 8
+        moved = (points.flatten(T(points.key(_changed(x.entries, {i: x.entries[i] + step})))) for i in free)
+        slopes = sp.Matrix([[a - b for a, b in zip(row, target, strict=True)] for row in moved]).T
+        for direction in slopes.nullspace()[:1] if all(slope.is_Rational for slope in slopes) else ():
+            shares = (Fraction(share) for share in direction / max(map(abs, direction)))
+            y = _changed(x.entries, {i: x.entries[i] + step * s for i, s in zip(free, shares, strict=True)})
+            if points.flatten(T(points.key(y))) == target:
+                yield y
+    except _OUTSIDE:
+        return
 
 
 def _changed(entries: Entries, changes: dict[int, Any]) -> Entries:
@@ -61,6 +108,7 @@ def _moves(x: Draw, pool: list[Draw], rng: np.random.Generator) -> Iterator[Iter
         yield (_changed(old, {i: old[i] + old[j], j: 0}) for i, j in ends if old[i] and old[j])
         yield (_changed(old, {i: old[i] / 2, j: old[i] / 2}) for i, j in ends if x.diffuse[i] and not old[j])
     yield (_changed(old, {i: old[j], j: old[i]}) for i, j in product(places, places) if i < j)
+    yield [old[::-1], old[1:] + old[:1]]
     if all(map(is_number, old)):
         yield [tuple(-entry for entry in old), *(_changed(old, {i: -old[i]}) for i in places)]
     diffuse = [i for i in places if x.diffuse[i]]

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from fractions import Fraction
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -17,11 +18,13 @@ import sympy as sp
 
 from bayesmeasure.bayes import factorisation, instances
 from bayesmeasure.bayes.instances import Draw
-from bayesmeasure.bayes.level_sets import companions
+from bayesmeasure.bayes.level_sets import along_a_plane, companions, on_a_step
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import is_number
+from bayesmeasure.calculus.numbers import exact, is_number
 from bayesmeasure.calculus.probing import tolerating
+from bayesmeasure.calculus.sums import written_out
 from bayesmeasure.errors import LimitError, NullSetError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import as_point
@@ -37,7 +40,11 @@ MOST_OUTCOMES = 1100
 #: Data with nearly one value of T are found numerically, so their posteriors agree only this far.
 TOLERANCE = 1e-6
 _DRAWS = 5
-_SIZES = (2, 3, 4)
+#: How many data with counts at their extremes are looked at.
+_MOST_EXTREMES = 200
+#: Of the numbers that stand for a symbolic one, those above this get a few pairs of data and no proof.
+_MANY = 40
+_NO_PAIRS = Verdict("undecided", "No factorisation was found, nor two data with one value of the statistic.")
 
 
 def is_sufficient(statistic: Any, model: Model) -> Verdict:
@@ -53,7 +60,8 @@ def is_sufficient(statistic: Any, model: Model) -> Verdict:
     -------
     Verdict
         If refuted, the witness is two data with one value of the statistic and different
-        posteriors. For a symbolic number of observations it is tried on 2, 3 and 4 of them.
+        posteriors. For a symbolic number of observations it is tried on 2, 3, 4, 7, 30 and 250 of
+        them, and on more than the last position that the statistic names.
 
     Examples
     --------
@@ -69,11 +77,22 @@ def is_sufficient(statistic: Any, model: Model) -> Verdict:
     T = Function(statistic, "The statistic")
     try:
         if isinstance(model._likelihood.dimension, int):
-            found = (route(T, model) for route in (_by_factorisation, _by_enumeration, _by_pairs))
-            return next(verdict for verdict in found if verdict is not None)
+            return _by_first_route(T, model)
         return _by_sizes(T, model)
     except (UndecidedError, LimitError) as error:
         return Verdict("undecided", str(error))
+
+
+def _by_first_route(T: Function, model: Model) -> Verdict:
+    found = (route(T, model) for route in (_by_factorisation, _by_enumeration, _by_pairs))
+    return next(verdict for verdict in found if verdict is not None)
+
+
+class _Data(sp.IndexedBase):
+    """Symbolic data. Python's `sum` would run through a plain `IndexedBase` for ever."""
+
+    def __iter__(self) -> Iterator[Any]:
+        raise TypeError("A statistic that indexes the data by a symbol cannot also loop over them.")
 
 
 class _OnFew:
@@ -86,17 +105,34 @@ class _OnFew:
         try:
             result = self.T.function(*self.T.arguments(x))
         except TypeError:  # it indexes the data by a symbol, as in sp.Sum(x[i], (i, 0, n - 1))
-            data = sp.IndexedBase("x")
-            result = sp.Tuple(*points.flatten(self.T.function(data))).subs(self.values).doit()
-            return tuple(result.xreplace({data[i]: sp.S(entry) for i, entry in enumerate(x)}))
+            return tuple(substitute(self.formula, {datum: exact(x[i]) for datum, i in self.places.items()}))
         return tuple(e.subs(self.values) if isinstance(e, sp.Basic) else e for e in points.flatten(result))
+
+    @cached_property
+    def formula(self) -> sp.Tuple:
+        return written_out(sp.Tuple(*points.flatten(self.T.function(_Data("x")))), self.values)
+
+    @cached_property
+    def places(self) -> dict[sp.Indexed, int]:
+        return {datum: int(datum.indices[0]) for datum in self.formula.atoms(sp.Indexed)}
 
 
 def _by_sizes(T: Function, model: Model) -> Verdict:
     steps = {}
-    for values in instances.sizes(model, _SIZES):
+    for values in instances.sizes(model, instances.counts_for(T, model)):
         name = ", ".join(f"{symbol} = {count}" for symbol, count in values.items())
-        steps[name] = is_sufficient(_OnFew(T, values), instances.with_values(model, values))
+        on_few, sized = Function(_OnFew(T, values), T.role), instances.with_values(model, values)
+        try:
+            many = sized._likelihood.dimension > _MANY
+            step = _by_pairs(on_few, sized, starts=1) if many else _by_first_route(on_few, sized)
+        except IndexError:  # the statistic needs more data than these
+            continue
+        if not (many and steps and step is _NO_PAIRS):  # as for a statistic that keeps all the data
+            steps[name] = step
+        if step.status == "refuted":
+            break
+    if not steps:
+        return Verdict("undecided", "The statistic is defined for none of the numbers of observations tried.")
     verdict = all_of(steps, "It is sufficient for the numbers of observations tried.")
     return replace(verdict, status="checked") if verdict.status == "proved" else verdict
 
@@ -165,40 +201,55 @@ def _together(comparisons: list[Verdict], reason: str) -> Verdict:
     return replace(verdict, reason=reason, steps={})
 
 
-def _by_enumeration(T: Function, model: Model) -> Verdict | None:
-    forms = [form for _, form in model._bound.branches]
-    if any(form.size is None or form.size > MOST_OUTCOMES for form in forms):
-        return None
-    tables = (form.table for form in forms)
-    outcomes = dict.fromkeys(x for table in tables if table is not None for x in table.keys())  # noqa: SIM118
-    if any(entry.free_symbols for x in outcomes for entry in points.coordinates(x)):
-        return None
+def _grouped(T: Function, data: Iterable[Any]) -> list[list[Any]]:
+    """The sets of two or more of these data that share a value of the statistic."""
     groups = defaultdict(list)
-    for x in outcomes:
+    for x in dict.fromkeys(data):
         groups[_value(T, x)].append(x)
-    comparisons = list(_comparisons(model, T, (group for group in groups.values() if len(group) > 1)))
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _by_enumeration(T: Function, model: Model) -> Verdict | None:
+    if (outcomes := instances.outcomes(model, MOST_OUTCOMES)) is None:
+        return None
+    comparisons = list(_comparisons(model, T, _grouped(T, outcomes)))
     return _together(comparisons, "All data with one value of the statistic have one posterior.")
 
 
-def _by_pairs(T: Function, model: Model) -> Verdict:
+def _by_pairs(T: Function, model: Model, starts: int = _DRAWS) -> Verdict:
     model, rng = instances.with_values(model, instances.some_values(model, 1)), np.random.default_rng(0)
     pool = list(dict.fromkeys(instances.draws(model, 6 * _DRAWS, rng)))
     # Atoms that move with θ also move with x, and then nearly one value of T is not near enough.
     nearly = getattr(model._likelihood, "is_dominated", True)
-    starts = [*pool[:_DRAWS], *(far for x in pool[:2] for far in _further_out(x, model))]
-    groups = ([x.point, *companions(partial(_value, T), x, pool, rng, nearly)] for x in starts)
-    with tolerating(TOLERANCE):
-        comparisons = list(_comparisons(model, T, groups))
+    first = [*pool[:starts], *(far for x in pool[: starts // 2] for far in _further_out(x, model))]
+    # Where the statistic is exactly the same at exact data, the posteriors get no tolerance.
+    value, exact_ones = partial(_value, T), [_made_exact(x) for x in pool[: min(starts, 2)]]
+    steps = [
+        [x.point, _made_exact(x._replace(entries=y)).point] for x in exact_ones for y in on_a_step(value, x)
+    ]
+    planes = [[x.point, y] for x in exact_ones if any(x.diffuse) for y in along_a_plane(value, x, rng)]
+    ends = [
+        x.point for x in instances.extremes(pool, _MOST_EXTREMES) if _posterior(model, x.point) is not None
+    ]
+    comparisons = list(_comparisons(model, T, [*steps, *planes, *_grouped(T, ends)]))
+    if not comparisons or comparisons[-1].status != "refuted":
+        groups = ([x.point, *companions(value, x, pool, rng, nearly)] for x in first)
+        with tolerating(TOLERANCE):
+            comparisons += _comparisons(model, T, groups)
+    if comparisons and comparisons[-1].status != "refuted" and steps:
+        return Verdict("undecided", "The statistic rounds the data, by less than the posteriors can show.")
     if not comparisons:
-        return Verdict(
-            "undecided", "No factorisation was found, and no two data with one value of the statistic."
-        )
+        return _NO_PAIRS
     verdict = _together(
         comparisons,
         f"The posteriors agree at {len(comparisons)} pairs of data with one value of the statistic.",
     )
     holds = verdict.status in ("proved", "checked")
     return replace(verdict, status="checked", tolerance=TOLERANCE) if holds else verdict
+
+
+def _made_exact(x: Draw) -> Draw:
+    return x._replace(entries=tuple(Fraction(e) if isinstance(e, float) else e for e in x.entries))
 
 
 def _further_out(x: Draw, model: Model) -> Iterator[Draw]:

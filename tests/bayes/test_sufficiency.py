@@ -124,3 +124,23 @@ def test_the_total_does_not_tell_how_many_zeros_there_were(family):
 def test_a_statistic_that_leaves_one_datum_out():
     model = bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, 1) ** 40)
     assert bm.is_sufficient(lambda v: sum(v) - v[17], model).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("statistic", "status"),
+    [
+        (lambda x: sum(x[:4]), "refuted"),
+        (lambda x: x[0] + x[1] + x[2], "refuted"),
+        (lambda x: sum(x[:60]), "refuted"),
+        (lambda x: min(sum(x), 20), "refuted"),
+        (lambda x: x, "checked"),
+    ],
+)
+def test_a_statistic_must_serve_for_many_observations_too(statistic, status):
+    model = sample("tosses", sp.Symbol("n", integer=True, positive=True))
+    assert bm.is_sufficient(statistic, model).status == status
+
+
+def test_rounding_loses_information():
+    model = bm.Model(bm.Normal(0, 1), lambda m: bm.Normal(m, 1) ** 3)
+    assert bm.is_sufficient(lambda x: round(sum(x), 8), model).status == "refuted"

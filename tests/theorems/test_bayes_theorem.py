@@ -249,3 +249,11 @@ def test_a_candidate_for_a_symbolic_number_of_data_takes_them_as_a_sequence():
 def test_bayes_is_proved_on_a_table_of_hundreds_of_pairs():
     laws = {t: bm.Finite(range(20), [1 + t * k % 7 for k in range(20)]).normalize() for t in range(20)}
     assert bm.theorems.bayes(bm.Model(bm.Finite(range(20)), laws)).status == "proved"
+
+
+def test_a_candidate_that_is_wrong_only_at_some_of_many_data_is_refuted():
+    ends = bm.Model(bm.Pareto(3, 1), lambda t: bm.Uniform(0, t) ** 20)
+    assert bm.theorems.bayes(ends, lambda x: bm.Pareto(23, max(x))).status == "refuted"
+    coin = bm.Model(bm.Beta(20, 20), lambda p: bm.Bernoulli(p) ** 12)
+    verdict = bm.theorems.bayes(coin, lambda x: bm.Beta(20 + max(sum(x), 1), 32 - sum(x)))
+    assert (verdict.status, verdict.witness.B) == ("refuted", {(0,) * 12})

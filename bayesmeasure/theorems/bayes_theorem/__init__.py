@@ -14,10 +14,11 @@ from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.measures.conversion import as_kernel
 from bayesmeasure.measures.kernel import markov
 from bayesmeasure.measures.reference import leaves
-from bayesmeasure.theorems.bayes_theorem.at_data import AtDrawnData
+from bayesmeasure.theorems.bayes_theorem.at_data import ON_THE_CANDIDATE, AtDrawnData
 from bayesmeasure.theorems.bayes_theorem.everywhere import Everywhere
 from bayesmeasure.theorems.statements import (
     at_most_checked,
+    attempted,
     first_decided,
     hypotheses_of,
 )
@@ -68,7 +69,9 @@ def bayes(model: Model, posterior: Any = None) -> Verdict:
         Its steps are "marginal density", "C0 is null", "Cinf is null", "identity (a)",
         "identity (b)", "absolutely continuous" and "derivative". A wrong candidate is refuted by
         sets ``witness.B`` of data and ``witness.D`` of parameters. For data with more than five
-        coordinates, or a symbolic number of them, the steps are checked at drawn data.
+        coordinates, or a symbolic number of them, the steps are checked at drawn data. A candidate is
+        then also held against Bayes' formula: at symbolic data, or else at every outcome, or else at
+        up to 1,000 draws from the marginal. The reason says which.
 
     Examples
     --------
@@ -85,6 +88,10 @@ def bayes(model: Model, posterior: Any = None) -> Verdict:
     everywhere, sampled, steps = Everywhere(model, candidate), AtDrawnData(model, candidate), {}
     for name, (method, words) in _STEPS.items():
         verdict = first_decided([getattr(everywhere, method), partial(sampled.step, method)])
+        if verdict.status == "checked" and candidate is not None and method in ON_THE_CANDIDATE:
+            # Scattered points may miss where the marginal has its mass.
+            drawn = attempted(partial(sampled.if_wrong, method, verdict))
+            verdict = drawn if drawn.status == "refuted" else verdict
         steps[name] = replace(verdict, reason=f"{words}. {verdict.reason}")
     hypotheses = {
         "the kernel is Markov": lambda: markov(model._bound.branches),
@@ -92,5 +99,7 @@ def bayes(model: Model, posterior: Any = None) -> Verdict:
         "the marginal is σ-finite": lambda: _has_sigma_finite_marginal(model, steps["Cinf is null"]),
     }
     verdict = all_of(steps, "The posterior has the derivative f(x|θ)/m(x) against the prior.")
+    if verdict.status == "checked" and sampled.searched is not None:
+        verdict = replace(verdict, reason=f"{verdict.reason} {sampled.searched.shown}")
     assumed = hypotheses_of(hypotheses)
     return replace(verdict, hypotheses=at_most_checked(assumed) if _is_opaque(model) else assumed)

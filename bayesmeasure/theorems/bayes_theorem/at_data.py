@@ -3,6 +3,7 @@
 At each, the posterior from Bayes' formula is set against the slice of the joint measure.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from bayesmeasure.measures.density import density
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.reference import Reference
+from bayesmeasure.theorems.bayes_theorem.candidates import Search, at_values, searched
 from bayesmeasure.theorems.bayes_theorem.rectangles import (
     Rectangle,
     require_parameters,
@@ -37,8 +39,8 @@ from bayesmeasure.verdict import Verdict
 #: The joint measure is sliced at data with at most this many coordinates.
 MOST_SLICED = 200
 _DRAWS = 5
-#: What is tried for a symbolic number of observations. With one, x would be no sequence.
-_SIZES = (2, 3, 4)
+#: The steps that a wrong candidate can fail.
+ON_THE_CANDIDATE = ("identity_a", "absolute_continuity", "derivative")
 
 
 class _At:
@@ -117,29 +119,50 @@ class AtDrawnData:
 
     def __init__(self, model: Model, candidate: Kernel | None) -> None:
         self.model, self.candidate = model, candidate
+        self.searched: Search | None = None
 
     @cached_property
     def places(self) -> list[tuple[str, _At]]:
         """The data, each with words for the values that the symbols were given."""
         found, rng = [], np.random.default_rng(0)
-        for seed, size in enumerate(instances.sizes(self.model, _SIZES), start=1):
-            sized = instances.with_values(self.model, size)
-            values = instances.some_values(sized, seed)
-            model, values = instances.with_values(sized, values), size | values
-            candidate = self.candidate
-            if candidate is not None and values:
-                candidate = Kernel(instances.Substituted(candidate, values))
-            when = "".join(f", when {symbol} = {value}" for symbol, value in values.items())
-            found += [(when, _At(model, candidate, x.point)) for x in instances.draws(model, _DRAWS, rng)]
+        for seed, size in enumerate(instances.sizes(self.model, instances.FEW), start=1):
+            values = size | instances.some_values(instances.with_values(self.model, size), seed)
+            model, candidate = at_values(self.model, self.candidate, values)
+            with suppress(IndexError):  # the candidate needs more data than these
+                places = [_At(model, candidate, x.point) for x in instances.draws(model, _DRAWS, rng)]
+                if size and candidate is not None:
+                    attempted(places[0].absolute_continuity)
+                found += [(_when(values), place) for place in places]
         return found
 
+    @property
+    def search(self) -> Search:
+        assert self.candidate is not None
+        self.searched = self.searched or searched(self.model, self.candidate)
+        return self.searched
+
+    def if_wrong(self, method: str, otherwise: Verdict) -> Verdict:
+        """The step, if the search has found data at which the candidate is wrong."""
+        return otherwise if self.search.x is None else self.step(method)
+
     def step(self, method: str) -> Verdict:
-        steps = {}
-        for i, (when, place) in enumerate(self.places):
+        steps, places = {}, self.places
+        search = self.search if self.candidate is not None and method in ON_THE_CANDIDATE else None
+        if search is not None and search.x is not None:
+            wrong = _At(*at_values(self.model, self.candidate, search.values), search.x)
+            places = [(_when(search.values), wrong), *places]
+        if not places:
+            return Verdict("undecided", "No data were found at which to try it.")
+        for i, (when, place) in enumerate(places):
             steps[f"draw {i}"] = verdict = attempted(getattr(place, method))
             if verdict.status == "refuted":
                 B = frozenset([points.key(place.x)])
-                reason = f"It fails at data drawn from the marginal{when}. {verdict.reason}"
+                reason = f"It fails at data around which the marginal has mass{when}. {verdict.reason}"
                 return replace(verdict, reason=reason, witness=Rectangle(B, verdict.witness))
-        verdict = conjunction(steps, f"It holds at {len(steps)} data drawn from the marginal.")
-        return at_most_checked(replace(verdict, steps={}, lhs=steps["draw 0"].lhs, rhs=steps["draw 0"].rhs))
+        verdict = conjunction(steps, f"It holds at {len(steps)} data from the support of the marginal.")
+        verdict = replace(verdict, steps={}, lhs=steps["draw 0"].lhs, rhs=steps["draw 0"].rhs)
+        return at_most_checked(verdict, "" if search is None else search.shown)
+
+
+def _when(values: dict[sp.Symbol, sp.Expr]) -> str:
+    return "".join(f", when {symbol} = {value}" for symbol, value in values.items())
