@@ -5,7 +5,6 @@ repeated use of Aitken's Δ² removes.
 """
 
 import math
-import time
 from collections.abc import Callable
 from itertools import takewhile
 from typing import Any
@@ -13,26 +12,30 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import spent
 from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.errors import UndecidedError
 
 _INDICES = [2**k for k in range(3, 14)]
 #: At least this many of the last terms must be finite. Earlier ones have no bearing on the limit.
 _FEWEST = 6
-#: The processor time after which no larger n is begun.
-_SECONDS = 4
+#: The steps after which no larger n is begun.
+_STEPS = 5e6
+#: The limit is held against the term whose n is this many times the last.
+_FURTHER = 2**12
 #: The relative accuracy of one term, and the least that is asked of a limit.
 _ROUNDING, _ACCURACY = 1e-9, 1e-4
 
 
-def extrapolated(term: Callable[[int], tuple[float, float]], neighbours: int) -> Any:
+def extrapolated(term: Callable[[int], tuple[float, float]], neighbours: int, scale: int, waves: bool) -> Any:
     """The limit as an `Estimate`, ±∞ if the terms keep their pace, or else `UndecidedError`.
 
-    `term` gives a value and its error. Some `neighbours` of each n guard against a period.
+    `term` gives a value and its error. Some `neighbours` of each n guard against a period. The
+    indices are multiples of `scale`, since a sequence may set out for its limit only past its constants.
     """
-    rows, end = [], time.thread_time() + _SECONDS
-    for n in takewhile(lambda _: time.thread_time() < end, _INDICES):  # a wave costs ever more as n grows
-        rows.append([term(n + r) for r in range(1 + neighbours)])
+    rows, end = [], spent() + _STEPS
+    for n in takewhile(lambda _: spent() < end, _INDICES):  # a wave costs ever more as n grows
+        rows.append([term(scale * n + r) for r in range(1 + neighbours)])
     terms = np.array(rows)
     unusable = np.flatnonzero(~np.isfinite(terms).all(axis=(1, 2)))
     terms = terms[unusable.max(initial=-1) + 1 :]
@@ -48,6 +51,10 @@ def extrapolated(term: Callable[[int], tuple[float, float]], neighbours: int) ->
     spread = 8 * float(errors.max() + np.ptp(limits))
     if not spread <= _ACCURACY * size + 16 * noise:
         raise UndecidedError("The integrals have no closed form, and their values do not settle.")
+    if not waves:  # a wave that far out cannot be integrated
+        value, error = term(scale * n * _FURTHER)
+        if abs(value - limits[0]) > abs(values[-1, 0] - limits[0]) + spread + 16 * noise + error:
+            raise UndecidedError("The integrals have no closed form. They seem to settle, and then move on.")
     return Estimate(float(limits[0]), spread + float(noise))
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
+from bayesmeasure.calculus.algebra import as_fraction, substitute
 from bayesmeasure.calculus.branches import ROUNDING, nodes_in
 from bayesmeasure.calculus.constraints import Case, nonnegative, nonzero
-from bayesmeasure.calculus.nodes import Discrete, Opaque
+from bayesmeasure.calculus.nodes import Discrete, Held, Opaque
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import Finding, is_empty, is_nonnegative, weakest
 from bayesmeasure.calculus.results import present, total
@@ -119,7 +119,7 @@ class FunctionSequence:
             if self.has_symbols:
                 raise
             may_cycle = any(nodes_in([term], _CYCLING, {self.n}) for _, term in self.terms)
-            limit = extrapolated(self._integral_at, neighbours=5 if may_cycle else 1)
+            limit = extrapolated(self._integral_at, 5 if may_cycle else 1, self._scale(), may_cycle)
             self.is_extrapolated = True
             return limit
         if any(sp.nan in found.values for found in cases):
@@ -128,6 +128,12 @@ class FunctionSequence:
             values = ", ".join(str(self._shown(value)) for value in split[0].values)
             raise Undefined(f"The integrals oscillate between {values}.")
         return self._shown(total([Case(found.lowest, found.where) for found in cases], self.facts))
+
+    def _scale(self) -> int:
+        """An eighth of the largest constant in fₙ and in μ, or of its inverse, and at least 1."""
+        formulas = sp.Tuple(*(e for piece, term in self.terms for e in (term, *piece.expressions)))
+        sizes = (abs(as_fraction(c) or 1) for c in formulas.atoms(sp.Rational, Held))
+        return max(1, int(max((max(size, 1 / size) for size in sizes), default=1)) // 8)
 
     def _integral_at(self, n: int) -> tuple[float, float]:
         """∫ fₙ dμ and its error; NaN if it does not exist, as it need not for the first few n."""
