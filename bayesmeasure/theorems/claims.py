@@ -1,9 +1,11 @@
 """A claim is a function from an instance to a truth value. Trying it can refute it, but never prove it."""
 
 import inspect
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, TypeVar
 
@@ -13,7 +15,7 @@ from bayesmeasure.calculus.numbers import without_floats
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import MeasureError, NullSetError, UndecidedError
 from bayesmeasure.measures.functions import is_condition
-from bayesmeasure.theorems.spelling import equal_but_unlike
+from bayesmeasure.theorems.by_value import ROUNDING, Run
 from bayesmeasure.verdict import Verdict
 
 T = TypeVar("T")
@@ -62,6 +64,15 @@ def _is_true(answer: Any, role: str) -> bool:
     return truth_of(without_floats(answer))
 
 
+def signature_of(claim: Callable[..., Any]) -> inspect.Signature:
+    """The claim's parameters. From Python 3.14 on, an annotation may name what does not exist."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(claim, annotation_format=Format.FORWARDREF)
+    return inspect.signature(claim)
+
+
 class Trials:
     """A claim, with a count of how it has fared."""
 
@@ -77,25 +88,43 @@ class Trials:
 
     def outcome(self, instance: Mapping[str, Any]) -> Outcome:
         """How the claim fares on one instance, which is not counted."""
+        run, outcome = Run(), None
+        with suppress(ValueError, TypeError, ArithmeticError, AttributeError, LookupError, NameError):
+            outcome = self._outcome(partial(run, self.claim, instance))
+        if outcome is None:  # an error of the claim's own is now raised again, with a plain traceback
+            if (outcome := self._as_written(instance)) != "failed":
+                return outcome
+            return self._open("It fails as written, but could not be compared by value. Use bm.equal.")
+        if outcome == "held" and run.tied:
+            self.tolerance = max(self.tolerance or 0.0, ROUNDING)
+        if outcome != "failed":
+            return outcome
+        # A failure counts only if it does not rest on numbers too close to tell apart, or on the stand-ins.
+        for lean in (1, -1) if run.tied else ():
+            if self._outcome(partial(Run(lean), self.claim, instance)) != "failed":
+                return self._open("It compares numbers that differ by less than their errors.")
+        return "failed" if run.overruled else self._as_written(instance)
+
+    def _as_written(self, instance: Mapping[str, Any]) -> Outcome:
         try:
-            answer = self.claim(**instance)
-            holds = _is_true(answer, "The value of the claim")
+            return self._outcome(partial(self.claim, **instance))
+        except (ValueError, TypeError, ArithmeticError) as error:
+            error.add_note(f"The claim was being tried on:\n{instance}\n{_ADVICE}")
+            raise
+
+    def _open(self, doubt: str) -> Outcome:
+        self.doubt = self.doubt or doubt
+        return "undecided"
+
+    def _outcome(self, call: Callable[[], Any]) -> Outcome:
+        try:
+            holds = _is_true(answer := call(), "The value of the claim")
         except Discarded:
             return "discarded"
         except NullSetError:
             return "undefined"
         except UndecidedError as error:
-            self.doubt = self.doubt or str(error)
-            return "undecided"
-        except (ValueError, TypeError, ArithmeticError) as error:
-            error.add_note(f"The claim was being tried on:\n{instance}\n{_ADVICE}")
-            raise
-        if not holds and (pair := equal_but_unlike(partial(self.claim, **instance))):
-            self.doubt = self.doubt or (
-                f"It compares {pair[0]} and {pair[1]}, which are equal in value, by == or !=, which "
-                "look at how they are written. Use sp.Eq or bm.equal."
-            )
-            return "undecided"
+            return self._open(str(error))
         if not holds:
             self.failure = answer
         elif isinstance(answer, Verdict) and answer.tolerance is not None:
@@ -105,7 +134,7 @@ class Trials:
     def require_parameters(self, names: Iterable[str]) -> None:
         """The claim must take exactly these parameters, by name."""
         try:
-            inspect.signature(self.claim).bind(**dict.fromkeys(names))
+            signature_of(self.claim).bind(**dict.fromkeys(names))
         except TypeError as error:
             raise TypeError(f"The claim cannot be called with {', '.join(names)} by name: {error}.") from None
 

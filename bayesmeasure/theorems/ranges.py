@@ -17,9 +17,9 @@ def for_all(claim: Callable[..., Any], rng: Any = 0, **domains: Any) -> Verdict:
     ----------
     claim : callable
         Takes the parameters by name, and returns a verdict or a bool. Members of SymPy sets reach
-        it as exact numbers. It may call `assume`. To allow for the error of an `Estimate`, return
-        the verdict of `equal`. SymPy's ``==`` compares how numbers are written, so a claim that
-        fails only for that reason is undecided; write ``sp.Eq`` or `equal`.
+        it as exact numbers. It may call `assume`. Its comparisons go by value, however the numbers
+        are written, and allow for rounding and for the error of an `Estimate`. Where a failure would
+        rest on less than those, the verdict is undecided.
     rng : int or numpy.random.Generator
     **domains : SymPy set, Python set, list or range
         Finite ones are tried in full, up to 2,000 instances.

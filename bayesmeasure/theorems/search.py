@@ -6,7 +6,6 @@ ones follow. A counterexample is then made as small and plain as it can be while
 
 from __future__ import annotations
 
-import inspect
 import math
 from collections.abc import Callable, Iterator
 from itertools import islice, product
@@ -18,7 +17,7 @@ import numpy as np
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.theorems.claims import Trials, generator_of, with_progress
+from bayesmeasure.theorems.claims import Trials, generator_of, signature_of, with_progress
 from bayesmeasure.theorems.counterexample import Counterexample
 from bayesmeasure.theorems.small_spaces import KINDS, WEIGHTS, Column, Kind, Table
 from bayesmeasure.verdict import Verdict
@@ -31,12 +30,12 @@ _PATIENCE = 6
 
 
 def _types(claim: Callable[..., Any]) -> dict[str, type]:
-    """The annotated type of each parameter without a default. An annotation may be a string."""
+    """The annotated type of each parameter without a default. It may be a string or an unbound name."""
     by_name, found = {kind.__name__: kind for kind in KINDS}, {}
-    for name, parameter in inspect.signature(claim).parameters.items():
+    for name, parameter in signature_of(claim).parameters.items():
         if parameter.default is not parameter.empty:
             continue
-        kind = parameter.annotation
+        kind = getattr(parameter.annotation, "__forward_arg__", parameter.annotation)
         if isinstance(kind, str):
             kind = by_name.get(kind.strip("'\"").rpartition(".")[2])
         if kind not in by_name.values():

@@ -1,5 +1,10 @@
 """Claims tried over ranges of parameters."""
 
+import functools
+import math
+import sys
+
+import numpy as np
 import pytest
 import sympy as sp
 from hypothesis import given
@@ -93,12 +98,76 @@ def test_a_bound_that_misses_a_closed_end_by_the_least_is_refuted_there(low, len
         lambda x: sp.sin(x) ** 2 + sp.cos(x) ** 2 == 1,
         lambda x: (x + sp.pi) ** 2 == x**2 + 2 * sp.pi * x + sp.pi**2,
         lambda x: (x + 1) / (2 * x + 2) == 0.5,
+        lambda x: (sp.log(6 * x), 1) == (sp.log(2) + sp.log(3 * x), 1),
+        lambda x: sp.log(6 * x) in [0, sp.log(2) + sp.log(3 * x)],
+        lambda x: sp.Matrix([sp.log(6 * x)]) == sp.Matrix([sp.log(2) + sp.log(3 * x)]),
+        lambda x: bm.Normal(sp.log(6 * x), 1) == bm.Normal(sp.log(2) + sp.log(3 * x), 1),
+        lambda x: math.sqrt(x + 1) ** 2 == x + 1,
+        functools.partial(lambda f, x: f(x) == 1, lambda x: sp.cosh(x) ** 2 - sp.sinh(x) ** 2),
     ],
 )
 def test_a_true_claim_is_not_refuted_by_how_its_numbers_are_written(claim):
-    verdict = bm.for_all(claim, x=sp.FiniteSet(1, 2))
-    assert verdict.status == "undecided"
-    assert "sp.Eq" in verdict.reason
+    assert bm.for_all(claim, x=sp.FiniteSet(1, 2)).status == "checked"
+
+
+def test_a_false_claim_does_not_pass_by_how_its_numbers_are_written():
+    assert bm.for_all(lambda x: sp.sin(x) ** 2 + sp.cos(x) ** 2 != 1, x=sp.Range(1, 3)).witness == {"x": 1}
+
+
+def divergence(shift):
+    """An `Estimate` of log(1 + shift²/4)."""
+    return bm.kl_divergence(bm.Cauchy(0, 1), bm.Cauchy(shift, 1))
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        (lambda s: divergence(s) <= sp.log(1 + s**2 / 4), "checked"),
+        (lambda s: divergence(s) >= math.log(1 + s**2 / 4), "checked"),
+        (lambda s: 4 * (math.exp(divergence(s)) - 1) - s**2 == 0, "checked"),
+        (lambda s: float(divergence(s)) - sp.log(1 + s**2 / 4) <= 0, "checked"),
+        (lambda s: divergence(s) < sp.log(1 + s**2 / 4), "undecided"),
+        (lambda s: divergence(s) <= sp.log(1 + s**2 / 4) - 1e-7, "refuted"),
+        (lambda s: divergence(s) == sp.log(1 + s**2 / 4) and s < 3, "refuted"),
+        (lambda s: float(s) < 3, "refuted"),
+    ],
+)
+def test_a_comparison_allows_for_the_error_of_an_estimate_and_no_more(claim, status):
+    assert bm.for_all(claim, s=sp.FiniteSet(R(1, 3), 1, 3)).status == status
+
+
+def test_a_claim_sees_its_objects_as_they_are_and_keeps_its_effects():
+    seen, calls = [], 0
+
+    def claim(x, scale=sp.pi):
+        nonlocal calls
+        import fractions
+
+        calls += 1
+        seen.append(x)
+        with pytest.raises(bm.MeasureError):
+            bm.Normal(0, -x)
+        model = bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, x))
+        return (
+            isinstance(x, sp.Integer)
+            and bm.Lebesgue().mass is sp.oo
+            and bm.Finite({k: fractions.Fraction(1, 2) for k in (x, scale)}).mean() == (x + scale) / 2
+            and model.posterior(0).variance() == x**2 / (1 + x**2)
+            and np.isclose(np.array([float(x)]).sum(), int(x))
+        )
+
+    assert bm.for_all(claim, x=sp.Range(1, 3)).status == "checked"
+    assert (calls, seen, type(seen[1])) == (2, [1, 2], sp.Integer)
+
+
+def test_a_claim_means_the_same_under_a_debugger():
+    tracer, before = lambda *_: None, sys.gettrace()
+    sys.settrace(tracer)
+    try:
+        verdict = bm.for_all(lambda x: sys.gettrace() is tracer and (x + 1) / (2 * x + 2) == 0.5, x=[R(1)])
+    finally:
+        sys.settrace(before)
+    assert verdict.status == "checked"
 
 
 def test_a_false_equation_is_still_refuted():

@@ -1,6 +1,7 @@
 """The search for counterexamples on small spaces."""
 
 import pickle
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -166,3 +167,11 @@ def test_a_claim_that_holds_for_integers_only_is_refuted():
     verdict = bm.falsify(claim)
     assert verdict.status == "refuted"
     assert not claim(**verdict.witness)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="earlier versions evaluate annotations at once")
+@pytest.mark.parametrize("annotation", ["RandomVariable", "unimported.RandomVariable", "bm.RandomVariable"])
+def test_annotations_need_not_name_anything_that_exists(annotation):
+    names = {"bm": bm}
+    exec(f"def claim(X: {annotation}) -> Unknown: return bm.E(X**2) <= bm.E(X) ** 2", names)
+    assert bm.falsify(names["claim"]).status == "refuted"
