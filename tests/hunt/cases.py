@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import edges, feedback, foreign, formulas, functions, line, models, pairs, peaks, plane
+from . import edges, feedback, foreign, formulas, functions, line, models, pairs, peaks, plane, verdicts
 from .drawing import Draw
 from .twins import NoAnswer
 
@@ -26,6 +26,7 @@ TOPICS = {
     "peaks": Topic(peaks.QUESTIONS, 18),
     "edges": Topic(edges.QUESTIONS, 105),
     "foreign": Topic(foreign.QUESTIONS, 80),
+    "verdicts": Topic(verdicts.QUESTIONS, 90),
 }
 
 
