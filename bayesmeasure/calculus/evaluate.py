@@ -1,27 +1,30 @@
 """The value of a constant expression as a ball, centre ± radius, to as many bits as asked for.
 
-The radius follows rounding and cancellation through every step, and the working precision
-rises until it is small enough. So erfc(100) − erfc(115) keeps its digits, and a sign is
-read off only when the ball excludes 0.
+Ball arithmetic (FLINT's Arb) bounds the error of every step, and the working precision rises until the
+radius is small enough. So erfc(100) − erfc(115) keeps its digits, and a sign is read off only when the
+ball excludes 0. For the few functions that FLINT lacks, SymPy's `evalf` is taken at its word.
 """
 
+import math
+import operator
 import threading
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import reduce
 from typing import Any, NamedTuple
 
 import mpmath
 import sympy as sp
-from mpmath.libmp import NoConvergence
+from flint import acb, arb, ctx
+from mpmath.libmp import NoConvergence, from_man_exp
 
 from bayesmeasure.calculus.algebra import as_fraction
+from bayesmeasure.calculus.allowance import count, remembered
+from bayesmeasure.calculus.balls import CONSTANTS, FUNCTIONS, Value, apply, precision
 from bayesmeasure.calculus.nodes import Held, Numerical, Positive
 from bayesmeasure.errors import UndecidedError
 
 #: The most bits that are spent on cancellation, beyond those asked for.
 MOST_EXTRA_BITS = 5000
-#: mpmath computes these from terms like a·log x, and so loses about as many bits as its arguments have.
-_LOSSY = (sp.lowergamma, sp.uppergamma, sp.betainc, sp.betainc_regularized)
 _local = threading.local()
 
 
@@ -39,144 +42,113 @@ def context() -> Any:
     return _local.context
 
 
-def _incomplete_beta(mp: Any, a: Any, b: Any, low: Any, high: Any) -> Any:
-    """∫ t^(a−1) (1 − t)^(b−1) dt.
-
-    For large a and b mpmath's series takes minutes; a continued fraction does not.
-    """
-    if min(a, b) <= 0 or a + b < 200 or not 0 <= low <= high <= 1:
-        return mp.betainc(a, b, low, high)
-
-    def tail(a: Any, b: Any, x: Any) -> Any:
-        """The integral from 0 to an x left of the peak (DLMF 8.17.22, by Lentz's method)."""
-        fraction, c, d, j = mp.one, mp.one, mp.zero, 0
-        while j == 0 or j % 2 or abs(c * d - 1) > 8 * mp.eps:
-            j += 1
-            m = j // 2
-            term = (-(a + m) * (a + b + m) if j % 2 else m * (b - m)) * x / ((a + j - 1) * (a + j))
-            c, d = 1 + term / c, 1 / (1 + term * d)
-            fraction *= c * d
-            if j > 10**5:
-                raise NoConvergence
-        return x**a * (1 - x) ** b / (a * fraction)
-
-    peak = (a + 1) / (a + b + 2)
-    with mp.extraprec(mp.prec + 30):
-        if high <= peak:
-            return tail(a, b, high) - tail(a, b, low)
-        below = tail(b, a, 1 - low) if low >= peak else mp.beta(a, b) - tail(a, b, low)
-        return below - tail(b, a, 1 - high)
+def _exactly(number: Any) -> Value:
+    """A Python or mpmath number as a ball of radius 0."""
+    number = context().convert(number)
+    if hasattr(number, "_mpc_"):
+        return acb(_exactly(number.real), _exactly(number.imag))
+    negative, mantissa, exponent, _ = number._mpf_
+    if not mantissa:
+        return arb(float(number))  # 0, ±∞ or NaN
+    return arb((int(-mantissa if negative else mantissa), int(exponent)))
 
 
-def _incomplete_gamma(mp: Any, a: Any, x: Any, upper: bool) -> Any:
-    """∫ t^(a−1) e^(−t) dt above or below x.
-
-    For a large a and x near it mpmath's series takes hours, so the tail away from the peak is integrated.
-    """
-    if a < 10**4 or not a / 2 < x < 2 * a:
-        return mp.gammainc(a, x) if upper else mp.gammainc(a, 0, x)
-    side, width = 1 if x >= a else -1, x / (abs(x - a) + mp.sqrt(a))
-    reach = 4 * mp.prec * width if side > 0 else min(4 * mp.prec * width, x)
-    cuts = [0, *(width * 2**k for k in range(20) if width * 2**k < reach), reach]
-    shape = mp.quad(lambda u: mp.exp((a - 1) * mp.log1p(side * u / x) - side * u), cuts)
-    tail = mp.exp((a - 1) * mp.log(x) - x) * shape
-    return tail if upper == (side > 0) else mp.gamma(a) - tail
+def _in_mpmath(point: Value) -> Any:
+    """A real ball of radius 0 as an mpmath number."""
+    if not point.is_finite():
+        return context().mpf(float(point))
+    return context().make_mpf(from_man_exp(*map(int, point.man_exp())))
 
 
-@lru_cache(maxsize=64)
-def _functions(mp: Any) -> dict[Any, Callable[..., Any]]:
-    """The functions whose name or arguments differ between SymPy and mpmath."""
-    return {
-        sp.Pow: mp.power,
-        sp.Abs: abs,
-        sp.Max: max,
-        sp.Min: min,
-        sp.ceiling: mp.ceil,
-        sp.Mod: lambda a, b: a % b,
-        sp.lowergamma: lambda a, x: _incomplete_gamma(mp, a, x, upper=False),
-        sp.uppergamma: lambda a, x: _incomplete_gamma(mp, a, x, upper=True),
-        sp.polygamma: mp.psi,
-        sp.Ei: mp.ei,
-        sp.Si: mp.si,
-        sp.Ci: mp.ci,
-        sp.LambertW: mp.lambertw,
-        sp.RisingFactorial: mp.rf,
-        sp.FallingFactorial: mp.ff,
-        sp.catalan: lambda n: mp.binomial(2 * n, n) / (n + 1),
-        sp.betainc: lambda *args: _incomplete_beta(mp, *args),
-        sp.betainc_regularized: lambda a, b, *ends: _incomplete_beta(mp, a, b, *ends) / mp.beta(a, b),
-    }
+def _from_ball(value: Ball) -> Value:
+    centre = _exactly(value.centre)
+    return centre if not value.radius else centre + arb(0, _exactly(value.radius))
 
 
-def ball(expr: sp.Expr, leaves: Mapping[sp.Expr, Ball]) -> Ball:
-    """`expr` at the current precision of `context()`, given the balls of some subexpressions."""
-    mp = context()
-    ulp, zero, special = mp.ldexp(1, 2 - mp.prec), mp.zero, _functions(mp)
-    done = {node: Ball(mp.convert(value.centre), mp.convert(value.radius)) for node, value in leaves.items()}
+def _as_ball(z: Value) -> Ball:
+    """A ball on the line. It is the whole line if z is not real, or if nothing is known of it."""
+    mp, x = context(), z.real
+    if x.is_nan() or not x.rad().is_finite() or not (z.imag.is_finite() and z.imag.contains(0)):
+        return Ball(mp.zero, mp.inf)
+    radius = x.rad() if z.imag.is_zero() else (x.rad() + z.imag.abs_upper()).upper()
+    return Ball(_in_mpmath(x.mid()), _in_mpmath(radius))
 
-    def visit(node: sp.Expr) -> Ball:
+
+def _in_sympy(point: Value) -> sp.Expr:
+    """The centre of a ball. A short whole number stays one, for functions such as `totient`."""
+    if isinstance(point, acb):
+        return _in_sympy(point.real) + sp.I * _in_sympy(point.imag)
+    centre = _in_mpmath(point.mid())
+    if point.is_integer() and abs(centre) < 10**4:
+        return sp.Integer(int(centre))
+    return sp.Float._new(centre._mpf_, max(ctx.prec, point.bits()))
+
+
+def _by_sympy(node: sp.Expr, leaves: Mapping[sp.Expr, Value]) -> Value:
+    """A function that FLINT lacks. The effect of each leaf's radius is estimated from the ends of its ball."""
+    inside = {leaf: value for leaf, value in leaves.items() if node.has(leaf)}
+    if not all(value.is_finite() for value in inside.values()):
+        return arb.nan()
+
+    def at(points: Mapping[sp.Expr, Value]) -> Value:
+        count(500 + ctx.prec)
+        try:
+            given = node.xreplace({leaf: _in_sympy(point) for leaf, point in points.items()})
+            number = (given.doit() if points else given).evalf(math.ceil(ctx.prec * math.log10(2)) + 3)
+        except (ArithmeticError, NoConvergence, TypeError, ValueError):  # a pole, or outside the domain
+            return arb.nan()
+        if number in CONSTANTS:
+            return CONSTANTS[number]()
+        parts = sp.core.evalf.pure_complex(number, or_real=True)
+        if parts is None or not all(part.is_Float or part.is_zero for part in parts):
+            raise UndecidedError(f"{node} could not be evaluated to a number.")
+        x, y = (_exactly(p) * arb(1, (1, 2 - min(p._prec, ctx.prec))) if p else arb(0) for p in parts)
+        return x if y.is_zero() else acb(x, y)
+
+    centre = result = at(inside)
+    for leaf, value in inside.items():
+        for step in (value.rad(), -value.rad()) if not value.is_exact() else ():
+            result += arb(0, (2 * (at(inside | {leaf: value + step}) - centre)).abs_upper())
+    return result
+
+
+def enclosure(expr: sp.Expr, leaves: Mapping[sp.Expr, Value]) -> Value:
+    """A ball of FLINT's that holds `expr` wherever the leaves lie in theirs. Call it under `precision`."""
+    done = dict(leaves)
+
+    def visit(node: sp.Expr) -> Value:
         if (known := done.get(node)) is None:
             known = done[node] = compute(node)
         return known
 
-    def rational(p: int, q: int) -> Ball:
-        centre = mp.mpf(p) / q
-        return Ball(centre, zero if q & (q - 1) == 0 and p.bit_length() <= mp.prec else abs(centre) * ulp)
-
-    def compute(node: sp.Expr) -> Ball:
+    def compute(node: sp.Expr) -> Value:
         if node.is_Rational:
-            return rational(node.p, node.q)
+            return arb(node.p) if node.q == 1 else arb(node.p) / node.q
         if isinstance(node, Held):
-            return rational(node.value.numerator, node.value.denominator)
-        if node is sp.oo or node is -sp.oo:
-            return Ball(mp.inf if node is sp.oo else mp.ninf, zero)
+            return arb(node.value.numerator) / node.value.denominator
         if isinstance(node, Positive):
             return visit(node.args[0])
-        if node.is_Add:
+        if node.is_Add or node.is_Mul:
             if (value := as_fraction(node)) is not None:
-                return rational(value.numerator, value.denominator)
-            centres, radii = zip(*map(visit, node.args), strict=True)
-            return Ball(mp.fsum(centres), mp.fsum(radii) + mp.fsum(centres, absolute=True) * ulp)
-        if node.is_Mul:
-            centre, radius = mp.one, zero
-            for c, r in map(visit, node.args):
-                centre, radius = centre * c, abs(centre) * r + radius * (abs(c) + r)
-            return Ball(centre, radius + len(node.args) * abs(centre) * ulp)
+                return arb(value.numerator) / value.denominator
+            return reduce(operator.add if node.is_Add else operator.mul, map(visit, node.args))
+        if (function := FUNCTIONS.get(node.func)) is not None:
+            return apply(function, [visit(arg) for arg in node.args])
+        if node in CONSTANTS:
+            return CONSTANTS[node]()
         if isinstance(node, Numerical) or node.is_Symbol:
             raise UndecidedError(f"{node} has no value yet.")
-        function = special.get(node.func) or (node.is_Function and getattr(mp, node.func.__name__, None))
-        if not function or not all(isinstance(arg, sp.Expr) for arg in node.args):
-            value = node.evalf(mp.dps + 3)
-            if not (value.is_Float or value.is_zero):
-                raise UndecidedError(f"{node} could not be evaluated to a real number.")
-            centre = mp.make_mpf(value._mpf_) if value.is_Float else zero
-            return Ball(centre, abs(centre) * ulp)
-        centres, radii = zip(*map(visit, node.args), strict=True)
-        if node.func in _LOSSY:
-            function = mp.extraprec(10 + max(0, *(mp.mag(c) for c in centres if mp.isfinite(c))))(function)
-        centre = function(*centres)
-        if mp.isinf(centre) and any(radii) and all(map(mp.isfinite, centres)):
-            raise ZeroDivisionError  # only rounding may have put the argument on the pole
-        radius = abs(centre) * ulp
-        for i, r in enumerate(radii):
-            if r:  # a discontinuous function is probed on both sides
-                for step in (r, -r) if node.func in (sp.floor, sp.ceiling, sp.sign, sp.Mod) else (r,):
-                    radius += 2 * abs(
-                        function(*centres[:i], centres[i] + 2 * step, *centres[i + 1 :]) - centre
-                    )
-        return Ball(centre, radius)
+        return _by_sympy(node, leaves)
 
-    try:
-        centre, radius = visit(expr)
-    except (ZeroDivisionError, NoConvergence, OverflowError, TypeError, ValueError) as error:
-        if isinstance(error, UndecidedError):
-            raise
-        return Ball(zero, mp.inf)  # a pole or a branch cut that more precision may steer clear of
-    if mp.isinf(centre):
-        return Ball(centre, zero)
-    if mp.isnan(centre) or mp.isnan(radius):
-        return Ball(zero, mp.inf)
-    return Ball(mp.re(centre), radius + abs(mp.im(centre)))
+    result = visit(expr)
+    count(len(done) * (5 + (ctx.prec / 300) ** 2))
+    return result
+
+
+def ball(expr: sp.Expr, leaves: Mapping[sp.Expr, Ball]) -> Ball:
+    """`expr` at the current precision of `context()`, given the balls of some subexpressions."""
+    with precision(context().prec):
+        return _as_ball(enclosure(expr, {leaf: _from_ball(value) for leaf, value in leaves.items()}))
 
 
 def _by_tails(expr: sp.Expr) -> sp.Expr:
@@ -190,21 +162,29 @@ def _by_tails(expr: sp.Expr) -> sp.Expr:
     return sp.expand_mul(expr.xreplace(tails)) if tails else expr
 
 
-def evaluate(expr: sp.Expr, bits: int = 56, leaves: Mapping[sp.Expr, Ball] | None = None) -> Ball:
-    """A ball around `expr`, of relative radius 2**-bits unless the `leaves` or an exact zero forbid it."""
-    mp, extra, last = context(), 30, None
+def _refined(expr: sp.Expr, bits: int, leaves: Mapping[sp.Expr, Ball]) -> Value:
+    extra, last = 30, arb.nan()
     while True:
-        with mp.workprec(bits + extra):
-            result = ball(expr, leaves or {})
-        stuck = leaves and last is not None and mp.inf > result.radius > last.radius / 2
-        if result.radius <= mp.ldexp(abs(result.centre), -bits) or stuck or extra >= MOST_EXTRA_BITS:
-            return result
+        with precision(bits + extra):
+            z = enclosure(expr, {leaf: _from_ball(value) for leaf, value in leaves.items()})
+            stuck = leaves and z.is_finite() and z.rad() > last.rad() / 2
+            accurate = not z.real.is_nan() and z.rel_accuracy_bits() >= bits
+        if accurate or stuck or extra >= MOST_EXTRA_BITS:
+            return z
         if extra == 120 and not leaves:
             expr = _by_tails(expr)
-        extra, last = min(4 * extra, MOST_EXTRA_BITS), result
+        extra, last = min(4 * extra, MOST_EXTRA_BITS), z
 
 
-@lru_cache(maxsize=4096)
+def evaluate(expr: sp.Expr, bits: int = 56, leaves: Mapping[sp.Expr, Ball] | None = None) -> Ball:
+    """A ball around `expr`, of relative radius 2**-bits unless the `leaves` or an exact zero forbid it.
+
+    A number that is not real gets an infinite radius.
+    """
+    return _as_ball(_refined(expr, bits + 1, leaves or {}))
+
+
+@remembered(4096)
 def sign(expr: sp.Expr) -> int | None:
     """The sign of a constant with a closed form, or None if it is neither told from 0 nor shown to be 0."""
     if (value := as_fraction(expr)) is not None:

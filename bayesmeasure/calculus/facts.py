@@ -214,6 +214,7 @@ class Facts:
             try:
                 return ANY if (side := evaluate.sign(expr)) is None else frozenset({side})
             except UndecidedError:
+                check()  # if it was the work that ran out, this must not be remembered as the answer
                 return ANY
         if expr.is_Mul:
             signs = POSITIVE
