@@ -1,7 +1,8 @@
 """From cases to one expression, and from an expression to the number that a user gets.
 
 Exact inputs and a closed form give a SymPy expression; a float among the inputs gives a float;
-no closed form gives an `Estimate`, or an unevaluated integral if symbols remain.
+no closed form gives an `Estimate`, or an unevaluated integral if symbols remain. Where a float
+or an `Estimate` would not be real, the result is a `complex`.
 """
 
 import math
@@ -42,6 +43,7 @@ from bayesmeasure.calculus.nodes import (
     numerical_symbols,
 )
 from bayesmeasure.calculus.numbers import Estimate
+from bayesmeasure.calculus.plane import may_be_complex
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.calculus.vast import evaluable
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
@@ -52,6 +54,8 @@ TRACING: ContextVar[Literal["symbols", "stand-ins"] | None] = ContextVar("tracin
 MOST_DIGITS, MOST_DIGITS_FOUND = 10_000, 200
 #: An exact result writes out factorials and powers up to this size, and leaves larger ones standing.
 _LARGEST_WRITTEN_OUT = 20_000
+#: A `complex` carries no error, so it is given only if its relative error is below this.
+_COMPLEX_ACCURACY = 1e-8
 
 
 @allowance()
@@ -240,7 +244,14 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
             )
         return evaluable(formula(_comparable(expr), inexact))
     mp = context()
-    centre, radius = ball = approximate(expr) if digits is None else approximate(expr, digits)
+    try:
+        centre, radius = ball = approximate(expr) if digits is None else approximate(expr, digits)
+    except UndecidedError:
+        if digits is None and (number := _complex(expr)) is not None:
+            return number
+        raise
+    if radius == mp.inf and digits is None and (number := _complex(expr)) is not None:
+        return number
     if mp.isinf(centre):
         return sp.oo if centre > 0 else -sp.oo
     estimated = expr.has(Numerical)
@@ -256,6 +267,22 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
         return sp.Float._new(centre._mpf_, 53)
     value = float(centre)
     return Estimate(value, float(radius) + math.ulp(value), expr.has(Opaque)) if estimated else value
+
+
+def _complex(expr: sp.Expr) -> complex | None:
+    """The value of a constant that is not real, by ∫ f = ∫ Re f + i ∫ Im f. None if it is not one."""
+    if not may_be_complex(expr):
+        return None
+    split = {
+        p: Pending.of(p.weight, sp.re(p.factor), p.cell)
+        + sp.I * Pending.of(p.weight, sp.im(p.factor), p.cell)
+        for p in numerical_parts(expr)
+        if isinstance(p, Pending) and may_be_complex(p.factor)
+    }
+    x, y = (approximate(part(expr.xreplace(split), evaluate=False)) for part in (sp.re, sp.im))
+    number = complex(x.centre, y.centre)
+    known = abs(y.centre) > y.radius and x.radius + y.radius <= _COMPLEX_ACCURACY * abs(number) < math.inf
+    return number if known else None
 
 
 def _comparable(expr: sp.Expr) -> sp.Expr:

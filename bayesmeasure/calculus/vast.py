@@ -23,9 +23,9 @@ class Vast:
     def eval(cls, *args: sp.Expr) -> None:
         return None
 
-    def _eval_evalf(self, prec: int) -> sp.Float:
-        value = evaluate(self.as_standard(), bits=prec + 4).centre
-        return sp.Float._new(value._mpf_, prec)
+    def _eval_evalf(self, prec: int) -> sp.Float | None:
+        centre, radius = evaluate(self.as_standard(), bits=prec + 4)
+        return sp.Float._new(centre._mpf_, prec) if radius * 2**prec <= abs(centre) else None
 
     def as_standard(self) -> sp.Expr:
         return build(self.standard, *self.args)

@@ -45,7 +45,7 @@ def formula(expr: sp.Basic, bits: int, integral: Callable[[Pending], Any]) -> Fo
         if node is sp.true or node is sp.false:
             return lambda at: bool(node)
         if isinstance(node, sp.Expr) and not node.free_symbols and not node.has(Numerical, sp.Piecewise):
-            number = int(node) if node.is_Integer else evaluate(node, bits).centre
+            number = int(node) if node.is_Integer else _centre(evaluate(node, bits))
             return lambda at: number
         if isinstance(node, Pending):
             if node.free_symbols:
@@ -77,11 +77,16 @@ def formula(expr: sp.Basic, bits: int, integral: Callable[[Pending], Any]) -> Fo
             args[-1] = _bounded(args[-1])
         if direct is not None:
             return lambda at: direct(*(arg(at) for arg in args))
-        return lambda at: (
-            ball(node, {a: Ball(arg(at), 0) for a, arg in zip(node.args, args, strict=True)}).centre
+        return lambda at: _centre(
+            ball(node, {a: Ball(arg(at), 0) for a, arg in zip(node.args, args, strict=True)})
         )
 
     return build(expr)
+
+
+def _centre(value: Ball) -> Any:
+    """The centre of a ball, or NaN if the ball is the whole line."""
+    return context().nan if context().isinf(value.radius) else value.centre
 
 
 def _bounded(exponent: Formula) -> Formula:

@@ -1,4 +1,7 @@
-"""Special functions on arrays, and their logs where the functions themselves under- or overflow."""
+"""Special functions on arrays, and their logs where the functions themselves under- or overflow.
+
+Each has SymPy's meaning, and is NaN where that is not a real number.
+"""
 
 import math
 from collections.abc import Callable
@@ -19,15 +22,24 @@ from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     log_one_minus,
     logged,
 )
+from bayesmeasure.calculus.numeric.formulas.foreign import by_mpmath
 
 _UFUNCS = {
-    "asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2", "asinh": "arcsinh",
-    "acosh": "arccosh", "atanh": "arctanh", "ceiling": "ceil", "Mod": "mod",
-} | {name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "sign")}  # fmt: skip
+    sp.asin: "arcsin", sp.acos: "arccos", sp.atan: "arctan", sp.atan2: "arctan2", sp.asinh: "arcsinh",
+    sp.acosh: "arccosh", sp.atanh: "arctanh", sp.ceiling: "ceil", sp.Mod: "mod",
+    **{f: f.__name__ for f in (sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.floor, sp.sign)},
+}  # fmt: skip
 _SCIPY = {
-    "besseli": "iv", "besselk": "kv", "besselj": "jv", "bessely": "yv", "Ei": "expi", "digamma": "psi",
-    "loggamma": "gammaln", "RisingFactorial": "poch", "legendre": "eval_legendre",
-} | {name: name for name in ("erf", "erfc", "erfi", "erfinv", "erfcinv", "gamma", "zeta")}  # fmt: skip
+    sp.besseli: "iv", sp.besselk: "kv", sp.besselj: "jv", sp.bessely: "yv", sp.Ei: "expi", sp.digamma: "psi",
+    sp.loggamma: "loggamma", sp.rf: "poch", sp.legendre: "eval_legendre",
+    **{f: f.__name__ for f in (sp.erf, sp.erfc, sp.erfi, sp.erfinv, sp.erfcinv, sp.gamma, sp.zeta)},
+}  # fmt: skip
+#: Where SciPy covers only a part of the arguments at which SymPy's function is real, that part.
+_COVERED: dict[Any, Callable[..., Array]] = {
+    sp.polygamma: lambda n, z: (n >= 0) & (n == np.rint(n)),
+    sp.zeta: lambda s, a=None: np.True_ if a is None else (s > 1) & (a > 0),
+    sp.legendre: lambda n, z: (n == np.rint(n)) | (z > -1),
+}
 #: f(z) ~ slope · z at 0.
 _SLOPES = dict.fromkeys((sp.sin, sp.tan, sp.sinh, sp.tanh, sp.asin, sp.atan, sp.asinh, sp.atanh), 1.0) | {
     sp.erf: 2 / math.sqrt(math.pi),
@@ -38,11 +50,10 @@ _SLOPES = dict.fromkeys((sp.sin, sp.tan, sp.sinh, sp.tanh, sp.asin, sp.atan, sp.
 @cache
 def plain(function: Any) -> Callable[..., Array] | None:
     """The array version of a SymPy function, if NumPy or SciPy has one."""
-    name = function.__name__
-    if name in _UFUNCS:
-        return getattr(np, _UFUNCS[name])
-    if name in _SCIPY:
-        return getattr(scipy.special, _SCIPY[name])
+    if function in _UFUNCS:
+        return getattr(np, _UFUNCS[function])
+    if function in _SCIPY:
+        return getattr(scipy.special, _SCIPY[function])
     others: dict[Any, Any] = {
         sp.Max: lambda *args: reduce(np.maximum, args),
         sp.Min: lambda *args: reduce(np.minimum, args),
@@ -53,11 +64,11 @@ def plain(function: Any) -> Callable[..., Array] | None:
         sp.sec: lambda z: 1 / np.cos(z),
         sp.csc: lambda z: 1 / np.sin(z),
         sp.coth: lambda z: 1 / np.tanh(z),
-        sp.acot: lambda z: np.arctan(1 / z),
+        sp.acot: lambda z: np.arctan(1 / (z + 0.0)),
         sp.sinc: lambda z: np.sinc(z / np.pi),
         sp.polygamma: lambda n, z: scipy.special.polygamma(np.asarray(n, dtype=int), z),
         sp.Si: lambda z: scipy.special.sici(z)[0],
-        sp.Ci: lambda z: scipy.special.sici(z)[1],
+        sp.Ci: lambda z: np.where(z < 0, np.nan, scipy.special.sici(z)[1]),
         sp.LambertW: _lambert,
     }
     return others.get(function)
@@ -219,7 +230,7 @@ def _log_bessel_k(frame: Frame, order: Node, z: Node) -> Logged:
     log = np.log(scipy.special.kve(v, x)) - x
     near = np.where(v == 0, np.log(math.log(2) - np.euler_gamma - log_x), np.nan)
     power = scipy.special.gammaln(v) + (v - 1) * math.log(2) - v * log_x
-    near = np.where((v > 0) & (x < 1e-7), power, near)
+    near = np.where((v > 0) & (x < 1e-7), power, near) + np.where(x < 0, np.nan, 0)
     far = (math.log(math.pi / 2) - log_x) / 2 - x + np.log1p((4 * v * v - 1) / (8 * x))
     return 1.0, np.where(x > 1e8, far, np.where(np.isfinite(log), log, near))
 
@@ -231,7 +242,8 @@ def _log_bessel_i(frame: Frame, order: Node, z: Node) -> Logged:
     near = v * (log_x - math.log(2)) - scipy.special.gammaln(v + 1) + series
     far = np.abs(x) - (math.log(2 * math.pi) + log_x) / 2 + np.log1p((1 - 4 * v * v) / (8 * np.abs(x)))
     log = np.where(np.abs(x) > 1e8, far, np.where(log > -NORMAL, log + np.abs(x), near))
-    return np.where(x >= 0, np.where(sign < 0, sign, 1.0), np.power(-1.0, v)), log
+    sign = np.where(x >= 0, np.where(sign < 0, sign, 1.0), np.power(-1.0, v))
+    return sign, np.where(np.isnan(sign), np.nan, log)
 
 
 def _log_cosh(frame: Frame, z: Node) -> Logged:
@@ -280,6 +292,18 @@ LOGS: dict[Any, Callable[..., Logged]] = {
 _NONNEGATIVE = (sp.erfc, sp.cosh, sp.besselk, sp.Heaviside, sp.KroneckerDelta, sp.frac)
 
 
+def _with_the_rest(function: Any, values: Array, args: list[Array]) -> Array:
+    """SciPy's values, with FLINT's in their place at the arguments that SciPy does not cover."""
+    values, covered, *args = np.broadcast_arrays(values, _COVERED[function](*args), *args)
+    if covered.all():
+        return values
+    symbols, result = [sp.Dummy() for _ in args], values.copy()
+    points = {symbol: arg[~covered] for symbol, arg in zip(symbols, args, strict=True)}
+    sign, log = by_mpmath(function(*symbols), points)
+    result[~covered] = sign * np.exp(log)
+    return result
+
+
 def apply(function: Any, args: list[Node]) -> Node | None:
     """The node for function(*args), or None if there is no array version."""
     direct, careful = plain(function), LOGS.get(function)
@@ -288,7 +312,8 @@ def apply(function: Any, args: list[Node]) -> Node | None:
 
     def value(frame: Frame) -> Array:
         if direct is not None:
-            return direct(*(arg.value(frame) for arg in args))
+            result = direct(*(values := [arg.value(frame) for arg in args]))
+            return _with_the_rest(function, result, values) if function in _COVERED else result
         sign, size = node.log(frame)
         result = sign * np.exp(size)
         if function is sp.binomial:  # whole numbers stay whole
