@@ -145,7 +145,7 @@ def test_identity_is_proved(left, right):
         ((x**2) ** a, x ** (2 * a)),
         ((-1) ** n, 1),
         (exp(exact(1e-300)), 1),
-        (exact(0.1), R(1, 10)),
+        (exact(0.1 + 0.2), R(3, 10)),
         (sp.Piecewise((1, sp.Eq(x, 0)), (0, True)), 0),
         (sp.oo * a, sp.oo * b),
     ],
