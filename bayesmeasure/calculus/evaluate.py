@@ -85,7 +85,7 @@ def _in_sympy(point: Value) -> sp.Expr:
 
 
 def _by_sympy(node: sp.Expr, leaves: Mapping[sp.Expr, Value]) -> Value:
-    """A function that FLINT lacks. The effect of each leaf's radius is estimated from the ends of its ball."""
+    """A function that FLINT lacks. The effect of a leaf's radius is estimated from the ends of its ball."""
     inside = {leaf: value for leaf, value in leaves.items() if node.has(leaf)}
     if not all(value.is_finite() for value in inside.values()):
         return arb.nan()
