@@ -15,6 +15,7 @@ from bayesmeasure.calculus.nodes import Counted, Pending
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import decide
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.measures import points
 from bayesmeasure.measures.base import form_of
 from bayesmeasure.measures.binding import Bound, Branch
@@ -24,7 +25,6 @@ from bayesmeasure.measures.forms import Form, Listed
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.observations import Observation, on_floats
 from bayesmeasure.measures.reference import layout, leaves
-from bayesmeasure.measures.tracing import Untraceable
 
 #: A prior on fewer points than this has the kernel called at each of them.
 _MANY = 40

@@ -17,6 +17,7 @@ from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.probing import agree
 from bayesmeasure.calculus.results import formula
 from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.callables import frozen
 from bayesmeasure.errors import MeasureError, NotDominatedError
 from bayesmeasure.measures import applying, bases, binding, comparison, images, operations, points
 from bayesmeasure.measures.binding import Bound, Branch
@@ -24,7 +25,6 @@ from bayesmeasure.measures.density import collapsed, density, density_terms, pro
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.forms import Form, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function, nonnegative_float
-from bayesmeasure.measures.inspection import frozen
 from bayesmeasure.measures.integration import measure_of, sides_of
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure

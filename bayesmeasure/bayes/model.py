@@ -20,6 +20,7 @@ from bayesmeasure.calculus.integral import mass_of
 from bayesmeasure.calculus.nodes import Label, Opaque
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import present, total
+from bayesmeasure.callables import note
 from bayesmeasure.errors import MeasureError, NullSetError
 from bayesmeasure.measures import binding, normalising
 from bayesmeasure.measures.containers import missing
@@ -38,7 +39,6 @@ from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.reference import leaves
 from bayesmeasure.measures.sets import Region
-from bayesmeasure.measures.tracing import note
 from bayesmeasure.text import Typeset
 
 _NO_DATA: Any = object()

@@ -25,6 +25,7 @@ from bayesmeasure.calculus.nodes import Label
 from bayesmeasure.calculus.numbers import exact, is_number
 from bayesmeasure.calculus.probing import tolerating
 from bayesmeasure.calculus.sums import written_out
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import LimitError, NullSetError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import as_point
@@ -32,7 +33,6 @@ from bayesmeasure.measures.forms import MOST_COORDINATES
 from bayesmeasure.measures.functions import Function, granted
 from bayesmeasure.measures.integration import stand_ins
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.verdict import Verdict, all_of
 
 #: Finite data are gone through one by one up to this many outcomes.

@@ -7,10 +7,10 @@ from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Variable
 from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.callables import noting
 from bayesmeasure.errors import NullSetError
 from bayesmeasure.measures.forms import Pieces
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.tracing import noting
 
 
 class Version:

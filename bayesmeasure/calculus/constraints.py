@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import as_fraction, minus, substitute
-from bayesmeasure.calculus.nodes import Label, Opaque, Payload
+from bayesmeasure.calculus.nodes import Label, Opaque, Payload, Positive
 
 Relation = Literal[">", ">=", "==", "!=", "integer", "not integer", "cantor", "not cantor"]
 _OPPOSITE: dict[Relation, Relation] = {
@@ -66,6 +66,10 @@ class Constraint(NamedTuple):
     def at(self, values: Mapping[Any, Any]) -> "Constraint":
         return Constraint(substitute(self.expr, values), self.relation)
 
+    def provided(self, where: "Conjunction") -> "Constraint":
+        """The constraint that this one holds wherever all those do."""
+        return positive(indicator_of([(self,), *((c.negated(),) for c in where)])) if where else self
+
     def involves(self, *symbols: sp.Basic) -> bool:
         return not self.expr.free_symbols.isdisjoint(symbols)
 
@@ -93,6 +97,8 @@ Conjunction = tuple[Constraint, ...]
 #: A constraint that always holds. As one, it travels with whatever rests on work that was rounded, and so
 #: has fewer digits than `digits=` could ask for.
 ROUNDED = Constraint(Opaque(Payload(partial(float, 1), "rounded")), ">")
+#: The number 1, as a factor that says the same of a value.
+ROUNDED_ONE = Positive(ROUNDED.expr)
 
 
 #: The values of an integral that diverges.

@@ -179,10 +179,6 @@ def exact(value: Any, name: str = "The argument") -> sp.Expr:
         if math.isinf(value):
             return sp.oo if float(value) > 0 else -sp.oo
         return exact(float(widened(value) if isinstance(value, np.floating) else value))
-    if hasattr(value, "formula") and hasattr(
-        type(value), "number"
-    ):  # a stand-in, on one path through a function
-        return value.number
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return exact(value[()], name)
     raise TypeError(f"{name} must be a number or a SymPy expression, not {type(value).__name__} {value!r}.")

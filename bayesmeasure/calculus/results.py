@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import sympy as sp
 
@@ -48,8 +48,8 @@ from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.calculus.vast import evaluable
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 
-#: What a user's function is being traced on, if one is. A result then goes straight back into the library.
-TRACING: ContextVar[Literal["symbols", "stand-ins"] | None] = ContextVar("tracing", default=None)
+#: Whether a user's function is being read. A result then goes straight back into the library.
+TRACING = ContextVar("tracing", default=False)
 #: The most digits of a closed form, and of a result that is found numerically.
 MOST_DIGITS, MOST_DIGITS_FOUND = 10_000, 200
 #: An exact result writes out factorials and powers up to this size, and leaves larger ones standing.

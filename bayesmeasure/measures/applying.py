@@ -13,6 +13,7 @@ from bayesmeasure.calculus.branches import branches, without
 from bayesmeasure.calculus.constraints import (
     Conjunction,
     Constraint,
+    between,
     nonnegative,
     nonzero,
     one_of,
@@ -25,18 +26,24 @@ from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.regions import example, shadow, value_at
 from bayesmeasure.calculus.results import formula, present
 from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.callables import Path, note
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import MOST_PIECES, Form
-from bayesmeasure.measures.functions import Function, indicator, is_condition
-from bayesmeasure.measures.paths import OPAQUE_ONE
+from bayesmeasure.measures.functions import FEW_CALLS, Function, indicator, is_condition
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.tracing import Unjustified, Untraceable, note
 
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000
 #: The most variables on which an opaque map or kernel is looked at.
 MOST_OPAQUE = 60
+#: The functions that are real only between two numbers.
+_REAL_BETWEEN = {
+    **dict.fromkeys((sp.asin, sp.acos, sp.atanh, sp.erfinv), (-1, 1)),
+    sp.erfcinv: (0, 2),
+    sp.acosh: (1, sp.oo),
+}
+_PARTIAL = (sp.Pow, sp.log, *_REAL_BETWEEN)
 
 
 def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str) -> Conjunction:
@@ -67,11 +74,11 @@ def real_valued(piece: Piece, expr: sp.Expr, facts: Facts, role: str) -> Conjunc
     """
     own = set(piece.variables)
     taken: Conjunction = ()
-    needed = [c for node in expr.atoms(sp.Pow, sp.log) for c in _domain(node, own)]
+    needed = [c for node in expr.atoms(*_PARTIAL) for c in _domain(node, own)]
     if not needed or all(map(facts.given(*interior(piece.where)).holds, needed)):
         return taken
     for value, where in islice(branches(expr, own, facts.given(*piece.where)), 500):
-        for node in sorted(value.atoms(sp.Pow, sp.log), key=sp.count_ops):
+        for node in sorted(value.atoms(*_PARTIAL), key=sp.count_ops):
             for constraint in _domain(node, own):
                 place = formula(constraint.negated().condition(), True)
                 complaint = f"{role} must be a real number, but {formula(node, True)} is not where {place}."
@@ -80,10 +87,15 @@ def real_valued(piece: Piece, expr: sp.Expr, facts: Facts, role: str) -> Conjunc
 
 
 def _domain(node: sp.Expr, own: set[Variable]) -> list[Constraint]:
-    """Where a power or logarithm is defined. A pole matters only on atoms: elsewhere it is a null set."""
+    """Where a function is real. A pole matters only on atoms: elsewhere it is a null set."""
     inside, moving = node.args[0], node.args[0].free_symbols & own
+    if node.is_Pow and not moving and any(not isinstance(v, Discrete) for v in node.exp.free_symbols & own):
+        return [nonnegative(inside)] * (not node.exp.is_integer and not inside.has(Numerical, sp.I))
     if not moving or inside.has(Numerical):
         return []
+    if node.func in _REAL_BETWEEN:
+        low, high = _REAL_BETWEEN[node.func]
+        return list(between(low, inside, high))
     rooted = isinstance(node, sp.log) or not node.exp.is_integer
     pole = (isinstance(node, sp.log) or node.exp.is_negative) and all(isinstance(v, Discrete) for v in moving)
     return [nonnegative(inside)] * rooted + [nonzero(inside)] * bool(pole)
@@ -115,51 +127,66 @@ def applied(
 ) -> Iterator[tuple[Piece, Any]]:
     """Each piece with the raw result of f at `before` and its point, or with None where that has no formula.
 
-    Where f is opaque, a piece is broken up along a discrete variable with few values, or by f's paths.
+    A piece is broken up by the paths of f, or along a discrete variable with few values.
     """
     for piece in pieces:
         try:
-            result = f.traced(before + piece.point, partial(_holds_on, piece, facts))
-        except (Untraceable, LimitError) as error:  # the limit is on a symbolic number of factors
-            mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
-            few = [(x, k) for x in mentioned if (k := few_values(piece, x, facts, MOST_CALLS)) is not None]
-            if few and math.prod(len(values) for _, values in few) <= MOST_PIECES:
-                yield from applied(listed(piece, *few[0], facts), facts, f, before)
-                continue
-            if isinstance(error, LimitError):
+            paths = f.paths(before + piece.point, facts.given(*interior(piece.where)))
+        except LimitError:  # the limit is on a symbolic number of factors
+            if (parts := _value_by_value(piece, facts, MOST_CALLS)) is None:
                 raise
-            if isinstance(error, Unjustified) and _may_split(piece, error.constraint):
-                yield from _on_both_sides(piece, error.constraint, facts, f, before)
-                continue
-            for where, result in f.paths(before + piece.point, facts.given(*interior(piece.where))):
-                marked = result is not None and not piece.weight.has(OPAQUE_ONE)
-                yield piece.within(*where).times(OPAQUE_ONE if marked else sp.S.One), result
+            yield from applied(parts, facts, f, before)
+            continue
         except ZeroDivisionError:
             raise MeasureError(f"{f.role} divides by zero on a set of positive measure.") from None
-        else:
-            if result is None:
-                raise TypeError(f"{f.role} returned None.")
-            yield piece, result
+        if not any(entry.free_symbols for entry in before + piece.point) and paths[0].result is None:
+            raise TypeError(f"{f.role} returned None.")
+        if len(paths) > 1 and (parts := _value_by_value(piece, facts, FEW_CALLS)) is not None:
+            yield from applied(parts, facts, f, before)
+            continue
+        for path in paths:
+            yield from _along(path, piece.within(*path.where), facts, f, before)
+
+
+def _along(
+    path: Path, piece: Piece, facts: Facts, f: Function, before: Coordinates
+) -> Iterator[tuple[Piece, Any]]:
+    """The path's formula where what it needs holds, and plain calls elsewhere, which may raise."""
+    unproved = [c for c in path.needs if not _holds_on(piece, facts, c)]
+    if path.result is not None and not unproved:
+        yield piece, path.result
+    elif (parts := _value_by_value(piece, facts, MOST_CALLS)) is not None:
+        plain = f if len(parts) <= FEW_CALLS else f.rounding()
+        yield from applied(parts, facts, plain, before)
+        f.inexact |= plain.inexact
+    elif path.result is None or not all(_may_split(piece, c) for c in unproved):
+        if not path.where or is_empty(piece, facts).status != "proved":
+            yield piece, None
+    else:
+        for constraint in unproved:
+            if not all(s.is_Dummy for s in constraint.expr.free_symbols):
+                raise UndecidedError(
+                    f"{f.role} has a formula only where {formula(constraint.condition(), True)}. Substitute "
+                    "numbers for the symbols, or restrict the measure."
+                )
+            for part in smoothed(piece.within(constraint.negated()), facts, weight=False, point=False):
+                if is_empty(part, facts).status != "proved":
+                    yield from [(part, None)] if part.variables else applied([part], facts, f, before)
+            piece = piece.within(constraint)
+        yield piece, path.result
+
+
+def _value_by_value(piece: Piece, facts: Facts, most: int) -> list[Piece] | None:
+    """The piece at each value of one of its discrete variables, if those take at most so many."""
+    mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
+    few = [(x, values) for x in mentioned if (values := few_values(piece, x, facts, most)) is not None]
+    if few and math.prod(len(values) for _, values in few) <= (MOST_PIECES if most == MOST_CALLS else most):
+        return list(listed(piece, *few[0], facts))
+    return None
 
 
 def _may_split(piece: Piece, constraint: Constraint) -> bool:
-    variables = {s for s in constraint.expr.free_symbols if s.is_Dummy}
-    return constraint not in piece.where and variables <= set(piece.variables)
-
-
-def _on_both_sides(
-    piece: Piece, constraint: Constraint, facts: Facts, f: Function, before: Coordinates
-) -> Iterator[tuple[Piece, Any]]:
-    """The formula where its constraint holds, and plain calls elsewhere, which may raise."""
-    if not all(s.is_Dummy for s in constraint.expr.free_symbols):
-        raise UndecidedError(
-            f"{f.role} has a formula only where {formula(constraint.condition(), True)}. Substitute numbers "
-            "for the symbols, or restrict the measure."
-        )
-    yield from applied([piece.within(constraint)], facts, f, before)
-    for part in smoothed(piece.within(constraint.negated()), facts, weight=False, point=False):
-        if is_empty(part, facts).status != "proved":
-            yield from [(part, None)] if part.variables else applied([part], facts, f, before)
+    return {s for s in constraint.expr.free_symbols if s.is_Dummy} <= set(piece.variables)
 
 
 def named(piece: Piece, names: Sequence[str]) -> Piece:

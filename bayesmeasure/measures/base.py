@@ -1,12 +1,15 @@
 """What a `Measure` is underneath: a form, shown as mathematics."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from bayesmeasure.calculus.constraints import Conjunction
+from bayesmeasure.callables import note, noting
+from bayesmeasure.measures.cases import by_cases
 from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.recognition import recognised
-from bayesmeasure.measures.tracing import note
 from bayesmeasure.text import Typeset
 
 
@@ -20,6 +23,11 @@ class Wrapped(Typeset):
     def _of(form: Any) -> Any:
         """The measure with this form."""
         raise NotImplementedError
+
+    def _by_cases(self, cases: Sequence[tuple[Conjunction, "Wrapped"]]) -> Any:
+        """The measure that is each of these where its symbols lie in the region beside it."""
+        with noting():  # its conditions are about the argument of the function whose paths these are
+            return self._of(by_cases([where for where, _ in cases], [value._form for _, value in cases]))
 
     @cached_property
     def _form(self) -> Form:

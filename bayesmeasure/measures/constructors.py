@@ -1,7 +1,6 @@
 """The measures that are no family: Lebesgue, counting, Dirac, finite and Cantor measures, and products."""
 
 from collections.abc import Mapping
-from itertools import combinations
 from typing import Any
 
 import sympy as sp
@@ -9,21 +8,18 @@ import sympy as sp
 from bayesmeasure.calculus.constraints import (
     Conjunction,
     between,
-    nonzero,
     positive,
 )
 from bayesmeasure.calculus.facts import facts_of, narrowed
-from bayesmeasure.calculus.nodes import Continuous, Counted, Label, Singular, Variable
+from bayesmeasure.calculus.nodes import Continuous, Counted, Singular, Variable
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
-from bayesmeasure.calculus.results import TRACING
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import containers, operations, points
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Listed, Pieces
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.sets import Region, dimension_of
-from bayesmeasure.measures.tracing import note
 
 
 def _on(members: Any, kind: type[Variable]) -> Measure:
@@ -92,7 +88,6 @@ def Finite(points: Any, weights: Any = None) -> Measure:
         if weights is not None:
             raise TypeError("Give the weights in the dict or beside the points, not both.")
         points, weights = list(points), list(points.values())
-        _require_distinct(points)
     elif weights is None and containers.holds_weights(points):
         raise MeasureError(
             "These may be points, or weights for the labels beside them, as from value_counts(). "
@@ -110,22 +105,6 @@ def Finite(points: Any, weights: Any = None) -> Measure:
         else weights is None and len(form.rows) > 0
     )
     return Measure._of(operations.with_positive_weights(form))
-
-
-def _require_distinct(keys: list[Any]) -> None:
-    """Where two formulas among a dict's keys coincide, Python would have kept only the later entry."""
-    if TRACING.get() and any(e.free_symbols for key in keys for e in points.coordinates(key)):
-        for a, b in combinations(map(points.coordinates, keys), 2):
-            if not any(isinstance(e, Label) for e in (*a, *b)):
-                note(
-                    [
-                        nonzero(
-                            a[0] - b[0]
-                            if len(a) == 1
-                            else sum((u - v) ** 2 for u, v in zip(a, b, strict=False))
-                        )
-                    ]
-                )
 
 
 def Cantor() -> Measure:

@@ -16,7 +16,15 @@ import sympy as sp
 
 from bayesmeasure.calculus.algebra import as_fraction, power, times
 from bayesmeasure.calculus.branches import alternatives
-from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction, as_condition, indicator_of, one_of
+from bayesmeasure.calculus.constraints import (
+    ROUNDED,
+    ROUNDED_ONE,
+    Case,
+    Conjunction,
+    as_condition,
+    indicator_of,
+    one_of,
+)
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate, mass_of
 from bayesmeasure.calculus.nodes import column
@@ -27,7 +35,6 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.data import over_rows
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.observations import Observation, of_coordinates, on_floats
-from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.reference import Reference, more_singular, spans
 from bayesmeasure.measures.rows import Indexed, Numbers, columns_in_use, distinct_rows
 from bayesmeasure.measures.seams import across_seam
@@ -246,7 +253,7 @@ def density(form: Form, x: Observation, reference: Reference | None = None) -> s
     value = mass_of(terms, facts)
     # Exact data whose sums were rounded have no exact density to show.
     return (
-        value * OPAQUE_ONE
+        value * ROUNDED_ONE
         if not (x.inexact or form.inexact) and any(ROUNDED in t.where for t in terms)
         else value
     )

@@ -1,36 +1,45 @@
-"""A user's Python function, applied to a point: symbolically where that is safe, numerically otherwise."""
+"""A user's function at a point: as a formula where it can be read as one, and numerically otherwise."""
 
+import copy
 import inspect
-from collections.abc import Callable, Hashable, Mapping
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from bayesmeasure.calculus.algebra import plus
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, as_condition
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
 from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_floats
-from bayesmeasure.calculus.results import TRACING
+from bayesmeasure.calculus.results import present
+from bayesmeasure.callables import (
+    MOST_PATHS,
+    Path,
+    Snapshot,
+    Untraceable,
+    frozen,
+    is_reading,
+    note,
+    noting,
+    read,
+    rounds,
+)
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.inspection import Risk, frozen, risk_of
-from bayesmeasure.measures.paths import OPAQUE_ONE, Fork, StandIn, paths
 from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.tracing import Unjustified, Untraceable, note, noting, trace
-from bayesmeasure.measures.trials import is_faithful
 
-_LARGEST_INTEGER = 20_000
-#: These are written down at once. On n symbols, SymPy's own take n² steps to find nothing to simplify.
-_STATISTICS: list[tuple[Any, Callable[..., sp.Expr]]] = [
-    (sum, plus),
-    (sp.Max, partial(sp.Max, evaluate=False)),
-    (sp.Min, partial(sp.Min, evaluate=False)),
-]
+#: Up to this many points, a function is called at each, and its values are exact where they can be.
+FEW_CALLS = 64
+#: One formula holds at most this many of a function's paths.
+_MOST_CASES = 32
+#: Beyond this, not every integer is a float.
+_LARGEST_INTEGER = 2**53
+#: From Python 3.14 on, a signature evaluates its annotations unless it is asked for their text.
+_UNEVALUATED: dict[str, Any] = {"annotation_format": 4} if sys.version_info >= (3, 14) else {}
 
 
 def indicator(condition: Any) -> Any:
@@ -45,7 +54,7 @@ def indicator(condition: Any) -> Any:
     >>> bm.Uniform(0, 1).integrate(lambda x: x * bm.indicator(x > sp.Rational(1, 2)))
     3/8
     """
-    if isinstance(condition, bool | np.bool_ | StandIn):
+    if isinstance(condition, bool | np.bool_):
         return points.Whole(bool(condition))
     if isinstance(condition, np.ndarray) and condition.dtype == bool:
         return condition.astype(int)
@@ -81,7 +90,7 @@ class Function:
     names : tuple of str
         The parameters without defaults, which name the variables in what is printed.
     inexact : bool
-        Whether a float has come out of it. Make one `Function` per call, and read this afterwards.
+        Whether it has met a float. Make one `Function` per call, and read this afterwards.
     """
 
     def __init__(self, function: Any, role: str = "The function") -> None:
@@ -93,6 +102,8 @@ class Function:
         self.names, self.variadic = _parameters(function)
         #: The names to print for the coordinates, where the library made the function and knows better ones.
         self.shown = self.names
+        #: Whether it may have an exact value where a plain call would round, as ``math.exp(2)`` does.
+        self.rounds = rounds(self.function)
 
     @property
     def is_table(self) -> bool:
@@ -110,101 +121,123 @@ class Function:
             )
         return entries
 
+    def rounding(self) -> "Function":
+        """The same function, left to compute with floats: exact values at many points would be too long."""
+        plain = copy.copy(self)
+        plain.rounds = False
+        return plain
+
     def __call__(self, point: Hashable) -> Any:
         """The raw result at the point with this `points.key`."""
         entries = point if isinstance(point, tuple) else (point,)
-        arguments = self.arguments(tuple(map(points.argument, entries)))
+        if any(isinstance(entry, sp.Expr) and entry.free_symbols for entry in entries):
+            try:
+                return self.traced(points.coordinates(point), granted)
+            except Untraceable:
+                if is_reading():
+                    raise
+                raise UndecidedError(
+                    f"{self.role} has no formula, so it needs numbers, not {point}."
+                ) from None
+        if self.rounds and (result := self._exactly(entries)) is not None:
+            return result
         try:
-            return self.function(*arguments)
+            return self.function(*self.arguments(tuple(map(points.argument, entries))))
         except (TypeError, AttributeError):
             # NumPy and SciPy take no exact fractions, and SymPy's methods need SymPy's numbers.
             if not any(isinstance(entry, Fraction | sp.Expr | int) for entry in entries):
                 raise
-        plain = (
-            float(e) if isinstance(e, Fraction | sp.Expr) and not getattr(e, "free_symbols", 0) else e
-            for e in entries
-        )
+        plain = (float(e) if isinstance(e, Fraction | sp.Expr) else e for e in entries)
         return self.function(*self.arguments(tuple(plain)))
 
-    @cached_property
-    def _risk(self) -> Risk:
-        return risk_of(self.function)
+    def _exactly(self, entries: tuple[Any, ...]) -> Any:
+        """The result by way of formulas, or None."""
+        numbers = tuple(exact(e) if type(e) in (int, Fraction) else e for e in entries)
+        if not any(isinstance(entry, sp.Expr) for entry in numbers):
+            return None
+        arguments = self.arguments(numbers)
+        try:
+            path, *others = read(lambda: self.function(*arguments), set(), facts_of(), most=1)
+        except MeasureError:  # a plain call says so in the user's own numbers
+            return None
+        if path.result is None or others or not _is_defined(path.result):
+            self.rounds = path.result is not None
+            return None
+        self.inexact |= path.inexact
+        return _with_floats(path.result) if path.inexact else path.result
 
-    def traced(self, point: Coordinates, justified: Callable[[Constraint], Any] | None = None) -> Any:
-        """The raw result at coordinates that may hold symbols, or `Untraceable`.
+    def paths(self, point: Coordinates, facts: Facts, most: int = MOST_PATHS) -> list[Path]:
+        """The regions on which it takes one path, each with its raw result there, or None."""
+        symbols = set().union(*(entry.free_symbols for entry in point))
+        if not symbols:
+            return [Path((), self(points.key(point)))]
+        arguments = self.arguments(
+            tuple(e if e.free_symbols else points.argument(points.key(e)) for e in point)
+        )
+        found = read(lambda: self.function(*arguments), symbols, facts, most)
+        self.inexact |= any(path.inexact for path in found)
+        return [_of_measure(path) if hasattr(path.result, "_raw") else path for path in found]
+
+    def traced(
+        self,
+        point: Coordinates,
+        justified: Callable[[Constraint], Any] | None = None,
+        facts: Facts | None = None,
+    ) -> Any:
+        """The raw result at coordinates that may hold symbols, as one formula, or `Untraceable`.
 
         What the function takes for granted about the point, as in ``Poisson(t).cdf(2)``, must be `justified`.
         """
-        symbols = set().union(*(entry.free_symbols for entry in point))
-        if not symbols:
-            return self(points.key(point))
-        if len(symbols) == len(point) > 1 and all(entry.is_Symbol for entry in point):
-            for statistic, formula in _STATISTICS:
-                if self.function is statistic:
-                    return formula(*point)
-        entries = tuple(e if e.free_symbols else points.argument(points.key(e)) for e in point)
-        try:
-            with noting() as taken:
-                result = trace(self.function, self.arguments(entries), symbols, self._risk >= Risk.SEEN)
-        except Fork as fork:  # from the stand-in of an enclosing function, which knows nothing of the symbols
-            if any(c.involves(*symbols) for where in fork.options for c in where):
-                raise Untraceable from None
-            raise
-        for constraint in _about(symbols, taken, result):
-            if not (justified or facts_of().holds)(constraint):
-                raise Unjustified(constraint)
-        if not self._is_faithful(point, [((), result)], facts_of()):
+        facts = facts or facts_of()
+        found = self.paths(point, facts, _MOST_CASES)
+        for where, result, needs, _ in found:
+            unproved = (c for c in needs if not facts.given(*where).holds(c))
+            if result is None or not all(justified and justified(c.provided(where)) for c in unproved):
+                raise Untraceable
+        return self._merged([(path.where, path.result) for path in found])
+
+    def _merged(self, cases: Sequence[tuple[Conjunction, Any]]) -> Any:
+        """One result that is each of these on its own region."""
+        regions, results = zip(*cases, strict=True)
+        if len(cases) == 1:
+            return results[0]
+        if all(hasattr(result, "_raw") for result in results):
+            return results[0]._by_cases(cases)
+        if any(hasattr(result, "_raw") for result in results):
             raise Untraceable
-        return result
+        values = list(map(self.made_exact, results))
+        if any(isinstance(value, tuple) for value in values):
+            if len({len(value) if isinstance(value, tuple) else 0 for value in values}) > 1:
+                raise Untraceable
+            return tuple(
+                self._merged(list(zip(regions, entry, strict=True))) for entry in zip(*values, strict=True)
+            )
+        if all(map(is_condition, values)):
+            return sp.Or(
+                *(as_condition([where]) & value for where, value in zip(regions, values, strict=True))
+            )
+        numbers = (indicator(value) if is_condition(value) else value for value in values)
+        return sp.Piecewise(*zip(numbers, [*(as_condition([w]) for w in regions[:-1]), True], strict=True))
 
-    def _is_faithful(self, point: Coordinates, cases: list[tuple[Conjunction, Any]], facts: Facts) -> bool:
-        with noting():
-            return self._risk < Risk.HIDDEN or is_faithful(self.function, self, point, cases, facts)
+    def at(self, point: Coordinates, justified: Callable[[Constraint], Any] | None = None) -> Any:
+        """The result at coordinates, made exact, with an `Opaque` formula on any path that has no other.
 
-    def at(self, point: Coordinates, strict: bool = False) -> Any:
-        """The result at coordinates, made exact, with an `Opaque` formula if it cannot be traced.
-
-        Unless `strict`, what the function needs of the point is taken for granted.
+        What the function needs of the point must be `justified`, and by default is taken for granted.
         """
-        try:
-            return self.made_exact(self.traced(point, None if strict else granted))
-        except Untraceable:
-            found = self.paths(point, facts_of())
-        values = [None if result is None else self.made_exact(result) for _, result in found]
-        if all(value is None for value in values) or any(
-            isinstance(value, tuple | Label) for value in values
-        ):
-            return self.opaque(point)
-        numbers = (
-            self.opaque(point) if v is None else indicator(v) if is_condition(v) else v for v in values
-        )
-        conditions = [*(as_condition([where]) for where, _ in found[:-1]), True]
-        return OPAQUE_ONE * sp.Piecewise(*zip(numbers, conditions, strict=True))
-
-    def paths(self, point: Coordinates, facts: Facts) -> list[tuple[Conjunction, Any]]:
-        """The regions on which an opaque function takes one path, each with its raw result there, or None."""
-
-        def settled(result: Any) -> Any:
-            if isinstance(result, np.ndarray) and result.dtype == object:  # NumPy has wrapped stand-ins
-                return settled(result.tolist())
-            if isinstance(result, tuple | list):
-                return tuple(map(settled, result))
-            return result.number if isinstance(result, StandIn) else result
-
-        def call(known: Facts) -> Any:
-            entries = (StandIn(e, known) if e.free_symbols else points.argument(points.key(e)) for e in point)
-            with noting() as taken:
-                result = settled(self.function(*self.arguments(tuple(entries))))
-            for c in _about(symbols, taken, result):
-                if (truth := known.holds(c)) is None:
-                    raise Fork([(c,), (c.negated(),)])
-                if not truth:
-                    return None
-            return result
-
-        symbols = set().union(*(entry.free_symbols for entry in point))
-        found = paths(call, facts)
-        return found if self._is_faithful(point, found, facts) else [((), None)]
+        cases = []
+        for where, result, needs, _ in self.paths(point, facts_of()):
+            unproved = (c for c in needs if not facts_of(where).holds(c))
+            is_formula = result is not None and all(
+                (justified or granted)(c.provided(where)) for c in unproved
+            )
+            cases.append((where, self.made_exact(result) if is_formula else None))
+        if any(value is None for _, value in cases):
+            if all(value is None for _, value in cases) or any(
+                isinstance(v, tuple | Label) for _, v in cases
+            ):
+                return self.opaque(point)
+            cases = [(where, self.opaque(point) if value is None else value) for where, value in cases]
+        return self._merged(cases)
 
     def made_exact(self, result: Any) -> Any:
         """A raw result as a SymPy expression or condition, a `Label`, or a flat tuple of these."""
@@ -217,13 +250,15 @@ class Function:
             return without_floats(result) if isinstance(result, Boolean) else sp.S(bool(result))
         if result is None:
             raise TypeError(f"{self.role} returned None.")
+        if isinstance(result, sp.Basic) and result.has(Label):
+            return result
         if is_number(result) or isinstance(result, np.ndarray):
             return exact(result, f"The value of {self.role[0].lower()}{self.role[1:]}")
         return Label(points.key(result))
 
     def opaque(self, point: Coordinates, part: Callable[[Any], Any] = float) -> sp.Expr:
         """The formula that stands for `part` of the result, to be evaluated numerically."""
-        if TRACING.get():  # it may have closed over the symbols of the function being traced
+        if is_reading():  # it may have closed over the stand-ins of the function being read
             raise Untraceable
         varying = [entry for entry in point if entry.free_symbols]
         return Opaque(Payload(_OnFloats(self, point, part)), *varying)
@@ -239,22 +274,35 @@ class Function:
 
 
 def granted(constraint: Constraint) -> bool:
-    """Take a condition for granted, where the caller does not say what the function's argument
-    ranges over.
-    """
+    """Take a condition for granted, where the caller does not say what the argument ranges over."""
     note([constraint])
     return True
 
 
-def _about(symbols: set[sp.Symbol], taken: list[Constraint], result: Any) -> list[Constraint]:
-    """What was taken for granted about these symbols, beyond what a measure returned still says itself.
+def _of_measure(path: Path) -> Path:
+    """A path that ends in a measure, which itself says what it takes for granted and if floats went in."""
+    form = path.result._raw.marked(inexact=path.inexact)
+    needs = tuple(c for c in path.needs if c not in form.conditions and not form.facts.holds(c))
+    with noting():  # its conditions are about this function's argument, and no outer function's
+        return path._replace(
+            result=path.result if form is path.result._raw else path.result._of(form), needs=needs
+        )
 
-    The rest is handed on to any function that is being traced around this one.
-    """
-    own, others = sp.sift(dict.fromkeys(taken), lambda c: c.involves(*symbols), binary=True)
-    note(others)
-    said = facts_of(result._raw.conditions if hasattr(result, "_raw") else ())
-    return [c for c in own if not said.holds(c)]
+
+def _is_defined(result: Any) -> bool:
+    """False where SymPy has gone on with a complex or infinite number, and `math` would have raised."""
+    if isinstance(result, tuple | list):
+        return all(map(_is_defined, result))
+    return not isinstance(result, sp.Basic) or not result.has(sp.nan, sp.zoo, sp.I)
+
+
+def _with_floats(result: Any) -> Any:
+    """The result of exact work on floats, as a plain call would give it."""
+    if isinstance(result, tuple | list):
+        return tuple(map(_with_floats, result))
+    if hasattr(result, "_raw"):
+        return _of_measure(Path((), result, inexact=True)).result
+    return present(result, True) if isinstance(result, sp.Expr) and not result.is_Integer else result
 
 
 class _Lookup:
@@ -282,15 +330,20 @@ class _OnFloats:
         self.whole = [bool(entry.is_integer) for entry in point if entry.free_symbols]
 
     def __call__(self, *values: Any) -> Any:
-        # Far out, integers stay floats: 2**k or k! as a Python integer would never return.
-        pairs = list(zip(values, self.whole, strict=True))
-        entries = [int(v) if whole and abs(v) <= _LARGEST_INTEGER else v for v, whole in pairs]
+        entries = list(map(_as_python, values, self.whole))
         for i, entry in self.fixed.items():
             entries.insert(i, float(entry) if isinstance(entry, Fraction | sp.Expr) else entry)
         try:
             result = self.function.function(*self.function.arguments(tuple(entries)))
-            if self.part in (float, nonnegative_float) and isinstance(result, tuple | list | str):
-                raise TypeError(f"{self.function.role} must return a number, not {result!r}.")
+            if self.part in (float, nonnegative_float):
+                if (
+                    isinstance(result, np.ndarray)
+                    and result.ndim
+                    and (not self.nonnegative or result.min() >= 0)
+                ):
+                    return result
+                if result is None or isinstance(result, tuple | list | str):
+                    raise TypeError(f"{self.function.role} must return a number, not {result!r}.")
             if isinstance(result, sp.Basic) and result.free_symbols:
                 raise UndecidedError(
                     f"{self.function.role} has no formula, so it needs numbers for {result.free_symbols}."
@@ -300,14 +353,18 @@ class _OnFloats:
             # Quadrature looks far into the tails. It does without such a value only where it has no
             # need of it.
             raise OverflowError(str(error)) from None
-        except TypeError:
-            if any(whole and np.all(abs(v) > _LARGEST_INTEGER) for v, whole in pairs):
-                raise OverflowError("The function needs an integer, and this one is too large.") from None
-            raise
+
+
+def _as_python(value: Any, is_whole: bool) -> Any:
+    if is_whole and abs(value) > _LARGEST_INTEGER:
+        raise OverflowError("The function needs an integer, and this one is too large.")
+    return int(value) if is_whole else value
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[tuple[str, ...], bool]:
     """The names of the positional parameters without defaults, and whether there is a ``*args``."""
+    while isinstance(function, Snapshot):
+        function = function.__wrapped__
     if isinstance(function, sp.Lambda):
         return tuple(str(variable) for variable in function.variables), False
     if function in (sp.Max, sp.Min):
@@ -315,7 +372,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[tuple[str, ...], bool]:
     if isinstance(function, sp.FunctionClass | np.ufunc):
         return ("x", "y")[: getattr(function, "nin", 1)], False
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = inspect.signature(function, **_UNEVALUATED).parameters.values()
     except ValueError:  # a built-in such as max, which takes the point whole
         return ("x",), False
     names = tuple(p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is p.empty)

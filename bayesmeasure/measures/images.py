@@ -10,6 +10,7 @@ from bayesmeasure.calculus.integral import mass_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
 from bayesmeasure.calculus.pieces import Piece, interior
 from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import normal
 from bayesmeasure.measures.applying import (
@@ -24,7 +25,6 @@ from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture,
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.operations import multiplied, scaled, small_table, table_for_floats
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, recognised
-from bayesmeasure.measures.tracing import Untraceable
 
 _FEW_TERMS = 3
 

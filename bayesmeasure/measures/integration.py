@@ -13,6 +13,7 @@ from bayesmeasure.calculus.nodes import Label, Numerical, Pending
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import is_finite, total
 from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import images, operations
 from bayesmeasure.measures.applying import as_number, at_point, real_valued, values_on
@@ -21,7 +22,6 @@ from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.images import reduced
 from bayesmeasure.measures.operations import small_table
 from bayesmeasure.measures.sets import Region
-from bayesmeasure.measures.tracing import Untraceable
 
 #: An integral over more independent coordinates than this is first made smaller.
 _FEW_COORDINATES = 3
@@ -147,7 +147,9 @@ def measure_of(form: Form, region: Region) -> sp.Expr:
         return total([Case(mass if mass is sp.oo else c * mass) for c, mass in masses], form.facts)
     several = isinstance(form, Product | Power) and form.dimension != 1 and small_table(form) is None
     if several and region.predicate and operations.table_for_floats(form, region.predicate) is None:
-        return integral(form, Function(_Holds(region.predicate)))
+        mass = integral(form, holds := Function(_Holds(region.predicate)))
+        region.predicate.inexact |= holds.inexact
+        return mass
     if (sides := sides_of(form, region.members)) is not None:
         return Product(
             [operations.restricted(part, Region(side)) for part, side in sides], form.conditions
@@ -174,7 +176,7 @@ def sides_of(form: Form, members: Any) -> list[tuple[Form, sp.Set]] | None:
 
 
 class _Holds:
-    """A predicate's indicator, which passes on whether a float came out of it."""
+    """A predicate whose result is a truth value, even where it returns a number."""
 
     def __init__(self, predicate: Function) -> None:
         self.predicate = predicate
@@ -185,5 +187,5 @@ class _Holds:
 
     def __call__(self, *point: Any) -> Any:
         result = self.predicate.function(*self.predicate.arguments(point))
-        self.predicate.inexact |= isinstance(result, sp.Basic) and result.has(sp.Float)
+        result = sp.Ne(result, 0) if isinstance(result, sp.Expr) else result
         return result if isinstance(result, sp.Basic) else bool(result)

@@ -14,7 +14,8 @@ from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.probing import TOLERANCE, Finding, agree, is_empty, weakest
 from bayesmeasure.calculus.regions import example
-from bayesmeasure.calculus.results import TRACING, decide
+from bayesmeasure.calculus.results import decide
+from bayesmeasure.callables import Untraceable, is_reading
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import binding, comparison, operations, points
 from bayesmeasure.measures.base import Wrapped, form_of
@@ -24,7 +25,6 @@ from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import MOST_SHOWN, Notation, user_point
 from bayesmeasure.measures.sets import Region
-from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.text import Typeset
 from bayesmeasure.verdict import Verdict, all_of
 
@@ -106,7 +106,7 @@ class Kernel(Typeset):
                 else self._function(points.key(t))
             )
         except Untraceable:
-            if TRACING.get():
+            if is_reading():
                 raise
             raise UndecidedError(
                 "This kernel is opaque, so it can be called on numbers but not on symbols."
@@ -167,21 +167,11 @@ class Kernel(Typeset):
             ]
         variables = tuple(Counted(name) for name in self._function.shown or ("t",))
         union: list[Conjunction] = self._region.at(variables, facts_of()) if self._region else [()]
-        try:
-            form = form_of(
-                self._function.traced(variables, lambda c: all(facts_of(w).holds(c) for w in union))
-            )
-        except Untraceable:
-            return self._path_by_path(variables, union) or self._sampled(variables)
-        return [Branch(Piece(variables, where + form.conditions, point=variables), form) for where in union]
-
-    def _path_by_path(self, variables: tuple[Counted, ...], union: list[Conjunction]) -> list[Branch]:
-        """A kernel that branches, on each of its paths; nothing unless all of them have a formula."""
-        paths = [(w + more, v) for w in union for more, v in self._function.paths(variables, facts_of(w))]
-        if any(value is None for _, value in paths):
-            return []
-        forms = [(where, form_of(value)) for where, value in paths]
-        return [Branch(Piece(variables, w + form.conditions, _OPAQUE, variables), form) for w, form in forms]
+        paths = [(w + p.where, p) for w in union for p in self._function.paths(variables, facts_of(w))]
+        if any(p.result is None or not all(map(facts_of(where).holds, p.needs)) for where, p in paths):
+            return self._sampled(variables)
+        forms = [(where, form_of(path.result)) for where, path in paths]
+        return [Branch(Piece(variables, w + form.conditions, point=variables), form) for w, form in forms]
 
     def _sampled(self, variables: tuple[Counted, ...]) -> list[Branch]:
         """An opaque kernel at some points."""
@@ -253,15 +243,11 @@ class Kernel(Typeset):
         first, second = (other, self) if narrower else (self, other)
         for i, (source, form) in enumerate(first._everywhere()):
             point, status = source.point, source.weight
-            cases: list[tuple[Conjunction, Any]]
-            try:
-                cases = [((), second._granted(point, []))]
-            except Untraceable:
-                cases, status = second._function.paths(point, facts_of(source.where)), _OPAQUE
-            if any(value is None for _, value in cases):
+            cases = second._function.paths(point, facts_of(source.where))
+            if any(path.result is None for path in cases):
                 undecided = Verdict("undecided", "An opaque kernel needs ae= or a finite domain.")
                 return second.equals(first) if second is other and source.weight is not _OPAQUE else undecided
-            for j, (where, value) in enumerate(cases):
+            for j, (where, value, *_) in enumerate(cases):
                 verdict = comparison.equal(form.marked(source.where + where), form_of(value))
                 if verdict.status == "proved" and status is _OPAQUE:
                     verdict = Verdict("checked", verdict.reason, tolerance=TOLERANCE)

@@ -1,6 +1,6 @@
 """The class `Measure`: every public operation on a measure, each handed on to the module that does it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
@@ -12,7 +12,8 @@ from bayesmeasure.calculus.constraints import integer, nonnegative
 from bayesmeasure.calculus.facts import narrowed
 from bayesmeasure.calculus.numbers import exact, has_float, is_number
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import TRACING, formula, present
+from bayesmeasure.calculus.results import formula, present
+from bayesmeasure.callables import note
 from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
 from bayesmeasure.measures import applying, bases, comparison, images, integration, normalising, operations
 from bayesmeasure.measures.components import components
@@ -28,7 +29,6 @@ from bayesmeasure.measures.reference import Reference
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.measures.substitution import substituted
 from bayesmeasure.measures.summaries import Summaries
-from bayesmeasure.measures.tracing import Untraceable, note
 from bayesmeasure.verdict import Verdict
 
 
@@ -377,19 +377,7 @@ class Measure(Summaries):
         """μ ≪ ν. If refuted, the witness A has ν(A) = 0 < μ(A)."""
         if not isinstance(other, Measure):
             return NotImplemented
-        return self._compared(comparison.absolutely_continuous, other)
-
-    def _compared(self, question: Callable[[Form, Form], Verdict], other: "Measure") -> Verdict:
-        forms = self._form, form_of_argument(other)
-        verdict = question(*forms)
-        # With symbols a verdict is about all their values, but a traced function asks about each in turn.
-        if (
-            TRACING.get()
-            and verdict.status != "proved"
-            and any(s.is_Dummy for f in forms for s in f.parameters)
-        ):
-            raise Untraceable
-        return verdict
+        return comparison.absolutely_continuous(self._form, form_of_argument(other))
 
     def is_singular(self, other: "Measure") -> Verdict:
         """Whether the two measures live on disjoint sets.
@@ -399,7 +387,7 @@ class Measure(Summaries):
         >>> bm.Cantor().is_singular(bm.Lebesgue()).status
         'proved'
         """
-        return self._compared(comparison.singular, other)
+        return comparison.singular(self._form, form_of_argument(other))
 
     def equals(self, other: "Measure") -> Verdict:
         """Whether the two give every set the same measure.
@@ -409,7 +397,7 @@ class Measure(Summaries):
         >>> ((bm.Beta(2, 1) + bm.Beta(1, 2)) / 2).equals(bm.Uniform(0, 1)).status
         'proved'
         """
-        return self._compared(comparison.equal, other)
+        return comparison.equal(self._form, form_of_argument(other))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Measure):

@@ -20,6 +20,7 @@ from bayesmeasure.calculus.nodes import Discrete, Opaque, Variable
 from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.pieces import all_smoothed
 from bayesmeasure.calculus.results import formula, sign
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import (
@@ -33,7 +34,6 @@ from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function, nonnegative_float
 from bayesmeasure.measures.sets import Region, where_true
-from bayesmeasure.measures.tracing import Untraceable
 
 _MOST_ROUNDED = 2000
 

@@ -24,7 +24,6 @@ from bayesmeasure.calculus.numbers import exact, is_number, meant, widened
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.containers import entries_of, is_missing, is_sequence, missing
 from bayesmeasure.measures.numerals import Ratio, Whole, is_rounded_to
-from bayesmeasure.measures.paths import StandIn
 
 Coordinates = tuple[sp.Expr, ...]
 
@@ -87,8 +86,6 @@ def _entry_key(entry: Any) -> Hashable:
         return _entry_key(exact(entry, "A point"))
     if hasattr(type(entry), "as_py"):  # an entry of an Arrow array
         return _entry_key(entry.as_py())
-    if isinstance(entry, StandIn):
-        return _entry_key(entry.number)
     if isinstance(entry, complex) or not isinstance(entry, Hashable):
         raise TypeError(f"A point is a real number, a hashable label or a tuple of these, not {entry!r}.")
     return str(entry) if isinstance(entry, np.str_) else entry

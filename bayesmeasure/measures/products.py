@@ -25,6 +25,7 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.regions import shadow
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures import containers, operations, points
 from bayesmeasure.measures.base import form_of
@@ -35,7 +36,6 @@ from bayesmeasure.measures.functions import Function, granted
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.observations import on_floats
 from bayesmeasure.measures.rows import column_facts, columns_in_use
-from bayesmeasure.measures.tracing import Untraceable
 
 #: A product over fewer rows than this calls its function row by row.
 _FEW_ROWS = 7

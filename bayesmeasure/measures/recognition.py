@@ -34,7 +34,6 @@ from bayesmeasure.errors import LimitError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Law, Listed, Member, Pieces, Product
-from bayesmeasure.measures.paths import OPAQUE_ONE
 
 #: Every family, the more special ones first. A family enters itself here when it is defined.
 FAMILIES: list[Any] = []
@@ -304,7 +303,7 @@ def recognised(form: Form) -> Form:
         pieces = [part for piece in pieces for part in _off_its_ends(piece, form.facts)]
         piece = _merged(pieces, form.facts) or _patched(pieces, form.facts)
         found = shaped(piece, form.facts) if piece is not None and _has_no_cases(piece) else None
-    if found is None or any(p.weight.has(OPAQUE_ONE) for p in form.pieces):
+    if found is None:
         return form
     if not (form.normalised or (form.mass.is_finite and is_zero(form.mass - 1, form.facts))):
         return form

@@ -18,8 +18,8 @@ from bayesmeasure.calculus.indexed import Largest, without_cases
 from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows, column
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.shape import terms_in
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.measures.finite.column import Floats
-from bayesmeasure.measures.tracing import Untraceable
 
 #: Up to these sizes, sums over the data are exact: distinct rows of any formula, and rows of a polynomial.
 _MOST_WRITTEN_OUT, _MOST_SUMMED_EXACTLY = 200, 2000

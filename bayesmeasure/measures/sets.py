@@ -24,23 +24,22 @@ from bayesmeasure.calculus.constraints import (
     zero,
 )
 from bayesmeasure.calculus.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Held, Label, Numerical
+from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Held, Label
 from bayesmeasure.calculus.numbers import exact, has_float, without_floats
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import slices
 from bayesmeasure.calculus.results import decide, formula, shortened
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of
+from bayesmeasure.callables import Untraceable, where_defined
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import containers, points
 from bayesmeasure.measures.finite import Table, arithmetic
 from bayesmeasure.measures.finite.column import Objects, constant
 from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.functions import Function, is_condition
-from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.shapes import require_shape
-from bayesmeasure.measures.tracing import Untraceable
 
 Union = list[Conjunction]
 _MOST_LISTED = 1000
@@ -144,21 +143,10 @@ def where_true(result: Any, facts: Facts) -> Union:
     if isinstance(result, tuple | Label):
         raise TypeError(f"The predicate must return a condition such as x > 0, not {result!r}.")
     return (
-        alternatives(_where_defined(sp.S(result)), facts)
+        alternatives(where_defined(sp.S(result)), facts)
         if is_condition(result)
-        else _only([nonzero(result.xreplace({OPAQUE_ONE: sp.S.One}))], facts)
+        else _only([nonzero(result)], facts)
     )
-
-
-def _where_defined(condition: sp.Basic) -> sp.Basic:
-    """The condition, with log u < 0 and √u < 1 false where they are not comparisons of real numbers."""
-
-    def guarded(test: sp.Rel) -> sp.Basic:
-        logs = (node.args[0] >= 0 for node in test.atoms(sp.log))
-        roots = (node.base >= 0 for node in test.atoms(sp.Pow) if node.exp.is_Rational and node.exp.q > 1)
-        return test if test.has(sp.Piecewise, Numerical) else sp.And(test, *logs, *roots)
-
-    return condition.xreplace({test: guarded(test) for test in condition.atoms(sp.Rel)})
 
 
 def _only(constraints: Iterable[Constraint], facts: Facts) -> Union:

@@ -10,6 +10,7 @@ from bayesmeasure.calculus.algebra import fold
 from bayesmeasure.calculus.constraints import between
 from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, has_float, is_number
 from bayesmeasure.calculus.results import present, sign
+from bayesmeasure.callables import note
 from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError
 from bayesmeasure.measures import (
     comparison,
@@ -24,7 +25,6 @@ from bayesmeasure.measures import (
 from bayesmeasure.measures.base import Wrapped
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Power, Product
 from bayesmeasure.measures.images import marginal
-from bayesmeasure.measures.tracing import note
 
 #: The most numbers that one call of `sample` returns.
 MOST_DRAWN = 10**8

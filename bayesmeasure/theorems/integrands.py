@@ -14,7 +14,6 @@ from bayesmeasure.calculus.results import is_finite, partition, total
 from bayesmeasure.measures.applying import as_number, as_point, real_valued
 from bayesmeasure.measures.forms import Form, Listed, Product
 from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.sheets import where_positive
 from bayesmeasure.theorems.statements import at_most_checked, attempted, verdict_of
@@ -55,15 +54,15 @@ class Formulas:
     def inexact(self) -> bool:
         return self.opaque or self.function.inexact
 
-    def _unmarked(self, value: sp.Expr) -> sp.Expr:
+    def _noted(self, value: sp.Expr) -> sp.Expr:
         self.opaque |= value.has(Opaque)
-        return value.xreplace({OPAQUE_ONE: sp.S.One})
+        return value
 
     def point_at(self, point: Coordinates) -> Coordinates:
-        return tuple(map(self._unmarked, as_point(self.function.at(point))))
+        return tuple(map(self._noted, as_point(self.function.at(point))))
 
     def number_at(self, point: Coordinates) -> sp.Expr:
-        return self._unmarked(as_number(self.function.at(point), self.function))
+        return self._noted(as_number(self.function.at(point), self.function))
 
     def on(self, form: Form, before: Coordinates = ()) -> Integrand:
         return [(piece, self.number_at(before + piece.point)) for piece in pieces_of(form)]

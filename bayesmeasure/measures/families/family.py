@@ -18,6 +18,7 @@ from bayesmeasure.calculus.numbers import exact, has_float
 from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.results import decide, formula
 from bayesmeasure.calculus.shape import Shape
+from bayesmeasure.callables import note
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import Form, Law, Member
@@ -25,7 +26,6 @@ from bayesmeasure.measures.functions import OutOfRange
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.recognition import FAMILIES
-from bayesmeasure.measures.tracing import note
 
 #: A constraint, the parameter that it is about, and what it asks in words.
 Requirement = tuple[Constraint, str, str]

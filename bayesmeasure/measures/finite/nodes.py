@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from bayesmeasure.calculus.algebra import build, substitute
 from bayesmeasure.calculus.nodes import Held, Opaque
@@ -34,8 +35,19 @@ _FUNCTIONS: dict[type, Callable[..., Column]] = {
     sp.Mod: arithmetic.decimally(arithmetic.modulo),
     sp.Abs: arithmetic.absolute,
     sp.floor: lambda a: arithmetic.floor_divide(a, constant(1)),
+    sp.ceiling: lambda a: arithmetic.negative(arithmetic.floor_divide(a, constant(-1))),
     sp.Not: lambda a: arithmetic.subtract(constant(1), a),
 }
+
+
+def is_rational(formula: sp.Basic) -> bool:
+    """Whether it takes fractions to fractions, by operations that whole columns do at once."""
+    if formula.is_Pow:
+        return bool(formula.exp.is_integer) and all(map(is_rational, formula.args))
+    if not formula.args:
+        return not isinstance(formula, sp.NumberSymbol) and formula is not sp.I
+    is_case = isinstance(formula, sp.Piecewise | ExprCondPair | sp.Rel)
+    return (is_case or type(formula) in ASSOCIATIVE | _FUNCTIONS) and all(map(is_rational, formula.args))
 
 
 def arguments(node: sp.Basic, symbols: Any) -> tuple[sp.Basic, ...]:

@@ -20,10 +20,9 @@ from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.printers import named_apart
 from bayesmeasure.spaces import names, results
-from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, is_step, related, unmarked
+from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, is_step, related
 from bayesmeasure.spaces.charted.functions import ChartedFunctions
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
@@ -144,7 +143,7 @@ class ChartedAlgebras(ChartedFunctions):
         if not formulas:
             return [sp.true]
         if formulas not in self._atoms:
-            coarser, levels = self._atoms_of(formulas[:-1]), self._levels(*unmarked(formulas[-1:]))
+            coarser, levels = self._atoms_of(formulas[:-1]), self._levels(formulas[-1])
             _require_few_atoms(len(coarser) * len(levels))
             parts = (_shortened(A & B) for A, B in product(coarser, levels))
             self._atoms[formulas] = [part for part in parts if not self._is_empty(part)]
@@ -221,11 +220,7 @@ class ChartedAlgebras(ChartedFunctions):
     def measurable(self, values: Formulas, algebra: Generated) -> Verdict:
         decide = self._up_to_null_sets if algebra.complete else self._determined
         verdicts = (decide(value, algebra) for value in values if not self.is_known(value, algebra.formulas))
-        others = [value for value in values if value not in algebra.formulas]
-        followed = others and any(Y.has(OPAQUE_ONE) for Y in algebra.formulas)
-        return weakest(
-            verdicts, Verdict("checked" if followed else "proved", "It is a function of the generators.")
-        )
+        return weakest(verdicts, Verdict("proved", "It is a function of the generators."))
 
     def included(self, g: Generated, h: Generated) -> Verdict:
         verdict = self.measurable(g.formulas, h)

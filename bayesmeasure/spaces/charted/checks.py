@@ -11,7 +11,7 @@ from bayesmeasure.calculus.nodes import Held, Label, Opaque
 from bayesmeasure.calculus.results import approximate
 from bayesmeasure.measures import points
 from bayesmeasure.spaces.charted.algebras import Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, related, unmarked
+from bayesmeasure.spaces.charted.formulas import Formulas, related
 from bayesmeasure.spaces.charted.integrals import ChartedIntegrals
 from bayesmeasure.spaces.rounding import EPSILON, TOLERANCE
 from bayesmeasure.verdict import Verdict
@@ -77,7 +77,7 @@ class ChartedChecks(ChartedIntegrals):
             gap = self.conditional_mean(a, algebra, _ZERO) - b
         else:
             gap = self.conditional_mean(a - b, algebra, _ZERO)
-        numerical, (gap,) = gap.has(Opaque), unmarked((gap,))
+        numerical = gap.has(Opaque)
         if relation == "==":
             verdict = self.chart.equal(gap, _ZERO)
         else:

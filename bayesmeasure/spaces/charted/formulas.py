@@ -15,7 +15,6 @@ from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Label, Numerical, Opaque
 from bayesmeasure.calculus.results import truth_of
 from bayesmeasure.errors import UndecidedError
-from bayesmeasure.measures.paths import OPAQUE_ONE
 
 Formulas = tuple[sp.Expr, ...]
 _FEW, _MOST_STEPS = 10, 128
@@ -120,12 +119,6 @@ def put_in(condition: sp.Basic, values: dict[sp.Symbol, sp.Expr], examine: bool)
         return condition.func(*(put_in(arg, values, examine) for arg in condition.args))
     a, b = (substitute(side, values) if examine else side.xreplace(values) for side in condition.args)
     return related(a, condition.rel_op, b) if examine else condition.func(a, b, evaluate=False)
-
-
-def unmarked(values: Formulas) -> Formulas:
-    """The formulas without the factor 1 that marks them as numerical. It would hide where they are equal."""
-    marks = dict.fromkeys((OPAQUE_ONE, *OPAQUE_ONE.args), sp.S.One)  # tidying may have unwrapped it
-    return tuple(substitute(value, marks) for value in values)
 
 
 def equal_to(values: Sequence[sp.Expr], point: Sequence[sp.Expr]) -> sp.Basic:

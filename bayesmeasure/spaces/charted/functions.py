@@ -8,23 +8,21 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import fold, substitute
-from bayesmeasure.calculus.constraints import as_condition
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Held, Label, Numerical
+from bayesmeasure.calculus.constraints import Constraint, as_condition
+from bayesmeasure.calculus.nodes import Label, Numerical
 from bayesmeasure.calculus.numbers import exact, is_number
 from bayesmeasure.calculus.results import formula
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.applying import as_point, holds_almost_everywhere
 from bayesmeasure.measures.finite import Table, arithmetic, nodes
 from bayesmeasure.measures.finite.column import Column, constant
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import FEW_CALLS, Function
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.measures.printers import TexPrinter
 from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.sets import Region
-from bayesmeasure.measures.tracing import Untraceable
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import (
     OPERATIONS,
@@ -104,20 +102,23 @@ class ChartedFunctions(Outcomes):
         return bool(value.xreplace(whole).is_integer)
 
     def call(self, f: Function, values: Formulas) -> Formulas:
-        symbols = tuple(sp.Dummy("y", real=True) for _ in values)
+        # It may need its integers as integers, as math.comb does.
+        symbols = tuple(sp.Dummy("y", real=True, integer=self._is_whole(v) or None) for v in values)
+
+        def justified(constraint: Constraint) -> bool:
+            return holds_almost_everywhere(self.chart.law(values)._raw, symbols, constraint)
+
         try:
-            traced = f.traced(
-                symbols, lambda c: holds_almost_everywhere(self.chart.law(values)._raw, symbols, c)
-            )
-            formulas = as_point(f.made_exact(traced))
+            formulas = as_point(f.made_exact(f.traced(symbols, justified)))
         except Untraceable:
             keys = None if any(value.has(Numerical) for value in values) else self.finite_range(values)
-            if keys is None:  # it may need its integers as integers, as math.comb does
-                symbols = tuple(
-                    sp.Dummy("k", integer=True) if self._is_whole(v) else y
-                    for y, v in zip(symbols, values, strict=True)
-                )
-            formulas = _path_by_path(f, symbols) if keys is None else _value_by_value(f, symbols, keys)
+            if keys is None and f.is_table:
+                raise MeasureError(
+                    "A dict cannot list the infinitely many values here. Use a function."
+                ) from None
+            formulas = (
+                as_point(f.at(symbols, justified)) if keys is None else _value_by_value(f, symbols, keys)
+            )
         return tuple(self.composed(g, symbols, values) for g in formulas)
 
     def from_array(self, array: Any) -> Formulas:
@@ -204,31 +205,14 @@ class ChartedFunctions(Outcomes):
         return self.written(condition)
 
 
-def _by_rows(rows: Sequence[Formulas], conditions: Sequence[sp.Basic]) -> Formulas:
-    """The function that takes each row of values under its condition, and the last one otherwise."""
-    if len(set(map(len, rows))) > 1:
-        raise MeasureError("The function must return the same number of coordinates at every point.")
-    where = [*conditions[:-1], sp.true]
-    return tuple(sp.Piecewise(*zip(column, where, strict=True)) for column in zip(*rows, strict=True))
-
-
 def _value_by_value(f: Function, symbols: Formulas, keys: Sequence[Hashable]) -> Formulas:
     """A function on finitely many points as a formula."""
-    rows = [as_point(f.made_exact(f(key))) for key in keys]
-    return _by_rows(rows, [equal_to(symbols, points.coordinates(key)) for key in keys])
-
-
-def _path_by_path(f: Function, symbols: Formulas) -> Formulas:
-    """A function that branches on its argument as a formula, or else as a black box."""
-    if f.is_table:
-        raise MeasureError("A dict cannot list the infinitely many values here. Use a function.")
-    found = f.paths(symbols, facts_of())
-    if any(result is None for _, result in found):
-        return as_point(f.at(symbols, strict=True))
-    rows = [as_point(f.made_exact(result)) for _, result in found]
-    formulas = _by_rows(rows, [as_condition([where]) for where, _ in found])
-    f.inexact |= any(g.has(Held) for g in formulas)  # a float may occur in a question alone
-    return tuple(g if g.has(Label) else OPAQUE_ONE * g for g in formulas)
+    plain = f if len(keys) <= FEW_CALLS else f.rounding()
+    rows = [as_point(f.made_exact(plain(key))) for key in keys]
+    if len(set(map(len, rows))) > 1:
+        raise MeasureError("The function must return the same number of coordinates at every point.")
+    where = [*(equal_to(symbols, points.coordinates(key)) for key in keys[:-1]), sp.true]
+    return tuple(sp.Piecewise(*zip(column, where, strict=True)) for column in zip(*rows, strict=True))
 
 
 class _Printed(sp.Symbol):

@@ -22,9 +22,8 @@ from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, Nu
 from bayesmeasure.measures.formulas import Chart
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.paths import OPAQUE_ONE
 from bayesmeasure.spaces.charted.algebras import ChartedAlgebras, Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related, unmarked
+from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.outcomes import null_event_error, weakest
 from bayesmeasure.verdict import Verdict
@@ -41,8 +40,7 @@ class ChartedIntegrals(ChartedAlgebras):
     """The expectations and laws of a charted space."""
 
     def probability(self, condition: sp.Basic) -> sp.Expr:
-        chance = self.chart.probability(condition)
-        return OPAQUE_ONE * chance if condition.has(OPAQUE_ONE) else chance
+        return self.chart.probability(condition)
 
     def _positive_probability(self, event: sp.Basic) -> sp.Expr | None:
         chance = self.probability(event)
@@ -146,7 +144,7 @@ class ChartedIntegrals(ChartedAlgebras):
     def _fibre(self, values: Formulas, given: Formulas, point: Any) -> tuple[Chart, Formulas]:
         """The conditional law at a point, with the values as formulas on it."""
         self._require_defined(given)
-        chart, exprs = self.chart.with_sums(values + unmarked(given))
+        chart, exprs = self.chart.with_sums(values + given)
         values, given = exprs[: len(values)], exprs[len(values) :]
         # On a finite space the law of the values is small. Elsewhere that of the coordinates is simpler.
         used, kept = self.used(*values), tuple(dict.fromkeys(values))
@@ -258,7 +256,7 @@ class ChartedIntegrals(ChartedAlgebras):
 
     def law_given_values(self, values: Formulas, given: Formulas, inexact: bool) -> Kernel:
         self._require_defined(values + given)
-        return self.chart.conditional_law(values, unmarked(given), inexact)
+        return self.chart.conditional_law(values, given, inexact)
 
     def law_given_algebra(self, values: Formulas, algebra: Generated, inexact: bool) -> Kernel:
         kernel = Kernel(LawAtOutcome(self, values, algebra, inexact))

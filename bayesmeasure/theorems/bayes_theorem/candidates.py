@@ -19,13 +19,13 @@ from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, allowance, budget, 
 from bayesmeasure.calculus.numbers import meant
 from bayesmeasure.calculus.probing import values_in
 from bayesmeasure.calculus.results import is_finite
+from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import LimitError, MeasureError, NullSetError, UndecidedError
 from bayesmeasure.measures import comparison, points
 from bayesmeasure.measures.functions import granted
 from bayesmeasure.measures.integration import stand_ins
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.tracing import Untraceable
 
 Values = dict[sp.Symbol, sp.Expr]
 #: The most outcomes that are gone through, and the most coordinates that are taken as symbols.

@@ -1,0 +1,32 @@
+"""Reading a user's Python function: as a formula, as exact cases, or not at all.
+
+A function means what calling it at the point gives. `Snapshot` fixes that meaning when the function is
+given, and `read` runs it on stand-ins for the point, once for each way of answering the questions that it
+asks of them. Whatever a stand-in cannot follow makes the function *opaque*, to be called on numbers only.
+"""
+
+from bayesmeasure.callables.reading import (
+    MOST_PATHS,
+    Path,
+    Untraceable,
+    is_reading,
+    note,
+    noting,
+    read,
+    where_defined,
+)
+from bayesmeasure.callables.snapshot import Snapshot, frozen, rounds
+
+__all__ = [
+    "MOST_PATHS",
+    "Path",
+    "Snapshot",
+    "Untraceable",
+    "frozen",
+    "is_reading",
+    "note",
+    "noting",
+    "read",
+    "rounds",
+    "where_defined",
+]
