@@ -9,6 +9,7 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import sympy as sp
 
 Author = Literal["own", "sympy", "library", "user"]
 #: Code from these is called as it is. Any other is the user's, and is followed into.
@@ -25,13 +26,16 @@ _MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "popitem", "re
 
 def author_of(value: Any) -> Author:
     """Who wrote a module, a function, a class, or the class of an object."""
+    if isinstance(value, sp.Basic):
+        return "sympy"
     if isinstance(value, ModuleType):
         module = value.__name__
     else:
         module = (value if isinstance(value, FunctionType | type) else type(value)).__module__
     author = _author(module)
     if author != "user" and isinstance(value, FunctionType):  # functools.wraps lends out another's name
-        return "user" if _author(value.__globals__.get("__name__")) == "user" else author
+        is_typed_in = author == "own" and value.__code__.co_filename.startswith("<")  # as an example is
+        return "user" if is_typed_in or _author(value.__globals__.get("__name__")) == "user" else author
     return author
 
 
@@ -53,12 +57,15 @@ class Outline(NamedTuple):
         Whether it can tell a stand-in from a number unseen: by a handler, ``is True`` or ``case int()``.
     rebinds, mutates
         Whether it assigns to an outer name, and whether it may change a container or an object.
+    has_decimals
+        Whether a float is written in it.
     """
 
     names: frozenset[str]
     is_blind: bool
     rebinds: bool
     mutates: bool
+    has_decimals: bool
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -73,14 +80,15 @@ def outline_of(code: CodeType) -> Outline:
     codes = list(_nested(code))
     names = frozenset(name for part in codes for name in part.co_names)
     operations = {dis.opname[byte] for part in codes for byte in set(part.co_code[::2])}
-    has_truth_values = any(type(constant) is bool for part in codes for constant in part.co_consts)
+    constants = {type(constant) for part in codes for constant in part.co_consts}
     stores = (step for part in codes for step in dis.get_instructions(part) if step.opname == "STORE_DEREF")
     return Outline(
         names,
-        bool(operations & {"PUSH_EXC_INFO", "MATCH_CLASS"}) or ("IS_OP" in operations and has_truth_values),
+        bool(operations & {"PUSH_EXC_INFO", "MATCH_CLASS"}) or ("IS_OP" in operations and bool in constants),
         "STORE_GLOBAL" in operations
         or ("STORE_DEREF" in operations and any(step.argval in code.co_freevars for step in stores)),
         bool(operations & {"STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR"} or names & _MUTATORS),
+        float in constants,
     )
 
 

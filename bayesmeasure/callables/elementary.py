@@ -12,11 +12,23 @@ import sympy as sp
 
 from bayesmeasure.calculus.algebra import build, exp, minus, plus, power, times
 from bayesmeasure.calculus.constraints import nonnegative, positive
+from bayesmeasure.calculus.numbers import exact, meant
 from bayesmeasure.callables.reading import Untraceable, ask, current, note
 
 Rule = Callable[..., sp.Basic]
 #: SymPy takes n² steps to find nothing to simplify in the maximum of n coordinates.
 _MOST_COMPARED = 4
+#: A float that is within rounding of π·p/q stands for that, up to this q. A year has 365 days.
+_FINEST_ANGLE = 400
+
+
+def constant(value: Any) -> sp.Expr:
+    """A number as a formula, in which `math.e` is e and ``2 * math.pi / 7`` is 2π/7."""
+    if isinstance(value, float) and 0.001 < abs(value) < 1000 and meant(float(value)).denominator > 10**9:
+        turns = Fraction(value / math.pi).limit_denominator(_FINEST_ANGLE)
+        if abs(value - math.pi * turns) <= 2 * math.ulp(value):
+            return sp.pi * sp.Rational(turns)
+    return sp.E if value == math.e else exact(value)
 
 
 def extreme(kind: type, *values: sp.Expr) -> sp.Expr:
@@ -235,6 +247,7 @@ _FUNCTIONS: dict[Any, Rule] = {
     np.sinc: lambda x: choice(sp.Eq(x, 0), sp.S.One, sp.sin(sp.pi * x) / (sp.pi * x)),
 }
 _OF_SCIPY: dict[str, Rule] = {"factorial": _OF_MATH["factorial"], "comb": _OF_MATH["comb"]}
+_WHOLE_VALUED = (math.factorial, math.comb, math.perm, math.isqrt, math.floor, math.ceil, math.trunc)
 _TOTALS: dict[Any, Rule] = {
     **dict.fromkeys((sum, math.fsum, np.sum), plus),
     **dict.fromkeys((math.prod, np.prod), times),
@@ -263,3 +276,13 @@ def elementwise_rule(function: Any) -> Rule | None:
 def total_rule(function: Any) -> Rule | None:
     """The formula for a function of one sequence of numbers, in the entries of that sequence."""
     return _looked_up(function, _TOTALS, _TOTALS_OF_SCIPY)
+
+
+def stays_exact(function: Any, arguments: tuple[Any, ...]) -> bool:
+    """Whether a call on constants should go by its formula, as ``math.sqrt(2)`` should."""
+    is_elementary = isinstance(function, np.ufunc) or getattr(function, "__module__", None) == "math"
+    if not is_elementary or function in _WHOLE_VALUED or function.__name__ not in UFUNCS | _OF_MATH:
+        return False
+    return all(
+        isinstance(x, int | sp.Expr) or getattr(x, "dtype", None) == np.dtype(object) for x in arguments
+    )

@@ -35,7 +35,7 @@ class Reach:
     Attributes
     ----------
     rounds
-        Whether it uses a function of floats, such as `math.exp`, that has an exact formula.
+        Whether it holds a decimal, or a function of floats such as `math.exp`, whose formula is more exact.
     repeats
         How often to repeat a call to see that it has one value; 0 if nothing in reach can have a state.
     """
@@ -48,7 +48,8 @@ class Reach:
         self._holders: list[tuple[Any, set[str]]] = []
         waiting, seen = [function], {}
         while waiting:
-            if type(value := waiting.pop()) not in SCALARS and id(value) not in seen:
+            self.rounds |= isinstance(value := waiting.pop(), float) and not value.is_integer()
+            if type(value) not in SCALARS and id(value) not in seen:
                 seen[id(value)] = value
                 waiting += self._behind(value)
             waiting = waiting or list(self._new_attributes())
@@ -62,10 +63,12 @@ class Reach:
             self.names |= outline.names
             self.rebinds |= outline.rebinds
             self.mutates |= outline.mutates
+            self.rounds |= outline.has_decimals
             return outer_values(value)
         if isinstance(value, list | tuple | set | frozenset | dict):
             entries = value.values() if isinstance(value, dict) else value
-            return [] if SCALARS.issuperset(map(type, entries)) else list(entries)
+            self.rounds |= float in (types := set(map(type, entries)))
+            return [] if types <= SCALARS else list(entries)
         if isinstance(value, MethodType):
             return [value.__self__, value.__func__]
         if isinstance(value, staticmethod | classmethod):
@@ -154,6 +157,8 @@ def _fingerprint(result: Any) -> Any:
     """What two results share if they are the same. Two measures have variables of their own, but one text."""
     if isinstance(result, tuple | list):
         return tuple(map(_fingerprint, result))
+    if author_of(result) == "library" and " at 0x" in repr(result):  # as a frozen distribution of SciPy is
+        return type(result), _fingerprint([getattr(result, name, None) for name in ("args", "kwds")])
     is_number = isinstance(result, Number) and result == result
     return result if is_number or author_of(result) == "user" else repr(result)
 

@@ -22,7 +22,7 @@ from sympy.logic.boolalg import Boolean
 from bayesmeasure.calculus.algebra import fold, is_whole
 from bayesmeasure.calculus.constraints import nonzero
 from bayesmeasure.calculus.nodes import Continuous
-from bayesmeasure.calculus.numbers import exact, has_float, is_number, without_floats
+from bayesmeasure.calculus.numbers import has_float, is_number, without_floats
 from bayesmeasure.callables import elementary, trust
 from bayesmeasure.callables.code import SCALARS, author_of, copy_of, outline_of, with_listed_sets
 from bayesmeasure.callables.elementary import LOGICAL, UFUNCS, Rule
@@ -62,6 +62,8 @@ class Guarded:
         if author_of(function) == "user" and not isinstance(function, FunctionType | type):
             return MethodType(guard(type(function).__call__), self)(*arguments, **options)
         if not (self._varies or _vary(arguments) or _vary(options)):
+            if not options and elementary.stays_exact(function, arguments):
+                return _by_rule(function, arguments)
             return guard(function(*plain(arguments), **plain(options)))
         if elementary.total_rule(function):  # it may have to be gone through twice
             arguments = tuple(list(x) if isinstance(x, Iterator) else x for x in arguments)
@@ -253,7 +255,7 @@ def _expression(value: Any) -> sp.Expr:
     if value != value:
         raise Untraceable
     current().inexact |= has_float(value)
-    return without_floats(value) if isinstance(value, sp.Expr) else exact(value)
+    return without_floats(value) if isinstance(value, sp.Expr) else elementary.constant(value)
 
 
 def _condition(value: Any) -> sp.Basic:
@@ -371,6 +373,8 @@ def guard(value: Any, varies: bool = False) -> Any:
     """An outer value, or a result of SymPy or the library, as a function that is being read may hold it."""
     if type(value) in SCALARS or isinstance(value, Guarded):
         return value
+    if isinstance(value, Fraction):  # its power would be a float
+        return sp.Rational(value.numerator, value.denominator)
     if isinstance(value, sp.Expr | Boolean) and not value.is_Matrix:
         if not varies and trust.needs_no_guard(value):
             return value

@@ -23,6 +23,7 @@ from bayesmeasure.measures.binding import Branch
 from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.measures.printers import named_apart
 from bayesmeasure.measures.printing import MOST_SHOWN, Notation, user_point
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.text import Typeset
@@ -272,7 +273,9 @@ class Kernel(Typeset):
         with suppress(Untraceable, MeasureError, TypeError):
             form = form_of(self._granted(variables, []))
             if len(Notation(False).measure(form)) <= _LONGEST_FORMULA:
-                value = notation.measure(form)
+                primed = named_apart(variables, form.parameters)
+                value = notation.measure(form.at(primed) if primed else form)
+                variables = tuple(primed.get(v, v) for v in variables)
         return notation.point(variables) + arrow + value
 
     def __repr__(self) -> str:

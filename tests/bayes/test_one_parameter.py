@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
-from compare import assert_close, assert_estimate
+from compare import assert_close, assert_estimate, black_box
 from made_data import logistic, normal_scores, scattered
 from scipy import special, stats
 
@@ -296,7 +296,7 @@ def test_a_gumbel_sample_written_with_numpy():
         return np.exp(-np.sum(z + np.exp(np.minimum(-z, 700))))
 
     data = [11.5, 13.25, 12.0, 15.5]
-    model = bm.Model.from_likelihood(bm.Normal(10, 3), gumbel, bm.Lebesgue() ** 4)
+    model = bm.Model.from_likelihood(bm.Normal(10, 3), black_box(gumbel), bm.Lebesgue() ** 4)
     assert_estimate(model.log_evidence(data), -9.093616041193114)
     assert_estimate(model.posterior(data).variance(), 0.29128875323385484)
 
@@ -306,10 +306,12 @@ def test_a_triangular_likelihood_written_with_if():
         return 1 - abs(x - t) if abs(x - t) < 1 else 0
 
     model = bm.Model.from_likelihood(bm.Normal(0, 1), triangle, bm.Lebesgue())
-    assert_estimate(model.evidence(0.7), 0.2992902791833533)
-    assert_estimate(model.posterior(0.7).mean(), 0.5965766111366595)
+    opaque = bm.Model.from_likelihood(bm.Normal(0, 1), black_box(triangle), bm.Lebesgue())
+    for each in (model, opaque):
+        assert each.evidence(0.7) == pytest.approx(0.2992902791833533, rel=1e-9)
+        assert each.posterior(0.7).mean() == pytest.approx(0.5965766111366595, rel=1e-9)
     with pytest.raises(bm.UndecidedError):
-        model.evidence(1, digits=30)
+        opaque.evidence(1, digits=30)
 
 
 def test_thirty_digits_of_an_evidence():

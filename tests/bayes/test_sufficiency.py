@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
-from compare import assert_close
+from compare import assert_close, black_box
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
@@ -57,9 +57,10 @@ def sample(family, n):
         ("two rates", 3, sum, "proved"),
         ("tosses", 5, lambda x: x.count(1), "proved"),
         ("tosses", 2, lambda x, y: x + 2 * y, "proved"),
-        ("uniform", 4, max, "checked"),
+        ("uniform", 4, max, "proved"),
+        ("uniform", 4, black_box(lambda x: max(x)), "checked"),
         ("cauchy", 3, sorted, "checked"),
-        ("location", 3, math.fsum, "checked"),
+        ("location", 3, math.fsum, "proved"),
     ],
 )
 def test_sufficient_statistics(family, n, statistic, status):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
+from compare import black_box
 from scipy import special, stats
 from sympy import Interval, exp, log, oo
 from sympy import Rational as R
@@ -86,9 +87,9 @@ def test_cubes_of_a_count_are_atoms_in_arrays_of_floats():
     assert model.posterior(k**3).mean() == near(67 / 13)
 
 
-def test_float_just_below_an_atom_does_not_reach_it():
+def test_a_float_reaches_the_atom_that_rounds_to_it():
     thirds = bm.Poisson(2).pushforward(lambda k: k / 3)
-    assert thirds.cdf(np.array([1 / 3, 1.0])) == near(stats.poisson(2).cdf([0, 3]))
+    assert thirds.cdf(np.array([1 / 3, np.nextafter(1 / 3, 0)])) == near(stats.poisson(2).cdf([1, 0]))
 
 
 def test_variance_of_a_conditional_mean_with_gamma_functions_of_floats_as_weights():
@@ -99,8 +100,8 @@ def test_variance_of_a_conditional_mean_with_gamma_functions_of_floats_as_weight
 
 def test_table_agrees_with_its_array_at_floats_beside_its_points():
     tenths = bm.Finite([R(k, 10) for k in range(10)])
-    assert tenths.cdf(np.array([0.1, 0.3])) == near([0.2, 0.3])  # as floats, 0.1 > 1/10 and 0.3 < 3/10
-    assert (bm.Dirac(R(1, 3)) / 2 + bm.Uniform(0, 1) / 2).cdf(np.array([1 / 3])) == near([1 / 6])
+    assert tenths.cdf(np.array([0.1, 0.3])) == near([0.2, 0.4])
+    assert (bm.Dirac(R(1, 3)) / 2 + bm.Uniform(0, 1) / 2).cdf(np.array([1 / 3])) == near([2 / 3])
 
 
 # Solving inequalities
@@ -154,7 +155,7 @@ def test_mean_of_a_rounded_variable_without_a_closed_form():
 
 
 def test_median_of_an_opaque_image():
-    assert bm.Normal(1, 1).pushforward(np.exp).median() == near(math.e)
+    assert bm.Normal(1, 1).pushforward(black_box(lambda x: np.exp(x))).median() == near(math.e)
 
 
 def test_hypergeometric_cdf_in_a_population_of_a_million():

@@ -79,4 +79,4 @@ def test_lattices_that_meet_only_at_zero(step):
     verdict = bm.Poisson(1).is_singular(bm.Poisson(2).pushforward(lambda j: step * j))
     assert verdict.status == "refuted" and 0 in verdict.witness
     apart = bm.Poisson(1).is_singular(bm.Geometric(sp.S.Half).pushforward(lambda j: step * j))
-    assert apart.status == ("undecided" if step == 0.3 else "proved")  # the float is a rational number
+    assert apart.status == ("refuted" if step == 0.3 else "proved")  # ten steps of 0.3 reach 3

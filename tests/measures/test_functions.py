@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
-from compare import assert_close, assert_exact
+from compare import assert_close, assert_exact, black_box
 from scipy import special
 
 import bayesmeasure as bm
@@ -14,21 +14,11 @@ R = sp.Rational
 HALF = R(1, 2)
 
 
-def assert_right_or_asks_for_eq(compute, want):
-    """`==` in a user's function compares values, or the call is refused with a pointer to `sp.Eq`."""
-    try:
-        got = compute()
-    except (bm.MeasureError, TypeError) as error:
-        assert "sp.Eq" in str(error)
-    else:
-        assert_close(got, want, rel=1e-7)
-
-
-def test_double_equals_compares_values_or_is_refused():
+def test_double_equals_compares_values():
     mu = bm.Poisson(2)
-    assert_close(mu.integrate(lambda k: bm.indicator(sp.Eq(k, 0))), math.exp(-2))
-    assert_right_or_asks_for_eq(lambda: mu.integrate(lambda k: 1 if k == 0 else 0), math.exp(-2))
-    assert_right_or_asks_for_eq(lambda: mu(lambda k: k != 0), 1 - math.exp(-2))
+    assert_exact(mu.integrate(lambda k: bm.indicator(sp.Eq(k, 0))), sp.exp(-2))
+    assert_exact(mu.integrate(lambda k: 1 if k == 0 else 0), sp.exp(-2))
+    assert_exact(mu(lambda k: k != 0), 1 - sp.exp(-2))
 
 
 def test_a_branch_is_taken_point_by_point():
@@ -42,13 +32,13 @@ def test_membership_and_lookup_see_the_actual_point():
     assert_close(mu.integrate(lambda k: prizes.get(k, 0)), 7, rel=1e-7)
 
 
-def test_math_and_numpy_functions_are_integrated_numerically():
-    assert_close(bm.Normal(0, 1).integrate(lambda x: math.cos(x)), math.exp(-0.5), rel=1e-7)
-    assert_close(bm.Uniform(0, 1).integrate(lambda x: np.log1p(x)), math.log(4) - 1, rel=1e-7)
+def test_math_and_numpy_functions_are_formulas():
+    assert_exact(bm.Normal(0, 1).integrate(lambda x: math.cos(x)), sp.exp(-HALF))
+    assert_exact(bm.Uniform(0, 1).integrate(lambda x: np.log1p(x)), sp.log(4) - 1)
 
 
 def test_an_opaque_kernel_has_a_posterior_but_no_exceptional_sets():
-    model = bm.Model(bm.Normal(0, 1), lambda theta: bm.Normal(math.sin(theta), 1))
+    model = bm.Model(bm.Normal(0, 1), black_box(lambda theta: bm.Normal(math.sin(theta), 1)))
     assert_close(model.posterior(1).mean(), 0.48491082259732954, rel=1e-7)
     for question in (lambda: model.C0, lambda: model.Cinf, lambda: model.evidence(1, digits=30)):
         with pytest.raises(bm.UndecidedError):
@@ -70,15 +60,15 @@ def test_a_regression_written_with_scipy_agrees_with_its_formula():
     def kernel(a, b):
         return bm.product(lambda x: bm.Binomial(5, special.expit(a + b * x)), [-0.86, -0.30, -0.05, 0.73])
 
-    model = bm.Model(bm.Lebesgue() ** 2, kernel)
-    assert_close(model.posterior([0, 1, 3, 5]).mean()[1], 11.63555609, rel=1e-6)
+    for model in (bm.Model(bm.Lebesgue() ** 2, each) for each in (kernel, black_box(kernel))):
+        assert_close(model.posterior([0, 1, 3, 5]).mean()[1], 11.63555609, rel=1e-6)
     with pytest.raises(bm.UndecidedError):
         model.evidence([0, 1, 3, 5], digits=30)
 
 
 def test_an_opaque_scale_may_underflow_in_the_tails_but_not_vanish_in_the_bulk():
     def evidence(scale):
-        return bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(0, scale(t))).evidence(1)
+        return bm.Model(bm.Normal(0, 1), black_box(lambda t: bm.Normal(0, scale(t)))).evidence(1)
 
     assert_close(evidence(math.exp), evidence(sp.exp), rel=1e-8)
     with pytest.raises(bm.MeasureError):

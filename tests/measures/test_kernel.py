@@ -4,7 +4,7 @@ import math
 
 import pytest
 import sympy as sp
-from compare import assert_close, assert_exact, assert_formula
+from compare import assert_close, assert_exact, assert_formula, black_box
 
 import bayesmeasure as bm
 
@@ -59,12 +59,12 @@ def test_kernels_that_differ_at_one_point_are_equal_only_almost_everywhere():
 def test_atoms_that_move_with_the_argument():
     half, steps = sp.Rational(1, 2), bm.Poisson(1)
     assert (bm.Kernel(lambda j: bm.Finite({j - 1: half, j + 1: half})) @ steps)({5}) == 31 / (1440 * sp.E)
-    opaque = bm.Model(steps, lambda j: bm.Finite({j + d: half for d in (-1, 1)}))
+    opaque = bm.Model(steps, black_box(lambda j: bm.Finite({j + d: half for d in (-1, 1)})))
     assert opaque.evidence(4) == pytest.approx(float(7 / (80 * sp.E)))
     tickets = bm.Model(bm.Geometric(half), lambda n: bm.Finite(range(1, n + 1)))
     assert tickets.evidence(5) == pytest.approx(sum(0.5**n / n for n in range(5, 80)))
     with pytest.raises(bm.UndecidedError, match="move with its argument"):
-        bm.Kernel(lambda t: bm.Finite({float(t): half, 2: half})) @ bm.Uniform(0, 1)
+        bm.Kernel(black_box(lambda t: bm.Finite({t: half, 2: half}))) @ bm.Uniform(0, 1)
 
 
 def test_a_dict_that_is_looked_up_is_no_formula():
@@ -92,7 +92,7 @@ def test_the_argument_may_set_a_number_of_factors():
 def test_every_branch_of_a_kernel_is_looked_at():
     N = bm.Normal(0, 1)
     assert bm.Kernel(lambda t: N if t < 100 else 2 * N).is_markov().witness >= 100
-    assert bm.Kernel(lambda t: N if t < 100 else bm.Dirac(t)).is_markov().status == "checked"
+    assert bm.Kernel(lambda t: N if t < 100 else bm.Dirac(t)).is_markov().status == "proved"
     assert bm.Kernel(lambda t: bm.Normal(t, 1)).equals(lambda t: bm.Normal(min(t, 50), 1)).status == "refuted"
     assert bm.Kernel({0: N, 1: N}).equals({0: N}).witness == 1
     with pytest.raises(bm.MeasureError, match=r"at \d{3,}"):
@@ -110,7 +110,7 @@ def test_rare_outcomes_of_a_black_box():
 
 
 def test_a_black_box_with_a_fixed_number_of_trials_is_dominated():
-    model = bm.Model(bm.Uniform(0, 1), lambda t: bm.Multinomial(1, [math.sin(t), 1 - math.sin(t)]))
+    model = bm.Model(bm.Uniform(0, 1), black_box(lambda t: bm.Multinomial(1, [math.sin(t), 1 - math.sin(t)])))
     assert model.evidence((1, 0)) == pytest.approx(1 - math.cos(1))
 
 

@@ -55,15 +55,13 @@ def test_a_branch_on_the_kernel_argument_inside_a_map_is_not_taken_for_a_formula
     def kernel(k):
         return U.pushforward(lambda u: 1 if u < HALF and k == 0 else 0)
 
-    assert bm.Model(bm.Poisson(1), kernel).evidence(1) == pytest.approx(math.exp(-1) / 2)
+    assert bm.Model(bm.Poisson(1), kernel).evidence(1) == sp.exp(-1) / 2
 
 
 def test_round_takes_ties_to_the_even_side():
     halves = bm.Geometric(HALF).integrate(lambda k: round(k / 2))
     assert halves == pytest.approx(sum(round(k / 2) / 2**k for k in range(1, 80)))
-    assert bm.Model(N, lambda t: bm.Normal(t, 1).pushforward(round)).evidence(0) == pytest.approx(
-        math.erf(0.25)
-    )
+    assert bm.Model(N, lambda t: bm.Normal(t, 1).pushforward(round)).evidence(0) == sp.erf(HALF / 2)
 
 
 @pytest.mark.parametrize(

@@ -177,3 +177,9 @@ def test_numbers_with_thousands_of_digits_print():
         bm.Normal(0, -vast)
     posterior = bm.Model(bm.Finite([sp.Rational(1, 3), sp.Rational(2, 7)]), lambda p: bm.Binomial(6000, p))
     assert "2/7: 4.4698" in repr(posterior.posterior(1900))
+
+
+def test_the_argument_of_a_kernel_is_not_a_users_symbol():
+    S = bm.joint(mu=bm.Normal(sp.Symbol("y", real=True), 1), X=lambda mu: bm.Normal(mu, 1))
+    written = repr(S.mu.law(given=S.X))
+    assert written.startswith("y' ↦ Normal(") and "y'/2" in written and "y/2" in written

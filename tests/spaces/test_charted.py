@@ -4,7 +4,7 @@ import math
 
 import pytest
 import sympy as sp
-from compare import assert_estimate, assert_exact
+from compare import assert_estimate, assert_exact, black_box
 from small_spaces import TRUE, coordinates
 from sympy import Rational as R
 
@@ -177,7 +177,7 @@ def test_a_function_that_branches_is_followed_into_a_thin_region():
     assert bm.P(X.isin(lambda x: 0.3 < x < 0.30001)) == pytest.approx(1e-5)
     assert X.map(lambda x: 9 if 0.3 < x < 0.30001 else x).equals(X).status == "refuted"
     assert bm.almost_surely(X.isin(lambda x: not 0.3 < x < 0.30001)).status == "refuted"
-    assert bm.almost_surely(X.isin(lambda x: -1 < x < 2)).status == "checked"
+    assert bm.almost_surely(X.isin(lambda x: -1 < x < 2)).status == "proved"
 
 
 def test_a_function_that_branches_may_return_labels_and_tuples():
@@ -187,7 +187,7 @@ def test_a_function_that_branches_may_return_labels_and_tuples():
     assert bm.E(X, given=side)((1, 0)) == R(5, 6)
     assert bm.E(X.map(lambda x: (x, 1) if x > 0.5 else (0, 0))) == pytest.approx((3 / 8, 1 / 2))
     with pytest.raises(bm.UndecidedError):
-        bm.P(X.map(lambda x: "high" if math.sin(x) > 0.5 else "low") == "high")
+        bm.P(X.map(black_box(lambda x: "high" if math.sin(x) > 0.5 else "low")) == "high")
 
 
 def test_a_variable_that_is_undefined_with_positive_probability_has_no_law():
@@ -220,7 +220,7 @@ def test_a_function_that_branches_can_be_conditioned_on():
         (math.e - 1) / (math.e - 2)
     )
     assert len(bm.sigma(X.map(lambda x: 1 if x > 0.5 else 0)).atoms) == 2
-    assert X.is_measurable(X.map(lambda x: x if x > 0.5 else -x)).status == "checked"
+    assert X.is_measurable(X.map(lambda x: x if x > 0.5 else -x)).status == "proved"
 
 
 def test_a_black_box_gets_integers_from_a_counting_variable():

@@ -55,7 +55,8 @@ def test_a_label_may_choose_a_density():
 
 def test_a_candidate_with_floats_is_allowed_their_rounding_only():
     S = bm.joint(m=bm.Normal(0.1, 0.3), x=lambda m: bm.Normal(m, 0.7))
-    assert bm.is_version(0.1 + (S.x - 0.1) * 0.09 / 0.58, S.m, given=S.x).status == "checked"
+    assert bm.is_version(0.1 + (S.x - 0.1) * 0.09 / 0.58, S.m, given=S.x).status == "proved"
+    assert bm.is_version(0.1 + (S.x - 0.1) * 0.155172413793103, S.m, given=S.x).status == "checked"
     assert bm.is_version(0.1 + (S.x - 0.1) * 0.09 / 0.5801, S.m, given=S.x).status == "refuted"
 
 

@@ -5,7 +5,7 @@ import math
 
 import pytest
 import sympy as sp
-from compare import assert_exact
+from compare import assert_exact, black_box
 from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Rational as R
@@ -92,7 +92,8 @@ def test_optional_stopping_needs_a_time_that_does_not_look_ahead():
         (lambda x: sp.Max(x - 1, 0) + x**2, bm.Normal(0, 1), "proved"),
         (lambda x: 1 / x, bm.Uniform(1, 2), "proved"),
         (lambda x: -sp.log(x), bm.Finite({1: R(1, 2), 5: R(1, 2), -3: 0}), "proved"),
-        (math.exp, bm.Uniform(0, 1), "checked"),
+        (math.exp, bm.Uniform(0, 1), "proved"),
+        (black_box(math.exp), bm.Uniform(0, 1), "checked"),
         (lambda x: x**3, bm.Uniform(-R(1, 100), 1), "refuted"),
         (lambda x: 1 / x**2, bm.Finite([-1, 2]), "refuted"),
         (lambda x: x**2 - abs(x) / 1000, bm.Uniform(-1, 2), "refuted"),
@@ -193,7 +194,7 @@ def test_jensen_has_no_left_side_if_the_mean_is_a_pole(law):
 
 
 @pytest.mark.parametrize("level", [0, 1])
-def test_jensen_is_an_equality_where_an_opaque_function_is_linear(level):
+def test_jensen_is_an_equality_where_the_function_is_linear(level):
     X = bm.joint(X=bm.Normal(0, 1)).X
-    assert bm.theorems.jensen(lambda t: max(t, 0), X, bm.sigma(level < X)).status == "checked"
+    assert bm.theorems.jensen(lambda t: max(t, 0), X, bm.sigma(level < X)).status == "proved"
     assert bm.theorems.jensen(lambda t: min(t, 0), X, bm.sigma(level + 1 < X)).status == "refuted"

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import sympy as sp
-from compare import assert_close, assert_estimate, assert_exact
+from compare import assert_close, assert_estimate, assert_exact, black_box
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
@@ -118,7 +118,7 @@ def test_a_sequence_that_alternates_has_a_lower_limit_but_no_limit():
 
 def test_a_limit_that_is_out_of_reach_is_undecided():
     assert bm.theorems.fatou(lambda n, x: 1 + sp.sin(n**2 * x), unit).status == "undecided"
-    opaque = bm.theorems.dominated_convergence(lambda n, x: math.exp(-n * x), unit)
+    opaque = bm.theorems.dominated_convergence(black_box(lambda n, x: math.exp(-n * x)), unit)
     assert opaque.status == "undecided"
     assert "SymPy" in opaque.reason
 

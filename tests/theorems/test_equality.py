@@ -96,7 +96,7 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (UNIT**2, UNIT, "refuted"),
         (lambda x: x**2 < 1, sp.Interval.open(-1, 1), "proved"),
         (sp.sqrt, lambda x: sp.sqrt(abs(x)), "refuted"),
-        (math.log, sp.log, "checked"),
+        (math.log, sp.log, "proved"),
         (lambda x: 1 if x == 77 else 0, 0, "refuted"),
         ({1: 2, 3: 4}, lambda k: k + 1, "proved"),
         (lambda t: bm.Normal(abs(t), 1), lambda t: bm.Normal(t, 1), "refuted"),

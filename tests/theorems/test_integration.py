@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
-from compare import assert_estimate, assert_exact
+from compare import assert_estimate, assert_exact, black_box
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
@@ -87,7 +87,7 @@ def test_tonelli_allows_both_sides_to_be_infinite():
 
 
 def test_an_opaque_integrand_is_at_most_checked():
-    verdict = bm.theorems.fubini(lambda x, y: math.cos(x * y), unit, unit)
+    verdict = bm.theorems.fubini(black_box(lambda x, y: math.cos(x * y)), unit, unit)
     assert verdict.status == verdict.hypotheses.status == "checked"
     assert_estimate(verdict.lhs, float(sp.Si(1)))
 

@@ -16,8 +16,10 @@ from bayesmeasure.measures.finite.reading import columns_of
 from bayesmeasure.measures.finite.rows import rows_of
 from bayesmeasure.measures.functions import FEW_CALLS, Function, indicator, is_condition
 
-#: From this many points on, reading a function is quicker than calling it at each.
-_MANY = 400
+#: From this many points on, reading a function is quicker than calling it at each, plainly or exactly.
+_MANY, _MANY_EXACT = 400, 6
+#: Beyond this many points, irrational values of `math` and NumPy are floats: exact ones would be too long.
+_MOST_EXACT = 1000
 
 
 def _all_at_once(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...] | None:
@@ -28,11 +30,11 @@ def _all_at_once(f: Function, columns: Sequence[Column], n: int) -> tuple[Column
         value = f.made_exact(f.traced(symbols))
     except (Untraceable, MeasureError):
         return None
-    results = []
+    results, is_inexact = [], f.inexact or any(column.inexact for column in columns)
     for formula in value if isinstance(value, tuple) else (value,):
         if not formula.free_symbols <= set(symbols) or formula.has(Numerical):
             return None
-        if nodes.is_rational(formula):
+        if nodes.is_rational(formula) or (n <= _MOST_EXACT and not is_inexact):
             result = nodes.values_of(formula, dict(zip(symbols, columns, strict=True)))
         elif f.rounds and not formula.has(sp.Rel, sp.floor, sp.ceiling, sp.Mod, sp.sign, Label):
             result = column_of(numeric.function(formula, symbols)(*(column.floats() for column in columns)))
@@ -75,10 +77,10 @@ def _one_by_one(f: Function, columns: Sequence[Column], n: int) -> tuple[Column,
 
 def call(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
     """The columns of f's results on n rows. Truth values come back as 0 and 1."""
-    is_many = n >= (FEW_CALLS + 1 if f.rounds else _MANY)
+    is_many = n >= (_MANY_EXACT if f.rounds else _MANY)
     are_numbers = columns and not any(isinstance(column, Objects) for column in columns)
     results = _all_at_once(f, columns, n) if is_many and are_numbers else None
-    results = results or _one_by_one(f.rounding() if is_many else f, columns, n)
+    results = results or _one_by_one(f if n <= FEW_CALLS else f.rounding(), columns, n)
     for result in results:
         if (bad := result.undefined()).any():
             point = rows_of([column.take(bad) for column in columns], 1)[0]

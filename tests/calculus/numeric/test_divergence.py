@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
+from compare import black_box
 
 import bayesmeasure as bm
 
@@ -67,6 +68,8 @@ def test_a_pole_that_rounding_flattens_at_zero():
 
 def test_such_a_pole_of_a_python_function_is_not_taken_for_a_plateau():
     with pytest.raises(bm.UndecidedError):
+        bm.Uniform(0, 1).integrate(black_box(lambda u: math.tan(math.pi * (u - 0.5))))
+    with pytest.raises(bm.NotIntegrableError):
         bm.Uniform(0, 1).integrate(lambda u: math.tan(math.pi * (u - 0.5)))
-    value = bm.Uniform(0, 1).integrate(lambda u: 1 / np.clip(u, 1e-16, 1))
+    value = bm.Uniform(0, 1).integrate(black_box(lambda u: 1 / np.clip(u, 1e-16, 1)))
     assert value == pytest.approx(1 + 16 * math.log(10), rel=1e-10)

@@ -40,9 +40,9 @@ def test_a_kernel_may_change_family_along_a_branch():
     assert_close(model.evidence(1), (stats.norm.pdf(1) + stats.cauchy.pdf(1)) / 2)
 
 
-def test_what_rests_on_a_branching_function_is_not_proved():
+def test_what_rests_on_a_branching_function_is_proved():
     weighted = bm.Normal(0, 1).weight(lambda x: 1 if x > 0 else 0)
-    assert weighted.equals(bm.Normal(0, 1).restrict(sp.Interval(0, sp.oo))).status == "checked"
+    assert weighted.equals(bm.Normal(0, 1).restrict(sp.Interval(0, sp.oo))).status == "proved"
 
 
 @pytest.mark.parametrize("f", [lambda k: 1 / k, sp.log, sp.DiracDelta], ids=["pole", "logarithm", "delta"])
@@ -86,6 +86,6 @@ def test_a_garbage_collection_during_tracing_does_not_make_a_function_opaque():
 
 def test_numpy_may_wrap_a_stand_in_in_an_array():
     normal = bm.Normal(0, 1)
-    assert normal.integrate(lambda t: np.where(t > 0, t, 0)) == pytest.approx(1 / math.sqrt(2 * math.pi))
-    assert normal.integrate(lambda t: np.array(t * t)) == pytest.approx(1)
-    assert normal.integrate(lambda t: np.sign(t - 1)) == pytest.approx(-math.erf(1 / math.sqrt(2)))
+    assert_exact(normal.integrate(lambda t: np.where(t > 0, t, 0)), 1 / sp.sqrt(2 * sp.pi))
+    assert_exact(normal.integrate(lambda t: np.array(t * t)), 1)
+    assert_exact(normal.integrate(lambda t: np.sign(t - 1)), -sp.erf(1 / sp.sqrt(2)))

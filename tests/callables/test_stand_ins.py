@@ -33,7 +33,6 @@ SPREAD = 1
         lambda v: operator.eq(v[0], v[1]),
         lambda v: v[:2] < v[2:],
         lambda v: sp.Eq(sp.gcd(v[0], v[1]), 1),
-        lambda v: v[0] * 0.1 + v[1] * 0.1 <= 0.3,
     ],
 )
 def test_a_finite_space_gives_what_calling_point_by_point_gives(event):
@@ -64,7 +63,7 @@ def test_int_follows_its_branches_and_is_not_used_behind_the_users_back():
     assert bm.Uniform(-2, 3).integrate(lambda x: int(x)) == pytest.approx(0.4)
     assert bm.Uniform(0, 3).integrate(lambda x: sp.sympify(x) if x > 1 else 0) == pytest.approx(4 / 3)
     threshold = bm.Model(bm.Normal(0, 1), lambda t: bm.Dirac(int(t > 2)))
-    assert threshold.evidence(1) == pytest.approx(math.erfc(math.sqrt(2)) / 2)
+    assert threshold.evidence(1) == sp.erfc(sp.sqrt(2)) / 2
 
 
 def test_a_loop_does_not_change_the_models_that_it_has_made():
