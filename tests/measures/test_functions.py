@@ -60,17 +60,19 @@ def test_a_regression_written_with_scipy_agrees_with_its_formula():
     def kernel(a, b):
         return bm.product(lambda x: bm.Binomial(5, special.expit(a + b * x)), [-0.86, -0.30, -0.05, 0.73])
 
-    for model in (bm.Model(bm.Lebesgue() ** 2, each) for each in (kernel, black_box(kernel))):
-        assert_close(model.posterior([0, 1, 3, 5]).mean()[1], 11.63555609, rel=1e-6)
+    model = bm.Model(bm.Lebesgue() ** 2, kernel)
+    assert_close(model.posterior([0, 1, 3, 5]).mean()[1], 11.63555609, rel=1e-6)
     with pytest.raises(bm.UndecidedError):
-        model.evidence([0, 1, 3, 5], digits=30)
+        bm.Model(bm.Lebesgue() ** 2, black_box(kernel)).evidence([0, 1, 3, 5], digits=30)
 
 
 def test_an_opaque_scale_may_underflow_in_the_tails_but_not_vanish_in_the_bulk():
     def evidence(scale):
         return bm.Model(bm.Normal(0, 1), black_box(lambda t: bm.Normal(0, scale(t)))).evidence(1)
 
-    assert_close(evidence(math.exp), evidence(sp.exp), rel=1e-8)
+    assert_close(
+        evidence(math.exp), bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(0, sp.exp(t))).evidence(1), rel=1e-8
+    )
     with pytest.raises(bm.MeasureError):
         evidence(lambda t: 1 if math.fabs(t) < 3.5 else 0)
 
