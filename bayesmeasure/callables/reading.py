@@ -32,20 +32,6 @@ class Untraceable(Exception):
     """The function does something that no formula can follow."""
 
 
-#: What code that expects numbers raises when it is given something else. Plain calls raise any true error.
-_REFUSALS = (
-    Untraceable,
-    ArithmeticError,
-    AssertionError,
-    AttributeError,
-    LookupError,
-    NameError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
-
-
 class Path(NamedTuple):
     """A region on which a function takes one path.
 
@@ -190,7 +176,7 @@ def _followed(call: Callable[[], Any], run: Run, symbols: Set[sp.Symbol]) -> Pat
     try:
         with noting() as taken:
             result = call()
-    except _REFUSALS as error:
+    except Exception as error:  # code that expects numbers may raise anything; plain calls raise a true error
         # What cannot be decided for a symbol, such as a quantile, may well be at each number. And a
         # branch that raises may never be taken.
         is_invalid = isinstance(error, MeasureError) and not isinstance(error, UndecidedError)

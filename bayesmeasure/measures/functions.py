@@ -144,11 +144,9 @@ class Function:
         try:
             return self.function(*self.arguments(tuple(map(points.argument, entries))))
         except (TypeError, AttributeError):
-            # NumPy and SciPy take no exact fractions, and SymPy's methods need SymPy's numbers.
             if not any(isinstance(entry, Fraction | sp.Expr | int) for entry in entries):
                 raise
-        plain = (float(e) if isinstance(e, Fraction | sp.Expr) else e for e in entries)
-        return self.function(*self.arguments(tuple(plain)))
+        return self.function(*self.arguments(tuple(map(_second_choice, entries))))
 
     def _exactly(self, entries: tuple[Any, ...]) -> Any:
         """The result by way of formulas, or None."""
@@ -287,6 +285,13 @@ def _of_measure(path: Path) -> Path:
         return path._replace(
             result=path.result if form is path.result._raw else path.result._of(form), needs=needs
         )
+
+
+def _second_choice(entry: Any) -> Any:
+    """An entry for code that has refused it: NumPy takes no fractions, and SymPy no truth values."""
+    if type(entry) is bool:
+        return points.Whole(entry)
+    return float(entry) if isinstance(entry, Fraction | sp.Expr) else entry
 
 
 def _is_defined(result: Any) -> bool:

@@ -11,7 +11,15 @@ from bayesmeasure.calculus.nodes import Label, Numerical
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.finite import arithmetic, nodes
-from bayesmeasure.measures.finite.column import Column, Objects, Ratios, column_of, constant
+from bayesmeasure.measures.finite.column import (
+    Column,
+    Objects,
+    Ratios,
+    Truths,
+    as_written,
+    column_of,
+    constant,
+)
 from bayesmeasure.measures.finite.reading import columns_of
 from bayesmeasure.measures.finite.rows import rows_of
 from bayesmeasure.measures.functions import FEW_CALLS, Function, indicator, is_condition
@@ -42,7 +50,7 @@ def _all_at_once(f: Function, columns: Sequence[Column], n: int) -> tuple[Column
             return None
         if result.undefined().any() or result.infinite().any():  # f must meet this point itself
             return None
-        results.append(result.repeated(n))
+        results.append((Truths(result.data) if is_condition(formula) else result).repeated(n))
     return tuple(results)
 
 
@@ -67,7 +75,7 @@ def _one_by_one(f: Function, columns: Sequence[Column], n: int) -> tuple[Column,
     overflows = []
     with np.errstate(all="ignore", over="call", call=lambda *event: overflows.append(event)):
         results = [_at(f, point) for point in rows_of(columns, n)]
-    found = columns_of(results)
+    found = columns_of(results, as_written)
     if overflows and any(column.infinite().any() for column in found):
         raise MeasureError(
             f"{f.role} overflows the range of floats. SymPy's functions, such as sp.exp, do not."
@@ -76,7 +84,7 @@ def _one_by_one(f: Function, columns: Sequence[Column], n: int) -> tuple[Column,
 
 
 def call(f: Function, columns: Sequence[Column], n: int) -> tuple[Column, ...]:
-    """The columns of f's results on n rows. Truth values come back as 0 and 1."""
+    """The columns of f's results on n rows."""
     is_many = n >= (_MANY_EXACT if f.rounds else _MANY)
     are_numbers = columns and not any(isinstance(column, Objects) for column in columns)
     results = _all_at_once(f, columns, n) if is_many and are_numbers else None
@@ -94,7 +102,7 @@ def numbers_from(f: Function, columns: Sequence[Column], n: int) -> Column:
     results = call(f, columns, n)
     if len(results) != 1 or results[0].has_labels:
         raise TypeError(f"{f.role} must return a number, not {rows_of(results, n)[0]!r}.")
-    return results[0]
+    return column_of(results[0].keys()) if isinstance(results[0], Objects) else results[0]
 
 
 def mask_from(f: Function, columns: Sequence[Column], n: int) -> np.ndarray:
