@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.bayes.likelihoods import Likelihood, OfKernel, Terms
+from bayesmeasure.bayes.updates import updated
 from bayesmeasure.calculus import asymptotics
 from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.branches import without
@@ -35,7 +36,7 @@ _MANY = 20
 
 def joint_pieces(terms: Terms) -> list[Piece]:
     """f(x|θ)·μ_Θ(dθ), the posterior before it is normalised."""
-    return [source.then(term) for source, parts in terms for term in parts]
+    return updated(terms)
 
 
 def _special_values(pieces: list[Piece], x: Observation, facts: Facts) -> list[tuple[sp.Symbol, sp.Expr]]:

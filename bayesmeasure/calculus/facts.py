@@ -16,6 +16,7 @@ from bayesmeasure.calculus import evaluate
 from bayesmeasure.calculus.algebra import as_fraction, is_plainly_positive, is_whole
 from bayesmeasure.calculus.allowance import Memo, check, count, remembered
 from bayesmeasure.calculus.constraints import ROUNDED, Conjunction, Constraint, in_cantor_set
+from bayesmeasure.calculus.factors import Factored, bounds_of, product_of, stated_product
 from bayesmeasure.calculus.inequalities import Linear, Row, contradictory, linear_form, negative
 from bayesmeasure.calculus.nodes import Inverse, Label, Numerical, Pending, Positive
 from bayesmeasure.calculus.ratios import completed_squares, factored
@@ -70,7 +71,11 @@ class Facts:
             if relation in ("integer", "==") and not expr.has(Label)
         ]
         self._nonzero = [linear_form(c.expr) for c in constraints if c.relation == "!="]
-        self._rows: list[Row] = []
+        stated = (stated_product(c.expr) for c in constraints if c.relation == ">")
+        self._products = [product for product in stated if product is not None]
+        self._rows: list[Row] = [
+            self._row(linear_form(gap), True) for product in self._products for gap in bounds_of(product)
+        ]
         for expr, relation in constraints:
             if relation in (">", ">=", "==") and not expr.has(Label):
                 self._rows.append(self._row(linear_form(expr), relation == ">"))
@@ -194,6 +199,8 @@ class Facts:
         signs = self._so_far[expr] = self._by_structure(expr)
         if len(signs) > 1:
             signs = self._so_far[expr] = self._by_elimination(linear_form(expr), signs)
+        if len(signs) > 1 and self._products:
+            signs = self._so_far[expr] = signs & self._by_products(expr)
         if len(signs) > 1 and expr.is_Add and any(not m.is_Atom for m in linear_form(expr)):
             for other in _rewritten(expr):
                 if len(signs) > 1:
@@ -244,6 +251,32 @@ class Facts:
             )
         declared = {side: getattr(expr, f"is_{name}") for side, name in _SIGN_NAMES.items()}
         return frozenset(side for side, known in declared.items() if known is not False)
+
+    def _by_products(self, expr: sp.Expr) -> Signs:
+        """What the stated products tell of a product that shares factors with them, or of a symbol."""
+        signs, product = ANY, product_of(expr)
+        for stated in self._products:
+            if not stated.powers.keys().isdisjoint(product.powers):
+                signs &= self._beside(product, stated)
+            for base in stated.powers if expr.is_Symbol else ():
+                # If ax + b > 0 and b ≤ 0, then x has the sign of a. So ab > c² and a > 0 give b > 0.
+                rest, term = base.as_independent(expr, as_Add=True)
+                if rest != 0 and term != 0 and not (slope := term / expr).has(expr):
+                    side = self._beside(product_of(base), stated)
+                    if len(side) == 1 and self.signs(-rest) <= side | ZERO:
+                        signs &= _times(side, self.signs(slope) - ZERO) or ANY
+        return signs
+
+    def _beside(self, product: Factored, stated: Factored) -> Signs:
+        """If P > 0, then e has the sign of eP, in which the factors that they share are squares."""
+        signs = frozenset({product.side * stated.side})
+        for base in stated.powers | product.powers:
+            odd = (stated.powers.get(base, 0) + product.powers.get(base, 0)) % 2
+            if base not in stated.powers:
+                signs = _times(signs, self.signs(base) if odd else frozenset(map(abs, self.signs(base))))
+            elif odd:
+                signs = _times(signs, self.signs(base) - ZERO)
+        return signs or ANY
 
     def _by_squares(self, expr: sp.Expr) -> Signs:
         """Aw² + R has the sign of A if R has that sign too."""

@@ -1,8 +1,9 @@
-"""The maximum and the indicator that formulas for a symbolic number of data need, and SymPy lacks."""
+"""The maximum, product and indicator that formulas for a symbolic number of data need, and SymPy lacks."""
 
 from typing import Any
 
 import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
 
 
 class Largest(sp.Expr):
@@ -16,18 +17,51 @@ class Largest(sp.Expr):
         mentioned = {s for s in term.free_symbols if i not in s.free_symbols}
         return mentioned | first.free_symbols | last.free_symbols
 
+    @property
+    def bound_symbols(self) -> list[sp.Symbol]:
+        return [self.args[1][0]]
+
+    def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Expr | None:
+        return self if old in self.bound_symbols else None
+
     def doit(self, **hints: Any) -> sp.Expr:
         term, (i, first, last) = self.args
-        return (
-            sp.Max(*(term.subs(i, k) for k in range(first, last + 1))) if (last - first).is_Integer else self
-        )
+        if not (last - first).is_Integer:
+            return self
+        terms = [term.subs(i, k) for k in range(first, last + 1)]
+        # `simplify` tries numbers for all symbols, also for the x in x[i], which leaves nothing to compare.
+        return self if any(t.is_number and not t.is_comparable for t in terms) else sp.Max(*terms)
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        return None if (written := self.doit()) == self else written._eval_evalf(prec)
+
+    def _numpycode(self, printer: Any) -> str:
+        return _loop(printer._module_format("builtins.max"), printer, *self.args)
+
+    _pythoncode = _mpmathcode = _numpycode
 
     def _sympystr(self, printer: Any) -> str:
         return f"Max({printer._print(self.args[0])}, {printer._print(self.args[1])})"
 
     def _latex(self, printer: Any) -> str:
         i, first, last = map(printer._print, self.args[1])
-        return rf"\max_{{{first} \le {i} \le {last}}} {printer._print(self.args[0])}"
+        term = printer.parenthesize(self.args[0], PRECEDENCE["Mul"], strict=True)
+        return rf"\max_{{{first} \le {i} \le {last}}} {term}"
+
+
+class Product(sp.Product):
+    """`sp.Product` over the data, which `sp.lambdify` can also compile."""
+
+    def _numpycode(self, printer: Any) -> str:
+        return _loop(printer._module_format("math.prod"), printer, *self.args)
+
+    _pythoncode = _mpmathcode = _numpycode
+
+
+def _loop(function: str, printer: Any, term: sp.Expr, limits: sp.Tuple) -> str:
+    """Python for a function of all the terms."""
+    i, first, last = map(printer._print, limits)
+    return f"{function}([{printer._print(term)} for {i} in range({first}, {last} + 1)])"
 
 
 class Indicator(sp.Function):

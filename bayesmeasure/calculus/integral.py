@@ -5,7 +5,7 @@ the parameters hold. `results.total` makes one expression of them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence, Set
-from itertools import islice
+from itertools import islice, product
 
 import sympy as sp
 
@@ -29,7 +29,14 @@ from bayesmeasure.calculus.nodes import (
 )
 from bayesmeasure.calculus.pieces import Piece, constant_apart, few_values, listed, smoothed
 from bayesmeasure.calculus.regions import Slice, sliceable
-from bayesmeasure.calculus.remainders import as_infinite, constant, infinite, numerically
+from bayesmeasure.calculus.remainders import (
+    as_infinite,
+    constant,
+    infinite,
+    numerically,
+    require_convergence,
+    safe_to_add,
+)
 from bayesmeasure.calculus.results import is_finite, total
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.calculus.solve import Unsolved
@@ -55,9 +62,10 @@ def integrate(piece: Piece, factor: sp.Expr, facts: Facts, *, patient: bool = Tr
     try:
         with allowance(FOR_CLOSED_FORM / 10 if _has_resisted(piece) else FOR_CLOSED_FORM):
             cases = run.iterated(piece)
-            return _absolutely(piece, cases, run) if run.cancelled else cases
+            cases = _absolutely(piece, cases, run) if run.cancelled else cases
     except (Exhausted, Unsolved):
-        return numerically(piece, facts, patient=False)
+        cases = numerically(piece, facts, patient=False)
+    return safe_to_add(cases, facts)
 
 
 def mass_of(pieces: Iterable[Piece], facts: Facts, *, patient: bool = True) -> sp.Expr:
@@ -157,14 +165,26 @@ def _absolutely(piece: Piece, cases: list[Case], run: "_Run") -> list[Case]:
     (f,), facts = piece.point, run.facts
     bound = _Run(facts, patient=False).iterated(piece._replace(point=(1 + f**2,)))
     doubtful = disjoint([case.where for case in bound if is_finite(case.value) is False], facts)
+    if not any(case.value.has(Pending) for case in cases):
+        for value, where in bound:
+            require_convergence(value, facts.given(*where))
     if not doubtful:
         return cases
     result = [Case(case.value, where) for case in cases for where in without([case.where], doubtful, facts)]
-    for where in doubtful:
-        for side in (1, -1):
-            part = piece.within(*where, positive(side * f))._replace(point=(side * f,))
-            result += [Case(side * value, w) for value, w in run.iterated(part)]
+    for where, whole, side in product(doubtful, _coins_listed(piece, facts), (1, -1)):
+        size = side * whole.point[0]
+        part = whole.within(*where, positive(size))._replace(point=(size,))
+        result += [Case(side * value, w) for value, w in run.iterated(part)]
     return result
+
+
+def _coins_listed(piece: Piece, facts: Facts, most: int = 12) -> list[Piece]:
+    """The piece in at most so many parts, by the values of the small discrete variables of its point."""
+    for x in piece.variables:
+        if x in piece.point[0].free_symbols and (values := few_values(piece, x, facts, most - 1)):
+            parts = listed(piece, x, values, facts)
+            return [p for part in parts for p in _coins_listed(part, facts, most // len(values))]
+    return [piece]
 
 
 class _Run:
@@ -262,18 +282,21 @@ class _Run:
             variables = tuple(v for v in piece.variables if v in block)
             return Piece(variables, where, sp.Mul(*filter(mine, weights)), (sp.Mul(*filter(mine, factors)),))
 
-        product = constant(part(set()), self.facts)
+        so_far = constant(part(set()), self.facts)
         for block in blocks:
-            cases = self.iterated(part(block), depth + 1)
-            if any(is_finite(case.value) is False for case in cases) and not self._one_signed(piece):
-                return None
-            product = [
+            cases = safe_to_add(self.iterated(part(block), depth + 1), self.facts)
+            finite = {is_finite(case.value) for case in cases}
+            if finite - {True} and not self._one_signed(piece):
+                if False in finite:
+                    return None
+                self.cancelled = True  # another block may come to 0, which would hide a divergence
+            so_far = [
                 Case(_times(a.value, b.value), where)
-                for a in _gathered(product)
+                for a in _gathered(so_far)
                 for b in _gathered(cases)
                 if (where := narrowed(a.where + b.where, self.facts)) is not None
             ]
-        return product
+        return so_far
 
     def _one_signed(self, piece: Piece) -> bool:
         return self.facts.given(*piece.where).is_nonnegative(piece.point[0])

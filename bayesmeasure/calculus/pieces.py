@@ -34,6 +34,8 @@ from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 
 _MOST_RESIDUES, _FEW_FLOORS, _FEW_BRANCHES = 360, 8, 4
+#: Counts that share a bound with more others than this are too many to list, whatever the bound.
+_MOST_SHARING = 12
 _WAVES = (sp.sin, sp.cos, sp.tan)
 
 
@@ -141,9 +143,22 @@ def few_values(piece: Piece, x: Variable, facts: Facts, most: int) -> range | No
     if not isinstance(x, Discrete):
         return None
     low, high = known_range(x, facts_of(piece.where))
+    if low.is_infinite or high.is_infinite:
+        low, high = known_range(x, facts_of((*piece.where, *_implied_bounds(piece.where, x))))
     if low.is_infinite or high.is_infinite or float(high - low) > most:
         return None
     return range(int(sp.ceiling(low)), int(sp.floor(high)) + 1)
+
+
+def _implied_bounds(where: Conjunction, x: Variable) -> Iterator[Constraint]:
+    """Bounds on x from constraints that it shares: x + 2y ≤ 3 and y ≥ 0 give x ≤ 3."""
+    for expr, relation in where:
+        form = linear_form(expr) if relation in (">", ">=") and not expr.has(Label) else {}
+        others = [m for m in form if m != x and m != 1]
+        if x in form and 0 < len(others) <= _MOST_SHARING and all(isinstance(m, Discrete) for m in others):
+            ends = {m: known_range(m, facts_of(where))[form[m] > 0] for m in others}
+            if not any(end.is_infinite for end in ends.values()):
+                yield Constraint(substitute(expr, ends), relation)
 
 
 def listed(piece: Piece, x: Variable, values: range, facts: Facts) -> list[Piece]:

@@ -3,12 +3,14 @@
 The integrand rides along as the piece's point.
 """
 
+from collections import defaultdict
+
 import sympy as sp
 
 from bayesmeasure.calculus import asymptotics, rules
 from bayesmeasure.calculus.algebra import apart, fold, times
 from bayesmeasure.calculus.branches import without
-from bayesmeasure.calculus.constraints import INFINITE, Case, between, positive
+from bayesmeasure.calculus.constraints import INFINITE, Case, Conjunction, between, positive
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts
 from bayesmeasure.calculus.nodes import (
     Axis,
@@ -16,11 +18,13 @@ from bayesmeasure.calculus.nodes import (
     Counted,
     Numerical,
     Pending,
+    numerical_parts,
 )
 from bayesmeasure.calculus.pieces import Piece, constant_apart
 from bayesmeasure.calculus.regions import boxed, plainly, shadow
+from bayesmeasure.calculus.results import approximate, is_finite
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.errors import UndecidedError
+from bayesmeasure.errors import NotIntegrableError, UndecidedError
 
 
 def constant(piece: Piece, facts: Facts) -> list[Case]:
@@ -55,10 +59,6 @@ def numerically(piece: Piece, facts: Facts, *, patient: bool) -> list[Case]:
     if any(isinstance(v, Counted) for v in piece.variables):
         raise UndecidedError("This integral against counting measure on an interval could not be worked out.")
     (f,), cases = piece.point, []
-    if f.has(sp.I):
-        raise UndecidedError(
-            "A complex integrand without a closed form must be given as its real and imaginary parts."
-        )
     outside, weight = constant_apart(piece.weight, piece.variables, facts.given(*piece.where))
     f_outside, f = apart(f, *piece.variables)
     for cell, indicator in boxed(piece, facts):
@@ -88,6 +88,60 @@ def _with_parameters(
     divergent = None if {1, -1} <= signs else asymptotics.diverges(integrand, axis, facts)
     diverging = [Case(-sp.oo if signs <= NONPOSITIVE else sp.oo, w) for w in divergent or ()]
     return diverging + [Case(integral, w) for w in without([()], divergent or (), facts)]
+
+
+def safe_to_add(cases: list[Case], facts: Facts) -> list[Case]:
+    """The cases with each divergent integral that they hold with both signs written as ±∞.
+
+    SymPy takes I − I for 0 and 2I − I for I, which is right only if the integral I converges.
+    """
+    sides: dict[Pending, list[set[int]]] = defaultdict(list)
+    held = [(case, _integrals(case.value)) for case in cases if case.value.has(Pending)]
+    for (value, where), integrals in held if len(held) > 1 else ():
+        coefficient = value.xreplace(dict.fromkeys(integrals, sp.S.One))
+        for integral in integrals:
+            sides[integral].append(set(facts.given(*where).signs(coefficient)))
+    opposed = {p for p, found in sides.items() if len(found) > 1 and {1, -1} <= set().union(*found)}
+    if not opposed:
+        return cases
+    result = []
+    for value, where in cases:
+        if not (mine := opposed.intersection(_integrals(value))):
+            result.append(Case(value, where))
+        elif any(is_finite(integral) is False for integral in mine):
+            result += _written_infinite(value, where, facts)
+        else:
+            require_convergence(sp.Add(*(p for p in mine if p.factor != 1)), facts.given(*where))
+            result.append(Case(value, where))
+    return result
+
+
+def _integrals(value: sp.Expr) -> list[Pending]:
+    return [part for part in dict.fromkeys(numerical_parts(value)) if isinstance(part, Pending)]
+
+
+def _written_infinite(value: sp.Expr, where: Conjunction, facts: Facts) -> list[Case]:
+    """A multiple of divergent integrals, as ±∞ by the sign of the multiple."""
+    divergent = {p: sp.S.One for p in _integrals(value) if is_finite(p) is False}
+    try:
+        limit = sp.Mul(*(sp.sympify(float(approximate(p).centre)) for p in divergent))
+    except NotIntegrableError:
+        limit = sp.nan
+    weight, factor = as_infinite(limit, sp.S.One, value.xreplace(divergent))
+    return infinite(Piece((), where, weight, (factor,)), facts)
+
+
+def require_convergence(value: sp.Expr, facts: Facts) -> None:
+    """Refuse to cancel integrals that may diverge for some values of the user's symbols."""
+    for integral in _integrals(value):
+        if all(symbol.is_Dummy for symbol in integral.free_symbols):
+            continue
+        integrand, (axis, *others) = integral.weight * integral.factor, integral.cell
+        if others or asymptotics.diverges(integrand, axis, facts) != []:
+            raise UndecidedError(
+                "The positive and negative parts of this integral cancel if they are finite, and it "
+                "could not be worked out where they are. Substitute numbers for the symbols."
+            )
 
 
 def as_infinite(value: sp.Expr, weight: sp.Expr, factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:

@@ -64,6 +64,9 @@ def over_rows(row: Piece, sample: Sample, facts: Facts) -> Piece:
         elif isinstance(base, sp.exp) or base is sp.E:
             argument = exponent * (1 if base is sp.E else base.exp)
             total, rest = summed(split_logs(_split_powers(argument, known), known))
+            squares = (p.base for p in sp.Mul.make_args(argument) if p.is_Pow and p.exp == 2)
+            if rest != 0 and any(square.is_Add for square in squares):
+                total, rest = sp.S.Zero, argument  # it goes row by row anyway, and whole it keeps its sign
             factors.append(exp(total))
             left.append(exp(rest))
         elif base.free_symbols.isdisjoint(data):

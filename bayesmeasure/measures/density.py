@@ -7,14 +7,14 @@ added to a density. Several measures share one ν by pooling their atoms.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import as_fraction, power, times
+from bayesmeasure.calculus.algebra import as_fraction, fold, power, substitute, times
 from bayesmeasure.calculus.branches import alternatives
 from bayesmeasure.calculus.constraints import (
     ROUNDED,
@@ -24,25 +24,29 @@ from bayesmeasure.calculus.constraints import (
     as_condition,
     indicator_of,
     one_of,
+    positive,
 )
-from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
+from bayesmeasure.calculus.facts import Facts, facts_of, is_constant, narrowed
 from bayesmeasure.calculus.integral import integrate, mass_of
 from bayesmeasure.calculus.nodes import column
-from bayesmeasure.calculus.pieces import Piece
+from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.results import partition, shortened, total
+from bayesmeasure.calculus.shape import linear
 from bayesmeasure.errors import UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.data import over_rows
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.observations import Observation, of_coordinates, on_floats
-from bayesmeasure.measures.reference import Reference, more_singular, spans
+from bayesmeasure.measures.reference import Reference, layout, more_singular, spans
 from bayesmeasure.measures.rows import Indexed, Numbers, columns_in_use, distinct_rows
-from bayesmeasure.measures.seams import across_seam
+from bayesmeasure.measures.seams import across_seam, joined
 from bayesmeasure.measures.sheets import Kind, Sheet, position
 
 #: Up to this many distinct rows of floats, or of exact numbers, a likelihood is written out factor by factor.
 _FEW_FLOATS, _FEW_EXACT = 8, 16
 _MOST_TERMS = 32
+#: A point is tested for lying on a seam in these dimensions only, since the measure must be written out.
+_TESTED = range(1, 13)
 
 
 Marks = dict[Kind, np.ndarray] | None
@@ -62,12 +66,23 @@ def _counts(kinds: Sequence[Kind], marks: Marks, facts: Facts) -> list[Conjuncti
     return alternatives(sp.And(*(sp.Not(bool(c) if isinstance(c, np.bool_) else c) for c in clashes)), facts)
 
 
+def _has_seams(form: Mixture) -> bool:
+    """Whether two parts of a sum on the line have densities with ends, at which they may meet."""
+    diffuse = (part for _, part in form.terms if form.dimension == 1 and layout(part) != ("pinned",))
+    return sum(any(piece.where for piece in part.pieces) for part in diffuse) > 1
+
+
+def _sheets(form: Form) -> Sequence[Sheet]:
+    """The sheets, in the version that `seams` describes. A family's own formula is that already."""
+    return form.sheets if form.law is not None or form.dimension != 1 else joined(form.sheets, form.facts)
+
+
 def density_terms(form: Form, x: Observation, marks: Marks, facts: Facts) -> list[Piece]:
     """The density at x as a sum of pieces without points. Their variables are still to be integrated out."""
     if isinstance(form, Listed) and not x.is_symbolic and not form.rows.is_symbolic:
         weight = form.rows.weight_at(points.key(x.coordinates))
         return [] if weight == 0 else [Piece(weight=weight)]
-    if isinstance(form, Mixture):
+    if isinstance(form, Mixture) and not _has_seams(form):
         return [term.times(c) for c, part in form.terms for term in density_terms(part, x, marks, facts)]
     if isinstance(form, Product):
         if isinstance(x.entries, sp.IndexedBase):
@@ -81,7 +96,7 @@ def density_terms(form: Form, x: Observation, marks: Marks, facts: Facts) -> lis
     if isinstance(form, Power):
         return _over_rows(form, x, marks, facts)
     point, terms = x.coordinates, []
-    for sheet in form.sheets:
+    for sheet in _sheets(form):
         for where in _counts(sheet.kinds, marks, facts):
             if (term := sheet.at(point, facts.given(*where), x.inexact)) is not None:
                 terms.append(term.within(*where))
@@ -169,7 +184,7 @@ def _distinct(columns: list[np.ndarray], most: int) -> list[tuple[int, int]] | N
 def _row_sheets(form: Power) -> list[Sheet]:
     """The factor's sheets, with the columns after the covariates as their coordinates."""
     values = {position(j): column(len(form.columns) + j) for j in range(form.factor.dimension)}
-    return [Sheet(kinds, fibre.at(values)) for kinds, fibre in form.factor.sheets]
+    return [Sheet(kinds, fibre.at(values)) for kinds, fibre in _sheets(form.factor)]
 
 
 @columns_in_use()
@@ -240,17 +255,44 @@ def _as_one_product(terms: list[Piece], data: set[sp.Symbol], facts: Facts) -> P
     return Piece((), one_of([where for _, where in cases]), times(*factors))
 
 
+def _with_poles(value: sp.Expr, z: sp.Symbol, at: Callable[[sp.Expr], sp.Expr], facts: Facts) -> sp.Expr:
+    """A formula for a density, with a branch of its own for each point at which it divides by 0."""
+    branches = [tuple(b.args) for b in value.args] if isinstance(value, sp.Piecewise) else [(value, sp.true)]
+    bases = (node.args[0] for node in value.atoms(sp.Pow, sp.log, sp.Abs) if z in node.args[0].free_symbols)
+    lines = [line for base in bases if (line := linear(base, z)) and is_constant(line[0])]
+    ends = {
+        b for test in value.atoms(sp.Rel) for a, b in (test.args, test.args[::-1]) if a == z and not b.has(z)
+    }
+    poles = []
+    for end in sp.ordered(ends | {fold(-intercept / slope) for slope, intercept in lines}):
+        reached = (formula for formula, test in branches if _may_hold(test, z, end, facts))
+        there = substitute(next(reached, sp.S.Zero), {z: end})
+        if there.has(sp.zoo, sp.nan):
+            poles.append((at(end), sp.Eq(z, end)))
+        elif powers := [p.exp for p in there.atoms(sp.Pow) if p.base == 0 and -1 in facts.signs(p.exp)]:
+            poles.append((sp.oo, sp.Eq(z, end) & as_condition((positive(-p),) for p in powers)))
+    return sp.Piecewise(*poles, *branches, evaluate=False) if poles else value
+
+
+def _may_hold(test: sp.Basic, z: sp.Symbol, end: sp.Expr, facts: Facts) -> bool:
+    return any(narrowed(defined(where, {z: end}), facts) is not None for where in alternatives(test, facts))
+
+
 def density(form: Form, x: Observation, reference: Reference | None = None) -> sp.Expr:
     """dμ/dν at x, where ν is the measure's own base unless another is given."""
     reference = reference or Reference([(Piece(), form)], form.facts)
     facts = facts_of(form.conditions + reference.facts.constraints)
     marks = reference.at(x)
-    image = type(form) is Pieces and form.dimension > 1 and not (x.is_symbolic or form.parameters)
-
-    if image and marks is None and (limit := across_seam(form.sheets, x.coordinates)) is not None:
+    sliced = type(form) is Pieces or (
+        isinstance(form, Mixture) and layout(form) == ("lebesgue",) and form.dimension != 1
+    )
+    plain = sliced and form.dimension in _TESTED and marks is None and not (x.is_symbolic or form.parameters)
+    if plain and (limit := across_seam(form.sheets, x.coordinates)) is not None:
         return total([Case(limit)], facts)
     terms = density_terms(form, x, marks, facts)
     value = mass_of(terms, facts)
+    if form.dimension == 1 and (z := x.coordinates[0]).is_Symbol and not z.is_Dummy:
+        value = _with_poles(value, z, lambda end: density(form, of_coordinates([end]), reference), facts)
     # Exact data whose sums were rounded have no exact density to show.
     return (
         value * ROUNDED_ONE

@@ -9,8 +9,9 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import fold
 from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import Case, Constraint, nonnegative, positive, zero
+from bayesmeasure.calculus.constraints import Case, Constraint, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Counted
@@ -27,6 +28,7 @@ from bayesmeasure.measures.observations import Observation, of_coordinates
 from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.recognition import canonical_pieces
 from bayesmeasure.measures.reference import Reference
+from bayesmeasure.text import printable
 
 _MOST_ENDS = 6
 
@@ -90,7 +92,8 @@ def radon_nikodym(mu: Measure, nu: Measure) -> Pointwise:
         )
     if not (verdict := comparison.absolutely_continuous(a, b)):
         raise NotDominatedError(
-            f"There is no derivative: {verdict.witness} is null for ν and not for μ.", verdict.witness
+            f"There is no derivative: {printable(verdict.witness)} is null for ν and not for μ.",
+            verdict.witness,
         )
     reference = Reference([(Piece(), a), (Piece(), b)], facts_of(a.conditions + b.conditions))
     return Pointwise(
@@ -126,13 +129,22 @@ def _with_densities(form: Form, mu: Form, nu: Form, facts: Facts) -> Iterator[tu
 
 
 def _end_of_range(facts: Facts) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]] | None:
-    """A closed bound on a real parameter: the gap to it, and the parameter's value there."""
-    bounds = [c.expr for c in facts.constraints if c.relation == ">=" and len(c.expr.free_symbols) == 1]
+    """A closed bound on a parameter: the gap to it, and the parameter's value there."""
+    bounds = [c.expr for c in facts.constraints if c.relation == ">=" and c.expr.free_symbols]
     for gap in bounds if len(bounds) <= _MOST_ENDS else ():
-        (p,) = gap.free_symbols
-        if not facts.is_integer(p) and (line := linear(gap, p)) and 0 in facts.signs(gap):
-            return gap, {p: -line[1] / line[0]}
+        for p in sp.ordered(gap.free_symbols) if 0 in facts.signs(gap) else ():
+            if (line := linear(gap, p)) and 0 not in facts.signs(line[0]):
+                return gap, {p: fold(-line[1] / line[0])}
     return None
+
+
+def _with_end(inside: sp.Expr, at_end: sp.Expr, end: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """A formula with branches in front for one value of a parameter. The general case stays last."""
+    ((p, value),) = end.items()
+    special, general = (
+        side.args if isinstance(side, sp.Piecewise) else [(side, sp.true)] for side in (at_end, inside)
+    )
+    return sp.Piecewise(*((v, sp.Eq(p, value) & test) for v, test in special), *general)
 
 
 def _kl(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
@@ -140,7 +152,10 @@ def _kl(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
         return total([Case(divergences.kl_divergence(*both))], facts)
     if (pairs := comparison.aligned(mu, nu, above=1)) is not None and mu.normalised and nu.normalised:
         copies = mu.count if isinstance(mu, Power) and len(pairs) == 1 else 1
-        return total([Case(copies * _kl(a, b, facts)) for a, b in pairs], facts)
+        parts = [_kl(a, b, facts) for a, b in pairs]
+        if any(part.has(sp.Piecewise) for part in parts) and sp.oo not in parts:
+            return copies * sp.Add(*parts)
+        return total([Case(copies * part) for part in parts], facts)
     if (found := _end_of_range(facts)) is not None:
         # At p = 1 a mass is 0, which changes the support. So that value is a problem of its own.
         gap, values = found
@@ -148,10 +163,9 @@ def _kl(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
             mu, nu, facts_of(positive(gap) if c == nonnegative(gap) else c for c in facts.constraints)
         )
         rest = narrowed(defined(facts.constraints, values), facts_of())
-        at_end = sp.S.Zero if rest is None else _kl(mu.at(values), nu.at(values), facts_of(rest))
-        sides = ((inside, positive(gap)), (at_end, zero(gap)))
-        symbols = mu.parameters | nu.parameters
-        return total([Case(v, (c, *w)) for side, c in sides for v, w in _cases(side, symbols, facts)], facts)
+        if rest is None:
+            return inside
+        return _with_end(inside, _kl(mu.at(values), nu.at(values), facts_of(rest)), values)
     cases = []
     for piece, f, g in _with_densities(mu, mu, nu, facts):
         known = facts.given(*interior(piece.where))

@@ -11,15 +11,17 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import Case, Conjunction, Constraint, zero
 from bayesmeasure.calculus.facts import Facts, narrowed
 from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Counted, Discrete, Opaque
+from bayesmeasure.calculus.nodes import Counted, Discrete, Numerical, Opaque
 from bayesmeasure.calculus.pieces import Piece, constant_apart, defined, smoothed
 from bayesmeasure.calculus.regions import shadow, slices
 from bayesmeasure.calculus.results import partition, total
 from bayesmeasure.calculus.solve import Unsolved
+from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import NullSetError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.comparison import support
@@ -29,7 +31,8 @@ from bayesmeasure.measures.normalising import Degenerate, normalised
 from bayesmeasure.measures.observations import observed
 from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printing import Notation
-from bayesmeasure.measures.sheets import Sheet, positions, sheets_of
+from bayesmeasure.measures.seams import joined
+from bayesmeasure.measures.sheets import Sheet, position, positions, sheets_of
 
 
 def _null(y: Coordinates, inexact: bool, infinite: bool = False) -> NullSetError:
@@ -64,7 +67,7 @@ class Disintegration:
             for sheet in sheets_of(piece, values, self.form.facts):
                 groups.setdefault(sheet.kinds, []).append(sheet)
         return [
-            groups[kinds]
+            list(joined(tuple(groups[kinds]), self.form.facts))
             for kinds in sorted(groups, key=lambda kinds: (kinds.count("lebesgue"), kinds.count("cantor")))
         ]
 
@@ -105,7 +108,7 @@ class Disintegration:
             options = [
                 [
                     f
-                    for s in _without_common_factor(sheets, facts)
+                    for s in _without_common_factor(_in_proportion(sheets, y, facts), facts)
                     if (f := s.at(y, facts, inexact)) is not None
                 ]
                 for sheets in self.levels
@@ -175,6 +178,24 @@ class Disintegration:
                     for value, more in partition(above, facts.given(*where))
                 ]
         return total(cases, facts)
+
+
+def _in_proportion(sheets: list[Sheet], y: Coordinates, facts: Facts) -> list[Sheet]:
+    """Sheets of single points, each with its share of the weight if at y all vanish or one blows up."""
+    if len(sheets) < 2 or any(sheet.kinds != ("lebesgue",) or sheet.fibre.variables for sheet in sheets):
+        return sheets
+    over = [s for s in sheets if Sheet(s.kinds, s.fibre._replace(weight=sp.S.One)).at(y, facts) is not None]
+    weights = [sheet.fibre.weight for sheet in over]
+    values = [substitute(weight, {position(0): y[0]}) for weight in weights]
+    if any(weight.has(Numerical) for weight in weights) or not (
+        set(values) == {0} or any(value.has(sp.zoo, sp.nan) for value in values)
+    ):
+        return sheets
+    whole = sp.Add(*weights)
+    return [
+        Sheet(kinds, fibre._replace(weight=tidy(fibre.weight / whole, facts.given(*fibre.where))))
+        for kinds, fibre in over
+    ]
 
 
 def _without_common_factor(sheets: list[Sheet], facts: Facts) -> list[Sheet]:

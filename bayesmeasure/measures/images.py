@@ -5,11 +5,8 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import nonnegative, positive
-from bayesmeasure.calculus.integral import mass_of
-from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical
-from bayesmeasure.calculus.pieces import Piece, interior
-from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.calculus.nodes import Numerical
+from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import normal
@@ -20,6 +17,7 @@ from bayesmeasure.measures.applying import (
     real_valued,
     values_on,
 )
+from bayesmeasure.measures.extremes import extreme_of
 from bayesmeasure.measures.finite import Table, law_of
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function
@@ -144,6 +142,10 @@ def mapped(form: Form, results: Sequence[tuple[Piece, Any]]) -> Form:
     pieces = [piece._replace(point=as_point(result)) for piece, result in results]
     if len({len(piece.point) for piece in pieces}) > 1:
         raise MeasureError("The map returns points with different numbers of coordinates.")
+    if any(entry.has(sp.I) for piece in pieces for entry in piece.point):
+        raise MeasureError(
+            "A map must give real numbers. Give a complex one as its real and imaginary parts."
+        )
     conditions = form.conditions
     for (piece, _), new in zip(results, pieces, strict=True):
         for entry in new.point:
@@ -202,12 +204,12 @@ def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | N
             done[key] = _in_closed_form(law(multiplied(parts), (u, v)[: len(parts)], [formula]))
         return done[key]
 
-    laws: list[Any] = [
-        closed((factors[i],), expr.func(*group).xreplace({symbols[i]: u})) for i, group in terms.items()
-    ]
-    copies = len(laws) > _FEW_TERMS and laws[0] is not None and all(part is laws[0] for part in laws)
-    if copies and isinstance(expr, sp.Max | sp.Min) and (extreme := _extreme(laws[0], len(laws), expr.func)):
-        laws = [extreme]
+    formulas = [(factors[i], expr.func(*group).xreplace({symbols[i]: u})) for i, group in terms.items()]
+    if isinstance(expr, sp.Max | sp.Min) and len(formulas) >= _FEW_TERMS:
+        each = {key: closed(key[:1], key[1]) or law(key[0], [u], [key[1]]) for key in dict.fromkeys(formulas)}
+        if (extreme := extreme_of([each[key] for key in formulas], expr.func)) is not None:
+            return law(extreme, [u], [expr.func(u, *constants)]) if constants else extreme
+    laws: list[Any] = [closed((factor,), formula) for factor, formula in formulas]
     while len(laws) > 1 and None not in laws:
         # A family stays simple however large; pieces multiply, so they take one term at a time.
         merged = closed((laws[0], laws[1]), expr.func(u, v))
@@ -243,28 +245,6 @@ def _of_two_statistics(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) 
         return None
     values = {statistic: sp.Dummy(real=True) for statistic in pair}
     return law(multiplied(laws), list(values.values()), [expr.xreplace(values)])
-
-
-def _extreme(form: Form, n: int, kind: type) -> Form | None:
-    """The maximum of n copies has the distribution function Fⁿ, and the minimum the tail (1 − F)ⁿ."""
-    if len(form.pieces) != 1 or (piece := form.pieces[0]).point != piece.variables:
-        return None
-    (x,), other = piece.variables, piece.renamed()
-    gap, facts = (
-        (x - other.point[0]) * (1 if kind is sp.Max else -1),
-        form.facts.given(*interior(piece.where)),
-    )
-    up_to, before = (
-        mass_of([other.within(bound(gap))], facts, patient=False) for bound in (nonnegative, positive)
-    )
-    if not isinstance(x, Continuous | Discrete) or sp.Tuple(up_to, before).has(Numerical):
-        return None
-    # aⁿ − bⁿ is (a − b) times this sum, in which nothing cancels.
-    rest = sp.Add(*(up_to**i * before ** (n - 1 - i) for i in range(n)))
-    weight = tidy(piece.weight * rest, facts) if isinstance(x, Discrete) else piece.weight * rest
-    return recognised(
-        Pieces([piece._replace(weight=weight)], 1, form.conditions, form.inexact, normalised=True)
-    )
 
 
 def lumped(

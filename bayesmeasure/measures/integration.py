@@ -1,5 +1,6 @@
 """∫ f dμ and μ(A) for every form of measure. A product is only written out where the integrand looks."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,10 +12,11 @@ from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.integral import integrate
 from bayesmeasure.calculus.nodes import Label, Numerical, Pending
 from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import is_finite, total
+from bayesmeasure.calculus.remainders import safe_to_add
+from bayesmeasure.calculus.results import approximate, is_finite, total
 from bayesmeasure.calculus.shape import terms_in
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.errors import MeasureError
+from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import images, operations
 from bayesmeasure.measures.applying import as_number, at_point, real_valued, values_on
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Power, Product
@@ -25,6 +27,8 @@ from bayesmeasure.measures.sets import Region
 
 #: An integral over more independent coordinates than this is first made smaller.
 _FEW_COORDINATES = 3
+#: Float weights count as a probability measure if they add up to 1 within this.
+_ROUNDING = 1e-9
 
 
 def stand_ins(dimension: int) -> tuple[sp.Symbol, ...]:
@@ -39,7 +43,7 @@ def _cases(integrands: Iterable[tuple[Piece, sp.Expr]], facts: Facts) -> list[Ca
             raise MeasureError("This measure lives on labels, which cannot be integrated as numbers.")
         known = facts.given(*real_valued(piece, value, facts, "An integrand"))
         cases += integrate(piece, value, known)
-    return cases
+    return safe_to_add(cases, facts)
 
 
 def integral(form: Form, f: Function) -> sp.Expr:
@@ -71,9 +75,10 @@ def formula_cases(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> li
     """The cases of ∫ expr dμ, for a formula in one symbol for each coordinate."""
     if isinstance(form, Mixture):
         parts = [(c, formula_cases(part.marked(form.conditions), symbols, expr)) for c, part in form.terms]
-        return [Case(v if v in (sp.oo, -sp.oo) else c * v, w) for c, cases in parts for v, w in cases]
+        terms = [Case(v if v in (sp.oo, -sp.oo) else c * v, w) for c, cases in parts for v, w in cases]
+        return safe_to_add(terms, form.facts)
     form, symbols = reduced(form, symbols, [expr])
-    many = isinstance(form, Product | Power) and len(symbols) > _FEW_COORDINATES
+    many = isinstance(form, Product | Power) and _has_many_variables(form)
     if many and (cases := _by_linearity(form, symbols, expr)):  # type: ignore[arg-type]
         return cases
     if form.dimension > 1 and not isinstance(form, Listed) and images.line_tables(form) is not None:
@@ -87,6 +92,15 @@ def formula_cases(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> li
         other = _through_statistic(form, symbols, expr)
         return other if other and not any(case.value.has(Pending) for case in other) else cases
     return cases
+
+
+def _has_many_variables(form: Product | Power) -> bool:
+    if form.dimension > _FEW_COORDINATES:
+        return True
+    hidden = (
+        max((len(p.variables) for p in part.pieces), default=0) for part in form.factors if part.size is None
+    )
+    return form.dimension > 1 and sum(hidden) > _FEW_COORDINATES + 1
 
 
 def _statistic_in(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr | None:
@@ -136,14 +150,35 @@ def _by_linearity(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.
     return (
         None
         if any(is_finite(case.value) is False for found in done.values() for case in found)
-        else cases or [Case(sp.S.Zero)]
+        else safe_to_add(cases, form.facts) or [Case(sp.S.Zero)]
     )
+
+
+def in_range(value: sp.Expr, name: str, most: float = math.inf) -> sp.Expr:
+    """A result that must lie in [0, most], or `UndecidedError` if it lies outside by more than its error."""
+    if (
+        value.free_symbols
+        or value.has(sp.nan, sp.oo)
+        or (value.is_Rational and 0 <= value.p <= most * value.q)
+    ):
+        return value
+    centre, radius = approximate(value)
+    if centre + radius < -_ROUNDING or centre - radius > most + _ROUNDING:
+        raise UndecidedError(
+            f"{name} came out as {sp.Float(centre, 6)}, which is impossible, so it is not returned."
+        )
+    return value
 
 
 def measure_of(form: Form, region: Region) -> sp.Expr:
     """μ(A)."""
+    value = _measure_of(form, region)
+    return in_range(value, "A probability", 1) if form.normalised else value
+
+
+def _measure_of(form: Form, region: Region) -> sp.Expr:
     if isinstance(form, Mixture) and form.size is None:
-        masses = [(c, measure_of(part.marked(form.conditions), region)) for c, part in form.terms]
+        masses = [(c, _measure_of(part.marked(form.conditions), region)) for c, part in form.terms]
         return total([Case(mass if mass is sp.oo else c * mass) for c, mass in masses], form.facts)
     several = isinstance(form, Product | Power) and form.dimension != 1 and small_table(form) is None
     if several and region.predicate and operations.table_for_floats(form, region.predicate) is None:

@@ -1,18 +1,26 @@
 """Means, variances and covariances of probability measures."""
 
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache
+
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import power
-from bayesmeasure.calculus.constraints import Case
+from bayesmeasure.calculus.algebra import fold, power
+from bayesmeasure.calculus.branches import branches
+from bayesmeasure.calculus.constraints import INFINITE, Case
+from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.probing import differ
-from bayesmeasure.calculus.results import approximate, formula, is_finite, partition, total
+from bayesmeasure.calculus.results import approximate, formula, is_finite, present, total
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import MeasureError, NotIntegrableError
 from bayesmeasure.measures.forms import Form, Listed, Power, Product
 from bayesmeasure.measures.images import marginal
-from bayesmeasure.measures.integration import formula_cases, stand_ins
+from bayesmeasure.measures.integration import formula_cases, in_range, stand_ins
+from bayesmeasure.text import printable
 
 _X, _Y = stand_ins(2)
 
@@ -29,7 +37,7 @@ def require_probability(form: Form, question: str) -> None:
     if not is_probability(form):
         raise MeasureError(
             f"{question} is for probability measures, and this one has mass "
-            f"{formula(form.mass, form.inexact)}. "
+            f"{printable(formula(form.mass, form.inexact))}. "
             "Call normalize() first."
         )
 
@@ -54,42 +62,81 @@ def _roughly(mean: sp.Expr) -> float:
 
     Moments are taken about it, so that their errors do not swamp a small variance.
     """
-    numerical = mean.has(Numerical) and not mean.free_symbols and is_finite(mean)
-    return float(approximate(mean).centre) if numerical else 0.0
+    if not (mean.has(Numerical) and not mean.free_symbols and is_finite(mean)):
+        return 0.0
+    centre, radius = map(float, approximate(mean))
+    if not math.isfinite(centre):
+        return 0.0
+    # A function that saturates, as tanh does at 1, keeps its digits only about the limit itself.
+    simple = float(Fraction(centre).limit_denominator(1000))
+    return simple if abs(simple - centre) <= radius + math.ulp(centre) else centre
 
 
 def covariance(form: Form, i: int, j: int) -> sp.Expr:
-    """Cov(Xᵢ, Xⱼ). A variance is ∞ when the second moment is, provided that the mean exists."""
+    """Cov(Xᵢ, Xⱼ) for two coordinates."""
     form = marginal(form, sorted({i, j}))
     symbols = (_X,) if i == j else (_X, _Y)
-    lines = [form] if i == j else [marginal(form, [0]), marginal(form, [1])]
-    means = [moment(line, sp.S.One) for line in lines]
-    for mean in means:
-        if mean.has(Numerical) and not mean.free_symbols:
-            approximate(mean)  # raises if it is ∞ − ∞
-        if mean is sp.nan:
-            raise NotIntegrableError("The mean is ∞ − ∞, so there is no variance or covariance.")
-        if is_finite(mean) is False:
-            if i != j:
-                raise NotIntegrableError("A mean is infinite, so there is no covariance.")
-            return sp.oo
-    if i != j and isinstance(form, Product | Power):
-        return sp.S.Zero
+    lines = {_X: form} if i == j else {x: marginal(form, [k]) for k, x in enumerate(symbols)}
     if isinstance(form, Listed):
-        return total([Case(form.rows.moment((2,) if i == j else (1, 1), tuple(means)))], form.facts)
-    centres = [exact(_roughly(mean)) for mean in means]
-    offsets = [s - c for s, c in zip(symbols, centres, strict=True)]
+        means = tuple(moment(lines[x], sp.S.One) for x in (_X, symbols[-1]))
+        if not sp.Tuple(*means).has(*INFINITE):
+            centred = form.rows.moment((2,) if i == j else (1, 1), means[: len(symbols)])
+            return total([Case(centred)], form.facts)
+
+    @cache
+    def mean(expr: sp.Expr) -> sp.Expr:
+        if expr in lines:
+            return moment(lines[expr], sp.S.One)
+        return total(formula_cases(form, symbols, expr), form.facts)
+
+    if i != j and isinstance(form, Product | Power):
+        return from_means(mean(_X) * mean(_Y), mean(_X), mean(_Y), form.facts, variance=False)
+    return covariance_under(mean, _X, symbols[-1], form.facts)
+
+
+def covariance_under(mean: Callable[[sp.Expr], sp.Expr], a: sp.Expr, b: sp.Expr, facts: Facts) -> sp.Expr:
+    """Cov(a, b) = E[ab] − E[a] E[b], where `mean` is E."""
+    first = _settled(mean(a))
+    second = first if a == b else _settled(mean(b))
+    if first in INFINITE or second in INFINITE:
+        return from_means(sp.oo, first, second, facts, variance=a == b)
+    if (centres := (exact(_roughly(first)), exact(_roughly(second)))) != (0, 0):
+        a, b = a - centres[0], b - centres[1]
+        first, second = mean(a), mean(b)
+    found = from_means(mean(a * b), first, second, facts, variance=a == b)
+    return in_range(found, "A variance") if a == b else found
+
+
+def _settled(mean: sp.Expr) -> sp.Expr:
+    """A mean, as ±∞ if it is a numerical integral that diverges."""
+    diverges = mean.has(Numerical) and not mean.free_symbols and not is_finite(mean)
+    return present(mean) if diverges else mean
+
+
+def from_means(product: sp.Expr, a: sp.Expr, b: sp.Expr, facts: Facts, *, variance: bool) -> sp.Expr:
+    """E[XY] − E[X] E[Y] from the three means, case by case where one of them may be infinite.
+
+    A mean of ±∞ makes a variance ∞ and leaves a covariance undefined. One of ∞ − ∞ leaves both undefined.
+    """
+    if sp.nan in (a, b):
+        raise NotIntegrableError("The mean is ∞ − ∞, so there is no variance or covariance.")
+    if not variance and (a in INFINITE or b in INFINITE):
+        raise NotIntegrableError("A mean is infinite, so there is no covariance.")
     cases = []
-    for second, where in partition(formula_cases(form, symbols, offsets[0] * offsets[-1]), form.facts):
-        if second in (sp.oo, -sp.oo, sp.nan):
-            means_here = partition(formula_cases(lines[0].marked(where), [_X], _X), form.facts.given(*where))
-            cases += [Case(mean if mean is sp.nan else second, where + more) for mean, more in means_here]
-            continue
-        firsts = [
-            total(formula_cases(line.marked(where), [_X], _X - c), form.facts.given(*where))
-            if c != 0 or where
-            else mean
-            for line, c, mean in zip(lines, centres, means, strict=True)
-        ]
-        cases.append(Case(second - firsts[0] * firsts[-1], where))
-    return total(cases, form.facts)
+    for first, here in _cases(a, facts):
+        for second, there in _cases(b, facts.given(*here)):
+            where = here + there
+            if first in INFINITE or second in INFINITE:
+                cases.append(Case(sp.oo if variance and first is not sp.nan else sp.nan, where))
+                continue
+            cases += [
+                Case(both if both in INFINITE else fold(both - first * second), where + more)
+                for both, more in _cases(_settled(product), facts.given(*where))
+            ]
+    return total(cases, facts)
+
+
+def _cases(mean: sp.Expr, facts: Facts) -> list[Case]:
+    if not (mean.has(*INFINITE) and mean.has(sp.Piecewise)):
+        return [Case(mean)]
+    return list(branches(mean, mean.free_symbols, facts))

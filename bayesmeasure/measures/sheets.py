@@ -14,15 +14,35 @@ from typing import Literal, NamedTuple
 import sympy as sp
 from sympy.simplify.fu import TR2i
 
-from bayesmeasure.calculus.algebra import substitute
+from bayesmeasure.calculus.algebra import fold, substitute
 from bayesmeasure.calculus.allowance import allowance
 from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.branches import BRANCHING, nodes_in
-from bayesmeasure.calculus.constraints import Conjunction, Constraint, integer, nonnegative, nonzero, zero
+from bayesmeasure.calculus.constraints import (
+    Conjunction,
+    Constraint,
+    integer,
+    nonnegative,
+    nonzero,
+    positive,
+    zero,
+)
 from bayesmeasure.calculus.ends import limit
 from bayesmeasure.calculus.facts import NONPOSITIVE, Facts, is_constant, narrowed
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Singular, Variable
+from bayesmeasure.calculus.nodes import (
+    ARGUMENT,
+    Continuous,
+    Counted,
+    Discrete,
+    Inverse,
+    Numerical,
+    Opaque,
+    Singular,
+    Variable,
+)
 from bayesmeasure.calculus.pieces import Piece, defined, difficulty, smoothed
+from bayesmeasure.calculus.results import sign
+from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of, solve
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import UndecidedError
@@ -151,7 +171,24 @@ def _in_order(piece: Piece, values: Sequence[sp.Expr], order: range, facts: Fact
                 part, {position(j) for j, k in zip(order, kinds, strict=False) if k == "lebesgue"}
             )
         ]
-    return [Sheet(kinds, fibre._replace(point=fibre.point[:size])) for kinds, fibre in sheets]
+    return [_half_open(Sheet(kinds, fibre._replace(point=fibre.point[:size]))) for kinds, fibre in sheets]
+
+
+def _half_open(sheet: Sheet) -> Sheet:
+    """A sheet on the line that stands for one interval for each integer, as that of x mod 1 does, with
+    each closed below and open above. So a point where two of them meet is counted once.
+    """
+    counts = {v for v in sheet.fibre.variables if isinstance(v, Discrete)}
+    if sheet.kinds != ("lebesgue",) or not counts:
+        return sheet
+
+    def one_sided(c: Constraint) -> Constraint:
+        line = linear(c.expr, position(0)) if c.relation in (">", ">=") and c.involves(*counts) else None
+        if line is None or not (line[0].is_positive or line[0].is_negative):
+            return c
+        return Constraint(c.expr, ">=" if line[0].is_positive else ">")
+
+    return Sheet(sheet.kinds, sheet.fibre._replace(where=tuple(map(one_sided, sheet.fibre.where))))
 
 
 def _is_thin(fibre: Piece, diffuse: set[sp.Symbol]) -> bool:
@@ -251,11 +288,30 @@ def _changed(
                 yield from (("pinned", p) for p in smoothed(part, facts, weight=False, point=False))
             elif not any(c.relation == "==" and c != root and c.involves(y, *candidates) for c in where):
                 inverse = bound_of(root, x)[1]
+                if isinstance(inverse, Inverse) and inverse.args[0].free_symbols == {ARGUMENT}:
+                    part = part._replace(where=tuple(_on_values(c, x, inverse) for c in part.where))
                 if (branch := part.without(root).pinned(x, inverse, facts)) is not None:
                     yield "lebesgue", branch.times(_magnitude(inverse.diff(y), facts.given(*branch.where)))
         return
     cause = "is opaque" if gap.has(Opaque) else "could not be split into monotone branches"
     raise NoInverse(f"The map {cause}, so its image has no density here. Integrals against it still work.")
+
+
+def _on_values(constraint: Constraint, x: Variable, inverse: Inverse) -> Constraint:
+    """A constant bound on x as one on y = g(x), where g is monotone and has only a numerical inverse."""
+    g, y, low, high = inverse.args
+    line = linear(constraint.expr, x) if constraint.expr.free_symbols == {x} else None
+    if line is None or constraint.relation not in (">", ">=") or not all(map(is_constant, line)):
+        return constraint
+    side, end = sign(line[0]), fold(-line[1] / line[0])
+    near, far = (low, high)[::side]
+    if not near.is_infinite and sign(side * (near - end)) >= 0:
+        return nonnegative(0)
+    if not far.is_infinite and sign(side * (end - far)) >= 0:
+        return positive(0)
+    other = end + side if far.is_infinite else (end + far) / 2
+    at_end, inside = (substitute(g, {ARGUMENT: s}) for s in (end, other))
+    return Constraint(sign(inside - at_end) * (y - at_end), constraint.relation)
 
 
 def _magnitude(slope: sp.Expr, facts: Facts) -> sp.Expr:

@@ -9,6 +9,7 @@ from typing import Any
 from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
+from bayesmeasure.measures.integration import in_range
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import sigma, trivial
 from bayesmeasure.spaces.information import (
@@ -46,6 +47,11 @@ def _condition(
         raise TypeError("Var and Cov take numbers. For a random vector X, use X.law().covariance().")
     on_event, at_value, on_algebra = moment
 
+    def number(found: list[Any]) -> Any:
+        if operator is names.PROBABILITY:
+            in_range(found[0], "A probability", 1)
+        return as_point(found, inexact)
+
     if at is not None:
         if not has_values(pieces):
             raise TypeError("at= is a value of the random variables in given=, as in E(X, given=Y, at=y).")
@@ -54,10 +60,10 @@ def _condition(
         if omega.measure._form.size is not None and any(getattr(y, "free_symbols", None) for y in point):
             # Among finitely many values, a symbol gets the function that has a case for each.
             return _condition(operator, subjects, pieces, None, on_null).as_function_of(pieces)(*point)
-        return as_point([at_value(*each, Y, point) for each in arguments], inexact)
+        return number([at_value(*each, Y, point) for each in arguments])
     if given is None or isinstance(given, Event):
         event = None if given is None else given._condition
-        return as_point([on_event(*each, event) for each in arguments], inexact)
+        return number([on_event(*each, event) for each in arguments])
     G, version = sigma(*pieces or [trivial(omega)]), omega.constant(on_null)
     values = tuple(on_algebra(*each, G._algebra, version) for each in arguments)
     name = names.conditioned(operator, shown or X._name, G._name)

@@ -1,10 +1,9 @@
 """One integral or sum in closed form: the first rule that applies, in each case of the other symbols."""
 
-from functools import lru_cache
-
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import fold, substitute
+from bayesmeasure.calculus.allowance import remembered
 from bayesmeasure.calculus.constraints import Case
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Held, Numerical, Pending, Singular
@@ -29,7 +28,7 @@ def closed_form(integrand: sp.Expr, axis: Axis, facts: Facts) -> list[Case] | No
     return None if cases is None else list(cases)
 
 
-@lru_cache(maxsize=1024)
+@remembered(1024)
 def _closed_form(integrand: sp.Expr, axis: Axis, facts: Facts) -> tuple[Case, ...] | None:
     x = axis.variable
     if any(x in node.free_symbols for node in integrand.atoms(Numerical, sp.Sum, sp.Product, sp.Indexed)):

@@ -1,12 +1,12 @@
 """SymPy's own `integrate` and `summation`: under a deadline, and believed only after a numerical check."""
 
 import random
-from functools import lru_cache
 
 import sympy as sp
 
 from bayesmeasure.calculus import asymptotics, deadline, numeric
 from bayesmeasure.calculus.algebra import substitute
+from bayesmeasure.calculus.allowance import remembered
 from bayesmeasure.calculus.constraints import Case, Conjunction, between, nonzero
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import Facts, narrowed
@@ -55,7 +55,7 @@ def last_resort(integrand: sp.Expr, axis: Axis, facts: Facts) -> list[Case] | No
     return None if cases is None else [Case(constant * value, where) for value, where in cases]
 
 
-@lru_cache(maxsize=256)
+@remembered(256)
 def _last_resort(integrand: sp.Expr, axis: Axis, facts: Facts) -> tuple[Case, ...] | None:
     if not _is_promising(integrand, axis, facts) or asymptotics.diverges(integrand, axis, facts) != []:
         return None

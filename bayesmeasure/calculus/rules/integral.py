@@ -11,7 +11,7 @@ from itertools import islice
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import exp, fold, power, substitute
-from bayesmeasure.calculus.allowance import check
+from bayesmeasure.calculus.allowance import check, remembered
 from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts
 from bayesmeasure.calculus.nodes import Held
@@ -34,7 +34,7 @@ def multiply(p: Polynomial, q: Polynomial) -> Polynomial:
     """The product of two polynomials."""
     parts: dict[int, list[sp.Expr]] = {}
     for i, a in p.items():
-        check()
+        check(30 * len(q))
         for j, b in q.items():
             parts.setdefault(i + j, []).append(a * b)
     return _added(parts)
@@ -234,7 +234,7 @@ def _extended(expr: sp.Expr) -> sp.Expr:
     return next((term for term in sp.Add.make_args(expr) if term in (sp.oo, -sp.oo)), expr)
 
 
-@lru_cache(maxsize=1024)
+@remembered(1024)
 def _normal_form(
     integrand: sp.Expr, x: sp.Symbol, facts: Facts
 ) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr], dict[sp.Expr, sp.Expr]]:

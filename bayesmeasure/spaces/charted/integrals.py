@@ -10,9 +10,9 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import fold, substitute
+from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import as_condition
+from bayesmeasure.calculus.constraints import INFINITE, as_condition
 from bayesmeasure.calculus.facts import facts_of
 from bayesmeasure.calculus.nodes import Opaque
 from bayesmeasure.calculus.numbers import has_float
@@ -20,8 +20,10 @@ from bayesmeasure.calculus.results import is_finite, present, sign
 from bayesmeasure.calculus.tidy import tidy
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, NullSetError, UndecidedError
 from bayesmeasure.measures.formulas import Chart
+from bayesmeasure.measures.integration import in_range
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.moments import covariance_under, from_means
 from bayesmeasure.spaces.charted.algebras import ChartedAlgebras, Generated
 from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related
 from bayesmeasure.spaces.charted.regression import regression
@@ -29,18 +31,11 @@ from bayesmeasure.spaces.outcomes import null_event_error, weakest
 from bayesmeasure.verdict import Verdict
 
 
-def _covariance(product: sp.Expr, a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    """E[XY] − E[X] E[Y], from the three means."""
-    if a.is_infinite or b.is_infinite or sp.nan in (a, b):
-        raise NotIntegrableError("The mean is not finite, so there is no variance.")
-    return product if product.is_infinite else tidy(fold(product - a * b), facts_of())
-
-
 class ChartedIntegrals(ChartedAlgebras):
     """The expectations and laws of a charted space."""
 
     def probability(self, condition: sp.Basic) -> sp.Expr:
-        return self.chart.probability(condition)
+        return in_range(self.chart.probability(condition), "A probability", 1)
 
     def _positive_probability(self, event: sp.Basic) -> sp.Expr | None:
         chance = self.probability(event)
@@ -118,15 +113,14 @@ class ChartedIntegrals(ChartedAlgebras):
         return Verdict("proved", "Its mean is finite.")
 
     def covariance(self, a: sp.Expr, b: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
-        first = self.mean(a, given)
-        second = first if a == b else self.mean(b, given)
-        if given is None and not sp.Tuple(first, second).has(sp.oo, -sp.oo, sp.nan):
+        facts = self.measure._form.facts
+        if given is None and not sp.Tuple(self.mean(a), self.mean(b)).has(*INFINITE):
             # Covariance is bilinear, and 0 for independent terms, so a long sum is never squared.
             left, right = self._independent_terms(a), self._independent_terms(b)
-            if len(left) + len(right) > 2:
+            if len(left) + len(right) > 2 and False not in (is_finite(self.mean(x)) for x in (a, b)):
                 pairs = [(x, y) for f, x in left.items() for g, y in right.items() if f & g]
-                return tidy(sp.Add(*(self.covariance(x, y) for x, y in pairs)), self.measure._form.facts)
-        return _covariance(self.mean(a * b, given), first, second)
+                return tidy(sp.Add(*(self.covariance(x, y) for x, y in pairs)), facts)
+        return covariance_under(partial(self.mean, given=given), a, b, facts)
 
     def _independent_terms(self, value: sp.Expr) -> dict[frozenset[int], sp.Expr]:
         """A sum as terms on disjoint sets of factors, without its constant."""
@@ -139,7 +133,7 @@ class ChartedIntegrals(ChartedAlgebras):
 
     def covariance_at(self, a: sp.Expr, b: sp.Expr, given: Formulas, point: Any) -> sp.Expr:
         chart, (a, b) = self._fibre((a, b), given, point)
-        return _covariance(chart.integrate(a * b), chart.integrate(a), chart.integrate(b))
+        return covariance_under(chart.integrate, a, b, chart.form.facts)
 
     def _fibre(self, values: Formulas, given: Formulas, point: Any) -> tuple[Chart, Formulas]:
         """The conditional law at a point, with the values as formulas on it."""
@@ -226,9 +220,8 @@ class ChartedIntegrals(ChartedAlgebras):
         if algebra.formulas and self.is_partition(algebra):
             found = self._atom_by_atom(partial(self.covariance, a, b), self.relevant(algebra.formulas, a, b))
         else:
-            found = _covariance(
-                *(self.conditional_mean(value, algebra, sp.S.Zero) for value in (a * b, a, b))
-            )
+            product, first, second = (self.conditional_mean(x, algebra, sp.S.Zero) for x in (a * b, a, b))
+            found = from_means(product, first, second, facts_of(), variance=a == b)
             if found.has(sp.Piecewise) and is_small(found):
                 found = sp.piecewise_fold(found)
         return self._version(found, algebra, on_null)
