@@ -16,7 +16,16 @@ from bayesmeasure.calculus.blocks import factors_of
 from bayesmeasure.calculus.constraints import Case, between, nonnegative
 from bayesmeasure.calculus.evaluate import Ball
 from bayesmeasure.calculus.facts import is_constant
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Inverse, Numerical, Pending, Singular
+from bayesmeasure.calculus.nodes import (
+    Continuous,
+    Counted,
+    Discrete,
+    Inverse,
+    Numerical,
+    Opaque,
+    Pending,
+    Singular,
+)
 from bayesmeasure.calculus.numbers import Estimate, exact, meant
 from bayesmeasure.calculus.pieces import Piece, smoothed
 from bayesmeasure.calculus.regions import boxed, example, slices, value_at
@@ -168,15 +177,19 @@ def _quantile(form: Form, q: sp.Expr) -> Any:
             if isinstance(found[1][0].variable, Discrete):
                 return _least_integer(form, q, int(centre)) if radius else sp.Integer(int(centre))
             if radius <= 1e-6 * (1 + abs(centre)):  # or else F is too flat there for quadrature
-                return _number(centre, radius)
+                return _number(centre, radius, form)
     return _by_root_finding(form, q)
 
 
-def _number(centre: Any, radius: Any) -> Any:
+def _number(centre: Any, radius: Any, form: Form) -> Any:
     """An `Estimate`, or a SymPy float for a number past the range of floats."""
     if abs(centre) > radius and not sys.float_info.min <= abs(centre) <= sys.float_info.max:
         return sp.Float(centre, 15)
-    return Estimate(float(centre), float(radius) + math.ulp(float(centre)))
+    return Estimate(float(centre), float(radius) + math.ulp(float(centre)), _is_sampled(form))
+
+
+def _is_sampled(form: Form) -> bool:
+    return any(part.has(Opaque) for piece in form.pieces for part in (piece.weight, *piece.point))
 
 
 def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
@@ -215,7 +228,7 @@ def _by_root_finding(form: Form, q: sp.Expr, by_quadrature: bool = False) -> Any
 
     root, error = crossing(gap, float(q), _guess(form, float(q)))
     if not isinstance(root, float):
-        return _number(root, error)
+        return _number(root, error, form)
     around = exact(root - error), exact(root + error)
     for piece in form.pieces:
         variables = piece.point[0].free_symbols
@@ -228,7 +241,7 @@ def _by_root_finding(form: Form, q: sp.Expr, by_quadrature: bool = False) -> Any
             simple = sp.Rational(Fraction(root).limit_denominator(10**6))
             if abs(simple - root) <= error < 1e-12 and cdf(form, simple) == q:
                 return simple
-    return Estimate(root, error)
+    return Estimate(root, error, _is_sampled(form))
 
 
 def _guess(form: Form, q: float) -> tuple[float, float]:
