@@ -20,6 +20,8 @@ from bayesmeasure.errors import MeasureError
 
 #: A fraction must be three digits shorter than the decimal, or many a decimal would meet one by chance.
 _MARGIN = 1000
+#: A power of 2 with a larger exponent is too long to write out.
+_MOST_BITS = 100_000
 
 
 class Estimate(float):
@@ -196,6 +198,13 @@ def _meant_by_sympy(number: sp.Float) -> Fraction:
     return Fraction(int(binary.p), int(binary.q))
 
 
+def _without_float(number: sp.Float) -> sp.Expr:
+    negative, mantissa, exponent, _ = number._mpf_
+    if abs(exponent) > _MOST_BITS:
+        return _held(Fraction(int(-mantissa if negative else mantissa))) * 2 ** Held(Fraction(int(exponent)))
+    return _held(_meant_by_sympy(number))
+
+
 def without_floats(expr: sp.Basic) -> sp.Basic:
     """`expr` with each float replaced by the number that it stands for."""
-    return substitute(expr, {number: _held(_meant_by_sympy(number)) for number in expr.atoms(sp.Float)})
+    return substitute(expr, {number: _without_float(number) for number in expr.atoms(sp.Float)})

@@ -9,6 +9,7 @@ A fraction is also the float that it rounds to. No hash can say so, and an `Inde
 
 import math
 from collections.abc import Hashable, Iterable
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -26,6 +27,9 @@ from bayesmeasure.measures.containers import entries_of, is_missing, is_sequence
 from bayesmeasure.measures.numerals import Ratio, Whole, is_rounded_to
 
 Coordinates = tuple[sp.Expr, ...]
+_NUMPY_TIMES = np.datetime64 | np.timedelta64
+#: A key of one of these types may equal a key with another hash.
+_ALIASED = float | Fraction | date | timedelta | _NUMPY_TIMES
 
 
 class _False(sp.core.numbers.Zero):
@@ -113,19 +117,22 @@ def _coordinate(entry: Any) -> sp.Expr:
 
 
 def _rounded(point: Hashable) -> Hashable:
-    """The key with each fraction as the float that it equals."""
+    """The key with each fraction as the float that it equals, and each of NumPy's times as Python's."""
     if isinstance(point, tuple):
         return tuple(map(_rounded, point))
     if type(point) is Fraction and abs(point) < 2**53 and is_rounded_to(point, near := float(point)):
         return near
-    return point
+    if isinstance(point, _NUMPY_TIMES):
+        coarse = point.astype(f"{point.dtype.kind}8[us]")
+        return coarse.item() if coarse == point and isinstance(coarse.item(), date | timedelta) else point
+    return datetime.combine(point, datetime.min.time()) if type(point) is date else point
 
 
 def _are_one(a: Any, b: Any) -> bool:
     """Whether two keys that round alike are one point. Two fractions may not be."""
     if isinstance(a, tuple):
         return all(map(_are_one, a, b))
-    return bool(type(a) is float or type(b) is float or a == b)
+    return bool(any(isinstance(entry, float | _NUMPY_TIMES) for entry in (a, b)) or a == b)
 
 
 def ambiguity(near: Any, first: Any, second: Any) -> MeasureError:
@@ -151,7 +158,7 @@ class Index:
 
     def find(self, point: Hashable) -> int | None:
         """The position of the point with this key, or None."""
-        if {float, Fraction}.isdisjoint(map(type, point if isinstance(point, tuple) else (point,))):
+        if not any(isinstance(e, _ALIASED) for e in (point if isinstance(point, tuple) else (point,))):
             return self.positions.get(point)
         found = [other for other in self._by_rounding.get(_rounded(point), ()) if _are_one(point, other)]
         if len(found) > 1:

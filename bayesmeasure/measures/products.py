@@ -79,7 +79,11 @@ def product(measures: Any, *columns: Any) -> Measure:
             if as_numpy or all(_is_row(at_row(points.key([v[i] for v in arrays])), form, i) for i in tried):
                 return Measure._of(form)
     rows = zip(*(values.tolist() for values in arrays), strict=True)
-    factors = [form_of(at_row(points.key(row))) for row in rows]
+    entries = (e for values in arrays if values.dtype == object for e in containers.one_of_each_type(values))
+    if len(arrays) == len(f.names) > 1 and any(map(points.is_sequence, entries)):
+        factors = [form_of(f.function(*(_argument(points.key(e)) for e in row))) for row in rows]
+    else:
+        factors = [form_of(at_row(points.key(row))) for row in rows]
     return Measure._of(operations.multiplied(factors).marked(inexact=has_float(*arrays)))
 
 
@@ -91,6 +95,11 @@ def _of_columns(f: Any, count: int) -> Function:
         if len(names := [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]) >= count:
             function.names = tuple(names[:count])
     return function
+
+
+def _argument(key: Any) -> Any:
+    """An entry of a column as the function receives it. A tuple stays one argument."""
+    return tuple(map(points.argument, key)) if isinstance(key, tuple) else points.argument(key)
 
 
 class _Truth(points.Whole):
@@ -147,7 +156,7 @@ def _as_column(values: Any) -> np.ndarray:
         array = np.array(values) if plain else np.fromiter(values, dtype=object)
     if array.ndim != 1:
         raise MeasureError("A column must be one-dimensional; pass a matrix as its columns, *X.T.")
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biuf" or (array.dtype == np.uint64 and array.max(initial=0) >= 2**63):
         return np.fromiter(containers.entries_of(array), object, len(array))
     if not np.isfinite(array).all():
         raise MeasureError(

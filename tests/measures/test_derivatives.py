@@ -53,3 +53,8 @@ def test_a_symbolic_divergence_holds_at_the_ends_of_its_range(p, q):
 def test_total_variation_where_the_masses_cross_between_unlike_fractions():
     p, q = sp.Rational(41, 80), sp.Rational(13, 48)
     assert bm.total_variation(bm.Bernoulli(p), bm.Bernoulli(q)) == p - q
+
+
+def test_the_argument_of_a_density_is_not_a_users_symbol():
+    x = sp.Symbol("x", real=True)
+    assert repr(bm.radon_nikodym(bm.Normal(x, 1), bm.Normal(0, 1))).startswith("x' ↦ ")
