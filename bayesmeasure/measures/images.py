@@ -21,7 +21,7 @@ from bayesmeasure.measures.extremes import extreme_of
 from bayesmeasure.measures.finite import Table, law_of
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.operations import multiplied, scaled, small_table, table_for_floats
+from bayesmeasure.measures.operations import multiplied, scaled, small_table
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, recognised
 
 _FEW_TERMS = 3
@@ -112,8 +112,6 @@ def line_tables(form: Form) -> list[Table] | None:
 
 def image(form: Form, f: Function) -> Form:
     """f_*μ."""
-    if not isinstance(form, Listed) and (table := table_for_floats(form, f)) is not None:
-        return Listed(table.image(f), form.conditions, inexact=True, normalised=form.normalised)
     if (
         isinstance(form, Product | Power)
         and isinstance(form.dimension, int)

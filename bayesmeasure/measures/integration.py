@@ -181,7 +181,7 @@ def _measure_of(form: Form, region: Region) -> sp.Expr:
         masses = [(c, _measure_of(part.marked(form.conditions), region)) for c, part in form.terms]
         return total([Case(mass if mass is sp.oo else c * mass) for c, mass in masses], form.facts)
     several = isinstance(form, Product | Power) and form.dimension != 1 and small_table(form) is None
-    if several and region.predicate and operations.table_for_floats(form, region.predicate) is None:
+    if several and region.predicate:
         mass = integral(form, holds := Function(_Holds(region.predicate)))
         region.predicate.inexact |= holds.inexact
         return mass

@@ -1,8 +1,6 @@
 """New measures from old: cμ, μ + ν, μ ⊗ ν, f·μ, μ restricted to A, μ/μ(Ω), and f_*μ."""
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -17,7 +15,6 @@ from bayesmeasure.calculus.constraints import (
 )
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.nodes import Discrete, Opaque, Variable
-from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.pieces import all_smoothed
 from bayesmeasure.calculus.results import formula, sign
 from bayesmeasure.callables import Untraceable
@@ -34,8 +31,6 @@ from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.functions import Function, nonnegative_float
 from bayesmeasure.measures.sets import Region, where_true
-
-_MOST_ROUNDED = 2000
 
 
 def scaled(form: Form, c: sp.Expr, inexact: bool = False) -> Form:
@@ -149,18 +144,6 @@ def table_for(form: Form, f: Function | None) -> Table | None:
     return None
 
 
-def table_for_floats(form: Form, f: Function) -> Table | None:
-    """The table of a finite measure under a map or predicate that computes with floats.
-
-    Their rounding decides which points coincide, so only calling it point by point gives its own answer.
-    """
-    if isinstance(form.dimension, int) and form.dimension <= 20 and (form.size or math.inf) <= _MOST_ROUNDED:
-        with suppress(Untraceable):
-            if has_float(f.traced(tuple(sp.Dummy(real=True) for _ in range(form.dimension)))):
-                return form.table
-    return None
-
-
 def weighted(form: Form, f: Function) -> Form:
     """f·μ."""
     if (table := table_for(form, f)) is not None:
@@ -228,8 +211,6 @@ def has_symbolic_points(table: Table) -> bool:
 def restricted(form: Form, region: Region) -> Form:
     """A ↦ μ(A ∩ region)."""
     table = table_for(form, region.predicate)
-    if table is None and region.predicate is not None:
-        table = table_for_floats(form, region.predicate)
     if table is not None and not (region.is_symbolic or has_symbolic_points(table)):
         try:
             mask = region.mask(table)

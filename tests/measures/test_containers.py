@@ -107,7 +107,7 @@ def test_a_function_receives_true_as_it_was_written():
     prior = bm.Finite({True: R(1, 100), False: R(99, 100)})
     model = bm.Model(prior, lambda ill: bm.Bernoulli(R(9, 10) if ill is True else R(1, 20)))
     assert_exact(model.posterior(1)(lambda ill: ill is True), R(2, 13))
-    assert_close((bm.Dirac(True) + bm.Normal(0, 1))(lambda v: v is True), 1)
+    assert_close((bm.Dirac(True) + bm.Normal(0, 1)).integrate(lambda v: 5 if v is True else 1), 6, rel=1e-7)
     assert bm.Dirac(1)(lambda v: v is True) == 0
     assert prior == bm.Bernoulli(R(1, 100))
     assert bm.Bernoulli(p).density(True) == p

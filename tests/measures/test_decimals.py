@@ -49,7 +49,8 @@ def test_sets_of_floats_find_fractions():
     tenths = bm.Finite([R(k, 10) for k in range(10)])
     assert_close(tenths(sp.Interval(0.1, 0.3)), 0.3)
     assert_close(tenths({0.3, 0.1 + 0.2, 0.7}), 0.2)
-    assert_close(tenths(lambda t: t in {0.1, 0.3}), 0.2)
+    assert_close(tenths(lambda t: t in (0.1, 0.3)), 0.2)
+    assert_close(bm.DiscreteUniform(0, 9)(lambda k: k / 10 in {0.1, 0.3}), 0.2)
     assert_close(bm.Finite(np.float32([0.1, 0.3]))({0.3}), 0.5)
 
 
