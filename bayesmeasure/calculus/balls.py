@@ -19,6 +19,8 @@ Value = Any
 #: For large parameters FLINT's real hypergeometric functions turn to quadrature, which takes milliseconds
 #: at this precision and may not return at 2,000 bits.
 _MOST_BITS_BY_QUADRATURE = 320
+#: Past this shape, FLINT may give up on the lower incomplete gamma function.
+_LARGE_SHAPE = 10**4
 _LOCK = threading.RLock()
 
 
@@ -83,13 +85,35 @@ def _incomplete_beta(a: Value, b: Value, low: Value, high: Value) -> Value:
 
 
 def _lower_gamma(a: Value, x: Value) -> Value:
-    past_the_peak = isinstance(a, arb) and x > a > 1
-    return a.gamma() - _gamma_above(a, x) if past_the_peak else _gamma_below(a, x)
+    if isinstance(a, arb) and x > a > 1:  # past the peak
+        return a.gamma() - _gamma_above(a, x)
+    if isinstance(a, arb) and a > _LARGE_SHAPE and x > 0:
+        return _left_of_the_peak(a, x)
+    return _gamma_below(a, x)
+
+
+def _left_of_the_peak(a: Value, x: Value) -> Value:
+    """γ(a, x) = xᵃ e⁻ˣ ∫₀^∞ exp(g(u)) du, with t = x e⁻ᵘ and g(u) = −a u − x (e⁻ᵘ − 1).
+
+    Since g is concave, the integral beyond any u is below exp(g(u))/|g′(u)|.
+    """
+    with precision(bits := min(ctx.prec, _MOST_BITS_BY_QUADRATURE)):
+        width = (1 / (abs(a - x) + a.sqrt())).mid()
+        end = width
+
+        def g(u: Value) -> Value:
+            return (x - a) * u - x * u**2 * (-u).hypgeom_1f1(1, 3) / 2
+
+        while g(end).mid() > -bits:
+            end = (2 * end).mid()
+        head = acb.integral(lambda v, _: g(v * width).exp(), 0, end / width, rel_tol=arb(2) ** (20 - bits))
+        shape = head.real * width + arb(0, (g(end).exp() / (a - x * (-end).exp())).abs_upper())
+    return (a * x.log() - x).exp() * shape
 
 
 def _upper_gamma(a: Value, x: Value) -> Value:
     before_the_peak = isinstance(a, arb) and a > 1 and 0 <= x < a
-    return a.gamma() - _gamma_below(a, x) if before_the_peak else _gamma_above(a, x)
+    return a.gamma() - _lower_gamma(a, x) if before_the_peak else _gamma_above(a, x)
 
 
 def _binomial(n: Value, k: Value) -> Value:

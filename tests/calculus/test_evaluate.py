@@ -1,12 +1,16 @@
 """An enclosure holds the true value, at every point of the balls that go in."""
 
+import math
+
 import mpmath
+import numpy as np
 import pytest
 import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
 
+from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.evaluate import Ball, evaluate, sign
 
 x = sp.Symbol("x", real=True)
@@ -67,3 +71,16 @@ def test_a_sign_is_read_only_from_a_real_ball_that_excludes_zero(expr, want):
 def test_an_incomplete_beta_of_large_parameters_is_found_to_many_bits():
     centre, radius = evaluate(sp.betainc_regularized(R(4001, 2), R(4001, 2), 0, R(1, 2)), bits=2000)
     assert abs(centre - 0.5) <= radius < 1e-80
+
+
+@pytest.mark.parametrize(("a", "z"), [(20_000, 8_000), (10**7, 10**7 - 15_000), (10**7, 10**7 - 200_000)])
+def test_the_left_tail_of_a_gamma_function_of_large_shape(a, z):
+    series = np.cumprod(z / np.arange(a + 1, a + 30_000)).sum() + 1
+    with mpmath.workdps(30):
+        want = float(a * mpmath.log(z) - z + mpmath.log(series / a) - mpmath.loggamma(a))
+        centre, radius = evaluate(sp.lowergamma(a, z, evaluate=False))
+        assert radius < 1e-16 * centre
+        assert float(mpmath.log(centre) - mpmath.loggamma(a)) == pytest.approx(want, abs=1e-9)
+    shape = sp.Symbol("shape", positive=True)
+    log = numeric.log_function(sp.lowergamma(shape, x), [shape, x])(a, z)
+    assert log - math.lgamma(a) == pytest.approx(want, abs=1e-6)  # both logs are near 10⁸

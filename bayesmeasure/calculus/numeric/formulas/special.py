@@ -40,6 +40,8 @@ _COVERED: dict[Any, Callable[..., Array]] = {
     sp.zeta: lambda s, a=None: np.True_ if a is None else (s > 1) & (a > 0),
     sp.legendre: lambda n, z: (n == np.rint(n)) | (z > -1),
 }
+#: Past this shape, SciPy cuts short its series for the left tail of the incomplete gamma function.
+_LARGE_SHAPE = 1e5
 #: f(z) ~ slope · z at 0.
 _SLOPES = dict.fromkeys((sp.sin, sp.tan, sp.sinh, sp.tanh, sp.asin, sp.atan, sp.asinh, sp.atanh), 1.0) | {
     sp.erf: 2 / math.sqrt(math.pi),
@@ -150,12 +152,21 @@ def _with_tail(direct: Array, tail: Callable[..., Array], *args: Array) -> Array
     return result
 
 
+def _log_left_tail(a: Array, x: Array) -> Array:
+    """log P(a, x), for a large a and an x some standard deviations below it."""
+    step = (x - a) / a
+    front = a * (np.log1p(step) - step) + np.log(a / (2 * math.pi)) / 2 - _stirling(a)
+    return front - np.log(_continued(a - x, lambda i: (i * x, a - x + i)))
+
+
 def log_gamma_share(frame: Frame, shape: Node, z: Node, upper: bool) -> Array:
     """log of the regularised incomplete gamma function, P or Q."""
 
     def lower_tail(a: Array, x: Array, log_x: Array) -> Array:
-        series = np.log(scipy.special.hyp1f1(1, a + 1, x))
-        return a * log_x - x - scipy.special.gammaln(a + 1) + series
+        near = (a > _LARGE_SHAPE) & (x > a / 2)
+        series = np.log(scipy.special.hyp1f1(1, a + 1, np.where(near, 0, x)))
+        far = a * log_x - x - scipy.special.gammaln(a + 1) + series
+        return np.where(near, _log_left_tail(a, x), far) if near.any() else far
 
     def upper_tail(a: Array, x: Array, log_x: Array) -> Array:
         fraction = _continued(x + 1 - a, lambda i: (-i * (i - a), x + 2 * i + 1 - a))
@@ -163,6 +174,9 @@ def log_gamma_share(frame: Frame, shape: Node, z: Node, upper: bool) -> Array:
 
     a, x = shape.value(frame), z.value(frame)
     p, q = scipy.special.gammainc(a, x), scipy.special.gammaincc(a, x)
+    if np.any(cut_short := (a > _LARGE_SHAPE) & (x > a / 2) & (x < a - 4 * np.sqrt(a))):
+        left = _log_left_tail(a, np.where(cut_short, x, a / 2))
+        p, q = np.where(cut_short, np.exp(left), p), np.where(cut_short, -np.expm1(left), q)
     direct = (
         np.where(q < 0.5, np.log(q), np.log1p(-p)) if upper else np.where(p < 0.5, np.log(p), np.log1p(-q))
     )
