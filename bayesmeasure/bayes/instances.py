@@ -17,6 +17,7 @@ import sympy as sp
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.calculus.facts import facts_of, narrowed
 from bayesmeasure.calculus.nodes import Continuous
+from bayesmeasure.calculus.numbers import is_number
 from bayesmeasure.calculus.pieces import Piece, defined
 from bayesmeasure.calculus.regions import example, value_at
 from bayesmeasure.calculus.solve import Unsolved
@@ -205,3 +206,16 @@ def extremes(pool: list[Draw], most: int) -> Iterator[Draw]:
     low, high = (tuple(map(end, columns)) for end in (min, max))
     steps = sorted(range(len(low) + 1), key=lambda k: min(k, len(low) - k))
     yield from (pool[0]._replace(entries=high[:k] + low[k:]) for k in steps[:most])
+
+
+def sweep(x: Draw, most: int) -> Iterator[Draw]:
+    """The data with their last count at each of its first values."""
+    counts = [i for i, entry in enumerate(x.entries) if isinstance(entry, int) and not x.diffuse[i]]
+    for i in counts[-1:]:
+        yield from (x._replace(entries=(*x.entries[:i], k, *x.entries[i + 1 :])) for k in range(most))
+
+
+def further_out(x: Draw, factor: int) -> Iterator[Draw]:
+    """Multiples of x, since a claim may fail only in the tails. The model need not be able to give them."""
+    for times in (factor, -factor) if all(map(is_number, x.entries)) else ():
+        yield x._replace(entries=tuple(times * entry for entry in x.entries))

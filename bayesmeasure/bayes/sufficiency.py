@@ -22,8 +22,8 @@ from bayesmeasure.bayes.level_sets import along_a_plane, companions, on_a_step
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.numbers import exact, is_number
-from bayesmeasure.calculus.probing import tolerating
+from bayesmeasure.calculus.numbers import exact, has_float, is_number
+from bayesmeasure.calculus.probing import differ, tolerating
 from bayesmeasure.calculus.sums import written_out
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import LimitError, NullSetError, UndecidedError
@@ -42,6 +42,10 @@ TOLERANCE = 1e-6
 _DRAWS = 5
 #: How many data with counts at their extremes are looked at.
 _MOST_EXTREMES = 200
+#: How many values one count runs through, and the factors that take data into the tails.
+_SWEPT, _FAR, _FURTHEST = 300, 20, 1000
+#: Below this, floats begin to lose their digits.
+_SMALLEST = 1e-300
 #: Of the numbers that stand for a symbolic one, those above this get a few pairs of data and no proof.
 _MANY = 40
 _NO_PAIRS = Verdict("undecided", "No factorisation was found, nor two data with one value of the statistic.")
@@ -88,8 +92,11 @@ def _by_first_route(T: Function, model: Model) -> Verdict:
     return next(verdict for verdict in found if verdict is not None)
 
 
-class _Data(sp.IndexedBase):
+class _Data:
     """Symbolic data. Python's `sum` would run through a plain `IndexedBase` for ever."""
+
+    def __getitem__(self, index: Any) -> sp.Indexed:
+        return sp.IndexedBase("x")[index]
 
     def __iter__(self) -> Iterator[Any]:
         raise TypeError("A statistic that indexes the data by a symbol cannot also loop over them.")
@@ -110,7 +117,7 @@ class _OnFew:
 
     @cached_property
     def formula(self) -> sp.Tuple:
-        return written_out(sp.Tuple(*points.flatten(self.T.function(_Data("x")))), self.values)
+        return written_out(sp.Tuple(*points.flatten(self.T.function(_Data()))), self.values)
 
     @cached_property
     def places(self) -> dict[sp.Indexed, int]:
@@ -173,6 +180,8 @@ def _comparisons(model: Model, T: Function, groups: Iterable[Iterable[Any]]) -> 
         for x, first in islice(defined, 1):
             for y, second in defined:
                 verdict = first.equals(second)
+                if verdict.status == "refuted" and _told_apart(T, x, y):
+                    continue
                 if verdict.status == "refuted" and _value(T, x) != _value(T, y):
                     verdict = _beyond_rounding(verdict, first, second)
                 if verdict.status == "refuted":
@@ -221,7 +230,7 @@ def _by_pairs(T: Function, model: Model, starts: int = _DRAWS) -> Verdict:
     pool = list(dict.fromkeys(instances.draws(model, 6 * _DRAWS, rng)))
     # Atoms that move with θ also move with x, and then nearly one value of T is not near enough.
     nearly = getattr(model._likelihood, "is_dominated", True)
-    first = [*pool[:starts], *(far for x in pool[: starts // 2] for far in _further_out(x, model))]
+    first = [*pool[:starts], *(far for x in pool[: starts // 2] for far in _further_out(T, x, model))]
     # Where the statistic is exactly the same at exact data, the posteriors get no tolerance.
     value, exact_ones = partial(_value, T), [_made_exact(x) for x in pool[: min(starts, 2)]]
     steps = [
@@ -231,6 +240,9 @@ def _by_pairs(T: Function, model: Model, starts: int = _DRAWS) -> Verdict:
     ends = [
         x.point for x in instances.extremes(pool, _MOST_EXTREMES) if _posterior(model, x.point) is not None
     ]
+    with suppress(ValueError, ArithmeticError, LookupError):  # the sweep may leave the domain of T
+        swept = _grouped(T, (x.point for x in instances.sweep(pool[0], _SWEPT if starts > 1 else 0)))
+        planes += [group[:_DRAWS] for group in swept[:_MOST_EXTREMES]]
     comparisons = list(_comparisons(model, T, [*steps, *planes, *_grouped(T, ends)]))
     if not comparisons or comparisons[-1].status != "refuted":
         groups = ([x.point, *companions(value, x, pool, rng, nearly)] for x in first)
@@ -249,13 +261,31 @@ def _by_pairs(T: Function, model: Model, starts: int = _DRAWS) -> Verdict:
 
 
 def _made_exact(x: Draw) -> Draw:
-    return x._replace(entries=tuple(Fraction(e) if isinstance(e, float) else e for e in x.entries))
+    return x._replace(entries=tuple(map(_fraction, x.entries)))
 
 
-def _further_out(x: Draw, model: Model) -> Iterator[Draw]:
-    """Multiples of x that the model can give, since a statistic may lose information only in the tails."""
-    for factor in (20, -20) if all(map(is_number, x.entries)) else ():
-        far = x._replace(entries=tuple(factor * entry for entry in x.entries))
-        with suppress(UndecidedError):  # so far out, the numerical work may fail
-            if _posterior(model, far.point) is not None:
-                yield far
+def _fraction(entry: Any) -> Any:
+    return Fraction(entry) if isinstance(entry, float) else entry
+
+
+def _further_out(T: Function, x: Draw, model: Model) -> Iterator[Draw]:
+    """Multiples of x that the model can give. A statistic in floats may underflow at the furthest."""
+    for factor in (_FAR, _FURTHEST):
+        for far in instances.further_out(x, factor):
+            with suppress(UndecidedError, ArithmeticError, ValueError):  # so far out, the work may fail
+                is_exact = not has_float(T(_made_exact(far).point))
+                if (is_exact or factor == _FAR) and _posterior(model, far.point) is not None:
+                    yield far
+
+
+def _told_apart(T: Function, x: Any, y: Any) -> bool:
+    """Whether the statistic differs at two data in exact arithmetic, as a product that underflows does."""
+    a, b = (points.flatten(T(points.key(list(map(_fraction, points.flatten(z)))))) for z in (x, y))
+    with tolerating(TOLERANCE):
+        pairs = ((u, v) for u, v in zip(a, b, strict=False) if u != v and is_number(u) and is_number(v))
+        return any(differ(exact(u), exact(v), True) and _is_lost(u) for u, v in pairs)
+
+
+def _is_lost(value: Any) -> bool:
+    """Whether a number is too small or too large for floats."""
+    return bool(value != 0 and not _SMALLEST < abs(value) < 1 / _SMALLEST)

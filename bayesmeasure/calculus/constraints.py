@@ -76,7 +76,9 @@ class Constraint(NamedTuple):
     def condition(self) -> sp.Basic:
         """The constraint as a SymPy condition, written as a reader would: x < 1, not 1 − x > 0."""
         if self.relation.endswith("integer"):
-            return (sp.Eq if self.relation == "integer" else sp.Ne)(self.expr, sp.floor(self.expr))
+            # With a leading minus sign, `Piecewise` would turn the equation round for ever.
+            expr = -self.expr if self.expr.could_extract_minus_sign() else self.expr
+            return (sp.Eq if self.relation == "integer" else sp.Ne)(expr, sp.floor(expr))
         if self.relation.endswith("cantor"):
             member = sp.Contains(self.expr, CantorSet())
             return member if self.relation == "cantor" else ~member

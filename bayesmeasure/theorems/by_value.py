@@ -21,13 +21,12 @@ import sympy as sp
 
 from bayesmeasure.calculus.numbers import Estimate, exact, has_float, is_number
 from bayesmeasure.calculus.results import approximate, sign
+from bayesmeasure.callables.code import author_of
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.theorems.equality import equal
 
 #: How far a float may lie from the number that it was computed for, relative to its size.
 ROUNDING = 1e-14
-#: Code from these packages is called on the objects themselves. Any other is part of the claim.
-_LIBRARIES = sys.stdlib_module_names | {"bayesmeasure", "sympy", "mpmath", "numpy", "scipy", "pandas"}
 #: Objects that Python itself compares by value, or that it must see as they are.
 _BARE = (type(None), int, str, np.bool_, sp.logic.boolalg.BooleanAtom, type(NotImplemented))
 #: The objects whose == looks at how they are written.
@@ -121,6 +120,9 @@ class Run:
         if type(a) is type(b) is list:
             return relation(list(map(self.covered, a)), list(map(self.covered, b)))
         answer = relation(a, b)
+        if type(answer) is np.ndarray and any(np.asarray(x).dtype.kind in "fO" for x in (a, b)):
+            entries = np.frompyfunc(lambda x, y: bool(relation(self.covered(x), self.covered(y))), 2, 1)
+            return self.covered(entries(a, b).astype(bool))
         if _is_finite(a) and _is_finite(b):
             if isinstance(a, Rational) and isinstance(b, Rational):
                 return answer
@@ -145,7 +147,8 @@ class Run:
             and not (left._estimated or right._estimated)
         ):
             return 0  # a float equals the number that rounds to it
-        gap, radius = approximate(exact(a) - exact(b))
+        in_floats = isinstance(a, float) and isinstance(b, float)
+        gap, radius = (a - b, 0) if in_floats else approximate(exact(a) - exact(b))
         if abs(gap) > (doubt := radius + left._error + right._error):
             return 1 if gap > 0 else -1
         if not doubt or not (gap or left._estimated or right._estimated):
@@ -186,7 +189,10 @@ class _StandIn:
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if _is_users(method := type(self._value).__call__):
             return self._run.covered(method)(self, *arguments, **keywords)
-        return self._run.applied(self._value, *arguments, **keywords)
+        result = self._run.applied(self._value, *arguments, **keywords)
+        if type(result) is bool and hasattr(self._value, "cache_info"):  # it was compared by spelling
+            return self._run.covered(self._value.__wrapped__)(*arguments, **keywords)
+        return result
 
     def __enter__(self) -> Any:
         return self._run.applied(self._value.__enter__)
@@ -259,9 +265,10 @@ def _with_defaults(copy: FunctionType, function: FunctionType, convert: Callable
 
 
 def _is_users(value: Any) -> bool:
-    if not isinstance(value, FunctionType) or isinstance(value.__globals__, _Names):
-        return False
-    return str(value.__globals__.get("__name__")).partition(".")[0] not in _LIBRARIES - {"__main__"}
+    """Whether a function is part of the claim. A library's is called on the objects themselves."""
+    return (
+        type(value) is FunctionType and type(value.__globals__) is not _Names and author_of(value) == "user"
+    )
 
 
 def _is_finite(value: Any) -> bool:

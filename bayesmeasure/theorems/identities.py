@@ -40,6 +40,8 @@ from bayesmeasure.verdict import Verdict
 
 #: Probes fall near 0, where arccos(cos x) is x and a polynomial in n may vanish. These go further out.
 _DISTANCES = (4, 40, 4000)
+#: Functions that are as cheap to evaluate far out as near 0.
+_TAME = (sp.sin, sp.cos, sp.tan, sp.asin, sp.acos, sp.atan, sp.log, sp.Abs, sp.sign)
 #: The most characters of an exact value in a sentence.
 _LONGEST = 40
 _DECLARED = {"positive": (1, ">"), "nonnegative": (1, ">="), "negative": (-1, ">"), "nonpositive": (-1, ">=")}
@@ -84,6 +86,15 @@ def _is_unwieldy(expr: sp.Expr) -> bool:
     return expr.has(*ROUNDING) or any(map(exponents, exponents(expr)))
 
 
+def _distances(expr: sp.Expr) -> tuple[int, ...]:
+    """How far out to probe: also past the formula's own constants, unless it grows too fast for that."""
+    scale = max((max(abs(c.p) // c.q, c.q // abs(c.p)) for c in expr.atoms(sp.Rational) if c), default=0)
+    grows = any(node.exp.free_symbols for node in expr.atoms(sp.Pow, sp.exp)) or not all(
+        isinstance(node, _TAME) for node in expr.atoms(sp.Function)
+    )
+    return _DISTANCES if grows or 4 * scale <= _DISTANCES[-1] else (*_DISTANCES, 4 * scale)
+
+
 def probed_far_out(
     test: Callable[[Piece], Finding], region: Piece, along: Iterable[Variable], tested: sp.Expr
 ) -> Finding:
@@ -91,7 +102,7 @@ def probed_far_out(
     finding = test(region)
     if finding.status != "checked" or _is_unwieldy(tested):
         return finding
-    for distance, variable, side in product(_DISTANCES, along, (1, -1)):
+    for distance, variable, side in product(_distances(tested), along, (1, -1)):
         # Out there a formula may be too large to evaluate, which shows nothing.
         with suppress(UndecidedError, ArithmeticError):
             if (far := test(region.within(positive(side * variable - distance)))).status == "refuted":

@@ -145,3 +145,16 @@ def test_a_statistic_must_serve_for_many_observations_too(statistic, status):
 def test_rounding_loses_information():
     model = bm.Model(bm.Normal(0, 1), lambda m: bm.Normal(m, 1) ** 3)
     assert bm.is_sufficient(lambda x: round(sum(x), 8), model).status == "refuted"
+
+
+def test_a_statistic_that_fails_only_at_rare_data_is_refuted():
+    counts = bm.Model(bm.Gamma(2, rate=1), lambda rate: bm.Poisson(rate) ** 3)
+    assert bm.is_sufficient(lambda x: sum(x) % 100, counts).status == "refuted"
+    readings = bm.Model(bm.Normal(0, 1), lambda m: bm.Normal(m, 1) ** 3)
+    assert bm.is_sufficient(lambda x: min(sum(x), 500), readings).status == "refuted"
+
+
+def test_a_product_that_underflows_is_still_sufficient():
+    n = sp.Symbol("n", integer=True, positive=True)
+    model = bm.Model(bm.Uniform(0, 1), lambda a: bm.Beta(a, 1) ** n)
+    assert bm.is_sufficient(lambda x: math.prod(x), model).status == "checked"

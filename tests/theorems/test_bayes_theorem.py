@@ -257,3 +257,8 @@ def test_a_candidate_that_is_wrong_only_at_some_of_many_data_is_refuted():
     coin = bm.Model(bm.Beta(20, 20), lambda p: bm.Bernoulli(p) ** 12)
     verdict = bm.theorems.bayes(coin, lambda x: bm.Beta(20 + max(sum(x), 1), 32 - sum(x)))
     assert (verdict.status, verdict.witness.B) == ("refuted", {(0,) * 12})
+
+
+def test_a_candidate_that_is_wrong_only_in_the_tails_is_refuted():
+    model = bm.Model(bm.Gamma(2, rate=1), lambda rate: bm.Poisson(rate) ** 8)
+    assert bm.theorems.bayes(model, lambda x: bm.Gamma(2 + min(sum(x), 200), rate=9)).status == "refuted"

@@ -65,6 +65,7 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (sp.Integral(sp.exp(t), (t, 0, x)), sp.exp(x) - 1, "proved"),
         (sp.Integral(1 / ((1 + (t - x) ** 2) * (1 + t**2)), (t, -sp.oo, sp.oo)), 0, "refuted"),
         (sp.acos(sp.cos(a)), a, "refuted"),
+        (sp.atan(sp.tan(a / 10**6)), a / 10**6, "refuted"),
         (sp.sqrt(a**2 - 2000 * a + 10**6), 1000 - a, "refuted"),
         (sp.Derivative(sp.sin(x), x), sp.cos(x), "proved"),
         (sp.Integral(sp.sin(x) / x, (x, 0, sp.oo)), sp.pi / 2, "undecided"),

@@ -103,6 +103,8 @@ def test_a_bound_that_misses_a_closed_end_by_the_least_is_refuted_there(low, len
         lambda x: sp.Matrix([sp.log(6 * x)]) == sp.Matrix([sp.log(2) + sp.log(3 * x)]),
         lambda x: bm.Normal(sp.log(6 * x), 1) == bm.Normal(sp.log(2) + sp.log(3 * x), 1),
         lambda x: math.sqrt(x + 1) ** 2 == x + 1,
+        lambda x: np.all(np.array([sp.log(6 * x)]) == [sp.log(2) + sp.log(3 * x)]),
+        functools.cache(lambda x: sp.log(6 * x) == sp.log(2) + sp.log(3 * x)),
         functools.partial(lambda f, x: f(x) == 1, lambda x: sp.cosh(x) ** 2 - sp.sinh(x) ** 2),
     ],
 )

@@ -7,7 +7,7 @@ A set of probability p escapes N independent draws with probability (1 − p)ᴺ
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
-from itertools import compress
+from itertools import compress, product, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.errors import LimitError, MeasureError, NullSetError, UndecidedError
 from bayesmeasure.measures import comparison, points
+from bayesmeasure.measures.derivatives import total_variation
 from bayesmeasure.measures.functions import granted
 from bayesmeasure.measures.integration import stand_ins
 from bayesmeasure.measures.kernel import Kernel
@@ -34,6 +35,8 @@ _MOST_OUTCOMES, _MOST_SYMBOLS = 5000, 200
 _DRAWS, _MODERATE, _EXTREMES = 1000, 20, 60
 #: The steps after which no more data are begun, and those for a call of the candidate and for each datum.
 _STEPS, _FOR_CALL, _FOR_DATUM = 8e6, 500, 20
+#: How many data are taken into the tails, by which factors, and how far off a probability must be there.
+_FAR_DRAWS, _FACTORS, _FAR_OFF = 2, (7, 53, 1009), 1e-3
 #: exp(−7) is below one in a thousand.
 _SURE = 7
 
@@ -92,6 +95,8 @@ def _for_size(model: Model, candidate: Kernel, seed: int, share: float) -> Searc
         trial.compared = 0
         if (wrong := trial.first_wrong(data)) is not None:
             return Search("", wrong, values)
+    if (wrong := trial.first_far_off(_in_the_tails(pool[:_FAR_DRAWS]))) is not None:
+        return Search("", wrong, values)
     some = " For the symbols, one choice of values was tried." * bool(values)
     if outcomes is not None and trial.compared == len(outcomes):
         return Search(f"The candidate is Bayes' formula at every outcome.{some}")
@@ -134,6 +139,11 @@ def _around(entries: list[Any], like: instances.Draw, rng: np.random.Generator) 
         )
 
 
+def _in_the_tails(pool: list[instances.Draw]) -> Iterator[Any]:
+    for x, factor in product(pool, _FACTORS):
+        yield from (far.point for far in instances.further_out(x, factor))
+
+
 def _is_rounded(x: Any, diffuse: list[bool]) -> bool:
     """Whether a continuous entry is a whole number. It has then been rounded, perhaps onto a null set."""
     return any(entry % 1 == 0 for entry in compress(points.flatten(x), diffuse))
@@ -161,6 +171,16 @@ class _Trial:
                     if not self._holds(exact):
                         return exact
                 self.compared += 1
+        return None
+
+    def first_far_off(self, data: Iterable[Any]) -> Any:
+        """In the tails a candidate's own floats may overflow or round to 1, so only a large gap counts."""
+        for x in takewhile(lambda _: spent() < self.end, data):
+            with suppress(ValueError, ArithmeticError, LookupError):
+                right, guess = self.model.posterior(x), self.candidate(x)
+                verdict = guess.equals(right)
+                if verdict.status == "refuted" and total_variation(guess, right) > _FAR_OFF:
+                    return x
         return None
 
     def _holds(self, x: Any) -> bool:
