@@ -35,7 +35,7 @@ _SCIPY = {
     **{f: f.__name__ for f in (sp.erf, sp.erfc, sp.erfi, sp.erfinv, sp.erfcinv, sp.gamma, sp.zeta)},
 }  # fmt: skip
 #: Where SciPy covers only a part of the arguments at which SymPy's function is real, that part.
-_COVERED: dict[Any, Callable[..., Array]] = {
+_COVERED: dict[Any, Any] = {
     sp.polygamma: lambda n, z: (n >= 0) & (n == np.rint(n)),
     sp.zeta: lambda s, a=None: np.True_ if a is None else (s > 1) & (a > 0),
     sp.legendre: lambda n, z: (n == np.rint(n)) | (z > -1),
