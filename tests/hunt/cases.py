@@ -5,7 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import edges, feedback, foreign, formulas, functions, line, models, pairs, peaks, plane, verdicts
+from . import (
+    containers,
+    edges,
+    feedback,
+    foreign,
+    formulas,
+    functions,
+    line,
+    models,
+    pairs,
+    peaks,
+    plane,
+    verdicts,
+)
 from .drawing import Draw
 from .twins import NoAnswer
 
@@ -20,13 +33,14 @@ class Topic(NamedTuple):
 #: The numbers of cases share out about three minutes of processor time.
 TOPICS = {
     "textbook": Topic(
-        [q for m in (line, pairs, plane, formulas, models, feedback) for q in m.QUESTIONS], 600
+        [q for m in (line, pairs, plane, formulas, models, feedback) for q in m.QUESTIONS], 1000
     ),
-    "functions": Topic(functions.QUESTIONS, 150),
-    "peaks": Topic(peaks.QUESTIONS, 18),
-    "edges": Topic(edges.QUESTIONS, 105),
-    "foreign": Topic(foreign.QUESTIONS, 80),
+    "functions": Topic(functions.QUESTIONS, 300),
+    "peaks": Topic(peaks.QUESTIONS, 28),
+    "edges": Topic(edges.QUESTIONS, 280),
+    "foreign": Topic(foreign.QUESTIONS, 300),
     "verdicts": Topic(verdicts.QUESTIONS, 90),
+    "containers": Topic(containers.QUESTIONS, 180),
 }
 
 

@@ -59,8 +59,8 @@ def _log_normal(residuals, sd):
 
 def _wave(draw):
     """Readings of a sine at even or uneven times, and their standard deviation."""
-    rows, sd, frequency = draw.randint(100, 400), draw.choice([0.5, 1, 2]), round(draw.uniform(0.3, 2.9), 3)
-    times = draw.choice([f"np.arange({rows})", f"{_random(draw)}.uniform(0, 100, {rows})"])
+    rows, sd, frequency = draw.randint(200, 500), draw.choice([0.5, 0.5, 1]), round(draw.uniform(0.3, 2.9), 3)
+    times = draw.choice([f"np.arange({rows})", f"{_random(draw)}.uniform(0, 300, {rows})"])
     return {"ts": times, "ys": f"2*np.sin({frequency}*ts) + {_random(draw)}.normal(0, {sd}, {rows})"}, sd
 
 
@@ -72,13 +72,13 @@ def _frequencies(ts, sd, low, high):
 def cycle(draw):
     columns, sd = _wave(draw)
     (ts, ys), spelling = _values(columns), draw.choice(_SPELLINGS)
-    if draw.random() < 0.5:
+    if draw.random() < 0.3:
         prior, phase, edges = "Uniform(0, 3)", "w*t", _frequencies(ts, sd, 0, 3)
         rule = _rule(lambda w: _log_normal(ys - 2 * np.sin(w * ts), sd) - np.log(3), edges)
     else:
-        prior, phase = "Uniform(2, 50)", f"2*{'pi' if spelling == 'SymPy' else 'np.pi'}*t/w"
-        edges = 2 * np.pi / _frequencies(ts, sd, 2 * np.pi / 50, np.pi)[::-1]
-        rule = _rule(lambda w: _log_normal(ys - 2 * np.sin(2 * np.pi * ts / w), sd) - np.log(48), edges)
+        prior, phase = "Uniform(2, 100)", f"2*{'pi' if spelling == 'SymPy' else 'np.pi'}*t/w"
+        edges = 2 * np.pi / _frequencies(ts, sd, 2 * np.pi / 100, np.pi)[::-1]
+        rule = _rule(lambda w: _log_normal(ys - 2 * np.sin(2 * np.pi * ts / w), sd) - np.log(98), edges)
     mean = translated(f"2*sin({phase})", spelling)
     model = f"Model({prior}, lambda w: product(lambda t: Normal({mean}, {sd}), ts))"
     return _summary(draw, "many peaks", model, columns, rule)
@@ -205,5 +205,5 @@ def exploding_dice(draw):
 
 QUESTIONS = [
     *(cycle, spectral_line, clusters, cycle, cycle_and_height, three_means),
-    *(long_regression, long_chain, exploding_dice),
+    *(long_regression, long_chain, exploding_dice, cycle, cycle, cycle, spectral_line, clusters),
 ]

@@ -9,10 +9,16 @@ import bayesmeasure as bm
 from hunt.cases import TOPICS, drawn
 from hunt.judging import Case, asked, judged
 
+#: How many cases each generator of a topic gives. The other topics are slower, and left to the full run.
+ROUNDS = {"textbook": 4, "edges": 2, "foreign": 2, "containers": 2, "verdicts": 1}
 
-@pytest.mark.parametrize("i", range(4 * len(TOPICS["textbook"].questions)))
-def test_answer_agrees_with_an_independent_one(i):
-    case, values = drawn("textbook", 0, i)
+
+@pytest.mark.parametrize(
+    ("topic", "i"),
+    [(topic, i) for topic, n in ROUNDS.items() for i in range(n * len(TOPICS[topic].questions))],
+)
+def test_answer_agrees_with_an_independent_one(topic, i):
+    case, values = drawn(topic, 0, i)
     got = asked(case)
     assert judged(case, got, values) == "right", (case, values, got)
 
