@@ -14,6 +14,8 @@ from bayesmeasure.errors import NotIntegrableError, UndecidedError
 
 #: A deterministic rule that errs by more than this share of ∫|f|, beyond rounding, is refused.
 ACCEPTED = 1e-6
+#: The same for the tail of a sum of a black box, which no rule can improve on.
+ACCEPTED_TAIL = 1e-4
 
 
 def accepted(fit: Fit) -> Total:
@@ -21,7 +23,13 @@ def accepted(fit: Fit) -> Total:
     result, line = fit.total, fit.line
     if not result.infinite and fit.cancels and (sign := sign_of_divergence(fit.integrand, fit.cell, True)):
         return fit.constant.times(Total(context().inf, sign, 0.0))
-    accurate = result.error < min(ACCEPTED + 30 * rounding(line), 1e-2)
+    cut = line.terms is not None and line.terms.cut
+    accurate = result.error < (ACCEPTED_TAIL if cut else min(ACCEPTED + 30 * rounding(line), 1e-2))
+    if cut and not (accurate and result.size):
+        raise UndecidedError(
+            "A function with no formula is summed term by term, and the terms that can be reached leave "
+            "too much of the measure out. Write it with SymPy functions, or restrict the measure."
+        )
     if len(fit.cell) == 1 and line.survey is not None and (result.infinite or not accurate):
         cases = asymptotics.diverges(fit.weight, fit.cell[0], facts_of())
         if cases == [()] and not result.infinite:

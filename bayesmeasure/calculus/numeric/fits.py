@@ -70,7 +70,7 @@ class Fit:
     def line(self) -> Line:
         """The rule along the first axis, with the others integrated out."""
         plan = self.iterated.plan
-        if plan.reach is None:
+        if plan.reach is None or plan.opaque:
             return self.iterated.fit({})
         low, high = self.iterated.bounds({})
         if (high - low)[0] * plan.cost < 3e5:
@@ -82,15 +82,11 @@ class Fit:
             total, reach = Total.of(line.total()), 20 * plan.reach  # type: ignore[operator]
             if line.panels is None or (total.size and total.error < 30 * max(plan.tolerance, rounding(line))):
                 return line
-            if total.error == np.inf and plan.opaque:
-                # Far out, a Python function may overflow. Panels can do without values where they have faded.
-                return self.iterated.fit({}, plan._replace(reach=48))
             tried.append((total.error if total.size else np.inf, line))
             in_vain = (
                 self.iterated.plan.smooth and len(tried) > 2 and total.size and total.error > tried[-2][0] / 2
             )
-            assert line.terms is not None
-            if in_vain or max(reach, 5 * len(line.terms.row) * plan.opaque) * plan.cost > 1e8:
+            if in_vain or reach * plan.cost > 1e8:
                 return min(reversed(tried), key=lambda pair: pair[0])[1]
             plan = plan._replace(reach=reach, smooth=plan.smooth and reach < 1000)
 
@@ -135,14 +131,11 @@ class Fit:
     def _is_regular(self, expr: sp.Basic) -> bool:
         d = len(self.cell)
         # Nested rules find a narrow part of a mixture from its landmarks, so they go first where they can.
-        if (
-            d < 3
-            and self.integrand.cost <= COSTLY
-            and not self.integrand.opaque
-            and holds_mixture(expr, self.variables)
-        ):
+        if d < 3 and self.integrand.cost <= COSTLY and holds_mixture(expr, self.variables):
             return False
-        return is_smooth(expr, self.variables, hopeful=d > 1) and not may_have_poles(
+        # They also sample a black box by mass. One that is called for each row of data is too costly for that.
+        hopeful = d > 2 or (d == 2 and Integrand([expr] if isinstance(expr, sp.Expr) else self.factors, self.compile).cost > COSTLY)
+        return is_smooth(expr, self.variables, hopeful) and not may_have_poles(
             expr, self.cell, self.compile
         )
 

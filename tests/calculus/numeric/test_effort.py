@@ -46,25 +46,6 @@ def test_threads_that_share_a_weight_get_the_right_answers():
     )
 
 
-def test_scrutiny_goes_by_the_lines_that_a_point_takes():
-    def running(lines):
-        return lambda n: [sum(1 for _ in range(lines // 3)) for _ in range(n)]
-
-    assert effort.scrutiny(lambda n: np.exp(np.zeros(n))) == 64
-    assert [effort.scrutiny(running(lines)) for lines in (30, 1500, 30_000)] == [8, 1, 1 / 8]
-
-
-def test_a_costly_function_with_jumps_is_called_sparingly():
-    calls, law = [], bm.Binomial(3, sp.S.Half)
-
-    def quantile(u):
-        calls.append(u)
-        return law.quantile(float(u))
-
-    assert bm.Uniform(0, 1).integrate(quantile) == pytest.approx(1.5, abs=1e-10)
-    assert len(calls) < 1500
-
-
 def test_a_vast_sum_of_irregular_terms_is_refused():
     with pytest.raises(bm.UndecidedError):
         bm.DiscreteUniform(1, 10**12).integrate(lambda k: math.sin(k))

@@ -4,17 +4,17 @@ Each inner integral is taken at all the outer nodes at once, and those that shar
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.nodes import Axis, Discrete, Opaque, Pending, Singular
 from bayesmeasure.calculus.numeric.axes.cantor import cantor_terms
-from bayesmeasure.calculus.numeric.axes.line import Line, Plan, fit
+from bayesmeasure.calculus.numeric.axes.inversion import invert
+from bayesmeasure.calculus.numeric.axes.line import Guide, Line, Plan, fit
 from bayesmeasure.calculus.numeric.axes.survey import Function
 from bayesmeasure.calculus.numeric.cells import independent, nesting
-from bayesmeasure.calculus.numeric.effort import scrutiny
 from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     EPS,
     Coordinate,
@@ -30,18 +30,17 @@ from bayesmeasure.calculus.numeric.formulas.arithmetic import (
 )
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
 from bayesmeasure.calculus.numeric.formulas.factors import factors as factors_of
-from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values, black_boxes
 from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.formulas.smoothness import has_periodic_peaks, has_smooth_terms
 
 #: The relative error sought in each panel, by the number of nested integrals.
 TOLERANCES = {1: 1e-12, 2: 1e-9, 3: 3e-8}
-
-
-def _probe(f: Function, low: float, high: float, n: int) -> None:
-    """Evaluate f at n ordinary places."""
-    start = min(max(0.0, low), high - min(high - low, 1))
-    f(np.zeros(n, dtype=int), Coordinate(np.linspace(0.1, 0.9, n) * min(high - low, 1), np.full(n, start)))
+#: The panels of equal mass under a black box, by the number of nested integrals. Their nodes are at most
+#: 1/13 of a panel apart, which is under 10⁻⁵ of the mass on the line, and 1/150 along each axis of the plane.
+STRATA = {1: 10_000, 2: 12, 3: 1}
+#: A black box that costs more than this for one point gets fewer of them, in proportion.
+_AFFORDABLE = 5000
 
 
 class Iterated:
@@ -56,6 +55,7 @@ class Iterated:
         alone: bool = True,
     ) -> None:
         self.axis, self.compile, x = axes[0], compile, axes[0].variable
+        self.factors, self.axes, self.depth = factors, axes, depth
         own, groups = independent(factors, axes[1:])
         self.own = Integrand(own, compile)
         self.inner = [Iterated(*group, compile, depth, False) for group in groups]
@@ -75,11 +75,14 @@ class Iterated:
         cost = self.own.cost + sum(200 * inner.plan.cost for inner in self.inner)
         nested = not alone or (depth > 1 and bool(self.inner))
         tolerance = TOLERANCES[min(max(depth, 1), 3)] * (1 if self.inner or depth < 2 else 0.3)
+        boxes = black_boxes(sp.Tuple(*factors, *bounds))
+        strata = STRATA[min(max(depth, 1 + nested), 3)]
         self.plan: Plan = Plan(
             tolerance,
             cost,
             nested,
-            opaque=self.own.opaque or any(inner.plan.opaque for inner in self.inner),
+            opaque=any(x in box.free_symbols for box in boxes),
+            strata=strata if nested else max(2, int(strata * min(1, _AFFORDABLE / cost))),
             direct=not (self.inner or sp.Tuple(*own).has(Pending, Opaque)),
             periodic=has_periodic_peaks(factors, x),
         )
@@ -117,14 +120,48 @@ class Iterated:
         slack = 32 * EPS * np.nan_to_num(np.abs([low, high]), posinf=0).max(axis=0)
         start, end = (slack * bool(bound.free_symbols) for bound in self.axis[1:])
         marks = self.landmarks(outer, low + start, high - end, plan.probes)
-        if plan.opaque and not plan.nested and len(low) == 1 and not self.inner:
-            if plan.reach is None:
-                plan = plan._replace(scrutiny=scrutiny(partial(_probe, f, low[0], high[0])))
-            if (known := self.own.known) is not None:
-                plan = plan._replace(known=lambda row, x: known(select(outer, row) | {self.axis.variable: x}))
         if self.hints:
             marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
-        return fit(f, low, high, marks, plan)
+        if not plan.opaque:
+            return fit(f, low, high, marks, plan)
+        guides = [guide for measure in self._measures if (guide := measure.guide(outer, plan.strata))]
+        if len(guides) > 1:
+            guides[0] = guides[0]._replace(
+                anchors=np.hstack([g.anchors for g in guides]), cuts=np.hstack([g.cuts for g in guides])
+            )
+        return fit(f, low, high, marks, plan, guides[0] if guides else None)
+
+    @cached_property
+    def _measures(self) -> list["Iterated"]:
+        """What a black box is integrated against: the factors with a formula, and those with any that is a weight."""
+        if black_boxes(sp.Tuple(*(end for axis in self.axes for end in axis[1:]))):
+            return []
+        formulas = [part for part in self.factors if not black_boxes(part)]
+        weights = [part for part in self.factors if all(box.is_extended_nonnegative for box in black_boxes(part))]
+        lone = not self.plan.nested and self.plan.reach is None and len(weights) > len(formulas)
+        found = []
+        for parts in [formulas, weights] if lone else [formulas]:
+            tied, axes = independent(parts, self.axes)[1][0]
+            found.append(measure := Iterated(tied, axes, self.compile, self.depth, not self.plan.nested))
+            measure.plan = measure.plan._replace(tolerance=1e-6)
+            measure._measures = []
+        return found
+
+    def guide(self, outer: Points, strata: int) -> Guide | None:
+        """This integrand as the measure under a black box, if its mass is finite."""
+        line, rows = self.fit(outer), count(outer)
+        mass = line.total().log
+        if not np.all(mass < np.inf) or not (live := np.flatnonzero(mass > -np.inf)).size:
+            return None
+        cuts = np.empty((rows, 0))
+        if self.plan.reach is None and strata > 1:
+            # In the tails, mass thins out within a panel, so these get smaller shares.
+            tails = 0.5 ** np.arange(1, 3 if self.plan.nested else 8) / strata
+            shares = np.concatenate([tails, np.arange(1, strata) / strata, 1 - tails])
+            cuts = np.full((rows, len(shares)), np.nan)
+            found = invert(line, np.repeat(live, len(shares)), np.tile(shares, len(live)))
+            cuts[live] = found.value.reshape(len(live), -1)
+        return Guide(self.function(outer), line.anchors, cuts)
 
     def batches(self, outer: Points, n: int) -> Iterator[tuple[Points, np.ndarray, np.ndarray]]:
         """Of n outer points, those that agree in the variables that matter here share one rule.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmeasure.calculus.numeric.axes.panels import NODES, Panels, first_panels, lay_out, neglected, refined
+from bayesmeasure.calculus.numeric.axes.series import series
 from bayesmeasure.calculus.numeric.axes.survey import (
     COARSE,
     FINE,
@@ -33,13 +34,12 @@ class Plan(NamedTuple):
     tolerance: float
     cost: float  # operations for one point
     nested: bool = False  # whether this is one of several axes
-    opaque: bool = False
+    opaque: bool = False  # whether a black box depends on the variable
     direct: bool = False  # whether the function is a formula, which can be read at any distance
-    scrutiny: float = 1  # how many times more closely than usual an opaque function is looked at
+    strata: int = 0  # for a black box, into how many panels of equal mass the axis is cut
     periodic: bool = False  # whether it may have more peaks than its landmarks name
     reach: int | None = None  # for a sum, the terms taken one by one beside each anchor
     smooth: bool = True  # for a sum, whether the terms lie on a smooth curve that the formula gives
-    known: Function | None = None  # f without its one opaque factor
     depth: float = 0.0  # parts that hold e^−depth of the whole are accurate in themselves
 
     @property
@@ -141,23 +141,22 @@ def _on_integers(f: Function) -> Function:
     return stepped
 
 
-def _where_it_matters(f: Function, known: Function | None) -> Function:
-    """f in one row, or 0 where its opaque factor, below e^710, cannot make up for the `known` rest."""
-    if known is None:
-        return f
+class Guide(NamedTuple):
+    """The measure under a black box: its density, the places where that changes, and those that cut its mass."""
 
-    def spared(row: np.ndarray, x: Coordinate) -> Values:
-        values, bound = np.tile([[-np.inf], [1], [0]], len(row)), known(row, x).log + 710
-        first = ~(bound < np.fmax.reduce(bound, initial=-np.inf) - 800)
-        values[:, first] = f(row[first], x(first))
-        if (rest := ~first & (bound > np.fmax.reduce(values[0], initial=-np.inf) - 60)).any():
-            values[:, rest] = f(row[rest], x(rest))
-        return Values(*values)
+    density: Function
+    anchors: np.ndarray
+    cuts: np.ndarray
 
-    return spared
+    def heavy(self, found: Survey) -> np.ndarray:
+        """The rungs of a survey beside which the measure has more than 10⁻⁸ of its mass."""
+        g = np.fmax(found.rays.values(self.density, np.arange(len(found.s)), found.s).log + found.s, -np.inf)
+        top = np.full(len(self.anchors), -np.inf)
+        np.maximum.at(top, found.rays.row, g.max(axis=1))
+        return g > top[found.rays.row, None] - 18
 
 
-def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> np.ndarray:
+def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan, guided: bool) -> np.ndarray:
     """The named places, and of those that data suggest, all if they are few and otherwise the highest."""
     places = inside(np.hstack([marks.data, marks.kinks]), low, high)
     anchors, most = [marks.named], 24 if plan.nested else 100
@@ -168,7 +167,7 @@ def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks
         last = np.maximum((~np.isnan(places)).sum(axis=1, keepdims=True) - 1, 0)
         places = np.take_along_axis(places, (last * np.linspace(0, 1, plan.probes)).astype(int), axis=1)
     anchors.append(highest(f, places, most) if places.shape[1] > (2 if plan.sparing else 8) else places)
-    if plan.opaque:
+    if plan.opaque and not (guided and plan.reach):
         anchors.append(_search(f, low, high, marks.named, plan))
     if plan.sparing:
         anchors.append(_milestones(low, high))
@@ -180,14 +179,14 @@ def _search(f: Function, low: np.ndarray, high: np.ndarray, named: np.ndarray, p
     centres = np.column_stack([low, high, np.zeros(len(low)), named[:, :4]])
     margin = 1e-4 * np.minimum(high - low, 1)  # nearer the ends, the ladder sees more
     # The finest steps are for a function that is 0 at all the others.
-    usual = max(0.05 / plan.scrutiny, 0.001)
-    for step in (0.5,) if plan.nested else (usual, usual / 4 if plan.scrutiny < 1 else 0.001):
+    usual = float(np.clip(50 / plan.strata, 0.005, 0.4))
+    for step in (0.5,) if plan.nested else (usual, usual / 5):
         distances = np.exp(np.arange(-7, 10 if step > 0.01 else 16, step))
         around = (centres[:, :, None] + np.concatenate([-distances, distances])).reshape(len(low), -1)
         even = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, int(10 / step))
         places = inside(np.hstack([around, even]), low + margin, high - margin)
         if places.size:
-            peaks = highest(_where_it_matters(f, plan.known), places, 8 if plan.nested else 40)
+            peaks = highest(f, places, 8 if plan.nested else 40)
             if not np.isnan(peaks).all():
                 return peaks
     return np.empty((len(low), 0))
@@ -232,32 +231,36 @@ def _surveyed(
 
 
 def _panels(
-    f: Function, found: Survey, last: np.ndarray, kinks: np.ndarray, others: np.ndarray, plan: Plan
+    f: Function, found: Survey, last: np.ndarray, kinks: np.ndarray, others: np.ndarray, plan: Plan, guide: Guide | None
 ) -> Panels:
     """Panels that reach the tolerance of each row's total, of which `others` is the log of what they lack."""
     rows, margin = len(others), plan.depth - math.log(plan.tolerance) + (8 if plan.nested else 20)
     if plan.periodic:  # a rung in a trough lies as far below the crests as the function swings
         margin += swing(found)
-    panels = first_panels(
-        f, found, lay_out(found, last, rows, margin, plan.depth), kinks, 3 if plan.nested else 2
-    )
-    if plan.scrutiny > 1 and (n := len(panels.ray)):  # a bump on a slope is no peak, but nodes on it show it
-        panels = panels.split(f, np.ones(n, dtype=bool), 1 + int(50 * plan.scrutiny) // n)
+    layout = lay_out(found, last, rows, margin, plan.depth, guide is not None and guide.heavy(found))
+    cuts = kinks if guide is None else np.hstack([kinks, guide.cuts])
+    panels = first_panels(f, found, layout, cuts, 3 if plan.nested else 2)
     most = (100 if rows > 1 else 600) if plan.nested else int(np.clip(2e7 / plan.cost, 100, 40_000))
     if plan.opaque and not plan.nested:
-        most = min(most, int(2000 * max(plan.scrutiny, 1)))
-    parts = None if plan.scrutiny < 1 else 2 if plan.sparing else 4
+        most = min(most, 200 + 4 * plan.strata)
+    parts = None if plan.opaque else 2 if plan.sparing else 4
     return refined(f, panels, others, plan.tolerance, plan.depth, most, parts)
 
 
-def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan) -> Line:
+def fit(
+    f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan, guide: Guide | None = None
+) -> Line:
     """A rule for the integral, or with a `reach` the sum, of f from `low` to `high` in each row."""
     rows, between = len(low), f if plan.smooth else _on_integers(f)
     short = plan.reach is not None and np.all(high - low <= 2 * plan.reach + 16)
-    anchors = np.empty((rows, 0)) if short else _choose_anchors(f, low, high, marks, plan)
+    anchors = np.empty((rows, 0)) if short else _choose_anchors(f, low, high, marks, plan, guide is not None)
+    if guide is not None:
+        anchors = np.hstack([anchors, guide.anchors])
+    if plan.opaque and plan.reach is not None:
+        edges = _edges(low, high, anchors, True)
+        return Line(plan, edges, series(f, guide and guide.density, edges, plan.tolerance, plan.nested))
     edges, found = _surveyed(between, low, high, anchors, plan)
-    each = _where_it_matters(f, plan.known)
-    exact = None if plan.reach is None else terms(each, edges, plan.reach, plan.smooth)
+    exact = None if plan.reach is None else terms(f, edges, plan.reach, plan.smooth)
     if found is None:
         return Line(plan, edges, exact)
     last, beyond = tails(found, plan.opaque)
@@ -266,4 +269,4 @@ def fit(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan
     others = np.full(rows, -np.inf) if exact is None else exact.values.summed(exact.row, rows).log
     others[found.rays.row[beyond.log == np.inf]] = np.inf
     kinks = marks.kinks if exact is None else np.empty((rows, 0))  # those of a sum are among its anchors
-    return Line(plan, edges, exact, found, _panels(between, found, last, kinks, others, plan), last)
+    return Line(plan, edges, exact, found, _panels(between, found, last, kinks, others, plan, guide), last)

@@ -50,15 +50,23 @@ def _after_the_last(mask: np.ndarray) -> np.ndarray:
     return np.where(mask.any(axis=1), mask.shape[1] - mask[:, ::-1].argmax(axis=1), 0)
 
 
-def lay_out(found: Survey, last: np.ndarray, rows: int, margin: float, inner: float) -> Layout:
-    """Panels go where f is within e^−margin of its largest contribution; w holds at most e^−inner of that."""
+def lay_out(
+    found: Survey, last: np.ndarray, rows: int, margin: float, inner: float, wanted: np.ndarray | bool = False
+) -> Layout:
+    """Panels go where f is within e^−margin of its largest contribution; w holds at most e^−inner of that.
+
+    They also go beside the rungs that are `wanted`, whatever f is there.
+    """
     rays, log, s = found.rays, found.values.log, found.s
     g = np.where(np.isfinite(log), log + s, -np.inf)
     top = np.full(rows, -np.inf)
     np.maximum.at(top, rays.row, g.max(axis=1))
     top, rung, ray = top[rays.row, None], np.arange(s.shape[1]), np.arange(len(s))
     matters = _rungs_that_matter(found, g, top - margin)
-    live = (matters[:, 1:] | matters[:, :-1]) & (rung[:-1] < last[:, None])
+    wanted = wanted & ~np.isnan(log)
+    live = ((matters[:, 1:] | matters[:, :-1]) & (rung[:-1] < last[:, None])) | wanted[:, 1:]
+    live |= wanted[:, :-1] & ~np.isnan(log[:, 1:])
+    matters |= wanted
 
     # A ray is regular if f is flat from some rung to the anchor. One panel, from that `start`, covers it all.
     innermost = log[ray, last][:, None]

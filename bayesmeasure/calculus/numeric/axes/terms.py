@@ -38,6 +38,8 @@ class Terms:
     edge_row: np.ndarray
     edge_points: Coordinate
     edge_values: Values
+    #: Whether terms are left out, for which one of value 0 stands with their bound as its noise.
+    cut: bool = False
 
     def times(self, factor: Function) -> "Terms":
         values, edges = self.values.times(factor(self.row, self.points)), self.edge_values

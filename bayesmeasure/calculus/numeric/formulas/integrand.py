@@ -4,7 +4,6 @@ For a formula the ratio is its sign. For an inner integral, exp(log) is ∫|f| a
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,10 +46,12 @@ class Values(NamedTuple):
         np.maximum.at(top, row, self.log)
         live = self.log > -np.inf
         size = np.where(live, np.where(self.log == top[row], 1.0, np.exp(self.log - top[row])), 0.0)
-        total = np.bincount(row, size, rows)
-        ratio, noise = (
-            np.bincount(row, np.where(size > 0, size * part, 0), rows) / total for part in self[1:]
-        )
+
+        def added(terms: np.ndarray) -> np.ndarray:  # `sum` adds in pairs, so a million terms keep their digits
+            return terms.sum(keepdims=True) if rows == 1 else np.bincount(row, terms, rows)
+
+        total = added(size)
+        ratio, noise = (added(np.where(size > 0, size * part, 0)) / total for part in self[1:])
         if np.any(infinite := top == np.inf):
             ratio = np.where(infinite & (np.abs(ratio) != 1), np.nan, ratio)
         empty = top == -np.inf
@@ -59,6 +60,11 @@ class Values(NamedTuple):
 
 def rows_of_data(expr: sp.Basic) -> int:
     return sum(len(node.args[1].value.columns[0]) for node in expr.atoms(RowProduct))
+
+
+def black_boxes(expr: sp.Basic) -> list[Opaque]:
+    """The calls of Python functions whose arguments vary."""
+    return [node for node in expr.atoms(Opaque) if node.free_symbols]
 
 
 def _parts(expr: sp.Basic) -> list[sp.Basic]:
@@ -70,7 +76,10 @@ def _parts(expr: sp.Basic) -> list[sp.Basic]:
 
 def _cost(node: Numerical) -> int:
     if isinstance(node, RowProduct):
-        return 10 * len(node.args[1].value.columns[0])
+        calls = sum(_cost(box) for box in black_boxes(node.args[0]) if box.free_symbols & node.bound)
+        return (10 + calls) * len(node.args[1].value.columns[0])
+    if isinstance(node, Opaque):
+        return getattr(node.args[0].value, "cost", 300)
     return 3000 if isinstance(node, Pending) and node.free_symbols else 300
 
 
@@ -82,7 +91,7 @@ class Integrand:
         self.node = Product([compile(factor) for factor in factors] or [ONE])
         parts = [part for factor in factors for part in _parts(factor)]
         numerical = [part for part in parts if isinstance(part, Numerical)]
-        calls = {part for part in numerical if isinstance(part, Opaque)}
+        calls = {part for part in numerical if isinstance(part, Opaque) and part.free_symbols}
         self.opaque = bool(calls)
         #: Whether it may be ∞ on an interval. Otherwise an ∞ is a pole or an overflow, and counts as unknown.
         self.unbounded = any(part is sp.oo or isinstance(part, Pending) for part in parts)
@@ -91,13 +100,6 @@ class Integrand:
         self._own_cost = min(self.cost, 15 + 10 * len(factors))
         # The parameters of an opaque kernel ask it for the same points in turn, and it keeps only so many.
         self._block = BLOCK // 4 if len(calls) > 1 else BLOCK
-
-    @cached_property
-    def known(self) -> "Integrand | None":
-        """The product of the factors that have a formula, if each of the others is one float."""
-        calls, rest = sp.sift(self.factors, lambda factor: factor.has(Opaque), binary=True)
-        plain = len(calls) == 1 and isinstance(calls[0], Opaque)
-        return Integrand(rest, self.compile) if plain and rest else None
 
     def __call__(self, points: Points) -> Values:
         n = count(points)

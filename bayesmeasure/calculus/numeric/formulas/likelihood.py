@@ -102,6 +102,14 @@ class RowByRow:
         return total, size
 
 
+def _running_sums(terms: np.ndarray) -> np.ndarray:
+    """0 and the partial sums, with what rounding took from each addition put back."""
+    sums = np.concatenate([[0], np.cumsum(terms)])
+    added = np.diff(sums)
+    sums[1:] += np.cumsum((sums[:-1] - (sums[1:] - added)) + (terms - added))
+    return sums
+
+
 class Deviations(Node):
     """∏ exp(c · |x − m|) over a column x, from running sums of the sorted data: log n work for each m."""
 
@@ -111,10 +119,7 @@ class Deviations(Node):
         order = np.argsort(data)
         self.c, self.m, self.middle = c, m, data[order[len(data) // 2]]
         self.data = data[order] - self.middle
-        self.counts, self.sums = (
-            np.concatenate([[0], np.cumsum(terms, dtype=np.longdouble)]).astype(float)
-            for terms in (counts[order], counts[order] * self.data)
-        )
+        self.counts, self.sums = map(_running_sums, (counts[order], counts[order] * self.data))
 
     @classmethod
     def of(cls, compile: Compiler, factor: sp.Expr, columns: Columns, counts: Array) -> Node | None:

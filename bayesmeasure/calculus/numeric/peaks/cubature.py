@@ -42,7 +42,7 @@ class Cubature:
             return total
         # A Python function may have a small feature that coarse rules agree in missing.
         opaque = [f for f in (self.landscape.weight, factor) if f is not None and f.opaque]
-        least = 4000 if opaque and min(map(self.landscape.scrutiny, opaque)) > 1 else 0
+        least = 4000 if opaque and max(f.cost for f in opaque) < COSTLY else 0
         for guide in (None, factor) if factor else (None,):
             if total := self._agreed(self.lattices(guide), factor, least=least):
                 return total

@@ -9,7 +9,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows
 from bayesmeasure.calculus.numeric.cells import Cell
-from bayesmeasure.calculus.numeric.effort import COSTLY, scrutiny
+from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Points
 from bayesmeasure.calculus.numeric.formulas.concavity import is_log_concave
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
@@ -132,10 +132,6 @@ class Landscape:
         peaks = z[top][np.argsort(-log[top])[:MOST_MODES]]
         return [(mode.at(peak), mode.axes * step * np.hypot(3, peak)) for peak in peaks]
 
-    def scrutiny(self, f: Integrand) -> float:
-        """How many times more closely than usual an opaque function on the cell can be looked at."""
-        return scrutiny(lambda n: self.chart.values(f, np.linspace(-np.ones(self.d), np.ones(self.d), n)))
-
     def _search(self) -> list[Mode]:
         """The modes of the rough weight. The search goes on for as long as it finds more that matter."""
         f, origin = self._rough_density, np.zeros(self.d)
@@ -143,8 +139,7 @@ class Landscape:
             return modes
         if self.d == 1:
             return ascend(f, starts) if len(starts := self._crossings(origin)) else []
-        closely = self.scrutiny(self.weight) if self.weight.opaque else 0
-        cheap = self._rough.cost < COSTLY and (not self.weight.opaque or closely > 1)
+        cheap = self._rough.cost < COSTLY
         n, modes = 96 if cheap and (self.d > 2 or self.weight.opaque) else 24, []
         for seed in range(6):
             before = [mode.log_mass for mode in modes]
@@ -155,8 +150,8 @@ class Landscape:
             if len(modes) < 2 or not fresh or len(_heavy(modes)) > MOST_MODES:
                 break
             n *= 2 if cheap else 1
-        if modes and cheap and closely and self.d <= 3:  # no landmark leads to a peak of a Python function
-            for start, axes in self._scanned(modes[0], int(5000 * closely)):
+        if modes and cheap and self.weight.opaque and self.d <= 3:  # no landmark leads to a peak of a Python function
+            for start, axes in self._scanned(modes[0], 40_000):
                 modes = ascend(f, start[None], axes, known=modes)
         return modes
 
