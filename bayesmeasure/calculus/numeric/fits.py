@@ -7,7 +7,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import is_constant
-from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Singular
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Singular
 from bayesmeasure.calculus.numeric.axes.iterated import Iterated
 from bayesmeasure.calculus.numeric.axes.line import Line
 from bayesmeasure.calculus.numeric.cells import Cell, nesting
@@ -15,7 +15,7 @@ from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Points
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler, constant
 from bayesmeasure.calculus.numeric.formulas.factors import factors, untied
-from bayesmeasure.calculus.numeric.formulas.integrand import Integrand
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, rows_of_data
 from bayesmeasure.calculus.numeric.formulas.smoothness import (
     holds_mixture,
     is_mixture,
@@ -27,7 +27,10 @@ from bayesmeasure.calculus.numeric.peaks.landscape import Landscape
 from bayesmeasure.calculus.numeric.peaks.quasirandom import QuasiRandom
 from bayesmeasure.calculus.numeric.substitutions import Origin, recentred, recentred_cell
 from bayesmeasure.calculus.numeric.totals import UNIT, Total
+from bayesmeasure.errors import UndecidedError
 
+#: The most peaks that become anchors: in one variable, and in several.
+_MOST_PEAKS = (1000, 100)
 #: A rule that errs by more than this is worth fitting again about a new origin.
 GOOD = 3e-11
 
@@ -70,10 +73,12 @@ class Fit:
     def line(self) -> Line:
         """The rule along the first axis, with the others integrated out."""
         plan = self.iterated.plan
+        if self.continuous and self.landscape.may_hide_modes and not plan.opaque:
+            self._point_out_peaks()
         if plan.reach is None or plan.opaque:
             return self.iterated.fit({})
         low, high = self.iterated.bounds({})
-        if (high - low)[0] * plan.cost < 3e5:
+        if (high - low)[0] * plan.cost < (1e9 if rows_of_data(self.weight) and len(self.cell) == 1 else 3e5):
             plan = plan._replace(reach=max(plan.reach, int((high - low)[0])))
         # Where the terms are irregular, more of them are taken one by one.
         tried: list[tuple[float, Line]] = []
@@ -89,6 +94,27 @@ class Fit:
             if in_vain or reach * plan.cost > 1e8:
                 return min(reversed(tried), key=lambda pair: pair[0])[1]
             plan = plan._replace(reach=reach, smooth=plan.smooth and reach < 1000)
+
+    def _point_out_peaks(self) -> None:
+        """Make each peak an anchor of the nested rules, and in one variable each plain box a panel."""
+        peaks, waiting = self.landscape.peaks(), [self.iterated]
+        if len(peaks) > _MOST_PEAKS[len(self.cell) > 1]:
+            raise UndecidedError(f"The weight has {len(peaks)} peaks or more that matter, which is too many.")
+        for iterated in waiting:
+            iterated.hints = [*iterated.hints, *peaks[:, self.variables.index(iterated.axis.variable)]]
+            waiting += iterated.inner
+        if (cover := self.landscape.cover) is not None and cover.complete and cover.edges.size:
+            self.iterated.cuts = self.landscape.chart.places(cover.edges[::2, None])[:, 0]
+
+    def _spread(self) -> list[np.ndarray]:
+        """For each variable, places spread evenly by the mass of its own factors, or else over many scales."""
+        found = []
+        for x, low, high in self.cell:
+            own = [part for part in self.factors if part.free_symbols == {x} and not part.has(Numerical)]
+            fixed = not (low.free_symbols or high.free_symbols)
+            guide = fixed and Iterated(own, [Axis(x, low, high)], self.compile, 1).guide({}, 4000)
+            found.append(np.sort(guide.cuts[0]) if guide else np.sinh(np.linspace(-9, 9, 4000)))
+        return found
 
     @cached_property
     def total(self) -> Total:
@@ -141,7 +167,7 @@ class Fit:
 
     @cached_property
     def landscape(self) -> Landscape:
-        return Landscape(self.integrand, self.cell)
+        return Landscape(self.integrand, self.cell, self._spread)
 
     @cached_property
     def cubature(self) -> Cubature:

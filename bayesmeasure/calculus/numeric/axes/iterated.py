@@ -72,6 +72,8 @@ class Iterated:
         self.rows_at_once = max(2, 40_000 // (40 + min(kinks, 20_000)))
         #: More places to take as anchors.
         self.hints: list[float] = []
+        #: More places at which panels are to end.
+        self.cuts = np.empty(0)
         cost = self.own.cost + sum(200 * inner.plan.cost for inner in self.inner)
         nested = not alone or (depth > 1 and bool(self.inner))
         tolerance = TOLERANCES[min(max(depth, 1), 3)] * (1 if self.inner or depth < 2 else 0.3)
@@ -123,7 +125,7 @@ class Iterated:
         if self.hints:
             marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
         if not plan.opaque:
-            return fit(f, low, high, marks, plan)
+            return fit(f, low, high, marks, plan, cuts=self.cuts)
         guides = [guide for measure in self._measures if (guide := measure.guide(outer, plan.strata))]
         if len(guides) > 1:
             guides[0] = guides[0]._replace(

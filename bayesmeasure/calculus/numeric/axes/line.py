@@ -248,7 +248,7 @@ def _panels(
 
 
 def fit(
-    f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan, guide: Guide | None = None
+    f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan, guide: Guide | None = None, cuts: np.ndarray | None = None
 ) -> Line:
     """A rule for the integral, or with a `reach` the sum, of f from `low` to `high` in each row."""
     rows, between = len(low), f if plan.smooth else _on_integers(f)
@@ -269,4 +269,6 @@ def fit(
     others = np.full(rows, -np.inf) if exact is None else exact.values.summed(exact.row, rows).log
     others[found.rays.row[beyond.log == np.inf]] = np.inf
     kinks = marks.kinks if exact is None else np.empty((rows, 0))  # those of a sum are among its anchors
+    if cuts is not None and cuts.size:
+        kinks = np.hstack([kinks, np.tile(cuts, (rows, 1))])
     return Line(plan, edges, exact, found, _panels(between, found, last, kinks, others, plan, guide), last)

@@ -41,6 +41,15 @@ def has_periodic_peaks(factors: Sequence[sp.Expr], x: sp.Symbol) -> bool:
     return any(x in wave.free_symbols for node in nodes for wave in node.atoms(sp.sin, sp.cos))
 
 
+def has_waves_in_data(factors: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> bool:
+    """Whether the variables set the phase of a wave at each of many data, as an unknown period does."""
+    expr = sp.Tuple(*factors)
+    waves = [wave for wave in expr.atoms(sp.sin, sp.cos) if not wave.free_symbols.isdisjoint(variables)]
+    rates = {sp.Mul(*(f for f in sp.Mul.make_args(term) if f.free_symbols.isdisjoint(variables)))
+        for wave in waves for term in sp.Add.make_args(wave.args[0]) if not term.free_symbols.isdisjoint(variables)}
+    return len(rates) > 4 or any(rate.free_symbols for rate in rates)
+
+
 def may_have_poles(expr: sp.Basic, cell: Sequence[Axis], compile: Compiler) -> bool:
     """Whether a denominator may vanish inside the cell. However little weight lies there, it may diverge."""
     variables, doubtful = {axis.variable for axis in cell}, []

@@ -34,7 +34,7 @@ class Cubature:
 
     def integrate(self, factor: Integrand | None = None) -> Total | None:
         """∫ factor · weight."""
-        if not 0 < len(self.modes) <= MOST_MODES:
+        if not 0 < len(self.modes) <= MOST_MODES or not self.landscape.accounted:
             return None
         if self.landscape.weight.cost > COSTLY and (
             total := self._agreed(self._hermite_rules(), factor, gaussian=True)

@@ -1,6 +1,7 @@
 """Where the mass of a weight lies: its modes, and a look from them for mass far away."""
 
 import itertools
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -13,14 +14,22 @@ from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Points
 from bayesmeasure.calculus.numeric.formulas.concavity import is_log_concave
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
-from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
+from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks, outruns_landmarks
+from bayesmeasure.calculus.numeric.formulas.bounds import Unbounded
+from bayesmeasure.calculus.numeric.formulas.smoothness import has_waves_in_data
 from bayesmeasure.calculus.numeric.peaks.charts import Chart
+from bayesmeasure.calculus.numeric.peaks.cover import Cover, cover
+from bayesmeasure.errors import UndecidedError
 from bayesmeasure.calculus.numeric.peaks.modes import Mode, ascend, ridges, summits_of
 
 #: No rule takes more modes than this, so the search for others ends there.
 MOST_MODES = 20
 #: A mode with less than e^−this of the mass of the heaviest does not matter.
 _NEGLIGIBLE = 40
+#: The operations that bounds may take: where a search can stand in for them, and where none can.
+_EFFORT = {False: 1e9, True: 1e10}
+#: The most operations for one point at which a second search is made.
+_SEARCHABLE = 1e8
 _SAMPLE = 400
 _OFFSETS = np.outer([-1, 0, 1], np.geomspace(0.03, 1000, 24)).ravel()
 
@@ -58,10 +67,12 @@ class Scouts(NamedTuple):
 class Landscape:
     """A weight on a cell of continuous variables, seen as a density on ℝᵈ through a chart."""
 
-    def __init__(self, weight: Integrand, cell: Cell) -> None:
+    def __init__(self, weight: Integrand, cell: Cell, spread: Callable[[], list[np.ndarray]]) -> None:
         self.weight, self.chart, self.d = weight, Chart(cell, weight.compile), len(cell)
         self.variables = [axis.variable for axis in cell]
         self.concave = is_log_concave(weight.node)
+        #: For each variable, places that cut the mass of its own factors, such as its prior, into equal parts.
+        self.spread = spread
         self._seen: dict[tuple[Any, Mode], Scouts] = {}
 
     def density(self, y: np.ndarray) -> Values:
@@ -156,8 +167,8 @@ class Landscape:
         return modes
 
     @cached_property
-    def modes(self) -> list[Mode]:
-        """The modes that matter, heaviest first."""
+    def _climbed(self) -> list[Mode]:
+        """The modes that Newton's method finds."""
         modes = self._search()
         if self._rough is not self.weight and modes:
             # A sample's log-likelihood errs by about n/√sample, so any mode within that may be the highest.
@@ -168,13 +179,95 @@ class Landscape:
         return _heavy(modes)
 
     @cached_property
+    def may_hide_modes(self) -> bool:
+        return not self.concave and outruns_landmarks(self.weight.factors, self.variables)
+
+    @cached_property
+    def cover(self) -> Cover | None:
+        """The peaks of a formula in one or two variables, from bounds on it."""
+        if self.d > 2 or self.weight.opaque or not self.may_hide_modes:
+            return None
+        known = self._climbed if self.d > 1 or self.weight.cost > COSTLY else []
+        # No search by points can be trusted among the crests of a wave, so there the bounds must succeed.
+        wavy = has_waves_in_data(self.weight.factors, self.variables)
+        try:
+            found = cover(self.weight, self.chart, known[0] if known else None, _EFFORT[wavy])
+        except Unbounded:
+            found = None
+        if wavy and not (found and found.complete):
+            raise UndecidedError(
+                "The weight has more peaks than can be bounded, so the highest might be missed. "
+                "Give the period or frequency a prior on a narrower range."
+            )
+        return found
+
+    def _scattered(self, modes: list[Mode]) -> list[Mode]:
+        """The modes, after a search that owes nothing to landmarks: from the best of many points of the prior."""
+        f, rng, axes = self._rough_density, np.random.default_rng(1), self.spread()
+        n = int(np.clip(1e8 / self._rough.cost, 200, 2**15))
+        x = np.column_stack([rng.choice(places, n) for places in axes])
+        y = self.chart.inverse(x)
+        y = np.where(np.isfinite(y), y, 2 * rng.standard_normal(y.shape))
+        best = np.argsort(-np.fmax(f(y).log, -np.inf))[: max(4, min(n // 100, 128))]
+        found = ascend(f, y[best], np.diag(np.maximum(y.std(axis=0), 1e-9) / 300))
+        # A frequency or a position may be wrong while the rest is nearly right, so each axis is swept as well.
+        for mode in _heavy(sorted(found + modes, key=lambda mode: -mode.log_mass))[:2]:
+            for i, places in enumerate(axes):
+                x = np.tile(self.chart.places(mode.centre[None]), (min(len(places), n // 4), 1))
+                x[:, i] = places[np.linspace(0, len(places) - 1, len(x)).astype(int)]
+                line = self.chart.inverse(x)
+                if len(starts := line[summits_of(np.fmax(f(line).log, -np.inf))[:6]]):
+                    found = ascend(f, starts, mode.axes, known=found)
+        if self._rough is not self.weight:
+            found = found[:4]
+        for mode in _heavy(found)[: 4 * MOST_MODES]:
+            if all(known.squared_distance(mode.centre) > 1 for known in modes):
+                modes = ascend(self.density, mode.centre[None], mode.axes, known=modes)
+        return modes
+
+    @cached_property
+    def modes(self) -> list[Mode]:
+        """The modes that matter, heaviest first."""
+        modes = self._climbed
+        if (found := self.cover) is not None:
+            for y, radii in zip(found.peaks[: 4 * MOST_MODES], found.radii, strict=False):
+                if all(mode.squared_distance(y) > 4 for mode in modes):
+                    modes = ascend(self.density, y[None], np.diag(radii), known=modes)
+        if self.may_hide_modes and not (found and found.complete) and self.weight.cost < _SEARCHABLE:
+            modes = self._scattered(modes)
+        return _heavy(modes)
+
+    @cached_property
+    def accounted(self) -> bool:
+        """Whether each peak that the bounds show belongs to a mode, so that rules about those miss none."""
+        if (found := self.cover) is None or not self.modes or not len(found.peaks):
+            return True
+        distances = np.min([mode.squared_distance(found.peaks) for mode in self.modes], axis=0)
+        strays = found.peaks[distances > 100]
+        if len(found.peaks) > 4 * MOST_MODES or not len(strays):
+            return not len(strays)
+        masses = self.density(strays).log + np.log(2 * found.radii[distances > 100]).sum(axis=1)
+        return bool(np.all(masses < self.modes[0].log_mass - 20))
+
+    def peaks(self) -> np.ndarray:
+        """The plain points at which nested rules are to look."""
+        if (found := self.cover) is not None and (self.d == 1 or not self.modes):
+            return self.chart.places(found.peaks[found.smooth])
+        if not self.may_hide_modes or self.weight.opaque:
+            return np.empty((0, self.d))
+        y = np.array([mode.centre for mode in self.modes]).reshape(-1, self.d)
+        if found is not None and not self.accounted:
+            y = np.vstack([y, found.peaks[found.smooth]])
+        return self.chart.places(y)
+
+    @cached_property
     def endless(self) -> bool:
         """Whether a log-concave weight on all of ℝᵈ is seen not to fall along some ray.
 
         The set where it exceeds half its value at 0 is then convex and unbounded, and so its integral
         is ∞, as for separated data in a logistic model with a flat prior.
         """
-        if not self.concave or self.modes or any(map(any, self.chart.ends)):
+        if not self.concave or self._climbed or any(map(any, self.chart.ends)):
             return False
         origin, visited = np.zeros((1, self.d)), []
 

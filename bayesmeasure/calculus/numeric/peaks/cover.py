@@ -1,0 +1,245 @@
+"""Branch and bound: ∫_box f ≤ vol(box) · sup f, so no mode can hide in a box where that is negligible.
+
+A cell of one or two variables is cut into boxes until each is *negligible*, or *monotone* (a partial
+derivative keeps its sign, so it holds no mode), or *plain* (log f is close to linear on it).
+The plain boxes that stand higher than their neighbours are then all the peaks that matter.
+"""
+
+from collections.abc import Callable
+from functools import cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.calculus.nodes import RowProduct
+from bayesmeasure.calculus.numeric.effort import COSTLY, spend
+from bayesmeasure.calculus.numeric.formulas import intervals
+from bayesmeasure.calculus.numeric.formulas.arithmetic import BLOCK
+from bayesmeasure.calculus.numeric.formulas.bounds import Bounds, Table, each_row, in_groups
+from bayesmeasure.calculus.numeric.formulas.compiler import constant
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, rows_of_data
+from bayesmeasure.calculus.numeric.formulas.intervals import Enclosure
+from bayesmeasure.calculus.numeric.peaks.charts import Chart
+from bayesmeasure.calculus.numeric.peaks.modes import Mode
+
+#: A box with less than e^−this of the mass is negligible: a million of them stay below the rules' errors.
+_NEGLIGIBLE = {1: 40.0, 2: 32.0}
+#: Boxes reach out to distances of e^±this. Further out, the search for divergence takes over.
+_REACH = 115.0
+#: The bounds on one box cost as much as this many values.
+_DEARER = 12
+#: With more rows than this, groups of rows are bounded first.
+_MANY_ROWS = 3000
+#: The rule about a mode has nodes all over the boxes within so many of its widths.
+_CORE = 6.0
+#: The most boxes in one round, and the most among which peaks are picked.
+_ROUND = 2048
+
+
+class Cover(NamedTuple):
+    """What the boxes show, in the coordinates of the chart."""
+
+    #: The centres of the boxes that stand above their neighbours, highest first, and their half-widths.
+    peaks: np.ndarray
+    radii: np.ndarray
+    #: Which of the peaks have no jump or pole beside them.
+    smooth: np.ndarray
+    #: In one variable, the ends of the plain boxes that matter.
+    edges: np.ndarray
+    #: Whether every box was settled.
+    complete: bool
+
+
+class _Boxes:
+    """Boxes in the z of y = m + Az. An array of boxes has the shape (boxes, 2 ends, d)."""
+
+    def __init__(self, weight: Integrand, chart: Chart, mode: Mode | None) -> None:
+        self.weight, self.chart, self.d = weight, chart, len(chart.cell)
+        self.limits = np.array([_limits(*axis[1:]) for axis in chart.cell]).T
+        self.origin, self.axes = np.zeros(self.d), np.eye(self.d)
+        if mode is not None and np.all((self.limits[0] < mode.centre) & (mode.centre < self.limits[1])):
+            widths = np.sqrt((mode.axes**2).sum(axis=1))
+            # Boxes lean along a thin ridge, unless they would then leave a short axis far behind.
+            leaning = mode.axes[-1, -1] < widths[-1] / 3 and (self.limits[1, 0] < 1e3 or self.limits[1, -1] > 1e3)
+            self.origin, self.axes = mode.centre, mode.axes if leaning else np.diag(widths)
+        self.centred = mode is not None and self.origin is mode.centre
+        #: A lower bound on the log of the whole mass.
+        self.mass = mode.log_mass - 2 if mode is not None else -np.inf
+
+    def whole(self) -> np.ndarray:
+        ends = (self.limits - self.origin) / self.axes.diagonal()
+        ends[:, -1] += np.array([-1, 1]) * np.abs(self.axes[-1, :-1] * ends[:, :-1]).max(initial=0) / self.axes[-1, -1]
+        return ends[None]
+
+    def in_chart(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The centre in y of each box, and how far it reaches from there."""
+        return self.origin + boxes.mean(axis=1) @ self.axes.T, _radii(boxes) @ np.abs(self.axes.T)
+
+    def inside(self, boxes: np.ndarray) -> np.ndarray:
+        """The boxes that lie within reach, and are wide enough for floats."""
+        y, r = self.in_chart(boxes)
+        near = np.where(r < 1, -0.999 * r, r)  # a leaning box may lie across the limit
+        within = ((y + near > self.limits[0]) & (y - near < self.limits[1])).all(axis=1)
+        wide = _radii(boxes) * self.axes.diagonal() > 1e-13 * (np.abs(y) + np.abs(self.origin)) + 1e-40
+        return boxes[within & wide.all(axis=1)]
+
+    def bounds(self, boxes: np.ndarray, tables: Callable[[RowProduct], Table], rows: int) -> Enclosure:
+        """The log-density in y on each box, and its slopes in z with a line for each box."""
+        step = max(16, BLOCK // max(rows, 1))
+        found = [self._bounds(boxes[i : i + step], tables) for i in range(0, len(boxes), step)]
+        low, high, centre, down, up = map(np.concatenate, zip(*found, strict=True))
+        return Enclosure(low, np.fmin(high, np.inf), centre, (np.fmax(down, -np.inf), np.fmin(up, np.inf)))
+
+    def _bounds(self, boxes: np.ndarray, tables: Callable[[RowProduct], Table]) -> list[np.ndarray]:
+        radii, (centres, reaches) = _radii(boxes).T[:, :, None], self.in_chart(boxes)
+        bounds, terms = Bounds({}, radii, self.weight.compile, tables), []
+        for (x, low, high), c, r, slope in zip(
+            self.chart.cell, centres.T[:, :, None], reaches.T[:, :, None], self.axes[:, :, None, None], strict=True
+        ):
+            y = Enclosure(c - r, c + r, c, (slope, slope))
+            if low.is_infinite and high.is_infinite:
+                bounds.symbols[x] = y
+                continue
+            if low.is_infinite or high.is_infinite:
+                offset, jacobian = intervals.exp(y), [y]
+            else:
+                zero, length = Enclosure.point(0.0), bounds.log(high - low)
+                up, down = (intervals.negative(intervals.log_sum(zero, u)) for u in (intervals.negative(y), y))
+                offset, jacobian = intervals.exp(intervals.add(length, up)), [length, up, down]
+            start, offset = (high, intervals.negative(offset)) if low.is_infinite else (low, offset)
+            bounds.symbols[x] = intervals.add(bounds.value(start), offset)
+            terms += jacobian
+        logs = [*terms, *map(bounds.log, self.weight.factors)]
+        total = reduce(intervals.add, logs).tightened(radii)
+        high = np.where(reduce(np.logical_or, [log.high == -np.inf for log in logs]), -np.inf, total.high)
+        values = [np.broadcast_to(part, radii.shape[1:])[:, 0] for part in (total.low, high, total.centre)]
+        return values + [np.broadcast_to(part, radii.shape)[:, :, 0].T for part in total.slope or (0.0, 0.0)]
+
+    def log_volume(self, radii: np.ndarray) -> np.ndarray:
+        return np.log(2 * radii * self.axes.diagonal()).sum(axis=1)
+
+    def matter(self, boxes: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """Which boxes may hold mass that is not negligible."""
+        return high + self.log_volume(_radii(boxes)) > self.mass - _NEGLIGIBLE[self.d]
+
+
+def _limits(low: sp.Expr, high: sp.Expr) -> tuple[float, float]:
+    """The range of a chart coordinate, as far as floats tell the points from the ends."""
+
+    def depth(end: sp.Expr, log_length: float) -> float:
+        size = float(constant(end).logged[1]) if end.is_number else log_length
+        return float(np.clip(27 + log_length - size, 5, _REACH))
+
+    if low.is_infinite and high.is_infinite:
+        return -np.exp(_REACH), np.exp(_REACH)
+    if low.is_infinite or high.is_infinite:
+        return -depth(high if low.is_infinite else low, 0), _REACH
+    length = float(constant(high - low).logged[1]) if (high - low).is_number else 0
+    return -depth(low, length), depth(high, length)
+
+
+def _radii(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, 1] - boxes[:, 0]) / 2
+
+
+def _split(boxes: np.ndarray, doubt: np.ndarray, pieces: int) -> np.ndarray:
+    """Each box in pieces along the axes that leave the most `doubt`. Far from 0 they grow in proportion."""
+    spans = np.diff(np.arcsinh(boxes), axis=1)[:, 0]
+    chosen = ~(doubt < doubt.max(axis=1, keepdims=True) / 3) | (spans > 2)
+    for i in range(boxes.shape[2]):
+        cut = chosen[:, i]
+        low, high = boxes[cut, 0, i], boxes[cut, 1, i]
+        even, bent = np.linspace(low, high, pieces + 1), np.linspace(*np.arcsinh([low, high]), pieces + 1)
+        edges = np.where(bent[-1] - bent[0] > 0.1, np.sinh(bent), even)
+        edges[0], edges[-1] = low, high
+        parts = np.tile(boxes[cut], (pieces, 1, 1))
+        parts[:, 0, i], parts[:, 1, i] = edges[:-1].ravel(), edges[1:].ravel()
+        boxes, chosen = np.vstack([boxes[~cut], parts]), np.vstack([chosen[~cut], *[chosen[cut]] * pieces])
+    return boxes
+
+
+def _doubt(boxes: np.ndarray, log: Enclosure) -> tuple[np.ndarray, np.ndarray]:
+    """By how much log f may bend along each axis of each box, and whether it is monotone along one."""
+    assert log.slope is not None
+    down, up = log.slope
+    return np.fmin((up - down) * _radii(boxes), np.inf), ((down > 0) | (up < 0)).any(axis=1)
+
+
+def _sifted(space: _Boxes, boxes: np.ndarray, rows: int, size: float) -> np.ndarray:
+    """The boxes that bounds on groups of rows cannot settle."""
+    kept = []
+    for share in (0.3, 3):  # of √n levels: finer groups than that would settle only what lies in the core
+
+        @cache
+        def tables(node: RowProduct, share: float = share) -> Table:
+            data = node.args[1].value
+            return in_groups(data, int((share * rows**0.5 * 3 ** (len(data.columns) > 1)) ** (1 / len(data.columns))) + 2)
+
+        groups = sum(len(tables(node)[1]) for node in sp.Tuple(*space.weight.factors).atoms(RowProduct))
+        kept, tried = [boxes[:0]], 0
+        while len(boxes) and (tried := tried + len(boxes)) < 4 * _ROUND:
+            spend(_DEARER * size * (groups + 1) * len(boxes))
+            log = space.bounds(boxes, tables, groups)
+            doubt, monotone = _doubt(boxes, log)
+            core = (np.abs(boxes) < _CORE).all(axis=(1, 2)) & (doubt.sum(axis=1) < 100)
+            live = space.matter(boxes, log.high) & ~monotone & ~core
+            # Once a box is narrow beside the groups, cutting it gains nothing.
+            narrow = (_radii(boxes) < np.maximum(1 / share, np.abs(boxes.mean(axis=1)) / 12)).all(axis=1)
+            kept.append(boxes[live & narrow])
+            boxes = space.inside(_split(boxes[live & ~narrow], doubt[live & ~narrow], 4 // space.d))
+        boxes = np.vstack([*kept, boxes])
+    return boxes
+
+
+def cover(weight: Integrand, chart: Chart, mode: Mode | None, effort: float) -> Cover:
+    """The peaks of a weight, within an `effort` in operations. A known mode gives the boxes their scale."""
+    space, whole = _Boxes(weight, chart, mode), sp.Tuple(*weight.factors)
+    d, rows, size = space.d, rows_of_data(whole), weight.compile.size(whole) / 2
+    cost = _DEARER * (size + sum(weight.compile.size(n) / 2 * rows_of_data(n) for n in whole.atoms(RowProduct)))
+    # In one variable the rule can afford a panel for each box, and so sees even a bump that is no peak.
+    thorough = d == 1 and weight.cost <= COSTLY
+    boxes = space.inside(_split(space.whole(), np.ones((1, d)), 64 if thorough else 8))
+    if rows > _MANY_ROWS and space.centred:
+        boxes = _sifted(space, boxes, rows, size)
+    tables = cache(lambda node: each_row(node.args[1].value))
+    rank, found = np.zeros(len(boxes)), [(boxes[:0], *np.empty((3, 0)))]
+    while len(boxes) and effort > 0:
+        order = np.argsort(-rank)
+        now, later = boxes[order[:_ROUND]], order[_ROUND:]
+        spend(work := (cost + 1000) * len(now) + 2000 * _DEARER * size)
+        effort -= work
+        log, radii = space.bounds(now, tables, rows), _radii(now)
+        doubt, monotone = _doubt(now, log)
+        assert log.slope is not None
+        # Within 1/slope of its centre, f is within a factor e of what it is there.
+        held = log.centre + space.log_volume(np.minimum(radii, 1 / np.abs(log.slope).max(axis=0))) - d
+        space.mass = max(space.mass, held[held < np.inf].max(initial=-np.inf))
+        bend, live = doubt.sum(axis=1), space.matter(now, log.high) & (thorough | ~monotone)
+        plain = (bend < (1 if thorough else 4)) | ((bend == np.inf) & (log.high < log.centre + 2))
+        plain |= log.high < log.low + 1e-9
+        found.append(tuple(part[live & plain] for part in (now, log.centre, log.high, bend)))
+        going = live & ~plain
+        pieces = (8 if d == 1 else 4) if cost * going.sum() < 2e5 else 2
+        parts = space.inside(_split(now[going], doubt[going], pieces))
+        # The highest go first, since the mass that they show makes the others negligible.
+        best = np.fmax(log.centre[going], -np.inf).max(initial=-np.inf)
+        boxes, rank = np.vstack([boxes[later], parts]), np.concatenate([rank[later], np.full(len(parts), best)])
+    leaves, centre, high, bend = map(np.concatenate, zip(*found, strict=True))
+    heavy = space.matter(leaves, high)
+    leaves, centre, bend = leaves[heavy], centre[heavy], bend[heavy]
+    peaks, smooth = _summits(leaves, centre, bend < np.inf)
+    y, r = space.in_chart(leaves)
+    edges = np.unique(y - r) if thorough else np.empty(0)
+    return Cover(y[peaks], r[peaks], smooth, edges, not len(boxes))
+
+
+def _summits(boxes: np.ndarray, log: np.ndarray, smooth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes that touch no higher one, highest first, and whether all that they touch are `smooth`."""
+    order = np.argsort(-log, kind="stable")[:_ROUND]
+    low, high = boxes[order, 0], boxes[order, 1]
+    touch = np.ones((len(order), len(order)), dtype=bool)
+    for start, end, slack in zip(low.T, high.T, (high - low).T / 8, strict=True):
+        touch &= ((start - slack)[:, None] <= end) & (start <= (end + slack)[:, None])
+    top = ~np.tril(touch, -1).any(axis=1)
+    return order[top], ~(touch[top] & ~smooth[order]).any(axis=1)
