@@ -93,21 +93,21 @@ def lattice(
     d: int,
     h: float,
     most: float,
-    coarser: Grid | None,
+    extent: np.ndarray | None,
     guide: Density | None = None,
     fall: float = 27.0,
     cheap: bool = False,
 ) -> Grid | None:
     """The trapezoid rule of step h, spread until log f has had its `fall`; None past `most` nodes.
 
-    It starts from the extent of a `coarser` one. With a `guide`, f · guide must be negligible too.
+    It starts from the `extent` of a coarser one. With a `guide`, f · guide must be negligible too.
     If f is `cheap`, nodes to spare cost less than another round.
     """
     region, spare = _Region(d), int(cheap and d < 3)
-    if coarser is None:
+    if extent is None:
         index = region.add(_ball(d, h), 2 * spare)
     else:
-        index = region.add(lattice_index(coarser.z[~coarser.rim], h), 2 + spare)
+        index = region.add(lattice_index(extent, h), 2 + spare)
     batches, top, count = [], np.full((2, 1), -np.inf), 0
     while index is not None and len(index):
         if (count := count + len(index)) > most or np.abs(index).max() * h > 36 * BEND:
