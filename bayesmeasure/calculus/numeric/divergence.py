@@ -5,20 +5,23 @@ where large terms cancel, so what floats cannot read is computed with more bits.
 """
 
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.evaluate import context, evaluate
-from bayesmeasure.calculus.nodes import Axis, Continuous, Inverse, Opaque, Pending
+from bayesmeasure.calculus.nodes import Axis, Continuous, Inverse, Opaque, Pending, RowProduct, column
 from bayesmeasure.calculus.numeric.cells import Cell
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate
 from bayesmeasure.calculus.numeric.formulas.compiler import constant
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
 from bayesmeasure.calculus.numeric.formulas.multiprecision import formula
 from bayesmeasure.calculus.numeric.formulas.smoothness import STEPS
+from bayesmeasure.calculus.numeric.substitutions import exactly
+from bayesmeasure.calculus.shape import linear
 from bayesmeasure.errors import UndecidedError
 
 #: The log-distances that are compared, the bits that resolve them, and those at which f may yet fall.
@@ -51,14 +54,41 @@ def _paths(axis: Axis) -> list[_Path]:
     return [_Path(low, 1, 0, start), _Path(low, 1, -1, start), _Path(high, -1, -1, start)]
 
 
-def _rays(cell: Cell) -> list[_Ray]:
-    """The ways in which up to three coordinates can go to their ends together."""
-    paths = [_paths(axis) for axis in cell]
+def _pinches(f: Integrand, axis: Axis) -> list[_Path]:
+    """Paths to the c of a denominator (x − c)² + s², which vanishes with s. Tied data make it a high power."""
+    (x, low, high), orders = axis, Counter[sp.Expr]()
+    for factor in f.factors:
+        inner, row, times = factor, {}, 1.0
+        if isinstance(factor, RowProduct) and any(_squares(factor.args[0], x, f.compile.variables)):
+            columns, counts = factor.args[1].value
+            _, first, which = np.unique(columns[0], return_index=True, return_inverse=True)
+            ties = np.bincount(which, counts)
+            inner, times = factor.args[0], ties.max()
+            row = {column(j): exactly(data[first[ties.argmax()]]) for j, data in enumerate(columns)}
+        for (slope, intercept), order in _squares(inner, x, f.compile.variables):
+            c = (-intercept / slope).xreplace(row)
+            if f.compile.is_constant(c) and constant(low).number < constant(c).number < constant(high).number:
+                orders[c] += int(order * times)
+    return [_Path(c, 1, -1, -1.0) for c, _ in orders.most_common(2)]
+
+
+def _squares(expr: sp.Expr, x: sp.Symbol, variables: Sequence[sp.Symbol]) -> Iterator[tuple[Any, float]]:
+    """The linear forms in x that are squared in a denominator with another variable, and twice its power."""
+    for base, p in (node.args for node in expr.atoms(sp.Pow)):
+        if base.is_Add and not p.is_nonnegative and len(base.free_symbols.intersection(variables)) > 1:
+            for square in base.atoms(sp.Pow):
+                if square.exp == 2 and x in square.free_symbols and (line := linear(square.base, x)):
+                    yield line, -2 * float(p) if p.is_number else 2
+
+
+def _rays(f: Integrand, cell: Cell) -> list[_Ray]:
+    """The ways in which up to three coordinates can go to their ends, or to a pinch, together."""
+    paths = [_paths(axis) + (_pinches(f, axis) if 1 < len(cell) < 4 else []) for axis in cell]
     return [
         [own[chosen[moving.index(i)] if i in moving else 0] for i, own in enumerate(paths)]
         for count in range(1, 4 if len(cell) < 5 else 3)
         for moving in itertools.combinations(range(len(cell)), count)
-        for chosen in itertools.product((1, 2), repeat=count)
+        for chosen in itertools.product(*(range(1, len(paths[i])) for i in moving))
     ]
 
 
@@ -109,7 +139,7 @@ def sign_of_divergence(f: Integrand, cell: Cell, cancels: bool = False) -> float
     fixed = all(isinstance(x, Continuous) and low.is_number and high.is_number for x, low, high in cell)
     if not fixed or f.cost > _AFFORDABLE:
         return 0.0
-    rays = _rays(cell)
+    rays = _rays(f, cell)
     log, sign, noise = _in_floats(f, cell, rays, _FAR)
     if cancels:
         log[log == -np.inf] = np.nan

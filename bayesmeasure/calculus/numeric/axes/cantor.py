@@ -65,6 +65,22 @@ def cantor_terms(f: Function, low: np.ndarray, high: np.ndarray, tolerance: floa
     return Terms(row, points, found, row[:0], points(slice(0)), found(slice(0)))
 
 
+def cantor_function(x: np.ndarray) -> np.ndarray:
+    """μ[0, x], from F(x) = F(3x)/2 on the first third, ½ on the second, and ½ + F(3x − 2)/2 on the last."""
+    x = np.clip(x, 0, 1)
+    result, rest = np.where(x < 1, 0 * x, x).ravel(), x.ravel()
+    going = np.flatnonzero((rest > 0) & (rest < 1))
+    rest = rest[going]
+    for level in range(1, _LEVELS):
+        if not going.size:
+            break
+        digit, rest = np.divmod(3 * rest, 1)
+        result[going] += (digit > 0) * 0.5**level
+        more = (digit != 1) & (rest > 0) & (0.5**level > EPS * result[going])
+        going, rest = going[more], rest[more]
+    return result.reshape(x.shape)
+
+
 def cantor_draws(
     f: Function, low: np.ndarray, high: np.ndarray, row: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:

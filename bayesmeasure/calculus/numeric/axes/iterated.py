@@ -9,8 +9,11 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Axis, Discrete, Opaque, Pending, Singular
-from bayesmeasure.calculus.numeric.axes.cantor import cantor_terms
+from bayesmeasure.calculus.allowance import OPERATIONS, spent
+from bayesmeasure.calculus.numeric.axes.features import SIDE, Trail, sightings
+from bayesmeasure.calculus.numeric.effort import COSTLY
+from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Opaque, Pending, Singular
+from bayesmeasure.calculus.numeric.axes.cantor import cantor_function, cantor_terms
 from bayesmeasure.calculus.numeric.axes.inversion import invert
 from bayesmeasure.calculus.numeric.axes.line import Guide, Line, Plan, fit
 from bayesmeasure.calculus.numeric.axes.survey import Function
@@ -30,7 +33,7 @@ from bayesmeasure.calculus.numeric.formulas.arithmetic import (
 )
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
 from bayesmeasure.calculus.numeric.formulas.factors import factors as factors_of
-from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values, black_boxes
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values, black_boxes, is_cantor_mass
 from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks
 from bayesmeasure.calculus.numeric.formulas.smoothness import has_periodic_peaks, has_smooth_terms
 
@@ -74,6 +77,8 @@ class Iterated:
         self.hints: list[float] = []
         #: More places at which panels are to end.
         self.cuts = np.empty(0)
+        #: For the inner axis of a black box in the plane, where its narrow features have been seen.
+        self.trail: Trail | None = None
         cost = self.own.cost + sum(200 * inner.plan.cost for inner in self.inner)
         nested = not alone or (depth > 1 and bool(self.inner))
         tolerance = TOLERANCES[min(max(depth, 1), 3)] * (1 if self.inner or depth < 2 else 0.3)
@@ -84,7 +89,7 @@ class Iterated:
             cost,
             nested,
             opaque=any(x in box.free_symbols for box in boxes),
-            strata=strata if nested else max(2, int(strata * min(1, _AFFORDABLE / cost))),
+            strata=strata,
             direct=not (self.inner or sp.Tuple(*own).has(Pending, Opaque)),
             periodic=has_periodic_peaks(factors, x),
         )
@@ -126,12 +131,52 @@ class Iterated:
             marks = marks._replace(named=np.hstack([marks.named, np.tile(self.hints, (len(low), 1))]))
         if not plan.opaque:
             return fit(f, low, high, marks, plan, cuts=self.cuts)
+        if not outer and self.inner:
+            self._scout()
+        plan = plan if plan.nested or plan.reach else self._afforded(f, low, high, plan)
         guides = [guide for measure in self._measures if (guide := measure.guide(outer, plan.strata))]
         if len(guides) > 1:
             guides[0] = guides[0]._replace(
                 anchors=np.hstack([g.anchors for g in guides]), cuts=np.hstack([g.cuts for g in guides])
             )
-        return fit(f, low, high, marks, plan, guides[0] if guides else None)
+        x = next(iter(outer.values())).value if self.trail and outer else None
+        cuts = self.cuts if x is None or self.trail is None else self.trail.expected(x)
+        line = fit(f, low, high, marks, plan, guides[0] if guides else None, cuts)
+        if x is not None and self.trail is not None and line.panels is not None:
+            row, places = line.panels.coordinates(line.panels.jumps()[0], np.ones(1))
+            self.trail.learn(x, row, places.value)
+        return line
+
+    @staticmethod
+    def _afforded(f: Function, low: np.ndarray, high: np.ndarray, plan: Plan) -> Plan:
+        """The plan, with fewer panels if the black box spends much of the budget on questions of its own."""
+        length, before = min(high[0] - low[0], 1), spent()
+        start = min(max(0.0, low[0]), high[0] - length)
+        f(np.zeros(8, dtype=int), Coordinate(np.linspace(0.1, 0.9, 8) * length, np.full(8, start)))
+        cost = max(plan.cost, (spent() - before) * OPERATIONS / 8)
+        return plan._replace(strata=max(2, int(plan.strata * min(1, _AFFORDABLE / cost))))
+
+    def _scout(self) -> None:
+        """In the plane, sample the black box by mass, and lead both rules to what stands out."""
+        inner, variables = self.inner[0], [axis.variable for axis in self.axes]
+        plane = len(variables) == 2 and all(isinstance(x, Continuous) for x in variables)
+        if not (plane and inner.plan.opaque and inner.outer and self._measures) or inner.trail or inner.own.cost > COSTLY:
+            return
+        if (across := self._measures[0].guide({}, SIDE)) is None:
+            return
+        x = np.sort(across.cuts[0])
+        if (along := inner._measures[0].guide({variables[0]: Coordinate(x)}, SIDE)) is None:
+            return
+        boxes = Integrand([part for part in inner.factors if black_boxes(part)], self.compile)
+
+        def box(*place: np.ndarray) -> np.ndarray:
+            log, sign, _ = boxes(dict(zip(variables, map(Coordinate, place), strict=True)))
+            return sign * np.exp(log)
+
+        seen = sightings(box, x, np.sort(along.cuts))
+        inner.trail, self.cuts = Trail(seen), seen[:, 0]
+        if len(seen):  # to learn where the middle of each lies
+            inner.fit({variables[0]: Coordinate(self.cuts)})
 
     @cached_property
     def _measures(self) -> list["Iterated"]:
@@ -201,6 +246,16 @@ class Iterated:
 
 def inner_integral(compile: Compiler, expr: Pending) -> Node:
     """An integral inside a formula, which depends on its variables or data."""
+    if is_cantor_mass(expr):
+        scale, low, high = map(compile, (expr.weight * expr.factor, *expr.cell[0][1:]))
+
+        def mass(frame: Frame) -> np.ndarray:
+            a, b = low.value(frame), high.value(frame)
+            # By symmetry an upper tail is a lower one, which keeps its digits.
+            a, b = np.where(a > 0.5, 1 - b, a), np.where(a > 0.5, 1 - a, b)
+            return scale.value(frame) * np.maximum(cantor_function(b) - cantor_function(a), 0)
+
+        return Formula(mass)
     outer = sorted(expr.free_symbols - set(compile.variables), key=str)
     inner = Compiler((*outer, *compile.variables, *(axis.variable for axis in expr.cell)))
     fixed, groups = independent(factors_of(expr.weight) + factors_of(expr.factor), expr.cell)

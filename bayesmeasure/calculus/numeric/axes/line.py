@@ -23,7 +23,7 @@ from bayesmeasure.calculus.numeric.axes.survey import (
 from bayesmeasure.calculus.numeric.axes.tails import tails
 from bayesmeasure.calculus.numeric.axes.terms import Terms, gaps, terms
 from bayesmeasure.calculus.numeric.effort import COSTLY
-from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate
+from bayesmeasure.calculus.numeric.formulas.arithmetic import EPS, Coordinate
 from bayesmeasure.calculus.numeric.formulas.integrand import Values
 from bayesmeasure.calculus.numeric.formulas.landmarks import Marks, inside
 
@@ -91,6 +91,11 @@ class Line:
                 (rays.row, beyond._replace(log=np.where(regular, -np.inf, beyond.log))),
                 (rays.row, neglected(self.survey, layout, last)),
             ]
+            if self.plan.opaque:  # the place of a jump is known to the rounding of s
+                panel, log = self.panels.jumps()
+                blur = np.log(8 * EPS * (1 + np.abs(self.panels.high[panel])))
+                none = np.zeros(len(panel))
+                parts.append((rays.row[self.panels.ray[panel]], Values(log + blur, none, none + 1)))
         return parts
 
     def total(self) -> Values:
@@ -270,5 +275,5 @@ def fit(
     others[found.rays.row[beyond.log == np.inf]] = np.inf
     kinks = marks.kinks if exact is None else np.empty((rows, 0))  # those of a sum are among its anchors
     if cuts is not None and cuts.size:
-        kinks = np.hstack([kinks, np.tile(cuts, (rows, 1))])
+        kinks = np.hstack([kinks, np.broadcast_to(cuts, (rows, cuts.shape[-1]))])
     return Line(plan, edges, exact, found, _panels(between, found, last, kinks, others, plan, guide), last)

@@ -121,7 +121,9 @@ class Panels:
     def filled(self, f: Function, ray: np.ndarray, low: np.ndarray, high: np.ndarray) -> "Panels":
         """Other panels on the same rays."""
         new = replace(self, ray=ray, low=low, high=high)
-        s = new.positions(slice(None), NODES)
+        # A jump at an edge is known to the rounding of s, so the end nodes keep that far inside.
+        inset = np.minimum(4 * EPS * (1 + np.abs(high)), (high - low) / 400)[:, None]
+        s = new.positions(slice(None), NODES).clip(low[:, None] + inset, high[:, None] - inset)
         log_distance = new.log_distance(ray, s)
         values = self.rays.values(f, ray, log_distance).weighted(s)
         if np.any(blurred := self.layout.nearest[ray] > -np.inf):
@@ -160,6 +162,16 @@ class Panels:
         # A panel that is still rough at the limit of floats may hold a pole, most of whose mass lies unseen.
         truncation[(self.high - self.low < 1e-10) & (truncation > 1e-3) & (truncation < 4)] = 4
         return values, truncation
+
+    def jumps(self) -> tuple[np.ndarray, np.ndarray]:
+        """The panels at whose upper end f jumps, and the log of the size of each jump in f · eˢ."""
+        order = np.lexsort((self.low, self.ray))
+        this, following = order[:-1], order[1:]
+        left, right = self.values((this, -1)), self.values((following, 0))
+        top = np.maximum(left.log, right.log)
+        step = np.abs(left.ratio * np.exp(left.log - top) - right.ratio * np.exp(right.log - top))
+        real = (self.ray[this] == self.ray[following]) & (self.high[this] == self.low[following]) & (step > 1e-6)
+        return this[real], (top + np.log(step))[real]
 
     def hidden(self) -> np.ndarray:
         """The log of the mass that a peak between the nodes may hold, where log f is seen to turn sharply."""

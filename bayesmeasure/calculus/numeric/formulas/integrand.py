@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Numerical, Opaque, Pending, RowProduct
+from bayesmeasure.calculus.nodes import Numerical, Opaque, Pending, RowProduct, Singular
 from bayesmeasure.calculus.numeric.effort import spend
 from bayesmeasure.calculus.numeric.formulas.arithmetic import BLOCK, EPS, ONE, Frame, Points, count, select
 from bayesmeasure.calculus.numeric.formulas.compiler import Compiler
@@ -67,6 +67,13 @@ def black_boxes(expr: sp.Basic) -> list[Opaque]:
     return [node for node in expr.atoms(Opaque) if node.free_symbols]
 
 
+def is_cantor_mass(expr: sp.Basic) -> bool:
+    """Whether it is a multiple of the Cantor measure of an interval, which needs no rule."""
+    if not isinstance(expr, Pending) or len(expr.cell) > 1 or not isinstance(x := expr.cell[0].variable, Singular):
+        return False
+    return x not in (expr.weight * expr.factor).free_symbols
+
+
 def _parts(expr: sp.Basic) -> list[sp.Basic]:
     found = [expr]
     for part in found:
@@ -80,7 +87,7 @@ def _cost(node: Numerical) -> int:
         return (10 + calls) * len(node.args[1].value.columns[0])
     if isinstance(node, Opaque):
         return getattr(node.args[0].value, "cost", 300)
-    return 3000 if isinstance(node, Pending) and node.free_symbols else 300
+    return 3000 if isinstance(node, Pending) and node.free_symbols and not is_cantor_mass(node) else 300
 
 
 class Integrand:

@@ -34,7 +34,7 @@ class Cubature:
 
     def integrate(self, factor: Integrand | None = None) -> Total | None:
         """∫ factor · weight."""
-        if not 0 < len(self.modes) <= MOST_MODES or not self.landscape.accounted:
+        if not 0 < len(self.modes) <= MOST_MODES or self.landscape.strays.any():
             return None
         if self.landscape.weight.cost > COSTLY and (
             total := self._agreed(self._hermite_rules(), factor, gaussian=True)
@@ -73,7 +73,7 @@ class Cubature:
         # Past these many nodes, nested rules are the quicker way.
         most = min(max(4e9 / cost, 5000), 4e4 if self.d < 3 and cost < 300 else 3e6)
         for k, (mode, f) in enumerate(zip(self.modes, self.parts, strict=True)):
-            start = None if coarser is None else self._extent(coarser, k, fall)
+            start = None if coarser is None else coarser.grids[k]
             grid = grids.lattice(
                 f,
                 self.d,
@@ -83,21 +83,21 @@ class Cubature:
                 guide_about(mode),
                 fall,
                 cheap=cost < COSTLY and not self.landscape.weight.opaque,
+                seeds=None if coarser is None else self._islands(coarser, k, fall),
             )
             if grid is None:
                 return None
             found.append(grid)
         return Rule(self.landscape, self.modes, found)
 
-    def _extent(self, rule: Rule, k: int, fall: float) -> np.ndarray:
-        """The z at which mode k's part has mass. Some may lie past a valley, among the nodes of other modes."""
-        own = rule.grids[k]
+    def _islands(self, rule: Rule, k: int, fall: float) -> np.ndarray:
+        """The z at which mode k's part has mass among the nodes of all modes, and so perhaps past a valley."""
         if len(self.modes) == 1:
-            return own.z[~own.rim]
+            return np.empty((0, self.d))
         y = rule.y[~rule.rim]
         z = (y[:: 1 + len(y) // 10_000] - self.modes[k].centre) @ self.modes[k].inverse.T
         log = self.parts[k](z).log + np.log(np.hypot(1, z / grids.BEND)).sum(axis=1)
-        return np.vstack([own.z[~own.rim], z[log > np.fmax.reduce(rule.values.log) - fall]])
+        return z[log > np.fmax.reduce(rule.values.log) - fall]
 
     @cached_property
     def _slip(self) -> float:

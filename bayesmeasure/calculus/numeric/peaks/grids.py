@@ -93,20 +93,22 @@ def lattice(
     d: int,
     h: float,
     most: float,
-    extent: np.ndarray | None,
+    coarser: Grid | None,
     guide: Density | None = None,
     fall: float = 27.0,
     cheap: bool = False,
+    seeds: np.ndarray | None = None,
 ) -> Grid | None:
     """The trapezoid rule of step h, spread until log f has had its `fall`; None past `most` nodes.
 
-    It starts from the `extent` of a coarser one. With a `guide`, f · guide must be negligible too.
-    If f is `cheap`, nodes to spare cost less than another round.
+    It starts from the extent of a `coarser` one, and from any `seeds`. With a `guide`, f · guide must be
+    negligible too. If f is `cheap`, nodes to spare cost less than another round.
     """
     region, spare = _Region(d), int(cheap and d < 3)
-    if extent is None:
+    if coarser is None:
         index = region.add(_ball(d, h), 2 * spare)
     else:
+        extent = np.vstack([coarser.z[~coarser.rim], *([] if seeds is None else [seeds])])
         index = region.add(lattice_index(extent, h), 2 + spare)
     batches, top, count = [], np.full((2, 1), -np.inf), 0
     while index is not None and len(index):

@@ -238,26 +238,25 @@ class Landscape:
         return _heavy(modes)
 
     @cached_property
-    def accounted(self) -> bool:
-        """Whether each peak that the bounds show belongs to a mode, so that rules about those miss none."""
-        if (found := self.cover) is None or not self.modes or not len(found.peaks):
-            return True
-        distances = np.min([mode.squared_distance(found.peaks) for mode in self.modes], axis=0)
-        strays = found.peaks[distances > 100]
-        if len(found.peaks) > 4 * MOST_MODES or not len(strays):
-            return not len(strays)
-        masses = self.density(strays).log + np.log(2 * found.radii[distances > 100]).sum(axis=1)
-        return bool(np.all(masses < self.modes[0].log_mass - 20))
+    def strays(self) -> np.ndarray:
+        """Which peaks of the cover matter and belong to no mode. Rules about the modes would miss them."""
+        if (found := self.cover) is None or not len(found.peaks):
+            return np.zeros(0, dtype=bool)
+        far = np.ones(len(found.peaks), dtype=bool)
+        for mode in self.modes:
+            far &= mode.squared_distance(found.peaks) > 100
+        if self.modes and far.any():
+            masses = self.density(found.peaks[far]).log + np.log(2 * found.radii[far]).sum(axis=1)
+            far[far] = masses > self.modes[0].log_mass - 20
+        return far
 
     def peaks(self) -> np.ndarray:
         """The plain points at which nested rules are to look."""
-        if (found := self.cover) is not None and (self.d == 1 or not self.modes):
+        if (found := self.cover) is not None and self.d == 1 and found.complete:
             return self.chart.places(found.peaks[found.smooth])
-        if not self.may_hide_modes or self.weight.opaque:
-            return np.empty((0, self.d))
         y = np.array([mode.centre for mode in self.modes]).reshape(-1, self.d)
-        if found is not None and not self.accounted:
-            y = np.vstack([y, found.peaks[found.smooth]])
+        if found is not None and found.complete:
+            y = np.vstack([y, found.peaks[found.smooth & self.strays]])
         return self.chart.places(y)
 
     @cached_property
