@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.calculus.algebra import times
 from bayesmeasure.calculus.evaluate import evaluate
 from bayesmeasure.calculus.facts import is_constant
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Numerical, Singular
@@ -45,9 +46,15 @@ def constant_and_rest(expr: sp.Expr) -> tuple[Total, list[sp.Expr]]:
 
 
 class Fit:
-    """The variables are measured from the `origin`; `weight` and `cell` are written in those terms."""
+    """The variables are measured from the `origin`; `weight` and `cell` are written in those terms.
 
-    def __init__(self, weight: sp.Expr, cell: Cell, origin: Origin | None = None) -> None:
+    A weight that is a polynomial times that of another fit is `like` it: the same bounds serve for both.
+    """
+
+    def __init__(
+        self, weight: sp.Expr, cell: Cell, origin: Origin | None = None, like: "Fit | None" = None
+    ) -> None:
+        self.like = like
         self.original, self.origin = (weight, cell), origin or {}
         self.weight = recentred(weight, self.origin)
         self.cell = recentred_cell(cell, self.origin) if origin else cell
@@ -160,14 +167,18 @@ class Fit:
         if d < 3 and self.integrand.cost <= COSTLY and holds_mixture(expr, self.variables):
             return False
         # They also sample a black box by mass. One that is called for each row of data is too costly for that.
-        hopeful = d > 2 or (d == 2 and Integrand([expr] if isinstance(expr, sp.Expr) else self.factors, self.compile).cost > COSTLY)
-        return is_smooth(expr, self.variables, hopeful) and not may_have_poles(
-            expr, self.cell, self.compile
+        hopeful = d > 2 or (
+            d == 2
+            and Integrand([expr] if isinstance(expr, sp.Expr) else self.factors, self.compile).cost > COSTLY
         )
+        return is_smooth(expr, self.variables, hopeful) and not may_have_poles(expr, self.cell, self.compile)
 
     @cached_property
     def landscape(self) -> Landscape:
-        return Landscape(self.integrand, self.cell, self._spread)
+        landscape = Landscape(self.integrand, self.cell, self._spread)
+        if self.like is not None and self.like.landscape.may_hide_modes:
+            landscape.cover = self.like.landscape.cover
+        return landscape
 
     @cached_property
     def cubature(self) -> Cubature:
@@ -192,6 +203,14 @@ class Fit:
                 break
             fit = fit.about({x: c for x, c, moved in zip(fit.variables, centre, far, strict=True) if moved})
         return fit
+
+    def times(self, factor: sp.Expr) -> "Fit":
+        """The fit of factor · weight."""
+        weight, cell = self.original
+        if factor == 1:
+            return self
+        tame = self.continuous and factor.is_polynomial() and not factor.has(Numerical)
+        return fitted(times(weight, factor), cell, self) if tame else fitted(times(weight, factor), cell)
 
     def about(self, centre: Origin) -> "Fit":
         """The same weight, measured from a point given in the present terms."""
@@ -238,7 +257,7 @@ def rounding(line: Line) -> float:
 
 
 @lru_cache(maxsize=32)
-def fitted(weight: sp.Expr, cell: Cell) -> Fit:
+def fitted(weight: sp.Expr, cell: Cell, like: Fit | None = None) -> Fit:
     """The fit, kept for later questions. A short range far from 0 is measured from its start."""
     origin = {}
     for x, low, high in cell:
@@ -246,4 +265,4 @@ def fitted(weight: sp.Expr, cell: Cell) -> Fit:
             start, end = constant(low).number, constant(high).number
             if end - start < 1e-3 * abs(start) < np.inf:
                 origin[x] = float(start)
-    return Fit(weight, cell, origin)
+    return Fit(weight, cell, origin, like)

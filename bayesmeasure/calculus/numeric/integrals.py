@@ -152,7 +152,7 @@ def _in_several(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
         return result
     if factor == 1 and fit.continuous and fit.landscape.endless:
         return fit.constant.times(Total(context().inf, 1.0, 0.0))
-    whole = fitted(times(weight, factor), cell)
+    whole = fit.times(factor)
     if factor != 1 and (result := _on_grids(whole, sp.S.One)):
         return result
     if len(cell) > 3 and (levels := two_levels(weight, factor, cell)) is not None:
@@ -195,14 +195,12 @@ def _nested(fit: Fit, factor: sp.Expr) -> Total:
     """By a rule along each axis. That of the weight serves for moments of the first variable."""
     if factor == 1:
         return accepted(fit.steadiest)
-    weight, cell = fit.original
+    cell = fit.cell
     moment = bool(
         factor.free_symbols <= {cell[0].variable} and factor.is_polynomial() and not factor.has(Numerical)
     )
     moment &= not isinstance(cell[0].variable, Singular)  # its nodes cannot tell whether they suffice
-    return (moment and _reweighted(fit.steadiest, factor)) or accepted(
-        fitted(weight * factor, cell).steadiest
-    )
+    return (moment and _reweighted(fit.steadiest, factor)) or accepted(fit.times(factor).steadiest)
 
 
 def _sharing(fit: Fit, factor: sp.Expr, integral: Callable[[Integrand | None], Total | None]) -> Total | None:

@@ -16,7 +16,9 @@ _OUTSTANDING = 12
 _MOST_SIGHTINGS = 40
 
 
-def sightings(box: Callable[[np.ndarray, np.ndarray], np.ndarray], x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def sightings(
+    box: Callable[[np.ndarray, np.ndarray], np.ndarray], x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
     """Points at which the box stands out. The grid is ruled by the places x, and at each by a line of places y."""
     i, j = np.indices(shape := (len(x) - 1, y.shape[1] - 1)) + np.random.default_rng(0).random((2, *shape))
     u, v = np.interp(i, np.arange(len(x)), x), scipy.ndimage.map_coordinates(y, [i, j], order=1)
@@ -25,10 +27,12 @@ def sightings(box: Callable[[np.ndarray, np.ndarray], np.ndarray], x: np.ndarray
     usual = np.sort(around)[..., 4]
     spread = np.sort(np.abs(around - usual[..., None]))[..., 5]
     found = np.flatnonzero(np.abs(values - usual) > _OUTSTANDING * spread + 1e-9 * np.abs(usual))
-    if len(found) > _MOST_SIGHTINGS:  # those with no like neighbour are the ones that a rule may miss
-        alike = (np.abs(around - values[..., None]) < np.abs(around - usual[..., None])).sum(axis=-1).ravel()
-        found = np.random.default_rng(0).permutation(found)
-        found = found[np.argsort(alike[found], kind="stable")[:_MOST_SIGHTINGS]]
+    # Each next one is the furthest from those before, so that a long feature cannot crowd out a small one.
+    cells, gaps, chosen = i.ravel()[found] + 1j * j.ravel()[found], np.full(len(found), np.inf), []
+    while len(chosen) < _MOST_SIGHTINGS and gaps.max(initial=0) > 2:
+        chosen.append(gaps.argmax())
+        gaps = np.minimum(gaps, np.abs(cells - cells[chosen[-1]]))
+    found = found[np.array(chosen, dtype=int)]
     return np.column_stack([u.ravel()[found], v.ravel()[found]])
 
 
@@ -46,8 +50,12 @@ class Trail:
         near = [self.points[first + k].T for k in range(min(n, 4))]
         lines = [b + (d - b) * (x - a) / (c - a) for (a, b), (c, d) in combinations(near, 2)]
         if n > 3:  # and on the curve through all four
-            lines.append(sum(p[1] * np.prod([(x - q[0]) / (p[0] - q[0]) for q in near if q is not p], 0) for p in near))
-        return np.column_stack([b for _, b in near] + lines)
+            lines.append(
+                sum(p[1] * np.prod([(x - q[0]) / (p[0] - q[0]) for q in near if q is not p], 0) for p in near)
+            )
+        places = np.sort(np.column_stack([b for _, b in near] + lines))
+        places[:, 1:][np.diff(places) < 1e-10 * np.abs(places[:, 1:])] = np.nan
+        return places
 
     def learn(self, x: np.ndarray, row: np.ndarray, jumps: np.ndarray) -> None:
         """Add the middle of the shortest stretch between two jumps, for each x whose row has them."""

@@ -10,14 +10,14 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.calculus.allowance import OPERATIONS, spent
-from bayesmeasure.calculus.numeric.axes.features import SIDE, Trail, sightings
-from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.nodes import Axis, Continuous, Discrete, Opaque, Pending, Singular
 from bayesmeasure.calculus.numeric.axes.cantor import cantor_function, cantor_terms
+from bayesmeasure.calculus.numeric.axes.features import SIDE, Trail, sightings
 from bayesmeasure.calculus.numeric.axes.inversion import invert
 from bayesmeasure.calculus.numeric.axes.line import Guide, Line, Plan, fit
 from bayesmeasure.calculus.numeric.axes.survey import Function
 from bayesmeasure.calculus.numeric.cells import independent, nesting
+from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.numeric.formulas.arithmetic import (
     EPS,
     Coordinate,
@@ -42,8 +42,8 @@ TOLERANCES = {1: 1e-12, 2: 1e-9, 3: 3e-8}
 #: The panels of equal mass under a black box, by the number of nested integrals. Their nodes are at most
 #: 1/13 of a panel apart, which is under 10⁻⁵ of the mass on the line, and 1/150 along each axis of the plane.
 STRATA = {1: 10_000, 2: 12, 3: 1}
-#: A black box that costs more than this for one point gets fewer of them, in proportion.
-_AFFORDABLE = 5000
+#: A black box that costs more than this for one point gets fewer of them.
+_AFFORDABLE = 2500
 
 
 class Iterated:
@@ -154,13 +154,17 @@ class Iterated:
         start = min(max(0.0, low[0]), high[0] - length)
         f(np.zeros(8, dtype=int), Coordinate(np.linspace(0.1, 0.9, 8) * length, np.full(8, start)))
         cost = max(plan.cost, (spent() - before) * OPERATIONS / 8)
-        return plan._replace(strata=max(2, int(plan.strata * min(1, _AFFORDABLE / cost))))
+        return plan._replace(strata=max(2, int(plan.strata * min(1, _AFFORDABLE / cost) ** 1.3)))
 
     def _scout(self) -> None:
         """In the plane, sample the black box by mass, and lead both rules to what stands out."""
         inner, variables = self.inner[0], [axis.variable for axis in self.axes]
         plane = len(variables) == 2 and all(isinstance(x, Continuous) for x in variables)
-        if not (plane and inner.plan.opaque and inner.outer and self._measures) or inner.trail or inner.own.cost > COSTLY:
+        if (
+            not (plane and inner.plan.opaque and inner.outer and self._measures)
+            or inner.trail
+            or inner.own.cost > COSTLY
+        ):
             return
         if (across := self._measures[0].guide({}, SIDE)) is None:
             return
@@ -174,9 +178,9 @@ class Iterated:
             return sign * np.exp(log)
 
         seen = sightings(box, x, np.sort(along.cuts))
-        inner.trail, self.cuts = Trail(seen), seen[:, 0]
+        inner.trail, self.cuts = Trail(seen), seen[: STRATA[2], 0]
         if len(seen):  # to learn where the middle of each lies
-            inner.fit({variables[0]: Coordinate(self.cuts)})
+            inner.fit({variables[0]: Coordinate(seen[:, 0])})
 
     @cached_property
     def _measures(self) -> list["Iterated"]:
@@ -184,7 +188,9 @@ class Iterated:
         if black_boxes(sp.Tuple(*(end for axis in self.axes for end in axis[1:]))):
             return []
         formulas = [part for part in self.factors if not black_boxes(part)]
-        weights = [part for part in self.factors if all(box.is_extended_nonnegative for box in black_boxes(part))]
+        weights = [
+            part for part in self.factors if all(box.is_extended_nonnegative for box in black_boxes(part))
+        ]
         lone = not self.plan.nested and self.plan.reach is None and len(weights) > len(formulas)
         found = []
         for parts in [formulas, weights] if lone else [formulas]:

@@ -161,7 +161,9 @@ class Guide(NamedTuple):
         return g > top[found.rays.row, None] - 18
 
 
-def _choose_anchors(f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan, guided: bool) -> np.ndarray:
+def _choose_anchors(
+    f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan, guided: bool
+) -> np.ndarray:
     """The named places, and of those that data suggest, all if they are few and otherwise the highest."""
     places = inside(np.hstack([marks.data, marks.kinks]), low, high)
     anchors, most = [marks.named], 24 if plan.nested else 100
@@ -185,7 +187,7 @@ def _search(f: Function, low: np.ndarray, high: np.ndarray, named: np.ndarray, p
     margin = 1e-4 * np.minimum(high - low, 1)  # nearer the ends, the ladder sees more
     # The finest steps are for a function that is 0 at all the others.
     usual = float(np.clip(50 / plan.strata, 0.005, 0.4))
-    for step in (0.5,) if plan.nested else (usual, usual / 5):
+    for step in (0.5,) if plan.nested else (usual,) if usual > 0.05 else (usual, usual / 5):
         distances = np.exp(np.arange(-7, 10 if step > 0.01 else 16, step))
         around = (centres[:, :, None] + np.concatenate([-distances, distances])).reshape(len(low), -1)
         even = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, int(10 / step))
@@ -236,7 +238,13 @@ def _surveyed(
 
 
 def _panels(
-    f: Function, found: Survey, last: np.ndarray, kinks: np.ndarray, others: np.ndarray, plan: Plan, guide: Guide | None
+    f: Function,
+    found: Survey,
+    last: np.ndarray,
+    kinks: np.ndarray,
+    others: np.ndarray,
+    plan: Plan,
+    guide: Guide | None,
 ) -> Panels:
     """Panels that reach the tolerance of each row's total, of which `others` is the log of what they lack."""
     rows, margin = len(others), plan.depth - math.log(plan.tolerance) + (8 if plan.nested else 20)
@@ -253,7 +261,13 @@ def _panels(
 
 
 def fit(
-    f: Function, low: np.ndarray, high: np.ndarray, marks: Marks, plan: Plan, guide: Guide | None = None, cuts: np.ndarray | None = None
+    f: Function,
+    low: np.ndarray,
+    high: np.ndarray,
+    marks: Marks,
+    plan: Plan,
+    guide: Guide | None = None,
+    cuts: np.ndarray | None = None,
 ) -> Line:
     """A rule for the integral, or with a `reach` the sum, of f from `low` to `high` in each row."""
     rows, between = len(low), f if plan.smooth else _on_integers(f)

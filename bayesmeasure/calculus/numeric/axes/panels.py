@@ -170,7 +170,9 @@ class Panels:
         left, right = self.values((this, -1)), self.values((following, 0))
         top = np.maximum(left.log, right.log)
         step = np.abs(left.ratio * np.exp(left.log - top) - right.ratio * np.exp(right.log - top))
-        real = (self.ray[this] == self.ray[following]) & (self.high[this] == self.low[following]) & (step > 1e-6)
+        real = (
+            (self.ray[this] == self.ray[following]) & (self.high[this] == self.low[following]) & (step > 1e-6)
+        )
         return this[real], (top + np.log(step))[real]
 
     def hidden(self) -> np.ndarray:
@@ -197,17 +199,19 @@ class Panels:
         i = np.flatnonzero(steps.max(axis=1) > 0.3 * steps.sum(axis=1))
         j = steps[i].argmax(axis=1)
         low, high, left, right = s[i, j], s[i, j + 1], heights[i, j], heights[i, j + 1]
-        for _ in range(45 if i.size else 0):
+        least = steps[i, j] / 4
+        for _ in range(45):
+            if not i.size:
+                break
             middle = (low + high) / 2
-            log, ratio, _ = self.rays.values(f, ray[i], self.log_distance(ray[i], middle[:, None])).reshape(
-                -1
-            )
-            height = ratio * np.exp(log - top[i])
+            log, ratio, _ = self.rays.values(f, ray[i], self.log_distance(ray[i], middle[:, None]))
+            height = ratio[:, 0] * np.exp(log[:, 0] - top[i])
             past = np.abs(height - right) < np.abs(height - left)
             low, left = np.where(past, low, middle), np.where(past, left, height)
             high, right = np.where(past, middle, high), np.where(past, height, right)
-        real = np.abs(right - left) > steps[i, j] / 4
-        cuts[i[real]] = high[real]
+            real = np.abs(right - left) > least  # a step that shrinks with its stretch is only a slope
+            i, low, high, left, right, least = (part[real] for part in (i, low, high, left, right, least))
+        cuts[i] = high
         return self._cut(f, which, np.column_stack([self.low[which], cuts, self.high[which]]))
 
     def _cut(self, f: Function, which: np.ndarray, edges: np.ndarray) -> "Panels":

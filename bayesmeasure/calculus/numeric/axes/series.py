@@ -117,6 +117,9 @@ def series(f: Function, weight: Function | None, edges: np.ndarray, tolerance: f
         if spent > _PATIENCE * rows:
             slow = (gain < 3) & (doubt < total + np.log(1e-5)) & (left[:, 0] > MOST_TERMS)
             done |= slow | (doubt < total + np.log(1e-10))
+        if masses is not None and not nested and far:  # the terms within reach may hold too little ever to do
+            beyond = np.logaddexp.reduce(masses[:, _SHELLS[:-1] > MOST_TERMS], axis=1)
+            done |= beyond > np.logaddexp.reduce(masses, axis=1) + np.log(1e-2)
         going &= ~done & (left[:, j + 1] > 0) & ~np.isnan(total)
 
     # A lone sum of zeros stays one, so that it is not taken for a small number.
@@ -126,4 +129,6 @@ def series(f: Function, weight: Function | None, edges: np.ndarray, tolerance: f
     found.append((lacking, none, place, bound, none, none + 1))
     row, offset, anchor, *parts = map(np.concatenate, zip(*found, strict=True))
     values, points = Values(*parts), Coordinate(offset, anchor)
-    return Terms(row, points, values, row[:0], points(slice(0)), values(slice(0)), bool(np.any(doubt > -np.inf)))
+    return Terms(
+        row, points, values, row[:0], points(slice(0)), values(slice(0)), bool(np.any(doubt > -np.inf))
+    )

@@ -15,6 +15,7 @@ from bayesmeasure.calculus.numeric.formulas.intervals import Enclosure
 
 #: The columns of some rows, or of groups of rows, and how many rows each entry stands for.
 Table = tuple[list[Enclosure], np.ndarray]
+Tables = Mapping[RowProduct, Table]
 
 
 class Unbounded(Exception):
@@ -30,7 +31,9 @@ _VALUES: dict[type, Callable[[Enclosure], Enclosure]] = {
     sp.tanh: partial(intervals.sigmoid, np.tanh, lambda x: np.cosh(x) ** -2.0),
     sp.atan: partial(intervals.sigmoid, np.arctan, lambda x: 1 / (1 + x * x)),
     sp.asinh: partial(intervals.sigmoid, np.arcsinh, lambda x: 1 / np.hypot(1, x)),
-    sp.erf: partial(intervals.sigmoid, lambda x: scipy.special.erf(x), lambda x: np.exp(-x * x) * 2 / np.pi**0.5),
+    sp.erf: partial(
+        intervals.sigmoid, lambda x: scipy.special.erf(x), lambda x: np.exp(-x * x) * 2 / np.pi**0.5
+    ),
 }
 _DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     Positive: lambda z: z,
@@ -55,8 +58,9 @@ def each_row(rows: Rows) -> Table:
     return [Enclosure.point(data) for data in rows.columns], counts
 
 
-def in_groups(rows: Rows, levels: int) -> Table:
-    """The rows, with each column cut into so many `levels`, and those that agree in all as one box."""
+def in_groups(rows: Rows) -> tuple[Table, Table]:
+    """The rows in groups of near neighbours: each group as the box that holds it, and as its mean."""
+    levels = int(min(256, 2000 ** (1 / len(rows.columns)))) + 1
     key = np.zeros(len(rows.columns[0]), dtype=int)
     for data in rows.columns:
         low, middle, high = np.quantile(data[:: 1 + len(data) // 1000], [0.1, 0.5, 0.9])
@@ -64,13 +68,16 @@ def in_groups(rows: Rows, levels: int) -> Table:
         key = key * (levels + 1) + ((place - place.min()) * (levels / (np.ptp(place) or 1))).astype(int)
         if key.max() > len(key):
             key = np.unique(key, return_inverse=True)[1]
-    counts, columns = np.bincount(key, rows.counts).astype(float), []
+    counts, boxes, means = np.bincount(key, rows.counts).astype(float), [], []
     for data in rows.columns:
         low, high = np.full(len(counts), np.inf), np.full(len(counts), -np.inf)
         np.minimum.at(low, key, data)
         np.maximum.at(high, key, data)
-        columns.append(Enclosure(low[counts > 0], high[counts > 0], np.nan))  # a group has no one centre
-    return columns, counts[counts > 0]
+        mean = np.bincount(key, data if rows.counts is None else data * rows.counts) / counts
+        low, high, mean = low[counts > 0], high[counts > 0], mean[counts > 0]
+        boxes.append(Enclosure(low, high, np.nan))  # a group has no one centre
+        means.append(Enclosure.point(mean.clip(low, high)))
+    return (boxes, counts[counts > 0]), (means, counts[counts > 0])
 
 
 class Bounds:
@@ -84,7 +91,7 @@ class Bounds:
         symbols: Mapping[sp.Basic, Enclosure],
         radii: np.ndarray,
         compile: Compiler,
-        tables: Callable[[RowProduct], Table],
+        tables: Tables,
     ) -> None:
         self.symbols, self.radii, self.compile, self.tables = dict(symbols), radii, compile, tables
         self._values: dict[sp.Basic, Enclosure] = {}
@@ -163,7 +170,9 @@ class Bounds:
         result = of(sp.S.Zero)
         for value, condition in reversed(expr.args):
             moves = not self.compile.symbols(condition).isdisjoint(self.compile.variables)
-            result = intervals.either(self._truth(condition), of(value), result, self._jump if moves else None)
+            result = intervals.either(
+                self._truth(condition), of(value), result, self._jump if moves else None
+            )
         return result
 
     def _truth(self, condition: sp.Basic) -> Enclosure:
@@ -174,7 +183,10 @@ class Bounds:
             join = np.logical_and if isinstance(condition, sp.And) else np.logical_or
             parts = [self._truth(part)[:3] for part in condition.args]
             return Enclosure(*(reduce(join, same) for same in zip(*parts, strict=True)))
-        if isinstance(condition, sp.Not | sp.ITE | sp.Xor) and (plain := condition.to_nnf(False)) != condition:
+        if (
+            isinstance(condition, sp.Not | sp.ITE | sp.Xor)
+            and (plain := condition.to_nnf(False)) != condition
+        ):
             return self._truth(plain)
         if not condition.is_Relational:
             raise Unbounded
@@ -184,7 +196,7 @@ class Bounds:
         return Enclosure(a & b & c, a | b | c, compare(gap.centre, 0))
 
     def _over_rows(self, expr: RowProduct) -> Enclosure:
-        columns, counts = self.tables(expr)
+        columns, counts = self.tables[expr]
         step, total = max(64, BLOCK // self.radii.shape[1]), Enclosure.point(0.0)
         for start in range(0, len(counts), step):
             some = slice(start, start + step)

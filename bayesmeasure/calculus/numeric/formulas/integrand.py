@@ -47,7 +47,9 @@ class Values(NamedTuple):
         live = self.log > -np.inf
         size = np.where(live, np.where(self.log == top[row], 1.0, np.exp(self.log - top[row])), 0.0)
 
-        def added(terms: np.ndarray) -> np.ndarray:  # `sum` adds in pairs, so a million terms keep their digits
+        def added(
+            terms: np.ndarray,
+        ) -> np.ndarray:  # `sum` adds in pairs, so a million terms keep their digits
             return terms.sum(keepdims=True) if rows == 1 else np.bincount(row, terms, rows)
 
         total = added(size)
@@ -69,7 +71,11 @@ def black_boxes(expr: sp.Basic) -> list[Opaque]:
 
 def is_cantor_mass(expr: sp.Basic) -> bool:
     """Whether it is a multiple of the Cantor measure of an interval, which needs no rule."""
-    if not isinstance(expr, Pending) or len(expr.cell) > 1 or not isinstance(x := expr.cell[0].variable, Singular):
+    if (
+        not isinstance(expr, Pending)
+        or len(expr.cell) > 1
+        or not isinstance(x := expr.cell[0].variable, Singular)
+    ):
         return False
     return x not in (expr.weight * expr.factor).free_symbols
 

@@ -130,17 +130,19 @@ def power(a: Enclosure, n: int) -> Enclosure:
     return a.through(_raised(a.range, n), a.centre ** float(n), (low, high))
 
 
-def _wave(a: Range, phase: float) -> Range:
-    """The range of cos(a − phase)."""
-    low, high = a[0] - phase, a[1] - phase
-    first, last = np.cos(low), np.cos(high)
-    crest, trough = (np.floor(high / (2 * np.pi) - k) >= np.ceil(low / (2 * np.pi) - k) for k in (0, 0.5))
-    return np.where(trough, -1.0, np.minimum(first, last)), np.where(crest, 1.0, np.maximum(first, last))
-
-
 def cos(a: Enclosure, phase: float = 0.0) -> Enclosure:
-    """cos(a − phase)."""
-    return a.through(_wave(a.range, phase), np.cos(a.centre - phase), _wave(a.range, phase - np.pi / 2))
+    """cos(a − phase), from cos(m + δ) = cos m − (1 − cos δ) cos m − sin δ sin m."""
+    grouped = np.any(np.isnan(a.centre))
+    middle = (a.low + a.high) / 2 if grouped else a.centre
+    reach = np.fmin(np.maximum(a.high - middle, middle - a.low), 2)
+    value, slope = np.cos(middle - phase), np.sin(phase - middle)
+    sag, swing = 1 - reach * reach / 2, np.minimum(reach, 1)
+
+    def around(c: Array, s: Array) -> Range:
+        far, aside = c * sag, np.abs(s) * swing
+        return np.fmax(np.minimum(c, far) - aside, -1), np.fmin(np.maximum(c, far) + aside, 1)
+
+    return a.through(around(value, slope), value + 0 * a.centre if grouped else value, around(slope, value))
 
 
 def sigmoid(f: Callable[[Array], Array], derivative: Callable[[Array], Array], a: Enclosure) -> Enclosure:
@@ -164,7 +166,10 @@ def log_gamma(a: Enclosure) -> Enclosure:
         return Enclosure.point(f(a.centre))
     low = np.where(a.low >= 0, f(np.clip(_GAMMA_TURNS, a.low, a.high)), -np.inf)
     high = np.where(positive, np.maximum(f(a.low), f(a.high)), np.inf)
-    slopes = np.where(positive, psi(a.low), -np.inf), np.where((a.low >= 0) & (a.high > 0), psi(a.high), np.inf)
+    slopes = (
+        np.where(positive, psi(a.low), -np.inf),
+        np.where((a.low >= 0) & (a.high > 0), psi(a.high), np.inf),
+    )
     return a.through((low, high), f(a.centre), slopes)
 
 

@@ -60,11 +60,15 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
 
 def outruns_landmarks(factors: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> bool:
     """Whether a product may have a peak to which no landmark leads, because several forms make it together."""
-    if any(not node.free_symbols.isdisjoint(variables) for part in factors for node in part.atoms(RowProduct)):
+    if any(
+        not node.free_symbols.isdisjoint(variables) for part in factors for node in part.atoms(RowProduct)
+    ):
         return True
     held = {form.expr for part in factors for form in forms(part) if not form.expr.is_Symbol}
     held = {expr for expr in held if not expr.free_symbols.isdisjoint(variables)}
-    if any(expr.has(sp.sin, sp.cos, sp.exp) and expr.is_Add and len(expr.atoms(sp.Function)) > 1 for expr in held):
+    if any(
+        expr.has(sp.sin, sp.cos, sp.exp) and expr.is_Add and len(expr.atoms(sp.Function)) > 1 for expr in held
+    ):
         return True
     plain = [expr for expr in held if all(linear(expr, x) is not None for x in variables)]
     return len(held) - (len(plain) if len(variables) == 1 else 0) > 2 + (len(variables) == 1)

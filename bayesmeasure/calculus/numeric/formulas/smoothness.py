@@ -41,15 +41,6 @@ def has_periodic_peaks(factors: Sequence[sp.Expr], x: sp.Symbol) -> bool:
     return any(x in wave.free_symbols for node in nodes for wave in node.atoms(sp.sin, sp.cos))
 
 
-def has_waves_in_data(factors: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> bool:
-    """Whether the variables set the phase of a wave at each of many data, as an unknown period does."""
-    expr = sp.Tuple(*factors)
-    waves = [wave for wave in expr.atoms(sp.sin, sp.cos) if not wave.free_symbols.isdisjoint(variables)]
-    rates = {sp.Mul(*(f for f in sp.Mul.make_args(term) if f.free_symbols.isdisjoint(variables)))
-        for wave in waves for term in sp.Add.make_args(wave.args[0]) if not term.free_symbols.isdisjoint(variables)}
-    return len(rates) > 4 or any(rate.free_symbols for rate in rates)
-
-
 def may_have_poles(expr: sp.Basic, cell: Sequence[Axis], compile: Compiler) -> bool:
     """Whether a denominator may vanish inside the cell. However little weight lies there, it may diverge."""
     variables, doubtful = {axis.variable for axis in cell}, []
@@ -105,3 +96,15 @@ def holds_mixture(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
         _has_bump(node, variables) if node in exponents else is_mixture(node, variables)
         for node in expr.atoms(sp.Add)
     )
+
+
+def is_rugged(factors: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> bool:
+    """Whether the variables slide a wave or a bump along the data, so that each fit to the noise is a peak."""
+    expr, rates = sp.Tuple(*factors), set()
+    for wave in expr.atoms(sp.sin, sp.cos):
+        terms = (term for term in sp.Add.make_args(wave.args[0]) if term.has(*variables))
+        rates |= {term.as_independent(*variables, as_Add=False)[0] for term in terms}
+    if len(rates) > 4 or any(rate.free_symbols for rate in rates):
+        return True
+    nodes = (node for product in expr.atoms(RowProduct) for node in product.atoms(sp.exp, sp.Pow))
+    return any(_has_bump(node.args[0], variables) for node in nodes if node.func is sp.exp or node.exp == 2)

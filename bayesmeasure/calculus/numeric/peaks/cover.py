@@ -5,8 +5,7 @@ derivative keeps its sign, so it holds no mode), or *plain* (log f is close to l
 The plain boxes that stand higher than their neighbours are then all the peaks that matter.
 """
 
-from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +15,9 @@ from bayesmeasure.calculus.nodes import RowProduct
 from bayesmeasure.calculus.numeric.effort import COSTLY, spend
 from bayesmeasure.calculus.numeric.formulas import intervals
 from bayesmeasure.calculus.numeric.formulas.arithmetic import BLOCK
-from bayesmeasure.calculus.numeric.formulas.bounds import Bounds, Table, each_row, in_groups
+from bayesmeasure.calculus.numeric.formulas.bounds import Bounds, Tables, each_row, in_groups
 from bayesmeasure.calculus.numeric.formulas.compiler import constant
-from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, rows_of_data
+from bayesmeasure.calculus.numeric.formulas.integrand import Integrand
 from bayesmeasure.calculus.numeric.formulas.intervals import Enclosure
 from bayesmeasure.calculus.numeric.peaks.charts import Chart
 from bayesmeasure.calculus.numeric.peaks.modes import Mode
@@ -27,13 +26,11 @@ from bayesmeasure.calculus.numeric.peaks.modes import Mode
 _NEGLIGIBLE = {1: 40.0, 2: 32.0}
 #: Boxes reach out to distances of e^±this. Further out, the search for divergence takes over.
 _REACH = 115.0
-#: The bounds on one box cost as much as this many values.
-_DEARER = 12
+#: The operations that bounds take for each node of a formula.
+_DEARER = 6
 #: With more rows than this, groups of rows are bounded first.
 _MANY_ROWS = 3000
-#: The rule about a mode has nodes all over the boxes within so many of its widths.
-_CORE = 6.0
-#: The most boxes in one round, and the most among which peaks are picked.
+#: The most boxes among which peaks are picked.
 _ROUND = 2048
 
 
@@ -56,12 +53,17 @@ class _Boxes:
 
     def __init__(self, weight: Integrand, chart: Chart, mode: Mode | None) -> None:
         self.weight, self.chart, self.d = weight, chart, len(chart.cell)
+        self.size = sum(map(weight.compile.size, weight.factors))
+        #: What one round costs beside its boxes.
+        self.overhead = 2000 * _DEARER * self.size
         self.limits = np.array([_limits(*axis[1:]) for axis in chart.cell]).T
         self.origin, self.axes = np.zeros(self.d), np.eye(self.d)
         if mode is not None and np.all((self.limits[0] < mode.centre) & (mode.centre < self.limits[1])):
             widths = np.sqrt((mode.axes**2).sum(axis=1))
             # Boxes lean along a thin ridge, unless they would then leave a short axis far behind.
-            leaning = mode.axes[-1, -1] < widths[-1] / 3 and (self.limits[1, 0] < 1e3 or self.limits[1, -1] > 1e3)
+            leaning = mode.axes[-1, -1] < widths[-1] / 3 and (
+                self.limits[1, 0] < 1e3 or self.limits[1, -1] > 1e3
+            )
             self.origin, self.axes = mode.centre, mode.axes if leaning else np.diag(widths)
         self.centred = mode is not None and self.origin is mode.centre
         #: A lower bound on the log of the whole mass.
@@ -69,7 +71,9 @@ class _Boxes:
 
     def whole(self) -> np.ndarray:
         ends = (self.limits - self.origin) / self.axes.diagonal()
-        ends[:, -1] += np.array([-1, 1]) * np.abs(self.axes[-1, :-1] * ends[:, :-1]).max(initial=0) / self.axes[-1, -1]
+        ends[:, -1] += (
+            np.array([-1, 1]) * np.abs(self.axes[-1, :-1] * ends[:, :-1]).max(initial=0) / self.axes[-1, -1]
+        )
         return ends[None]
 
     def in_chart(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -84,18 +88,30 @@ class _Boxes:
         wide = _radii(boxes) * self.axes.diagonal() > 1e-13 * (np.abs(y) + np.abs(self.origin)) + 1e-40
         return boxes[within & wide.all(axis=1)]
 
-    def bounds(self, boxes: np.ndarray, tables: Callable[[RowProduct], Table], rows: int) -> Enclosure:
+    def cost(self, tables: Tables) -> float:
+        """The operations for one box."""
+        size = self.weight.compile.size
+        return 1000 + _DEARER * (
+            self.size + sum(size(node) * len(table[1]) for node, table in tables.items())
+        )
+
+    def bounds(self, boxes: np.ndarray, tables: Tables) -> Enclosure:
         """The log-density in y on each box, and its slopes in z with a line for each box."""
-        step = max(16, BLOCK // max(rows, 1))
+        spend(self.cost(tables) * len(boxes) + self.overhead)
+        step = max(16, BLOCK // max([1, *(len(counts) for _, counts in tables.values())]))
         found = [self._bounds(boxes[i : i + step], tables) for i in range(0, len(boxes), step)]
         low, high, centre, down, up = map(np.concatenate, zip(*found, strict=True))
         return Enclosure(low, np.fmin(high, np.inf), centre, (np.fmax(down, -np.inf), np.fmin(up, np.inf)))
 
-    def _bounds(self, boxes: np.ndarray, tables: Callable[[RowProduct], Table]) -> list[np.ndarray]:
+    def _bounds(self, boxes: np.ndarray, tables: Tables) -> list[np.ndarray]:
         radii, (centres, reaches) = _radii(boxes).T[:, :, None], self.in_chart(boxes)
         bounds, terms = Bounds({}, radii, self.weight.compile, tables), []
         for (x, low, high), c, r, slope in zip(
-            self.chart.cell, centres.T[:, :, None], reaches.T[:, :, None], self.axes[:, :, None, None], strict=True
+            self.chart.cell,
+            centres.T[:, :, None],
+            reaches.T[:, :, None],
+            self.axes[:, :, None, None],
+            strict=True,
         ):
             y = Enclosure(c - r, c + r, c, (slope, slope))
             if low.is_infinite and high.is_infinite:
@@ -105,7 +121,9 @@ class _Boxes:
                 offset, jacobian = intervals.exp(y), [y]
             else:
                 zero, length = Enclosure.point(0.0), bounds.log(high - low)
-                up, down = (intervals.negative(intervals.log_sum(zero, u)) for u in (intervals.negative(y), y))
+                up, down = (
+                    intervals.negative(intervals.log_sum(zero, u)) for u in (intervals.negative(y), y)
+                )
                 offset, jacobian = intervals.exp(intervals.add(length, up)), [length, up, down]
             start, offset = (high, intervals.negative(offset)) if low.is_infinite else (low, offset)
             bounds.symbols[x] = intervals.add(bounds.value(start), offset)
@@ -166,65 +184,47 @@ def _doubt(boxes: np.ndarray, log: Enclosure) -> tuple[np.ndarray, np.ndarray]:
     return np.fmin((up - down) * _radii(boxes), np.inf), ((down > 0) | (up < 0)).any(axis=1)
 
 
-def _sifted(space: _Boxes, boxes: np.ndarray, rows: int, size: float) -> np.ndarray:
-    """The boxes that bounds on groups of rows cannot settle."""
-    kept = []
-    for share in (0.3, 3):  # of √n levels: finer groups than that would settle only what lies in the core
-
-        @cache
-        def tables(node: RowProduct, share: float = share) -> Table:
-            data = node.args[1].value
-            return in_groups(data, int((share * rows**0.5 * 3 ** (len(data.columns) > 1)) ** (1 / len(data.columns))) + 2)
-
-        groups = sum(len(tables(node)[1]) for node in sp.Tuple(*space.weight.factors).atoms(RowProduct))
-        kept, tried = [boxes[:0]], 0
-        while len(boxes) and (tried := tried + len(boxes)) < 4 * _ROUND:
-            spend(_DEARER * size * (groups + 1) * len(boxes))
-            log = space.bounds(boxes, tables, groups)
-            doubt, monotone = _doubt(boxes, log)
-            core = (np.abs(boxes) < _CORE).all(axis=(1, 2)) & (doubt.sum(axis=1) < 100)
-            live = space.matter(boxes, log.high) & ~monotone & ~core
-            # Once a box is narrow beside the groups, cutting it gains nothing.
-            narrow = (_radii(boxes) < np.maximum(1 / share, np.abs(boxes.mean(axis=1)) / 12)).all(axis=1)
-            kept.append(boxes[live & narrow])
-            boxes = space.inside(_split(boxes[live & ~narrow], doubt[live & ~narrow], 4 // space.d))
-        boxes = np.vstack([*kept, boxes])
-    return boxes
+def _sifted(space: _Boxes, boxes: np.ndarray, groups: Tables, rows: float) -> tuple[np.ndarray, bool]:
+    """The boxes that bounds on groups of rows leave open, and whether the rows of a group act alike on all."""
+    kept, tried = [boxes[:0]], 0
+    while len(boxes) and (tried := tried + len(boxes)) < 2 * _ROUND:
+        log = space.bounds(boxes, groups)
+        doubt, monotone = _doubt(boxes, log)
+        live, alike = space.matter(boxes, log.high) & ~monotone, log.high - log.low < rows
+        kept.append(boxes[live & alike])
+        boxes = space.inside(_split(boxes[live & ~alike], doubt[live & ~alike], 4 // space.d))
+    return np.vstack([*kept, boxes]), not len(boxes)
 
 
 def cover(weight: Integrand, chart: Chart, mode: Mode | None, effort: float) -> Cover:
     """The peaks of a weight, within an `effort` in operations. A known mode gives the boxes their scale."""
-    space, whole = _Boxes(weight, chart, mode), sp.Tuple(*weight.factors)
-    d, rows, size = space.d, rows_of_data(whole), weight.compile.size(whole) / 2
-    cost = _DEARER * (size + sum(weight.compile.size(n) / 2 * rows_of_data(n) for n in whole.atoms(RowProduct)))
+    space = _Boxes(weight, chart, mode)
+    d, data = space.d, {node: node.args[1].value for node in sp.Tuple(*weight.factors).atoms(RowProduct)}
     # In one variable the rule can afford a panel for each box, and so sees even a bump that is no peak.
     thorough = d == 1 and weight.cost <= COSTLY
     boxes = space.inside(_split(space.whole(), np.ones((1, d)), 64 if thorough else 8))
-    if rows > _MANY_ROWS and space.centred:
-        boxes = _sifted(space, boxes, rows, size)
-    tables = cache(lambda node: each_row(node.args[1].value))
-    rank, found = np.zeros(len(boxes)), [(boxes[:0], *np.empty((3, 0)))]
-    while len(boxes) and effort > 0:
-        order = np.argsort(-rank)
-        now, later = boxes[order[:_ROUND]], order[_ROUND:]
-        spend(work := (cost + 1000) * len(now) + 2000 * _DEARER * size)
-        effort -= work
-        log, radii = space.bounds(now, tables, rows), _radii(now)
-        doubt, monotone = _doubt(now, log)
+    tables = {node: each_row(rows) for node, rows in data.items()}
+    if sum(len(counts) for _, counts in tables.values()) > _MANY_ROWS and space.centred:
+        groups = {node: in_groups(rows) for node, rows in data.items()}
+        total = sum(counts.sum() for _, counts in tables.values())
+        left, alike = _sifted(space, boxes, {node: pair[0] for node, pair in groups.items()}, total)
+        if alike:  # means err in the second order only, and shift all heights together
+            boxes, tables, space.mass = left, {node: pair[1] for node, pair in groups.items()}, -np.inf
+    cost, found = space.cost(tables), [(boxes[:0], *np.empty((3, 0)))]
+    while len(boxes) and (effort := effort - cost * len(boxes) - space.overhead) > 0:
+        log, radii = space.bounds(boxes, tables), _radii(boxes)
+        doubt, monotone = _doubt(boxes, log)
         assert log.slope is not None
         # Within 1/slope of its centre, f is within a factor e of what it is there.
         held = log.centre + space.log_volume(np.minimum(radii, 1 / np.abs(log.slope).max(axis=0))) - d
         space.mass = max(space.mass, held[held < np.inf].max(initial=-np.inf))
-        bend, live = doubt.sum(axis=1), space.matter(now, log.high) & (thorough | ~monotone)
+        bend, live = doubt.sum(axis=1), space.matter(boxes, log.high) & (thorough | ~monotone)
         plain = (bend < (1 if thorough else 4)) | ((bend == np.inf) & (log.high < log.centre + 2))
         plain |= log.high < log.low + 1e-9
-        found.append(tuple(part[live & plain] for part in (now, log.centre, log.high, bend)))
+        found.append(tuple(part[live & plain] for part in (boxes, log.centre, log.high, bend)))
         going = live & ~plain
         pieces = (8 if d == 1 else 4) if cost * going.sum() < 2e5 else 2
-        parts = space.inside(_split(now[going], doubt[going], pieces))
-        # The highest go first, since the mass that they show makes the others negligible.
-        best = np.fmax(log.centre[going], -np.inf).max(initial=-np.inf)
-        boxes, rank = np.vstack([boxes[later], parts]), np.concatenate([rank[later], np.full(len(parts), best)])
+        boxes = space.inside(_split(boxes[going], doubt[going], pieces))
     leaves, centre, high, bend = map(np.concatenate, zip(*found, strict=True))
     heavy = space.matter(leaves, high)
     leaves, centre, bend = leaves[heavy], centre[heavy], bend[heavy]

@@ -12,22 +12,22 @@ from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows
 from bayesmeasure.calculus.numeric.cells import Cell
 from bayesmeasure.calculus.numeric.effort import COSTLY
 from bayesmeasure.calculus.numeric.formulas.arithmetic import Coordinate, Points
+from bayesmeasure.calculus.numeric.formulas.bounds import Unbounded
 from bayesmeasure.calculus.numeric.formulas.concavity import is_log_concave
 from bayesmeasure.calculus.numeric.formulas.integrand import Integrand, Values
 from bayesmeasure.calculus.numeric.formulas.landmarks import Landmarks, outruns_landmarks
-from bayesmeasure.calculus.numeric.formulas.bounds import Unbounded
-from bayesmeasure.calculus.numeric.formulas.smoothness import has_waves_in_data
+from bayesmeasure.calculus.numeric.formulas.smoothness import is_rugged
 from bayesmeasure.calculus.numeric.peaks.charts import Chart
 from bayesmeasure.calculus.numeric.peaks.cover import Cover, cover
-from bayesmeasure.errors import UndecidedError
 from bayesmeasure.calculus.numeric.peaks.modes import Mode, ascend, ridges, summits_of
+from bayesmeasure.errors import UndecidedError
 
 #: No rule takes more modes than this, so the search for others ends there.
 MOST_MODES = 20
 #: A mode with less than e^−this of the mass of the heaviest does not matter.
 _NEGLIGIBLE = 40
 #: The operations that bounds may take: where a search can stand in for them, and where none can.
-_EFFORT = {False: 1e9, True: 1e10}
+_EFFORT = {False: 5e8, True: 1.5e10}
 #: The most operations for one point at which a second search is made.
 _SEARCHABLE = 1e8
 _SAMPLE = 400
@@ -161,7 +161,9 @@ class Landscape:
             if len(modes) < 2 or not fresh or len(_heavy(modes)) > MOST_MODES:
                 break
             n *= 2 if cheap else 1
-        if modes and cheap and self.weight.opaque and self.d <= 3:  # no landmark leads to a peak of a Python function
+        if (
+            modes and cheap and self.weight.opaque and self.d <= 3
+        ):  # no landmark leads to a peak of a Python function
             for start, axes in self._scanned(modes[0], 40_000):
                 modes = ascend(f, start[None], axes, known=modes)
         return modes
@@ -188,16 +190,16 @@ class Landscape:
         if self.d > 2 or self.weight.opaque or not self.may_hide_modes:
             return None
         known = self._climbed if self.d > 1 or self.weight.cost > COSTLY else []
-        # No search by points can be trusted among the crests of a wave, so there the bounds must succeed.
-        wavy = has_waves_in_data(self.weight.factors, self.variables)
+        # No search by points can be trusted among so many peaks, so there the bounds must succeed.
+        rugged = is_rugged(self.weight.factors, self.variables)
         try:
-            found = cover(self.weight, self.chart, known[0] if known else None, _EFFORT[wavy])
+            found = cover(self.weight, self.chart, known[0] if known else None, _EFFORT[rugged])
         except Unbounded:
             found = None
-        if wavy and not (found and found.complete):
+        if rugged and not (found and found.complete):
             raise UndecidedError(
                 "The weight has more peaks than can be bounded, so the highest might be missed. "
-                "Give the period or frequency a prior on a narrower range."
+                "Give the period, frequency or position a prior on a bounded or narrower range."
             )
         return found
 
