@@ -55,7 +55,7 @@ def _paths(axis: Axis) -> list[_Path]:
 
 
 def _pinches(f: Integrand, axis: Axis) -> list[_Path]:
-    """Paths to the c of a denominator (x − c)² + s², which vanishes with s. Tied data make it a high power."""
+    """Paths to the c of a denominator (x − c)² + s², which vanishes with s. Ties raise its power."""
     (x, low, high), orders = axis, Counter[sp.Expr]()
     for factor in f.factors:
         inner, row, times = factor, {}, 1.0

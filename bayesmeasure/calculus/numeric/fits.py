@@ -114,7 +114,7 @@ class Fit:
             self.iterated.cuts = self.landscape.chart.places(cover.edges[::2, None])[:, 0]
 
     def _spread(self) -> list[np.ndarray]:
-        """For each variable, places spread evenly by the mass of its own factors, or else over many scales."""
+        """For each variable, places spread evenly by the mass of its own factors, or over many scales."""
         found = []
         for x, low, high in self.cell:
             own = [part for part in self.factors if part.free_symbols == {x} and not part.has(Numerical)]
@@ -166,7 +166,7 @@ class Fit:
         # Nested rules find a narrow part of a mixture from its landmarks, so they go first where they can.
         if d < 3 and self.integrand.cost <= COSTLY and holds_mixture(expr, self.variables):
             return False
-        # They also sample a black box by mass. One that is called for each row of data is too costly for that.
+        # They also sample a black box by mass. One that is called for each row is too costly for that.
         hopeful = d > 2 or (
             d == 2
             and Integrand([expr] if isinstance(expr, sp.Expr) else self.factors, self.compile).cost > COSTLY

@@ -9,7 +9,7 @@ import sympy as sp
 
 import bayesmeasure as bm
 from bayesmeasure.calculus.nodes import Axis, Continuous, Opaque, Payload, Pending
-from bayesmeasure.calculus.numeric import effort, integrate
+from bayesmeasure.calculus.numeric import integrate
 
 t = Continuous("t")
 

@@ -19,7 +19,7 @@ _MOST_SIGHTINGS = 40
 def sightings(
     box: Callable[[np.ndarray, np.ndarray], np.ndarray], x: np.ndarray, y: np.ndarray
 ) -> np.ndarray:
-    """Points at which the box stands out. The grid is ruled by the places x, and at each by a line of places y."""
+    """Points at which the box stands out, in a grid ruled by the places x and by a line of y at each."""
     i, j = np.indices(shape := (len(x) - 1, y.shape[1] - 1)) + np.random.default_rng(0).random((2, *shape))
     u, v = np.interp(i, np.arange(len(x)), x), scipy.ndimage.map_coordinates(y, [i, j], order=1)
     values = box(u.ravel(), v.ravel()).reshape(shape)
@@ -43,7 +43,7 @@ class Trail:
         self.points = points[np.argsort(points[:, 0])]
 
     def expected(self, x: np.ndarray) -> np.ndarray:
-        """For each x, the y at which the features may go on: level with the nearest points, or in line with two."""
+        """For each x, the y at which features may go on: level with a near point, or in line with two."""
         if not (n := len(self.points)):
             return np.empty((len(x), 0))
         first = (np.searchsorted(self.points[:, 0], x) - 2).clip(0, max(n - 4, 0))

@@ -184,7 +184,7 @@ class Iterated:
 
     @cached_property
     def _measures(self) -> list["Iterated"]:
-        """What a black box is integrated against: the factors with a formula, and those with any that is a weight."""
+        """What a black box is integrated against: the factors with a formula, alone and with the weights."""
         if black_boxes(sp.Tuple(*(end for axis in self.axes for end in axis[1:]))):
             return []
         formulas = [part for part in self.factors if not black_boxes(part)]

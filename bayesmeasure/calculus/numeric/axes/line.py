@@ -147,7 +147,7 @@ def _on_integers(f: Function) -> Function:
 
 
 class Guide(NamedTuple):
-    """The measure under a black box: its density, the places where that changes, and those that cut its mass."""
+    """The measure under a black box: its density, its anchors, and places that cut its mass evenly."""
 
     density: Function
     anchors: np.ndarray

@@ -57,7 +57,7 @@ def _by_row(log: np.ndarray, row: np.ndarray, rows: int, combine: np.ufunc = np.
 
 
 def _shell_masses(weight: Function, arms: _Arms, rows: int) -> np.ndarray:
-    """For each row, the log of a bound on Σ w in each shell. Between anchors, w is largest at an end of one."""
+    """For each row, the log of a bound on Σ w in each shell, where w is largest at an end."""
     counts = arms.counts()
     arm, j = np.nonzero(counts)
     inner, outer = (weight(*arms.at(arm, _SHELLS[j] + step)).log for step in (0, counts[arm, j] - 1))
@@ -67,7 +67,7 @@ def _shell_masses(weight: Function, arms: _Arms, rows: int) -> np.ndarray:
 
 
 def _continued(last: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """The log of twice the rest of a geometric series with these two terms, or much more if it does not fall."""
+    """The log of twice the rest of a geometric series with these terms; much more if it does not fall."""
     ratio = np.fmin(np.exp(last - before), 0.999)
     return last + np.log(2 * ratio / (1 - ratio))
 

@@ -83,7 +83,7 @@ def in_groups(rows: Rows) -> tuple[Table, Table]:
 class Bounds:
     """Enclosures of formulas in some symbols. Arrays have a line for each box, and a column for each row.
 
-    `radii` are the half-widths of the boxes along each of their axes, and `tables` gives the rows of a product.
+    `radii` are the half-widths of the boxes along their axes, and `tables` has the rows of each product.
     """
 
     def __init__(

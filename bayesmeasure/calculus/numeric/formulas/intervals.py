@@ -1,4 +1,4 @@
-"""Interval arithmetic with slopes: on a box about c, f(z) ∈ f(c) + ∇f(box) · (z − c), by the mean value theorem.
+"""Interval arithmetic with slopes: on a box about c, f(z) ∈ f(c) + ∇f(box) · (z − c).
 
 Plain intervals overstate the range of a long sum by the width of the box times the number of terms.
 With slopes the excess falls like the square of the width. Nothing is rounded outward: boxes stay so
@@ -127,6 +127,8 @@ def power(a: Enclosure, n: int) -> Enclosure:
     if a.low is a.high:
         return Enclosure.point(a.centre ** float(n))
     low, high = _times(_raised(a.range, n - 1), (factor := float(n), factor))
+    if n < 0 and np.any(pole := (a.low <= 0) & (a.high >= 0)):
+        low, high = np.where(pole, -np.inf, low), np.where(pole, np.inf, high)
     return a.through(_raised(a.range, n), a.centre ** float(n), (low, high))
 
 
@@ -188,7 +190,7 @@ def log_sum(a: Enclosure, b: Enclosure) -> Enclosure:
 
 
 def either(choice: Enclosure, a: Enclosure, b: Enclosure, jump: np.ndarray | None) -> Enclosure:
-    """a where the truth value `choice` holds, else b. Where it changes the slope is ± `jump`, if one is given."""
+    """a where the truth value `choice` holds, else b. Where it changes, the slope is ± any `jump`."""
 
     def hull(first: Range, second: Range) -> Range:
         low, high = np.minimum(first[0], second[0]), np.maximum(first[1], second[1])

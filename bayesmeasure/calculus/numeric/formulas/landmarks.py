@@ -59,7 +59,7 @@ def forms(expr: sp.Basic, rows: Rows | None = None, parent: sp.Basic | None = No
 
 
 def outruns_landmarks(factors: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> bool:
-    """Whether a product may have a peak to which no landmark leads, because several forms make it together."""
+    """Whether a product may have a peak to which no landmark leads, as several forms make it together."""
     if any(
         not node.free_symbols.isdisjoint(variables) for part in factors for node in part.atoms(RowProduct)
     ):

@@ -99,7 +99,7 @@ def holds_mixture(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
 
 
 def is_rugged(factors: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> bool:
-    """Whether the variables slide a wave or a bump along the data, so that each fit to the noise is a peak."""
+    """Whether the variables slide a wave or a bump along the data, so that each chance fit is a peak."""
     expr, rates = sp.Tuple(*factors), set()
     for wave in expr.atoms(sp.sin, sp.cos):
         terms = (term for term in sp.Add.make_args(wave.args[0]) if term.has(*variables))

@@ -185,7 +185,7 @@ def _doubt(boxes: np.ndarray, log: Enclosure) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sifted(space: _Boxes, boxes: np.ndarray, groups: Tables, rows: float) -> tuple[np.ndarray, bool]:
-    """The boxes that bounds on groups of rows leave open, and whether the rows of a group act alike on all."""
+    """The boxes that bounds on groups of rows leave open, and whether a group's rows act alike on all."""
     kept, tried = [boxes[:0]], 0
     while len(boxes) and (tried := tried + len(boxes)) < 2 * _ROUND:
         log = space.bounds(boxes, groups)

@@ -91,7 +91,7 @@ class Cubature:
         return Rule(self.landscape, self.modes, found)
 
     def _islands(self, rule: Rule, k: int, fall: float) -> np.ndarray:
-        """The z at which mode k's part has mass among the nodes of all modes, and so perhaps past a valley."""
+        """The z at which mode k's part has mass among the nodes of all modes, perhaps past a valley."""
         if len(self.modes) == 1:
             return np.empty((0, self.d))
         y = rule.y[~rule.rim]

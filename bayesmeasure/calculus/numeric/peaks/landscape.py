@@ -71,7 +71,7 @@ class Landscape:
         self.weight, self.chart, self.d = weight, Chart(cell, weight.compile), len(cell)
         self.variables = [axis.variable for axis in cell]
         self.concave = is_log_concave(weight.node)
-        #: For each variable, places that cut the mass of its own factors, such as its prior, into equal parts.
+        #: For each variable, places spread by the mass of its own factors, such as its prior.
         self.spread = spread
         self._seen: dict[tuple[Any, Mode], Scouts] = {}
 
@@ -204,7 +204,7 @@ class Landscape:
         return found
 
     def _scattered(self, modes: list[Mode]) -> list[Mode]:
-        """The modes, after a search that owes nothing to landmarks: from the best of many points of the prior."""
+        """The modes, after an independent search: from the best of many points of the prior."""
         f, rng, axes = self._rough_density, np.random.default_rng(1), self.spread()
         n = int(np.clip(1e8 / self._rough.cost, 200, 2**15))
         x = np.column_stack([rng.choice(places, n) for places in axes])
@@ -212,7 +212,7 @@ class Landscape:
         y = np.where(np.isfinite(y), y, 2 * rng.standard_normal(y.shape))
         best = np.argsort(-np.fmax(f(y).log, -np.inf))[: max(4, min(n // 100, 128))]
         found = ascend(f, y[best], np.diag(np.maximum(y.std(axis=0), 1e-9) / 300))
-        # A frequency or a position may be wrong while the rest is nearly right, so each axis is swept as well.
+        # A frequency or a position may be wrong while the rest is nearly right, so each axis is swept.
         for mode in _heavy(sorted(found + modes, key=lambda mode: -mode.log_mass))[:2]:
             for i, places in enumerate(axes):
                 x = np.tile(self.chart.places(mode.centre[None]), (min(len(places), n // 4), 1))

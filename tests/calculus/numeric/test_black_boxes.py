@@ -1,0 +1,44 @@
+"""A function with no formula is summed term by term, and sampled by the mass of the measure."""
+
+import math
+
+import pytest
+import sympy as sp
+from scipy import stats
+
+import bayesmeasure as bm
+
+
+def hidden(t):
+    """t, in a way that no reader can follow."""
+    return float(repr(float(t)))
+
+
+def test_every_integer_of_a_long_range_counts():
+    got = bm.DiscreteUniform(1, 50_000).integrate(lambda k: {37_777: 50_000}.get(hidden(k), -1))
+    assert got == pytest.approx(1 / 50_000, abs=1e-13)
+
+
+def test_rare_integers_count_under_a_wide_law():
+    got = bm.Geometric(sp.Rational(1, 1000))(lambda k: hidden(k) % 500 == 0)
+    assert got == pytest.approx(0.999**499 * 0.001 / (1 - 0.999**500), rel=1e-9)
+
+
+def test_three_counts_are_all_equal():
+    got = (bm.Poisson(2) ** 3)(lambda counts: len(set(map(hidden, counts))) == 1)
+    assert got == pytest.approx(sum(stats.poisson.pmf(range(40), 2) ** 3), rel=1e-7)
+
+
+def test_a_window_with_a_hundred_thousandth_of_the_mass_is_found():
+    got = bm.Normal(0, 100).integrate(lambda t: 1 + 1000 * (abs(hidden(t) - 73.3) < 0.002))
+    assert got == pytest.approx(1 + 1000 * (stats.norm.cdf(0.73302) - stats.norm.cdf(0.73298)), rel=1e-10)
+
+
+def test_a_disc_with_a_ten_thousandth_of_the_mass_is_found():
+    got = (bm.Uniform(0, 1) ** 2).integrate(lambda u, v: 1 + (math.hypot(hidden(u) - 0.37, v - 0.61) < 0.006))
+    assert got == pytest.approx(1 + math.pi * 0.006**2, abs=1e-8)
+
+
+def test_the_square_of_the_cantor_function_is_integrated():
+    cdf = bm.Cantor().cdf
+    assert bm.Uniform(0, 1).integrate(lambda t: cdf(t) ** 2) == pytest.approx(0.3, rel=1e-7)
