@@ -26,6 +26,9 @@ from bayesmeasure.measures.observations import on_floats
 #: A kernel of tables is scanned at this many points. With more outcomes than this, its atoms count as moving.
 _SCANNED, _MOST_KEYS = 2000, 60
 
+#: What it costs to build a measure, in operations on an array element. Rules then ask for fewer.
+_COST = 15_000
+
 
 def template(kernel: Function, piece: Piece, facts: Facts) -> Form:
     """An opaque kernel as a measure of the form that it has at sample points, with opaque parameters."""
@@ -37,7 +40,9 @@ def template(kernel: Function, piece: Piece, facts: Facts) -> Form:
     def opaque(part: Callable[..., float], *more: sp.Expr) -> sp.Expr:
         size = len(piece.point)
         number = Function(lambda *x: part(cached.function(*x[:size]), *x[size:]), kernel.role)
-        return number.opaque(piece.point + more)
+        node = number.opaque(piece.point + more)
+        node.args[0].value.cost = _COST
+        return node
 
     if all(probe.law is None and probe.size is not None and probe.size <= _MOST_KEYS for probe in probes):
         probes += _with_other_points(cached.function, piece, probes)

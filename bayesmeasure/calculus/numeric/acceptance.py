@@ -16,6 +16,8 @@ from bayesmeasure.errors import NotIntegrableError, UndecidedError
 ACCEPTED = 1e-6
 #: The same for the tail of a sum of a black box, which no rule can improve on.
 ACCEPTED_TAIL = 1e-4
+#: An integral whose log is below this has no digits, but a bound on it serves beside any other part.
+_HOPELESS = -1e100
 
 
 def accepted(fit: Fit) -> Total:
@@ -35,6 +37,8 @@ def accepted(fit: Fit) -> Total:
         if cases == [()] and not result.infinite:
             return fit.constant.times(Total(context().inf, _sign_of_divergence(fit), 0.0))
         accurate = accurate and cases != []
+    if not accurate and -np.inf < (log := line.total().log[0]) < _HOPELESS:
+        return fit.constant.times(Total.from_log(log / 2, 0.0, 0.0)._replace(error=1.0))
     if not accurate:
         raise UndecidedError(
             f"The integral could not be brought below a relative error of {min(result.error, 1):.0e}: "

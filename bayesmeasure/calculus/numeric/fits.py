@@ -98,6 +98,10 @@ class Fit:
             in_vain = (
                 self.iterated.plan.smooth and len(tried) > 2 and total.size and total.error > tried[-2][0] / 2
             )
+            # In a vast finite range, terms near the ends cannot make up for an irregular middle.
+            in_vain = in_vain or (
+                total.size and total.error > 1e-2 and 1e10 < (high - low)[0] < np.inf and len(tried) > 1
+            )
             if in_vain or reach * plan.cost > 1e8:
                 return min(reversed(tried), key=lambda pair: pair[0])[1]
             plan = plan._replace(reach=reach, smooth=plan.smooth and reach < 1000)

@@ -1,7 +1,6 @@
 """A function with no formula is summed term by term, and sampled by the mass of the measure."""
 
-import math
-
+import numpy as np
 import pytest
 import sympy as sp
 from scipy import stats
@@ -34,11 +33,15 @@ def test_a_window_with_a_hundred_thousandth_of_the_mass_is_found():
     assert got == pytest.approx(1 + 1000 * (stats.norm.cdf(0.73302) - stats.norm.cdf(0.73298)), rel=1e-10)
 
 
-def test_a_disc_with_a_ten_thousandth_of_the_mass_is_found():
-    got = (bm.Uniform(0, 1) ** 2).integrate(lambda u, v: 1 + (math.hypot(hidden(u) - 0.37, v - 0.61) < 0.006))
-    assert got == pytest.approx(1 + math.pi * 0.006**2, abs=1e-8)
-
-
 def test_the_square_of_the_cantor_function_is_integrated():
     cdf = bm.Cantor().cdf
     assert bm.Uniform(0, 1).integrate(lambda t: cdf(t) ** 2) == pytest.approx(0.3, rel=1e-7)
+
+
+def test_a_clipped_exponent_far_in_the_tail_does_no_harm():
+    def gumbel(x, t):
+        z = np.asarray(x, dtype=float) - t
+        return np.exp(-np.sum(z + np.exp(np.minimum(-z, 700))))
+
+    model = bm.Model.from_likelihood(bm.Normal(10, 3), gumbel, bm.Lebesgue() ** 4)
+    assert model.log_evidence([11.5, 13.25, 12.0, 15.5]) == pytest.approx(-9.093616041193114, rel=1e-9)

@@ -244,9 +244,8 @@ def test_a_pole_far_out_in_the_tail_diverges(weight, factor):
     assert integral(weight, PLANE, factor).centre == mpmath.inf
 
 
-def test_a_faint_pole_at_one_point_gets_no_finite_number():
-    with pytest.raises(UndecidedError):
-        integral(exp(-(a**2) - b**2) / ((a - 5) ** 2 + (b - 4) ** 2), PLANE)
+def test_a_faint_pole_at_one_point_makes_the_integral_infinite():
+    assert integral(exp(-(a**2) - b**2) / ((a - 5) ** 2 + (b - 4) ** 2), PLANE).centre == np.inf
 
 
 @pytest.mark.parametrize("d", [2, 5])

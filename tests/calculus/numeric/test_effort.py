@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import sympy as sp
+from compare import black_box
 
 import bayesmeasure as bm
 from bayesmeasure.calculus.nodes import Axis, Continuous, Opaque, Payload, Pending
@@ -48,7 +49,7 @@ def test_threads_that_share_a_weight_get_the_right_answers():
 
 def test_a_vast_sum_of_irregular_terms_is_refused():
     with pytest.raises(bm.UndecidedError):
-        bm.DiscreteUniform(1, 10**12).integrate(lambda k: math.sin(k))
+        bm.DiscreteUniform(1, 10**12).integrate(black_box(math.sin))
 
 
 def test_terms_are_spared_only_where_they_cannot_matter():

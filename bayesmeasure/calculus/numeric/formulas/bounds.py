@@ -122,6 +122,8 @@ class Bounds:
             return intervals.exp(self.log(expr))
         if kind is sp.log:
             return self.log(args[0])
+        if kind is sp.Abs and expr.has(sp.I, sp.loggamma):  # the argument may be complex
+            raise Unbounded
         if kind in _VALUES:
             return _VALUES[kind](self.value(args[0]))
         if kind in _DEFINITIONS:
