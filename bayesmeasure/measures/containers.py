@@ -27,7 +27,8 @@ def _holds_entries(kind: type) -> bool:
 
 def is_sequence(value: object) -> bool:
     """Whether `value` holds several entries in order: a tuple, list, range, view, array, series or frame."""
-    return _holds_entries(type(value)) and getattr(value, "ndim", 1) > 0
+    kind: type = type(value)
+    return _holds_entries(kind) and getattr(value, "ndim", 1) > 0
 
 
 def is_array(value: object) -> bool:
@@ -95,10 +96,10 @@ def entries_of(values: Any, role: str = "A point") -> Sequence[Any]:
         return values if isinstance(values, list | tuple | range) else list(values)
     array = as_array(values, role)
     # As Python's objects, times in nanoseconds would be plain integers.
-    return list(array) if array.dtype.kind in "mM" else array.tolist()  # type: ignore[no-any-return]
+    return list(array) if array.dtype.kind in "mM" else array.tolist()
 
 
-def one_of_each_type(entries: Sequence[Any]) -> Iterable[Any]:
+def one_of_each_type(entries: Sequence[Any] | np.ndarray) -> Iterable[Any]:
     """An entry of each type that occurs, so that a long list is quick to look over."""
     return (
         entries[:1]

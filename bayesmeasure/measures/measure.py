@@ -149,11 +149,8 @@ class Measure(Summaries):
         if isinstance(form, Power) and form.columns:
             form = form.expanded
         elif isinstance(form, Power):
-            form, count, groups = (
-                form.factor.marked(form.conditions),
-                count * form.count,
-                (*form.groups, form.count),
-            )
+            count, groups = count * form.count, (*form.groups, form.count)
+            form = form.factor.marked(form.conditions)
         return self._of(Power(form, count, (), conditions, groups=groups))
 
     def weight(self, f: Any) -> "Measure":

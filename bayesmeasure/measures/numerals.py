@@ -76,7 +76,7 @@ class Quotient(Ratio):
 
     __slots__ = ()
 
-    def __hash__(self) -> int:
+    def __hash__(self) -> int:  # type: ignore[override]
         near = self.denominator > 1 and abs(self.numerator) < 2**52 * self.denominator
         return hash(float(self)) if near else Fraction.__hash__(self)
 

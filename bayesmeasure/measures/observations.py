@@ -20,6 +20,7 @@ from bayesmeasure.measures.shapes import require_shape
 
 #: A longer list of plain numbers is read as an array.
 _FEW = 50
+_PLAIN = {int, float, bool, np.float64, np.int64}
 
 
 class Observation(NamedTuple):
@@ -75,10 +76,11 @@ def observed(x: Any, dimension: Any, role: str = "The point", forms: Sequence[Fo
         flat = containers.as_array(x, role).ravel()
     else:
         flat = containers.entries_of(x) if points.is_sequence(x) else (x,)
-        if len(flat) > _FEW and any(map(points.is_sequence, containers.one_of_each_type(flat))):
+        if len(flat) > _FEW and set(map(type, flat)) <= _PLAIN:
+            x = flat = np.array(flat)
+        elif len(flat) > _FEW and any(map(points.is_sequence, containers.one_of_each_type(flat))):
             flat = points.flatten(flat)
-        if len(flat) > _FEW and set(map(type, flat)) <= {int, float, bool, np.float64, np.int64}:
-            flat = np.array(flat)
+            flat = np.array(flat) if set(map(type, flat)) <= _PLAIN else flat
     kind = flat.dtype.kind if isinstance(flat, np.ndarray) else "O"
     # Integers that floats do not hold go the exact way.
     if kind in "bf" or (kind in "iu" and np.abs(flat.astype(float)).max(initial=0) < 2**53):

@@ -65,8 +65,9 @@ def many_points(x: Any, dimension: Any, form: Form | None = None) -> np.ndarray 
         rows = containers.entries_of(x)
         if dimension > 1 and not (rows and all(len(points.flatten(row)) == dimension for row in rows)):
             return None
-        for row in rows if form and dimension > 1 else ():
-            require_shape(row, [form], "Each point")
+        if form and dimension > 1:
+            for row in rows:
+                require_shape(row, [form], "Each point")
         array = np.array([points.flatten(row) for row in rows] if dimension > 1 else rows, dtype=object)
     if dimension > 1 and array.shape[-1] != dimension:
         return None

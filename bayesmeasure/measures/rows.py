@@ -14,7 +14,7 @@ import sympy as sp
 from bayesmeasure.calculus import numeric
 from bayesmeasure.calculus.algebra import from_fraction, power, substitute, times
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, integer
-from bayesmeasure.calculus.indexed import Largest, without_cases
+from bayesmeasure.calculus.indexed import Largest, Product, without_cases
 from bayesmeasure.calculus.nodes import Payload, RowProduct, Rows, column
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.shape import terms_in
@@ -212,7 +212,7 @@ class Indexed:
         )
 
     def product(self, factor: sp.Expr) -> sp.Expr:
-        return sp.Product(without_cases(substitute(factor, self.entries)), self.limits)
+        return Product(without_cases(substitute(factor, self.entries)), self.limits)
 
     def largest(self, term: sp.Expr) -> sp.Expr:
         return Largest(substitute(term, self.entries), sp.Tuple(*self.limits))

@@ -397,7 +397,9 @@ def as_array(column: Column) -> np.ndarray:
 def _listed(values: Any, name: str) -> Any:
     """A user's points or weights as something with a length, once that is seen to be within the limit."""
     iterable = (
-        isinstance(values, Iterable) and not isinstance(values, str | bytes) and getattr(values, "ndim", 1)
+        isinstance(values, Iterable)
+        and not isinstance(values, str | bytes)
+        and getattr(values, "ndim", 1) > 0
     )
     if not (iterable or containers.is_sequence(values)):
         raise TypeError(f"The {name} must be a list or an array, not {values!r}.")
