@@ -20,6 +20,8 @@ from bayesmeasure.calculus.shape import linear
 
 #: Up to so many terms are kept apart, since each may be a member of a family.
 _MOST_TERMS = 32
+#: With floats there is no exact answer to keep, so a prior of this many terms is not multiplied out again.
+_MANY_FLOAT_TERMS = 8
 #: Up to so many like factors are written out, since they may have a closed form.
 _FEW_FACTORS = 8
 
@@ -27,10 +29,12 @@ _FEW_FACTORS = 8
 def updated(terms: Sequence[tuple[Piece, Sequence[Piece]]]) -> list[Piece]:
     """Each piece of the prior times each term of the likelihood on it."""
     pieces = [source.then(term) for source, parts in terms for term in parts]
-    multiplying = 1 < len(terms) < len(pieces) > _MOST_TERMS
+    floats = any(term.weight.has(Held) for _, parts in terms for term in parts)
+    many = len(pieces) > _MOST_TERMS or (floats and len(terms) >= _MANY_FLOAT_TERMS)
+    multiplying = many and 1 < len(terms) < len(pieces)
     if multiplying or any(len(parts) > 1 and _is_shapeless(source) for source, parts in terms):
-        pieces = _added_up(pieces)
-    return list(map(_in_rows, pieces))
+        return [_in_rows(piece, summed=True) for piece in _added_up(pieces)]
+    return [_in_rows(piece, summed=False) for piece in pieces]
 
 
 def _is_shapeless(piece: Piece) -> bool:
@@ -61,10 +65,14 @@ def _sum_of(weights: list[sp.Expr]) -> sp.Expr:
     return times(*shared, sp.Add(*(times(*(each - shared).elements()) for each in factors)))
 
 
-def _in_rows(piece: Piece) -> Piece:
-    """The piece with the factors that differ only in their floats as one `RowProduct`."""
+def _in_rows(piece: Piece, *, summed: bool) -> Piece:
+    """The piece with the factors that differ only in their floats as one `RowProduct`.
+
+    If terms were `summed`, a lone sum becomes one too, or the search for a closed form would expand it again.
+    """
     factors = sp.Mul.make_args(piece.weight)
-    if len(factors) <= _FEW_FACTORS and not any(isinstance(factor, RowProduct) for factor in factors):
+    numerical = summed or any(isinstance(factor, RowProduct) for factor in factors)
+    if len(factors) <= _FEW_FACTORS and not numerical:
         return piece
     blocks: dict[sp.Expr, list[tuple[sp.Expr, np.ndarray]]] = defaultdict(list)
     kept, rounded = [], set()
@@ -82,7 +90,8 @@ def _in_rows(piece: Piece) -> Piece:
     merged = set()
     for pattern, found in blocks.items():
         rows = [values for _, values in found]
-        if len(rows) > 1 and len(set(map(len, rows))) == 1 and sum(r.shape[1] for r in rows) > _FEW_FACTORS:
+        many = len(rows) > 1 and (numerical or len(rows) > _FEW_FACTORS)
+        if (many or (summed and pattern.is_Add)) and len(set(map(len, rows))) == 1:
             columns = np.hstack(rows)
             columns.flags.writeable = False
             kept.append(RowProduct(pattern, Payload(Rows(tuple(columns)))))

@@ -27,3 +27,15 @@ def test_updates_of_a_location_become_one_product_over_rows():
     assert belief.mean() == pytest.approx(weights @ grid / weights.sum())
     (piece,) = belief._form.pieces
     assert sum(bool(factor.free_symbols) for factor in sp.Mul.make_args(piece.weight)) < len(readings)
+
+
+def test_updates_by_a_contaminated_normal_agree_with_all_the_data_at_once():
+    def kernel(t):
+        return 0.9 * bm.Normal(t, 1) + 0.1 * bm.Normal(t, 5)
+
+    readings, belief = [0.3, -0.7, 6.1, 1.2, -0.1, 0.8, 0.5], bm.Normal(0, 2)
+    for y in readings:
+        belief = bm.Model(belief, kernel).posterior(y)
+    at_once = bm.Model(bm.Normal(0, 2), lambda t: kernel(t) ** len(readings)).posterior(readings)
+    assert belief.mean() == pytest.approx(at_once.mean())
+    assert len(belief._form.pieces) == 1
