@@ -1,8 +1,11 @@
 """A function with no formula is summed term by term, and sampled by the mass of the measure."""
 
+import struct
+
 import numpy as np
 import pytest
 import sympy as sp
+from compare import black_box
 from scipy import stats
 
 import bayesmeasure as bm
@@ -45,3 +48,21 @@ def test_a_clipped_exponent_far_in_the_tail_does_no_harm():
 
     model = bm.Model.from_likelihood(bm.Normal(10, 3), gumbel, bm.Lebesgue() ** 4)
     assert model.log_evidence([11.5, 13.25, 12.0, 15.5]) == pytest.approx(-9.093616041193114, rel=1e-9)
+
+
+def test_a_disc_with_a_ten_thousandth_of_the_mass_is_found():
+    got = (bm.Uniform(0, 1) ** 2).integrate(
+        black_box(lambda u, v: 1.0 + (np.hypot(u - 0.37, v - 0.61) < 0.006))
+    )
+    assert got == pytest.approx(1 + np.pi * 0.006**2, abs=1e-8)
+    assert got.sampled
+
+
+def test_a_function_may_refuse_arrays_with_any_error():
+    got = bm.Uniform(0, 1).integrate(lambda t: struct.unpack("d", struct.pack("d", t))[0])
+    assert got == pytest.approx(0.5)
+
+
+def test_integers_without_mass_are_left_alone():
+    got = bm.Poisson(1).integrate(black_box(lambda k: len([j for j in range(1, k) if k % j == 0])))
+    assert got == pytest.approx(0.2806107826443169)

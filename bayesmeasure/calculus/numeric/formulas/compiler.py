@@ -239,25 +239,14 @@ def _log(compile: Compiler, expr: sp.log) -> Node:
     return node
 
 
-@rule(sp.Abs)
-def _absolute(compile: Compiler, expr: sp.Abs) -> Node:
-    z = compile(expr.args[0])
-    return Formula(lambda frame: np.abs(z.value(frame)), lambda frame: (1.0, z.log(frame)[1]), True)
-
-
 @rule(sp.Piecewise)
 def _cases(compile: Compiler, expr: sp.Piecewise) -> Node:
     return Cases([(compile(value), compile(condition)) for value, condition in expr.args])
 
 
-@rule(Positive, sp.re, sp.conjugate, sp.UnevaluatedExpr)
+@rule(Positive, sp.conjugate, sp.UnevaluatedExpr)
 def _identity(compile: Compiler, expr: sp.Expr) -> Node:
     return compile(expr.args[0])
-
-
-@rule(sp.im)
-def _imaginary_part(compile: Compiler, expr: sp.Expr) -> Node:
-    return ZERO
 
 
 _DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {

@@ -61,7 +61,7 @@ class Elementwise:
             return self._one_by_one(columns)
         try:
             values = np.asarray(self.function(*(column.copy() for column in columns)), dtype=float)
-        except (ArithmeticError, ValueError, TypeError, LookupError, AttributeError):
+        except Exception:  # noqa: BLE001 (a user's function may refuse an array in any way)
             values = np.empty(0)  # if the fault is not that of arrays, the calls below raise it again
         if values.shape == (n,):
             # Every batch is checked, at its extremes too: max(t) or len(t) inside would show there.
