@@ -8,7 +8,6 @@ from sympy import Rational as R
 
 import bayesmeasure as bm
 
-TRUE = ("proved", "checked")
 TENTHS = [R(1, 10), R(2, 10), R(3, 10), R(4, 10)]
 
 

@@ -1,11 +1,8 @@
 """What tests ask of the verdict on a theorem."""
 
-TRUE = ("proved", "checked")
 
-
-def assert_holds(verdict):
-    assert verdict.hypotheses.status in TRUE
-    assert verdict.status in TRUE
+def assert_holds(verdict, status="proved", hypotheses="proved"):
+    assert (verdict.status, verdict.hypotheses.status) == (status, hypotheses), verdict
 
 
 def assert_counterexample(verdict):

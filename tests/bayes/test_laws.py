@@ -32,7 +32,7 @@ def test_the_posterior_is_the_prior_weighted_by_the_derivative(prior, n):
 @given(priors, sizes)
 def test_the_posterior_does_not_depend_on_the_dominating_measure(prior, rate):
     usual, other = (bm.Model(prior, lambda t: bm.Binomial(3, t), nu) for nu in (None, bm.Poisson(rate)))
-    assert usual.posterior(2).equals(other.posterior(2))
+    assert usual.posterior(2).equals(other.posterior(2)).status == "proved"
     assert_close(other.evidence(2) * bm.Poisson(rate)({2}), usual.evidence(2))
 
 

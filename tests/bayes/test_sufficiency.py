@@ -9,7 +9,6 @@ from compare import assert_close, black_box
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
-from verdicts import TRUE
 
 import bayesmeasure as bm
 
@@ -23,7 +22,7 @@ def test_the_sum_of_tosses_is_sufficient_and_a_part_of_it_is_not():
 def test_the_sum_is_sufficient_for_a_normal_location_but_not_for_a_cauchy_one():
     normal = bm.Model(bm.Normal(0, 1), lambda theta: bm.Normal(theta, 1) ** 2)
     cauchy = bm.Model(bm.Normal(0, 1), lambda theta: bm.Cauchy(theta, 1) ** 2)
-    assert bm.is_sufficient(lambda x, y: x + y, normal).status in TRUE
+    assert bm.is_sufficient(lambda x, y: x + y, normal).status == "proved"
     assert bm.is_sufficient(lambda x, y: x + y, cauchy).status == "refuted"
 
 

@@ -222,7 +222,7 @@ def test_posterior_of_a_poisson_rate_on_five_integers_after_thirty_counts():
 
 
 def test_one_number_written_in_two_ways_is_one_atom():
-    assert bm.Dirac(log(4)) << bm.Dirac(2 * log(2))
+    assert (bm.Dirac(log(4)) << bm.Dirac(2 * log(2))).status == "proved"
     assert bm.Dirac(log(6))({log(2) + log(3)}) == 1
 
 

@@ -20,7 +20,7 @@ def assert_not_dominated(mu, nu):
 
 
 def test_absolute_continuity_goes_one_way_and_a_set_shows_it():
-    assert bm.Exponential(1) << bm.Normal(0, 1)
+    assert (bm.Exponential(1) << bm.Normal(0, 1)).status == "proved"
     assert_not_dominated(bm.Normal(0, 1), bm.Exponential(1))
     assert 3 in assert_not_dominated(bm.Normal(0, 1) + bm.Dirac(3), bm.Lebesgue())
 
@@ -47,7 +47,7 @@ def test_lebesgue_decomposition_splits_off_atoms_and_uncovered_length():
     assert_exact(continuous.mass, R(1, 3))
     assert_exact(singular.mass, R(8, 3))
     assert_exact(singular(sp.Interval(0, 1)), 2)
-    assert singular.is_singular(bm.Uniform(0, 1))
+    assert singular.is_singular(bm.Uniform(0, 1)).status == "proved"
 
 
 def test_cantor_distribution_has_moments_and_a_staircase():
@@ -62,7 +62,7 @@ def test_cantor_distribution_has_moments_and_a_staircase():
 def test_cantor_distribution_is_singular_without_atoms():
     cantor = bm.Cantor()
     assert_exact(cantor({R(1, 3)}), 0)
-    assert cantor.is_singular(bm.Lebesgue())
+    assert cantor.is_singular(bm.Lebesgue()).status == "proved"
     assert_not_dominated(cantor, bm.Lebesgue())
 
 

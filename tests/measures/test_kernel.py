@@ -15,7 +15,7 @@ HALF = R(1, 2)
 def test_a_table_kernel_gives_a_joint_measure_and_a_mixture():
     today = bm.Finite({"sun": R(3, 4), "rain": R(1, 4)})
     K = bm.Kernel({"sun": bm.Finite({"sun": R(9, 10), "rain": R(1, 10)}), "rain": bm.Finite(["sun", "rain"])})
-    assert K.is_markov()
+    assert K.is_markov().status == "proved"
     assert_exact((today * K)({("sun", "rain")}), R(3, 40))
     assert_exact((K @ today)({"rain"}), R(1, 5))
     assert_exact((K @ K)("rain")({"rain"}), R(3, 10))

@@ -53,9 +53,9 @@ def test_a_disintegration_recombines_to_the_measure(mu, f, x):
 @given(measures, measures)
 def test_the_lebesgue_decomposition_adds_up_and_its_parts_are_what_they_claim(mu, nu):
     continuous_part, singular_part = bm.lebesgue_decomposition(mu, nu)
-    assert (continuous_part + singular_part).equals(mu)
-    assert continuous_part << nu
-    assert singular_part.is_singular(nu)
+    assert (continuous_part + singular_part).equals(mu).status == "proved"
+    assert (continuous_part << nu).status == "proved"
+    assert singular_part.is_singular(nu).status == "proved"
 
 
 @given(measures, measures, numbers)

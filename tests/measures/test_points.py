@@ -33,7 +33,7 @@ def test_numbers_are_one_point_exactly_when_their_values_agree():
     assert_close(bm.Finite([3, 3.0, np.int64(3), sp.Integer(3)], [1, 2, 4, 8])({3}), 15)
     assert_close(bm.Finite([0.5, Fraction(1, 2), HALF], [1, 2, 4]).density(Fraction(1, 2)), 7)
     assert_close(bm.Finite([0.1, R(1, 10)], [1, 2])({R(1, 10)}), 3)
-    assert bm.Dirac(np.nextafter(0.1, 1)).is_singular(bm.Dirac(R(1, 10)))
+    assert bm.Dirac(np.nextafter(0.1, 1)).is_singular(bm.Dirac(R(1, 10))).status == "proved"
 
 
 def test_exact_weights_do_not_overflow_64_bits():

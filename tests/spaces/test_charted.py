@@ -5,7 +5,7 @@ import math
 import pytest
 import sympy as sp
 from compare import assert_estimate, assert_exact, black_box
-from small_spaces import TRUE, coordinates
+from small_spaces import coordinates
 from sympy import Rational as R
 
 import bayesmeasure as bm
@@ -35,7 +35,7 @@ def test_a_poisson_count_given_the_sum_is_binomial():
     X, Y = coordinates(bm.Poisson(2) * bm.Poisson(3))
     assert_exact(X.law(given=X + Y)(4)({1}), R(216, 625))
     assert_exact(bm.Var(X, given=X + Y, at=10), R(12, 5))
-    assert bm.E(X, given=X + Y).equals(2 * (X + Y) / 5).status in TRUE
+    assert bm.E(X, given=X + Y).equals(2 * (X + Y) / 5).status == "proved"
 
 
 def test_a_geometric_count_given_its_parity():
@@ -64,7 +64,7 @@ def test_dyadic_averages_form_a_martingale():
     Xs = [bm.E(W**2, given=F[n]) for n in range(4)]
     for X, want in zip(Xs, [R(1, 3), R(1, 12), R(7, 48), R(19, 192)], strict=True):
         assert_exact(X(R(3, 10)), want)
-    assert bm.is_martingale(Xs, F).status in TRUE
+    assert bm.is_martingale(Xs, F).status == "proved"
     assert bm.is_martingale([X**2 for X in Xs], F).status == "refuted"
 
 
@@ -80,7 +80,7 @@ def test_the_absolute_value_hides_the_sign_only_where_both_signs_occur():
     h = bm.E(X, given=abs(X))
     assert_exact(h(R(1, 2)), 0)
     assert_exact(h(R(3, 2)), R(3, 2))
-    assert (X**2).is_measurable(bm.sigma(abs(X))).status in TRUE
+    assert (X**2).is_measurable(bm.sigma(abs(X))).status == "proved"
     assert X.is_measurable(bm.sigma(abs(X))).status == "refuted"
 
 
@@ -115,7 +115,7 @@ def test_branches_of_an_asymmetric_tent_are_weighted_by_the_jacobian(tent):
     assert_exact(bm.E(W, given=Y, at=R(3, 5)), R(-3, 10))
     assert_exact(bm.E(W, given=Y, at=R(3, 2)), R(3, 4))
     right = Y.map(lambda y: sp.Piecewise((-y / 2, y <= 1), (y / 2, True)))
-    assert bm.is_version(right, W, given=Y).status in TRUE
+    assert bm.is_version(right, W, given=Y).status == "proved"
 
 
 def test_weighting_the_branches_of_the_tent_equally_is_refuted(tent):
@@ -136,7 +136,7 @@ def test_a_censored_lifetime_is_memoryless_on_the_atom():
     assert_exact(bm.E(T, given=Z, at=2), 3)
     assert_exact(bm.E(T, given=Z, at=R(19, 10)), R(19, 10))
     right = Z.map(lambda z: sp.Piecewise((z, z < 2), (3, True)))
-    assert bm.is_version(right, T, given=Z).status in TRUE
+    assert bm.is_version(right, T, given=Z).status == "proved"
 
 
 def test_forgetting_to_divide_by_the_mass_of_the_atom_is_refuted():
@@ -153,7 +153,7 @@ def test_regression_in_a_bivariate_normal_is_linear():
     X, Y = coordinates(bm.MultivariateNormal([1, 2], [[4, 3], [3, 9]]))
     assert_exact(bm.E(Y, given=X, at=3), R(7, 2))
     assert_exact(bm.Var(Y, given=X, at=3), R(27, 4))
-    assert bm.independent(X, Y - 3 * X / 4).status in TRUE
+    assert bm.independent(X, Y - 3 * X / 4).status == "checked"
     assert bm.independent(X, Y).status == "refuted"
 
 

@@ -1,7 +1,7 @@
 """Independence and conditional independence."""
 
 from compare import assert_exact
-from small_spaces import TRUE, coordinates, finite
+from small_spaces import coordinates, finite
 from sympy import Rational as R
 
 import bayesmeasure as bm
@@ -18,7 +18,7 @@ def test_pairwise_independence_is_not_mutual():
 
 def test_tosses_of_an_unknown_coin_are_independent_only_given_the_coin():
     S = bm.joint(theta=bm.Uniform(0, 1), x=lambda theta: bm.Bernoulli(theta) ** 2)
-    assert bm.independent(S.x[0], S.x[1], given=S.theta).status in TRUE
+    assert bm.independent(S.x[0], S.x[1], given=S.theta).status == "proved"
     assert bm.independent(S.x[0], S.x[1]).status == "refuted"
     assert_exact(bm.P(S.x[1] == 1, given=S.x[0] == 1), R(2, 3))
 

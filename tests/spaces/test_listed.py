@@ -187,8 +187,9 @@ def test_stopping_times(world):
 def test_float_verdicts_agree_with_exact_ones_at_any_origin_and_unit(world, unit, origin):
     S = bm.ProbabilitySpace(bm.Finite(sorted(world.omega), list(map(float, world.weights))))
     Xs = [(S.variable(column) + origin) * unit for column in world.columns]
+    in_floats = {"proved": "checked", "refuted": "refuted"}
     for check in (bm.is_martingale, bm.is_submartingale):
-        assert bool(check(Xs)) == bool(check(world.variables))
-    assert bm.is_martingale(bm.doob_decomposition(Xs)[0], bm.Filtration.natural(Xs))
-    assert bool(bm.independent(*Xs)) == bool(bm.independent(*world.variables))
-    assert bm.E(bm.E(Xs[0], given=Xs[1:]), given=Xs[1]).equals(bm.E(Xs[0], given=Xs[1]))
+        assert check(Xs).status == in_floats[check(world.variables).status]
+    assert bm.is_martingale(bm.doob_decomposition(Xs)[0], bm.Filtration.natural(Xs)).status == "checked"
+    assert bm.independent(*Xs).status == in_floats[bm.independent(*world.variables).status]
+    assert bm.E(bm.E(Xs[0], given=Xs[1:]), given=Xs[1]).equals(bm.E(Xs[0], given=Xs[1])).status == "checked"

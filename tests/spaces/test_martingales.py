@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 from compare import assert_close, assert_exact
-from small_spaces import TRUE, assert_atoms, finite, generated, walk
+from small_spaces import assert_atoms, finite, generated, walk
 from sympy import Rational as R
 
 import bayesmeasure as bm
@@ -21,7 +21,7 @@ def test_a_fair_walk_is_a_martingale_and_its_square_a_submartingale():
 def test_drift_is_seen_far_from_the_origin():
     Xs, F = walk(3, up=0.7, start=100_000)
     assert bm.is_martingale(Xs, F).status == "refuted"
-    assert bm.is_submartingale(Xs, F).status in TRUE
+    assert bm.is_submartingale(Xs, F).status == "checked"
     assert_close(bm.E(Xs[3]), 100_001.2, rel=1e-12)
 
 
@@ -60,7 +60,7 @@ def test_the_posterior_mean_is_a_martingale():
     S = bm.joint(theta=bm.Beta(2, 3), x=lambda theta: bm.Bernoulli(theta) ** 3)
     F = bm.Filtration.natural([S.x[n] for n in range(3)])
     means = [bm.E(S.theta, given=F[n]) for n in range(3)]
-    assert bm.is_martingale(means, F).status in TRUE
+    assert bm.is_martingale(means, F).status == "proved"
     assert_exact(bm.E(means[1], given=(S.x[0] == 1) & (S.x[1] == 1)), R(4, 7))
     assert_exact(bm.Var(means[2]), R(3, 200))
 

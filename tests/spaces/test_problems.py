@@ -71,7 +71,7 @@ def test_the_martingales_of_a_gaussian_walk():
     assert bm.is_martingale([X**2 - n for n, X in enumerate(Xs)], F).status == "proved"
     assert bm.is_martingale([1, *(np.exp(Xs[n] - R(n, 2)) for n in (1, 2, 3))], F).status == "proved"
     assert bm.is_submartingale([X**3 for X in Xs], F).status == "refuted"
-    assert bm.is_supermartingale([0, bm.minimum(Xs[1], 0), bm.minimum(Xs[2], 0)], F[:3])
+    assert bm.is_supermartingale([0, bm.minimum(Xs[1], 0), bm.minimum(Xs[2], 0)], F[:3]).status == "proved"
 
 
 def test_a_cauchy_variable_has_no_conditional_expectation():
@@ -103,12 +103,24 @@ def test_the_rule_of_succession_given_only_the_count():
 
 def test_each_condition_on_a_kernel_can_fail_on_the_square():
     U, V = coordinates(bm.Uniform(0, 1) ** 2)
-    assert bm.is_regular_conditional(lambda u, v: bm.Dirac(u) * bm.Uniform(0, 1), given=bm.sigma(U))
-    assert not bm.is_regular_conditional(lambda u, v: bm.Dirac(u), U, given=bm.sigma(V)).steps["measurable"]
-    assert not bm.is_regular_conditional(lambda m: bm.Uniform(0, m), U, given=bm.maximum(U, V)).steps[
-        "integrals"
-    ]
-    assert not bm.is_regular_conditional(lambda u: 2 * bm.Uniform(0, 1), V, given=U).steps["probability"]
+    assert (
+        bm.is_regular_conditional(lambda u, v: bm.Dirac(u) * bm.Uniform(0, 1), given=bm.sigma(U)).status
+        == "proved"
+    )
+    assert (
+        bm.is_regular_conditional(lambda u, v: bm.Dirac(u), U, given=bm.sigma(V)).steps["measurable"].status
+        == "refuted"
+    )
+    assert (
+        bm.is_regular_conditional(lambda m: bm.Uniform(0, m), U, given=bm.maximum(U, V))
+        .steps["integrals"]
+        .status
+        == "refuted"
+    )
+    assert (
+        bm.is_regular_conditional(lambda u: 2 * bm.Uniform(0, 1), V, given=U).steps["probability"].status
+        == "refuted"
+    )
 
 
 def test_symbolic_moments_come_back_tidy():

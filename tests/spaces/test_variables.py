@@ -59,8 +59,8 @@ def test_pickled_copies_live_on_the_same_space(law):
     S = bm.joint(X=law(), Y=law())
     h = bm.E(S.X, given=S.X + S.Y)
     space, copy, G = (pickle.loads(pickle.dumps(obj)) for obj in (S, h, bm.sigma(S.X + S.Y)))
-    assert copy.equals((space.X + S.Y) / 2)
-    assert copy.is_measurable(G)
+    assert copy.equals((space.X + S.Y) / 2).status == "proved"
+    assert copy.is_measurable(G).status == "proved"
 
 
 @both_kinds

@@ -3,7 +3,7 @@
 import pytest
 import sympy as sp
 from compare import assert_exact, assert_formula
-from small_spaces import TENTHS, TRUE, finite, generated
+from small_spaces import TENTHS, finite, generated
 from sympy import Rational as R
 
 import bayesmeasure as bm
@@ -50,7 +50,7 @@ def coins():
 
 def test_three_coins_conditional_probability_is_a_function_of_theta(coins):
     h = bm.P(coins.x.isin({2, 3}), given=coins.theta)
-    assert h.is_measurable(bm.sigma(coins.theta)).status in TRUE
+    assert h.is_measurable(bm.sigma(coins.theta)).status == "proved"
     t = sp.Symbol("t", positive=True)
     assert_formula(h.as_function_of(coins.theta)(t), 3 * t**2 - 2 * t**3, [{t: R(1, 5)}, {t: R(13, 25)}])
 
@@ -66,8 +66,8 @@ def test_three_coins_at_a_fixed_theta_have_a_probability_measure(coins):
     assert_exact(K(R(13, 25)).mass, 1)
     assert_exact(K(R(13, 25))({2}), R(6084, 15625))
     verdict = bm.is_regular_conditional(K, coins.x, given=coins.theta)
-    assert verdict.status in TRUE
-    assert all(verdict.steps[name].status in TRUE for name in ("measurable", "integrals", "probability"))
+    assert verdict.status == "proved"
+    assert all(verdict.steps[name].status == "proved" for name in ("measurable", "integrals", "probability"))
 
 
 def test_three_coins_with_heads_and_tails_swapped_have_the_right_marginal_only(coins):

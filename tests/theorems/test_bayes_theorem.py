@@ -8,7 +8,7 @@ from compare import assert_estimate, assert_exact
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
-from verdicts import TRUE, assert_counterexample, assert_holds
+from verdicts import assert_counterexample, assert_holds
 
 import bayesmeasure as bm
 
@@ -23,18 +23,18 @@ STEPS = [
 ]
 
 
-def assert_bayes_holds(verdict):
-    assert_holds(verdict)
+def assert_bayes_holds(verdict, status="proved", hypotheses="proved"):
+    assert_holds(verdict, status, hypotheses)
     assert [name for name in verdict.steps if name in STEPS] == STEPS
-    assert all(verdict.steps[name].status in TRUE for name in STEPS)
+    assert status in {step.status for step in verdict.steps.values()}
 
 
 def assert_not_a_posterior(model, candidate):
     verdict = bm.theorems.bayes(model, posterior=candidate)
     assert verdict.status == "refuted"
-    assert verdict.hypotheses.status in TRUE
-    assert verdict.steps["identity (a)"].status not in TRUE
-    assert verdict.steps["derivative"].status not in TRUE
+    assert verdict.hypotheses.status == "proved"
+    assert verdict.steps["identity (a)"].status == "refuted"
+    assert verdict.steps["derivative"].status == "refuted"
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_bayes_holds_for_data_with_atoms_and_a_density(grades):
 
 def test_bayes_holds_without_conjugacy():
     model = bm.Model(bm.Normal(1, 1), lambda theta: bm.Bernoulli(1 / (1 + sp.exp(-theta))))
-    assert_bayes_holds(bm.theorems.bayes(model))
+    assert_bayes_holds(bm.theorems.bayes(model), "checked")
     assert_estimate(model.evidence(1), 0.69673467014368329)
 
 
@@ -113,7 +113,7 @@ def test_adding_mass_to_density_does_not_give_the_posterior(grades):
 
         return kernel
 
-    assert bm.theorems.bayes(grades, posterior=candidate(1)).status in TRUE
+    assert bm.theorems.bayes(grades, posterior=candidate(1)).status == "proved"
     assert_not_a_posterior(grades, candidate(R(515, 713)))
 
 
@@ -122,28 +122,28 @@ def test_a_posterior_may_be_changed_at_a_point_but_not_on_a_tail(normal_normal):
         return lambda x: bm.Normal(sp.Piecewise((100, where(x)), (x / 2, True)), var=R(1, 2))
 
     assert_bayes_holds(bm.theorems.bayes(normal_normal, posterior=changed(lambda x: sp.Eq(x, 0))))
-    assert bm.theorems.bayes(normal_normal, posterior=changed(lambda x: x > 12)).status not in TRUE
+    assert bm.theorems.bayes(normal_normal, posterior=changed(lambda x: x > 12)).status == "refuted"
 
 
 def test_without_domination_the_posterior_leaves_the_prior():
     model = bm.Model(bm.Uniform(0, 1), lambda theta: (bm.Dirac(theta) + bm.Uniform(0, 1)) / 2)
     verdict = bm.theorems.bayes(model)
     assert verdict.hypotheses.status == "refuted"
-    assert verdict.status not in TRUE
+    assert verdict.status == "refuted"
     assert_exact(model.posterior(R(1, 3))({R(1, 3)}), R(1, 2))
 
 
 def test_marginal_and_posterior_rebuild_the_joint_and_the_prior(beta_binomial):
     K, marginal = beta_binomial.posterior_kernel(), beta_binomial.marginal
-    assert (marginal * K).equals(beta_binomial.joint.marginal(1, 0)).status in TRUE
+    assert (marginal * K).equals(beta_binomial.joint.marginal(1, 0)).status == "proved"
     assert_exact((marginal * K).integrate(lambda k, theta: k * theta), 1)
-    assert (K @ marginal).equals(beta_binomial.prior).status in TRUE
+    assert (K @ marginal).equals(beta_binomial.prior).status == "proved"
     assert_exact((K @ marginal).cdf(R(1, 2)), R(11, 16))
 
 
 def test_inverting_twice_gives_the_kernel_back(normal_normal):
     twice = bm.Model(normal_normal.marginal, normal_normal.posterior_kernel()).posterior_kernel()
-    assert twice.equals(normal_normal.kernel, ae=normal_normal.prior).status in TRUE
+    assert twice.equals(normal_normal.kernel, ae=normal_normal.prior).status == "proved"
     assert_exact(twice(3).mean(), 3)
     assert_exact(twice(3).variance(), 1)
 
@@ -166,7 +166,7 @@ MODELS = {
     ),
     "singular": (lambda: bm.Model(bm.Finite([0, 1]), {0: bm.Cantor(), 1: bm.Uniform(0, 1)}), "proved"),
     "floats": (lambda: bm.Model(bm.Beta(2.5, 3.1), lambda t: bm.Binomial(6, t)), "checked"),
-    "opaque": (lambda: bm.Model(bm.Normal(0, 1), lambda t: bm.Bernoulli(1 / (1 + math.exp(-t)))), "checked"),
+    "math": (lambda: bm.Model(bm.Normal(0, 1), lambda t: bm.Bernoulli(1 / (1 + math.exp(-t)))), "checked"),
     "many data": (lambda: bm.Model(bm.Normal(0, 1), lambda t: bm.Normal(t, 1) ** 12), "checked"),
     "n data": (lambda: bm.Model(bm.Beta(a, b), lambda t: bm.Bernoulli(t) ** n), "checked"),
 }
@@ -176,8 +176,7 @@ MODELS = {
 def test_bayes_holds_for_each_kind_of_model(kind):
     build, status = MODELS[kind]
     verdict = bm.theorems.bayes(build())
-    assert_bayes_holds(verdict)
-    assert verdict.status == status
+    assert_bayes_holds(verdict, status)
 
 
 def test_haldanes_prior_fails_the_hypothesis_that_the_marginal_is_sigma_finite():
@@ -198,12 +197,12 @@ def test_a_candidate_that_is_no_measure_on_a_set_of_data_is_refuted():
 def test_a_point_mass_is_not_absolutely_continuous(normal_normal):
     verdict = bm.theorems.bayes(normal_normal, posterior=lambda x: bm.Dirac(x / 2))
     assert verdict.steps["absolutely continuous"].status == "refuted"
-    assert verdict.steps["identity (b)"].status in TRUE
+    assert verdict.steps["identity (b)"].status == "proved"
 
 
 def test_a_wrong_candidate_for_many_data_is_refuted():
     model = bm.Model(bm.Normal(0, 1), lambda theta: bm.Normal(theta, 1) ** 9)
-    assert_bayes_holds(bm.theorems.bayes(model, lambda x: bm.Normal(sum(x) / 10, var=R(1, 10))))
+    assert_bayes_holds(bm.theorems.bayes(model, lambda x: bm.Normal(sum(x) / 10, var=R(1, 10))), "checked")
     assert_not_a_posterior(model, lambda x: bm.Normal(sum(x) / 9, var=R(1, 10)))
 
 
@@ -243,7 +242,9 @@ def test_a_finite_posterior_passes_until_one_of_its_measures_is_moved(rows, move
 
 def test_a_candidate_for_a_symbolic_number_of_data_takes_them_as_a_sequence():
     model = bm.Model(bm.Normal(0, 1), lambda theta: bm.Normal(theta, 1) ** n)
-    assert_bayes_holds(bm.theorems.bayes(model, lambda x: bm.Normal(sum(x) / (n + 1), var=1 / (n + 1))))
+    assert_bayes_holds(
+        bm.theorems.bayes(model, lambda x: bm.Normal(sum(x) / (n + 1), var=1 / (n + 1))), "checked"
+    )
 
 
 def test_bayes_is_proved_on_a_table_of_hundreds_of_pairs():

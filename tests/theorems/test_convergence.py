@@ -85,18 +85,18 @@ def test_domination_is_enough_but_not_needed(f, mu, hypotheses, lhs, rhs):
 
 
 @pytest.mark.parametrize(
-    ("f", "mu", "value"),
+    ("f", "mu", "value", "rising"),
     [
-        (lambda n, x: sp.Min(n, 1 / sp.sqrt(x)), unit, 2),
-        (lambda n, x: sp.Min(n, 1 / x), unit, sp.oo),
-        (lambda n, x: sp.floor(2**n * x) / 2**n, unit, R(1, 2)),
-        (lambda n, k: bm.indicator(k <= n) / k**2, counting, sp.pi**2 / 6),
-        (lambda n, k: bm.indicator(k <= n) / k, counting, sp.oo),
+        (lambda n, x: sp.Min(n, 1 / sp.sqrt(x)), unit, 2, "proved"),
+        (lambda n, x: sp.Min(n, 1 / x), unit, sp.oo, "proved"),
+        (lambda n, x: sp.floor(2**n * x) / 2**n, unit, R(1, 2), "checked"),
+        (lambda n, k: bm.indicator(k <= n) / k**2, counting, sp.pi**2 / 6, "proved"),
+        (lambda n, k: bm.indicator(k <= n) / k, counting, sp.oo, "proved"),
     ],
 )
-def test_truncations_and_partial_sums_rise_to_the_integral(f, mu, value):
+def test_truncations_and_partial_sums_rise_to_the_integral(f, mu, value, rising):
     verdict = bm.theorems.monotone_convergence(f, mu)
-    assert_holds(verdict)
+    assert_holds(verdict, hypotheses=rising)
     assert_exact(verdict.lhs, value)
     assert_exact(verdict.rhs, value)
 
@@ -165,7 +165,7 @@ def test_integrals_that_never_exist_have_no_limit():
 
 
 def test_integrals_without_a_closed_form_may_vanish_or_grow():
-    assert_holds(bm.theorems.dominated_convergence(lambda n, x: sp.atan(n * x), bm.Normal(0, 1)))
+    assert_holds(bm.theorems.dominated_convergence(lambda n, x: sp.atan(n * x), bm.Normal(0, 1)), "checked")
     harmonic = bm.theorems.fatou(lambda n, x: (1 - x**n) / (1 - x), unit)
     assert (harmonic.status, harmonic.lhs, harmonic.rhs) == ("checked", sp.oo, sp.oo)
 
@@ -196,7 +196,7 @@ def test_nothing_dominates_a_term_that_is_undefined_or_infinite(f):
 @pytest.mark.parametrize("side", [1, -1])
 def test_compound_interest_increases_to_the_exponential(side):
     verdict = bm.theorems.monotone_convergence(lambda n, x: (1 + side * x / n) ** n, unit)
-    assert verdict.status == "proved" and verdict.hypotheses.status in ("proved", "checked")
+    assert verdict.status == "proved" and verdict.hypotheses.status == "checked"
     assert_exact(verdict.lhs, side * (sp.exp(side) - 1))
 
 

@@ -8,7 +8,6 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Rational as R
-from verdicts import TRUE
 
 import bayesmeasure as bm
 
@@ -22,11 +21,11 @@ U, V = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 2).coordinates
 
 def test_equal_accepts_a_right_answer_in_another_form():
     a, b = sp.symbols("a b", positive=True)
-    assert bm.equal(sp.sqrt(3 + 2 * sp.sqrt(2)), 1 + sp.sqrt(2)).status in TRUE
-    assert bm.equal({sp.log(6)}, {sp.log(2) + sp.log(3)}).status in TRUE
-    assert bm.equal(sp.beta(a + 1, b) / sp.beta(a, b), a / (a + b)).status in TRUE
-    assert bm.equal(sp.ConditionSet(x, x**2 <= x, sp.Reals), UNIT).status in TRUE
-    assert bm.equal((bm.Beta(2, 1) + bm.Beta(1, 2)) / 2, bm.Uniform(0, 1)).status in TRUE
+    assert bm.equal(sp.sqrt(3 + 2 * sp.sqrt(2)), 1 + sp.sqrt(2)).status == "checked"
+    assert bm.equal({sp.log(6)}, {sp.log(2) + sp.log(3)}).status == "proved"
+    assert bm.equal(sp.beta(a + 1, b) / sp.beta(a, b), a / (a + b)).status == "proved"
+    assert bm.equal(sp.ConditionSet(x, x**2 <= x, sp.Reals), UNIT).status == "proved"
+    assert bm.equal((bm.Beta(2, 1) + bm.Beta(1, 2)) / 2, bm.Uniform(0, 1)).status == "proved"
 
 
 def test_equal_refutes_near_misses():
@@ -46,7 +45,7 @@ def test_equality_almost_everywhere_depends_on_the_measure():
     def bumped(x):
         return x + bm.indicator(sp.Eq(x, R(1, 3)))
 
-    assert bm.equal(bumped, lambda x: x, ae=bm.Uniform(0, 1)).status in TRUE
+    assert bm.equal(bumped, lambda x: x, ae=bm.Uniform(0, 1)).status == "proved"
     assert bm.equal(bumped, lambda x: x, ae=bm.Uniform(0, 1) + bm.Dirac(R(1, 3))).status == "refuted"
 
 
@@ -162,7 +161,7 @@ def test_a_posterior_for_symbolic_data_is_graded_by_its_parameters():
     posterior = bm.Model(bm.Gamma(a, rate=1), lambda rate: bm.Poisson(rate) ** n).posterior(y)
     j = sp.Symbol("j", integer=True)
     assert bm.equal(posterior, bm.Gamma(a + sp.Sum(y[j], (j, 0, n - 1)), rate=1 + n)).status == "proved"
-    assert bm.equal(posterior, bm.Gamma(a + n * y[0], rate=1 + n)).status not in TRUE
+    assert bm.equal(posterior, bm.Gamma(a + n * y[0], rate=1 + n)).status == "refuted"
 
 
 def test_the_posterior_for_n_normal_data_is_the_one_in_the_books():

@@ -9,7 +9,7 @@ from compare import assert_estimate, assert_exact, black_box
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
-from verdicts import TRUE, assert_counterexample, assert_holds
+from verdicts import assert_counterexample, assert_holds
 
 import bayesmeasure as bm
 
@@ -22,7 +22,7 @@ SMALL = st.integers(0, 20).map(lambda digits: R(1, 10**digits))
 def test_fubini_for_a_polynomial():
     verdict = bm.theorems.fubini(lambda x, y: x * y**2 + y, bm.Beta(2, 1), bm.Lebesgue(sp.Interval(0, 3)))
     assert verdict.status == "proved"
-    assert verdict.hypotheses.status in TRUE
+    assert verdict.hypotheses.status == "proved"
     assert_exact(verdict.lhs, R(21, 2))
     assert_exact(verdict.rhs, R(21, 2))
 
@@ -53,7 +53,7 @@ def test_chain_rule_needs_each_link_to_be_absolutely_continuous():
     assert_holds(bm.theorems.chain_rule(bm.Beta(3, 2), bm.Beta(2, 1), bm.Lebesgue()))
     broken = bm.theorems.chain_rule(bm.Uniform(0, 2), bm.Uniform(0, 1), bm.Lebesgue())
     assert broken.hypotheses.status == "refuted"
-    assert broken.status not in TRUE
+    assert broken.status == "refuted"
 
 
 def staircase(m, n):
@@ -156,8 +156,10 @@ def test_fubini_sums_large_tables():
 def test_rounding_does_not_refute_integrals_that_cancel(seed):
     draws = np.random.default_rng(seed).normal(size=7)
     centred = bm.Finite(draws - draws.mean())
-    assert_holds(bm.theorems.fubini(lambda x, y: x * y + x - y, centred, centred))
-    assert_holds(bm.theorems.change_of_variables(lambda y: 0.3 * y, lambda x: 1.7 * x, centred))
+    assert_holds(bm.theorems.fubini(lambda x, y: x * y + x - y, centred, centred), "checked", "checked")
+    assert_holds(
+        bm.theorems.change_of_variables(lambda y: 0.3 * y, lambda x: 1.7 * x, centred), "checked", "checked"
+    )
 
 
 def test_a_wave_is_integrable_where_its_amplitude_is():
@@ -168,4 +170,4 @@ def test_a_wave_is_integrable_where_its_amplitude_is():
 def test_a_wave_may_be_integrable_where_its_amplitude_is_not():
     side = bm.Lebesgue(sp.Interval(0, 1))
     verdict = bm.theorems.fubini(lambda x, y: sp.sin(x) / x * (y - 2), side, side)
-    assert verdict.hypotheses.status in ("proved", "checked")
+    assert verdict.hypotheses.status == "checked"

@@ -10,7 +10,6 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Rational as R
-from verdicts import TRUE
 
 import bayesmeasure as bm
 
@@ -22,7 +21,7 @@ def test_for_all_tries_a_closed_end_and_not_an_open_one():
     verdict = bm.for_all(claim, p=sp.Interval.Lopen(0, 1))
     assert verdict.status == "refuted"
     assert float(verdict.witness["p"]) == 1
-    assert bm.for_all(claim, p=sp.Interval.open(0, 1)).status in TRUE
+    assert bm.for_all(claim, p=sp.Interval.open(0, 1)).status == "checked"
 
 
 def test_for_all_finds_where_data_widen_the_posterior():
