@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import build
+from bayesmeasure.calculus.algebra import build, times
 from bayesmeasure.calculus.constraints import (
     Case,
     Conjunction,
@@ -75,6 +75,12 @@ def _normalised_pieces(form: Form, hint: Any) -> Form:
     )
     conditions = form.conditions + shared
     pieces = [p._replace(where=tuple(c for c in p.where if c not in shared)) for p in pieces]
+    # An earlier normaliser cancels. Left in, it would be part of this one, and so double at each update.
+    factors = [sp.Mul.make_args(p.weight) for p in pieces]
+    earlier = {f for f in factors[0] if isinstance(f.as_base_exp()[0], Positive) and not f.free_symbols}
+    if earlier := earlier.intersection(*factors):
+        kept = ([f for f in own if f not in earlier] for own in factors)
+        pieces = [p._replace(weight=times(*own)) for p, own in zip(pieces, kept, strict=True)]
     facts = facts_of(conditions)
     if len(pieces) == 1:
         pieces = [settled(pieces[0], facts)]
