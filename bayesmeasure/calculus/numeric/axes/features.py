@@ -28,7 +28,8 @@ def sightings(
     spread = np.sort(np.abs(around - usual[..., None]))[..., 5]
     found = np.flatnonzero(np.abs(values - usual) > _OUTSTANDING * spread + 1e-9 * np.abs(usual))
     # Each next one is the furthest from those before, so that a long feature cannot crowd out a small one.
-    cells, gaps, chosen = i.ravel()[found] + 1j * j.ravel()[found], np.full(len(found), np.inf), []
+    cells, gaps = i.ravel()[found] + 1j * j.ravel()[found], np.full(len(found), np.inf)
+    chosen: list[np.intp] = []
     while len(chosen) < _MOST_SIGHTINGS and gaps.max(initial=0) > 2:
         chosen.append(gaps.argmax())
         gaps = np.minimum(gaps, np.abs(cells - cells[chosen[-1]]))

@@ -54,7 +54,7 @@ class Enclosure(NamedTuple):
 def _times(a: Range, b: Range) -> Range:
     """The product of two ranges, in which 0 · ∞ is 0."""
     if b[0] is b[1] and np.ndim(b[0]) == 0 and 0 < abs(b[0]) < np.inf:
-        return (a[0] * b[0], a[1] * b[0])[:: 1 if b[0] > 0 else -1]  # type: ignore[return-value]
+        return (a[0] * b[0], a[1] * b[0])[:: 1 if b[0] > 0 else -1]
     products = [x * y for x in a[: 1 if a[0] is a[1] else 2] for y in b[: 1 if b[0] is b[1] else 2]]
     low, high = reduce(np.fmin, products), reduce(np.fmax, products)
     if np.any(lost := np.isnan(low)):
@@ -186,7 +186,8 @@ def log_sum(a: Enclosure, b: Enclosure) -> Enclosure:
             for p, q in zip(a.slope or (0.0, 0.0), b.slope or (0.0, 0.0), strict=True)
         )
         slope = np.fmax(np.minimum(*low), -np.inf), np.fmin(np.maximum(*high), np.inf)
-    return Enclosure(*(np.logaddexp(x, y) for x, y in zip(a[:3], b[:3], strict=True)), slope)
+    least, most, centre = map(np.logaddexp, a[:3], b[:3])
+    return Enclosure(least, most, centre, slope)
 
 
 def either(choice: Enclosure, a: Enclosure, b: Enclosure, jump: np.ndarray | None) -> Enclosure:

@@ -73,12 +73,12 @@ def may_have_poles(expr: sp.Basic, cell: Sequence[Axis], compile: Compiler) -> b
     return False
 
 
-def _has_bump(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
-    """Whether it holds the square of a variable form in an exponent or a denominator."""
+def _bumps(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> list[sp.Expr]:
+    """The variable forms whose squares stand in an exponent or a denominator."""
     insides = [node.exp for node in expr.atoms(sp.exp)]
     insides += [node.base for node in expr.atoms(sp.Pow) if node.exp.is_negative]
     squares = (p.base for part in insides for p in part.atoms(sp.Pow) if p.exp.is_even)
-    return any(not base.free_symbols.isdisjoint(variables) for base in squares)
+    return [base for base in squares if not base.free_symbols.isdisjoint(variables)]
 
 
 def is_mixture(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
@@ -86,14 +86,14 @@ def is_mixture(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
     if not expr.is_Add:
         return False
     curved = [term for term in expr.args if not term.is_polynomial(*variables)]
-    return len(curved) > 1 or any(_has_bump(term, variables) for term in curved)
+    return len(curved) > 1 or any(_bumps(term, variables) for term in curved)
 
 
 def holds_mixture(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> bool:
     """Whether there is a mixture anywhere inside. A sum in an exponent is a product, but for its bumps."""
     exponents = {node.exp for node in expr.atoms(sp.exp)}
     return any(
-        _has_bump(node, variables) if node in exponents else is_mixture(node, variables)
+        _bumps(node, variables) if node in exponents else is_mixture(node, variables)
         for node in expr.atoms(sp.Add)
     )
 
@@ -107,4 +107,6 @@ def is_rugged(factors: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> boo
     if len(rates) > 4 or any(rate.free_symbols for rate in rates):
         return True
     nodes = (node for product in expr.atoms(RowProduct) for node in product.atoms(sp.exp, sp.Pow))
-    return any(_has_bump(node.args[0], variables) for node in nodes if node.func is sp.exp or node.exp == 2)
+    insides = (node.args[0] for node in nodes if node.func is sp.exp or node.exp == 2)
+    # Only a form that holds data as well can slide along them.
+    return any(form.free_symbols - set(variables) for part in insides for form in _bumps(part, variables))

@@ -168,7 +168,10 @@ def _split(boxes: np.ndarray, doubt: np.ndarray, pieces: int) -> np.ndarray:
     for i in range(boxes.shape[2]):
         cut = chosen[:, i]
         low, high = boxes[cut, 0, i], boxes[cut, 1, i]
-        even, bent = np.linspace(low, high, pieces + 1), np.linspace(*np.arcsinh([low, high]), pieces + 1)
+        even, bent = (
+            np.linspace(low, high, pieces + 1),
+            np.linspace(np.arcsinh(low), np.arcsinh(high), pieces + 1),
+        )
         edges = np.where(bent[-1] - bent[0] > 0.1, np.sinh(bent), even)
         edges[0], edges[-1] = low, high
         parts = np.tile(boxes[cut], (pieces, 1, 1))
