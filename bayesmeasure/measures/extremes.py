@@ -6,7 +6,7 @@ The smallest is alike. So a question about either has one dimension, however man
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cmp_to_key
 from itertools import groupby, pairwise
 
@@ -14,7 +14,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.algebra import power, times
 from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import between, nonnegative, positive
+from bayesmeasure.calculus.constraints import Constraint, between, nonnegative, positive
 from bayesmeasure.calculus.facts import Facts, facts_of, is_constant
 from bayesmeasure.calculus.integral import mass_of
 from bayesmeasure.calculus.nodes import Continuous, Discrete, Numerical, Variable
@@ -53,9 +53,9 @@ def extreme_of(laws: Sequence[Form], kind: type) -> Form | None:
 def _chances(pieces: Sequence[Piece], x: sp.Expr, side: int, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
     """P(X < x) and P(X ≤ x), or the upper tails if `side` is −1."""
 
-    def chance(bound: object) -> sp.Expr:
+    def chance(bound: Callable[[sp.Expr], Constraint]) -> sp.Expr:
         fresh = (piece.renamed() for piece in pieces)
-        return mass_of([p.within(bound(side * (x - p.point[0]))) for p in fresh], facts, patient=False)  # type: ignore[operator]
+        return mass_of([p.within(bound(side * (x - p.point[0]))) for p in fresh], facts, patient=False)
 
     before = chance(positive)
     diffuse = all(isinstance(piece.point[0], Continuous) for piece in pieces)
@@ -103,7 +103,7 @@ def _of_unequal(counts: Counter[Form], side: int, facts: Facts) -> list[Piece]:
     order = cmp_to_key(_compare)
     cuts = [list(same) for _, same in groupby(sorted(ends, key=order), key=order)]
     rank = {end: i for i, same in enumerate(cuts) for end in same}
-    chances: dict[tuple[Form, int], tuple[sp.Expr, ...]] = {}
+    chances: dict[tuple[Form, int], tuple[sp.Expr, sp.Expr, sp.Expr]] = {}
     pieces = []
     for i, ((low, *_), (high, *_)) in enumerate(pairwise(cuts)):
         where, rows = between(low, x, high - step), []
