@@ -71,3 +71,9 @@ def test_signs_that_follow_from_a_product_hold_where_it_does(stated, asked, poin
         for expr in (asked, a, b):
             value = expr.xreplace(values)
             assert not value.is_Rational or sp.sign(value) in facts.signs(expr)
+
+
+def test_a_product_over_n_data_can_be_compiled():
+    x = sp.IndexedBase("x")
+    evidence = bm.Model(bm.Gamma(2, rate=1), lambda t: bm.Poisson(t) ** n).evidence(x)
+    assert sp.lambdify([x, n], evidence)(np.array([1.0, 2, 0]), 3) == pytest.approx(3 / 256)
