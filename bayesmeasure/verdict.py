@@ -1,14 +1,17 @@
 """The answer to a mathematical yes-or-no question, with the strength of its evidence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bayesmeasure.errors import UndecidedError
+from bayesmeasure.provenance import Provenance
 from bayesmeasure.text import Typeset, latex_text
 
 Status = Literal["proved", "checked", "refuted", "undecided"]
 _WEAKEST_FIRST: tuple[Status, ...] = ("refuted", "undecided", "checked", "proved")
+#: The relative tolerance of a numerical check, unless the user gives another.
+TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +56,28 @@ class Verdict(Typeset):
         if self.status == "undecided":
             raise UndecidedError(f"Neither proved nor refuted: {self.reason}")
         return self.status != "refuted"
+
+    def resting_on(self, provenance: Provenance) -> "Verdict":
+        """The verdict with nothing proved in it, unless the provenance allows that.
+
+        Every public call passes its verdict through this, so no check has to remember what it has met.
+        """
+        if provenance.allows_proof:
+            return self
+        steps = {name: step.resting_on(provenance) for name, step in self.steps.items()}
+        hypotheses = None if self.hypotheses is None else self.hypotheses.resting_on(provenance)
+        if self.status != "proved":
+            return replace(self, steps=steps, hypotheses=hypotheses)
+        cause = "an opaque function" if Provenance.SAMPLED in provenance else "rounded numbers"
+        reason = f"{self.reason} That rests on {cause}.".strip()
+        return replace(
+            self,
+            status="checked",
+            reason=reason,
+            steps=steps,
+            hypotheses=hypotheses,
+            tolerance=self.tolerance or TOLERANCE,
+        )
 
     def _report(self) -> list[tuple[int, str]]:
         """The lines of the report, each with its depth."""

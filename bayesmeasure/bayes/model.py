@@ -39,6 +39,7 @@ from bayesmeasure.measures.pointwise import Pointwise, logarithm
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.reference import leaves
 from bayesmeasure.measures.sets import Region
+from bayesmeasure.provenance import Provenance, provenance_of
 from bayesmeasure.text import Typeset
 
 _NO_DATA: Any = object()
@@ -123,6 +124,10 @@ class Model(Typeset):
     def _quick(self) -> Likelihood:
         """The likelihood, without binding the kernel to each point of a grid."""
         return self._likelihood if self._grid is None else self._grid.likelihood
+
+    @cached_property
+    def _provenance(self) -> Provenance:
+        return provenance_of(self.prior, self._nu, [form for _, form in self._quick.bound.branches])
 
     @cached_property
     def _bound(self) -> binding.Bound:

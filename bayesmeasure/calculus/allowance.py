@@ -19,6 +19,7 @@ from functools import cached_property, lru_cache, wraps
 from typing import Any, Generic, TypeVar
 
 from bayesmeasure.errors import UndecidedError
+from bayesmeasure.provenance import Provenance, provenance_of
 from bayesmeasure.verdict import Verdict
 
 T = TypeVar("T")
@@ -54,6 +55,7 @@ class _Meter:
     rows = 0
     next_look = 0.0
     overdrawn = False
+    provenance = Provenance.EXACT  # of what the call has met that is not among its arguments
     started: float | None = None
     bar: Any = None
 
@@ -110,8 +112,8 @@ def budget(rows: int = 0) -> Iterator[_Meter]:
 def _with_budget(function: Callable[..., T]) -> Callable[..., T]:
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> T:
-        if _METER.get() is not None:
-            return function(*args, **kwargs)
+        if (outer := _METER.get()) is not None:
+            return _capped(function(*args, **kwargs), outer, args, kwargs)
         token = _METER.set(meter := _Meter())  # `budget`, without the cost of a context manager
         try:
             result = function(*args, **kwargs)
@@ -122,9 +124,23 @@ def _with_budget(function: Callable[..., T]) -> Callable[..., T]:
         # Code that can do without a part catches its refusal, but an answer must not rest on what was left.
         if meter.overdrawn and not (isinstance(result, Verdict) and result.status == "undecided"):
             raise _past_budget()
-        return result
+        return _capped(result, meter, args, kwargs)
 
     return call
+
+
+def _capped(result: Any, meter: _Meter, *arguments: Any) -> Any:
+    return (
+        result.resting_on(meter.provenance | provenance_of(*arguments))
+        if isinstance(result, Verdict)
+        else result
+    )
+
+
+def rest_on(provenance: Provenance) -> None:
+    """Record what the call under way has met, so that its verdict claims no more than that allows."""
+    if (meter := _METER.get()) is not None:
+        meter.provenance |= provenance
 
 
 #: Special methods that do no mathematics, and that Python calls often.

@@ -13,6 +13,7 @@ import sympy as sp
 
 from bayesmeasure.calculus.algebra import as_fraction, minus, substitute
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload, Positive
+from bayesmeasure.provenance import Provenance
 
 Relation = Literal[">", ">=", "==", "!=", "integer", "not integer", "cantor", "not cantor"]
 _OPPOSITE: dict[Relation, Relation] = {
@@ -95,10 +96,15 @@ class Constraint(NamedTuple):
         return relation(left, right - constant, self.relation)
 
 
+def _rounded() -> float:
+    return 1.0
+
+
+_rounded.provenance = Provenance.ROUNDED  # type: ignore[attr-defined]
 Conjunction = tuple[Constraint, ...]
 #: A constraint that always holds. As one, it travels with whatever rests on work that was rounded, and so
 #: has fewer digits than `digits=` could ask for.
-ROUNDED = Constraint(Opaque(Payload(partial(float, 1), "rounded")), ">")
+ROUNDED = Constraint(Opaque(Payload(_rounded, "rounded")), ">")
 #: The number 1, as a factor that says the same of a value.
 ROUNDED_ONE = Positive(ROUNDED.expr)
 

@@ -6,13 +6,15 @@ None of them reaches a user: `results.present` turns each into a number or a sta
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
-from functools import cache, cached_property, cmp_to_key
+from functools import cache, cached_property, cmp_to_key, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 
+from bayesmeasure.provenance import Provenance
 from bayesmeasure.text import latex_text
 
 CANONICAL_ORDER = cmp_to_key(sp.Basic.compare)
@@ -262,6 +264,12 @@ class Opaque(Numerical):
 
     def _latex(self, printer: Any) -> str:
         return rf"{printer._print(self.args[0])}\left({', '.join(map(printer._print, self.args[1:]))}\right)"
+
+
+def provenance_in(*exprs: sp.Basic) -> Provenance:
+    """What some formulas rest on. Each `Opaque` node says, so this cannot be lost on the way to a result."""
+    functions = (node.args[0].value for expr in exprs if expr.has(Opaque) for node in expr.atoms(Opaque))
+    return reduce(or_, (getattr(f, "provenance", Provenance.SAMPLED) for f in functions), Provenance.EXACT)
 
 
 class Rows(NamedTuple):

@@ -17,6 +17,7 @@ from bayesmeasure.calculus.algebra import from_fraction, substitute
 from bayesmeasure.calculus.nodes import Held
 from bayesmeasure.calculus.vast import with_standard_functions
 from bayesmeasure.errors import MeasureError
+from bayesmeasure.provenance import Provenance
 
 #: A fraction must be three digits shorter than the decimal, or many a decimal would meet one by chance.
 _MARGIN = 1000
@@ -46,6 +47,10 @@ class Estimate(float):
         object.__setattr__(estimate, "error", float(error))
         object.__setattr__(estimate, "sampled", bool(sampled))
         return estimate
+
+    @property
+    def _provenance(self) -> Provenance:
+        return Provenance.SAMPLED if self.sampled else Provenance.ROUNDED
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("An Estimate is immutable.")

@@ -25,10 +25,8 @@ from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved, bound_of
 from bayesmeasure.calculus.tidy import is_zero
 from bayesmeasure.errors import NotIntegrableError
-from bayesmeasure.verdict import Status, Verdict
+from bayesmeasure.verdict import TOLERANCE, Status, Verdict
 
-#: The relative tolerance of a comparison that floats or numerical work enter.
-TOLERANCE = 1e-9
 _chosen_tolerance: ContextVar[float | None] = ContextVar("tolerance", default=None)
 _MOST_LISTED = 400
 _RANK = ("refuted", "undecided", "checked", "proved")

@@ -35,18 +35,19 @@ from bayesmeasure.calculus.nodes import (
     Held,
     Inverse,
     Numerical,
-    Opaque,
     Pending,
     Positive,
     Variable,
     numerical_parts,
     numerical_symbols,
+    provenance_in,
 )
 from bayesmeasure.calculus.numbers import Estimate
 from bayesmeasure.calculus.plane import may_be_complex
 from bayesmeasure.calculus.tidy import is_zero, tidy
 from bayesmeasure.calculus.vast import evaluable
 from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.provenance import Provenance
 
 #: Whether a user's function is being read. A result then goes straight back into the library.
 TRACING = ContextVar("tracing", default=False)
@@ -266,7 +267,11 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
     if abs(centre) > radius and not sys.float_info.min <= abs(centre) <= sys.float_info.max:
         return sp.Float._new(centre._mpf_, 53)
     value = float(centre)
-    return Estimate(value, float(radius) + math.ulp(value), expr.has(Opaque)) if estimated else value
+    return (
+        Estimate(value, float(radius) + math.ulp(value), Provenance.SAMPLED in provenance_in(expr))
+        if estimated
+        else value
+    )
 
 
 def _complex(expr: sp.Expr) -> complex | None:

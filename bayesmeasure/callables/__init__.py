@@ -5,6 +5,7 @@ given, and `read` runs it on stand-ins for the point, once for each way of answe
 asks of them. Whatever a stand-in cannot follow makes the function *opaque*, to be called on numbers only.
 """
 
+from bayesmeasure.callables.code import signature_of
 from bayesmeasure.callables.reading import (
     MOST_PATHS,
     Path,
@@ -15,7 +16,7 @@ from bayesmeasure.callables.reading import (
     read,
     where_defined,
 )
-from bayesmeasure.callables.snapshot import Snapshot, frozen, rounds
+from bayesmeasure.callables.snapshot import Snapshot, frozen, reaches
 
 __all__ = [
     "MOST_PATHS",
@@ -26,7 +27,8 @@ __all__ = [
     "is_reading",
     "note",
     "noting",
+    "reaches",
     "read",
-    "rounds",
+    "signature_of",
     "where_defined",
 ]

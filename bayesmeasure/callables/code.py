@@ -2,6 +2,7 @@
 
 import builtins
 import dis
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -22,6 +23,15 @@ SCALARS = frozenset(
     {type(None), bool, int, float, complex, str, bytes, range, np.float64, np.int64, np.bool_}
 )
 _MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "popitem", "remove", "setdefault", "update"}
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """A function's parameters. From Python 3.14 on, an annotation may name what does not exist."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
 
 
 def author_of(value: Any) -> Author:

@@ -2,9 +2,10 @@
 
 import math
 import operator
+import statistics
 from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
+from functools import cmp_to_key, partial
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,20 @@ def extreme(kind: type, *values: sp.Expr) -> sp.Expr:
 
 def choice(condition: sp.Basic, then: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
     return sp.Piecewise((then, condition), (otherwise, True))
+
+
+def _median(*values: sp.Expr) -> sp.Expr:
+    ordered = sorted(values, key=cmp_to_key(lambda a, b: -1 if ask(a < b) else 1))
+    return _mean(ordered[len(values) // 2], ordered[(len(values) - 1) // 2])
+
+
+def _mean(*values: sp.Expr) -> sp.Expr:
+    return _quotient(plus(*values), sp.Integer(len(values)))
+
+
+def _variance(*values: sp.Expr, spared: int = 1) -> sp.Expr:
+    mean = _mean(*values)
+    return _quotient(plus(*((x - mean) ** 2 for x in values)), sp.Integer(len(values) - spared))
 
 
 def _quotient(x: sp.Expr, y: sp.Expr) -> sp.Expr:
@@ -253,7 +268,11 @@ _TOTALS: dict[Any, Rule] = {
     **dict.fromkeys((math.prod, np.prod), times),
     **dict.fromkeys((max, np.max, np.amax), partial(extreme, sp.Max)),
     **dict.fromkeys((min, np.min, np.amin), partial(extreme, sp.Min)),
-    np.mean: lambda *xs: _quotient(plus(*xs), sp.Integer(len(xs))),
+    **dict.fromkeys((np.mean, statistics.mean, statistics.fmean), _mean),
+    **dict.fromkeys((np.median, statistics.median), _median),
+    statistics.variance: _variance,
+    statistics.pvariance: partial(_variance, spared=0),
+    statistics.stdev: lambda *xs: sp.sqrt(_variance(*xs)),
     np.linalg.norm: UFUNCS["hypot"],
 }
 _TOTALS_OF_SCIPY: dict[str, Rule] = {"logsumexp": lambda *xs: _log(plus(*map(exp, xs)))}
@@ -284,5 +303,8 @@ def stays_exact(function: Any, arguments: tuple[Any, ...]) -> bool:
     if not is_elementary or function in _WHOLE_VALUED or function.__name__ not in UFUNCS | _OF_MATH:
         return False
     return all(
-        isinstance(x, int | sp.Expr) or getattr(x, "dtype", None) == np.dtype(object) for x in arguments
+        isinstance(x, int | sp.Expr)
+        or (isinstance(x, float) and constant(x).has(sp.pi))
+        or getattr(x, "dtype", None) == np.dtype(object)
+        for x in arguments
     )

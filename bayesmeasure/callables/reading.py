@@ -24,8 +24,8 @@ from bayesmeasure.errors import MeasureError, UndecidedError
 
 #: A function with more paths than this is opaque. Sorting five coordinates takes 120.
 MOST_PATHS = 200
-#: A path that asks more questions than this is taken for a loop with no end.
-_MOST_QUESTIONS = 100
+#: A path that asks more questions than this, or nests its roundings more deeply, is a loop with no end.
+_MOST_QUESTIONS, _DEEPEST_ROUNDING = 100, 4
 
 
 class Untraceable(Exception):
@@ -69,6 +69,7 @@ class Run:
     #: What the function has been handed for each outer object, so that ``is`` keeps its meaning.
     guarded: dict[int, tuple[Any, Any]] = field(default_factory=dict)
     inexact: bool = False
+    is_endless: bool = False
 
     def enclosing(self) -> Iterator["Run"]:
         """This run and those around it, from the inside out."""
@@ -129,13 +130,18 @@ def ask(condition: sp.Basic) -> bool:
     runs = list(current().enclosing())
     run = next((run for run in runs if not run.symbols.isdisjoint(condition.free_symbols)), runs[-1])
     if condition not in run.answers:
-        if len(run.answers) > _MOST_QUESTIONS:
+        if len(run.answers) > _MOST_QUESTIONS or _rounding_depth(condition) > _DEEPEST_ROUNDING:
+            run.is_endless = True
             raise Untraceable
         (answer, more), *others = _answers(condition, run.facts.given(*run.where)) or [(False, ())]
         run.untried += [(run.where + w, run.answers | {condition: other}) for other, w in reversed(others)]
         run.where += more
         run.answers[condition] = answer
     return run.answers[condition]
+
+
+def _rounding_depth(expr: sp.Basic) -> int:
+    return isinstance(expr, sp.floor | sp.ceiling | sp.Mod) + max(map(_rounding_depth, expr.args), default=0)
 
 
 @allowance(FOR_CLOSED_FORM)
@@ -168,6 +174,8 @@ def read(
         run = Run(own, facts, outer, *waiting.pop(), guarded=outer.guarded if outer else {})
         paths.append(_followed(call, run, symbols))
         waiting += run.untried
+        if run.is_endless:
+            return [Path(())]
     return paths if any(path.result is not None for path in paths) else [Path(())]
 
 
@@ -176,6 +184,8 @@ def _followed(call: Callable[[], Any], run: Run, symbols: Set[sp.Symbol]) -> Pat
     try:
         with noting() as taken:
             result = call()
+    except (TimeoutError, MemoryError):
+        raise
     except Exception as error:  # code that expects numbers may raise anything; plain calls raise a true error
         # What cannot be decided for a symbol, such as a quantile, may well be at each number. And a
         # branch that raises may never be taken.

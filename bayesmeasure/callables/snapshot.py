@@ -233,8 +233,8 @@ def frozen(function: Callable[..., Any]) -> Callable[..., Any]:
     return function if author_of(getattr(function, "__func__", function)) == "own" else Snapshot(function)
 
 
-def rounds(function: Any) -> bool:
-    """Whether it, or a function that it lists as `calls`, computes with floats what has an exact formula."""
+def reaches(function: Any) -> list[Reach]:
+    """What it can reach, or what the functions can that it lists as its `calls`."""
     if isinstance(function, Snapshot):
-        return function.reach.rounds
-    return any(map(rounds, getattr(function, "calls", ())))
+        return [function.reach]
+    return [reach for part in getattr(function, "calls", ()) for reach in reaches(part)]

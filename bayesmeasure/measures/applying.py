@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.branches import branches, without
+from bayesmeasure.calculus.branches import alternatives, branches, without
 from bayesmeasure.calculus.constraints import (
     Conjunction,
     Constraint,
@@ -26,7 +26,7 @@ from bayesmeasure.calculus.probing import is_empty
 from bayesmeasure.calculus.regions import example, shadow, value_at
 from bayesmeasure.calculus.results import formula, present
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.callables import Path, note
+from bayesmeasure.callables import Path, note, where_defined
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.forms import MOST_PIECES, Form
@@ -204,7 +204,12 @@ def values_on(form: Form, f: Function, numbers: bool = False) -> Iterator[tuple[
     """Each piece with the exact result of f on it. Unless f gives `numbers`, it may give tuples or labels."""
     # f may use the measure itself, as in mu.pushforward(mu.cdf), so it must not see the measure's variables.
     for piece, result in applied([piece.renamed() for piece in form.pieces], form.facts, f):
-        if result is not None:
+        if is_condition(result) and not numbers:  # a later function receives True or False
+            holds = where_defined(f.made_exact(result))
+            for truth, side in ((True, holds), (False, ~holds)):
+                cases = alternatives(side, form.facts.given(*piece.where))
+                yield from ((piece.within(*where), points.coordinates(truth)) for where in cases)
+        elif result is not None:
             yield piece, f.made_exact(result)
         else:
             yield from [(piece, f.opaque(piece.point))] if numbers else _opaque_values(piece, f, form.facts)

@@ -10,6 +10,7 @@ from bayesmeasure.measures.cases import by_cases
 from bayesmeasure.measures.forms import Form
 from bayesmeasure.measures.printing import Notation
 from bayesmeasure.measures.recognition import recognised
+from bayesmeasure.provenance import Provenance, provenance_of
 from bayesmeasure.text import Typeset
 
 
@@ -35,6 +36,10 @@ class Wrapped(Typeset):
         form = recognised(self._raw)
         note(c for c in form.conditions if c not in self._raw.conditions)
         return form
+
+    @cached_property
+    def _provenance(self) -> Provenance:
+        return provenance_of(self._raw)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A measure is immutable.")

@@ -3,7 +3,7 @@
 The joint measure is (μ ⊗ K)(A × B) = ∫_A K(θ)(B) μ(dθ), and the mixture is its second marginal.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -19,7 +19,7 @@ from bayesmeasure.measures import applying, operations, points
 from bayesmeasure.measures.base import form_of
 from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.forms import Form, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.measures.functions import FEW_CALLS, Function
 from bayesmeasure.measures.printing import text
 from bayesmeasure.measures.reference import leaves
 from bayesmeasure.measures.templates import template
@@ -52,6 +52,20 @@ def _values(pieces: list[Piece], facts: Facts, kernel: Function) -> Iterator[tup
             yield piece, value
 
 
+def _along(form: Form, kernel: Function) -> Iterable[tuple[Piece, Form]]:
+    if isinstance(form, Listed) and not form.rows.is_symbolic:  # it gets the points as they were written
+        plain = kernel if len(form.pieces) <= FEW_CALLS else kernel.rounding()
+        return [
+            (piece, form_of(plain(key)))
+            for piece, key in zip(form.pieces, form.rows.positive().keys(), strict=True)
+        ]
+    found = _values(sources(form, kernel.names, form.facts), form.facts, kernel)
+    return (
+        (piece, template(kernel, piece, form.facts) if value is None else form_of(value))
+        for piece, value in found
+    )
+
+
 def _parameters(form: Form, theta: set[sp.Symbol]) -> list[sp.Expr]:
     """The compound parameters of the families in a form that depend on θ and on no other variable."""
     values = (v for leaf in leaves(form) if leaf.law for v in points.flatten(list(leaf.law.params.values())))
@@ -66,8 +80,7 @@ def sources(form: Form, names: Sequence[str], facts: Facts) -> list[Piece]:
 def bind(form: Form, kernel: Function) -> Bound:
     """The kernel on each piece. Its parameters must be valid almost everywhere."""
     conditions, branches = form.conditions, []
-    for piece, value in _values(sources(form, kernel.names, form.facts), form.facts, kernel):
-        result = template(kernel, piece, form.facts) if value is None else form_of(value)
+    for piece, result in _along(form, kernel):
         for constraint in result.conditions:
             if constraint.expr.has(Opaque):
                 continue

@@ -38,6 +38,7 @@ from bayesmeasure.measures.sets import as_set, of_keys
 from bayesmeasure.measures.sheets import Kind, Sheet, positions, where_positive
 from bayesmeasure.measures.symbols import for_all_symbols
 from bayesmeasure.measures.witnesses import at_parameters, cylinder, exact_value, telling_set
+from bayesmeasure.provenance import Provenance, provenance_of
 from bayesmeasure.verdict import Verdict, all_of
 
 _RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
@@ -134,7 +135,7 @@ def decomposition(mu: Form, nu: Form) -> tuple[Form, Form]:
 
 
 def _is_opaque(*forms: Form) -> bool:
-    return any(e.has(Opaque) for form in forms for piece in form.pieces for e in piece.expressions)
+    return Provenance.SAMPLED in provenance_of(forms)
 
 
 def aligned(mu: Form, nu: Form, above: int = _MOST_AT_ONCE) -> list[tuple[Form, Form]] | None:

@@ -17,7 +17,7 @@ from bayesmeasure.calculus.algebra import fold, power, substitute, times
 from bayesmeasure.calculus.constraints import Conjunction, at
 from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
 from bayesmeasure.calculus.integral import integrated_out, mass_of
-from bayesmeasure.calculus.nodes import column
+from bayesmeasure.calculus.nodes import column, provenance_in
 from bayesmeasure.calculus.numbers import exact
 from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.errors import LimitError
@@ -25,6 +25,7 @@ from bayesmeasure.measures import points
 from bayesmeasure.measures.finite import MOST_OUTCOMES, Table
 from bayesmeasure.measures.sheets import Sheet, closed_alike, sheets_of
 from bayesmeasure.measures.tabulation import count_of, sum_of_tables, tabulated
+from bayesmeasure.provenance import Provenance, provenance_of
 
 #: A measure is written out with at most this many coordinates, and this many pieces.
 MOST_COORDINATES, MOST_PIECES = 2000, 50_000
@@ -100,6 +101,16 @@ class Form:
     @cached_property
     def parameters(self) -> set[sp.Symbol]:
         return set().union(*(piece.parameters for piece in self.pieces))
+
+    @property
+    def _provenance(self) -> Provenance:
+        formulas, forms = self._parts()
+        found = provenance_in(*formulas, *(c.expr for c in self.conditions)) | provenance_of(forms)
+        return found | Provenance.FLOAT if self.inexact else found
+
+    def _parts(self) -> tuple[Sequence[sp.Expr], Sequence["Form"]]:
+        """The formulas and the other forms that it is made of."""
+        return (), ()
 
     def _written_out(self) -> Sequence[Piece]:
         raise NotImplementedError
@@ -187,6 +198,9 @@ class Pieces(Form):
         super().__init__(conditions, inexact, normalised)
         self.pieces, self.dimension = tuple(pieces), dimension
 
+    def _parts(self) -> tuple[Sequence[sp.Expr], Sequence[Form]]:
+        return [expr for piece in self.pieces for expr in piece.expressions], ()
+
     def _mass(self) -> sp.Expr:
         return mass_of(self.pieces, self.facts)
 
@@ -214,6 +228,9 @@ class Member(Pieces):
         Form.__init__(self, conditions, inexact, True)
         self.law, self.dimension = law, law.family.width(**law.params)
 
+    def _parts(self) -> tuple[Sequence[sp.Expr], Sequence[Form]]:
+        return points.flatten(list(self.law.params.values())), ()
+
     def _written_out(self) -> list[Piece]:
         return self.law.family.pieces(**self.law.params)
 
@@ -240,6 +257,9 @@ class Mixture(Form):
             conditions + inherited, inexact or any(form.inexact for _, form in terms), normalised
         )
         self.terms, self.dimension = tuple(terms), terms[0][1].dimension
+
+    def _parts(self) -> tuple[Sequence[sp.Expr], Sequence[Form]]:
+        return [c for c, _ in self.terms], [form for _, form in self.terms]
 
     def _written_out(self) -> list[Piece]:
         return [piece.times(c) for c, form in self.terms for piece in form.pieces]
@@ -286,6 +306,9 @@ class Product(Form):
     @cached_property
     def parameters(self) -> set[sp.Symbol]:
         return set().union(*(form.parameters for form in self.factors))
+
+    def _parts(self) -> tuple[Sequence[sp.Expr], Sequence[Form]]:
+        return (), self.factors
 
     def _written_out(self) -> list[Piece]:
         _check_size(math.prod(len(form.pieces) for form in self.factors), self.dimension)
@@ -367,6 +390,9 @@ class Power(Form):
     def factors(self) -> tuple[Form, ...]:
         """The rows one by one, within the limits of writing a measure out."""
         return self.expanded.factors
+
+    def _parts(self) -> tuple[Sequence[sp.Expr], Sequence[Form]]:
+        return (), [self.factor]
 
     def _written_out(self) -> tuple[Piece, ...]:
         return self.expanded.pieces

@@ -1,8 +1,6 @@
 """A user's function at a point: as a formula where it can be read as one, and numerically otherwise."""
 
 import copy
-import inspect
-import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
@@ -11,6 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from bayesmeasure.calculus.allowance import rest_on
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, as_condition
 from bayesmeasure.calculus.facts import Facts, facts_of
 from bayesmeasure.calculus.nodes import Label, Opaque, Payload
@@ -25,12 +24,14 @@ from bayesmeasure.callables import (
     is_reading,
     note,
     noting,
+    reaches,
     read,
-    rounds,
+    signature_of,
 )
 from bayesmeasure.errors import MeasureError, UndecidedError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.points import Coordinates
+from bayesmeasure.provenance import Provenance
 
 #: Up to this many points, a function is called at each, and its values are exact where they can be.
 FEW_CALLS = 64
@@ -38,8 +39,6 @@ FEW_CALLS = 64
 _MOST_CASES = 32
 #: Beyond this, not every integer is a float.
 _LARGEST_INTEGER = 2**53
-#: From Python 3.14 on, a signature evaluates its annotations unless it is asked for their text.
-_UNEVALUATED: dict[str, Any] = {"annotation_format": 4} if sys.version_info >= (3, 14) else {}
 
 
 def indicator(condition: Any) -> Any:
@@ -103,7 +102,8 @@ class Function:
         #: The names to print for the coordinates, where the library made the function and knows better ones.
         self.shown = self.names
         #: Whether it may have an exact value where a plain call would round, as ``math.exp(2)`` does.
-        self.rounds = rounds(self.function)
+        self.rounds = any(reach.rounds for reach in reaches(self.function))
+        self._asks_type = any("type" in reach.names for reach in reaches(self.function))
 
     @property
     def is_table(self) -> bool:
@@ -142,7 +142,10 @@ class Function:
         if self.rounds and (result := self._exactly(entries)) is not None:
             return result
         try:
-            return self.function(*self.arguments(tuple(map(points.argument, entries))))
+            # An integer with exact quotients is of a type of its own.
+            return self.function(
+                *self.arguments(entries if self._asks_type else tuple(map(points.argument, entries)))
+            )
         except (TypeError, AttributeError):
             if not any(isinstance(entry, Fraction | sp.Expr | int) for entry in entries):
                 raise
@@ -258,6 +261,7 @@ class Function:
         """The formula that stands for `part` of the result, to be evaluated numerically."""
         if is_reading():  # it may have closed over the stand-ins of the function being read
             raise Untraceable
+        rest_on(Provenance.SAMPLED)
         varying = [entry for entry in point if entry.free_symbols]
         return Opaque(Payload(_OnFloats(self, point, part)), *varying)
 
@@ -377,7 +381,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[tuple[str, ...], bool]:
     if isinstance(function, sp.FunctionClass | np.ufunc):
         return ("x", "y")[: getattr(function, "nin", 1)], False
     try:
-        parameters = inspect.signature(function, **_UNEVALUATED).parameters.values()
+        parameters = signature_of(function).parameters.values()
     except ValueError:  # a built-in such as max, which takes the point whole
         return ("x",), False
     names = tuple(p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is p.empty)

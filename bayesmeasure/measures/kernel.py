@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.calculus.allowance import rest_on
 from bayesmeasure.calculus.branches import without
 from bayesmeasure.calculus.constraints import Conjunction, Constraint, between, one_of
 from bayesmeasure.calculus.facts import facts_of
@@ -26,6 +27,7 @@ from bayesmeasure.measures.points import Coordinates
 from bayesmeasure.measures.printers import named_apart
 from bayesmeasure.measures.printing import MOST_SHOWN, Notation, user_point
 from bayesmeasure.measures.sets import Region
+from bayesmeasure.provenance import Provenance
 from bayesmeasure.text import Typeset
 from bayesmeasure.verdict import Verdict, all_of
 
@@ -176,8 +178,8 @@ class Kernel(Typeset):
 
     def _sampled(self, variables: tuple[Counted, ...]) -> list[Branch]:
         """An opaque kernel at some points."""
-        branches = []
-        region = self._region
+        rest_on(Provenance.SAMPLED)
+        branches, region = [], self._region
         for where in [between(-20, variables[0], 20)] if region is None else region.at(variables, facts_of()):
             for seed in range(40):
                 if (values := example(Piece(variables, where), facts_of(), seed)) is not None:
@@ -186,7 +188,7 @@ class Kernel(Typeset):
                         form = form_of(self._function(points.key(point)))
                     except ValueError:  # outside the kernel's natural domain
                         continue
-                    branches.append(Branch(Piece(weight=_OPAQUE, point=point), form))
+                    branches.append(Branch(Piece(point=point), form))
         if not branches:
             raise UndecidedError("No point was found at which the opaque kernel is defined; give its domain.")
         return branches
@@ -243,15 +245,13 @@ class Kernel(Typeset):
         narrower = other._points is not None or (self._points is None and not self._region and other._region)
         first, second = (other, self) if narrower else (self, other)
         for i, (source, form) in enumerate(first._everywhere()):
-            point, status = source.point, source.weight
+            point = source.point
             cases = second._function.paths(point, facts_of(source.where))
             if any(path.result is None for path in cases):
                 undecided = Verdict("undecided", "An opaque kernel needs ae= or a finite domain.")
-                return second.equals(first) if second is other and source.weight is not _OPAQUE else undecided
+                return second.equals(first) if second is other and source.variables else undecided
             for j, (where, value, *_) in enumerate(cases):
                 verdict = comparison.equal(form.marked(source.where + where), form_of(value))
-                if verdict.status == "proved" and status is _OPAQUE:
-                    verdict = Verdict("checked", verdict.reason, tolerance=TOLERANCE)
                 name = f"at {Notation(False).point(point)}"
                 steps[f"{name}, case {i + 1}.{j + 1}" if name in steps else name] = verdict
         return all_of(steps, "The measures agree at every point.")
@@ -285,8 +285,6 @@ class Kernel(Typeset):
         return self._written(latex=True)
 
 
-#: As the weight of a branch, this says that the kernel is opaque, so that nothing about it is proved.
-_OPAQUE = sp.Dummy("opaque")
 #: A kernel whose formula has more characters than this is printed by name only.
 _LONGEST_FORMULA = 500
 
@@ -309,8 +307,7 @@ def markov(branches: list[Branch]) -> Verdict:
     if finding.status == "refuted":
         witness = user_point(finding.point, False)
         return Verdict("refuted", f"The measure at {witness} does not have mass 1.", witness)
-    opaque = any(source.weight is _OPAQUE for source, _ in branches)
-    if finding.status == "proved" and not opaque:
+    if finding.status == "proved":
         return Verdict("proved", "Each measure has mass 1.")
     return Verdict(
         "checked" if finding.status != "undecided" else "undecided",

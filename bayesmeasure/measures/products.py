@@ -1,7 +1,6 @@
 """Products ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates. The function is traced once, not once a row."""
 
 import dis
-import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -25,7 +24,7 @@ from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.calculus.regions import shadow
 from bayesmeasure.calculus.shape import linear
 from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.callables import Untraceable
+from bayesmeasure.callables import Untraceable, signature_of
 from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures import containers, operations, points
 from bayesmeasure.measures.base import form_of
@@ -91,7 +90,7 @@ def _of_columns(f: Any, count: int) -> Function:
     """The function with one argument for each column, also where its parameters have defaults."""
     function = Function(f, "The function")
     if len(function.names) < count and not function.variadic and not function.is_table:
-        parameters = inspect.signature(f).parameters.values()
+        parameters = signature_of(f).parameters.values()
         if len(names := [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]) >= count:
             function.names = tuple(names[:count])
     return function

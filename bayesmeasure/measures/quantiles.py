@@ -22,7 +22,6 @@ from bayesmeasure.calculus.nodes import (
     Discrete,
     Inverse,
     Numerical,
-    Opaque,
     Pending,
     Singular,
 )
@@ -38,6 +37,7 @@ from bayesmeasure.measures.crossings import crossing
 from bayesmeasure.measures.cumulative import FEW, X, below, cdf, compiled_cdf, on_one_axis, one_weight
 from bayesmeasure.measures.forms import Form, Law, Listed, Member
 from bayesmeasure.measures.sampling import draws
+from bayesmeasure.provenance import Provenance, provenance_of
 
 _DRAWS = 1000
 
@@ -185,11 +185,9 @@ def _number(centre: Any, radius: Any, form: Form) -> Any:
     """An `Estimate`, or a SymPy float for a number past the range of floats."""
     if abs(centre) > radius and not sys.float_info.min <= abs(centre) <= sys.float_info.max:
         return sp.Float(centre, 15)
-    return Estimate(float(centre), float(radius) + math.ulp(float(centre)), _is_sampled(form))
-
-
-def _is_sampled(form: Form) -> bool:
-    return any(part.has(Opaque) for piece in form.pieces for part in (piece.weight, *piece.point))
+    return Estimate(
+        float(centre), float(radius) + math.ulp(float(centre)), Provenance.SAMPLED in provenance_of(form)
+    )
 
 
 def _least_integer(form: Form, q: sp.Expr, k: int) -> sp.Expr:
@@ -241,7 +239,7 @@ def _by_root_finding(form: Form, q: sp.Expr, by_quadrature: bool = False) -> Any
             simple = sp.Rational(Fraction(root).limit_denominator(10**6))
             if abs(simple - root) <= error < 1e-12 and cdf(form, simple) == q:
                 return simple
-    return Estimate(root, error, _is_sampled(form))
+    return Estimate(root, error, Provenance.SAMPLED in provenance_of(form))
 
 
 def _guess(form: Form, q: float) -> tuple[float, float]:

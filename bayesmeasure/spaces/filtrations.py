@@ -7,6 +7,7 @@ from operator import or_
 from typing import Any
 
 from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.provenance import Provenance, provenance_of
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
 from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact
@@ -85,6 +86,10 @@ class Filtration(names.Shown):
 
     def __getitem__(self, n: Any) -> Any:
         return Filtration(self._algebras[n]) if isinstance(n, slice) else self._algebras[n]
+
+    @property
+    def _provenance(self) -> Provenance:
+        return provenance_of(self._algebras)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Filtration) and self._algebras == other._algebras

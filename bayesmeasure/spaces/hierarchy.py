@@ -1,10 +1,10 @@
 """A hierarchical model names each variable's law given the earlier ones: ℙ = μ ⊗ K₁ ⊗ K₂ ⊗ …."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from bayesmeasure.callables import signature_of
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
@@ -17,7 +17,7 @@ def _at_named(kernel: Callable[..., Any], parts: list[slice], *point: Any) -> An
 
 def _parents(name: str, kernel: Any, earlier: dict[str, slice]) -> list[slice]:
     """Where the variables that a kernel's parameters name lie among the coordinates."""
-    parameters = inspect.signature(kernel).parameters.values()
+    parameters = signature_of(kernel).parameters.values()
     wanted = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is p.empty]
     if any(p.kind == p.VAR_POSITIONAL for p in parameters) and not wanted:
         return list(earlier.values())

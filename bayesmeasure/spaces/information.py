@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bayesmeasure.calculus.nodes import provenance_in
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
 from bayesmeasure.measures.sets import Region
+from bayesmeasure.provenance import Provenance, provenance_of
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Algebra, Outcomes, Values
@@ -26,6 +28,11 @@ class Information(names.Shown):
     @cached_property
     def _algebra(self) -> Algebra:
         return self._outcomes.generate(self._values)
+
+    @property
+    def _provenance(self) -> Provenance:
+        formulas = self._values if self._outcomes.has_formulas else ()
+        return provenance_of(self._outcomes.measure) | provenance_in(*formulas)
 
     @property
     def name(self) -> str:

@@ -60,6 +60,8 @@ class Outcomes(ABC):
     coordinates: Values
     whole: Condition
     inexact: bool
+    #: Whether a function on Ω is a SymPy formula, and not a column of values.
+    has_formulas = False
 
     def __init__(self, measure: Measure) -> None:
         self.measure = measure

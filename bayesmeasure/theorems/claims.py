@@ -1,7 +1,5 @@
 """A claim is a function from an instance to a truth value. Trying it can refute it, but never prove it."""
 
-import inspect
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,6 +11,7 @@ import numpy as np
 
 from bayesmeasure.calculus.numbers import without_floats
 from bayesmeasure.calculus.results import truth_of
+from bayesmeasure.callables import signature_of
 from bayesmeasure.errors import MeasureError, NullSetError, UndecidedError
 from bayesmeasure.measures.functions import is_condition
 from bayesmeasure.theorems.by_value import ROUNDING, Run
@@ -62,15 +61,6 @@ def _is_true(answer: Any, role: str) -> bool:
     if answer.free_symbols:
         raise UndecidedError(f"The condition {answer} depends on symbols.")
     return truth_of(without_floats(answer))
-
-
-def signature_of(claim: Callable[..., Any]) -> inspect.Signature:
-    """The claim's parameters. From Python 3.14 on, an annotation may name what does not exist."""
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format
-
-        return inspect.signature(claim, annotation_format=Format.FORWARDREF)
-    return inspect.signature(claim)
 
 
 class Trials:

@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.callables import signature_of
 from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.theorems.claims import Trials, generator_of, signature_of, with_progress
+from bayesmeasure.theorems.claims import Trials, generator_of, with_progress
 from bayesmeasure.theorems.counterexample import Counterexample
 from bayesmeasure.theorems.small_spaces import KINDS, WEIGHTS, Column, Kind, Table
 from bayesmeasure.verdict import Verdict

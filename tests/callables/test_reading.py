@@ -89,3 +89,40 @@ def test_numpy_may_wrap_a_stand_in_in_an_array():
     assert_exact(normal.integrate(lambda t: np.where(t > 0, t, 0)), 1 / sp.sqrt(2 * sp.pi))
     assert_exact(normal.integrate(lambda t: np.array(t * t)), 1)
     assert_exact(normal.integrate(lambda t: np.sign(t - 1)), -sp.erf(1 / sp.sqrt(2)))
+
+
+def test_a_branching_kernel_is_exact_and_takes_symbols():
+    half, a = sp.S.Half, sp.Symbol("a", real=True)
+    model = bm.Model(bm.Uniform(0, 1), lambda t: bm.Bernoulli(t if t < half else sp.Rational(3, 4)))
+    assert (model.evidence(1), model.posterior(1).mean()) == (half, sp.Rational(31, 48))
+    mixed = bm.Kernel(lambda t: bm.Poisson(math.exp(t)) if t > 0 else bm.Dirac(0))(a)
+    assert (mixed.subs(a, 1), mixed.subs(a, -1)) == (bm.Poisson(sp.E), bm.Dirac(0))
+
+
+def test_a_window_of_any_width_is_a_case_of_its_own():
+    assert_close(SQUARE(lambda u, v: math.fabs(u - v) < 0.001), 1 - 0.999**2)
+    assert_close(bm.Normal(0, 1)(lambda t: round(t, 1) == 0.3), stats.norm.cdf(0.35) - stats.norm.cdf(0.25))
+    assert bm.LogNormal(0, 1).integrate(lambda t: math.exp(t / 10**6)) == sp.oo
+
+
+def test_a_loop_on_the_point_is_run_at_each_point():
+    def steps(k):
+        count = 0
+        while k > 1:
+            k, count = 3 * k + 1 if k % 2 else k // 2, count + 1
+        return count
+
+    assert bm.DiscreteUniform(1, 200).integrate(steps) == sp.Rational(sum(map(steps, range(1, 201))), 200)
+
+
+def test_a_function_sees_the_types_that_were_written():
+    assert bm.Binomial(2, sp.S.Half).integrate(lambda k: k if type(k) is int else -1) == 1
+    assert bm.Binomial(3, sp.S.Half).pushforward(lambda k: k > 0).integrate(lambda b: b is True) * 8 == 7
+    model = bm.Model(bm.Finite([0.5, 2]), lambda t: bm.Bernoulli(0.6 if isinstance(t, float) else 0.2))
+    assert_close(model.posterior(1)({0.5}), 0.75)
+    assert_close(bm.Poisson(3)(lambda k: isinstance(k, int) and k > 7), stats.poisson.sf(7, 3))
+
+
+def test_a_decimal_times_an_integer_is_not_rounded():
+    assert bm.Finite([2, 3, 4])(lambda k: 0.1 * k <= 0.3) == pytest.approx(2 / 3)
+    assert (bm.DiscreteUniform(0, 3) ** 2)(lambda j, k: 0.1 * j + 0.1 * k <= 0.3) == 10 / 16

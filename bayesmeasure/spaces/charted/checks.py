@@ -32,8 +32,6 @@ class ChartedChecks(ChartedIntegrals):
 
     def almost_surely(self, condition: sp.Basic) -> Verdict:
         verdict = self.chart.almost_everywhere(condition)
-        if verdict.status == "proved" and condition.has(Opaque):
-            verdict = Verdict("checked", "")
         return reworded(verdict, "Its complement is null.", "Its complement is not null.", ~condition)
 
     def equal(self, a: sp.Expr, b: sp.Expr) -> Verdict:

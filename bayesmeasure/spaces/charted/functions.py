@@ -45,6 +45,8 @@ MOST_TABULATED = 1000
 class ChartedFunctions(Outcomes):
     """The functions and sets of a charted space."""
 
+    has_formulas = True
+
     def __init__(self, measure: Measure) -> None:
         super().__init__(measure)
         self.chart, self.inexact, self.whole = SummingChart(measure), measure._form.inexact, sp.true

@@ -9,15 +9,12 @@ from functools import partial
 from typing import Any
 
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.nodes import Opaque
 from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.measures.conversion import as_kernel
 from bayesmeasure.measures.kernel import markov
-from bayesmeasure.measures.reference import leaves
 from bayesmeasure.theorems.bayes_theorem.at_data import ON_THE_CANDIDATE, AtDrawnData
 from bayesmeasure.theorems.bayes_theorem.everywhere import Everywhere
 from bayesmeasure.theorems.statements import (
-    at_most_checked,
     attempted,
     first_decided,
     hypotheses_of,
@@ -34,11 +31,6 @@ _STEPS = {
     "absolutely continuous": ("absolute_continuity", "μ( · |x) ≪ μ_Θ for μ_X-almost every x"),
     "derivative": ("derivative", "dμ( · |x)/dμ_Θ = f(x|θ)/m(x) for μ_X-almost every x"),
 }
-
-
-def _is_opaque(model: Model) -> bool:
-    forms = [model.prior._form, *(leaf for _, form in model._bound.branches for leaf in leaves(form))]
-    return any(e.has(Opaque) for form in forms for piece in form.pieces for e in piece.expressions)
 
 
 def _is_dominated(model: Model) -> Verdict:
@@ -101,5 +93,4 @@ def bayes(model: Model, posterior: Any = None) -> Verdict:
     verdict = all_of(steps, "The posterior has the derivative f(x|θ)/m(x) against the prior.")
     if verdict.status == "checked" and sampled.searched is not None:
         verdict = replace(verdict, reason=f"{verdict.reason} {sampled.searched.shown}")
-    assumed = hypotheses_of(hypotheses)
-    return replace(verdict, hypotheses=at_most_checked(assumed) if _is_opaque(model) else assumed)
+    return replace(verdict, hypotheses=hypotheses_of(hypotheses))
