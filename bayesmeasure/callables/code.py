@@ -64,7 +64,9 @@ class Outline(NamedTuple):
     names
         The global names and the attributes that it mentions.
     is_blind
-        Whether it can tell a stand-in from a number unseen: by a handler, ``is True`` or ``case int()``.
+        Whether it can tell a stand-in from a number unseen: by a handler or ``case int()``.
+    asks_identity
+        Whether it may ask ``x is True``, which only a real truth value can answer.
     rebinds, mutates
         Whether it assigns to an outer name, and whether it may change a container or an object.
     has_decimals
@@ -73,6 +75,7 @@ class Outline(NamedTuple):
 
     names: frozenset[str]
     is_blind: bool
+    asks_identity: bool
     rebinds: bool
     mutates: bool
     has_decimals: bool
@@ -90,11 +93,13 @@ def outline_of(code: CodeType) -> Outline:
     codes = list(_nested(code))
     names = frozenset(name for part in codes for name in part.co_names)
     operations = {dis.opname[byte] for part in codes for byte in set(part.co_code[::2])}
-    constants = {type(constant) for part in codes for constant in part.co_consts}
+    groups = (c if isinstance(c, tuple | frozenset) else [c] for part in codes for c in part.co_consts)
+    constants = {type(constant) for group in groups for constant in group}
     stores = (step for part in codes for step in dis.get_instructions(part) if step.opname == "STORE_DEREF")
     return Outline(
         names,
-        bool(operations & {"PUSH_EXC_INFO", "MATCH_CLASS"}) or ("IS_OP" in operations and bool in constants),
+        bool(operations & {"PUSH_EXC_INFO", "MATCH_CLASS"}),
+        "IS_OP" in operations and bool in constants,
         "STORE_GLOBAL" in operations
         or ("STORE_DEREF" in operations and any(step.argval in code.co_freevars for step in stores)),
         bool(operations & {"STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR"} or names & _MUTATORS),

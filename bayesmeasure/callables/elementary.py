@@ -95,6 +95,16 @@ def _log_gamma(x: sp.Expr) -> sp.Expr:
     return sp.log(build(sp.gamma, x))
 
 
+def _of_shapes(count: int, rule: Rule) -> Rule:
+    """A rule whose first arguments must be positive."""
+
+    def checked(*arguments: sp.Expr) -> sp.Basic:
+        note(map(positive, arguments[:count]))
+        return rule(*arguments)
+
+    return checked
+
+
 def _choose(n: sp.Expr, k: sp.Expr) -> sp.Expr:
     return choice(k <= n, build(sp.binomial, n, k), sp.S.Zero)
 
@@ -218,9 +228,9 @@ UFUNCS: dict[str, Rule] = {
     "betaln": lambda a, b: _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b),
     "binom": partial(build, sp.binomial),
     "poch": partial(build, sp.rf),
-    "gammainc": lambda a, x: build(sp.lowergamma, a, x) / build(sp.gamma, a),
-    "gammaincc": lambda a, x: build(sp.uppergamma, a, x) / build(sp.gamma, a),
-    "betainc": lambda a, b, x: build(sp.betainc, a, b, 0, x) / build(sp.beta, a, b),
+    "gammainc": _of_shapes(1, lambda a, x: build(sp.lowergamma, a, x) / build(sp.gamma, a)),
+    "gammaincc": _of_shapes(1, lambda a, x: build(sp.uppergamma, a, x) / build(sp.gamma, a)),
+    "betainc": _of_shapes(2, lambda a, b, x: build(sp.betainc, a, b, 0, x) / build(sp.beta, a, b)),
     "exp1": lambda x: sp.expint(1, x),
     "expi": sp.Ei,
     **{f"{letter}v": getattr(sp, f"bessel{letter}") for letter in "ijk"},

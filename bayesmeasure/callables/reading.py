@@ -70,6 +70,9 @@ class Run:
     guarded: dict[int, tuple[Any, Any]] = field(default_factory=dict)
     inexact: bool = False
     is_endless: bool = False
+    #: Whether conditions are settled as they arise, and whether a stand-in has been a possible truth value.
+    settles: bool = False
+    hid_truth: bool = False
 
     def enclosing(self) -> Iterator["Run"]:
         """This run and those around it, from the inside out."""

@@ -21,7 +21,7 @@ from sympy.logic.boolalg import Boolean
 
 from bayesmeasure.calculus.algebra import fold, is_whole
 from bayesmeasure.calculus.constraints import nonzero
-from bayesmeasure.calculus.nodes import Continuous
+from bayesmeasure.calculus.nodes import Continuous, Discrete
 from bayesmeasure.calculus.numbers import has_float, is_number, without_floats
 from bayesmeasure.callables import elementary, trust
 from bayesmeasure.callables.code import SCALARS, author_of, copy_of, outline_of, with_listed_sets
@@ -275,9 +275,19 @@ def _applied(rule: Rule, *operands: Any) -> Any:
     return _stand_in(formula, any(isinstance(x, StandIn) and x._varies for x in operands))
 
 
+def _settles() -> bool:
+    """Whether truth values must be real ones. If not, the run is marked as having hidden one."""
+    runs = list(current().enclosing())
+    if any(run.settles for run in runs):
+        return True
+    for run in runs:
+        run.hid_truth = True
+    return False
+
+
 def _stand_in(formula: sp.Basic, varies: bool) -> Any:
     if not isinstance(formula, sp.Expr):
-        return _Truth(formula, varies, bool)
+        return ask(formula) if _settles() else _Truth(formula, varies, bool)
     return StandIn(formula, varies) if varies or not formula.is_number else formula
 
 
@@ -411,8 +421,10 @@ def _guarded(value: Any, varies: bool) -> Any:
 def _guarded_function(function: FunctionType) -> Any:
     if isinstance(function.__globals__, _Names):
         return function
-    if outline_of(function.__code__).is_blind:
+    outline = outline_of(function.__code__)
+    if outline.is_blind or (outline.asks_identity and current().hid_truth):
         return Guarded(function, False)
+    current().settles |= outline.asks_identity
     done, outer = current().guarded, function.__globals__
     _, names = done.setdefault(id(outer), (outer, _Names(outer)))
     copy = copy_of(function, with_listed_sets(function.__code__), names, guard, done)
@@ -501,6 +513,8 @@ def _argument(value: Any) -> Any:
         return tuple(map(_argument, value))
     if not isinstance(value, sp.Expr):
         return guard(value)
+    if value.free_symbols and not value.has(Continuous, Discrete) and _settles():  # it may stand for True
+        raise Untraceable
     return StandIn(value, True, int if is_whole(value) else float if value.has(Continuous) else None)
 
 

@@ -318,15 +318,15 @@ class _Lookup:
     """A dict as a function, with its keys identified as points are."""
 
     def __init__(self, table: Mapping[Any, Any]) -> None:
-        self.table = {points.key(point): value for point, value in table.items()}
+        entries = {points.key(point): value for point, value in table.items()}
+        self.index, self.values = points.Index(entries), list(entries.values())
 
     def __call__(self, point: Any) -> Any:
         if any(isinstance(entry, sp.Basic) and entry.free_symbols for entry in points.flatten(point)):
             raise TypeError("A dict cannot be looked up at a symbol.")
-        try:
-            return self.table[points.key(point)]
-        except KeyError:
-            raise MeasureError(f"The dict has no entry for the point {point!r}.") from None
+        if (position := self.index.find(points.key(point))) is None:
+            raise MeasureError(f"The dict has no entry for the point {point!r}.")
+        return self.values[position]
 
 
 class _OnFloats:

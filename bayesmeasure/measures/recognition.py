@@ -296,9 +296,9 @@ def recognised(form: Form) -> Form:
         except (UndecidedError, LimitError):
             return form
         if pieces and not any(p.variables or p.where or p.weight.has(sp.oo, sp.nan, Pending) for p in pieces):
-            table = Table.of(
-                [points.key(p.point) for p in pieces], [tidy(p.weight, form.facts) for p in pieces]
-            )
+            written = {points.key(p.point): points.key(p.point) for p in form.pieces}  # True stays True
+            keys = [written.get(key := points.key(p.point), key) for p in pieces]
+            table = Table.of(keys, [tidy(p.weight, form.facts) for p in pieces])
             return Listed(table, form.conditions, form.inexact, form.normalised)
         pieces = [part for piece in pieces for part in _off_its_ends(piece, form.facts)]
         piece = _merged(pieces, form.facts) or _patched(pieces, form.facts)

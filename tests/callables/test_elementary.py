@@ -11,12 +11,13 @@ from scipy import special
 
 import bayesmeasure as bm
 from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.calculus.results import present
 from bayesmeasure.callables.elementary import UFUNCS
 from bayesmeasure.measures.functions import Function
 
 R = sp.Rational
 UNIT = bm.Uniform(0, 1)
-NAMED = [getattr(np, name, None) or getattr(special, name) for name in UFUNCS if name != "bitwise_and"]
+NAMED = [getattr(special, name, None) or getattr(np, name) for name in UFUNCS if name != "bitwise_and"]
 OF_MATH = [getattr(math, name) for name in ("acos", "atan2", "copysign", "fmod", "gamma", "lgamma", "trunc")]
 
 
@@ -41,7 +42,7 @@ def test_the_formula_has_the_values_of_the_function(function):
         (path,) = [path for path in paths if all(c.at(at).condition() for c in path.where)]
         if math.isfinite(want) and all(c.at(at).condition() for c in path.needs):
             got = sp.S(path.result).subs(at)
-            assert_close(bool(got) if got.is_Boolean else got.evalf(), want, abs=1e-15)
+            assert_close(bool(got) if got.is_Boolean else present(got, inexact=True), want, abs=1e-15)
             compared += 1
     assert compared
 

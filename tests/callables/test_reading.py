@@ -123,6 +123,22 @@ def test_a_function_sees_the_types_that_were_written():
     assert_close(bm.Poisson(3)(lambda k: isinstance(k, int) and k > 7), stats.poisson.sf(7, 3))
 
 
+def test_is_true_sees_real_truth_values():
+    flags, counts = [True, False] * 30, [3, 1] * 30
+    model = bm.Model(
+        bm.Gamma(1, rate=1), lambda r: bm.product(lambda u: bm.Poisson(2 * r if u is True else r), flags)
+    )
+    assert model.posterior(counts) == bm.Gamma(121, rate=91)
+    assert bm.Normal(0, 1).integrate(lambda x: (x > 0) is True) == sp.S.Half
+    assert (bm.Finite([True, False]) * bm.Normal(0, 1)).integrate(lambda b, x: b is True) == sp.S.Half
+
+
+def test_a_decimal_finds_its_fraction_in_a_set_or_a_dict():
+    tenth = sp.Rational(1, 10)
+    assert bm.Finite([tenth, 1])(lambda t: t in {0.1}) == 0.5
+    assert bm.Kernel({tenth: bm.Dirac(1)})(0.1) == bm.Dirac(1)
+
+
 def test_a_decimal_times_an_integer_is_not_rounded():
     assert bm.Finite([2, 3, 4])(lambda k: 0.1 * k <= 0.3) == pytest.approx(2 / 3)
     assert (bm.DiscreteUniform(0, 3) ** 2)(lambda j, k: 0.1 * j + 0.1 * k <= 0.3) == 10 / 16
