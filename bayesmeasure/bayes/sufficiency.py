@@ -125,7 +125,7 @@ class _OnFew:
 
 
 def _by_sizes(T: Function, model: Model) -> Verdict:
-    steps = {}
+    steps: dict[str, Verdict] = {}
     for values in instances.sizes(model, instances.counts_for(T, model)):
         name = ", ".join(f"{symbol} = {count}" for symbol, count in values.items())
         on_few, sized = Function(_OnFew(T, values), T.role), instances.with_values(model, values)

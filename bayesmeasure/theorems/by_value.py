@@ -247,7 +247,8 @@ def _bare(value: Any, done: dict[int, Any] | None = None) -> Any:
         return partial(_bare(value.func, done), *_bare(value.args, done), **_bare(value.keywords, done))
     if kind is not FunctionType or not isinstance(names := value.__globals__, _Names):
         return value
-    if id(value) not in (done := done or {}):  # a function may refer to itself
+    done = done or {}
+    if id(value) not in done:  # a function may refer to itself
         cells = [(cell, CellType()) for cell in value.__closure__ or ()]
         closure = tuple(twin for _, twin in cells)
         done[id(value)] = FunctionType(value.__code__, names.live, value.__name__, None, closure)
@@ -299,7 +300,7 @@ def _is_arithmetic(function: Any) -> bool:
 
 def _spread(function: Any, arguments: tuple[Any, ...], i: int, error: Any, value: Any) -> Any:
     """How far the value moves when one argument moves by its error."""
-    moves = [0]
+    moves = [0.0]
     for side in (1, -1):
         with suppress(ValueError, ArithmeticError, TypeError), np.errstate(all="ignore"):  # off its domain
             moved = function(*arguments[:i], arguments[i] + side * error, *arguments[i + 1 :])

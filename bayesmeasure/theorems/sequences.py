@@ -132,8 +132,8 @@ class FunctionSequence:
     def _scale(self) -> int:
         """An eighth of the largest constant in fₙ and in μ, or of its inverse, and at least 1."""
         formulas = sp.Tuple(*(e for piece, term in self.terms for e in (term, *piece.expressions)))
-        sizes = (abs(as_fraction(c) or 1) for c in formulas.atoms(sp.Rational, Held))
-        return max(1, int(max((max(size, 1 / size) for size in sizes), default=1)) // 8)
+        sizes = (abs(size) for c in formulas.atoms(sp.Rational, Held) if (size := as_fraction(c)))
+        return max(1, max((int(max(size, 1 / size)) for size in sizes), default=1) // 8)
 
     def _integral_at(self, n: int) -> tuple[float, float]:
         """∫ fₙ dμ and its error; NaN if it does not exist, as it need not for the first few n."""

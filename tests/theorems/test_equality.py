@@ -185,3 +185,11 @@ def test_a_witness_makes_both_sides_real_and_the_claim_false():
     claim = -sp.log(a) <= 1000
     assert not claim.subs(bm.equal(claim, True).witness)
     assert bm.equal(-sp.log(a) <= 1000 + a**2, True).status == "undecided"  # false only below exp(−1000)
+
+
+def test_the_divergence_of_two_coins_is_the_one_in_the_books():
+    p, q = sp.symbols("p q")
+    divergence = bm.kl_divergence(bm.Bernoulli(p), bm.Bernoulli(q))
+    heads, tails = p * sp.log(p / q), (1 - p) * sp.log((1 - p) / (1 - q))
+    assert bm.equal(divergence, heads + tails).status == "proved"
+    assert bm.equal(divergence, heads).status == "refuted"

@@ -73,7 +73,8 @@ def searched(model: Model, candidate: Kernel) -> Search:
 
 def _for_size(model: Model, candidate: Kernel, seed: int, share: float) -> Search:
     """The search for one number of observations, with a `share` of the draws and of the work."""
-    rng, x = np.random.default_rng(seed), ()
+    rng = np.random.default_rng(seed)
+    x: tuple[sp.Symbol, ...] = ()
     hint: Values = {}
     if (size := model._likelihood.dimension) <= _MOST_SYMBOLS:
         with suppress(MeasureError, Untraceable), allowance(share * FOR_CLOSED_FORM / 2):
