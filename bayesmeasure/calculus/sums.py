@@ -16,7 +16,7 @@ import sympy as sp
 from bayesmeasure.calculus.algebra import substitute
 from bayesmeasure.calculus.constraints import Conjunction
 from bayesmeasure.calculus.facts import facts_of, narrowed
-from bayesmeasure.calculus.indexed import Indicator, Largest
+from bayesmeasure.calculus.indexed import Indicator, Largest, Product
 from bayesmeasure.calculus.nodes import Variable
 from bayesmeasure.calculus.pieces import defined
 from bayesmeasure.calculus.probing import TOLERANCE, failing_for, values_in
@@ -24,7 +24,7 @@ from bayesmeasure.errors import UndecidedError
 from bayesmeasure.verdict import Verdict
 
 Substitution = dict[Any, sp.Expr]
-_WHOLE = {sp.Sum: sp.Add, sp.Product: sp.Mul, Largest: sp.Max}
+_WHOLE = {sp.Sum: sp.Add, sp.Product: sp.Mul, Product: sp.Mul, Largest: sp.Max}
 #: With few terms each datum is an unknown. With more the data take `_DISTINCT` values in turn.
 _FEW, _MORE, _DISTINCT = (1, 2, 3, 4), (7, 12, 41), 3
 _MOST_UNKNOWNS = 60
