@@ -42,8 +42,11 @@ _REAL_BETWEEN = {
     **dict.fromkeys((sp.asin, sp.acos, sp.atanh, sp.erfinv), (-1, 1)),
     sp.erfcinv: (0, 2),
     sp.acosh: (1, sp.oo),
+    sp.LambertW: (-1 / sp.E, sp.oo),
+    **dict.fromkeys((sp.loggamma, sp.Ci, sp.Chi, sp.li, sp.bessely, sp.besselk), (0, sp.oo)),
 }
-_PARTIAL = (sp.Pow, sp.log, *_REAL_BETWEEN)
+_REAL_BEYOND_ONE = (sp.asec, sp.acsc, sp.acoth)
+_PARTIAL = (sp.Pow, sp.log, *_REAL_BETWEEN, *_REAL_BEYOND_ONE)
 
 
 def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str) -> Conjunction:
@@ -81,14 +84,16 @@ def real_valued(piece: Piece, expr: sp.Expr, facts: Facts, role: str) -> Conjunc
         for node in sorted(value.atoms(*_PARTIAL), key=sp.count_ops):
             for constraint in _domain(node, own):
                 place = formula(constraint.negated().condition(), True)
-                complaint = f"{role} must be a real number, but {formula(node, True)} is not where {place}."
+                region = "almost anywhere" if place is sp.true else f"where {place}"
+                complaint = f"{role} must be a real number, but {formula(node, True)} is not {region}."
                 taken += required(piece.within(*where), constraint, facts, complaint)
     return taken
 
 
 def _domain(node: sp.Expr, own: set[Variable]) -> list[Constraint]:
     """Where a function is real. A pole matters only on atoms: elsewhere it is a null set."""
-    inside, moving = node.args[0], node.args[0].free_symbols & own
+    inside = node.argument if isinstance(node, sp.bessely | sp.besselk) else node.args[0]
+    moving = inside.free_symbols & own
     if node.is_Pow and not moving and any(not isinstance(v, Discrete) for v in node.exp.free_symbols & own):
         return [nonnegative(inside)] * (not node.exp.is_integer and not inside.has(Numerical, sp.I))
     if not moving or inside.has(Numerical):
@@ -96,6 +101,8 @@ def _domain(node: sp.Expr, own: set[Variable]) -> list[Constraint]:
     if node.func in _REAL_BETWEEN:
         low, high = _REAL_BETWEEN[node.func]
         return list(between(low, inside, high))
+    if node.func in _REAL_BEYOND_ONE:
+        return [nonnegative(inside**2 - 1)]
     rooted = isinstance(node, sp.log) or not node.exp.is_integer
     pole = (isinstance(node, sp.log) or node.exp.is_negative) and all(isinstance(v, Discrete) for v in moving)
     return [nonnegative(inside)] * rooted + [nonzero(inside)] * bool(pole)

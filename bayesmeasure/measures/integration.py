@@ -159,7 +159,7 @@ def in_range(value: sp.Expr, name: str, most: float = math.inf) -> sp.Expr:
     if (
         value.free_symbols
         or value.has(sp.nan, sp.oo)
-        or (value.is_Rational and 0 <= value.p <= most * value.q)
+        or (value.is_Rational and value.p >= 0 and (most == math.inf or value.p <= int(most) * value.q))
     ):
         return value
     centre, radius = approximate(value)

@@ -142,3 +142,9 @@ def test_a_decimal_finds_its_fraction_in_a_set_or_a_dict():
 def test_a_decimal_times_an_integer_is_not_rounded():
     assert bm.Finite([2, 3, 4])(lambda k: 0.1 * k <= 0.3) == pytest.approx(2 / 3)
     assert (bm.DiscreteUniform(0, 3) ** 2)(lambda j, k: 0.1 * j + 0.1 * k <= 0.3) == 10 / 16
+
+
+@pytest.mark.parametrize("f", [sp.LambertW, sp.loggamma, sp.acosh, sp.asec, lambda t: (-1) ** t])
+def test_a_map_that_is_not_real_has_no_image(f):
+    with pytest.raises(bm.MeasureError, match="real number"):
+        bm.Uniform(-1, 0).pushforward(f)(sp.Reals)
