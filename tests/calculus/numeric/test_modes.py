@@ -107,3 +107,13 @@ def test_the_error_for_a_mixture_counts_the_mass_of_an_idle_component():
 def test_evidence_is_infinite_if_most_cauchy_readings_tie(data, finite):
     prior = bm.Lebesgue() * bm.Lebesgue(sp.Interval(0, sp.oo)).weight(lambda s: 1 / s)
     assert (bm.Model(prior, lambda m, s: bm.Cauchy(m, s) ** 5).evidence(data) != sp.oo) == finite
+
+
+def test_a_change_point_between_whole_days_has_jumps_and_no_peaks():
+    counts = np.array([4, 5, 3, 4, 6, 2, 4, 1, 0, 1, 2, 1, 0, 0, 1, 1, 2, 0, 1, 1])
+    model = bm.Model(
+        bm.Uniform(0, 20), lambda t: bm.product(lambda i: bm.Poisson(4 if i < t else 1), range(20))
+    )
+    middles = np.arange(20) + 0.5
+    log = stats.poisson.logpmf(counts, np.where(np.arange(20) < middles[:, None], 4, 1)).sum(axis=1)
+    assert model.posterior(counts).mean() == pytest.approx(mean_on(middles, log), rel=1e-9)

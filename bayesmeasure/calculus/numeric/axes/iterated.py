@@ -41,7 +41,7 @@ from bayesmeasure.calculus.numeric.formulas.smoothness import has_periodic_peaks
 TOLERANCES = {1: 1e-12, 2: 1e-9, 3: 3e-8}
 #: The panels of equal mass under a black box, by the number of nested integrals. Their nodes are at most
 #: 1/13 of a panel apart, which is under 10⁻⁵ of the mass on the line, and 1/150 along each axis of the plane.
-STRATA = {1: 10_000, 2: 12, 3: 1}
+STRATA = {1: 8_000, 2: 12, 3: 1}
 #: A black box that costs more than this for one point gets fewer of them.
 _AFFORDABLE = 2500
 
@@ -134,7 +134,11 @@ class Iterated:
         if not outer and self.inner:
             self._scout()
         plan = plan if plan.nested or plan.reach else self._afforded(f, low, high, plan)
-        guides = [guide for measure in self._measures if (guide := measure.guide(outer, plan.strata))]
+        # The rule follows a weight's own mass anyway, so that takes few panels, unless nothing else has any.
+        guides: list[Guide] = []
+        for measure in self._measures:
+            if guide := measure.guide(outer, plan.strata // 50 if guides else plan.strata):
+                guides.append(guide)
         if len(guides) > 1:
             guides[0] = guides[0]._replace(
                 anchors=np.hstack([g.anchors for g in guides]), cuts=np.hstack([g.cuts for g in guides])

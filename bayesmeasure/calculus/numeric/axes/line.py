@@ -255,7 +255,7 @@ def _panels(
     panels = first_panels(f, found, layout, cuts, 3 if plan.nested else 2)
     most = (100 if rows > 1 else 600) if plan.nested else int(np.clip(2e7 / plan.cost, 100, 40_000))
     if plan.opaque and not plan.nested:
-        most = min(most, 200 + 4 * plan.strata)
+        most = 400 + min(most, 4 * plan.strata)
     parts = None if plan.opaque else 2 if plan.sparing else 4
     return refined(f, panels, others, plan.tolerance, plan.depth, most, parts)
 

@@ -224,6 +224,9 @@ def cover(weight: Integrand, chart: Chart, mode: Mode | None, effort: float) -> 
         bend, live = doubt.sum(axis=1), space.matter(boxes, log.high) & (thorough | ~monotone)
         plain = (bend < (1 if thorough else 4)) | ((bend == np.inf) & (log.high < log.centre + 2))
         plain |= log.high < log.low + 1e-9
+        if d == 1:  # a jump or a pole lies at a landmark, where the rule looks on every scale
+            y, r = space.in_chart(boxes)
+            plain |= (bend == np.inf) & (r < 1e-6 * np.abs(y) + 1e-11)[:, 0]
         found.append(tuple(part[live & plain] for part in (boxes, log.centre, log.high, bend)))
         going = live & ~plain
         pieces = (8 if d == 1 else 4) if cost * going.sum() < 2e5 else 2
