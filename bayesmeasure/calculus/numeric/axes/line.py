@@ -91,9 +91,13 @@ class Line:
                 (rays.row, beyond._replace(log=np.where(regular, -np.inf, beyond.log))),
                 (rays.row, neglected(self.survey, layout, last)),
             ]
-            if self.plan.opaque:  # the place of a jump is known to the rounding of s
+            if self.plan.opaque:  # the place of a jump or a pole is known to the rounding of s and of x
                 panel, log = self.panels.jumps()
-                blur = np.log(8 * EPS * (1 + np.abs(self.panels.high[panel])))
+                slivers = np.flatnonzero(self.panels.high - self.panels.low < 1e-9)
+                tops = np.fmax.reduce(self.panels.values.log[slivers], axis=1, initial=-np.inf)
+                panel, log = np.append(panel, slivers), np.append(log, tops)
+                s, anchor = self.panels.high[panel], rays.anchor[self.panels.ray[panel]]
+                blur = np.logaddexp(np.log(8 * (1 + np.abs(s))), np.log(np.abs(anchor)) - s) + np.log(EPS)
                 none = np.zeros(len(panel))
                 parts.append((rays.row[self.panels.ray[panel]], Values(log + blur, none, none + 1)))
         return parts
