@@ -41,6 +41,7 @@ from bayesmeasure.measures.reference import Reference, layout, more_singular, sp
 from bayesmeasure.measures.rows import Indexed, Numbers, columns_in_use, distinct_rows
 from bayesmeasure.measures.seams import across_seam, joined
 from bayesmeasure.measures.sheets import Kind, Sheet, position
+from bayesmeasure.rules import Rules
 
 #: Up to this many distinct rows of floats, or of exact numbers, a likelihood is written out factor by factor.
 _FEW_FLOATS, _FEW_EXACT = 8, 16
@@ -77,24 +78,38 @@ def _sheets(form: Form) -> Sequence[Sheet]:
     return form.sheets if form.law is not None or form.dimension != 1 else joined(form.sheets, form.facts)
 
 
-def density_terms(form: Form, x: Observation, marks: Marks, facts: Facts) -> list[Piece]:
-    """The density at x as a sum of pieces without points. Their variables are still to be integrated out."""
-    if isinstance(form, Listed) and not x.is_symbolic and not form.rows.is_symbolic:
-        weight = form.rows.weight_at(points.key(x.coordinates))
-        return [] if weight == 0 else [Piece(weight=weight)]
-    if isinstance(form, Mixture) and not _has_seams(form):
-        return [term.times(c) for c, part in form.terms for term in density_terms(part, x, marks, facts)]
-    if isinstance(form, Product):
-        if isinstance(x.entries, sp.IndexedBase):
-            raise UndecidedError(
-                "A symbolic number of observations needs them all in one product, such as mu ** n."
-            )
-        return product_of_terms(
-            [density_terms(f, x.part(*span), _cut(marks, slice(*span)), facts) for f, span in spans(form)],
-            facts,
+#: density_terms(μ, x, marks, facts) is the density at x, as a sum of pieces without points. Their variables
+#: are still to be integrated out.
+density_terms = Rules[list[Piece]]()
+
+
+@density_terms.rule(20, on=Listed)
+def by_lookup(form: Listed, x: Observation, marks: Marks, facts: Facts) -> list[Piece] | None:
+    if x.is_symbolic or form.rows.is_symbolic:
+        return None
+    weight = form.rows.weight_at(points.key(x.coordinates))
+    return [] if weight == 0 else [Piece(weight=weight)]
+
+
+@density_terms.rule(20, on=Mixture)
+def part_by_part(form: Mixture, x: Observation, marks: Marks, facts: Facts) -> list[Piece] | None:
+    if _has_seams(form):
+        return None
+    return [term.times(c) for c, part in form.terms for term in density_terms(part, x, marks, facts)]
+
+
+@density_terms.rule(20, on=Product)
+def factor_by_factor(form: Product, x: Observation, marks: Marks, facts: Facts) -> list[Piece]:
+    if isinstance(x.entries, sp.IndexedBase):
+        raise UndecidedError(
+            "A symbolic number of observations needs them all in one product, such as mu ** n."
         )
-    if isinstance(form, Power):
-        return _over_rows(form, x, marks, facts)
+    factors = [density_terms(f, x.part(*span), _cut(marks, slice(*span)), facts) for f, span in spans(form)]
+    return product_of_terms(factors, facts)
+
+
+@density_terms.rule(100)
+def sheet_by_sheet(form: Form, x: Observation, marks: Marks, facts: Facts) -> list[Piece]:
     point, terms = x.coordinates, []
     for sheet in _sheets(form):
         for where in _counts(sheet.kinds, marks, facts):
@@ -137,7 +152,8 @@ def product_of_terms(factors: Sequence[list[Piece]], facts: Facts) -> list[Piece
     return result
 
 
-def _over_rows(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[Piece]:
+@density_terms.rule(20, on=Power)
+def row_by_row(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[Piece]:
     factor, width = form.factor, form.factor.dimension
     if isinstance(x.entries, sp.IndexedBase):
         return _over_symbolic_rows(form, x.entries, facts)

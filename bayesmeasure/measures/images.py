@@ -19,49 +19,75 @@ from bayesmeasure.measures.applying import (
 )
 from bayesmeasure.measures.extremes import extreme_of
 from bayesmeasure.measures.finite import Table, law_of
-from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.forms import (
+    MOST_COORDINATES,
+    Form,
+    Listed,
+    Member,
+    Mixture,
+    Pieces,
+    Power,
+    Product,
+)
 from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.operations import multiplied, scaled, small_table
 from bayesmeasure.measures.recognition import canonical_pieces, gathered, recognised
+from bayesmeasure.rules import Rules
 
+#: From this many independent terms on, a sum or an extreme is worth taking apart.
 _FEW_TERMS = 3
+#: A finite product with at most this many points is mapped point by point, which is quicker than reading f.
+_FEW_POINTS = 1000
+#: No larger table is listed in order to be mapped.
+_MOST_POINTS = 10**7
+
+#: marginal(μ, indices) is the image under the projection onto these coordinates.
+marginal = Rules[Form]()
+#: image(μ, f) is f_*μ, for a user's `Function`.
+image = Rules[Form]()
+#: The law of one formula in many coordinates, by a short way. These may all decline.
+SHORT_LAWS = Rules[Form | None]()
 
 
-def marginal(form: Form, indices: Sequence[int]) -> Form:
-    """The image under the projection onto these coordinates."""
-    if (
-        isinstance(form.dimension, int)
-        and len(indices) == form.dimension
-        and list(indices) == list(range(form.dimension))
-    ):
-        return form
-    if isinstance(form, Listed):
-        return Listed(form.rows.marginal(tuple(indices)), form.conditions, form.inexact)
-    if isinstance(form, Mixture):
-        return Mixture(
-            [(c, marginal(part, indices)) for c, part in form.terms],
-            form.conditions,
-            form.inexact,
-            form.normalised,
-        )
-    if form.law is not None and (found := form.law.family.marginal_of(tuple(indices), **form.law.params)):
-        return found.marked(form.conditions, form.inexact)
-    if isinstance(form, Product | Power):
-        kept, places, others = _touched(form, indices)
-        inner = multiplied(kept)
-        if places != list(range(inner.dimension)):
-            table = small_table(inner)
-            inner = _projected(inner, places) if table is None else Listed(table.marginal(places))
-        inner = inner.marked(form.conditions, form.inexact)
-        if others is sp.oo:
-            return Pieces(
-                [piece.times(sp.oo) for piece in inner.pieces], len(indices), inner.conditions, inner.inexact
-            )
-        return inner if others == 1 else scaled(inner, others)
-    return _projected(form, indices)
+@marginal.rule(10)
+def on_all_coordinates(form: Form, indices: Sequence[int]) -> Form | None:
+    is_whole = isinstance(form.dimension, int) and len(indices) == form.dimension
+    return form if is_whole and list(indices) == list(range(form.dimension)) else None
 
 
-def _projected(form: Form, indices: Sequence[int]) -> Form:
+@marginal.rule(20, on=Listed)
+def of_table(form: Listed, indices: Sequence[int]) -> Form:
+    return Listed(form.rows.marginal(tuple(indices)), form.conditions, form.inexact)
+
+
+@marginal.rule(20, on=Mixture)
+def of_sum(form: Mixture, indices: Sequence[int]) -> Form:
+    terms = [(c, marginal(part, indices)) for c, part in form.terms]
+    return Mixture(terms, form.conditions, form.inexact, form.normalised)
+
+
+@marginal.rule(20, on=Member)
+def of_family(form: Member, indices: Sequence[int]) -> Form | None:
+    found = form.law.family.marginal_of(tuple(indices), **form.law.params)
+    return found and found.marked(form.conditions, form.inexact)
+
+
+@marginal.rule(20, on=Product | Power)
+def of_factors(form: Product | Power, indices: Sequence[int]) -> Form:
+    kept, places, others = _touched(form, indices)
+    inner = multiplied(kept)
+    if places != list(range(inner.dimension)):
+        table = small_table(inner)
+        inner = of_pieces(inner, places) if table is None else Listed(table.marginal(places))
+    inner = inner.marked(form.conditions, form.inexact)
+    if others is sp.oo:
+        pieces = [piece.times(sp.oo) for piece in inner.pieces]
+        return Pieces(pieces, len(indices), inner.conditions, inner.inexact)
+    return inner if others == 1 else scaled(inner, others)
+
+
+@marginal.rule(100)
+def of_pieces(form: Form, indices: Sequence[int]) -> Form:
     pieces = [piece._replace(point=tuple(piece.point[i] for i in indices)) for piece in form.pieces]
     return Pieces(pieces, len(indices), form.conditions, form.inexact, form.normalised)
 
@@ -110,29 +136,34 @@ def line_tables(form: Form) -> list[Table] | None:
     return [form.table] if form.dimension == 1 and form.size is not None and form.size <= MOST_CALLS else None  # type: ignore[list-item]
 
 
-def image(form: Form, f: Function) -> Form:
-    """f_*μ."""
-    if (
-        isinstance(form, Product | Power)
-        and isinstance(form.dimension, int)
-        and form.dimension <= MOST_COORDINATES
-    ):
-        symbols = tuple(sp.Dummy("x", real=True) for _ in range(form.dimension))
-        if (form.size or 10**9) > 1000:
-            if (found := _traced_on(f, symbols)) is not None:
-                return law(form, symbols, found).marked(inexact=f.inexact)
-            if (table := form.table) is not None:
-                return Listed(table.image(f), form.conditions, form.inexact or f.inexact)
-    if (table := small_table(form, most=10**7)) is not None:
-        return Listed(table.image(f), form.conditions, form.inexact or f.inexact)
-    return mapped(form, list(values_on(form, f))).marked(inexact=f.inexact)
-
-
-def _traced_on(f: Function, symbols: tuple[sp.Symbol, ...]) -> tuple[sp.Expr, ...] | None:
-    try:
-        return as_point(f.made_exact(f.traced(symbols)))
-    except Untraceable:
+@image.rule(20, on=Product | Power)
+def by_formula(form: Product | Power, f: Function) -> Form | None:
+    """A large product is never written out: f is read once, in one symbol for each coordinate."""
+    if not isinstance(form.dimension, int) or form.dimension > MOST_COORDINATES:
         return None
+    if form.size is not None and form.size <= _FEW_POINTS:
+        return None
+    symbols = tuple(sp.Dummy("x", real=True) for _ in range(form.dimension))
+    try:
+        formulas = as_point(f.made_exact(f.traced(symbols)))
+    except Untraceable:
+        return (
+            None
+            if form.table is None
+            else Listed(form.table.image(f), form.conditions, form.inexact or f.inexact)
+        )
+    return law(form, symbols, formulas).marked(inexact=f.inexact)
+
+
+@image.rule(50)
+def point_by_point(form: Form, f: Function) -> Form | None:
+    table = small_table(form, most=_MOST_POINTS)
+    return None if table is None else Listed(table.image(f), form.conditions, form.inexact or f.inexact)
+
+
+@image.rule(100)
+def piece_by_piece(form: Form, f: Function) -> Form:
+    return mapped(form, list(values_on(form, f))).marked(inexact=f.inexact)
 
 
 def mapped(form: Form, results: Sequence[tuple[Piece, Any]]) -> Form:
@@ -174,12 +205,15 @@ def law(form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> F
 
 def closed_law(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
     """The law of one formula in many coordinates, if there is a short way to it."""
-    routes = (normal.chi_squared, _folded, _of_two_statistics)
-    found = next(filter(None, (route(form, symbols, expr) for route in routes)), None)
+    found = SHORT_LAWS(form, symbols, expr)
     return None if found is None else found.marked(form.conditions, form.inexact)
 
 
-def _folded(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
+SHORT_LAWS.rule(10)(normal.chi_squared)
+
+
+@SHORT_LAWS.rule(20)
+def two_at_a_time(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
     """The law of a sum, product, maximum or minimum of independent terms, two at a time while that
     has a closed form.
     """
@@ -227,7 +261,8 @@ def _statistics(expr: sp.Basic, own: set[sp.Symbol]) -> set[sp.Expr]:
     return found
 
 
-def _of_two_statistics(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
+@SHORT_LAWS.rule(30)
+def of_two_statistics(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> Form | None:
     """The law of g(S, T), such as Student's ratio, for independent S and T whose laws are of families."""
     own = set(symbols)
     if not isinstance(form, Product | Power) or not form.normalised or len(own) < _FEW_TERMS:
@@ -257,7 +292,7 @@ def lumped(
             if len(inner := [x for x in plain if x not in elsewhere]) < _FEW_TERMS:
                 continue
             factors = dict(zip(symbols, form.factors, strict=True))
-            found = _folded(multiplied([factors.pop(x) for x in inner]), inner, node.func(*inner))
+            found = two_at_a_time(multiplied([factors.pop(x) for x in inner]), inner, node.func(*inner))
             if found is not None:
                 shorter = {node: node.func(lump, *(arg for arg in node.args if arg not in inner))}
                 fewer = multiplied([*factors.values(), recognised(found)]).marked(

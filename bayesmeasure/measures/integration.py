@@ -24,11 +24,23 @@ from bayesmeasure.measures.functions import Function
 from bayesmeasure.measures.images import reduced
 from bayesmeasure.measures.operations import small_table
 from bayesmeasure.measures.sets import Region
+from bayesmeasure.rules import Rules
 
 #: An integral over more independent coordinates than this is first made smaller.
 _FEW_COORDINATES = 3
 #: Float weights count as a probability measure if they add up to 1 within this.
 _ROUNDING = 1e-9
+#: A function is read in one symbol for each coordinate up to this dimension.
+_MOST_SYMBOLS = 50 * MOST_COORDINATES
+#: Past this many rows, a table is summed in arrays and not atom by atom.
+_FEW_ROWS = 50
+
+#: integral(μ, f) is ∫ f dμ, for a user's `Function`.
+integral = Rules[sp.Expr]()
+#: The cases of ∫ expr dμ, for a formula that mentions all of the coordinates' symbols.
+OF_FORMULAS = Rules[list[Case]]()
+#: μ(A), for a user's `Region`.
+OF_SETS = Rules[sp.Expr]()
 
 
 def stand_ins(dimension: int) -> tuple[sp.Symbol, ...]:
@@ -46,49 +58,66 @@ def _cases(integrands: Iterable[tuple[Piece, sp.Expr]], facts: Facts) -> list[Ca
     return safe_to_add(cases, facts)
 
 
-def integral(form: Form, f: Function) -> sp.Expr:
-    """∫ f dμ for a user's function."""
-    if (table := small_table(form)) is not None:
-        return total([Case(table.integrate(f))], form.facts)
-    if (
-        isinstance(form, Product | Power)
-        and isinstance(form.dimension, int)
-        and form.dimension <= 50 * MOST_COORDINATES
-    ):
-        symbols = stand_ins(form.dimension)
-        try:
-            return total(
-                formula_cases(form, symbols, as_number(f.made_exact(f.traced(symbols)), f)), form.facts
-            )
-        except Untraceable:
-            if form.size is not None:
-                return total([Case(form.table.integrate(f))], form.facts)  # type: ignore[union-attr]
-    return total(
-        _cases(
-            ((piece, as_number(value, f)) for piece, value in values_on(form, f, numbers=True)), form.facts
-        ),
-        form.facts,
-    )
+@integral.rule(20)
+def point_by_point(form: Form, f: Function) -> sp.Expr | None:
+    return None if (table := small_table(form)) is None else total([Case(table.integrate(f))], form.facts)
+
+
+@integral.rule(50, on=Product | Power)
+def by_formula(form: Product | Power, f: Function) -> sp.Expr | None:
+    if not isinstance(form.dimension, int) or form.dimension > _MOST_SYMBOLS:
+        return None
+    symbols = stand_ins(form.dimension)
+    try:
+        return total(formula_cases(form, symbols, as_number(f.made_exact(f.traced(symbols)), f)), form.facts)
+    except Untraceable:
+        return None if form.table is None else total([Case(form.table.integrate(f))], form.facts)
+
+
+@integral.rule(100)
+def piece_by_piece(form: Form, f: Function) -> sp.Expr:
+    values = ((piece, as_number(value, f)) for piece, value in values_on(form, f, numbers=True))
+    return total(_cases(values, form.facts), form.facts)
 
 
 def formula_cases(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case]:
     """The cases of ∫ expr dμ, for a formula in one symbol for each coordinate."""
-    if isinstance(form, Mixture):
-        parts = [(c, formula_cases(part.marked(form.conditions), symbols, expr)) for c, part in form.terms]
-        terms = [Case(v if v in (sp.oo, -sp.oo) else c * v, w) for c, cases in parts for v, w in cases]
-        return safe_to_add(terms, form.facts)
-    form, symbols = reduced(form, symbols, [expr])
-    many = isinstance(form, Product | Power) and _has_many_variables(form)
-    if many and (cases := _by_linearity(form, symbols, expr)):  # type: ignore[arg-type]
-        return cases
-    if form.dimension > 1 and not isinstance(form, Listed) and images.line_tables(form) is not None:
-        return [Case(images.law(form, symbols, [expr]).table.moment((1,)))]  # type: ignore[union-attr]
-    if isinstance(form, Listed) and len(form.rows) > 50:
-        return [Case(form.rows.integrate(Function(sp.Lambda(tuple(symbols), expr))))]
-    if many and (cases := _through_statistic(form, symbols, expr)):
-        return cases
+    return OF_FORMULAS(*reduced(form, symbols, [expr]), expr)
+
+
+@OF_FORMULAS.rule(10, on=Mixture)
+def part_by_part(form: Mixture, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case]:
+    parts = [(c, formula_cases(part.marked(form.conditions), symbols, expr)) for c, part in form.terms]
+    terms = [Case(v if v in (sp.oo, -sp.oo) else c * v, w) for c, cases in parts for v, w in cases]
+    return safe_to_add(terms, form.facts)
+
+
+@OF_FORMULAS.rule(30, on=Product | Power)
+def by_convolution(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+    """On a product of tables, the formula's law is built up one operation at a time."""
+    if form.dimension <= 1 or images.line_tables(form) is None:
+        return None
+    return [Case(images.law(form, symbols, [expr]).table.moment((1,)))]  # type: ignore[union-attr]
+
+
+@OF_FORMULAS.rule(40, on=Listed)
+def in_arrays(form: Listed, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+    is_long = len(form.rows) > _FEW_ROWS
+    return [Case(form.rows.integrate(Function(sp.Lambda(tuple(symbols), expr))))] if is_long else None
+
+
+@OF_FORMULAS.rule(50, on=Product | Power)
+def through_one_statistic(
+    form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr
+) -> list[Case] | None:
+    return _through_statistic(form, symbols, expr) if _has_many_variables(form) else None
+
+
+@OF_FORMULAS.rule(100)
+def by_iterated_integrals(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case]:
     cases = _cases(((piece, at_point(expr, symbols, piece.point)) for piece in form.pieces), form.facts)
-    if not many and len(symbols) > 1 and any(case.value.has(Pending) for case in cases):
+    was_tried = isinstance(form, Product | Power) and _has_many_variables(form)
+    if not was_tried and len(symbols) > 1 and any(case.value.has(Pending) for case in cases):
         other = _through_statistic(form, symbols, expr)
         return other if other and not any(case.value.has(Pending) for case in other) else cases
     return cases
@@ -122,13 +151,15 @@ def _through_statistic(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) 
     return formula_cases(law, [t], substitute(expr, {statistic: t})) or [Case(sp.S.Zero)]
 
 
-def _by_linearity(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+@OF_FORMULAS.rule(20, on=Product | Power)
+def by_linearity(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
     """The integral of a sum term by term, if each term mentions fewer coordinates and none diverges."""
     base, exponent = expr.as_base_exp()
     if (
         not (base.is_Add and exponent in (1, 2))
         or len(base.args) ** int(exponent) > 50_000
         or not form.normalised
+        or not _has_many_variables(form)
     ):
         return None
     terms = sp.Add.make_args(expr) if exponent == 1 else [c * t for t, c in terms_in(expr, *symbols).items()]
@@ -172,27 +203,36 @@ def in_range(value: sp.Expr, name: str, most: float = math.inf) -> sp.Expr:
 
 def measure_of(form: Form, region: Region) -> sp.Expr:
     """μ(A)."""
-    value = _measure_of(form, region)
+    value = OF_SETS(form, region)
     return in_range(value, "A probability", 1) if form.normalised else value
 
 
-def _measure_of(form: Form, region: Region) -> sp.Expr:
-    if isinstance(form, Mixture) and form.size is None:
-        masses = [(c, _measure_of(part.marked(form.conditions), region)) for c, part in form.terms]
-        return total([Case(mass if mass is sp.oo else c * mass) for c, mass in masses], form.facts)
-    several = isinstance(form, Product | Power) and form.dimension != 1 and small_table(form) is None
-    if several and region.predicate:
-        mass = integral(form, holds := Function(_Holds(region.predicate)))
-        region.predicate.inexact |= holds.inexact
-        return mass
-    if (sides := sides_of(form, region.members)) is not None:
-        return Product(
-            [operations.restricted(part, Region(side)) for part, side in sides], form.conditions
-        ).mass
-    return _restricted_mass(form, region)
+@OF_SETS.rule(10, on=Mixture)
+def of_each_part(form: Mixture, region: Region) -> sp.Expr | None:
+    if form.size is not None:
+        return None
+    masses = [(c, OF_SETS(part.marked(form.conditions), region)) for c, part in form.terms]
+    return total([Case(mass if mass is sp.oo else c * mass) for c, mass in masses], form.facts)
 
 
-def _restricted_mass(form: Form, region: Region) -> sp.Expr:
+@OF_SETS.rule(20, on=Product | Power)
+def of_indicator(form: Product | Power, region: Region) -> sp.Expr | None:
+    if region.predicate is None or form.dimension == 1 or small_table(form) is not None:
+        return None
+    mass = integral(form, holds := Function(_Holds(region.predicate)))
+    region.predicate.inexact |= holds.inexact
+    return mass
+
+
+@OF_SETS.rule(30, on=Product | Power)
+def of_box(form: Product | Power, region: Region) -> sp.Expr | None:
+    if (sides := sides_of(form, region.members)) is None:
+        return None
+    return Product([operations.restricted(part, Region(side)) for part, side in sides], form.conditions).mass
+
+
+@OF_SETS.rule(100)
+def by_restriction(form: Form, region: Region) -> sp.Expr:
     return total([Case(operations.restricted(form, region).mass)], form.facts)
 
 

@@ -17,40 +17,52 @@ from bayesmeasure.calculus.pieces import Piece, all_smoothed
 from bayesmeasure.calculus.regions import boxed
 from bayesmeasure.calculus.results import approximate, total
 from bayesmeasure.errors import LimitError
-from bayesmeasure.measures.forms import Form, Listed, Mixture, Power, Product
+from bayesmeasure.measures.forms import Form, Listed, Member, Mixture, Power, Product
 from bayesmeasure.measures.normalising import normalised
 from bayesmeasure.measures.recognition import shaped
+from bayesmeasure.rules import Rules
 
 _Draw = Callable[[int], np.ndarray]
 
+#: draws(μ, n, rng) is n draws, as an array with one row each.
+draws = Rules[np.ndarray]()
 
-def draws(form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
-    """n draws, as an array with one row each."""
-    if isinstance(form, Listed):
-        return form.rows.sample(n, rng).reshape(n, form.dimension)
-    if form.law is not None:
-        return _of_family(form, n, rng, {})
-    if isinstance(form, Product):
-        return np.hstack([draws(normalised(factor), n, rng) for factor in form.factors])
-    if isinstance(form, Power):
-        count = int(form.count)
-        if not form.columns:
-            return draws(form.factor, n * count, rng).reshape(n, form.dimension)
-        if form.factor.law is not None and form.factor.dimension == 1:
-            rows = {
-                s: np.tile(np.array(list(c) if isinstance(c, sp.Range) else c, dtype=float), n)
-                for s, c in zip(form.symbols, form.columns, strict=True)
-            }
-            return _of_family(form.factor, n * count, rng, rows).reshape(n, count)
+
+@draws.rule(20, on=Listed)
+def from_table(form: Listed, n: int, rng: np.random.Generator) -> np.ndarray:
+    return form.rows.sample(n, rng).reshape(n, form.dimension)
+
+
+@draws.rule(20, on=Member)
+def from_family(form: Member, n: int, rng: np.random.Generator) -> np.ndarray:
+    return _of_family(form, n, rng, {})
+
+
+@draws.rule(20, on=Product)
+def from_factors(form: Product, n: int, rng: np.random.Generator) -> np.ndarray:
+    return np.hstack([draws(normalised(factor), n, rng) for factor in form.factors])
+
+
+@draws.rule(20, on=Power)
+def from_rows(form: Power, n: int, rng: np.random.Generator) -> np.ndarray:
+    count = int(form.count)
+    if not form.columns:
+        return draws(form.factor, n * count, rng).reshape(n, form.dimension)
+    if form.factor.law is None or form.factor.dimension != 1:
         return draws(form.expanded, n, rng)
-    if isinstance(form, Mixture):
-        parts = [(c * part.mass, part) for c, part in form.terms if part.mass != 0]
-        return _mixed(
-            [m for m, _ in parts],
-            [lambda k, p=part: draws(normalised(p), k, rng) for _, part in parts],
-            n,
-            rng,
-        )
+    rows = {s: np.tile(c.astype(float), n) for s, c in zip(form.symbols, form.covariates(count), strict=True)}
+    return _of_family(form.factor, n * count, rng, rows).reshape(n, count)
+
+
+@draws.rule(20, on=Mixture)
+def from_parts(form: Mixture, n: int, rng: np.random.Generator) -> np.ndarray:
+    parts = [(c * part.mass, part) for c, part in form.terms if part.mass != 0]
+    each: list[Any] = [lambda k, p=part: draws(normalised(p), k, rng) for _, part in parts]
+    return _mixed([mass for mass, _ in parts], each, n, rng)
+
+
+@draws.rule(100)
+def from_pieces(form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
     pieces = all_smoothed(form.pieces, form.facts, weight=False, point=False)
     masses = [
         total(integrate(p, sp.S.One, form.facts), form.facts) if len(pieces) > 1 else sp.S.One for p in pieces

@@ -81,7 +81,7 @@ def _on_formulas(
     answer = omega.written(result._values[0], result._inexact)
     if omega.is_known(value, generators):
         yield step("Already known", words("$□$ is $□$-measurable, so it will do itself.", X._name, G._name))
-    elif omega._by_freezing(value, generators, basis) is not None:
+    elif omega.by_freezing(value, generators, basis) is not None:
         unknown = [x for x in omega.coordinates if x in omega.used(value) - set(basis)]
         sentence = "What is known is held fixed. The rest, $□$, is independent of $□$ and is averaged out."
         yield step("Independence", words(sentence, names.listing(map(omega.written, unknown)), G._name))

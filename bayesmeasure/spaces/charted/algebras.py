@@ -1,10 +1,12 @@
 """X is σ(Y)-measurable exactly when Y(ω) = Y(ω′) implies X(ω) = X(ω′), for Borel functions on ℝⁿ."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import partial
 from itertools import pairwise, product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -18,17 +20,18 @@ from bayesmeasure.calculus.numbers import has_float
 from bayesmeasure.calculus.probing import differ
 from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.formulas import Chart
-from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.printers import named_apart
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, is_step, related
-from bayesmeasure.spaces.charted.functions import ChartedFunctions
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import MOST_CASES, told_apart, weakest
 from bayesmeasure.verdict import Verdict
+
+if TYPE_CHECKING:
+    from bayesmeasure.spaces.charted.space import Charted
+
 
 _MOST_NULL_ATOMS = 8
 #: Two outcomes are compared as one point of Ω × Ω only for formulas in this many coordinates.
@@ -42,260 +45,271 @@ class Generated(NamedTuple):
     complete: bool = False
 
 
-class ChartedAlgebras(ChartedFunctions):
-    """The σ-algebras of a charted space."""
+def generate(omega: Charted, values: Formulas) -> Generated:
+    return Generated(tuple(value for value in dict.fromkeys(values) if omega.used(value)))
 
-    def __init__(self, measure: Measure) -> None:
-        super().__init__(measure)
-        self._rewriters: dict[Formulas, Rewriter] = {}
-        self._atoms: dict[Formulas, list[sp.Basic]] = {}
-        #: For some formulas, generators from which they were built.
-        self.known_to: dict[sp.Expr, set[Formulas]] = {}
 
-    def generate(self, values: Formulas) -> Generated:
-        return Generated(tuple(value for value in dict.fromkeys(values) if self.used(value)))
+def generators(omega: Charted, algebra: Generated) -> Formulas:
+    return algebra.formulas
 
-    def generators(self, algebra: Generated) -> Formulas:
-        return algebra.formulas
 
-    def join(self, g: Generated, h: Generated) -> Generated:
-        return Generated(tuple(dict.fromkeys(g.formulas + h.formulas)), g.complete or h.complete)
+def join(omega: Charted, g: Generated, h: Generated) -> Generated:
+    return Generated(tuple(dict.fromkeys(g.formulas + h.formulas)), g.complete or h.complete)
 
-    def completion(self, algebra: Generated) -> Generated:
-        return Generated(algebra.formulas, True)
 
-    def is_complete(self, algebra: Generated) -> bool:
-        return algebra.complete
+def completion(omega: Charted, algebra: Generated) -> Generated:
+    return Generated(algebra.formulas, True)
 
-    def meet(self, g: Generated, h: Generated) -> Generated:
-        for smaller, larger in ((g, h), (h, g)):
-            if self.included(smaller, larger).status == "proved":
-                return smaller
-        if not (g.complete or h.complete):
-            a, b = (self.rewriter(algebra.formulas).basis for algebra in (g, h))
-            apart = [x for x in a if x not in b], [y for y in b if y not in a]
-            shared = [x for x in a if x in b]
-            # On a product of sets, only what does not vary can be a function of either factor alone.
-            if self.are_independent(*apart) and self.are_independent(shared, apart[0] + apart[1]):
-                return Generated(tuple(shared))
-            for finite, other in ((g, h), (h, g)):
-                if self.is_partition(finite):
-                    return self._unions_within(self.atoms(finite), other)
-        raise UndecidedError("No generators were found for the intersection of these σ-algebras.")
 
-    def _unions_within(self, atoms: Sequence[sp.Basic], algebra: Generated) -> Generated:
-        """The unions of atoms that lie in a σ-algebra. Two are chained if it confuses points of them."""
-        links = [
-            [i > j and self._confused(A, B, algebra) for j, B in enumerate(atoms)]
-            for i, A in enumerate(atoms)
-        ]
-        count, chain = scipy.sparse.csgraph.connected_components(np.array(links), directed=False)
-        unions = (sp.Or(*(A for A, c in zip(atoms, chain, strict=True) if c == k)) for k in range(1, count))
-        return Generated(tuple(map(self.indicator, unions)))
+def is_complete(omega: Charted, algebra: Generated) -> bool:
+    return algebra.complete
 
-    def _confused(self, A: sp.Basic, B: sp.Basic, algebra: Generated) -> bool:
-        """Whether the generators take the same values at some outcome of A and some outcome of B."""
-        doubled, first, second = self._doubled
-        alike = equal_to(*([substitute(Y, side) for Y in algebra.formulas] for side in (first, second)))
-        return not doubled.everywhere(~(alike & substitute(A, first) & substitute(B, second)))
 
-    # Independence that shows in how the measure was built
+def meet(omega: Charted, g: Generated, h: Generated) -> Generated:
+    for smaller, larger in ((g, h), (h, g)):
+        if omega.included(smaller, larger).status == "proved":
+            return smaller
+    if not (g.complete or h.complete):
+        a, b = (omega.rewriter(algebra.formulas).basis for algebra in (g, h))
+        apart = [x for x in a if x not in b], [y for y in b if y not in a]
+        shared = [x for x in a if x in b]
+        # On a product of sets, only what does not vary can be a function of either factor alone.
+        if omega.are_independent(*apart) and omega.are_independent(shared, apart[0] + apart[1]):
+            return Generated(tuple(shared))
+        for finite, other in ((g, h), (h, g)):
+            if omega.is_partition(finite):
+                return _unions_within(omega, omega.atoms(finite), other)
+    raise UndecidedError("No generators were found for the intersection of these σ-algebras.")
 
-    def linked(self, *exprs: sp.Basic) -> frozenset[int]:
-        """The factors of the product measure on which the formulas depend."""
-        return frozenset(self.chart.factor_of[x] for x in self.used(*exprs))
 
-    def are_independent(self, a: Iterable[sp.Basic], b: Iterable[sp.Basic]) -> bool:
-        """Whether two lists of formulas depend on different factors of a product measure."""
-        return self.linked(*a).isdisjoint(self.linked(*b))
+def _unions_within(omega: Charted, atoms: Sequence[sp.Basic], algebra: Generated) -> Generated:
+    """The unions of atoms that lie in a σ-algebra. Two are chained if it confuses points of them."""
+    links = [
+        [i > j and _confused(omega, A, B, algebra) for j, B in enumerate(atoms)] for i, A in enumerate(atoms)
+    ]
+    count, chain = scipy.sparse.csgraph.connected_components(np.array(links), directed=False)
+    unions = (sp.Or(*(A for A, c in zip(atoms, chain, strict=True) if c == k)) for k in range(1, count))
+    return Generated(tuple(map(omega.indicator, unions)))
 
-    def relevant(self, generators: Sequence[sp.Expr], *exprs: sp.Expr) -> Formulas:
-        """The generators without those that are independent of the formulas and of the other generators."""
-        reached, factors = self.linked(*exprs), [self.linked(Y) for Y in generators]
-        while (wider := reached.union(*(f for f in factors if f & reached))) != reached:
-            reached = wider
-        return tuple(Y for Y, f in zip(generators, factors, strict=True) if f & reached)
 
-    def independent_groups(self, formulas: Iterable[sp.Expr]) -> dict[frozenset[int], Formulas]:
-        """The formulas that vary, in groups on disjoint sets of factors."""
-        formulas = [Y for Y in formulas if self.linked(Y)]
-        groups: dict[frozenset[int], list[int]] = {}
-        for i, factors in enumerate(map(self.linked, formulas)):
-            touched = [f for f in groups if not f.isdisjoint(factors)]
-            groups[factors.union(*touched)] = [*(j for f in touched for j in groups.pop(f)), i]
-        return {factors: tuple(formulas[i] for i in sorted(group)) for factors, group in groups.items()}
+def _confused(omega: Charted, A: sp.Basic, B: sp.Basic, algebra: Generated) -> bool:
+    """Whether the generators take the same values at some outcome of A and some outcome of B."""
+    doubled, first, second = omega.doubled
+    alike = equal_to(*([substitute(Y, side) for Y in algebra.formulas] for side in (first, second)))
+    return not doubled.everywhere(~(alike & substitute(A, first) & substitute(B, second)))
 
-    # Atoms
 
-    def is_partition(self, algebra: Generated) -> bool:
-        """Whether the generators are events, or other step functions."""
-        return all(map(is_step, algebra.formulas))
+# Independence that shows in how the measure was built
 
-    def atoms(self, algebra: Generated) -> list[sp.Basic]:
-        if algebra.complete:
-            raise MeasureError("The completion holds each null point, so its atoms cannot be listed.")
-        # Ω is the product of the factors' supports, so atoms of independent groups always meet.
-        groups = [self._atoms_of(group) for group in self.independent_groups(algebra.formulas).values()]
-        _require_few_atoms(math.prod(map(len, groups)))
-        return [sp.And(*parts) for parts in product(*groups)]
 
-    def _atoms_of(self, formulas: Formulas) -> list[sp.Basic]:
-        if not formulas:
-            return [sp.true]
-        if formulas not in self._atoms:
-            coarser, levels = self._atoms_of(formulas[:-1]), self._levels(formulas[-1])
-            _require_few_atoms(len(coarser) * len(levels))
-            parts = (_shortened(A & B) for A, B in product(coarser, levels))
-            self._atoms[formulas] = [part for part in parts if not self._is_empty(part)]
-        return self._atoms[formulas]
+def linked(omega: Charted, *exprs: sp.Basic) -> frozenset[int]:
+    """The factors of the product measure on which the formulas depend."""
+    return frozenset(omega.chart.factor_of[x] for x in omega.used(*exprs))
 
-    def _is_empty(self, condition: sp.Basic) -> bool:
-        if (status := self.everywhere(~condition).status) not in ("proved", "refuted"):
-            raise UndecidedError(
-                f"Whether the set {{{self.written(condition).text}}} is empty could not be decided."
-            )
-        return status == "proved"
 
-    def _levels(self, value: sp.Expr) -> list[sp.Basic]:
-        """The sets on which a function with finitely many values takes each of them."""
-        if is_step(value):
-            return [related(value, "==", level) for level in dict.fromkeys(b.expr for b in value.args)]
-        if (keys := self.finite_range((value,))) is not None:
-            levels = [equal_to([value], points.coordinates(key)) for key in keys]
-            for _ in range(_MOST_NULL_ATOMS):  # such as ⌊3U⌋ = 3, at U = 1
-                if verdict := self.everywhere(sp.Or(*levels)):
-                    return levels
-                levels.append(equal_to([value], self.at((value,), verdict.witness)))
-        raise LimitError(f"{self.written(value).text} takes too many values for the atoms to be listed.")
+def are_independent(omega: Charted, a: Iterable[sp.Basic], b: Iterable[sp.Basic]) -> bool:
+    """Whether two lists of formulas depend on different factors of a product measure."""
+    return omega.linked(*a).isdisjoint(omega.linked(*b))
 
-    # Measurability
 
-    def rewriter(self, generators: Formulas) -> Rewriter:
-        if generators not in self._rewriters:
-            # Along a filtration, each goes on from the one before.
-            start = self._rewriters.get(generators[:-1]) or Rewriter(self.own, self._never_zero)
-            self._rewriters[generators] = start.extended(generators[len(start.symbols) :])
-        return self._rewriters[generators]
+def relevant(omega: Charted, generators: Sequence[sp.Expr], *exprs: sp.Expr) -> Formulas:
+    """The generators without those that are independent of the formulas and of the other generators."""
+    reached, factors = omega.linked(*exprs), [omega.linked(Y) for Y in generators]
+    while (wider := reached.union(*(f for f in factors if f & reached))) != reached:
+        reached = wider
+    return tuple(Y for Y, f in zip(generators, factors, strict=True) if f & reached)
 
-    def _never_zero(self, value: sp.Expr) -> bool:
-        if not value.free_symbols or value.is_nonzero:
-            return bool(value.is_zero is False)
-        if value.is_Mul or (value.is_Pow and value.exp.is_Integer):
-            return all(map(self._never_zero, value.args if value.is_Mul else [value.base]))
-        return len(self.used(value)) <= _MOST_DOUBLED and self.everywhere(sp.Ne(value, 0)).status == "proved"
 
-    def expressed(self, value: sp.Expr, generators: Formulas) -> sp.Expr | None:
-        """The g with value = g(generators), in the symbols of their `rewriter`, if algebra finds one."""
-        if value in self.built:
-            parts, symbols, g = self.built[value]
-            inner = [self.rewriter(generators).express(part) for part in parts]
-            if None not in inner:
-                return substitute(g, dict(zip(symbols, inner, strict=True)))
-        return self.rewriter(generators).express(value)
+def independent_groups(omega: Charted, formulas: Iterable[sp.Expr]) -> dict[frozenset[int], Formulas]:
+    """The formulas that vary, in groups on disjoint sets of factors."""
+    formulas = [Y for Y in formulas if omega.linked(Y)]
+    groups: dict[frozenset[int], list[int]] = {}
+    for i, factors in enumerate(map(omega.linked, formulas)):
+        touched = [f for f in groups if not f.isdisjoint(factors)]
+        groups[factors.union(*touched)] = [*(j for f in touched for j in groups.pop(f)), i]
+    return {factors: tuple(formulas[i] for i in sorted(group)) for factors, group in groups.items()}
 
-    def is_known(self, value: sp.Expr, generators: Formulas) -> bool:
-        """Whether algebra, or the way it was built, shows the value to be a function of the generators."""
-        sources = self.known_to.get(value, ())
-        if value in generators or generators in sources:
-            return True
-        if self.used(value) <= set(self.rewriter(generators).basis):
-            return True
-        if value.has(sp.Piecewise):  # which is costly to rewrite
-            if (value.is_Add or value.is_Mul) and all(self.is_known(part, generators) for part in value.args):
-                return True
-            if not self.used(value) <= self.used(*generators):
-                return False
-        sufficient = [*sources, (value,)]
-        return any(all(self.expressed(Y, generators) is not None for Y in each) for each in sufficient)
 
-    @cached_property
-    def _doubled(self) -> tuple[Chart, dict[sp.Symbol, sp.Symbol], dict[sp.Symbol, sp.Symbol]]:
-        """Ω × Ω, with the coordinates of its first and second outcome."""
-        chart, n = Chart(self.measure * self.measure), len(self.coordinates)
-        first, second = (
-            dict(zip(self.coordinates, part, strict=True)) for part in (chart.symbols[:n], chart.symbols[n:])
+# Atoms
+
+
+def is_partition(omega: Charted, algebra: Generated) -> bool:
+    """Whether the generators are events, or other step functions."""
+    return all(map(is_step, algebra.formulas))
+
+
+def atoms(omega: Charted, algebra: Generated) -> list[sp.Basic]:
+    if algebra.complete:
+        raise MeasureError("The completion holds each null point, so its atoms cannot be listed.")
+    # Ω is the product of the factors' supports, so atoms of independent groups always meet.
+    groups = [_atoms_of(omega, group) for group in omega.independent_groups(algebra.formulas).values()]
+    _require_few_atoms(math.prod(map(len, groups)))
+    return [sp.And(*parts) for parts in product(*groups)]
+
+
+def _atoms_of(omega: Charted, formulas: Formulas) -> list[sp.Basic]:
+    if not formulas:
+        return [sp.true]
+    if formulas not in omega.known_atoms:
+        coarser, levels = _atoms_of(omega, formulas[:-1]), _levels(omega, formulas[-1])
+        _require_few_atoms(len(coarser) * len(levels))
+        parts = (_shortened(A & B) for A, B in product(coarser, levels))
+        omega.known_atoms[formulas] = [part for part in parts if not _is_empty(omega, part)]
+    return omega.known_atoms[formulas]
+
+
+def _is_empty(omega: Charted, condition: sp.Basic) -> bool:
+    if (status := omega.everywhere(~condition).status) not in ("proved", "refuted"):
+        raise UndecidedError(
+            f"Whether the set {{{omega.written(condition).text}}} is empty could not be decided."
         )
-        return chart, first, second
+    return status == "proved"
 
-    def measurable(self, values: Formulas, algebra: Generated) -> Verdict:
-        decide = self._up_to_null_sets if algebra.complete else self._determined
-        verdicts = (decide(value, algebra) for value in values if not self.is_known(value, algebra.formulas))
-        return weakest(verdicts, Verdict("proved", "It is a function of the generators."))
 
-    def included(self, g: Generated, h: Generated) -> Verdict:
-        verdict = self.measurable(g.formulas, h)
-        if not g.complete or h.complete or verdict.status == "refuted":
-            return verdict
-        # h must hold every null event. It does if it tells all outcomes apart, and not if it misses one.
-        whole = self.measurable(self.own_algebra().formulas, h)
-        if whole.status == "refuted" and not (whole.witness and self._is_null_event(whole.witness[0])):
-            return Verdict("undecided", "Whether it holds every null event could not be decided.")
-        return whole
+def _levels(omega: Charted, value: sp.Expr) -> list[sp.Basic]:
+    """The sets on which a function with finitely many values takes each of them."""
+    if is_step(value):
+        return [related(value, "==", level) for level in dict.fromkeys(b.expr for b in value.args)]
+    if (keys := omega.finite_range((value,))) is not None:
+        levels = [equal_to([value], points.coordinates(key)) for key in keys]
+        for _ in range(_MOST_NULL_ATOMS):  # such as ⌊3U⌋ = 3, at U = 1
+            if verdict := omega.everywhere(sp.Or(*levels)):
+                return levels
+            levels.append(equal_to([value], omega.at((value,), verdict.witness)))
+    raise LimitError(f"{omega.written(value).text} takes too many values for the atoms to be listed.")
 
-    def _is_null_event(self, outcome: Any) -> bool:
-        point = equal_to(self.coordinates, points.coordinates(outcome))
-        return self.coarse is None and self.probability(point) == 0
 
-    def _up_to_null_sets(self, value: sp.Expr, algebra: Generated) -> Verdict:
-        """Measurable for the completion means almost surely equal to a function of the generators."""
-        verdict = self.equal(value, self.conditional_mean(value, algebra, sp.S.Zero))
-        if verdict.status == "undecided":
-            return verdict
-        holds = "is not" if verdict.status == "refuted" else "is"
-        return Verdict(verdict.status, f"It {holds} almost surely a function of the generators.")
+# Measurability
 
-    def _determined(self, value: sp.Expr, algebra: Generated) -> Verdict:
-        """Whether outcomes with equal generators have equal values."""
-        generators = self.relevant(self.rewriter(algebra.formulas).basis, value)
-        if (pair := self._pair_by_trial(value, algebra.formulas)) is not None:
-            return _told_apart(pair)
-        verdict = Verdict(
-            "undecided", "It was neither written as a function of the generators nor shown to be none."
-        )
-        if len(self.used(value, *generators)) <= _MOST_DOUBLED or self.measure._form.size is not None:
-            doubled, first, second = self._doubled
-            here, there = ([substitute(e, side) for e in (value, *generators)] for side in (first, second))
-            try:
-                found = doubled.everywhere(~equal_to(here[1:], there[1:]) | related(here[0], "==", there[0]))
-            except (UndecidedError, LimitError):
-                return verdict
-            if found.status == "refuted":
-                n = len(self.coordinates)
-                return _told_apart(None if found.witness is None else (found.witness[:n], found.witness[n:]))
-            if found.status == "proved":
-                return Verdict("proved", "Outcomes on which the generators agree give it one value.")
+
+def rewriter(omega: Charted, generators: Formulas) -> Rewriter:
+    if generators not in omega.rewriters:
+        # Along a filtration, each goes on from the one before.
+        start = omega.rewriters.get(generators[:-1]) or Rewriter(omega.own, partial(_never_zero, omega))
+        omega.rewriters[generators] = start.extended(generators[len(start.symbols) :])
+    return omega.rewriters[generators]
+
+
+def _never_zero(omega: Charted, value: sp.Expr) -> bool:
+    if not value.free_symbols or value.is_nonzero:
+        return bool(value.is_zero is False)
+    if value.is_Mul or (value.is_Pow and value.exp.is_Integer):
+        return all(map(partial(_never_zero, omega), value.args if value.is_Mul else [value.base]))
+    return len(omega.used(value)) <= _MOST_DOUBLED and omega.everywhere(sp.Ne(value, 0)).status == "proved"
+
+
+def expressed(omega: Charted, value: sp.Expr, generators: Formulas) -> sp.Expr | None:
+    """The g with value = g(generators), in the symbols of their `rewriter`, if algebra finds one."""
+    if value in omega.built:
+        parts, symbols, g = omega.built[value]
+        inner = [omega.rewriter(generators).express(part) for part in parts]
+        if None not in inner:
+            return substitute(g, dict(zip(symbols, inner, strict=True)))
+    return omega.rewriter(generators).express(value)
+
+
+def is_known(omega: Charted, value: sp.Expr, generators: Formulas) -> bool:
+    """Whether algebra, or the way it was built, shows the value to be a function of the generators."""
+    sources = omega.known_to.get(value, ())
+    if value in generators or generators in sources:
+        return True
+    if omega.used(value) <= set(omega.rewriter(generators).basis):
+        return True
+    if value.has(sp.Piecewise):  # which is costly to rewrite
+        if (value.is_Add or value.is_Mul) and all(omega.is_known(part, generators) for part in value.args):
+            return True
+        if not omega.used(value) <= omega.used(*generators):
+            return False
+    sufficient = [*sources, (value,)]
+    return any(all(omega.expressed(Y, generators) is not None for Y in each) for each in sufficient)
+
+
+def measurable(omega: Charted, values: Formulas, algebra: Generated) -> Verdict:
+    decide = partial(_up_to_null_sets, omega) if algebra.complete else partial(_determined, omega)
+    verdicts = (decide(value, algebra) for value in values if not omega.is_known(value, algebra.formulas))
+    return weakest(verdicts, Verdict("proved", "It is a function of the generators."))
+
+
+def included(omega: Charted, g: Generated, h: Generated) -> Verdict:
+    verdict = omega.measurable(g.formulas, h)
+    if not g.complete or h.complete or verdict.status == "refuted":
         return verdict
+    # h must hold every null event. It does if it tells all outcomes apart, and not if it misses one.
+    whole = omega.measurable(omega.own_algebra().formulas, h)
+    if whole.status == "refuted" and not (whole.witness and _is_null_event(omega, whole.witness[0])):
+        return Verdict("undecided", "Whether it holds every null event could not be decided.")
+    return whole
 
-    def _pair_by_trial(self, value: sp.Expr, generators: Formulas) -> tuple[Any, Any] | None:
-        """Two outcomes that the value tells apart, and that differ only in factors no generator uses."""
-        free = self.linked(value) - self.linked(*self.rewriter(generators).basis)
-        draws = self.chart.examples if free and value.free_symbols <= self.own else []
-        for here, other in pairwise(draws):
-            there = [
-                b if self.chart.factor_of[x] in free else a
-                for x, a, b in zip(self.coordinates, here, other, strict=True)
-            ]
-            a, b = (self.value_at(value, outcome) for outcome in (here, there))
-            if not (a - b).has(sp.nan, sp.zoo, sp.I) and differ(a, b, self.inexact):
-                return tuple(tuple(results.shown(e, self.inexact) for e in point) for point in (here, there))  # type: ignore[return-value]
-        return None
 
-    def factor(self, values: Formulas, through: Formulas, inexact: bool) -> Callable[..., Any]:
-        symbols, found = self.rewriter(through).symbols, []
-        for value in values:
-            if (g := self.expressed(value, through)) is None:
-                # X = g(Y) is its own conditional expectation, which is g except perhaps on a null set.
-                mean, own = regression(self.chart, value, through, sp.S.Zero)
-                if not self.everywhere(related(value, "==", self.composed(mean, own, through))):
-                    raise UndecidedError(
-                        "There is such a function, but no formula was found that holds on null sets too."
-                    )
-                g = substitute(mean, dict(zip(own, symbols, strict=True)))
-            found.append(g)
-        return FormulaFunction(symbols, tuple(found), inexact)
+def _is_null_event(omega: Charted, outcome: Any) -> bool:
+    point = equal_to(omega.coordinates, points.coordinates(outcome))
+    return omega.coarse is None and omega.probability(point) == 0
 
-    def show_algebra(self, algebra: Generated, name: Name) -> Name:
-        return name
+
+def _up_to_null_sets(omega: Charted, value: sp.Expr, algebra: Generated) -> Verdict:
+    """Measurable for the completion means almost surely equal to a function of the generators."""
+    verdict = omega.equal(value, omega.conditional_mean(value, algebra, sp.S.Zero))
+    if verdict.status == "undecided":
+        return verdict
+    holds = "is not" if verdict.status == "refuted" else "is"
+    return Verdict(verdict.status, f"It {holds} almost surely a function of the generators.")
+
+
+def _determined(omega: Charted, value: sp.Expr, algebra: Generated) -> Verdict:
+    """Whether outcomes with equal generators have equal values."""
+    generators = omega.relevant(omega.rewriter(algebra.formulas).basis, value)
+    if (pair := _pair_by_trial(omega, value, algebra.formulas)) is not None:
+        return _told_apart(pair)
+    verdict = Verdict(
+        "undecided", "It was neither written as a function of the generators nor shown to be none."
+    )
+    if len(omega.used(value, *generators)) <= _MOST_DOUBLED or omega.measure._form.size is not None:
+        doubled, first, second = omega.doubled
+        here, there = ([substitute(e, side) for e in (value, *generators)] for side in (first, second))
+        try:
+            found = doubled.everywhere(~equal_to(here[1:], there[1:]) | related(here[0], "==", there[0]))
+        except (UndecidedError, LimitError):
+            return verdict
+        if found.status == "refuted":
+            n = len(omega.coordinates)
+            return _told_apart(None if found.witness is None else (found.witness[:n], found.witness[n:]))
+        if found.status == "proved":
+            return Verdict("proved", "Outcomes on which the generators agree give it one value.")
+    return verdict
+
+
+def _pair_by_trial(omega: Charted, value: sp.Expr, generators: Formulas) -> tuple[Any, Any] | None:
+    """Two outcomes that the value tells apart, and that differ only in factors no generator uses."""
+    free = omega.linked(value) - omega.linked(*omega.rewriter(generators).basis)
+    draws = omega.chart.examples if free and value.free_symbols <= omega.own else []
+    for here, other in pairwise(draws):
+        there = [
+            b if omega.chart.factor_of[x] in free else a
+            for x, a, b in zip(omega.coordinates, here, other, strict=True)
+        ]
+        a, b = (omega.value_at(value, outcome) for outcome in (here, there))
+        if not (a - b).has(sp.nan, sp.zoo, sp.I) and differ(a, b, omega.inexact):
+            return tuple(tuple(results.shown(e, omega.inexact) for e in point) for point in (here, there))  # type: ignore[return-value]
+    return None
+
+
+def factor(omega: Charted, values: Formulas, through: Formulas, inexact: bool) -> Callable[..., Any]:
+    symbols, found = omega.rewriter(through).symbols, []
+    for value in values:
+        if (g := omega.expressed(value, through)) is None:
+            # X = g(Y) is its own conditional expectation, which is g except perhaps on a null set.
+            mean, own = regression(omega.chart, value, through, sp.S.Zero)
+            if not omega.everywhere(related(value, "==", omega.composed(mean, own, through))):
+                raise UndecidedError(
+                    "There is such a function, but no formula was found that holds on null sets too."
+                )
+            g = substitute(mean, dict(zip(own, symbols, strict=True)))
+        found.append(g)
+    return FormulaFunction(symbols, tuple(found), inexact)
+
+
+def show_algebra(omega: Charted, algebra: Generated, name: Name) -> Name:
+    return name
 
 
 def _require_few_atoms(count: int) -> None:

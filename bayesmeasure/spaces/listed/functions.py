@@ -1,25 +1,29 @@
 """On a finite Ω, a function is a column with one entry per outcome, and a set is a mask."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.errors import MeasureError
 from bayesmeasure.measures import points
-from bayesmeasure.measures.finite import Table, arithmetic, calls
+from bayesmeasure.measures.finite import arithmetic, calls
 from bayesmeasure.measures.finite.column import Column, Objects, constant
 from bayesmeasure.measures.finite.reading import columns_of
 from bayesmeasure.measures.finite.rows import level_sets, spread, where
 from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.sets import Region
 from bayesmeasure.spaces import names, results, rounding
 from bayesmeasure.spaces.listed.membership import members_of
 from bayesmeasure.spaces.names import SHOWN, Name
-from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.verdict import Verdict
+
+if TYPE_CHECKING:
+    from bayesmeasure.spaces.listed.space import Listed
+
 
 Columns = tuple[Column, ...]
 _OPERATIONS = {
@@ -35,123 +39,134 @@ _OPERATIONS = {
 }
 
 
-class ListedFunctions(Outcomes):
-    """The functions and sets of a listed space."""
+def full(omega: Listed, column: Column) -> Column:
+    """A column with one entry per outcome. That of a constant has one in all."""
+    return column.repeated(omega.size)
 
-    def __init__(self, measure: Measure, table: Table, inexact: bool) -> None:
-        super().__init__(measure)
-        self.table, self.size, self.inexact = table, len(table), inexact
-        self.coordinates, self.whole = table.columns, np.ones(len(table), bool)
 
-    def full(self, column: Column) -> Column:
-        """A column with one entry per outcome. That of a constant has one in all."""
-        return column.repeated(self.size)
+def outcome(omega: Listed, row: int) -> Any:
+    entries = tuple(results.shown(column.expr(row), column.inexact) for column in omega.coordinates)
+    return entries[0] if len(entries) == 1 else entries
 
-    def outcome(self, row: int) -> Any:
-        entries = tuple(results.shown(column.expr(row), column.inexact) for column in self.coordinates)
-        return entries[0] if len(entries) == 1 else entries
 
-    def constant(self, value: Any) -> Column:
-        column = constant(value)
-        if column.undefined().any():
-            raise MeasureError("A constant must be a real number or a label, not NaN.")
-        return column
+def constant_on(omega: Listed, value: Any) -> Column:
+    column = constant(value)
+    if column.undefined().any():
+        raise MeasureError("A constant must be a real number or a label, not NaN.")
+    return column
 
-    def operate(self, operator: str, a: Column, b: Column) -> Column:
-        return rounding.after_arithmetic(operator, a, b, arithmetic.decimally(_OPERATIONS[operator])(a, b))
 
-    def absolute(self, a: Column) -> Column:
-        return rounding.after_choice(self.whole[: len(a)], a, a, arithmetic.absolute(a))
+def operate(omega: Listed, operator: str, a: Column, b: Column) -> Column:
+    return rounding.after_arithmetic(operator, a, b, arithmetic.decimally(_OPERATIONS[operator])(a, b))
 
-    def _where_defined(self, values: Columns, work: Callable[[Columns, int], Columns]) -> Columns:
-        """The work at each outcome or, if a function fails at a null one, at all the others."""
-        values = tuple(map(self.full, values))
-        rows = np.all([self.whole, *(~value.undefined() for value in values)], axis=0)
-        try:
-            if rows.all():
-                return work(values, self.size)
-        except (ValueError, ArithmeticError, LookupError):
-            if (rows := self.table.charged).all():
-                raise
-        done = work(tuple(value.take(rows) for value in values), int(rows.sum()))
-        return tuple(spread(column, rows, constant(sp.nan)) for column in done)
 
-    def call(self, f: Function, values: Columns) -> Columns:
-        def work(columns: Columns, n: int) -> Columns:
-            # The function is called once for each distinct argument.
-            rows = level_sets(columns, n) if values is not self.coordinates else None
-            if rows is None or rows.count == n:
-                return calls.call(f, columns, n)
-            distinct = calls.call(f, [column.take(rows.firsts) for column in columns], rows.count)
-            return tuple(column.take(rows.labels) for column in distinct)
+def absolute(omega: Listed, a: Column) -> Column:
+    return rounding.after_choice(omega.whole[: len(a)], a, a, arithmetic.absolute(a))
 
-        found = self._where_defined(values, work)
-        return found if f.is_table else tuple(map(rounding.after_call, found))
 
-    def from_array(self, array: Any) -> Columns:
-        if len(array) != self.size:
-            raise MeasureError(f"The space has {self.size} outcomes, but {len(array)} values were given.")
-        columns = columns_of(array)
-        missing = any(value is None for c in columns if isinstance(c, Objects) for value in c.occurring)
-        if missing or any(column.undefined().any() for column in columns):
-            raise MeasureError("A value of a random variable must not be NaN or None.")
-        return columns
+def _where_defined(omega: Listed, values: Columns, work: Callable[[Columns, int], Columns]) -> Columns:
+    """The work at each outcome or, if a function fails at a null one, at all the others."""
+    values = tuple(map(omega.full, values))
+    rows = np.all([omega.whole, *(~value.undefined() for value in values)], axis=0)
+    try:
+        if rows.all():
+            return work(values, omega.size)
+    except (ValueError, ArithmeticError, LookupError):
+        if (rows := omega.table.charged).all():
+            raise
+    done = work(tuple(value.take(rows) for value in values), int(rows.sum()))
+    return tuple(spread(column, rows, constant(sp.nan)) for column in done)
 
-    def compare(self, relation: str, a: Column, b: Column) -> np.ndarray:
-        defined = ~(a.undefined() | b.undefined()) & self.whole
-        if defined.all():
-            return arithmetic.compare(relation, a, b) & self.whole
-        # An undefined value, such as that of 1/X where X = 0, is equal to nothing and in no order.
-        holds = np.full(self.size, relation == "!=")
-        holds[defined] = arithmetic.compare(relation, self.full(a).take(defined), self.full(b).take(defined))
-        return holds
 
-    def preimage(self, values: Columns, region: Region) -> np.ndarray:
-        def work(columns: Columns, n: int) -> Columns:
-            return (arithmetic.indicator(members_of(region, columns, n)),)
+def call(omega: Listed, f: Function, values: Columns) -> Columns:
+    def work(columns: Columns, n: int) -> Columns:
+        # The function is called once for each distinct argument.
+        rows = level_sets(columns, n) if values is not omega.coordinates else None
+        if rows is None or rows.count == n:
+            return calls.call(f, columns, n)
+        distinct = calls.call(f, [column.take(rows.firsts) for column in columns], rows.count)
+        return tuple(column.take(rows.labels) for column in distinct)
 
-        (inside,) = self._where_defined(values, work)
-        return self.compare("==", inside, constant(1))
+    found = _where_defined(omega, values, work)
+    return found if f.is_table else tuple(map(rounding.after_call, found))
 
-    def cases(self, branches: Sequence[tuple[Column, np.ndarray]], otherwise: Column) -> Column:
-        for value, mask in reversed(branches):
-            otherwise = rounding.after_choice(mask, value, otherwise, where(mask, value, otherwise))
-        return otherwise
 
-    def indicator(self, condition: np.ndarray) -> Column:
-        return arithmetic.indicator(condition)
+def from_array(omega: Listed, array: Any) -> Columns:
+    if len(array) != omega.size:
+        raise MeasureError(f"The space has {omega.size} outcomes, but {len(array)} values were given.")
+    columns = columns_of(array)
+    missing = any(value is None for c in columns if isinstance(c, Objects) for value in c.occurring)
+    if missing or any(column.undefined().any() for column in columns):
+        raise MeasureError("A value of a random variable must not be NaN or None.")
+    return columns
 
-    def row_of(self, outcome: Any) -> int:
-        if (row := self.table.index(point := points.key(outcome))) is None:
-            raise MeasureError(f"{point!r} is not an outcome of this space.")
-        return row
 
-    def at(self, values: Columns, outcome: Any) -> tuple[sp.Expr, ...]:
-        row = self.row_of(outcome)
-        return tuple(value.expr(row % len(value)) for value in values)
+def compare(omega: Listed, relation: str, a: Column, b: Column) -> np.ndarray:
+    defined = ~(a.undefined() | b.undefined()) & omega.whole
+    if defined.all():
+        return arithmetic.compare(relation, a, b) & omega.whole
+    # An undefined value, such as that of 1/X where X = 0, is equal to nothing and in no order.
+    holds = np.full(omega.size, relation == "!=")
+    holds[defined] = arithmetic.compare(relation, omega.full(a).take(defined), omega.full(b).take(defined))
+    return holds
 
-    def array(self, values: Columns, inexact: bool) -> np.ndarray:
-        return results.as_array(tuple(map(self.full, values)), inexact)
 
-    def members(self, condition: np.ndarray) -> frozenset[Hashable]:
-        return frozenset(self.table.take(condition).keys())
+def preimage(omega: Listed, values: Columns, region: Region) -> np.ndarray:
+    def work(columns: Columns, n: int) -> Columns:
+        return (arithmetic.indicator(members_of(region, columns, n)),)
 
-    def everywhere(self, condition: np.ndarray) -> Verdict:
-        if condition.all():
-            return Verdict("proved", "It holds at each outcome.")
-        outcome = self.outcome(int(condition.argmin()))
-        return Verdict("refuted", f"It fails at the outcome {outcome}.", outcome)
+    (inside,) = _where_defined(omega, values, work)
+    return omega.compare("==", inside, constant(1))
 
-    # Printing
 
-    def show_values(self, values: Columns, name: Name, inexact: bool) -> Name:
-        shown = (self.coordinates, [self.table.weights], list(map(self.full, values)))
-        head = (names.OMEGA, names.PROBABILITY, name)
-        return names.table(head, list(zip(*map(first_rows, shown), strict=True)), self.size)
+def cases(omega: Listed, branches: Sequence[tuple[Column, np.ndarray]], otherwise: Column) -> Column:
+    for value, mask in reversed(branches):
+        otherwise = rounding.after_choice(mask, value, otherwise, where(mask, value, otherwise))
+    return otherwise
 
-    def show_set(self, condition: np.ndarray) -> Name:
-        rows = np.flatnonzero(condition)
-        return names.set_of(first_rows(self.table.take(rows[:SHOWN]).columns), len(rows))
+
+def indicator(omega: Listed, condition: np.ndarray) -> Column:
+    return arithmetic.indicator(condition)
+
+
+def row_of(omega: Listed, outcome: Any) -> int:
+    if (row := omega.table.index(point := points.key(outcome))) is None:
+        raise MeasureError(f"{point!r} is not an outcome of this space.")
+    return row
+
+
+def at(omega: Listed, values: Columns, outcome: Any) -> tuple[sp.Expr, ...]:
+    row = omega.row_of(outcome)
+    return tuple(value.expr(row % len(value)) for value in values)
+
+
+def array(omega: Listed, values: Columns, inexact: bool) -> np.ndarray:
+    return results.as_array(tuple(map(omega.full, values)), inexact)
+
+
+def members(omega: Listed, condition: np.ndarray) -> frozenset[Hashable]:
+    return frozenset(omega.table.take(condition).keys())
+
+
+def everywhere(omega: Listed, condition: np.ndarray) -> Verdict:
+    if condition.all():
+        return Verdict("proved", "It holds at each outcome.")
+    outcome = omega.outcome(int(condition.argmin()))
+    return Verdict("refuted", f"It fails at the outcome {outcome}.", outcome)
+
+
+# Printing
+
+
+def show_values(omega: Listed, values: Columns, name: Name, inexact: bool) -> Name:
+    shown = (omega.coordinates, [omega.table.weights], list(map(omega.full, values)))
+    head = (names.OMEGA, names.PROBABILITY, name)
+    return names.table(head, list(zip(*map(first_rows, shown), strict=True)), omega.size)
+
+
+def show_set(omega: Listed, condition: np.ndarray) -> Name:
+    rows = np.flatnonzero(condition)
+    return names.set_of(first_rows(omega.table.take(rows[:SHOWN]).columns), len(rows))
 
 
 def first_rows(columns: Iterable[Column]) -> list[Name]:

@@ -1,8 +1,10 @@
 """On an atom C of positive probability, E[X | G] = Σ_{ω ∈ C} X(ω) ℙ(ω) / ℙ(C): a grouped sum."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
@@ -17,9 +19,11 @@ from bayesmeasure.measures.finite.rows import level_sets, where
 from bayesmeasure.measures.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import results, rounding
-from bayesmeasure.spaces.listed.algebras import ListedAlgebras
 from bayesmeasure.spaces.listed.functions import Columns
 from bayesmeasure.spaces.outcomes import null_event_error
+
+if TYPE_CHECKING:
+    from bayesmeasure.spaces.listed.space import Listed
 
 
 def block_averages(value: Column, weights: Column, blocks: Partition, on_null: Column) -> Column:
@@ -30,91 +34,103 @@ def block_averages(value: Column, weights: Column, blocks: Partition, on_null: C
     return where(null, on_null, _tidied(averages))
 
 
-class ListedIntegrals(ListedAlgebras):
-    """The expectations and laws of a listed space."""
+def require_defined(omega: Listed, value: Column, rows: np.ndarray | bool = True) -> None:
+    if value.has_formulas and (bad := value.undefined() & (omega.table.charged & rows)).any():
+        outcome = omega.outcome(int(bad.argmax()))
+        raise MeasureError(f"The random variable is undefined, as 1/0 is, at the outcome {outcome}.")
 
-    def _require_defined(self, value: Column, rows: np.ndarray | bool = True) -> None:
-        if value.has_formulas and (bad := value.undefined() & (self.table.charged & rows)).any():
-            outcome = self.outcome(int(bad.argmax()))
-            raise MeasureError(f"The random variable is undefined, as 1/0 is, at the outcome {outcome}.")
 
-    def _given(self, values: Columns, event: np.ndarray | None) -> Table:
-        """The values at each outcome of the event that is not null, with its probability."""
-        rows = self.table.charged if event is None else self.table.charged & event
-        if not rows.any():
-            raise null_event_error()
-        for value in values:
-            self._require_defined(value, rows)
-        table = Table(map(self.full, values), self.table.weights)
-        return table if rows.all() else table.take(rows)
+def given(omega: Listed, values: Columns, event: np.ndarray | None) -> Table:
+    """The values at each outcome of the event that is not null, with its probability."""
+    rows = omega.table.charged if event is None else omega.table.charged & event
+    if not rows.any():
+        raise null_event_error()
+    for value in values:
+        require_defined(omega, value, rows)
+    table = Table(map(omega.full, values), omega.table.weights)
+    return table if rows.all() else table.take(rows)
 
-    def _level(self, given: Columns, point: tuple[Any, ...]) -> np.ndarray:
-        """The event {given = point}, which must not be null."""
-        pairs = zip(given, map(self.constant, point), strict=True)
-        event = np.all([self.compare("==", value, entry) for value, entry in pairs], axis=0)
-        if not (event & self.table.charged).any():
-            raise _outside_the_support(points.key(point))
-        return np.asarray(event)
 
-    def probability(self, condition: np.ndarray) -> sp.Expr:
-        weights = self.table.weights
-        if not weights.inexact:
-            return results.tidied(weights.take(condition).total().expr())
-        return arithmetic.divide(weights.take(condition).total(), weights.total()).expr()
+def _level(omega: Listed, given: Columns, point: tuple[Any, ...]) -> np.ndarray:
+    """The event {given = point}, which must not be null."""
+    pairs = zip(given, map(omega.constant, point), strict=True)
+    event = np.all([omega.compare("==", value, entry) for value, entry in pairs], axis=0)
+    if not (event & omega.table.charged).any():
+        raise _outside_the_support(points.key(point))
+    return np.asarray(event)
 
-    def mean(self, value: Column, given: np.ndarray | None = None) -> sp.Expr:
-        return _mean(self._given((value,), given)).expr()
 
-    def covariance(self, a: Column, b: Column, given: np.ndarray | None = None) -> sp.Expr:
-        table = self._given((a, b), given)
-        centred = [arithmetic.subtract(c, _finite(_mean(Table([c], table.weights)))) for c in table.columns]
-        return _mean(Table([arithmetic.multiply(*centred)], table.weights)).expr()
+def probability(omega: Listed, condition: np.ndarray) -> sp.Expr:
+    weights = omega.table.weights
+    if not weights.inexact:
+        return results.tidied(weights.take(condition).total().expr())
+    return arithmetic.divide(weights.take(condition).total(), weights.total()).expr()
 
-    def mean_at(self, value: Column, given: Columns, point: Any) -> sp.Expr:
-        return self.mean(value, self._level(given, point))
 
-    def covariance_at(self, a: Column, b: Column, given: Columns, point: Any) -> sp.Expr:
-        return self.covariance(a, b, self._level(given, point))
+def mean(omega: Listed, value: Column, given: np.ndarray | None = None) -> sp.Expr:
+    return _mean(given(omega, (value,), given)).expr()
 
-    def conditional_mean(self, value: Column, algebra: Partition, on_null: Column) -> Column:
-        self._require_defined(value)
-        averages = _defined(block_averages(value, self.table.weights, algebra, on_null))
-        return rounding.after_averaging(value, self.table.weights, algebra, averages.take(algebra.labels))
 
-    def conditional_covariance(self, a: Column, b: Column, algebra: Partition, on_null: Column) -> Column:
-        if isinstance(a, Ratios) and isinstance(b, Ratios) and not self.inexact:
-            # Exact numbers lose nothing in E[XY] − E[X] E[Y], which has fractions only atom by atom.
-            average = partial(block_averages, weights=self.table.weights, blocks=algebra, on_null=constant(0))
-            product = average(arithmetic.multiply(a, b))
-            found = arithmetic.subtract(product, arithmetic.multiply(average(a), average(b)))
-            null = self.table.weights.sum_by(algebra).signs() == 0
-            return where(null, on_null, _tidied(found)).take(algebra.labels)
+def covariance(omega: Listed, a: Column, b: Column, given: np.ndarray | None = None) -> sp.Expr:
+    table = given(omega, (a, b), given)
+    centred = [arithmetic.subtract(c, _finite(_mean(Table([c], table.weights)))) for c in table.columns]
+    return _mean(Table([arithmetic.multiply(*centred)], table.weights)).expr()
 
-        def centred(value: Column) -> Column:
-            return self.operate("-", value, _finite(self.conditional_mean(value, algebra, constant(0))))
 
-        first = centred(a)
-        return self.conditional_mean(
-            self.operate("*", first, first if b is a else centred(b)), algebra, on_null
-        )
+def mean_at(omega: Listed, value: Column, given: Columns, point: Any) -> sp.Expr:
+    return omega.mean(value, _level(omega, given, point))
 
-    def _law_maker(self, inexact: bool) -> Callable[[Table], Measure]:
-        return partial(_law, conditions=self.measure._form.conditions, inexact=inexact or self.inexact)
 
-    def law(self, values: Columns, given: np.ndarray | None, inexact: bool) -> Measure:
-        return self._law_maker(inexact)(self._given(values, given))
+def covariance_at(omega: Listed, a: Column, b: Column, given: Columns, point: Any) -> sp.Expr:
+    return omega.covariance(a, b, _level(omega, given, point))
 
-    def law_given_values(self, values: Columns, given: Columns, inexact: bool) -> Kernel:
-        table = self._given(given + values, None)
-        index = Table(table.columns[: len(given)], table.weights)
-        blocks = level_sets(index.columns, len(index)).in_order()
-        laws = _Laws(Table(table.columns[len(given) :], table.weights), blocks, self._law_maker(inexact))
-        return _kernel(index.take(blocks.firsts), np.arange(blocks.count), laws)
 
-    def law_given_algebra(self, values: Columns, algebra: Partition, inexact: bool) -> Kernel:
-        table = self._given(values, None)
-        blocks = Partition(algebra.labels[self.table.charged], algebra.count)
-        return _kernel(self.table, algebra.labels, _Laws(table, blocks, self._law_maker(inexact)))
+def conditional_mean(omega: Listed, value: Column, algebra: Partition, on_null: Column) -> Column:
+    require_defined(omega, value)
+    averages = _defined(block_averages(value, omega.table.weights, algebra, on_null))
+    return rounding.after_averaging(value, omega.table.weights, algebra, averages.take(algebra.labels))
+
+
+def conditional_covariance(
+    omega: Listed, a: Column, b: Column, algebra: Partition, on_null: Column
+) -> Column:
+    if isinstance(a, Ratios) and isinstance(b, Ratios) and not omega.inexact:
+        # Exact numbers lose nothing in E[XY] − E[X] E[Y], which has fractions only atom by atom.
+        average = partial(block_averages, weights=omega.table.weights, blocks=algebra, on_null=constant(0))
+        product = average(arithmetic.multiply(a, b))
+        found = arithmetic.subtract(product, arithmetic.multiply(average(a), average(b)))
+        null = omega.table.weights.sum_by(algebra).signs() == 0
+        return where(null, on_null, _tidied(found)).take(algebra.labels)
+
+    def centred(value: Column) -> Column:
+        return omega.operate("-", value, _finite(omega.conditional_mean(value, algebra, constant(0))))
+
+    first = centred(a)
+    return omega.conditional_mean(
+        omega.operate("*", first, first if b is a else centred(b)), algebra, on_null
+    )
+
+
+def _law_maker(omega: Listed, inexact: bool) -> Callable[[Table], Measure]:
+    return partial(_law, conditions=omega.measure._form.conditions, inexact=inexact or omega.inexact)
+
+
+def law(omega: Listed, values: Columns, given: np.ndarray | None, inexact: bool) -> Measure:
+    return _law_maker(omega, inexact)(given(omega, values, given))
+
+
+def law_given_values(omega: Listed, values: Columns, given: Columns, inexact: bool) -> Kernel:
+    table = given(omega, given + values, None)
+    index = Table(table.columns[: len(given)], table.weights)
+    blocks = level_sets(index.columns, len(index)).in_order()
+    laws = _Laws(Table(table.columns[len(given) :], table.weights), blocks, _law_maker(omega, inexact))
+    return _kernel(index.take(blocks.firsts), np.arange(blocks.count), laws)
+
+
+def law_given_algebra(omega: Listed, values: Columns, algebra: Partition, inexact: bool) -> Kernel:
+    table = given(omega, values, None)
+    blocks = Partition(algebra.labels[omega.table.charged], algebra.count)
+    return _kernel(omega.table, algebra.labels, _Laws(table, blocks, _law_maker(omega, inexact)))
 
 
 def _mean(table: Table) -> Column:
