@@ -1,14 +1,12 @@
 """Measure-theoretic probability and Bayes' theorem. An answer is right, or it is an error that says why."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from bayesmeasure.bayes.factors import bayes_factor
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.bayes.sufficiency import is_sufficient
-from bayesmeasure.calculus.allowance import budget_each, budgeted
-from bayesmeasure.calculus.numbers import Estimate
-from bayesmeasure.errors import (
+from bayesmeasure.core.budget import budget_each, budgeted
+from bayesmeasure.core.deferred import on_first_use
+from bayesmeasure.core.errors import (
     LimitError,
     MeasureError,
     NotDominatedError,
@@ -17,9 +15,11 @@ from bayesmeasure.errors import (
     NullSetError,
     UndecidedError,
 )
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains.functions import indicator
 from bayesmeasure.measures import families
 from bayesmeasure.measures.constructors import Cantor, Counting, Dirac, Finite, Lebesgue
-from bayesmeasure.measures.conversion import as_measure
+from bayesmeasure.measures.densities.pointwise import Pointwise
 from bayesmeasure.measures.derivatives import (
     kl_divergence,
     lebesgue_decomposition,
@@ -27,53 +27,53 @@ from bayesmeasure.measures.derivatives import (
     total_variation,
 )
 from bayesmeasure.measures.families import *  # noqa: F403
-from bayesmeasure.measures.functions import indicator
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.families.family import Family
+from bayesmeasure.measures.interop.conversion import as_measure
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.pointwise import Pointwise
 from bayesmeasure.measures.products import product
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.numbers import Estimate
 
 if TYPE_CHECKING:
     from bayesmeasure import theorems
+    from bayesmeasure.checking import assume, equal, falsify, for_all
     from bayesmeasure.display import Derivation, explain, plot
+    from bayesmeasure.processes import (
+        Filtration,
+        doob_decomposition,
+        hitting_time,
+        is_martingale,
+        is_stopping_time,
+        is_submartingale,
+        is_supermartingale,
+        stopped,
+    )
     from bayesmeasure.spaces import (
         Cov,
         E,
         Event,
-        Filtration,
         P,
         ProbabilitySpace,
         RandomVariable,
         SigmaAlgebra,
         Var,
         almost_surely,
-        doob_decomposition,
-        hitting_time,
         independent,
-        is_martingale,
         is_regular_conditional,
-        is_stopping_time,
-        is_submartingale,
-        is_supermartingale,
         is_version,
         joint,
         maximum,
         minimum,
         mutually_independent,
         sigma,
-        stopped,
         vector,
     )
-    from bayesmeasure.theorems.claims import assume
-    from bayesmeasure.theorems.equality import equal
-    from bayesmeasure.theorems.ranges import for_all
-    from bayesmeasure.theorems.search import falsify
+    from bayesmeasure.statistics import is_sufficient
 
 # fmt: off
 __all__ = [
-    "Cantor", "Counting", "Cov", "Derivation", "Dirac", "E", "Estimate", "Event", "Filtration", "Finite",
-    "Kernel", "Lebesgue", "LimitError", "Measure", "MeasureError", "Model", "NotDominatedError",
+    "Cantor", "Counting", "Cov", "Derivation", "Dirac", "E", "Estimate", "Event", "Family", "Filtration",
+    "Finite", "Kernel", "Lebesgue", "LimitError", "Measure", "MeasureError", "Model", "NotDominatedError",
     "NotIntegrableError", "NotMeasurableError", "NullSetError", "P", "ProbabilitySpace", "RandomVariable",
     "SigmaAlgebra", "UndecidedError", "Var", "Verdict", "almost_surely", "as_measure", "assume",
     "bayes_factor", "doob_decomposition", "equal", "explain", "falsify", "for_all", "hitting_time",
@@ -91,27 +91,21 @@ _PLAIN = {"Estimate", "Finite", "Verdict", "indicator", *(n for n in __all__ if 
 budget_each(globals(), [name for name in __all__ if name in globals() and name not in _PLAIN])
 budgeted(Pointwise)
 
-#: The upper layers load when first used, which keeps the import short. Names not listed here are the spaces'.
-_HOMES = {
-    "Derivation": ".display",
-    "explain": ".display",
-    "plot": ".display",
-    "assume": ".theorems.claims",
-    "equal": ".theorems.equality",
-    "for_all": ".theorems.ranges",
-    "falsify": ".theorems.search",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'bayesmeasure' has no attribute {name!r}")
-    if name == "theorems":
-        return import_module(".theorems", __name__)
-    globals()[name] = getattr(import_module(_HOMES.get(name, ".spaces"), __name__), name)
-    if name == "equal":  # a search, unlike this, gives each instance a budget of its own
-        budget_each(globals(), [name])
-    return globals()[name]
+# The upper layers load when first used, which keeps the import short.
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "spaces": "Cov E Event P ProbabilitySpace RandomVariable SigmaAlgebra Var almost_surely "
+        "independent is_regular_conditional is_version joint maximum minimum "
+        "mutually_independent sigma vector",
+        "processes": "Filtration doob_decomposition hitting_time is_martingale is_stopping_time "
+        "is_submartingale is_supermartingale stopped",
+        "statistics": "is_sufficient",
+        "checking": "assume equal falsify for_all",
+        "display": "Derivation explain plot",
+        "theorems": "theorems",
+    },
+)
 
 
 def __dir__() -> list[str]:

@@ -7,27 +7,27 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.analysis import asymptotics
+from bayesmeasure.answers.results import formula, is_finite, total
 from bayesmeasure.bayes.likelihoods import Likelihood, OfKernel, Terms
 from bayesmeasure.bayes.updates import updated
-from bayesmeasure.calculus import asymptotics
-from bayesmeasure.calculus.blocks import factors_of
-from bayesmeasure.calculus.branches import without
-from bayesmeasure.calculus.constraints import Case, Conjunction, nonzero, zero
-from bayesmeasure.calculus.facts import Facts, narrowed
-from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Label, Opaque, Pending
-from bayesmeasure.calculus.pieces import Piece, smoothed
-from bayesmeasure.calculus.regions import shadow
-from bayesmeasure.calculus.results import formula, is_finite, total
-from bayesmeasure.calculus.shape import linear
-from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.errors import LimitError, UndecidedError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.forms import Form
-from bayesmeasure.measures.observations import Observation, of_coordinates
-from bayesmeasure.measures.reference import layout
-from bayesmeasure.measures.sets import as_set
-from bayesmeasure.measures.sheets import where_positive
+from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.domains import points
+from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.integration.separation import factors_of
+from bayesmeasure.measures.densities.reference import layout
+from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.measures.terms.observations import Observation, of_coordinates
+from bayesmeasure.measures.terms.sets import as_set
+from bayesmeasure.measures.terms.sheets import where_positive
+from bayesmeasure.regions.branches import without
+from bayesmeasure.regions.constraints import Case, Conjunction, nonzero, zero
+from bayesmeasure.regions.facts import Facts, narrowed
+from bayesmeasure.regions.pieces import Piece, smoothed
+from bayesmeasure.regions.shape import linear
+from bayesmeasure.regions.slicing import shadow
+from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.symbolic.nodes import Label, Opaque, Pending
 
 #: C₀ and C∞ are worked out as sets for data with at most this many coordinates.
 MOST_COORDINATES = 12

@@ -4,13 +4,13 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.answers.results import is_finite, present, sign, total
 from bayesmeasure.bayes.evidence import evidence
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.constraints import Case
-from bayesmeasure.calculus.results import is_finite, present, sign, total
-from bayesmeasure.errors import NotIntegrableError, NullSetError
-from bayesmeasure.measures.moments import is_probability
+from bayesmeasure.core.errors import NotIntegrableError, NullSetError
+from bayesmeasure.measures.summaries.moments import is_probability
+from bayesmeasure.regions.constraints import Case
 
 
 def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:

@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure import quadrature
+from bayesmeasure.answers.results import decide
 from bayesmeasure.bayes.likelihoods import OfKernel
-from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.algebra import fold, substitute
-from bayesmeasure.calculus.constraints import as_condition
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Counted, Pending
-from bayesmeasure.calculus.numbers import exact
-from bayesmeasure.calculus.pieces import Piece, defined
-from bayesmeasure.calculus.results import decide
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.measures import points
-from bayesmeasure.measures.base import form_of
-from bayesmeasure.measures.binding import Bound, Branch
-from bayesmeasure.measures.density import collapsed
-from bayesmeasure.measures.finite import Table
-from bayesmeasure.measures.forms import Form, Listed
-from bayesmeasure.measures.kernel import Kernel
-from bayesmeasure.measures.observations import Observation, on_floats
-from bayesmeasure.measures.reference import layout, leaves
+from bayesmeasure.domains import points
+from bayesmeasure.measures.densities.density import collapsed
+from bayesmeasure.measures.densities.reference import layout, leaves
+from bayesmeasure.measures.kernels.binding import Bound, Branch
+from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.terms.forms import Form, Listed
+from bayesmeasure.measures.terms.observations import Observation, on_floats
+from bayesmeasure.measures.wrapped import form_of
+from bayesmeasure.regions.constraints import as_condition
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.pieces import Piece, defined
+from bayesmeasure.symbolic.algebra import fold, substitute
+from bayesmeasure.symbolic.nodes import Counted, Pending
+from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.tables import Table
 
 #: A prior on fewer points than this has the kernel called at each of them.
 _MANY = 40
@@ -87,7 +87,7 @@ class Grid:
         typical = fold(substitute(term.weight, dict(zip(self.theta, middle, strict=True))))
         most = _MOST_RATIONAL if typical.is_Rational else _MOST_FORMULAS
         if self.likelihood.inexact or x.inexact or len(table) > most:
-            logs = numeric.log_function(term.weight, self.theta)(*self.columns)
+            logs = quadrature.log_function(term.weight, self.theta)(*self.columns)
             inside = on_floats(as_condition([term.where]), self.theta, self.columns)
             if not ((logs := np.where(inside, logs, -np.inf)) < np.inf).all():
                 return None

@@ -8,32 +8,36 @@ from typing import Any, Protocol
 
 import sympy as sp
 
-from bayesmeasure.calculus.branches import disjoint
-from bayesmeasure.calculus.constraints import Constraint, nonnegative
-from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.integral import mass_of
-from bayesmeasure.calculus.nodes import Continuous, Numerical, Opaque, Singular
-from bayesmeasure.calculus.pieces import Piece, smoothed
-from bayesmeasure.calculus.probing import agree
-from bayesmeasure.calculus.results import formula
-from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.probing import agree
+from bayesmeasure.answers.results import formula
 from bayesmeasure.callables import frozen
-from bayesmeasure.errors import MeasureError, NotDominatedError
-from bayesmeasure.measures import applying, bases, binding, comparison, images, operations, points
-from bayesmeasure.measures.binding import Bound, Branch
-from bayesmeasure.measures.density import collapsed, density, density_terms, product_of_terms
+from bayesmeasure.core.errors import MeasureError, NotDominatedError
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function, nonnegative_float
+from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.integration.iterated import mass_of
+from bayesmeasure.measures.densities import bases, comparison
+from bayesmeasure.measures.densities.density import collapsed, density, density_terms, product_of_terms
+from bayesmeasure.measures.densities.reference import Reference, layout, leaves
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
-from bayesmeasure.measures.forms import Form, Pieces, Power, Product
-from bayesmeasure.measures.functions import Function, nonnegative_float
-from bayesmeasure.measures.integration import measure_of, sides_of
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.kernels import binding
+from bayesmeasure.measures.kernels.binding import Bound, Branch
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.observations import Observation, of_coordinates
-from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.printing import user_point
-from bayesmeasure.measures.reference import Reference, layout, leaves
-from bayesmeasure.measures.sets import Region, as_set
-from bayesmeasure.measures.sheets import positions
+from bayesmeasure.measures.notation.printing import user_point
+from bayesmeasure.measures.operations import combining, images
+from bayesmeasure.measures.operations.integrals import measure_of, sides_of
+from bayesmeasure.measures.terms import applying
+from bayesmeasure.measures.terms.forms import Form, Pieces, Power, Product
+from bayesmeasure.measures.terms.observations import Observation, of_coordinates
+from bayesmeasure.measures.terms.sets import Region, as_set
+from bayesmeasure.measures.terms.sheets import positions
+from bayesmeasure.regions.branches import disjoint
+from bayesmeasure.regions.constraints import Constraint, nonnegative
+from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.regions.pieces import Piece, smoothed
+from bayesmeasure.symbolic.nodes import Continuous, Numerical, Opaque, Singular
 
 #: A piece of the prior, and the likelihood on it as a sum of pieces.
 Terms = list[tuple[Piece, list[Piece]]]
@@ -67,7 +71,7 @@ def chance_of(region: Region, form: Form) -> list[Piece]:
         return [Piece(weight=chance)]
     chances = []
     for part, side in sides_of(form, region.members) or [(form, region)]:
-        inside = operations.restricted(part.marked(form.conditions), side if side is region else Region(side))
+        inside = combining.restricted(part.marked(form.conditions), side if side is region else Region(side))
         terms = [piece._replace(point=()) for piece in inside.pieces]
         closed = collapsed(terms, form.facts) if terms else Piece(weight=sp.S.Zero)
         if closed.weight.has(Numerical) and side is region:

@@ -10,37 +10,38 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.answers.results import present, total
 from bayesmeasure.bayes.evidence import NullSets, evidence_cases, joint_pieces, off_null_points
 from bayesmeasure.bayes.grid import Grid
 from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel, chance_of
 from bayesmeasure.bayes.versions import Version
-from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import ROUNDED, Case, Conjunction
-from bayesmeasure.calculus.integral import mass_of
-from bayesmeasure.calculus.nodes import Label, Opaque
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import present, total
 from bayesmeasure.callables import note
-from bayesmeasure.errors import MeasureError, NullSetError
-from bayesmeasure.measures import binding, normalising
-from bayesmeasure.measures.containers import missing
-from bayesmeasure.measures.conversion import as_kernel, as_measure
-from bayesmeasure.measures.data import require_digits
+from bayesmeasure.core.errors import MeasureError, NullSetError
+from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.core.text import Typeset
+from bayesmeasure.domains.containers import missing
+from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.integration.iterated import mass_of
+from bayesmeasure.measures.densities.data import require_digits
+from bayesmeasure.measures.densities.disintegration import Disintegration
+from bayesmeasure.measures.densities.pointwise import Pointwise, logarithm
+from bayesmeasure.measures.densities.reference import leaves
 from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
-from bayesmeasure.measures.disintegration import Disintegration
-from bayesmeasure.measures.forms import Form, Listed, Pieces, Product
-from bayesmeasure.measures.kernel import Kernel, markov
+from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
+from bayesmeasure.measures.kernels import binding
+from bayesmeasure.measures.kernels.kernel import Kernel, markov
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.moments import is_probability
-from bayesmeasure.measures.normalising import Degenerate
-from bayesmeasure.measures.observations import Observation, observed
-from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.pointwise import Pointwise, logarithm
-from bayesmeasure.measures.printing import Notation
-from bayesmeasure.measures.reference import leaves
-from bayesmeasure.measures.sets import Region
-from bayesmeasure.provenance import Provenance, provenance_of
-from bayesmeasure.text import Typeset
+from bayesmeasure.measures.notation.printing import Notation
+from bayesmeasure.measures.operations import normalising
+from bayesmeasure.measures.operations.normalising import Degenerate
+from bayesmeasure.measures.summaries.moments import is_probability
+from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Product
+from bayesmeasure.measures.terms.observations import Observation, observed
+from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.constraints import ROUNDED, Case, Conjunction
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.symbolic.nodes import Label, Opaque
 
 _NO_DATA: Any = object()
 

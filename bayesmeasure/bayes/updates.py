@@ -10,13 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import times
-from bayesmeasure.calculus.constraints import ROUNDED
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Held, Numerical, Payload, RowProduct, Rows, column
-from bayesmeasure.calculus.numbers import exact
-from bayesmeasure.calculus.pieces import Piece, interior
-from bayesmeasure.calculus.shape import linear
+from bayesmeasure.regions.constraints import ROUNDED
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.pieces import Piece, interior
+from bayesmeasure.regions.shape import linear
+from bayesmeasure.symbolic.algebra import times
+from bayesmeasure.symbolic.nodes import Held, Numerical, Payload, RowProduct, Rows, column
+from bayesmeasure.symbolic.numbers import exact
 
 #: Up to so many terms are kept apart, since each may be a member of a family.
 _MOST_TERMS = 32

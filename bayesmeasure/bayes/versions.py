@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from bayesmeasure.calculus.branches import without
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Variable
-from bayesmeasure.calculus.pieces import Piece
 from bayesmeasure.callables import noting
-from bayesmeasure.errors import NullSetError
-from bayesmeasure.measures.forms import Pieces
+from bayesmeasure.core.errors import NullSetError
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.terms.forms import Pieces
+from bayesmeasure.regions.branches import without
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.symbolic.nodes import Variable
 
 
 class Version:

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import build, exp, minus, plus, power, times
-from bayesmeasure.calculus.constraints import nonnegative, positive
-from bayesmeasure.calculus.numbers import exact, meant
 from bayesmeasure.callables.reading import Untraceable, ask, current, note
+from bayesmeasure.regions.constraints import nonnegative, positive
+from bayesmeasure.symbolic.algebra import build, exp, minus, plus, power, times
+from bayesmeasure.symbolic.numbers import exact, meant
 
 Rule = Callable[..., sp.Basic]
 #: SymPy takes n² steps to find nothing to simplify in the maximum of n coordinates.

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, allowance
-from bayesmeasure.calculus.branches import alternatives
-from bayesmeasure.calculus.constraints import Conjunction, Constraint
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.results import TRACING, decide
-from bayesmeasure.errors import MeasureError, UndecidedError
+from bayesmeasure.answers.results import TRACING, decide
+from bayesmeasure.core.budget import FOR_CLOSED_FORM, allowance
+from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.regions.branches import alternatives
+from bayesmeasure.regions.constraints import Conjunction, Constraint
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.symbolic.nodes import Numerical
 
 #: A function with more paths than this is opaque. Sorting five coordinates takes 120.
 MOST_PATHS = 200

@@ -19,15 +19,15 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from bayesmeasure.calculus.algebra import fold, is_whole
-from bayesmeasure.calculus.constraints import nonzero
-from bayesmeasure.calculus.nodes import Continuous, Discrete
-from bayesmeasure.calculus.numbers import has_float, is_number, without_floats
 from bayesmeasure.callables import elementary, trust
 from bayesmeasure.callables.code import SCALARS, author_of, copy_of, outline_of, with_listed_sets
 from bayesmeasure.callables.elementary import LOGICAL, UFUNCS, Rule
 from bayesmeasure.callables.reading import Untraceable, ask, current, note
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.regions.constraints import nonzero
+from bayesmeasure.symbolic.algebra import fold, is_whole
+from bayesmeasure.symbolic.nodes import Continuous, Discrete
+from bayesmeasure.symbolic.numbers import has_float, is_number, without_floats
 
 #: Beyond this many entries, a formula for each is slower than NumPy on numbers.
 _LONGEST_ARRAY = 2000

@@ -1,6 +1,6 @@
 """Step-by-step derivations and pictures."""
 
-from bayesmeasure.calculus.allowance import budget_each
+from bayesmeasure.core.budget import budget_each
 from bayesmeasure.display.derivations import Derivation, explain
 from bayesmeasure.display.pictures import plot
 

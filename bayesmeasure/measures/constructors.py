@@ -5,21 +5,18 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import (
-    Conjunction,
-    between,
-    positive,
-)
-from bayesmeasure.calculus.facts import facts_of, narrowed
-from bayesmeasure.calculus.nodes import Continuous, Counted, Singular, Variable
-from bayesmeasure.calculus.numbers import exact
-from bayesmeasure.calculus.pieces import Piece, all_smoothed
-from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import containers, operations, points
-from bayesmeasure.measures.finite import Table
-from bayesmeasure.measures.forms import Listed, Pieces
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.domains import containers, points
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.sets import Region, dimension_of
+from bayesmeasure.measures.operations import combining
+from bayesmeasure.measures.terms.forms import Listed, Pieces
+from bayesmeasure.measures.terms.sets import Region, dimension_of
+from bayesmeasure.regions.constraints import Conjunction, between, positive
+from bayesmeasure.regions.facts import facts_of, narrowed
+from bayesmeasure.regions.pieces import Piece, all_smoothed
+from bayesmeasure.symbolic.nodes import Continuous, Counted, Singular, Variable
+from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.tables import Table
 
 
 def _on(members: Any, kind: type[Variable]) -> Measure:
@@ -104,7 +101,7 @@ def Finite(points: Any, weights: Any = None) -> Measure:
         if weights is not None and len(form.rows) < 1000
         else weights is None and len(form.rows) > 0
     )
-    return Measure._of(operations.with_positive_weights(form))
+    return Measure._of(combining.with_positive_weights(form))
 
 
 def Cantor() -> Measure:

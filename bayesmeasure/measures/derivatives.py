@@ -9,26 +9,26 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import fold
-from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import Case, Constraint, nonnegative, positive
-from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
-from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Counted
-from bayesmeasure.calculus.pieces import Piece, defined, interior, smoothed
-from bayesmeasure.calculus.results import is_finite, present, total
-from bayesmeasure.calculus.shape import linear
-from bayesmeasure.errors import NotDominatedError, NotIntegrableError, UndecidedError
-from bayesmeasure.measures import comparison
-from bayesmeasure.measures.density import density
-from bayesmeasure.measures.finite import divergences
-from bayesmeasure.measures.forms import Form, Listed, Power, Product
+from bayesmeasure.answers.results import is_finite, present, total
+from bayesmeasure.core.errors import NotDominatedError, NotIntegrableError, UndecidedError
+from bayesmeasure.core.text import printable
+from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.measures.densities import comparison
+from bayesmeasure.measures.densities.density import density
+from bayesmeasure.measures.densities.pointwise import Pointwise, logarithm
+from bayesmeasure.measures.densities.reference import Reference
 from bayesmeasure.measures.measure import Measure, form_of_argument
-from bayesmeasure.measures.observations import Observation, of_coordinates
-from bayesmeasure.measures.pointwise import Pointwise, logarithm
-from bayesmeasure.measures.recognition import canonical_pieces
-from bayesmeasure.measures.reference import Reference
-from bayesmeasure.text import printable
+from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
+from bayesmeasure.measures.terms.observations import Observation, of_coordinates
+from bayesmeasure.measures.terms.recognition import canonical_pieces
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.constraints import Case, Constraint, nonnegative, positive
+from bayesmeasure.regions.facts import Facts, facts_of, narrowed
+from bayesmeasure.regions.pieces import Piece, defined, interior, smoothed
+from bayesmeasure.regions.shape import linear
+from bayesmeasure.symbolic.algebra import fold
+from bayesmeasure.symbolic.nodes import Counted
+from bayesmeasure.tables import divergences
 
 _MOST_ENDS = 6
 

@@ -8,44 +8,39 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import fold
-from bayesmeasure.calculus.constraints import between, integer, nonnegative
-from bayesmeasure.calculus.facts import narrowed
-from bayesmeasure.calculus.numbers import Estimate, Estimates, exact, has_float, is_number
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import formula, present, sign
+from bayesmeasure.answers.results import formula, present, sign
 from bayesmeasure.callables import note
-from bayesmeasure.errors import LimitError, MeasureError, NotDominatedError, NotIntegrableError, NullSetError
-from bayesmeasure.measures import (
-    applying,
-    bases,
-    comparison,
-    containers,
-    cumulative,
-    images,
-    integration,
-    modes,
-    moments,
-    normalising,
-    operations,
-    points,
-    quantiles,
-    sampling,
+from bayesmeasure.core.errors import (
+    LimitError,
+    MeasureError,
+    NotDominatedError,
+    NotIntegrableError,
+    NullSetError,
 )
-from bayesmeasure.measures.base import Wrapped
-from bayesmeasure.measures.components import components
-from bayesmeasure.measures.data import require_digits
-from bayesmeasure.measures.density import density
-from bayesmeasure.measures.disintegration import Disintegration, TableDisintegration
-from bayesmeasure.measures.finite import Table
-from bayesmeasure.measures.forms import MOST_COORDINATES, Form, Listed, Power, Product
-from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.kernel import Kernel
-from bayesmeasure.measures.pointwise import Pointwise
-from bayesmeasure.measures.reference import Reference
-from bayesmeasure.measures.sets import Region
-from bayesmeasure.measures.substitution import substituted
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import containers, points
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.densities import bases, comparison
+from bayesmeasure.measures.densities.data import require_digits
+from bayesmeasure.measures.densities.density import density
+from bayesmeasure.measures.densities.disintegration import Disintegration, TableDisintegration
+from bayesmeasure.measures.densities.pointwise import Pointwise
+from bayesmeasure.measures.densities.reference import Reference
+from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.operations import combining, images, integrals, normalising
+from bayesmeasure.measures.operations.components import components
+from bayesmeasure.measures.summaries import cumulative, modes, moments, quantiles, sampling
+from bayesmeasure.measures.terms import applying
+from bayesmeasure.measures.terms.forms import MOST_COORDINATES, Form, Listed, Power, Product
+from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.measures.terms.substitution import substituted
+from bayesmeasure.measures.wrapped import Wrapped
+from bayesmeasure.regions.constraints import between, integer, nonnegative
+from bayesmeasure.regions.facts import narrowed
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.symbolic.algebra import fold
+from bayesmeasure.symbolic.numbers import Estimate, Estimates, exact, has_float, is_number
+from bayesmeasure.tables import Table
 
 #: The most numbers that one call of `sample` returns.
 MOST_DRAWN = 10**8
@@ -86,7 +81,7 @@ class Measure(Wrapped):
         """The measure of a set: a SymPy set, a Python set or a predicate."""
         region = Region(A)
         region.require_shape([self._raw])
-        return present(integration.measure_of(self._form, region), self._raw.inexact or region.inexact)
+        return present(integrals.measure_of(self._form, region), self._raw.inexact or region.inexact)
 
     @property
     def mass(self) -> Any:
@@ -111,7 +106,7 @@ class Measure(Wrapped):
         function = Function(f, "The integrand")
         form = self._form if over is None else self.restrict(over)._raw
         require_digits(digits, form.facts.is_rounded)
-        return present(integration.integral(form, function), form.inexact or function.inexact, digits)
+        return present(integrals.integral(form, function), form.inexact or function.inexact, digits)
 
     # New measures
 
@@ -119,7 +114,7 @@ class Measure(Wrapped):
         if type(other) is int and other == 0:  # so that sum() works
             return self
         return (
-            self._of(operations.summed([self._form, other._form]))
+            self._of(combining.summed([self._form, other._form]))
             if isinstance(other, Measure)
             else NotImplemented
         )
@@ -128,7 +123,7 @@ class Measure(Wrapped):
 
     def __mul__(self, other: Any) -> "Measure":
         if isinstance(other, Measure):
-            return self._of(operations.multiplied([self._form, other._form]))
+            return self._of(combining.multiplied([self._form, other._form]))
         if is_number(other) and not isinstance(other, sp.Lambda):
             return self.__rmul__(other)
         return (
@@ -137,7 +132,7 @@ class Measure(Wrapped):
 
     def __rmul__(self, c: Any) -> "Measure":
         return (
-            self._of(operations.scaled(self._form, exact(c, "A multiple"), has_float(c)))
+            self._of(combining.scaled(self._form, exact(c, "A multiple"), has_float(c)))
             if is_number(c)
             else NotImplemented
         )
@@ -147,7 +142,7 @@ class Measure(Wrapped):
             return NotImplemented
         if (divisor := exact(c, "A divisor")) == 0 or divisor.is_infinite:
             raise MeasureError(f"A measure cannot be divided by {c}.")
-        return self._of(operations.scaled(self._form, fold(1 / divisor), has_float(c)))
+        return self._of(combining.scaled(self._form, fold(1 / divisor), has_float(c)))
 
     def __rmatmul__(self, kernel: Any) -> "Measure":
         return Kernel(kernel) @ self
@@ -164,7 +159,7 @@ class Measure(Wrapped):
         if count == 1 and not isinstance(form, Product | Power):
             return self
         if count in (0, 1):
-            return self._of(operations.multiplied([form] * int(count)))
+            return self._of(combining.multiplied([form] * int(count)))
         if isinstance(form, Power) and form.columns:
             form = form.expanded
         elif isinstance(form, Power):
@@ -180,7 +175,7 @@ class Measure(Wrapped):
         >>> bm.Lebesgue(sp.Interval(0, 1)).weight(lambda t: t**2).normalize()
         Beta(3, 1)
         """
-        return self._of(operations.weighted(self._form, Function(f, "The weight")).nested_as(self._raw))
+        return self._of(combining.weighted(self._form, Function(f, "The weight")).nested_as(self._raw))
 
     def restrict(self, A: Any) -> "Measure":
         """The measure B ↦ μ(A ∩ B).
@@ -192,7 +187,7 @@ class Measure(Wrapped):
         """
         region = Region(A)
         region.require_shape([self._raw])
-        return self._of(operations.restricted(self._form, region).nested_as(self._raw))
+        return self._of(combining.restricted(self._form, region).nested_as(self._raw))
 
     def normalize(self) -> "Measure":
         """μ scaled to mass 1, or `NotIntegrableError` if its mass is 0 or ∞.
@@ -265,10 +260,10 @@ class Measure(Wrapped):
         function, form = Function(f, "The map"), self._form
         if form.mass is sp.oo:
             raise NotIntegrableError("Only a finite measure can be disintegrated.")
-        table = operations.small_table(form, most=10**7)
+        table = combining.small_table(form, most=10**7)
         if table is None and isinstance(form.dimension, int) and form.dimension > 3:
             table = form.table if (form.size or 10**9) <= 10**5 else None  # slicing so many sums takes longer
-        if table is not None and not operations.has_symbolic_points(table):
+        if table is not None and not combining.has_symbolic_points(table):
             fibres = table.fibres(function)
             laws = TableDisintegration(form.marked(inexact=function.inexact), fibres, self._of)
             return Kernel.on_points(laws, [y for y, fibre in fibres.items() if fibre.mass != 0])

@@ -9,32 +9,27 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.branches import without
-from bayesmeasure.calculus.constraints import (
-    Conjunction,
-    Constraint,
-    integer,
-    nonnegative,
-    one_of,
-)
-from bayesmeasure.calculus.facts import Facts, facts_of, narrowed
-from bayesmeasure.calculus.nodes import Counted, column
-from bayesmeasure.calculus.numbers import exact, has_float
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.regions import shadow
-from bayesmeasure.calculus.shape import linear
-from bayesmeasure.calculus.solve import Unsolved
 from bayesmeasure.callables import Untraceable, signature_of
-from bayesmeasure.errors import LimitError, MeasureError
-from bayesmeasure.measures import containers, operations, points
-from bayesmeasure.measures.base import form_of
-from bayesmeasure.measures.finite import MOST_OUTCOMES
-from bayesmeasure.measures.finite.table import require_listable
-from bayesmeasure.measures.forms import Form, Power
-from bayesmeasure.measures.functions import Function, granted
+from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.domains import containers, points
+from bayesmeasure.domains.functions import Function, granted
+from bayesmeasure.measures.densities.rows import column_facts, columns_in_use
 from bayesmeasure.measures.measure import Measure, form_of_argument
-from bayesmeasure.measures.observations import on_floats
-from bayesmeasure.measures.rows import column_facts, columns_in_use
+from bayesmeasure.measures.operations import combining
+from bayesmeasure.measures.terms.forms import Form, Power
+from bayesmeasure.measures.terms.observations import on_floats
+from bayesmeasure.measures.wrapped import form_of
+from bayesmeasure.regions.branches import without
+from bayesmeasure.regions.constraints import Conjunction, Constraint, integer, nonnegative, one_of
+from bayesmeasure.regions.facts import Facts, facts_of, narrowed
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.shape import linear
+from bayesmeasure.regions.slicing import shadow
+from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.symbolic.nodes import Counted, column
+from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.tables import MOST_OUTCOMES
+from bayesmeasure.tables.table import require_listable
 
 #: A product over fewer rows than this calls its function row by row.
 _FEW_ROWS = 7
@@ -59,7 +54,7 @@ def product(measures: Any, *columns: Any) -> Measure:
     if not columns:
         if callable(measures) or not isinstance(measures, Iterable):
             raise TypeError("product takes a list of measures, or a function and its columns of covariates.")
-        return Measure._of(operations.multiplied([form_of_argument(mu, "Each factor") for mu in measures]))
+        return Measure._of(combining.multiplied([form_of_argument(mu, "Each factor") for mu in measures]))
     f = _of_columns(measures, len(columns))
     if isinstance(columns[0], sp.Range) and columns[0].free_symbols:
         return Measure._of(_over_symbolic_range(f, columns))
@@ -83,7 +78,7 @@ def product(measures: Any, *columns: Any) -> Measure:
         factors = [form_of(f.function(*(_argument(points.key(e)) for e in row))) for row in rows]
     else:
         factors = [form_of(at_row(points.key(row))) for row in rows]
-    return Measure._of(operations.multiplied(factors).marked(inexact=has_float(*arrays)))
+    return Measure._of(combining.multiplied(factors).marked(inexact=has_float(*arrays)))
 
 
 def _of_columns(f: Any, count: int) -> Function:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.information import (
     Information,
@@ -16,7 +17,6 @@ from bayesmeasure.spaces.information import (
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Algebra, Condition, Outcomes, Values
 from bayesmeasure.spaces.variables import Event
-from bayesmeasure.verdict import Verdict
 
 
 class SigmaAlgebra(Information):

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from bayesmeasure.callables import signature_of
-from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 
 

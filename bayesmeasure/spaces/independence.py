@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from bayesmeasure.core.verdict import Verdict, all_of
 from bayesmeasure.spaces.algebras import sigma, trivial
 from bayesmeasure.spaces.information import measurable_together, unpacked
 from bayesmeasure.spaces.outcomes import Values
 from bayesmeasure.spaces.variables import Event, RandomVariable, with_event
-from bayesmeasure.verdict import Verdict, all_of
 
 
 def independent(a: Any, b: Any, given: Any = None) -> Verdict:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.calculus.nodes import provenance_in
-from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.sets import Region
-from bayesmeasure.provenance import Provenance, provenance_of
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.domains import points
+from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Algebra, Outcomes, Values
+from bayesmeasure.symbolic.nodes import provenance_in
 
 
 class Information(names.Shown):

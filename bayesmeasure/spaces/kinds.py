@@ -3,16 +3,16 @@
 import math
 from contextlib import suppress
 
-from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.results import approximate, present
-from bayesmeasure.errors import LimitError, MeasureError
-from bayesmeasure.measures import forms
+from bayesmeasure.answers.results import approximate, present
+from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.terms import forms
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.listed import Listed
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.parameters import holds_for_all
 from bayesmeasure.spaces.rounding import TOLERANCE
+from bayesmeasure.symbolic.nodes import Numerical
 
 #: A finite product is listed if its outcomes have at most this many coordinates in all.
 MOST_LISTED = 25_000_000

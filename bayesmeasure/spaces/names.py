@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.text import Typeset, latex_text, printable, quoted
+from bayesmeasure.core.text import Typeset, latex_text, printable, quoted
 
 #: How tightly each kind of name binds, from the loosest.
 UNION, INTERSECTION, RELATION, REMAINDER, SUM, PRODUCT, POWER, ATOM = range(8)

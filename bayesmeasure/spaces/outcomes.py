@@ -22,16 +22,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.errors import LimitError, NotMeasurableError, NullSetError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.finite import MOST_OUTCOMES, Table
-from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.core.errors import LimitError, NotMeasurableError, NullSetError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.sets import Region
+from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.tables import MOST_OUTCOMES, Table
 
 Value: TypeAlias = Any
 Condition: TypeAlias = Any

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.numbers import exact
-from bayesmeasure.calculus.results import sign
-from bayesmeasure.calculus.tidy import is_zero, tidy
-from bayesmeasure.errors import UndecidedError
-from bayesmeasure.measures.finite.arithmetic import RELATIONS
-from bayesmeasure.measures.finite.column import Column
-from bayesmeasure.measures.finite.entries import UNKNOWN
+from bayesmeasure.analysis.tidy import is_zero, tidy
+from bayesmeasure.answers.results import sign
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.tables.arithmetic import RELATIONS
+from bayesmeasure.tables.column import Column
+from bayesmeasure.tables.entries import UNKNOWN
 
 _TRIALS = [
     sp.Rational(*ratio) for ratio in ((1, 3), (1, 7), (4, 5), (2, 1), (-1, 2), (1, 50), (7, 1), (-3, 1))

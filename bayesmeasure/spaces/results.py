@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import as_fraction
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.results import present
-from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.finite.column import Column, Floats, Ratios
-from bayesmeasure.measures.printing import user_point
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import present
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.measures.notation.printing import user_point
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.symbolic.algebra import as_fraction
+from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.tables.column import Column, Floats, Ratios
 
 _UNDEFINED = "The random variable is undefined there, as 1/0 is."
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.measures.finite.column import Column, Floats
-from bayesmeasure.measures.finite.partition import Partition
+from bayesmeasure.tables.column import Column, Floats
+from bayesmeasure.tables.partition import Partition
 
 EPSILON = float(np.finfo(float).eps)
 #: Float weights are trusted to this relative accuracy, and so are averages taken with them.

@@ -6,11 +6,10 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import is_number
-from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma, trivial
@@ -19,6 +18,7 @@ from bayesmeasure.spaces.information import common_outcomes, region_of
 from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, vector
+from bayesmeasure.symbolic.numbers import is_number
 
 
 class ProbabilitySpace(names.Shown):

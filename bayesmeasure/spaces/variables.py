@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.numbers import has_float, is_number
-from bayesmeasure.errors import MeasureError, NotMeasurableError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.functions import Function
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.core.errors import MeasureError, NotMeasurableError
+from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import names, ufuncs
 from bayesmeasure.spaces.information import (
@@ -33,7 +33,7 @@ from bayesmeasure.spaces.listed import Listed
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Condition, Outcomes, Values
 from bayesmeasure.spaces.results import as_value
-from bayesmeasure.verdict import Verdict, all_of
+from bayesmeasure.symbolic.numbers import has_float, is_number
 
 
 def _arithmetic(operator: str) -> tuple[Any, Any]:

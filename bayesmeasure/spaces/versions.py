@@ -7,11 +7,11 @@ K is a regular conditional distribution of X given G when (i) ω ↦ K(ω)(B) is
 
 from typing import Any
 
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.spaces.algebras import sigma
 from bayesmeasure.spaces.information import common_outcomes, measurable_together, pieces_of, values_of
 from bayesmeasure.spaces.variables import Event, as_variable, has_values, with_event
-from bayesmeasure.verdict import Verdict, all_of
 
 
 def is_version(h: Any, X: Any, given: Any) -> Verdict:

@@ -6,31 +6,22 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.spaces import (
-    E,
-    RandomVariable,
-    SigmaAlgebra,
-    Var,
-    almost_surely,
-    is_martingale,
-    is_stopping_time,
-    sigma,
-    stopped,
-)
-from bayesmeasure.spaces.filtrations import as_filtration, process_of
-from bayesmeasure.spaces.variables import with_event
-from bayesmeasure.theorems.convexity import is_convex_on_range
-from bayesmeasure.theorems.integrands import Formulas
-from bayesmeasure.theorems.quantities import compare, same_integral, sum_of
-from bayesmeasure.theorems.statements import (
+from bayesmeasure.checking.conclusions import (
     Undefined,
     conjunction,
     hypotheses_of,
     statement,
     undefined_if_invalid,
 )
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.checking.integrands import Formulas
+from bayesmeasure.checking.quantities import compare, same_integral, sum_of
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.processes import is_martingale, is_stopping_time, stopped
+from bayesmeasure.processes.filtrations import as_filtration, process_of
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.spaces import E, RandomVariable, SigmaAlgebra, Var, almost_surely, sigma
+from bayesmeasure.spaces.variables import with_event
+from bayesmeasure.theorems.convexity import is_convex_on_range
 
 
 def _integrable(X: RandomVariable) -> Verdict:

@@ -6,11 +6,7 @@ Without either, Fatou's lemma still gives ∫ lim inf fₙ dμ ≤ lim inf ∫ f
 from dataclasses import replace
 from typing import Any
 
-from bayesmeasure.calculus.numbers import Estimate
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.theorems.quantities import compare
-from bayesmeasure.theorems.sequences import FunctionSequence
-from bayesmeasure.theorems.statements import (
+from bayesmeasure.checking.conclusions import (
     Relation,
     at_most_checked,
     attempted,
@@ -18,7 +14,11 @@ from bayesmeasure.theorems.statements import (
     hypotheses_of,
     statement,
 )
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.checking.quantities import compare
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.theorems.sequences import FunctionSequence
 
 
 def _conclusion(sequence: FunctionSequence, relation: Relation) -> Verdict:

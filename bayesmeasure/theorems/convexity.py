@@ -10,28 +10,26 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.constraints import between, positive, zero
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Counted, Numerical
-from bayesmeasure.calculus.numbers import exact
-from bayesmeasure.calculus.pieces import Piece, smoothed
-from bayesmeasure.calculus.probing import TOLERANCE, differ, is_empty, is_nonnegative
-from bayesmeasure.calculus.regions import slices, value_at
-from bayesmeasure.calculus.results import approximate, formula
-from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.calculus.tidy import is_zero, tidy
-from bayesmeasure.errors import UndecidedError
-from bayesmeasure.measures import comparison
+from bayesmeasure.analysis.tidy import is_zero, tidy
+from bayesmeasure.answers.probing import TOLERANCE, differ, is_empty, is_nonnegative
+from bayesmeasure.answers.results import approximate, formula
+from bayesmeasure.checking.integrands import Formulas
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.measures.densities import comparison
+from bayesmeasure.measures.densities.witnesses import at_parameters
 from bayesmeasure.measures.measure import form_of_argument
-from bayesmeasure.measures.sets import as_set
-from bayesmeasure.measures.sheets import positions
-from bayesmeasure.measures.witnesses import at_parameters
-from bayesmeasure.spaces import (
-    RandomVariable,
-)
-from bayesmeasure.theorems.integrands import Formulas
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.measures.terms.sets import as_set
+from bayesmeasure.measures.terms.sheets import positions
+from bayesmeasure.regions.constraints import between, positive, zero
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.pieces import Piece, smoothed
+from bayesmeasure.regions.slicing import slices, value_at
+from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.spaces import RandomVariable
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.nodes import Counted, Numerical
+from bayesmeasure.symbolic.numbers import exact
 
 _ANALYTIC = (sp.exp, sp.log, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.erf, sp.erfc)
 _UNDEFINED = (sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo)

@@ -12,23 +12,23 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.branches import BRANCHING, ROUNDING, nodes_in
-from bayesmeasure.calculus.constraints import nonnegative, positive
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Continuous, Counted, Discrete, Opaque, Payload, Variable
-from bayesmeasure.calculus.pieces import Piece, smoothed
-from bayesmeasure.calculus.regions import slices
-from bayesmeasure.calculus.results import approximate, is_finite
-from bayesmeasure.calculus.shape import linear
-from bayesmeasure.calculus.solve import Unsolved
-from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.errors import UndecidedError
-from bayesmeasure.theorems.integrands import Integrand, finite_integral, integral_of
+from bayesmeasure import quadrature
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import approximate, is_finite
+from bayesmeasure.checking.conclusions import first_decided
+from bayesmeasure.checking.integrands import Integrand, finite_integral, integral_of
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.regions.branches import BRANCHING, ROUNDING, nodes_in
+from bayesmeasure.regions.constraints import nonnegative, positive
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.pieces import Piece, smoothed
+from bayesmeasure.regions.shape import linear
+from bayesmeasure.regions.slicing import slices
+from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Opaque, Payload, Variable
 from bayesmeasure.theorems.limits import limits
-from bayesmeasure.theorems.statements import first_decided
-from bayesmeasure.verdict import Verdict, all_of
 
 _GROWTH = 1e-3
 _MOST_CALLS = 40_000
@@ -169,7 +169,7 @@ class _Largest:
     """x ↦ the largest |fₙ(x)| among some n up to 2ᵏ. These lie closer together the larger k is."""
 
     def __init__(self, term: sp.Expr, n: Discrete, variables: tuple[Variable, ...], k: int) -> None:
-        self.f, self.calls = numeric.function(term, (n, *variables)), 0
+        self.f, self.calls = quadrature.function(term, (n, *variables)), 0
         self.indices = np.unique(np.geomspace(1, 2**k, 3 * k**2).round())
 
     def __call__(self, *x: float) -> float:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.allowance import spent
-from bayesmeasure.calculus.numbers import Estimate
-from bayesmeasure.errors import UndecidedError
+from bayesmeasure.core.budget import spent
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.symbolic.numbers import Estimate
 
 _INDICES = [2**k for k in range(3, 14)]
 #: At least this many of the last terms must be finite. Earlier ones have no bearing on the limit.

@@ -9,23 +9,10 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import Case
-from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.probing import agree, weakest
-from bayesmeasure.calculus.results import present, total
-from bayesmeasure.errors import NotIntegrableError, UndecidedError
-from bayesmeasure.measures import operations, points
-from bayesmeasure.measures.derivatives import is_sigma_finite, radon_nikodym
-from bayesmeasure.measures.forms import Form, Listed, Pieces
-from bayesmeasure.measures.functions import Function, indicator, is_condition
-from bayesmeasure.measures.measure import Measure, form_of_argument
-from bayesmeasure.measures.observations import Observation, of_coordinates
-from bayesmeasure.measures.points import Coordinates
-from bayesmeasure.measures.pointwise import Pointwise
-from bayesmeasure.measures.recognition import canonical_pieces
-from bayesmeasure.theorems.integrands import (
+from bayesmeasure.answers.probing import agree, weakest
+from bayesmeasure.answers.results import present, total
+from bayesmeasure.checking.conclusions import at_most_checked, hypotheses_of, statement, verdict_of
+from bayesmeasure.checking.integrands import (
     Formulas,
     charged,
     integral_of,
@@ -33,9 +20,23 @@ from bayesmeasure.theorems.integrands import (
     nonnegative_or_integrable,
     pieces_of,
 )
-from bayesmeasure.theorems.quantities import same_integral
-from bayesmeasure.theorems.statements import at_most_checked, hypotheses_of, statement, verdict_of
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.checking.quantities import same_integral
+from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function, indicator, is_condition
+from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.measures.densities.pointwise import Pointwise
+from bayesmeasure.measures.derivatives import is_sigma_finite, radon_nikodym
+from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.operations import combining
+from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
+from bayesmeasure.measures.terms.observations import Observation, of_coordinates
+from bayesmeasure.measures.terms.recognition import canonical_pieces
+from bayesmeasure.regions.constraints import Case
+from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.regions.pieces import Piece
 
 #: Puts an outer and an inner point in the order that the integrand takes them.
 Arrangement = Callable[[Coordinates, Coordinates], Coordinates]
@@ -107,7 +108,7 @@ def fubini(f: Any, mu: Measure, nu: Measure) -> Verdict:
     """
     function = Formulas(f, "The integrand")
     first, second = form_of_argument(mu, "mu"), form_of_argument(nu, "nu")
-    both = operations.multiplied([first, second])
+    both = combining.multiplied([first, second])
     hypotheses = {
         "μ is σ-finite": lambda: _sigma_finite(first),
         "ν is σ-finite": lambda: _sigma_finite(second),

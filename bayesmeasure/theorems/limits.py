@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import power, substitute
-from bayesmeasure.calculus.constraints import Conjunction, positive, zero
-from bayesmeasure.calculus.expansions import Expander, Series, Split, Unknown, X
-from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.nodes import Continuous, Numerical
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.probing import is_empty
-from bayesmeasure.calculus.shape import linear
-from bayesmeasure.calculus.tidy import is_zero, tidy
-from bayesmeasure.errors import UndecidedError
+from bayesmeasure.analysis.expansions import Expander, Series, Split, Unknown, X
+from bayesmeasure.analysis.tidy import is_zero, tidy
+from bayesmeasure.answers.probing import is_empty
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.regions.constraints import Conjunction, positive, zero
+from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.shape import linear
+from bayesmeasure.symbolic.algebra import power, substitute
+from bayesmeasure.symbolic.nodes import Continuous, Numerical
 
 _MOST_SPLITS = 8
 _LONGEST_PERIOD = 24

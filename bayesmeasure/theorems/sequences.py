@@ -6,26 +6,23 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import as_fraction, substitute
-from bayesmeasure.calculus.branches import ROUNDING, nodes_in
-from bayesmeasure.calculus.constraints import Case, nonnegative, nonzero
-from bayesmeasure.calculus.nodes import Discrete, Held, Opaque
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.probing import Finding, is_empty, is_nonnegative, weakest
-from bayesmeasure.calculus.results import present, total
-from bayesmeasure.errors import NotIntegrableError, UndecidedError
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.answers.probing import Finding, is_empty, is_nonnegative, weakest
+from bayesmeasure.answers.results import present, total
+from bayesmeasure.checking.conclusions import Undefined, verdict_of
+from bayesmeasure.checking.identities import probed_far_out, worked_out
+from bayesmeasure.checking.integrands import Formulas, Integrand, integral_of
+from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.regions.branches import ROUNDING, nodes_in
+from bayesmeasure.regions.constraints import Case, nonnegative, nonzero
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.symbolic.algebra import as_fraction, substitute
+from bayesmeasure.symbolic.nodes import Discrete, Held, Opaque
 from bayesmeasure.theorems.envelope import is_dominated
 from bayesmeasure.theorems.extrapolation import extrapolated
-from bayesmeasure.theorems.identities import probed_far_out, worked_out
-from bayesmeasure.theorems.integrands import Formulas, Integrand, integral_of
 from bayesmeasure.theorems.limits import Limits, limits
-from bayesmeasure.theorems.statements import (
-    Undefined,
-    verdict_of,
-)
-from bayesmeasure.verdict import Verdict
 
 #: Functions that may make a sequence periodic.
 _CYCLING = (*ROUNDING, sp.sin, sp.cos)

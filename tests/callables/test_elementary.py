@@ -10,10 +10,10 @@ from compare import assert_close, assert_exact
 from scipy import special
 
 import bayesmeasure as bm
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.results import present
+from bayesmeasure.answers.results import present
 from bayesmeasure.callables.elementary import UFUNCS
-from bayesmeasure.measures.functions import Function
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.regions.facts import facts_of
 
 R = sp.Rational
 UNIT = bm.Uniform(0, 1)

@@ -9,8 +9,8 @@ from sympy import Rational as R
 from sympy import log, oo
 
 import bayesmeasure as bm
-from bayesmeasure.calculus.constraints import positive
-from bayesmeasure.calculus.facts import facts_of
+from bayesmeasure.regions.constraints import positive
+from bayesmeasure.regions.facts import facts_of
 
 a, b, p, q, r = sp.symbols("a b p q r")
 n = sp.Symbol("n", integer=True, positive=True)

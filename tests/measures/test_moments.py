@@ -9,7 +9,7 @@ from sympy import Rational as R
 from sympy import exp, oo
 
 import bayesmeasure as bm
-from bayesmeasure.measures.integration import in_range
+from bayesmeasure.measures.operations.integrals import in_range
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import sympy as sp
 from typesetting import assert_prints_as_mathematics
 
 import bayesmeasure as bm
-from bayesmeasure.measures.printers import compact
-from bayesmeasure.measures.printing import text
+from bayesmeasure.measures.notation.printers import compact
+from bayesmeasure.measures.notation.printing import text
 
 HALF, HALF_LINE = sp.S.Half, sp.Interval(0, sp.oo)
 alpha, n = sp.Symbol("alpha", positive=True), sp.Symbol("n", integer=True, positive=True)

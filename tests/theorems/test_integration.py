@@ -132,7 +132,7 @@ def test_change_of_variables_would_notice_a_wrong_jacobian(power, small):
     assert bm.theorems.change_of_variables(*instance).status == "proved"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            "bayesmeasure.measures.sheets._magnitude", lambda slope, facts: abs(slope) * (1 + small)
+            "bayesmeasure.measures.terms.sheets._magnitude", lambda slope, facts: abs(slope) * (1 + small)
         )
         assert bm.theorems.change_of_variables(*instance).status == "refuted"
 

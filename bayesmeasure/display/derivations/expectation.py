@@ -6,16 +6,16 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.nodes import Numerical
 from bayesmeasure.display.derivations.fibres import slicing_steps
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
-from bayesmeasure.measures.printing import MOST_SHOWN
+from bayesmeasure.measures.notation.printing import MOST_SHOWN
 from bayesmeasure.spaces import E, Event, P, RandomVariable, SigmaAlgebra, names, sigma, vector
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.information import pieces_of
 from bayesmeasure.spaces.names import Name
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.nodes import Numerical
 
 
 def explain_expectation(X: RandomVariable, given: Any) -> Derivation:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.display.derivations.steps import Step, Writer, maths, phrase, step, words
-from bayesmeasure.measures.disintegration import Disintegration
-from bayesmeasure.measures.printing import MOST_SHOWN, Notation, with_distinct_names
-from bayesmeasure.measures.sheets import Sheet, positions, sheets_of
+from bayesmeasure.measures.densities.disintegration import Disintegration
+from bayesmeasure.measures.notation.printing import MOST_SHOWN, Notation, with_distinct_names
+from bayesmeasure.measures.terms.sheets import Sheet, positions, sheets_of
+from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
 

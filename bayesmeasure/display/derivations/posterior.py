@@ -5,27 +5,27 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import present, total
 from bayesmeasure.bayes.evidence import evidence_cases, joint_pieces
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.algebra import power
-from bayesmeasure.calculus.allowance import allowance
-from bayesmeasure.calculus.constraints import Case
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.numbers import Estimate
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import present, total
-from bayesmeasure.calculus.shape import shape_of
-from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.core.budget import allowance
+from bayesmeasure.core.errors import LimitError, NullSetError, UndecidedError
 from bayesmeasure.display.derivations.fibres import slicing_steps
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, phrase, step, words
-from bayesmeasure.errors import LimitError, NullSetError, UndecidedError
-from bayesmeasure.measures.forms import Form, Product
-from bayesmeasure.measures.printing import MOST_SHOWN, Notation
+from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.measures.notation.printing import MOST_SHOWN, Notation
+from bayesmeasure.measures.terms.forms import Form, Product
+from bayesmeasure.regions.constraints import Case
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.shape import shape_of
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
+from bayesmeasure.symbolic.algebra import power
+from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic.numbers import Estimate
 
 #: C₀ and C∞ are written out for data with at most this many coordinates.
 _MOST_COORDINATES = 2

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bayesmeasure.errors import NullSetError
-from bayesmeasure.measures.printing import Notation
+from bayesmeasure.core.errors import NullSetError
+from bayesmeasure.core.text import Typeset, latex_symbols, latex_text
+from bayesmeasure.measures.notation.printing import Notation
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.text import Typeset, latex_symbols, latex_text
 
 _WIDTH = 100
 

@@ -10,9 +10,10 @@ from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
 from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
 from bayesmeasure.display.pictures.variables import draw_variable
-from bayesmeasure.measures.conversion import as_kernel, as_measure
-from bayesmeasure.measures.kernel import Kernel
-from bayesmeasure.spaces import Event, Filtration, RandomVariable, SigmaAlgebra
+from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
+from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.processes import Filtration
+from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

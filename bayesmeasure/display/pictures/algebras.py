@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bayesmeasure.core.errors import LimitError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.outcomes import Grid, listed_outcomes, outcome_names
-from bayesmeasure.errors import LimitError
-from bayesmeasure.spaces import Filtration, SigmaAlgebra
+from bayesmeasure.processes import Filtration
+from bayesmeasure.spaces import SigmaAlgebra
 from bayesmeasure.spaces.charted import Charted
 
 #: A generator with more values than this on the grid is shown in bands of its level sets.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import numeric
+from bayesmeasure import quadrature
+from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.display.pictures.plane import box_around, has_density
 from bayesmeasure.display.pictures.profiles import Profile, draws, require_numbers
-from bayesmeasure.errors import LimitError, MeasureError
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.observations import for_floats
+from bayesmeasure.measures.terms.observations import for_floats
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.charted import Charted
 
@@ -38,7 +38,7 @@ def evaluated(
 ) -> np.ndarray:
     if extra := formula.free_symbols - omega.own:
         raise MeasureError(f"A picture needs numbers for {', '.join(sorted(map(str, extra)))}.")
-    return numeric.function(for_floats(formula), coordinates)(*at)
+    return quadrature.function(for_floats(formula), coordinates)(*at)
 
 
 class Grid:

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import numeric
-from bayesmeasure.calculus.nodes import Label, Numerical
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.regions import boxed
-from bayesmeasure.calculus.results import approximate, is_finite, present
-from bayesmeasure.errors import LimitError, MeasureError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.forms import Form, Listed, Pieces
+from bayesmeasure import quadrature
+from bayesmeasure.answers.results import approximate, is_finite, present
+from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.domains import points
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.recognition import canonical_pieces
+from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
+from bayesmeasure.measures.terms.recognition import canonical_pieces
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.slicing import boxed
+from bayesmeasure.symbolic.nodes import Label, Numerical
 
 Window = tuple[float, float]
 DRAWS = 2000
@@ -99,7 +99,7 @@ class _Part:
         if window is not None and self.piece.point[0] == self.variable:
             low, high = max(min(low, window[0]), self.support[0]), min(max(high, window[1]), self.support[1])
         ks = np.arange(np.ceil(low), np.floor(high) + 1, max(1, (high - low) // _MOST_STEMS))
-        place = numeric.function(self.piece.point[0], (self.variable,))(ks)
+        place = quadrature.function(self.piece.point[0], (self.variable,))(ks)
         return place, self.measure.density(ks)
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import build, fold, power
-from bayesmeasure.calculus.constraints import positive
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.numbers import has_float
-from bayesmeasure.calculus.shape import Shape
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
+from bayesmeasure.regions.constraints import positive
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.shape import Shape
+from bayesmeasure.symbolic.algebra import build, fold, power
+from bayesmeasure.symbolic.numbers import has_float
 
 __all__ = [
     "Beta",

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import build, fold, power, substitute
-from bayesmeasure.calculus.constraints import integer, nonnegative, positive
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.nodes import Discrete
-from bayesmeasure.calculus.shape import Shape, linear
 from bayesmeasure.measures.families.family import Family, Params, Requirement, chance, counts, positives, read
-from bayesmeasure.measures.recognition import varying_part
+from bayesmeasure.measures.terms.recognition import varying_part
+from bayesmeasure.regions.constraints import integer, nonnegative, positive
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.shape import Shape, linear
+from bayesmeasure.symbolic.algebra import build, fold, power, substitute
+from bayesmeasure.symbolic.nodes import Discrete
 
 __all__ = [
     "Bernoulli",

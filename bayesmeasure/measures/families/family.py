@@ -10,22 +10,22 @@ from typing import Any, ClassVar
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import fold, minus, substitute
-from bayesmeasure.calculus.constraints import Constraint, between, integer, nonnegative, positive, zero
-from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.nodes import Continuous, Discrete, Variable
-from bayesmeasure.calculus.numbers import exact, has_float
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import decide, formula
-from bayesmeasure.calculus.shape import Shape
+from bayesmeasure.answers.results import decide, formula
 from bayesmeasure.callables import note
-from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.forms import Form, Law, Member
-from bayesmeasure.measures.functions import OutOfRange
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import OutOfRange
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.printing import text
-from bayesmeasure.measures.recognition import FAMILIES
+from bayesmeasure.measures.notation.printing import text
+from bayesmeasure.measures.terms.forms import Form, Law, Member
+from bayesmeasure.measures.terms.recognition import FAMILIES
+from bayesmeasure.regions.constraints import Constraint, between, integer, nonnegative, positive, zero
+from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.shape import Shape
+from bayesmeasure.symbolic.algebra import fold, minus, substitute
+from bayesmeasure.symbolic.nodes import Continuous, Discrete, Variable
+from bayesmeasure.symbolic.numbers import exact, has_float
 
 #: A constraint, the parameter that it is about, and what it asks in words.
 Requirement = tuple[Constraint, str, str]

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import build, fold, power
-from bayesmeasure.calculus.facts import Facts
-from bayesmeasure.calculus.numbers import has_float
-from bayesmeasure.calculus.shape import Shape, linear, polynomial, split_logs
-from bayesmeasure.calculus.tidy import tidy
+from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.shape import Shape, linear, polynomial, split_logs
+from bayesmeasure.symbolic.algebra import build, fold, power
+from bayesmeasure.symbolic.numbers import has_float
 
 __all__ = ["Cauchy", "Laplace", "Logistic", "Normal", "StudentT"]
 

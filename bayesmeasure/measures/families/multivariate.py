@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus import rules
-from bayesmeasure.calculus.algebra import as_fraction, build, exp, fold, plus, power, times
-from bayesmeasure.calculus.blocks import factors_of
-from bayesmeasure.calculus.constraints import ROUNDED, nonnegative, positive, zero
-from bayesmeasure.calculus.facts import Facts, facts_of
-from bayesmeasure.calculus.matrices import eliminate, pivots_of
-from bayesmeasure.calculus.nodes import Continuous, Discrete, Held
-from bayesmeasure.calculus.numbers import has_float
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.probing import differ
-from bayesmeasure.calculus.shape import terms_in
-from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.errors import LimitError, MeasureError
-from bayesmeasure.measures import points
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.probing import differ
+from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.domains import points
+from bayesmeasure.integration import closed_form
+from bayesmeasure.integration.separation import factors_of
 from bayesmeasure.measures.families.bounded import Beta
 from bayesmeasure.measures.families.discrete import Binomial
 from bayesmeasure.measures.families.family import Family, Params, Requirement, counts, without_null_powers
 from bayesmeasure.measures.families.line import Normal
-from bayesmeasure.measures.forms import Form, Law, Member
+from bayesmeasure.measures.terms.forms import Form, Law, Member
+from bayesmeasure.regions.constraints import ROUNDED, nonnegative, positive, zero
+from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.shape import terms_in
+from bayesmeasure.symbolic.algebra import as_fraction, build, exp, fold, plus, power, times
+from bayesmeasure.symbolic.elimination import eliminate, pivots_of
+from bayesmeasure.symbolic.nodes import Continuous, Discrete, Held
+from bayesmeasure.symbolic.numbers import has_float
 
 __all__ = ["Dirichlet", "Multinomial", "MultivariateNormal"]
 
@@ -229,7 +229,7 @@ class MultivariateNormal(_OnTuples):
             return None
         rows = [terms_in(entry, *x) for entry in piece.point]
         if not all(row.keys() <= {sp.S.One, *x} for row in rows) or not (
-            found := rules.quadratic_form(piece.weight, x, facts)
+            found := closed_form.quadratic_form(piece.weight, x, facts)
         ):
             return None
         _, precision, slope = found

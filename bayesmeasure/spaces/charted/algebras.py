@@ -12,22 +12,22 @@ import numpy as np
 import scipy
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import fold, substitute
-from bayesmeasure.calculus.branches import alternatives
-from bayesmeasure.calculus.constraints import as_condition
-from bayesmeasure.calculus.facts import facts_of, narrowed
-from bayesmeasure.calculus.numbers import has_float
-from bayesmeasure.calculus.probing import differ
-from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.printers import named_apart
+from bayesmeasure.answers.probing import differ
+from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.measures.notation.printers import named_apart
+from bayesmeasure.regions.branches import alternatives
+from bayesmeasure.regions.constraints import as_condition
+from bayesmeasure.regions.facts import facts_of, narrowed
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, is_step, related
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import MOST_CASES, told_apart, weakest
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.algebra import fold, substitute
+from bayesmeasure.symbolic.numbers import has_float
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.nodes import Held, Label, Opaque
-from bayesmeasure.calculus.results import approximate
-from bayesmeasure.measures import points
+from bayesmeasure.answers.results import approximate
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.formulas import Formulas, related
 from bayesmeasure.spaces.rounding import EPSILON, TOLERANCE
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.nodes import Held, Label, Opaque
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

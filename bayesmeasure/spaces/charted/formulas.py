@@ -8,13 +8,13 @@ from typing import Any
 import sympy as sp
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from bayesmeasure.calculus.algebra import power, substitute
-from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import as_condition
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import CANONICAL_ORDER, Label, Numerical, Opaque
-from bayesmeasure.calculus.results import truth_of
-from bayesmeasure.errors import UndecidedError
+from bayesmeasure.answers.results import truth_of
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.constraints import as_condition
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.symbolic.algebra import power, substitute
+from bayesmeasure.symbolic.nodes import CANONICAL_ORDER, Label, Numerical, Opaque
 
 Formulas = tuple[sp.Expr, ...]
 _FEW, _MOST_STEPS = 10, 128

@@ -8,21 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import fold, substitute
-from bayesmeasure.calculus.constraints import Constraint, as_condition
-from bayesmeasure.calculus.nodes import Label, Numerical
-from bayesmeasure.calculus.numbers import exact, is_number
-from bayesmeasure.calculus.results import formula
+from bayesmeasure.answers.results import formula
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.applying import as_point, holds_almost_everywhere
-from bayesmeasure.measures.finite import Table, arithmetic, nodes
-from bayesmeasure.measures.finite.column import Column, constant
-from bayesmeasure.measures.functions import FEW_CALLS, Function
-from bayesmeasure.measures.printers import TexPrinter
-from bayesmeasure.measures.printing import text
-from bayesmeasure.measures.sets import Region
+from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import FEW_CALLS, Function
+from bayesmeasure.measures.notation.printers import TexPrinter
+from bayesmeasure.measures.notation.printing import text
+from bayesmeasure.measures.terms.applying import as_point, holds_almost_everywhere
+from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.regions.constraints import Constraint, as_condition
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import (
     OPERATIONS,
@@ -35,7 +31,11 @@ from bayesmeasure.spaces.charted.formulas import (
 )
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import as_table
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.algebra import fold, substitute
+from bayesmeasure.symbolic.nodes import Label, Numerical
+from bayesmeasure.symbolic.numbers import exact, is_number
+from bayesmeasure.tables import Table, arithmetic, nodes
+from bayesmeasure.tables.column import Column, constant
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

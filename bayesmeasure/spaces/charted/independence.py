@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.errors import LimitError, UndecidedError
-from bayesmeasure.measures import normal
-from bayesmeasure.measures.images import reduced
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.operations import quadratic_forms
+from bayesmeasure.measures.operations.images import reduced
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.checks import levels_met, reworded
 from bayesmeasure.spaces.charted.formulas import Formulas, below, related
-from bayesmeasure.verdict import Verdict
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted
@@ -31,7 +31,9 @@ def independent(omega: Charted, g: Generated, h: Generated, given: Generated) ->
     if omega.are_independent(a + omega.relevant(c, *a), b):
         return Verdict("proved", "They depend on different factors of a product measure.")
     c = omega.relevant(c, *a, *b)
-    if not c and normal.are_orthogonal(*reduced(omega.measure._form, omega.coordinates, a + b), a, b):
+    if not c and quadratic_forms.are_orthogonal(
+        *reduced(omega.measure._form, omega.coordinates, a + b), a, b
+    ):
         return Verdict("proved", "They depend on orthogonal projections of a standard normal vector.")
     # The change of variables is made one value at a time, and may succeed in one order only.
     if (verdict := _factorises(omega, a, b, c)).status == "undecided":

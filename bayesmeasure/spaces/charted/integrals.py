@@ -12,25 +12,31 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.branches import branches
-from bayesmeasure.calculus.constraints import INFINITE, as_condition
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.calculus.nodes import Opaque
-from bayesmeasure.calculus.numbers import has_float
-from bayesmeasure.calculus.results import is_finite, present, sign
-from bayesmeasure.calculus.tidy import tidy
-from bayesmeasure.errors import LimitError, MeasureError, NotIntegrableError, NullSetError, UndecidedError
-from bayesmeasure.measures.formulas import Chart
-from bayesmeasure.measures.integration import in_range
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import is_finite, present, sign
+from bayesmeasure.core.errors import (
+    LimitError,
+    MeasureError,
+    NotIntegrableError,
+    NullSetError,
+    UndecidedError,
+)
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.moments import covariance_under, from_means
+from bayesmeasure.measures.operations.integrals import in_range
+from bayesmeasure.measures.summaries.moments import covariance_under, from_means
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.constraints import INFINITE, as_condition
+from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.outcomes import null_event_error, weakest
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.nodes import Opaque
+from bayesmeasure.symbolic.numbers import has_float
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

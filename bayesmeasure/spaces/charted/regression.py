@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.errors import NotIntegrableError
-from bayesmeasure.measures.finite import Table, arithmetic, nodes
-from bayesmeasure.measures.finite.column import Column, Ratios, constant
-from bayesmeasure.measures.finite.rows import level_sets
-from bayesmeasure.measures.formulas import Chart
-from bayesmeasure.measures.integration import stand_ins
+from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.operations.integrals import stand_ins
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
 from bayesmeasure.spaces.listed.integrals import block_averages
 from bayesmeasure.spaces.outcomes import require_few_cases
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.tables import Table, arithmetic, nodes
+from bayesmeasure.tables.column import Column, Ratios, constant
+from bayesmeasure.tables.rows import level_sets
 
 _OFF_SUPPORT = sp.Dummy("off", real=True)
 

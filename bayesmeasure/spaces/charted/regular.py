@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.calculus.nodes import Variable
-from bayesmeasure.calculus.probing import differ
-from bayesmeasure.errors import MeasureError
-from bayesmeasure.measures.formulas import Chart
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.answers.probing import differ
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.checks import levels_met, reworded
 from bayesmeasure.spaces.charted.formulas import Formulas, below
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.nodes import Variable
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

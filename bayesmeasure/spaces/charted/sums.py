@@ -9,13 +9,13 @@ from functools import cached_property
 
 import sympy as sp
 
-from bayesmeasure.calculus.algebra import substitute
-from bayesmeasure.measures import operations
-from bayesmeasure.measures.disintegration import Disintegration
-from bayesmeasure.measures.forms import Form
-from bayesmeasure.measures.formulas import Chart
+from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.densities.disintegration import Disintegration
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.operations import combining
+from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.spaces.charted.formulas import Formulas
+from bayesmeasure.symbolic.algebra import substitute
 
 _FEWEST_TERMS = 3
 
@@ -66,7 +66,7 @@ class SummingChart(Chart):
         factors = {self.symbols[place]: form for form, place in self.factors}
         factors |= {(group[0],): self._plain.law([sp.Add(*group)])._form for group in groups}
         factors = {symbols: form for symbols, form in factors.items() if dropped.keys().isdisjoint(symbols)}
-        form = operations.multiplied(list(factors.values())).marked(self.form.conditions, self.form.inexact)
+        form = combining.multiplied(list(factors.values())).marked(self.form.conditions, self.form.inexact)
         fewer = Chart(Measure._of(form), [x for symbols in factors for x in symbols])
         return fewer, tuple(substitute(expr, dropped) for expr in exprs)
 

@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import nonzero, zero
-from bayesmeasure.calculus.nodes import Label
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.probing import is_empty
-from bayesmeasure.errors import MeasureError, UndecidedError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.finite import Table, arithmetic
-from bayesmeasure.measures.finite.column import Column, Ratios
-from bayesmeasure.measures.finite.partition import Partition
-from bayesmeasure.measures.finite.rows import level_sets
+from bayesmeasure.answers.probing import is_empty
+from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.regions.constraints import nonzero, zero
+from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.spaces import names, results, rounding
 from bayesmeasure.spaces.listed.functions import Columns, first_rows
 from bayesmeasure.spaces.names import SHOWN, Name
 from bayesmeasure.spaces.outcomes import require_few_cases, told_apart, weakest
 from bayesmeasure.spaces.parameters import fails_for, first_failure
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.tables import Table, arithmetic
+from bayesmeasure.tables.column import Column, Ratios
+from bayesmeasure.tables.partition import Partition
+from bayesmeasure.tables.rows import level_sets
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesmeasure.measures.finite import arithmetic
-from bayesmeasure.measures.finite.column import Column, Floats, constant
-from bayesmeasure.measures.finite.partition import Partition
-from bayesmeasure.measures.finite.rows import where
+from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.spaces import results, rounding
 from bayesmeasure.spaces.listed.integrals import require_defined
 from bayesmeasure.spaces.parameters import first_failure
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.tables import arithmetic
+from bayesmeasure.tables.column import Column, Floats, constant
+from bayesmeasure.tables.partition import Partition
+from bayesmeasure.tables.rows import where
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import Conjunction
-from bayesmeasure.errors import MeasureError, NotIntegrableError, NullSetError
-from bayesmeasure.measures import forms, points
-from bayesmeasure.measures.finite import Table, arithmetic
-from bayesmeasure.measures.finite.column import Column, Ratios, column_of, constant
-from bayesmeasure.measures.finite.partition import Partition
-from bayesmeasure.measures.finite.rows import level_sets, where
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.core.errors import MeasureError, NotIntegrableError, NullSetError
+from bayesmeasure.domains import points
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.terms import forms
+from bayesmeasure.regions.constraints import Conjunction
 from bayesmeasure.spaces import results, rounding
 from bayesmeasure.spaces.listed.functions import Columns
 from bayesmeasure.spaces.outcomes import null_event_error
+from bayesmeasure.tables import Table, arithmetic
+from bayesmeasure.tables.column import Column, Ratios, column_of, constant
+from bayesmeasure.tables.partition import Partition
+from bayesmeasure.tables.rows import level_sets, where
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.calculus.constraints import as_condition
-from bayesmeasure.calculus.facts import facts_of
-from bayesmeasure.errors import MeasureError, UndecidedError
-from bayesmeasure.measures.finite import Table, arithmetic, calls, nodes
-from bayesmeasure.measures.finite.column import Column, Objects, Ratios, constant
-from bayesmeasure.measures.finite.reading import columns_of
-from bayesmeasure.measures.finite.rows import locate
-from bayesmeasure.measures.sets import Region
+from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.regions.constraints import as_condition
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.tables import Table, arithmetic, calls, nodes
+from bayesmeasure.tables.column import Column, Objects, Ratios, constant
+from bayesmeasure.tables.reading import columns_of
+from bayesmeasure.tables.rows import locate
 
 
 def members_of(region: Region, columns: Sequence[Column], n: int) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayesmeasure.measures.finite import Table
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces.listed import algebras, checks, functions, integrals, regular
 from bayesmeasure.spaces.outcomes import Outcomes
+from bayesmeasure.tables import Table
 
 
 class Listed(Outcomes):

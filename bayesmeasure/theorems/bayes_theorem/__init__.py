@@ -8,18 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from bayesmeasure.answers.results import is_finite
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.results import is_finite
-from bayesmeasure.measures.conversion import as_kernel
-from bayesmeasure.measures.kernel import markov
+from bayesmeasure.checking.conclusions import attempted, first_decided, hypotheses_of
+from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.measures.interop.conversion import as_kernel
+from bayesmeasure.measures.kernels.kernel import markov
 from bayesmeasure.theorems.bayes_theorem.at_data import ON_THE_CANDIDATE, AtDrawnData
 from bayesmeasure.theorems.bayes_theorem.everywhere import Everywhere
-from bayesmeasure.theorems.statements import (
-    attempted,
-    first_decided,
-    hypotheses_of,
-)
-from bayesmeasure.verdict import Verdict, all_of
 
 #: Each step: its name, the method that checks it on either route, and what it says.
 _STEPS = {

@@ -11,30 +11,22 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.bayes import instances
+from bayesmeasure.answers.results import is_finite, present, sign
 from bayesmeasure.bayes.evidence import evidence
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.pieces import Piece
-from bayesmeasure.calculus.results import is_finite, present, sign
-from bayesmeasure.errors import LimitError
-from bayesmeasure.measures import points
-from bayesmeasure.measures.density import density
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.checking.conclusions import at_most_checked, attempted, conjunction, undefined_if_invalid
+from bayesmeasure.checking.quantities import compare
+from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.measures.densities.density import density
+from bayesmeasure.measures.densities.reference import Reference
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.reference import Reference
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.statistics import instances
 from bayesmeasure.theorems.bayes_theorem.candidates import Search, at_values, searched
-from bayesmeasure.theorems.bayes_theorem.rectangles import (
-    Rectangle,
-    require_parameters,
-)
-from bayesmeasure.theorems.quantities import compare
-from bayesmeasure.theorems.statements import (
-    at_most_checked,
-    attempted,
-    conjunction,
-    undefined_if_invalid,
-)
-from bayesmeasure.verdict import Verdict
+from bayesmeasure.theorems.bayes_theorem.rectangles import Rectangle, require_parameters
 
 #: The joint measure is sliced at data with at most this many coordinates.
 MOST_SLICED = 200

@@ -13,20 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.bayes import instances
+from bayesmeasure.answers.probing import values_in
+from bayesmeasure.answers.results import is_finite
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.allowance import FOR_CLOSED_FORM, allowance, budget, count, spent
-from bayesmeasure.calculus.numbers import meant
-from bayesmeasure.calculus.probing import values_in
-from bayesmeasure.calculus.results import is_finite
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.errors import LimitError, MeasureError, NullSetError, UndecidedError
-from bayesmeasure.measures import comparison, points
+from bayesmeasure.core.budget import FOR_CLOSED_FORM, allowance, budget, count, spent
+from bayesmeasure.core.errors import LimitError, MeasureError, NullSetError, UndecidedError
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import granted
+from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.derivatives import total_variation
-from bayesmeasure.measures.functions import granted
-from bayesmeasure.measures.integration import stand_ins
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.operations.integrals import stand_ins
+from bayesmeasure.statistics import instances
+from bayesmeasure.symbolic.numbers import meant
 
 Values = dict[sp.Symbol, sp.Expr]
 #: The most outcomes that are gone through, and the most coordinates that are taken as symbols.

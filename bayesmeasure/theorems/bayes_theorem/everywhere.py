@@ -11,22 +11,29 @@ from typing import Any, Literal
 
 import sympy as sp
 
+from bayesmeasure.answers.results import is_finite, present
 from bayesmeasure.bayes.evidence import evidence, joint_pieces
-from bayesmeasure.bayes.instances import symbols_of
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.calculus.integral import integrate
-from bayesmeasure.calculus.nodes import Numerical
-from bayesmeasure.calculus.pieces import Piece, all_smoothed
-from bayesmeasure.calculus.results import is_finite, present
-from bayesmeasure.errors import LimitError, UndecidedError
-from bayesmeasure.measures import applying, binding, comparison, images, operations, points
-from bayesmeasure.measures.forms import Form, Listed, Pieces
-from bayesmeasure.measures.kernel import Kernel
+from bayesmeasure.checking.conclusions import Undefined, attempted, conjunction, undefined_if_invalid
+from bayesmeasure.checking.quantities import compare
+from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.measures.densities import comparison
+from bayesmeasure.measures.kernels import binding
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.observations import of_coordinates
-from bayesmeasure.measures.recognition import canonical_pieces
-from bayesmeasure.measures.sets import of_keys
-from bayesmeasure.measures.sheets import Sheet, where_positive
+from bayesmeasure.measures.operations import combining, images
+from bayesmeasure.measures.terms import applying
+from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
+from bayesmeasure.measures.terms.observations import of_coordinates
+from bayesmeasure.measures.terms.recognition import canonical_pieces
+from bayesmeasure.measures.terms.sets import of_keys
+from bayesmeasure.measures.terms.sheets import Sheet, where_positive
+from bayesmeasure.regions.pieces import Piece, all_smoothed
+from bayesmeasure.statistics.instances import symbols_of
+from bayesmeasure.symbolic.nodes import Numerical
 from bayesmeasure.theorems.bayes_theorem.rectangles import (
     Rectangle,
     box_of,
@@ -34,14 +41,6 @@ from bayesmeasure.theorems.bayes_theorem.rectangles import (
     rounded,
     sides_of,
 )
-from bayesmeasure.theorems.quantities import compare
-from bayesmeasure.theorems.statements import (
-    Undefined,
-    attempted,
-    conjunction,
-    undefined_if_invalid,
-)
-from bayesmeasure.verdict import Verdict
 
 #: Measures on (x, θ) are written out for data with at most this many coordinates.
 MOST_COORDINATES = 5
@@ -253,7 +252,7 @@ class Everywhere:
     def absolute_continuity(self) -> Verdict:
         # The posterior is ≪ μ_Θ for almost every x exactly when μ_X ⊗ posterior ≪ μ_X ⊗ μ_Θ.
         left = _tabulated(self.disintegrated)
-        right = _tabulated(operations.multiplied([self.marginal, self.prior]))
+        right = _tabulated(combining.multiplied([self.marginal, self.prior]))
         return self._explained(comparison.absolutely_continuous(left, right), left, right, null=True)
 
     def derivative(self) -> Verdict:

@@ -1,0 +1,6 @@
+"""Exact manipulation with bounded work: `tidy` writes an expression well, `is_zero` proves an identity."""
+
+from bayesmeasure.analysis.tidy.identities import is_zero
+from bayesmeasure.analysis.tidy.writing import tidy
+
+__all__ = ["is_zero", "tidy"]

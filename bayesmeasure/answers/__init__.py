@@ -1,0 +1,1 @@
+"""From an expression to what a user gets, and whether two expressions agree."""

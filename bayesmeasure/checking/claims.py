@@ -1,0 +1,178 @@
+"""A claim is a function from an instance to a truth value. Trying it can refute it, but never prove it."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from bayesmeasure.answers.results import truth_of
+from bayesmeasure.callables import signature_of
+from bayesmeasure.checking.by_value import ROUNDING, Run
+from bayesmeasure.core.errors import MeasureError, NullSetError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains.functions import is_condition
+from bayesmeasure.symbolic.numbers import without_floats
+
+T = TypeVar("T")
+Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
+_SECONDS_BEFORE_PROGRESS = 3
+_ADVICE = "Use bm.assume to leave such instances out. NumPy and SciPy need float(x) for an exact number."
+_SET_ASIDE: dict[Outcome, str] = {
+    "discarded": "discarded by assume",
+    "undefined": "left out for conditioning on a null set",
+}
+
+
+class Discarded(MeasureError):
+    """An instance does not meet an assumption of the claim."""
+
+
+def assume(condition: Any) -> None:
+    """Discard the instance that `for_all` or `falsify` is trying, unless the condition holds.
+
+    Parameters
+    ----------
+    condition : bool or Verdict
+
+    Examples
+    --------
+    >>> def claim(x):
+    ...     bm.assume(x >= 1)
+    ...     return x**2 >= x
+    >>> bm.for_all(claim, x=sp.Reals).status
+    'checked'
+    """
+    if not _is_true(condition, "The condition of assume"):
+        raise Discarded("An assumption does not hold. Inside for_all or falsify, that discards the instance.")
+
+
+def _is_true(answer: Any, role: str) -> bool:
+    if isinstance(answer, Verdict | bool | np.bool_):
+        return bool(answer)
+    if not is_condition(answer):
+        raise TypeError(
+            f"{role} must be a verdict or a bool, not {type(answer).__name__}. "
+            "For random variables and events, use X.equals(Y) or bm.almost_surely(A)."
+        )
+    if answer.free_symbols:
+        raise UndecidedError(f"The condition {answer} depends on symbols.")
+    return truth_of(without_floats(answer))
+
+
+class Trials:
+    """A claim, with a count of how it has fared."""
+
+    def __init__(self, claim: Callable[..., Any]) -> None:
+        if not callable(claim):
+            raise TypeError(f"The claim must be a function, not {claim!r}.")
+        self.claim = claim
+        self.counts: Counter[Outcome] = Counter()
+        self.tolerance: float | None = None
+        #: What the claim said of the latest instance on which it failed, and why it was first left open.
+        self.failure: Any = None
+        self.doubt = ""
+
+    def outcome(self, instance: Mapping[str, Any]) -> Outcome:
+        """How the claim fares on one instance, which is not counted."""
+        run, outcome = Run(), None
+        with suppress(ValueError, TypeError, ArithmeticError, AttributeError, LookupError, NameError):
+            outcome = self._outcome(partial(run, self.claim, instance))
+        if outcome is None:  # an error of the claim's own is now raised again, with a plain traceback
+            if (outcome := self._as_written(instance)) != "failed":
+                return outcome
+            return self._open("It fails as written, but could not be compared by value. Use bm.equal.")
+        if outcome == "held" and run.tied:
+            self.tolerance = max(self.tolerance or 0.0, ROUNDING)
+        if outcome != "failed":
+            return outcome
+        # A failure counts only if it does not rest on numbers too close to tell apart, or on the stand-ins.
+        for lean in (1, -1) if run.tied else ():
+            if self._outcome(partial(Run(lean), self.claim, instance)) != "failed":
+                return self._open("It compares numbers that differ by less than their errors.")
+        return "failed" if run.overruled else self._as_written(instance)
+
+    def _as_written(self, instance: Mapping[str, Any]) -> Outcome:
+        try:
+            return self._outcome(partial(self.claim, **instance))
+        except (ValueError, TypeError, ArithmeticError) as error:
+            error.add_note(f"The claim was being tried on:\n{instance}\n{_ADVICE}")
+            raise
+
+    def _open(self, doubt: str) -> Outcome:
+        self.doubt = self.doubt or doubt
+        return "undecided"
+
+    def _outcome(self, call: Callable[[], Any]) -> Outcome:
+        try:
+            holds = _is_true(answer := call(), "The value of the claim")
+        except Discarded:
+            return "discarded"
+        except NullSetError:
+            return "undefined"
+        except UndecidedError as error:
+            return self._open(str(error))
+        if not holds:
+            self.failure = answer
+        elif isinstance(answer, Verdict) and answer.tolerance is not None:
+            self.tolerance = max(self.tolerance or 0.0, answer.tolerance)
+        return "held" if holds else "failed"
+
+    def require_parameters(self, names: Iterable[str]) -> None:
+        """The claim must take exactly these parameters, by name."""
+        try:
+            signature_of(self.claim).bind(**dict.fromkeys(names))
+        except TypeError as error:
+            raise TypeError(f"The claim cannot be called with {', '.join(names)} by name: {error}.") from None
+
+    def fails_on(self, instance: Mapping[str, Any]) -> bool:
+        """Try one instance, and count it."""
+        outcome = self.outcome(instance)
+        self.counts[outcome] += 1
+        return outcome == "failed"
+
+    def refuted(self, witness: Any) -> Verdict:
+        reason = f"The claim fails on the witness, found after {_instances(self.counts.total())}."
+        if not isinstance(self.failure, Verdict):
+            return Verdict("refuted", reason, witness)
+        return Verdict("refuted", reason, witness, {"the claim": self.failure})
+
+    def unrefuted(self, scope: str) -> Verdict:
+        """The verdict when no instance has failed."""
+        counts = {why: self.counts[outcome] for outcome, why in _SET_ASIDE.items()}
+        aside = "".join(f" {count:,} more were {why}." for why, count in counts.items() if count)
+        if self.counts["undecided"]:
+            reason = f"The claim could not be decided on {_instances(self.counts['undecided'])}. {self.doubt}"
+            return Verdict("undecided", reason)
+        if not self.counts["held"]:
+            return Verdict(
+                "undecided", "No instance was left to try the claim on." + aside.replace(" more", "")
+            )
+        reason = f"The claim held on {_instances(self.counts['held'])} {scope}.{aside}"
+        return Verdict("checked", reason, tolerance=self.tolerance)
+
+
+def _instances(count: int) -> str:
+    return f"{count:,} instance{'s' * (count != 1)}"
+
+
+def generator_of(rng: Any) -> np.random.Generator:
+    """The generator for a user's `rng`."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise TypeError(f"rng must be an integer ≥ 0 or a NumPy generator, not {rng!r}.") from None
+
+
+def with_progress(instances: Iterable[T], description: str) -> Iterator[T]:
+    """The instances, with a progress bar once the search has run for a while, in a terminal or a notebook."""
+    with warnings.catch_warnings():  # in a notebook without widgets, tqdm warns that it falls back on text
+        warnings.simplefilter("ignore")
+        from tqdm.auto import tqdm  # slow to import, and only a search needs it
+
+    options = {"unit": " instances", "delay": _SECONDS_BEFORE_PROGRESS, "disable": None, "leave": False}
+    with tqdm(instances, description, **options) as bar:
+        yield from bar

@@ -1,0 +1,25 @@
+"""Integrals and sums in closed form, each with the condition under which it converges.
+
+To add a rule, write a function of an `Integral` (or of a `Series`) in one of the modules imported
+first below, and give it a rank with ``@INTEGRALS.rule``.
+"""
+
+from bayesmeasure.integration.closed_form import (  # noqa: F401
+    beta,
+    gamma,
+    gaussian,
+    hypergeometric,
+    linearity,
+    parts,
+    powers,
+    quadratic,
+    rational,
+    substitution,
+    telescoping,
+    waves,
+)
+from bayesmeasure.integration.closed_form.dispatch import closed_form
+from bayesmeasure.integration.closed_form.fallback import last_resort
+from bayesmeasure.integration.closed_form.multivariate import gaussian_integral, quadratic_form
+
+__all__ = ["closed_form", "gaussian_integral", "last_resort", "quadratic_form"]

@@ -1,6 +1,0 @@
-"""Measures on finitely many points, held in arrays: ∫ f dμ = Σᵢ f(xᵢ) wᵢ."""
-
-from bayesmeasure.measures.finite.laws import image_of, law_of
-from bayesmeasure.measures.finite.table import MOST_OUTCOMES, Table
-
-__all__ = ["MOST_OUTCOMES", "Table", "image_of", "law_of"]

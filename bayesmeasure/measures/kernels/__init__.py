@@ -1,0 +1,1 @@
+"""Kernels t ↦ K(t), and the joint measures and mixtures that they make."""

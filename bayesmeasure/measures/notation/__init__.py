@@ -1,0 +1,1 @@
+"""Measures, sets and formulas as a textbook writes them."""

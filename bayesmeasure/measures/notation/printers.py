@@ -1,0 +1,239 @@
+"""Formulas and sets as a textbook writes them: θ, [0, ∞), k ∈ ℤ and 1{x > 0}, in plain text and in LaTeX."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE, PRECEDENCE_TRADITIONAL
+from sympy.printing.pretty.pretty_symbology import greek_unicode
+from sympy.printing.str import StrPrinter
+
+from bayesmeasure.core.text import latex_symbols, printable
+from bayesmeasure.symbolic.nodes import column
+
+#: λ is a keyword of Python, so it goes by other names.
+_GREEK = greek_unicode | {"lam": "λ", "lambda_": "λ", "lambda": "λ"}
+_COLUMNS = {column(j): f"{letter}_i" for j, letter in enumerate("xyzw")}
+_RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+
+# In LaTeX these are a sign with an operand to its right, which would swallow an exponent or a further factor.
+PRECEDENCE_TRADITIONAL.update(dict.fromkeys(("Largest", "Pending", "RowProduct"), PRECEDENCE["Add"]))
+
+
+def _name_of(symbol: sp.Symbol) -> str:
+    name = _COLUMNS.get(symbol, symbol.name)
+    stem = name.partition("_")[0].rstrip("0123456789'")
+    return str(_GREEK.get(name) or _GREEK.get(stem, stem) + name[len(stem) :])
+
+
+def _looks(symbol: sp.Basic) -> set[str]:
+    """How a symbol reads. In LaTeX x1, x_1 and x[1] are all x₁."""
+    if isinstance(symbol, sp.Indexed):
+        return {_name_of(symbol.base.label) + "".join(str(printable(i)).lstrip("_") for i in symbol.indices)}
+    return {_name_of(symbol).replace("_", "")} if isinstance(symbol, sp.Symbol) else set()
+
+
+def named_apart(variables: Sequence[sp.Symbol], others: Iterable[sp.Basic]) -> dict[sp.Symbol, sp.Symbol]:
+    """A stand-in for each variable that would print like one of the `others`, or like an earlier variable.
+
+    The stand-in has the same assumptions, and primes after its name: y' beside a user's y.
+    """
+    taken = set().union(*(_looks(symbol) for symbol in others if symbol not in variables))
+    stand_ins = {}
+    for variable in variables:
+        new, kind = variable, type(variable) if variable.is_Dummy else sp.Dummy
+        while _looks(new) & taken:
+            new = stand_ins[variable] = kind(_COLUMNS.get(new, new.name) + "'", **variable.assumptions0)
+        taken |= _looks(new)
+    return stand_ins
+
+
+class _Scoped:
+    """What both printers do first: they name bound variables apart from free ones, and round vast numbers."""
+
+    def doprint(self, expr: Any) -> str:
+        self._stand_ins: dict[sp.Symbol, sp.Symbol] = {}
+        if isinstance(expr := printable(expr), sp.Basic):
+            symbols = expr.atoms(sp.Symbol)
+            for bound in symbols - (free := expr.free_symbols):
+                if any(_looks(bound) & _looks(symbol) for symbol in free):
+                    self._stand_ins |= named_apart([bound], symbols | free)
+        return str(super().doprint(expr))  # type: ignore[misc]
+
+    def _name(self, symbol: sp.Symbol) -> str:
+        return _name_of(self._stand_ins.get(symbol, symbol))
+
+
+def _whole_number(relation: sp.Rel) -> sp.Expr | None:
+    """The e of a relation between e and ⌊e⌋, which is how a formula says e ∈ ℤ."""
+    whole = relation.rel_op in ("==", "!=") and relation.rhs.has(sp.floor)
+    return relation.lhs if whole and relation.rhs == sp.floor(relation.lhs) else None
+
+
+def _is_line(interval: sp.Interval) -> bool:
+    return bool((interval.start, interval.end) == (-sp.oo, sp.oo))
+
+
+def _run_of_integers(members: sp.Set) -> tuple[sp.Expr, sp.Expr] | None:
+    """The first and last of a set of consecutive integers, which may be infinite or symbolic."""
+    if isinstance(members, sp.FiniteSet) and all(k.is_Integer for k in members):
+        return (members.inf, members.sup) if members.sup - members.inf == len(members) - 1 else None
+    if isinstance(members, sp.Range) and members.step == 1:
+        return members.start, members.stop - 1
+    if members in (sp.S.Naturals, sp.S.Naturals0):
+        return members.inf, sp.oo
+    if isinstance(members, sp.Intersection) and len(members.args) == 2 and sp.S.Integers in members.args:
+        (span,) = set(members.args) - {sp.S.Integers}
+        closed = isinstance(span, sp.Interval) and all(
+            end.is_infinite or (end.is_integer and not is_open)
+            for end, is_open in zip(span.args[:2], span.args[2:], strict=True)
+        )
+        return span.args[:2] if closed else None
+    return None
+
+
+def compact(members: sp.Set) -> sp.Set:
+    """The same set as it is written shortest: {0, 1, …, n}, or all real numbers but those."""
+    if (run := _run_of_integers(members)) is not None and not (
+        isinstance(members, sp.FiniteSet) and len(members) < 5
+    ):
+        return sp.Range(run[0], run[1] + 1)
+    between_integers = sp.Complement(sp.S.Reals, sp.S.Integers, evaluate=False)
+    if isinstance(members, sp.Union) and between_integers in members.args:
+        runs = [_run_of_integers(part) for part in members.args if part != between_integers]
+        below = [run[1] for run in runs if run and run[0] is -sp.oo]
+        above = [run[0] for run in runs if run and run[1] is sp.oo]
+        if len(below) == 1 >= len(above) == len(runs) - 1:
+            return sp.Complement(sp.S.Reals, sp.Range(below[0] + 1, *above or [sp.oo]), evaluate=False)
+    return members
+
+
+def _entries(members: sp.Range) -> list[sp.Expr | None]:
+    """The members to write, with None for the dots."""
+    start, stop, step = members.args
+    if not members.free_symbols and members.size <= 4:
+        return list(members)
+    first = [] if start.is_infinite else [start, start + step]
+    last = [] if stop.is_infinite else [stop - 2 * step, stop - step][bool(first) :]
+    return [*first, None, *last]
+
+
+def _is_indicator(cases: sp.Piecewise) -> bool:
+    return [case.expr for case in cases.args] == [1, 0] and cases.args[-1].cond is sp.true
+
+
+class TextPrinter(_Scoped, StrPrinter):
+    """SymPy's plain text, with Greek letters and the notation of sets."""
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        return self._name(expr) if isinstance(expr, sp.Symbol) else str(super()._print(expr, **options))
+
+    def _listed(self, entries: Any, between: str = ", ") -> str:
+        return between.join(self._print(entry) for entry in entries)
+
+    def _operands(self, whole: sp.Basic, between: str) -> str:
+        loose = sp.Union | sp.Intersection | sp.Complement | sp.Or | sp.And
+        return between.join(
+            f"({self._print(a)})" if isinstance(a, loose) else self._print(a) for a in whole.args
+        )
+
+    def _print_Interval(self, interval: sp.Interval) -> str:
+        ends = self._listed({sp.oo: "∞", -sp.oo: "-∞"}.get(end, end) for end in interval.args[:2])
+        return (
+            "ℝ" if _is_line(interval) else "(["[not interval.left_open] + ends + ")]"[not interval.right_open]
+        )
+
+    _print_Reals = _print_Interval
+
+    def _print_Integers(self, _: sp.Set) -> str:
+        return "ℤ"
+
+    def _print_Naturals(self, naturals: sp.Set) -> str:
+        return self._print_Range(sp.Range(naturals.inf, sp.oo))
+
+    _print_Naturals0 = _print_Naturals
+
+    def _print_EmptySet(self, _: sp.Set) -> str:
+        return "∅"
+
+    def _print_Range(self, members: sp.Range) -> str:
+        return f"{{{self._listed('…' if entry is None else entry for entry in _entries(members))}}}"
+
+    def _print_Union(self, union: sp.Union) -> str:
+        return self._operands(union, " ∪ ")
+
+    def _print_Intersection(self, common: sp.Intersection) -> str:
+        return self._operands(common, " ∩ ")
+
+    def _print_Complement(self, rest: sp.Complement) -> str:
+        return self._operands(rest, " \\ ")
+
+    def _print_ProductSet(self, box: sp.ProductSet) -> str:
+        return self._operands(box, " × ")
+
+    def _print_ConditionSet(self, members: sp.ConditionSet) -> str:
+        return "{{{} ∈ {} : {}}}".format(
+            *map(self._print, (members.sym, members.base_set, members.condition))
+        )
+
+    def _print_Abs(self, size: sp.Abs) -> str:
+        return f"|{self._print(size.args[0])}|"
+
+    def _print_And(self, both: sp.And) -> str:
+        return self._operands(both, " and ")
+
+    def _print_Or(self, either: sp.Or) -> str:
+        return self._operands(either, " or ")
+
+    def _print_Relational(self, relation: sp.Rel) -> str:
+        if (whole := _whole_number(relation)) is not None:
+            return f"{self._print(whole)} {'∈' if relation.rel_op == '==' else '∉'} ℤ"
+        return self._listed(relation.args, f" {_RELATIONS.get(relation.rel_op, relation.rel_op)} ")
+
+    def _print_Piecewise(self, cases: sp.Piecewise) -> str:
+        if _is_indicator(cases):
+            return f"1{{{self._print(cases.args[0].cond)}}}"
+        lines = (
+            self._print(value) + (" otherwise" if where is sp.true else f" if {self._print(where)}")
+            for value, where in cases.args
+        )
+        return f"{{{'; '.join(lines)}}}"
+
+
+class TexPrinter(_Scoped, LatexPrinter):
+    """SymPy's LaTeX, with a word as one name and not as a product of its letters."""
+
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
+        name = self._name(symbol).rstrip("'")
+        primes = self._name(symbol)[len(name) :]
+        if name.isidentifier() and len(name.partition("_")[0].rstrip("0123456789")) > 2:
+            return r"\mathit{" + latex_symbols(name.replace("_", r"\_")) + "}" + primes
+        return latex_symbols(self._deal_with_super_sub(name, style=style)).strip() + primes
+
+    def _print_Relational(self, relation: sp.Rel) -> str:
+        if (whole := _whole_number(relation)) is not None:
+            return self._print(whole) + (r" \in " if relation.rel_op == "==" else r" \notin ") + r"\mathbb{Z}"
+        return str(super()._print_Relational(relation))
+
+    def _print_Range(self, members: sp.Range) -> str:
+        entries = (r"\ldots" if entry is None else self._print(entry) for entry in _entries(members))
+        return rf"\left\{{{', '.join(entries)}\right\}}"
+
+    def _print_Interval(self, interval: sp.Interval) -> str:
+        return r"\mathbb{R}" if _is_line(interval) else str(super()._print_Interval(interval))
+
+    def _print_beta(self, beta: sp.Expr, exp: str | None = None) -> str:
+        # SymPy 1.14 writes the arguments of this one function as plain text.
+        power = "" if exp is None else f"^{{{exp}}}"
+        return rf"\operatorname{{B}}{power}\left({', '.join(map(self._print, beta.args))}\right)"
+
+    def _print_Naturals(self, naturals: sp.Set) -> str:
+        return str(self._print(sp.Range(naturals.inf, sp.oo)))
+
+    _print_Naturals0 = _print_Naturals
+
+    def _print_Piecewise(self, cases: sp.Piecewise) -> str:
+        if _is_indicator(cases):
+            return rf"\mathbf{{1}}\left\{{{self._print(cases.args[0].cond)}\right\}}"
+        return str(super()._print_Piecewise(cases))

@@ -1,0 +1,1 @@
+"""New measures from old, and integrals against them."""

@@ -1,0 +1,1 @@
+"""What only a probability measure has: moments, quantiles, a mode and draws."""

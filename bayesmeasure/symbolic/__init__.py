@@ -1,0 +1,1 @@
+"""Expressions: the few kinds that SymPy lacks, quick ways to build them, and enclosures of their values."""

@@ -1,0 +1,78 @@
+"""Two tables compared point by point. With p = μ({x}) and q = ν({x}), dμ/dν = p/q wherever q > 0."""
+
+import math
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.shape import split_logs
+from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.tables import arithmetic
+from bayesmeasure.tables.column import Column, Floats, constant
+from bayesmeasure.tables.table import Table
+
+#: The series of (1 + d) log(1 + d) − d, which is complete in floats for |d| ≤ 1/4.
+_SERIES = [0, 0, *((-1) ** k / (k * (k - 1)) for k in range(2, 28))]
+
+
+def decomposition(mu: Table, nu: Table) -> tuple[Table, Table]:
+    """The parts of μ on the atoms of ν, and off them."""
+    seen = mu.beside(nu)[1].charged[: len(mu)]
+    return mu.take(seen), mu.take(~seen)
+
+
+def differences(mu: Table, nu: Table) -> Iterator[tuple[Hashable, sp.Expr, sp.Expr]]:
+    """Each point x at which p and q may differ, as (x, p, q). The largest relative gap comes first."""
+    p, q = mu.beside(nu)
+    rows = np.flatnonzero(arithmetic.sides(p.weights, q.weights))
+    a, b = (Table((), t.weights.take(rows)).log_weights() for t in (p, q))
+    rows = rows[np.argsort(-np.abs(a - b), kind="stable")]
+    return ((p.key(i), p.weights.expr(i), q.weights.expr(i)) for i in rows.tolist())
+
+
+def derivative(mu: Table, nu: Table) -> Table:
+    """The atoms of ν, with the values of dμ/dν as their weights."""
+    p, q = mu.beside(nu)
+    atoms = q.positive()
+    return Table(atoms.columns, arithmetic.divide(p.weights.take(q.charged), atoms.weights))
+
+
+def total_variation(mu: Table, nu: Table) -> sp.Expr:
+    """The supremum of |μ(A) − ν(A)|, which is reached at A = {p > q} or at its complement."""
+    p, q = mu.beside(nu)
+    gaps = arithmetic.subtract(p.weights, q.weights)
+    above = arithmetic.compare(">", gaps, constant(0))
+    return arithmetic.maximum(gaps.take(above).total(), arithmetic.negative(gaps.take(~above).total())).expr()
+
+
+def kl_divergence(mu: Table, nu: Table) -> sp.Expr:
+    """Σ p log(p/q) over the atoms of μ."""
+    ours, theirs = mu.beside(nu)
+    if (ours.charged & ~theirs.charged).any():
+        return sp.oo
+    p, q = ours.weights.take(ours.charged), theirs.weights.take(ours.charged)
+    if p.inexact or q.inexact:
+        x, y = arithmetic.rounded(p), arithmetic.rounded(q)
+        if x is not None and y is not None:
+            return _kl_in_floats(x, y)
+    return _sum_of_logs(p, p) - _sum_of_logs(p, q)
+
+
+def _sum_of_logs(weights: Column, values: Column) -> sp.Expr:
+    """Σ wᵢ log vᵢ, with one term for each distinct value."""
+    same = values.copies()
+    terms = zip(weights.sum_by(same).exprs(), values.take(same.firsts).exprs(), strict=True)
+    return sp.Add(*(weight * split_logs(sp.log(value), facts_of()) for weight, value in terms))
+
+
+def _kl_in_floats(p: Floats, q: Floats) -> sp.Expr:
+    """Where p is near q, the terms p log(p/q) cancel. So p − q is taken out of those, and summed exactly."""
+    (x, i), (y, j) = p.split(), q.split()
+    logs = np.log(x / y) + (i - j) * math.log(2)
+    near = np.abs(logs) < 0.2
+    gaps = arithmetic.subtract(p.take(near), q.take(near))
+    rest = np.polynomial.polynomial.polyval(arithmetic.divide(gaps, q.take(near)).floats(), _SERIES)
+    far = arithmetic.dot(p.take(~near), Floats(logs[~near]))
+    return far.expr() + arithmetic.dot(q.take(near), Floats(rest)).expr() + exact(math.fsum(gaps.floats()))
