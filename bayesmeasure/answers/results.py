@@ -17,7 +17,6 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.answers.complex_values import may_be_complex
 from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance, paused
 from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.core.provenance import Provenance
@@ -47,7 +46,7 @@ from bayesmeasure.symbolic.nodes import (
     numerical_symbols,
     provenance_in,
 )
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.symbolic.numbers import Estimate, may_be_complex
 
 #: Whether a user's function is being read. A result then goes straight back into the library.
 TRACING = ContextVar("tracing", default=False)

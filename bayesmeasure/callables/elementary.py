@@ -42,7 +42,7 @@ def choice(condition: sp.Basic, then: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
 
 
 def _median(*values: sp.Expr) -> sp.Expr:
-    ordered = sorted(values, key=cmp_to_key(lambda a, b: -1 if ask(a < b) else 1))
+    ordered = sorted(values, key=cmp_to_key(lambda a, b: -1 if ask(sp.Lt(a, b)) else 1))
     return _mean(ordered[len(values) // 2], ordered[(len(values) - 1) // 2])
 
 

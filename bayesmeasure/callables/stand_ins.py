@@ -329,7 +329,9 @@ def _by_rule(function: Any, arguments: tuple[Any, ...]) -> Any:
 def _is_instance(value: Any, classes: Any) -> bool:
     if not isinstance(value, StandIn):
         return isinstance(value._value if isinstance(value, Guarded) else value, plain(classes))
-    kinds = {int: [bool, int], None: [bool, int, float, Fraction]}.get(value._kind, [value._kind])
+    kinds = (
+        [bool, int] if value._kind is int else [value._kind] if value._kind else [bool, int, float, Fraction]
+    )
     if len(answers := {issubclass(kind, plain(classes)) for kind in kinds}) > 1:
         raise Untraceable
     return answers.pop()

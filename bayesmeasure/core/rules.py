@@ -53,7 +53,7 @@ class Rules(Generic[Result]):
         """The result of the first rule that does not decline. It is None only if all do."""
         for _, terms, function in self._ranked:
             if isinstance(term, terms) and (result := function(term, *problem)) is not None:
-                return result  # type: ignore[no-any-return]
+                return result
         return None  # type: ignore[return-value]
 
     @contextmanager

@@ -23,6 +23,12 @@ from bayesmeasure.symbolic.nodes import Held
 _MARGIN = 1000
 #: A power of 2 with a larger exponent is too long to write out.
 _MOST_BITS = 100_000
+#: What can make a formula in real numbers complex. Roots and logarithms are required to be real.
+_LEAVING = (
+    sp.I, sp.loggamma, sp.asin, sp.acos, sp.asec, sp.acsc, sp.acosh, sp.atanh, sp.acoth, sp.asech, sp.Ci,
+    sp.Chi, sp.li, sp.expint, sp.polylog, sp.LambertW, sp.elliptic_k, sp.besselj, sp.bessely, sp.besseli,
+    sp.besselk,
+)  # fmt: skip
 
 
 class Estimate(float):
@@ -88,6 +94,11 @@ def is_number(value: object) -> bool:
     """Whether `value` is a Python, NumPy or SymPy number, or a SymPy formula for one."""
     number = isinstance(value, Real | Decimal | np.bool_ | sp.Expr) and not isinstance(value, np.timedelta64)
     return number and not getattr(value, "is_Matrix", False)
+
+
+def may_be_complex(expr: sp.Expr) -> bool:
+    """Whether a formula holds something that is not real at all real arguments."""
+    return bool(expr.has(*_LEAVING))
 
 
 def has_float(*values: object) -> bool:

@@ -41,7 +41,7 @@ def _law(formula: sp.Basic, stats: Any) -> Measure:
         return law_of(_distribution(formula), stats)
     values: dict[Any, Any] = {}
     coordinates: list[sp.Dummy] = []
-    joint = None
+    joint: Any = None
     for X in variables:
         size = int(X.pspace.component_count) if isinstance(X.pspace, stats.joint_rv.JointPSpace) else None
         entries = [sp.Dummy(str(X.name), real=True) for _ in range(size or 1)]

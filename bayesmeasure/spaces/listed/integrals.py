@@ -41,7 +41,7 @@ def require_defined(omega: Listed, value: Column, rows: np.ndarray | bool = True
         raise MeasureError(f"The random variable is undefined, as 1/0 is, at the outcome {outcome}.")
 
 
-def given(omega: Listed, values: Columns, event: np.ndarray | None) -> Table:
+def conditioned(omega: Listed, values: Columns, event: np.ndarray | None) -> Table:
     """The values at each outcome of the event that is not null, with its probability."""
     rows = omega.table.charged if event is None else omega.table.charged & event
     if not rows.any():
@@ -69,11 +69,11 @@ def probability(omega: Listed, condition: np.ndarray) -> sp.Expr:
 
 
 def mean(omega: Listed, value: Column, given: np.ndarray | None = None) -> sp.Expr:
-    return _mean(given(omega, (value,), given)).expr()
+    return _mean(conditioned(omega, (value,), given)).expr()
 
 
 def covariance(omega: Listed, a: Column, b: Column, given: np.ndarray | None = None) -> sp.Expr:
-    table = given(omega, (a, b), given)
+    table = conditioned(omega, (a, b), given)
     centred = [arithmetic.subtract(c, _finite(_mean(Table([c], table.weights)))) for c in table.columns]
     return _mean(Table([arithmetic.multiply(*centred)], table.weights)).expr()
 
@@ -117,11 +117,11 @@ def _law_maker(omega: Listed, inexact: bool) -> Callable[[Table], Measure]:
 
 
 def law(omega: Listed, values: Columns, given: np.ndarray | None, inexact: bool) -> Measure:
-    return _law_maker(omega, inexact)(given(omega, values, given))
+    return _law_maker(omega, inexact)(conditioned(omega, values, given))
 
 
 def law_given_values(omega: Listed, values: Columns, given: Columns, inexact: bool) -> Kernel:
-    table = given(omega, given + values, None)
+    table = conditioned(omega, given + values, None)
     index = Table(table.columns[: len(given)], table.weights)
     blocks = level_sets(index.columns, len(index)).in_order()
     laws = _Laws(Table(table.columns[len(given) :], table.weights), blocks, _law_maker(omega, inexact))
@@ -129,7 +129,7 @@ def law_given_values(omega: Listed, values: Columns, given: Columns, inexact: bo
 
 
 def law_given_algebra(omega: Listed, values: Columns, algebra: Partition, inexact: bool) -> Kernel:
-    table = given(omega, values, None)
+    table = conditioned(omega, values, None)
     blocks = Partition(algebra.labels[omega.table.charged], algebra.count)
     return _kernel(omega.table, algebra.labels, _Laws(table, blocks, _law_maker(omega, inexact)))
 

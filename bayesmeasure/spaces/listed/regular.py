@@ -15,7 +15,7 @@ from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import results
 from bayesmeasure.spaces.listed.checks import explained, first_difference
 from bayesmeasure.spaces.listed.functions import Columns
-from bayesmeasure.spaces.listed.integrals import given
+from bayesmeasure.spaces.listed.integrals import conditioned
 from bayesmeasure.spaces.outcomes import as_table
 from bayesmeasure.tables import Table, arithmetic
 from bayesmeasure.tables.column import Column, Ratios, constant
@@ -66,7 +66,7 @@ def _averages_to_the_law(
     algebra: Partition,
 ) -> Verdict:
     """Whether Σ_{ω ∈ C} ℙ(ω) K(ω)({x}) = ℙ({X = x} ∩ C) for each atom C and value x."""
-    truth = given(omega, (Ratios(algebra.labels), *values), None)
+    truth = conditioned(omega, (Ratios(algebra.labels), *values), None)
     # Outcomes of one atom that share a measure are taken together.
     alike = Partition.by_hash(zip(atom_of.tolist(), map(id, laws), strict=True))
     masses, parts = masses.sum_by(alike), []

@@ -10,18 +10,7 @@ from bayesmeasure.quadrature.formulas.arithmetic import ZERO, Formula, Frame, Lo
 from bayesmeasure.quadrature.formulas.compiler import Compiler, rule
 from bayesmeasure.quadrature.formulas.foreign import by_mpmath
 from bayesmeasure.symbolic.nodes import numerical_parts
-
-#: What can make a formula in real numbers complex. Roots and logarithms are required to be real.
-_LEAVING = (
-    sp.I, sp.loggamma, sp.asin, sp.acos, sp.asec, sp.acsc, sp.acosh, sp.atanh, sp.acoth, sp.asech, sp.Ci,
-    sp.Chi, sp.li, sp.expint, sp.polylog, sp.LambertW, sp.elliptic_k, sp.besselj, sp.bessely, sp.besseli,
-    sp.besselk,
-)  # fmt: skip
-
-
-def may_be_complex(expr: sp.Expr) -> bool:
-    """Whether a formula holds something that is not real at all real arguments."""
-    return bool(expr.has(*_LEAVING))
+from bayesmeasure.symbolic.numbers import may_be_complex
 
 
 @rule(sp.re, sp.im, sp.Abs)
