@@ -19,6 +19,7 @@ from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance, paused
 from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.core.limits import MOST_DIGITS, MOST_DIGITS_FOUND
 from bayesmeasure.core.provenance import Provenance
 from bayesmeasure.regions.constraints import (
     INFINITE,
@@ -50,8 +51,6 @@ from bayesmeasure.symbolic.numbers import Estimate, may_be_complex
 
 #: Whether a user's function is being read. A result then goes straight back into the library.
 TRACING = ContextVar("tracing", default=False)
-#: The most digits of a closed form, and of a result that is found numerically.
-MOST_DIGITS, MOST_DIGITS_FOUND = 10_000, 200
 #: An exact result writes out factorials and powers up to this size, and leaves larger ones standing.
 _LARGEST_WRITTEN_OUT = 20_000
 #: A `complex` carries no error, so it is given only if its relative error is below this.

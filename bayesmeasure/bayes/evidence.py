@@ -12,6 +12,7 @@ from bayesmeasure.answers.results import formula, is_finite, total
 from bayesmeasure.bayes.likelihoods import Likelihood, OfKernel, Terms
 from bayesmeasure.bayes.updates import updated
 from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.core.limits import MOST_IN_NULL_SETS
 from bayesmeasure.domains import points
 from bayesmeasure.integration.iterated import integrate
 from bayesmeasure.integration.separation import factors_of
@@ -29,8 +30,6 @@ from bayesmeasure.regions.slicing import shadow
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.symbolic.nodes import Label, Opaque, Pending
 
-#: C₀ and C∞ are worked out as sets for data with at most this many coordinates.
-MOST_COORDINATES = 12
 _MANY = 20
 
 
@@ -119,9 +118,9 @@ class NullSets:
     def __init__(self, likelihood: Likelihood, prior: Form) -> None:
         self.likelihood, self.prior, self.facts = likelihood, prior, likelihood.facts
         size = likelihood.dimension
-        if not isinstance(size, int) or size > MOST_COORDINATES:
+        if not isinstance(size, int) or size > MOST_IN_NULL_SETS:
             raise LimitError(
-                f"C0 and Cinf are worked out for up to {MOST_COORDINATES} coordinates. For given "
+                f"C0 and Cinf are worked out for up to {MOST_IN_NULL_SETS} coordinates. For given "
                 "data, ask for evidence(x)."
             )
         self.symbols = tuple(sp.Dummy("x" if size == 1 else f"x_{i + 1}", real=True) for i in range(size))

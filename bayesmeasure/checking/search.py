@@ -20,10 +20,10 @@ from bayesmeasure.checking.claims import Trials, generator_of, with_progress
 from bayesmeasure.checking.counterexample import Counterexample
 from bayesmeasure.checking.small_spaces import KINDS, WEIGHTS, Column, Kind, Table
 from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core.limits import MOST_POINTS
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.measures.measure import Measure
 
-MOST_POINTS = 12
 #: For each size: how many plain tables are listed, how many of them are tried, and how many random ones.
 _MOST_LISTED, _MOST_PLAIN, _RANDOM = 6000, 400, 120
 #: Instances that `assume` discards are cheap, so this many times more may be drawn in their place.

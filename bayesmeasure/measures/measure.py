@@ -17,6 +17,7 @@ from bayesmeasure.core.errors import (
     NotIntegrableError,
     NullSetError,
 )
+from bayesmeasure.core.limits import MOST_COORDINATES, MOST_DRAWN
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains import containers, points
 from bayesmeasure.domains.functions import Function
@@ -31,7 +32,7 @@ from bayesmeasure.measures.operations import combining, images, integrals, norma
 from bayesmeasure.measures.operations.components import components
 from bayesmeasure.measures.summaries import cumulative, modes, moments, quantiles, sampling
 from bayesmeasure.measures.terms import applying
-from bayesmeasure.measures.terms.forms import MOST_COORDINATES, Form, Listed, Power, Product
+from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
 from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.measures.terms.substitution import substituted
 from bayesmeasure.measures.wrapped import Wrapped
@@ -41,9 +42,6 @@ from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.symbolic.algebra import fold
 from bayesmeasure.symbolic.numbers import Estimate, Estimates, exact, has_float, is_number
 from bayesmeasure.tables import Table
-
-#: The most numbers that one call of `sample` returns.
-MOST_DRAWN = 10**8
 
 
 class Measure(Wrapped):

@@ -11,6 +11,7 @@ import sympy as sp
 
 from bayesmeasure.callables import Untraceable, signature_of
 from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core.limits import MOST_OUTCOMES
 from bayesmeasure.domains import containers, points
 from bayesmeasure.domains.functions import Function, granted
 from bayesmeasure.measures.densities.rows import column_facts, columns_in_use
@@ -28,7 +29,6 @@ from bayesmeasure.regions.slicing import shadow
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.symbolic.nodes import Counted, column
 from bayesmeasure.symbolic.numbers import exact, has_float
-from bayesmeasure.tables import MOST_OUTCOMES
 from bayesmeasure.tables.table import require_listable
 
 #: A product over fewer rows than this calls its function row by row.

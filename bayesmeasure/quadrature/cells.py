@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core.limits import MOST_DIMENSIONS
 from bayesmeasure.quadrature.formulas.factors import factors as factors_of
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Axis, Discrete, Pending
 
 Cell = tuple[Axis, ...]
 Group = tuple[list[sp.Expr], list[Axis]]
-MOST_DIMENSIONS = 10
 
 
 def check_dimension(cell: Cell) -> None:

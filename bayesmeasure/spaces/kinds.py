@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from bayesmeasure.answers.results import approximate, present
 from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core.limits import MOST_VARIABLES
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.terms import forms
 from bayesmeasure.spaces.charted import Charted
@@ -20,8 +21,6 @@ MOST_LISTED = 25_000_000
 MOST_FROM_A_FORMULA = 2000
 #: The same, where the formula has symbols in it.
 MOST_WITH_SYMBOLS = 100
-#: Each coordinate of a charted space is a symbol of its own.
-MOST_COORDINATES = 100_000
 
 
 def _is_quick_to_list(form: forms.Form) -> bool:
@@ -56,9 +55,9 @@ def outcomes_of(measure: Measure) -> Outcomes:
     form = measure._form
     if not isinstance(form.dimension, int):
         raise LimitError(f"A probability space needs a number of coordinates, not {form.dimension}.")
-    if form.dimension > MOST_COORDINATES:
+    if form.dimension > MOST_VARIABLES:
         raise LimitError(
-            f"A probability space has at most {MOST_COORDINATES:,} coordinates, not {form.dimension:,}."
+            f"A probability space has at most {MOST_VARIABLES:,} coordinates, not {form.dimension:,}."
         )
     _require_mass_one(measure)
     small = form.size is not None and form.size * form.dimension <= MOST_LISTED

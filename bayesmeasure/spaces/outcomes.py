@@ -23,6 +23,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core.errors import LimitError, NotMeasurableError, NullSetError
+from bayesmeasure.core.limits import MOST_CASES, MOST_OUTCOMES
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import Function
@@ -31,14 +32,12 @@ from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.tables import MOST_OUTCOMES, Table
+from bayesmeasure.tables import Table
 
 Value: TypeAlias = Any
 Condition: TypeAlias = Any
 Algebra: TypeAlias = Any
 Values = tuple[Value, ...]
-#: A formula that goes through the atoms of a σ-algebra one by one has at most this many cases.
-MOST_CASES = 5000
 
 
 class Outcomes(ABC):

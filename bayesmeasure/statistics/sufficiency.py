@@ -21,13 +21,13 @@ from bayesmeasure.answers.sums import written_out
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.core.errors import LimitError, NullSetError, UndecidedError
+from bayesmeasure.core.limits import MOST_COORDINATES
 from bayesmeasure.core.verdict import Verdict, all_of
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import Function, granted
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations.integrals import stand_ins
 from bayesmeasure.measures.terms.applying import as_point
-from bayesmeasure.measures.terms.forms import MOST_COORDINATES
 from bayesmeasure.statistics import factorisation, instances
 from bayesmeasure.statistics.instances import Draw
 from bayesmeasure.statistics.level_sets import along_a_plane, companions, on_a_step

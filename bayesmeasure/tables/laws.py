@@ -13,12 +13,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core.limits import MOST_BITS, MOST_OUTCOMES
 from bayesmeasure.tables import arithmetic, nodes
 from bayesmeasure.tables.column import Column, Ratios, constant
-from bayesmeasure.tables.table import MOST_OUTCOMES, Table, require_listable
+from bayesmeasure.tables.table import Table, require_listable
 
-#: The most bits, over all its weights, in the exact law of a sum.
-MOST_BITS = 4 * 10**9
 #: Stands for any node that chooses between cases; its parts say which.
 _CHOICE = sp.Piecewise((0, sp.Dummy() > 0), (1, True))
 

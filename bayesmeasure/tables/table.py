@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.core.limits import MOST_ENTRIES, MOST_OUTCOMES
 from bayesmeasure.domains import containers
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.domains.points import Index
@@ -32,11 +33,6 @@ from bayesmeasure.tables.entries import UNKNOWN
 from bayesmeasure.tables.partition import Partition
 from bayesmeasure.tables.reading import columns_of
 from bayesmeasure.tables.rows import concatenate, level_sets, locate, rows_of, spread, substituted
-
-#: The most points that a product is ever written out to.
-MOST_OUTCOMES = 20_000_000
-#: The most 64-bit numbers, over all its points, that a product is ever written out to.
-MOST_ENTRIES = 5 * MOST_OUTCOMES
 
 
 def require_listable(outcomes: int, dimension: int = 1) -> None:

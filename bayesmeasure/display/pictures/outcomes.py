@@ -8,6 +8,7 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core.limits import MOST_PICTURED
 from bayesmeasure.display.pictures.plane import box_around, has_density
 from bayesmeasure.display.pictures.profiles import Profile, draws, require_numbers
 from bayesmeasure.measures.measure import Measure
@@ -15,14 +16,11 @@ from bayesmeasure.measures.terms.observations import for_floats
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.charted import Charted
 
-#: A finite space is drawn outcome by outcome up to this size.
-MOST_OUTCOMES = 5000
-
 
 def listed_outcomes(omega: Any) -> list[Any]:
-    if omega.size > MOST_OUTCOMES:
+    if omega.size > MOST_PICTURED:
         raise LimitError(
-            f"A picture shows at most {MOST_OUTCOMES:,} outcomes, and this space has {omega.size:,}."
+            f"A picture shows at most {MOST_PICTURED:,} outcomes, and this space has {omega.size:,}."
         )
     return [omega.outcome(row) for row in range(omega.size)]
 

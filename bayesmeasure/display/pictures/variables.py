@@ -4,15 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from bayesmeasure.core.limits import MOST_PICTURED
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.measures import draw_together
-from bayesmeasure.display.pictures.outcomes import (
-    MOST_OUTCOMES,
-    Grid,
-    evaluated,
-    listed_outcomes,
-    outcome_names,
-)
+from bayesmeasure.display.pictures.outcomes import Grid, evaluated, listed_outcomes, outcome_names
 from bayesmeasure.display.pictures.plane import box_around
 from bayesmeasure.display.pictures.profiles import Window, as_floats, draws, padded, require_numbers
 from bayesmeasure.measures.measure import Measure
@@ -29,7 +24,7 @@ def draw_variable(Z: RandomVariable, ax: Any) -> None:
     if len(Z._values) != 1:
         _law(ax, Z)
     elif not isinstance(omega, Charted):
-        if omega.size > MOST_OUTCOMES or any(isinstance(value, str) for value in Z.values):  # type: ignore[attr-defined]
+        if omega.size > MOST_PICTURED or any(isinstance(value, str) for value in Z.values):  # type: ignore[attr-defined]
             _law(ax, Z)
         else:
             _steps(ax, Z, X, G)

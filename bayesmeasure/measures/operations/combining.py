@@ -8,10 +8,11 @@ import sympy as sp
 from bayesmeasure.answers.results import formula, sign
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core.limits import MOST_COORDINATES
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import Function, nonnegative_float
 from bayesmeasure.measures.terms.applying import as_number, named, real_valued, required, values_on
-from bayesmeasure.measures.terms.forms import MOST_COORDINATES, Form, Listed, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.terms.sets import Region, where_true
 from bayesmeasure.regions.branches import branches
 from bayesmeasure.regions.constraints import Case, Conjunction, nonnegative, positive

@@ -9,6 +9,7 @@ import sympy as sp
 from bayesmeasure.answers.results import approximate, is_finite, total
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.core.limits import MOST_COORDINATES
 from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.integration.iterated import integrate
@@ -17,7 +18,7 @@ from bayesmeasure.measures.operations import combining, images
 from bayesmeasure.measures.operations.combining import small_table
 from bayesmeasure.measures.operations.images import reduced
 from bayesmeasure.measures.terms.applying import as_number, at_point, real_valued, values_on
-from bayesmeasure.measures.terms.forms import MOST_COORDINATES, Form, Listed, Mixture, Power, Product
+from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Power, Product
 from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.regions.constraints import Case
 from bayesmeasure.regions.facts import Facts
@@ -53,7 +54,8 @@ def _cases(integrands: Iterable[tuple[Piece, sp.Expr]], facts: Facts) -> list[Ca
     for piece, value in integrands:
         if isinstance(value, Label) or (value.has(Label) and not value.has(sp.Piecewise)):
             raise MeasureError("This measure lives on labels, which cannot be integrated as numbers.")
-        known = facts.given(*real_valued(piece, value, facts, "An integrand"))
+        # An integrand may be complex, but a root or logarithm of a negative number is seldom meant so.
+        known = facts.given(*real_valued(piece, value, facts, "An integrand", (sp.Pow, sp.log)))
         cases += integrate(piece, value, known)
     return safe_to_add(cases, facts)
 

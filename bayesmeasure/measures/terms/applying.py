@@ -12,10 +12,11 @@ from bayesmeasure.answers.probing import is_empty
 from bayesmeasure.answers.results import formula, present
 from bayesmeasure.callables import Path, note, where_defined
 from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.core.limits import MOST_OPAQUE, MOST_PIECES
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import FEW_CALLS, Function, indicator, is_condition
 from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.terms.forms import MOST_PIECES, Form
+from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.regions.branches import alternatives, branches, without
 from bayesmeasure.regions.constraints import (
     Conjunction,
@@ -35,8 +36,6 @@ from bayesmeasure.symbolic.nodes import Discrete, Label, Numerical, Variable
 
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000
-#: The most variables on which an opaque map or kernel is looked at.
-MOST_OPAQUE = 60
 #: The functions that are real only between two numbers.
 _REAL_BETWEEN = {
     **dict.fromkeys((sp.asin, sp.acos, sp.atanh, sp.erfinv), (-1, 1)),
@@ -71,17 +70,17 @@ def required(piece: Piece, constraint: Constraint, facts: Facts, complaint: str)
     return ()
 
 
-def real_valued(piece: Piece, expr: sp.Expr, facts: Facts, role: str) -> Conjunction:
-    """Demand that the roots, logarithms and quotients in `expr` be real numbers almost everywhere
-    on a piece.
-    """
+def real_valued(
+    piece: Piece, expr: sp.Expr, facts: Facts, role: str, functions: tuple[type, ...] = _PARTIAL
+) -> Conjunction:
+    """Demand that the values of these functions in `expr` be real numbers almost everywhere on a piece."""
     own = set(piece.variables)
     taken: Conjunction = ()
-    needed = [c for node in expr.atoms(*_PARTIAL) for c in _domain(node, own)]
+    needed = [c for node in expr.atoms(*functions) for c in _domain(node, own)]
     if not needed or all(map(facts.given(*interior(piece.where)).holds, needed)):
         return taken
     for value, where in islice(branches(expr, own, facts.given(*piece.where)), 500):
-        for node in sorted(value.atoms(*_PARTIAL), key=sp.count_ops):
+        for node in sorted(value.atoms(*functions), key=sp.count_ops):
             for constraint in _domain(node, own):
                 place = formula(constraint.negated().condition(), True)
                 region = "almost anywhere" if place is sp.true else f"where {place}"

@@ -14,6 +14,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core.limits import MOST_COORDINATES, MOST_OUTCOMES, MOST_PIECES
 from bayesmeasure.core.provenance import Provenance, provenance_of
 from bayesmeasure.domains import points
 from bayesmeasure.integration.iterated import integrated_out, mass_of
@@ -24,11 +25,8 @@ from bayesmeasure.regions.pieces import Piece, all_smoothed
 from bayesmeasure.symbolic.algebra import fold, power, substitute, times
 from bayesmeasure.symbolic.nodes import column, provenance_in
 from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.tables import MOST_OUTCOMES, Table
+from bayesmeasure.tables import Table
 from bayesmeasure.tables.tabulation import count_of, sum_of_tables, tabulated
-
-#: A measure is written out with at most this many coordinates, and this many pieces.
-MOST_COORDINATES, MOST_PIECES = 2000, 50_000
 
 
 class Law(NamedTuple):

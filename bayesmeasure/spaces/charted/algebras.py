@@ -14,6 +14,7 @@ import sympy as sp
 
 from bayesmeasure.answers.probing import differ
 from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.core.limits import MOST_CASES
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.measures.notation.printers import named_apart
@@ -25,7 +26,7 @@ from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, 
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.spaces.outcomes import MOST_CASES, told_apart, weakest
+from bayesmeasure.spaces.outcomes import told_apart, weakest
 from bayesmeasure.symbolic.algebra import fold, substitute
 from bayesmeasure.symbolic.numbers import has_float
 
