@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from bayesmeasure import theorems
     from bayesmeasure.checking import assume, equal, falsify, for_all
     from bayesmeasure.display import Derivation, explain, plot
+    from bayesmeasure.hierarchies import evidence, full_conditional, given, joint, log_evidence
     from bayesmeasure.processes import (
         Filtration,
         doob_decomposition,
@@ -61,7 +62,6 @@ if TYPE_CHECKING:
         independent,
         is_regular_conditional,
         is_version,
-        joint,
         maximum,
         minimum,
         mutually_independent,
@@ -83,6 +83,7 @@ __all__ = [
     "radon_nikodym", "sigma", "stopped", "theorems", "total_variation", "vector",
 ]
 # fmt: on
+__all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += families.__all__
 
 # Each public call has one budget of work, unless all it does is store its arguments.
@@ -96,8 +97,9 @@ __getattr__ = on_first_use(
     __name__,
     {
         "spaces": "Cov E Event P ProbabilitySpace RandomVariable SigmaAlgebra Var almost_surely "
-        "independent is_regular_conditional is_version joint maximum minimum "
+        "independent is_regular_conditional is_version maximum minimum "
         "mutually_independent sigma vector",
+        "hierarchies": "evidence full_conditional given joint log_evidence",
         "processes": "Filtration doob_decomposition hitting_time is_martingale is_stopping_time "
         "is_submartingale is_supermartingale stopped",
         "statistics": "is_sufficient",

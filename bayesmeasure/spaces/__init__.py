@@ -5,7 +5,7 @@ from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
 from bayesmeasure.spaces.conditioning import Cov, E, P, Var, almost_surely
 from bayesmeasure.spaces.extremes import maximum, minimum
 from bayesmeasure.spaces.independence import independent, mutually_independent
-from bayesmeasure.spaces.space import ProbabilitySpace, joint
+from bayesmeasure.spaces.space import ProbabilitySpace
 from bayesmeasure.spaces.variables import Event, RandomVariable, vector
 from bayesmeasure.spaces.versions import is_regular_conditional, is_version
 
@@ -22,7 +22,6 @@ __all__ = [
     "independent",
     "is_regular_conditional",
     "is_version",
-    "joint",
     "maximum",
     "minimum",
     "mutually_independent",

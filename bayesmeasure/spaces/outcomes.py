@@ -61,12 +61,17 @@ class Outcomes(ABC):
     inexact: bool
     #: Whether a function on Ω is a SymPy formula, and not a column of values.
     has_formulas = False
+    #: The `hierarchy.Graph` of a space that `joint` has built.
+    graph: Any = None
 
     def __init__(self, measure: Measure) -> None:
         self.measure = measure
         self.coarse: Algebra | None = None
         self.named: dict[str, slice] = {}
         self.identity = os.urandom(16)  # kept by a pickled copy, which is still the same space
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "graph"}  # it holds lambdas
 
     def indices_of(self, values: Values) -> list[int] | None:
         """The places of the values among the coordinates, if they are distinct coordinates."""

@@ -6,17 +6,17 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma, trivial
-from bayesmeasure.spaces.hierarchy import joint_measure
+from bayesmeasure.spaces.hierarchy import listed, variable_of
 from bayesmeasure.spaces.information import common_outcomes, region_of
 from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.names import Name
+from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, vector
 from bayesmeasure.symbolic.numbers import is_number
 
@@ -51,6 +51,12 @@ class ProbabilitySpace(names.Shown):
                 raise TypeError(f"sigma_algebra is a list of generating sets, not {sigma_algebra!r}.")
             omega.coarse = sigma(self.trivial, [self.event(A) for A in sigma_algebra])._algebra
 
+    @classmethod
+    def _on(cls, outcomes: Outcomes) -> "ProbabilitySpace":
+        space = cls.__new__(cls)
+        space._outcomes = outcomes
+        return space
+
     @property
     def measure(self) -> Measure:
         """The probability measure ℙ.
@@ -81,9 +87,9 @@ class ProbabilitySpace(names.Shown):
     def __getattr__(self, name: str) -> RandomVariable:
         named = {} if name.startswith("_") else self._outcomes.named
         if name not in named:
-            known = f" Its variables are {', '.join(named)}." if named else ""
+            known = f" Its variables are {listed(named)}." if named else ""
             raise AttributeError(f"The space has no attribute or variable {name!r}.{known}")
-        return vector(*self.coordinates[named[name]]).named(name)
+        return variable_of(self._outcomes, name)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._outcomes.named]
@@ -177,29 +183,3 @@ class ProbabilitySpace(names.Shown):
         if self._outcomes.coarse is not None:
             shown = names.listing([shown, self.sigma_algebra._shown()])
         return shown.inside("ProbabilitySpace({})", r"\left(\Omega, \mathcal{F}, \mathbb{P}\right):\ {}")
-
-
-def joint(**variables: Any) -> ProbabilitySpace:
-    """The space of a hierarchical model, whose named random variables are its attributes.
-
-    Parameters
-    ----------
-    **variables : Measure, or a function that returns one
-        The law of each variable given the earlier ones. A function's parameters name those it
-        depends on. A variable on tuples stays whole, and is indexed as ``S.x[0]``.
-
-    Examples
-    --------
-    >>> S = bm.joint(mu=bm.Normal(0, 1), x=lambda mu: bm.Normal(mu, 1) ** 2)
-    >>> bm.Cov(S.x[0], S.x[1]), bm.E(S.mu, given=S.x, at=(1, 5))
-    (1, 2)
-    """
-    if not variables:
-        raise TypeError("joint needs at least one variable, as in joint(x=Normal(0, 1)).")
-    for name in variables:
-        if name.startswith("_") or hasattr(ProbabilitySpace, name):
-            raise MeasureError(f"A variable cannot be called {name!r}, since the space uses that name.")
-    measure, parts = joint_measure(variables)
-    space = ProbabilitySpace(measure)
-    space._outcomes.named = parts
-    return space
