@@ -38,6 +38,8 @@ def author_of(value: Any) -> Author:
     """Who wrote a module, a function, a class, or the class of an object."""
     if isinstance(value, sp.Basic):
         return "sympy"
+    if hasattr(value if isinstance(value, type) else type(value), "_provenance"):  # a user's own family
+        return "own"
     if isinstance(value, ModuleType):
         module = value.__name__
     else:

@@ -21,9 +21,9 @@ def test_the_reference_has_each_public_name():
     assert public == set(re.findall(r"auto(?:function|class|exception):: (\w+)", pages))
 
 
-@pytest.mark.parametrize("page", ["index.md", "conventions.md"])
+@pytest.mark.parametrize("page", ["index.md", "conventions.md", "extending.md"])
 def test_the_examples_give_what_they_show(page):
-    names = {"bm": bm, "np": np, "sp": sp}
+    names = {"bm": bm, "np": np, "sp": sp, "__name__": "__main__"}
     results = doctest.testfile(str(DOCS / page), module_relative=False, globs=names, encoding="utf-8")
     assert results.attempted > 0
     assert results.failed == 0

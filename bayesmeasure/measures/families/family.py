@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from textwrap import shorten
 from typing import Any, ClassVar
 
-import numpy as np
 import sympy as sp
 
+from bayesmeasure.answers.probing import agree
 from bayesmeasure.answers.results import decide, formula
-from bayesmeasure.callables import note
+from bayesmeasure.callables import note, noting
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import OutOfRange
+from bayesmeasure.integration.iterated import mass_of
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.measures.terms.forms import Form, Law, Member
 from bayesmeasure.measures.terms.recognition import FAMILIES
-from bayesmeasure.regions.constraints import Constraint, between, integer, nonnegative, positive, zero
+from bayesmeasure.regions.branches import alternatives
+from bayesmeasure.regions.constraints import Constraint, between, integer, nonnegative, one_of, positive, zero
 from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import Shape
 from bayesmeasure.symbolic.algebra import fold, minus, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Variable
+from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Variable
 from bayesmeasure.symbolic.numbers import exact, has_float
 
 #: A constraint, the parameter that it is about, and what it asks in words.
@@ -62,10 +64,21 @@ def read(shape: Shape, bases: Sequence[sp.Expr] = (), terms: Sequence[sp.Expr] =
 
 
 class Family(Measure):
-    """A family of probability measures. To add one, subclass this and fill in the class methods.
+    """A family of probability measures. To add one, subclass this and call `define` from ``__init__``.
 
-    A family on the line gives `requirements`, `support`, `formula`, `match` and `draw`. Its mass,
-    moments, distribution function and conjugate updates all come from those.
+    A family on the line gives `requirements`, `support` and `formula`, which take its parameters as SymPy
+    expressions. Its moments, distribution function, draws and posteriors all come from those.
+
+    Examples
+    --------
+    >>> class Ramp(bm.Family):
+    ...     def __init__(self, top):
+    ...         self.define(top=top)
+    ...     requirements = staticmethod(lambda top: [top > 0])
+    ...     support = staticmethod(lambda top: (0, top))
+    ...     formula = staticmethod(lambda x, top: 2 * x / top**2)
+    >>> Ramp(3).mean()
+    2
     """
 
     variable: ClassVar[type[Variable] | None] = Continuous
@@ -73,14 +86,22 @@ class Family(Measure):
     closed: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
-        if "__init__" in vars(cls):
+        if vars(cls).get("discrete"):
+            cls.variable = Discrete
+        if "requirements" in vars(cls) and not _is_built_in(cls):
+            cls.requirements = staticmethod(partial(_from_conditions, cls.requirements))  # type: ignore[method-assign]
+        if "__init__" in vars(cls) and (_is_built_in(cls) or "match" in vars(cls)):
             FAMILIES.append(cls)
 
-    def _define(self, **given: Any) -> None:
+    def define(self, **given: Any) -> None:
         """Check the parameters, and become the member that has them."""
         family = type(self)
         params = {name: self._exact(value, name) for name, value in given.items()}
         self._become(params, family.requirements(**params), params, has_float(*given.values()))
+        if not _is_built_in(family):
+            _require_mass_one(family, tuple(params))
+
+    _define = define
 
     def _exact(self, value: Any, name: str) -> Any:
         role = f"{type(self).__name__}: {name}"
@@ -112,8 +133,8 @@ class Family(Measure):
 
     @staticmethod
     def requirements(**params: Any) -> list[Requirement]:
-        """What makes the parameters valid."""
-        raise NotImplementedError
+        """What makes the parameters valid. A user's family gives SymPy conditions, such as ``sigma > 0``."""
+        return []
 
     @staticmethod
     def support(**params: Any) -> tuple[Any, Any]:
@@ -132,10 +153,8 @@ class Family(Measure):
         """
         return None
 
-    @staticmethod
-    def draw(rng: np.random.Generator, n: int, /, **params: Any) -> np.ndarray:
-        """n draws, for parameters that are floats or arrays of n floats."""
-        raise NotImplementedError
+    #: draw(rng, n, **params) gives n draws, for parameters that are floats or arrays of n floats.
+    draw: ClassVar[Any] = None
 
     @classmethod
     def pieces(cls, **params: Any) -> list[Piece]:
@@ -188,6 +207,35 @@ class Family(Measure):
     @staticmethod
     def mode_of(**params: Any) -> tuple[sp.Expr, ...] | None:
         return None
+
+
+def _is_built_in(family: type) -> bool:
+    """Whether it is one of the library's own. An example that is typed into this module is not."""
+    return family.__module__.startswith("bayesmeasure.") and family.__module__ != __name__
+
+
+def _from_conditions(conditions: Callable[..., Sequence[sp.Basic]], **params: sp.Expr) -> list[Requirement]:
+    """A user's conditions on the parameters, as requirements."""
+    symbols = {name: sp.Symbol(name, real=True) for name in params}
+    values = {symbols[name]: value for name, value in params.items()}
+    return [
+        (constraint.at(values), min(map(str, condition.free_symbols)), f"satisfy {condition}")
+        for condition in conditions(**symbols)
+        for constraint in one_of(alternatives(condition, facts_of()))
+    ]
+
+
+@cache
+def _require_mass_one(family: type[Family], names: tuple[str, ...]) -> None:
+    """Every result takes a member's mass for 1, so a user's formula is checked once."""
+    params = {name: Counted(name) for name in names}
+    valid = tuple(constraint for constraint, _, _ in family.requirements(**params))
+    with noting():
+        mass = mass_of(family.pieces(**params), facts_of(valid))
+    members = Piece(tuple(params.values()), valid, point=tuple(params.values()))
+    if (finding := agree(members, mass, sp.S.One, facts_of(), False)).status == "refuted":
+        place = ", ".join(text(formula(value)) for value in finding.point)
+        raise MeasureError(f"The formula of {family.__name__}({place}) does not have mass 1 on its support.")
 
 
 @cache

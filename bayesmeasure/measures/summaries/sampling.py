@@ -34,8 +34,8 @@ def from_table(form: Listed, n: int, rng: np.random.Generator) -> np.ndarray:
 
 
 @draws.rule(20, on=Member)
-def from_family(form: Member, n: int, rng: np.random.Generator) -> np.ndarray:
-    return _of_family(form, n, rng, {})
+def from_family(form: Member, n: int, rng: np.random.Generator) -> np.ndarray | None:
+    return None if form.law.family.draw is None else _of_family(form, n, rng, {})
 
 
 @draws.rule(20, on=Product)
@@ -48,7 +48,7 @@ def from_rows(form: Power, n: int, rng: np.random.Generator) -> np.ndarray:
     count = int(form.count)
     if not form.columns:
         return draws(form.factor, n * count, rng).reshape(n, form.dimension)
-    if form.factor.law is None or form.factor.dimension != 1:
+    if form.factor.law is None or form.factor.law.family.draw is None or form.factor.dimension != 1:
         return draws(form.expanded, n, rng)
     rows = {s: np.tile(c.astype(float), n) for s, c in zip(form.symbols, form.covariates(count), strict=True)}
     return _of_family(form.factor, n * count, rng, rows).reshape(n, count)
@@ -122,7 +122,7 @@ def _of_piece(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.
 
 
 def _of_block(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
-    if (known := shaped(piece, form.facts)) is not None:
+    if (known := shaped(piece, form.facts)) is not None and known.law.family.draw is not None:
         return draws(known, n, rng).astype(float)
     found = [(cell.axes, piece.weight * indicator) for cell, indicator in boxed(piece, form.facts)]
 
