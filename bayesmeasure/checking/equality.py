@@ -13,10 +13,12 @@ import sympy as sp
 from bayesmeasure.answers.probing import Finding, is_empty, tolerating, values_in, weakest
 from bayesmeasure.answers.sums import over_data
 from bayesmeasure.checking.conclusions import at_most_checked, conjunction, verdict_of
+from bayesmeasure.checking.conditions import in_each_case, within
 from bayesmeasure.checking.identities import agree_as_reals
 from bayesmeasure.checking.integrands import Formulas, charged
 from bayesmeasure.checking.quantities import compare
 from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import Function, indicator, is_condition
@@ -39,8 +41,11 @@ _SETS, _LISTS = (sp.Set, set, frozenset), (sp.FiniteSet, set, frozenset)
 #: Points at which an inequality that cannot be solved is often an equation, as in eˣ ≥ 1 + x.
 _LANDMARKS = (sp.S.Zero, sp.S.One)
 
+#: EQUAL(a, b, ae, tol, facts) is the verdict on a = b, for all values of the symbols that the facts allow.
+EQUAL = Rules[Verdict]()
 
-def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
+
+def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None, where: Any = None) -> Verdict:
     """Whether two objects are equal, however each is written.
 
     Parameters
@@ -53,6 +58,8 @@ def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
     tol : float, optional
         A relative tolerance. Without it exact inputs get none and floats get 1e-9. The error of an
         `Estimate` is allowed for as well.
+    where : SymPy condition, optional
+        The symbols range only over the values at which it holds. It may use `Eq`, ``&`` and ``|``.
 
     Returns
     -------
@@ -79,7 +86,7 @@ def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None) -> Verdict:
         form_of_argument(ae, "ae")
     try:
         with tolerating(tol):
-            verdict = _by_kind(a, b, ae, tol)
+            verdict = in_each_case(where, lambda facts: EQUAL(a, b, ae, tol, facts))
     except (UndecidedError, LimitError, NotIntegrableError) as error:
         verdict = Verdict("undecided", str(error))
     stated = tol if tol is not None and verdict.status == "checked" else verdict.tolerance
@@ -95,27 +102,67 @@ def _is_function(value: Any) -> bool:
     return isinstance(value, Mapping | sp.Lambda) or (callable(value) and not is_number(value))
 
 
-def _by_kind(a: Any, b: Any, ae: Measure | None, tol: float | None) -> Verdict:
-    if _either(a, b, RandomVariable | Event | SigmaAlgebra | Measure):
-        if ae is not None:
-            raise TypeError("ae= is for functions, kernels, sets and formulas.")
-        if _either(a, b, Measure):
-            form_of_argument(b if isinstance(a, Measure) else a, "What is compared with a measure")
-            return _measures(a, b, tol)
-        return _on_a_space(a, b, tol)
-    if _either(a, b, _SETS):
-        return _sets(a, b, ae)
-    a, b = (indicator(side) if isinstance(side, sp.Basic) and is_condition(side) else side for side in (a, b))
-    if _is_function(a) or _is_function(b) or ae is not None:
-        if any(_is_kernel(side, ae) for side in (a, b)):
-            return Kernel(a).equals(b, ae=ae)
-        return _functions(a, b, ae)
-    if points.is_sequence(a) or points.is_sequence(b):
-        return _sequences(a, b, tol)
-    return compare(a, "=", b, tol=tol)
+def _refuse_ae(ae: Measure | None) -> None:
+    if ae is not None:
+        raise TypeError("ae= is for functions, kernels, sets and formulas.")
 
 
-def _measures(a: Measure, b: Measure, tol: float | None) -> Verdict:
+@EQUAL.rule(10)
+def as_measures(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    if not _either(a, b, Measure):
+        return None
+    _refuse_ae(ae)
+    form_of_argument(b if isinstance(a, Measure) else a, "What is compared with a measure")
+    return _measures(
+        *(side._of(side._form.marked(facts.constraints)) if facts.constraints else side for side in (a, b)),
+        tol,
+        facts,
+    )
+
+
+@EQUAL.rule(20)
+def on_a_space(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    if not _either(a, b, RandomVariable | Event | SigmaAlgebra):
+        return None
+    _refuse_ae(ae)
+    return within(_on_a_space(a, b, tol), facts)
+
+
+@EQUAL.rule(30)
+def as_sets(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    return _sets(a, b, ae, facts) if _either(a, b, _SETS) else None
+
+
+@EQUAL.rule(40)
+def as_conditions(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    if not any(stated := [isinstance(side, sp.Basic) and is_condition(side) for side in (a, b)]):
+        return None
+    left, right = (
+        indicator(side) if is_stated else side for side, is_stated in zip((a, b), stated, strict=True)
+    )
+    return EQUAL(left, right, ae, tol, facts)
+
+
+@EQUAL.rule(50)
+def as_functions(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    if not (_is_function(a) or _is_function(b) or ae is not None):
+        return None
+    if any(_is_kernel(side, ae) for side in (a, b)):
+        return within(Kernel(a).equals(b, ae=ae), facts)
+    return _functions(a, b, ae, facts)
+
+
+@EQUAL.rule(60)
+def entry_by_entry(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    return _sequences(a, b, tol, facts) if points.is_sequence(a) or points.is_sequence(b) else None
+
+
+@EQUAL.rule(100)
+def by_value(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict:
+    return compare(a, "=", b, facts, tol)
+
+
+def _measures(a: Measure, b: Measure, tol: float | None, facts: Facts) -> Verdict:
     verdict = a.equals(b)
     if verdict.status == "refuted" and (values := values_in(verdict)):
         sets = {"the measures": replace(verdict, reason="This set shows it.", steps={})}
@@ -125,7 +172,7 @@ def _measures(a: Measure, b: Measure, tol: float | None) -> Verdict:
         return verdict
     # Equal parameters make equal measures, even where densities cannot be probed.
     assert a.params is not None and b.params is not None
-    steps = {name: _by_kind(value, b.params[name], None, tol) for name, value in a.params.items()}
+    steps = {name: EQUAL(value, b.params[name], None, tol, facts) for name, value in a.params.items()}
     by_parameters = conjunction(steps, "They are members of one family, with the same parameters.")
     return verdict if by_parameters.status == "refuted" else by_parameters
 
@@ -165,7 +212,7 @@ def _nesting(value: Any) -> tuple[Any, ...]:
     return groups[0] if len(groups) == 1 else groups
 
 
-def _sequences(a: Any, b: Any, tol: float | None) -> Verdict:
+def _sequences(a: Any, b: Any, tol: float | None, facts: Facts) -> Verdict:
     left, right = points.flatten(a), points.flatten(b)
     if len(left) != len(right):
         return Verdict("refuted", f"They have {len(left)} and {len(right)} entries.")
@@ -174,18 +221,18 @@ def _sequences(a: Any, b: Any, tol: float | None) -> Verdict:
         return Verdict("refuted", "They have different shapes.")
     steps = {}
     for i, (x, y) in enumerate(zip(left, right, strict=True)):
-        steps[f"entry {i}"] = step = _by_kind(x, y, None, tol)
+        steps[f"entry {i}"] = step = EQUAL(x, y, None, tol, facts)
         if step.status == "refuted":
             return replace(step, reason=f"Entry {i}: {step.reason}", witness=i)
     return replace(conjunction(steps, "They agree entry by entry."), steps={})
 
 
-def _domain(dimension: int, ae: Measure | None) -> tuple[list[Piece], Facts]:
+def _domain(dimension: int, ae: Measure | None, facts: Facts) -> tuple[list[Piece], Facts]:
     """Where two objects must agree: on what `ae` charges, or else at every point."""
     if ae is not None:
-        return charged(ae._form), ae._form.facts
+        return charged(ae._form), ae._form.facts.given(*facts.constraints)
     variables = tuple(Counted("x") for _ in range(dimension))
-    return [Piece(variables, point=variables)], facts_of()
+    return [Piece(variables, point=variables)], facts
 
 
 def _width(members: Any) -> int | None:
@@ -216,15 +263,17 @@ def _members_in(region: Piece, members: Region, facts: Facts) -> list[Conjunctio
     return [where for where in cases if not any(c.relation == "==" and c.expr.has(Label) for c in where)]
 
 
-def _sets(a: Any, b: Any, ae: Measure | None) -> Verdict:
+def _sets(a: Any, b: Any, ae: Measure | None, facts: Facts) -> Verdict:
     A, B = Region(a), Region(b)
     if a == b:
         return Verdict("proved", "They are the same set.")
     widths = {width for width in map(_width, (a, b)) if width is not None}
     if len(widths) > 1:
         # Points of different lengths are different, so such sets are equal only if both are empty.
-        return conjunction({"left": _sets(a, set(), None), "right": _sets(b, set(), None)}, "Both are empty.")
-    regions, facts = _domain(min(widths, default=1), ae)
+        return conjunction(
+            {"left": _sets(a, set(), None, facts), "right": _sets(b, set(), None, facts)}, "Both are empty."
+        )
+    regions, facts = _domain(min(widths, default=1), ae, facts)
     if ae is None:
         # Labels lie in no region of numbers, so listed members are asked about one by one.
         listed = [_keys(side) for side in (a, b) if _is_listed(side, beside=b if side is a else a)]
@@ -255,7 +304,7 @@ def _is_kernel(f: Any, ae: Measure | None) -> bool:
     if isinstance(f, Kernel | Pointwise) or not _is_function(f):
         return isinstance(f, Kernel)
     function = Function(f)
-    regions, facts = _domain(len(function.names) or 1, ae)
+    regions, facts = _domain(len(function.names) or 1, ae, facts_of())
     for region in regions[:1]:
         for seed in range(4):
             try:
@@ -277,7 +326,7 @@ def _as_function(f: Any, symbols: set[sp.Symbol]) -> Formulas:
     return Formulas(sp.Lambda(tuple(symbols), f) if symbols else lambda point: f)
 
 
-def _functions(a: Any, b: Any, ae: Measure | None) -> Verdict:
+def _functions(a: Any, b: Any, ae: Measure | None, facts: Facts) -> Verdict:
     symbols = set().union(*(getattr(side, "free_symbols", ()) for side in (a, b) if not _is_function(side)))
     f, g = (_as_function(side, symbols) for side in (a, b))
     tables = [side for side in (a, b) if isinstance(side, Mapping)]
@@ -285,12 +334,12 @@ def _functions(a: Any, b: Any, ae: Measure | None) -> Verdict:
         keys = list(map(_keys, tables))
         if only := _in_one_only(keys[0], keys[-1]):
             return Verdict("refuted", f"Only one of them is defined at {only[0]}.", only[0])
-        regions, facts = [Piece(point=points.coordinates(key)) for key in keys[0]], facts_of()
+        regions = [Piece(point=points.coordinates(key)) for key in keys[0]]
     else:
         widths = [
             s._dimension if isinstance(s, Pointwise) else len(h.function.names) for s, h in ((a, f), (b, g))
         ]
-        regions, facts = _domain(max(*widths, 1), ae)
+        regions, facts = _domain(max(*widths, 1), ae, facts)
     extent = "everywhere" if ae is None else "almost everywhere"
     findings = (finding for region in regions for finding in _on_region(f, g, region, facts))
     return f.judged(g.judged(verdict_of(weakest(findings), f"They agree {extent}", "They differ")))

@@ -1,0 +1,50 @@
+"""A claim holds where A or B does if it holds where A does, and where B does and A does not."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.answers.probing import values_in
+from bayesmeasure.answers.results import decide
+from bayesmeasure.checking.conclusions import conjunction
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains.functions import is_condition
+from bayesmeasure.regions.branches import alternatives
+from bayesmeasure.regions.constraints import as_condition
+from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.regions.pieces import defined
+from bayesmeasure.symbolic.numbers import without_floats
+
+#: The verdict on a claim about no values at all. A mistyped condition must not pass for a proof.
+VACUOUS = Verdict("undecided", "No values of the symbols meet the condition and make both sides real.")
+
+
+def in_each_case(where: Any, question: Callable[[Facts], Verdict]) -> Verdict:
+    """The verdict on a claim under a user's condition. `question` gives it for one conjunction."""
+    if where is None:
+        return question(facts_of())
+    parts = list(where) if isinstance(where, list | tuple) else [where]
+    if any(part is False for part in parts):
+        raise TypeError("where= is False. Python's == compares how formulas are written, so use sp.Eq.")
+    if not all(isinstance(part, bool | np.bool_) or is_condition(part) for part in parts):
+        raise TypeError(f"where= must be a SymPy condition, such as (0 < p) & (p < 1), not {where!r}.")
+    steps = {}
+    for case in alternatives(without_floats(sp.And(*map(sp.S, parts))), facts_of()):
+        if (verdict := question(facts_of(case))).status == "refuted":
+            return verdict
+        if verdict is not VACUOUS:
+            steps[f"where {as_condition([case])}"] = verdict
+    if len(steps) > 1:
+        return conjunction(steps, "It holds in each case of the condition.")
+    return next(iter(steps.values()), VACUOUS)
+
+
+def within(verdict: Verdict, facts: Facts) -> Verdict:
+    """A verdict that was reached without the facts. A refutation stands only if its values meet them."""
+    if verdict.status != "refuted" or all(map(decide, defined(facts.constraints, values_in(verdict)))):
+        return verdict
+    reason = "It fails for some values of the symbols, but none were found that meet the condition."
+    return replace(verdict, status="undecided", reason=reason, witness=None, steps={})
