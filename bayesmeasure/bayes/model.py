@@ -68,7 +68,7 @@ class Model(Typeset):
 
     prior: Measure
     kernel: Kernel
-    _nu: Form | None
+    _nu: Form | None = None
     _grid: Grid | None = None
 
     def __init__(self, prior: Any, kernel: Any, dominating: Any = None) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.core.budget import count
-from bayesmeasure.symbolic.indexed import Indicator, Largest
+from bayesmeasure.symbolic.indexed import Indicator, Largest, Product
 from bayesmeasure.symbolic.nodes import (
     CANONICAL_ORDER,
     PLAIN,
@@ -31,6 +31,8 @@ _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.loggamma, sp.rf)
 _SPECIAL = (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
 _NOT_REAL = frozenset({sp.zoo, sp.I})
 _INCOMPLETE = (sp.lowergamma, sp.uppergamma)
+#: What each of these becomes once the range of its index is known.
+_OVER_AN_INDEX = {sp.Sum: sp.Add, sp.Product: sp.Mul, Product: sp.Mul, Largest: sp.Max}
 
 
 def from_fraction(value: Fraction) -> sp.Expr:
@@ -255,8 +257,8 @@ def build(function: Any, *args: Any) -> Any:
         return args[0].exp
     if function is sp.betainc and (value := _polynomial_beta(*map(sp.S, args))) is not None:
         return value
-    if function in (sp.Sum, sp.Product, Largest) and len(args) == 2:
-        (i, first, last), whole = args[1], {sp.Sum: sp.Add, sp.Product: sp.Mul, Largest: sp.Max}[function]
+    if function in _OVER_AN_INDEX and len(args) == 2:
+        (i, first, last), whole = args[1], _OVER_AN_INDEX[function]
         if first.is_Integer and last.is_Integer and first <= last + 1 < first + WRITTEN_OUT:
             term = args[0].replace(Indicator, lambda condition: sp.Piecewise((1, condition), (0, True)))
             return whole(*(substitute(term, {i: sp.Integer(k)}) for k in range(first, last + 1)))

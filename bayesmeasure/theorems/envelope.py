@@ -168,6 +168,8 @@ def _by_first_term(terms: Integrand, n: Discrete, facts: Facts) -> Verdict:
 class _Largest:
     """x ↦ the largest |fₙ(x)| among some n up to 2ᵏ. These lie closer together the larger k is."""
 
+    cost = 300_000  # it is our own and has no narrow features, so quadrature may ask for few values
+
     def __init__(self, term: sp.Expr, n: Discrete, variables: tuple[Variable, ...], k: int) -> None:
         self.f, self.calls = quadrature.function(term, (n, *variables)), 0
         self.indices = np.unique(np.geomspace(1, 2**k, 3 * k**2).round())

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 import bayesmeasure as bm
 from bayesmeasure.quadrature.formulas.bounds import Bounds
@@ -117,3 +117,12 @@ def test_a_change_point_between_whole_days_has_jumps_and_no_peaks():
     middles = np.arange(20) + 0.5
     log = stats.poisson.logpmf(counts, np.where(np.arange(20) < middles[:, None], 4, 1)).sum(axis=1)
     assert model.posterior(counts).mean() == pytest.approx(mean_on(middles, log), rel=1e-9)
+
+
+def test_bounds_that_overflow_far_out_show_no_peak():
+    def weight(t):
+        return (t**12 + 5) * sp.exp(-(t**14 + 3) / (t**14 + t**2 + 2)) / (t**12 + t + 1) ** sp.Rational(3, 2)
+
+    assert bm.Lebesgue(sp.Interval(0, sp.oo)).integrate(weight) == pytest.approx(
+        integrate.quad(lambda t: float(weight(t)), 0, 1e4, points=[1, 2, 10, 100])[0], rel=1e-8
+    )

@@ -233,8 +233,10 @@ def cover(weight: Integrand, chart: Chart, mode: Mode | None, effort: float) -> 
         boxes = space.inside(_split(boxes[going], doubt[going], pieces))
     leaves, centre, high, bend = map(np.concatenate, zip(*found, strict=True))
     heavy = space.matter(leaves, high)
-    leaves, centre, bend = leaves[heavy], centre[heavy], bend[heavy]
+    leaves, centre, bend = leaves[heavy], np.where(centre < np.inf, centre, -np.inf)[heavy], bend[heavy]
     peaks, smooth = _summits(leaves, centre, bend < np.inf)
+    # Where the bounds overflow, a box stays heavy however little its own value is.
+    smooth &= space.matter(leaves[peaks], centre[peaks] + 20)
     y, r = space.in_chart(leaves)
     edges = np.unique(y - r) if thorough else np.empty(0)
     return Cover(y[peaks], r[peaks], smooth, edges, not len(boxes))
