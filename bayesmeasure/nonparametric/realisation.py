@@ -17,7 +17,7 @@ import sympy as sp
 
 from bayesmeasure.answers.results import decide, shortened
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.callables.stand_ins import guard
+from bayesmeasure.callables.stand_ins import guard, plain
 from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.core.limits import MOST_SHARES, MOST_TIED
 from bayesmeasure.domains.functions import Function
@@ -147,7 +147,7 @@ class Reading:
 
     def called(self) -> Any:
         P = guard(Realisation(self), True)
-        return self.f.function(*(P if other is None else other for other in self._others))
+        return plain(self.f.function(*(P if other is None else other for other in self._others)))
 
     def integral_of(self, g: sp.Expr, inexact: bool = False) -> sp.Expr:
         """∫ g dP, by linearity."""
