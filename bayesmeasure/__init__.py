@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from bayesmeasure.checking import assume, equal, falsify, for_all
     from bayesmeasure.display import Derivation, explain, plot
     from bayesmeasure.hierarchies import evidence, full_conditional, given, joint, log_evidence
+    from bayesmeasure.nonparametric import DirichletProcess
     from bayesmeasure.processes import (
         Filtration,
         doob_decomposition,
@@ -85,6 +86,7 @@ __all__ = [
 # fmt: on
 __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += families.__all__
+__all__ += ["DirichletProcess"]
 
 # Each public call has one budget of work, unless all it does is store its arguments.
 # The packages that load later see to their own names.
@@ -106,6 +108,7 @@ __getattr__ = on_first_use(
         "checking": "assume equal falsify for_all",
         "display": "Derivation explain plot",
         "theorems": "theorems",
+        "nonparametric": "DirichletProcess",
     },
 )
 

@@ -21,7 +21,6 @@ _LOG_LOG = "log log X"
 UNIT: Monomial = frozenset()
 LOG: Monomial = frozenset({(_LOG_LOG, sp.S.One)})
 X: Monomial = frozenset({(LOG, sp.S.One)})
-_MOST_TERMS = 4
 
 
 class Unknown(Exception):
@@ -56,6 +55,9 @@ def _constant(c: Any) -> Series:
 
 class Expander:
     """Expands functions of `x`, given the series of x itself."""
+
+    #: The degree of Taylor polynomials. A series keeps twice as many terms.
+    degree = 2
 
     def __init__(self, facts: Facts, x: sp.Symbol, variable: Series | None = None) -> None:
         self.facts, self.x = facts, x
@@ -105,7 +107,8 @@ class Expander:
             else:
                 merged.append((c, m))
         kept = [(c, m) for c, m in merged if c != 0 and (remainder is None or self.compare(m, remainder) > 0)]
-        return Series(tuple(kept[:_MOST_TERMS]), kept[_MOST_TERMS][1] if kept[_MOST_TERMS:] else remainder)
+        most = 2 * self.degree
+        return Series(tuple(kept[:most]), kept[most][1] if kept[most:] else remainder)
 
     def plus(self, *parts: Series) -> Series:
         return self.collected([term for part in parts for term in part.terms], [p.remainder for p in parts])
@@ -158,16 +161,15 @@ class Expander:
             if self.sign(p) <= 0:
                 raise Unknown
             return Series(())
-        series = self.taylor([1, p, p * (p - 1) / 2], small)
+        series = self.taylor([sp.ff(p, k) / sp.factorial(k) for k in range(self.degree + 1)], small)
         return self.scaled(series, power(c, p), monomial_times(UNIT, m, p))
 
     def log(self, a: Series) -> Series:
         c, m, small = self.leading(a)
         if c == 0 or any(key == _LOG_LOG for key, _ in m):
             raise Unknown
-        return self.plus(
-            Series(tuple((p, key) for key, p in m)), self.taylor([sp.log(c), 1, -sp.S.Half], small)
-        )
+        coefficients = [sp.log(c), *(sp.Rational((-1) ** k, k + 1) for k in range(self.degree))]
+        return self.plus(Series(tuple((p, key) for key, p in m)), self.taylor(coefficients, small))
 
     def parts(self, a: Series) -> tuple[list[Term], sp.Expr, Series]:
         """The unbounded terms, the constant one, and those that tend to 0."""
@@ -178,9 +180,8 @@ class Expander:
 
     def exp(self, a: Series) -> Series:
         large, level, small = self.parts(a)
-        return self.scaled(
-            self.taylor([1, 1, sp.S.Half], small), sp.exp(level), frozenset((m, c) for c, m in large)
-        )
+        series = self.taylor([1 / sp.factorial(k) for k in range(self.degree + 1)], small)
+        return self.scaled(series, sp.exp(level), frozenset((m, c) for c, m in large))
 
     def holds(self, condition: sp.Basic) -> bool:
         if condition in (sp.true, sp.false):
@@ -245,7 +246,9 @@ class Expander:
             forms = _AT_ZERO[expr.func]
         elif expr.func in _ANALYTIC and (expr.func not in _AT_ZERO or self.sign(level) > 0):
             s = sp.Dummy(real=True)
-            derivatives = [expr.func(*fixed, s).diff(s, k) / sp.factorial(k) for k in range(1, 3)]
+            derivatives = [
+                expr.func(*fixed, s).diff(s, k) / sp.factorial(k) for k in range(1, self.degree + 1)
+            ]
             coefficients = [build(expr.func, *fixed, level), *(d.xreplace({s: level}) for d in derivatives)]
             if any(c.has(sp.zoo, sp.nan, sp.oo, -sp.oo) for c in coefficients):
                 raise Unknown

@@ -18,6 +18,7 @@ from bayesmeasure.bayes.versions import Version
 from bayesmeasure.callables import note
 from bayesmeasure.core.errors import MeasureError, NullSetError
 from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.core.text import Typeset
 from bayesmeasure.domains.containers import missing
 from bayesmeasure.domains.points import Coordinates
@@ -44,6 +45,8 @@ from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.symbolic.nodes import Label, Opaque
 
 _NO_DATA: Any = object()
+#: KINDS(prior) is the subclass of `Model` for a prior whose points are not numbers. These may all decline.
+KINDS = Rules[Any]()
 
 
 class Model(Typeset):
@@ -70,6 +73,9 @@ class Model(Typeset):
     kernel: Kernel
     _nu: Form | None = None
     _grid: Grid | None = None
+
+    def __new__(cls, prior: Any = None, *others: Any, **options: Any) -> "Model":
+        return object.__new__(KINDS(prior) or cls)
 
     def __init__(self, prior: Any, kernel: Any, dominating: Any = None) -> None:
         prior, kernel = _as_prior(prior), as_kernel(kernel)
@@ -318,8 +324,9 @@ class Model(Typeset):
         """
         if (x is _NO_DATA) == (within is None):
             raise TypeError("posterior takes either the data x or within=, the set that they lie in.")
-        if within is not None:
-            return self._given_within(Region(within))
+        return self._posterior(x) if within is None else self._given_within(Region(within))
+
+    def _posterior(self, x: Any) -> Measure:
         data = self._observed(x)
         if found := self._grid and self._grid.update(data):
             if found[0] is None:

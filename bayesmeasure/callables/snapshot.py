@@ -19,7 +19,7 @@ import sympy as sp
 from bayesmeasure.callables.code import SCALARS, author_of, copy_of, outer_values, outline_of
 from bayesmeasure.callables.elementary import elementwise_rule, total_rule
 from bayesmeasure.callables.reading import is_reading
-from bayesmeasure.callables.stand_ins import call_on_formulas
+from bayesmeasure.callables.stand_ins import Guarded, call_on_formulas
 from bayesmeasure.callables.trust import is_harmless
 from bayesmeasure.core.errors import MeasureError
 
@@ -225,7 +225,11 @@ class Snapshot:
 
 
 def _has_formula(argument: Any) -> bool:
-    return isinstance(argument, sp.Expr) or (isinstance(argument, tuple) and any(map(_has_formula, argument)))
+    return (
+        any(map(_has_formula, argument))
+        if isinstance(argument, tuple)
+        else isinstance(argument, sp.Expr | Guarded)
+    )
 
 
 def frozen(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -19,6 +19,9 @@ MOST_OPAQUE = 60
 #: The numbers that one call of `sample` returns.
 MOST_DRAWN = 10**8
 
+#: The draws from a Dirichlet process whose joint law is written out, and the sets that P is asked about.
+MOST_TIED, MOST_SHARES = 7, 40
+
 #: The coordinates of a probability space, each of which is a symbol of its own.
 MOST_VARIABLES = 100_000
 #: The cases of a formula that goes through the atoms of a σ-algebra one by one.

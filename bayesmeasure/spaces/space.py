@@ -17,7 +17,7 @@ from bayesmeasure.spaces.information import common_outcomes, region_of
 from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, vector
+from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable
 from bayesmeasure.symbolic.numbers import is_number
 
 
@@ -176,8 +176,8 @@ class ProbabilitySpace(names.Shown):
         return self._outcomes.law_given_algebra(self._outcomes.coordinates, G._algebra, G._inexact)
 
     def _shown(self) -> Name:
-        variables = [getattr(self, name) for name in self._outcomes.named]
-        subject = vector(variables)._name if variables else names.OMEGA
+        variables = [names.word(name) for name, part in self._outcomes.named.items() if part != slice(0)]
+        subject = names.listing(variables).within(names.ATOM) if variables else names.OMEGA
         law = Name(repr(self.measure), sp.latex(self.measure))
         shown = Name(f"{subject.text} ~ {law.text}", rf"{subject.latex} \sim {law.latex}")
         if self._outcomes.coarse is not None:

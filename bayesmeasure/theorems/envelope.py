@@ -14,6 +14,7 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.limits import limits
 from bayesmeasure.answers.results import approximate, is_finite
 from bayesmeasure.checking.conclusions import first_decided
 from bayesmeasure.checking.integrands import Integrand, finite_integral, integral_of
@@ -28,7 +29,6 @@ from bayesmeasure.regions.slicing import slices
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Opaque, Payload, Variable
-from bayesmeasure.theorems.limits import limits
 
 _GROWTH = 1e-3
 _MOST_CALLS = 40_000

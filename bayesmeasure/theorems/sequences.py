@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.answers.limits import Limits, limits
 from bayesmeasure.answers.probing import Finding, is_empty, is_nonnegative, weakest
 from bayesmeasure.answers.results import present, total
 from bayesmeasure.checking.conclusions import Undefined, verdict_of
@@ -22,7 +23,6 @@ from bayesmeasure.symbolic.algebra import as_fraction, substitute
 from bayesmeasure.symbolic.nodes import Discrete, Held, Opaque
 from bayesmeasure.theorems.envelope import is_dominated
 from bayesmeasure.theorems.extrapolation import extrapolated
-from bayesmeasure.theorems.limits import Limits, limits
 
 #: Functions that may make a sequence periodic.
 _CYCLING = (*ROUNDING, sp.sin, sp.cos)

@@ -9,9 +9,11 @@ from bayesmeasure.bayes.model import Model
 from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
 from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
+from bayesmeasure.display.pictures.random_measures import draw_realisations
 from bayesmeasure.display.pictures.variables import draw_variable
 from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
 from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.nonparametric import DirichletProcess
 from bayesmeasure.processes import Filtration
 from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra
 
@@ -28,6 +30,7 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
     measure on the line       density as a curve and atoms as stems, each on its own scale;
                               with a Cantor part, the distribution function
     measure on the plane      contours that hold 50, 80 and 95% of the mass; discs for atoms
+    Dirichlet process         the distribution functions of some draws, and their mean
     kernel                    its measures at a few points
     model with data `x`       prior, likelihood and posterior
     model                     m(x), with C₀ and C∞ marked
@@ -88,6 +91,8 @@ def _picture(obj: Any, x: Any, at: Any) -> Any:
         raise TypeError("Only a model is drawn with data, as in plot(model, x).")
     if at is not None and not isinstance(obj, Kernel):
         raise TypeError("at= lists the points at which to draw a kernel.")
+    if isinstance(obj.prior if isinstance(obj, Model) else obj, DirichletProcess):
+        return partial(draw_realisations, obj, x)
     if isinstance(obj, Model):
         return partial(draw_evidence, obj) if x is None else partial(draw_update, obj, x)
     if isinstance(obj, Kernel):

@@ -10,6 +10,7 @@ import sympy as sp
 
 from bayesmeasure.answers.results import formula
 from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import FEW_CALLS, Function
 from bayesmeasure.measures.densities.reference import leaves
@@ -25,6 +26,9 @@ from bayesmeasure.regions.pieces import Piece, all_smoothed, few_values, interio
 from bayesmeasure.symbolic.algebra import times
 from bayesmeasure.symbolic.nodes import Opaque
 from bayesmeasure.tables import Table
+
+#: MIXTURES(μ, K) is ∫ K(θ) μ(dθ) where μ has no pieces to bind K to. These may all decline.
+MIXTURES = Rules[Form | None]()
 
 
 class Branch(NamedTuple):

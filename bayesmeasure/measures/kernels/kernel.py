@@ -146,7 +146,8 @@ class Kernel(Typeset):
     def __matmul__(self, other: Any) -> Any:
         """The mixture ∫ K(t) μ(dt) of a measure, or the composition with a kernel that acts first."""
         if isinstance(other, Wrapped):
-            return other._of(binding.mixture(other._form, self._along(other)))
+            found = binding.MIXTURES(other._form, self._function)
+            return other._of(found or binding.mixture(other._form, self._along(other)))
         if not (callable(other) or isinstance(other, Mapping)):
             return NotImplemented
         first = Kernel(other)

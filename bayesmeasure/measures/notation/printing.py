@@ -10,6 +10,7 @@ import sympy as sp
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.answers.results import formula, present
 from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.core.text import latex_text, quoted
 from bayesmeasure.domains import points
 from bayesmeasure.domains.points import Coordinates
@@ -29,6 +30,8 @@ MOST_SHOWN = 12
 #: Digits of a number that was computed numerically, or whose closed form is too long to read.
 _COMPUTED_DIGITS = 10
 _OPEN_SIGNS = (r"\int", r"\sum_", r"\prod_", r"\max_", r"\min_")
+#: NOTATIONS(μ, notation) writes a kind of form that is defined elsewhere. These may all decline.
+NOTATIONS = Rules[str | None]()
 
 
 def user_point(point: Coordinates, inexact: bool) -> Any:
@@ -153,6 +156,8 @@ class Notation:
         return Notation(self.latex, self.inexact or form.inexact, self.digits)._measure(form)
 
     def _measure(self, form: Form) -> str:
+        if (written := NOTATIONS(form, self)) is not None:
+            return written
         if form.law is not None:
             arguments = (
                 self.choose(f"{name}=", rf"\mathrm{{{name}}}{{=}}") * bool(name) + self.value(value)
