@@ -1,16 +1,18 @@
 """Two tables compared point by point. With p = μ({x}) and q = ν({x}), dμ/dν = p/q wherever q > 0."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.regions.shape import split_logs
+from bayesmeasure.symbolic.algebra import power
 from bayesmeasure.symbolic.numbers import exact
 from bayesmeasure.tables import arithmetic
 from bayesmeasure.tables.column import Column, Floats, constant
+from bayesmeasure.tables.rows import level_sets
 from bayesmeasure.tables.table import Table
 
 #: The series of (1 + d) log(1 + d) − d, which is complete in floats for |d| ≤ 1/4.
@@ -76,3 +78,61 @@ def _kl_in_floats(p: Floats, q: Floats) -> sp.Expr:
     rest = np.polynomial.polynomial.polyval(arithmetic.divide(gaps, q.take(near)).floats(), _SERIES)
     far = arithmetic.dot(p.take(~near), Floats(logs[~near]))
     return far.expr() + arithmetic.dot(q.take(near), Floats(rest)).expr() + exact(math.fsum(gaps.floats()))
+
+
+def entropy(mu: Table) -> sp.Expr:
+    """−Σ p log p, which is minus the divergence from counting measure."""
+    atoms = mu.positive()
+    return -kl_divergence(atoms, Table(atoms.columns, constant(1).repeated(len(atoms))))
+
+
+def ratios(mu: Table, nu: Table) -> tuple[Table, sp.Expr, sp.Expr]:
+    """The image of ν under p/q where both are positive, then ν(p = 0), and then μ(q = 0)."""
+    p, q = mu.beside(nu)
+    both = p.charged & q.charged
+    values = arithmetic.divide(p.weights.take(both), q.weights.take(both))
+    return Table.merged([values], q.weights.take(both)), q.take(~p.charged).mass, p.take(~q.charged).mass
+
+
+def largest_ratio(mu: Table, nu: Table) -> sp.Expr:
+    """The largest p/q."""
+    law, _, singular = ratios(mu, nu)
+    return sp.oo if singular != 0 else law.columns[0].expr(arithmetic.order(law.columns[0])[-1])
+
+
+def affinity(mu: Table, nu: Table, order: sp.Expr, in_floats: bool) -> sp.Expr:
+    """Σ pᵅ q^(1−α) over the atoms of μ, for a number α other than 1."""
+    law, unseen, singular = ratios(mu, nu)
+    if singular != 0 and order > 1:
+        return sp.oo
+    if not (in_floats and len(law)):
+        return sp.Add(
+            *(q * power(r, order) for r, q in zip(law.columns[0].exprs(), law.weights_list(), strict=True))
+        )
+    alpha, logs = float(order), Table((), law.columns[0]).log_weights()
+    terms = law.log_weights() + alpha * logs
+    if np.abs(alpha * logs).max() > 1:
+        return sp.exp(exact(terms.max() + math.log(np.exp(terms - terms.max()).sum())))
+    # Near 1 the sum is found as its gap to 1, in which the terms of first order have cancelled exactly.
+    gaps = np.expm1(alpha * logs) - alpha * np.expm1(logs)
+    return 1 + exact(float(law.weights.floats() @ gaps)) - order * singular - (1 - order) * unseen
+
+
+def squared_hellinger(mu: Table, nu: Table) -> sp.Expr:
+    """Σ (√p − √q)²/2 in floats. Written with p − q, it keeps the digits of a small distance."""
+    p, q = (table.weights for table in mu.beside(nu))
+    sums = np.sqrt(p.floats()) + np.sqrt(q.floats())
+    gaps = arithmetic.subtract(p, q).floats()[sums > 0] / sums[sums > 0]
+    return exact(min(float(gaps @ gaps) / 2, 1.0))
+
+
+def mutual_information(joint: Table, x: Sequence[int], y: Sequence[int], z: Sequence[int]) -> sp.Expr:
+    """Σ p(x, y, z) log [p(x, y, z) p(z) / p(x, z) p(y, z)], for three groups of the coordinates."""
+    atoms = joint.positive()
+
+    def marginal(*indices: int) -> Column:
+        blocks = level_sets([atoms.columns[i] for i in indices], len(atoms))
+        return atoms.weights.sum_by(blocks).take(blocks.labels)
+
+    apart = arithmetic.divide(arithmetic.multiply(marginal(*x, *z), marginal(*y, *z)), marginal(*z))
+    return kl_divergence(atoms, Table(atoms.columns, apart))
