@@ -1,4 +1,4 @@
-"""The standard deviation σ, and the standardised moments E(X − EX)ᵏ/σᵏ: skewness for k = 3, kurtosis for 4."""
+"""The standard deviation σ, and the standardised moments E(X − EX)ᵏ/σᵏ, such as skewness and kurtosis."""
 
 import sympy as sp
 

@@ -84,7 +84,7 @@ def tail_on_floats(form: Form, x: np.ndarray, side: int, log: bool) -> np.ndarra
 
 
 def _small_logs(form: Form, x: np.ndarray, side: int) -> np.ndarray:
-    """The logarithm of a tail where it is small. Its formula serves on stretches where floats can follow it."""
+    """The logarithm of a tail where it is small. Its formula serves where floats can follow it."""
     places, back = np.unique(x, return_inverse=True)
     exactly = cache(lambda i: float(tail_at(form, exact(places[i]), side, True, True)))
     guesses = _compiled(form, side)(places) if len(places) > FEW else np.full(len(places), np.nan)
