@@ -21,9 +21,12 @@ from bayesmeasure.measures import families
 from bayesmeasure.measures.constructors import Cantor, Counting, Dirac, Finite, Lebesgue
 from bayesmeasure.measures.densities.pointwise import Pointwise
 from bayesmeasure.measures.derivatives import (
+    f_divergence,
+    hellinger,
     kl_divergence,
     lebesgue_decomposition,
     radon_nikodym,
+    renyi_divergence,
     total_variation,
 )
 from bayesmeasure.measures.families import *  # noqa: F403
@@ -87,6 +90,7 @@ __all__ = [
 __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += families.__all__
 __all__ += ["DirichletProcess"]
+__all__ += ["f_divergence", "hellinger", "renyi_divergence"]
 
 # Each public call has one budget of work, unless all it does is store its arguments.
 # The packages that load later see to their own names.

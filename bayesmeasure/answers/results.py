@@ -110,7 +110,8 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
         allowance(FOR_CLOSED_FORM / 2),
     ):  # what is left untidy is still right
         for i, (value, where) in enumerate(parts):
-            values[i] = tidy(value, facts.given(*where))
+            if not value.has(sp.I):  # tidying is for real formulas
+                values[i] = tidy(value, facts.given(*where))
     for value, where in zip(values, conditions, strict=True):
         groups.setdefault(value, []).append(where)
     # The last branch needs no condition, so it goes to the plainest value.

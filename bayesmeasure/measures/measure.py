@@ -25,12 +25,24 @@ from bayesmeasure.measures.densities import bases, comparison
 from bayesmeasure.measures.densities.data import require_digits
 from bayesmeasure.measures.densities.density import density
 from bayesmeasure.measures.densities.disintegration import Disintegration, TableDisintegration
+from bayesmeasure.measures.densities.overlay import require_derivative
 from bayesmeasure.measures.densities.pointwise import Pointwise
 from bayesmeasure.measures.densities.reference import Reference
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.operations import combining, images, integrals, normalising
 from bayesmeasure.measures.operations.components import components
-from bayesmeasure.measures.summaries import cumulative, modes, moments, quantiles, sampling
+from bayesmeasure.measures.operations.entries import integral_of_any
+from bayesmeasure.measures.summaries import (
+    cumulative,
+    divergences,
+    modes,
+    moments,
+    quantiles,
+    sampling,
+    standardised,
+    tails,
+    transforms,
+)
 from bayesmeasure.measures.terms import applying
 from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
 from bayesmeasure.measures.terms.sets import Region
@@ -104,7 +116,7 @@ class Measure(Wrapped):
         function = Function(f, "The integrand")
         form = self._form if over is None else self.restrict(over)._raw
         require_digits(digits, form.facts.is_rounded)
-        return present(integrals.integral(form, function), form.inexact or function.inexact, digits)
+        return integral_of_any(form, function, digits)
 
     # New measures
 
@@ -440,6 +452,74 @@ class Measure(Wrapped):
             "The variance", lambda line: present(moments.covariance(line, 0, 0), line.inexact)
         )
 
+    def std(self) -> Any:
+        """The standard deviation σ, which is the root of the variance; a tuple on a product space."""
+        return self._each_coordinate(
+            "std", lambda line: present(standardised.standard_deviation(line), line.inexact)
+        )
+
+    def skewness(self) -> Any:
+        """∫ (x − mean)³ dμ / σ³; a tuple on a product space."""
+        return self._each_coordinate(
+            "skewness", lambda line: present(standardised.standardised_moment(line, 3), line.inexact)
+        )
+
+    def kurtosis(self) -> Any:
+        """∫ (x − mean)⁴ dμ / σ⁴, which is 3 for a normal law; a tuple on a product space.
+
+        Examples
+        --------
+        >>> mu = bm.Exponential(2)
+        >>> mu.std(), mu.skewness(), mu.kurtosis()
+        (1/2, 2, 9)
+        """
+        return self._each_coordinate(
+            "kurtosis", lambda line: present(standardised.standardised_moment(line, 4), line.inexact)
+        )
+
+    def entropy(self, base: "Measure | None" = None) -> Any:
+        """−∫ log(dμ/dν) dμ, where ν is `base`, or by default the measure's own base.
+
+        Examples
+        --------
+        >>> bm.Uniform(0, 2).entropy(), bm.Normal(2, 1).entropy(base=bm.Normal(0, 1))
+        (log(2), -2)
+        """
+        if base is None:
+            return present(divergences.entropy(self._form), self._raw.inexact)
+        require_derivative(self._form, other := form_of_argument(base, "base"))
+        return present(divergences.entropy_against(self._form, other), self._raw.inexact or other.inexact)
+
+    def cf(self, t: Any) -> Any:
+        """The characteristic function ∫ exp(itx) dμ, at a real number, a symbol or an array.
+
+        Examples
+        --------
+        >>> bm.Cauchy(0, 1).cf(sp.Symbol("t", real=True))
+        exp(-Abs(t))
+        """
+        return transforms.transform(transforms.cf, self._form, t)
+
+    def mgf(self, t: Any) -> Any:
+        """The moment generating function ∫ exp(tx) dμ, which is ∞ where the integral diverges.
+
+        Examples
+        --------
+        >>> bm.Exponential(2).mgf(1), bm.Exponential(2).mgf(2)
+        (2, oo)
+        """
+        return transforms.transform(transforms.mgf, self._form, t)
+
+    def pgf(self, s: Any) -> Any:
+        """The probability generating function ∫ sˣ dμ.
+
+        Examples
+        --------
+        >>> bm.Poisson(2).pgf(sp.Symbol("s"))
+        exp(2*s - 2)
+        """
+        return transforms.transform(transforms.pgf, self._form, s)
+
     def covariance(self) -> Any:
         """The covariance matrix, indexed ``[i, j]``: a SymPy matrix if it is exact, and otherwise an array.
 
@@ -485,6 +565,32 @@ class Measure(Wrapped):
         if np.isnan(array := _floats(x, "x")).any():
             raise MeasureError("x must not be NaN.")
         return cumulative.cdf_on_floats(form, array)
+
+    def _tail(self, question: str, x: Any, side: int, log: bool) -> Any:
+        form = self._probability(question, on_line=True, numeric=points.is_sequence(x))
+        if not points.is_sequence(x):
+            return tails.tail_at(form, exact(x, "x"), side, log, form.inexact or has_float(x))
+        if np.isnan(array := _floats(x, "x")).any():
+            raise MeasureError("x must not be NaN.")
+        return tails.tail_on_floats(form, array, side, log)
+
+    def ccdf(self, x: Any) -> Any:
+        """μ(x, ∞), which is 1 − `cdf` without the loss of digits in a far tail."""
+        return self._tail("ccdf", x, -1, log=False)
+
+    def log_cdf(self, x: Any) -> Any:
+        """The logarithm of `cdf`, which does not underflow."""
+        return self._tail("log_cdf", x, 1, log=True)
+
+    def log_ccdf(self, x: Any) -> Any:
+        """The logarithm of `ccdf`, which does not underflow.
+
+        Examples
+        --------
+        >>> bm.Exponential(1).ccdf(2), bm.Exponential(1).log_ccdf(10_000.0)
+        (exp(-2), -10000.0)
+        """
+        return self._tail("log_ccdf", x, -1, log=True)
 
     def quantile(self, q: Any) -> Any:
         """inf{x : F(x) ≥ q}, at a number or an array. At 0 it is the lower end of the support.

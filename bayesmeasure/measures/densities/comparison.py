@@ -262,7 +262,7 @@ def singular(mu: Form, nu: Form) -> Verdict:
     return _refuted(f"Both measures have a positive density on the witness{when}.", witness, values)
 
 
-def _density_cases(form: Form, kinds: tuple[Kind, ...], facts: Facts) -> list[Case]:
+def density_cases(form: Form, kinds: tuple[Kind, ...], facts: Facts) -> list[Case]:
     return [
         c
         for s in form.sheets
@@ -278,7 +278,7 @@ def _density_cases(form: Form, kinds: tuple[Kind, ...], facts: Facts) -> list[Ca
 def _side_by_side(mu: Form, nu: Form, facts: Facts) -> Iterator[tuple[Sheet, Piece, sp.Expr, sp.Expr]]:
     """Regions that cover both measures, each with the two densities on it."""
     for kinds in dict.fromkeys(sheet.kinds for sheet in mu.sheets + nu.sheets):
-        both = [_density_cases(form, kinds, facts) for form in (mu, nu)]
+        both = [density_cases(form, kinds, facts) for form in (mu, nu)]
         for where in dict.fromkeys(case.where for cases in both for case in cases):
             sheet = Sheet(kinds, Piece((), where))
             for piece in smoothed(sheet.unfolded(), facts):

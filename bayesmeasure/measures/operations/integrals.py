@@ -18,7 +18,7 @@ from bayesmeasure.measures.operations import combining, images
 from bayesmeasure.measures.operations.combining import small_table
 from bayesmeasure.measures.operations.images import reduced
 from bayesmeasure.measures.terms.applying import as_number, at_point, real_valued, values_on
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Power, Product
+from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.regions.constraints import Case
 from bayesmeasure.regions.facts import Facts
@@ -78,8 +78,12 @@ def by_formula(form: Product | Power, f: Function) -> sp.Expr | None:
 
 @integral.rule(100)
 def piece_by_piece(form: Form, f: Function) -> sp.Expr:
-    values = ((piece, as_number(value, f)) for piece, value in values_on(form, f, numbers=True))
-    return total(_cases(values, form.facts), form.facts)
+    values = [(piece, as_number(value, f)) for piece, value in values_on(form, f, numbers=True)]
+    cases = _cases((pair for pair in values if not pair[1].has(sp.I)), form.facts)
+    for piece, value in (pair for pair in values if pair[1].has(sp.I)):  # the rules for formulas take these
+        part = Pieces([piece._replace(point=piece.variables)], len(piece.variables), form.conditions)
+        cases += formula_cases(part, piece.variables, value)
+    return total(cases, form.facts)
 
 
 def formula_cases(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case]:

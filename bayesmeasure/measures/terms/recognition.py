@@ -253,10 +253,10 @@ def _off_its_ends(piece: Piece, facts: Facts) -> list[Piece]:
 def canonical_pieces(form: Form) -> list[Piece]:
     """The measure in pieces whose first variables are the earliest coordinates that parametrise them."""
     pieces = (p for sheet in form.sheets for p in smoothed(sheet.unfolded(), form.facts, weight=False))
-    return [part for piece in pieces for part in _with_plain_bounds(piece, form.facts)]
+    return [part for piece in pieces for part in with_plain_bounds(piece, form.facts)]
 
 
-def _with_plain_bounds(piece: Piece, facts: Facts) -> list[Piece]:
+def with_plain_bounds(piece: Piece, facts: Facts) -> list[Piece]:
     """The piece with constraints like xy ≥ 0, which a change of variables leaves behind, solved."""
     own = set(piece.variables)
     lines = (linear(c.expr, v) for c in piece.where for v in c.expr.free_symbols & own)
