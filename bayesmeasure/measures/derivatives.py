@@ -18,6 +18,7 @@ from bayesmeasure.measures.densities.overlay import is_sigma_finite, require_der
 from bayesmeasure.measures.densities.pointwise import Pointwise
 from bayesmeasure.measures.densities.reference import Reference
 from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.measures.summaries import divergences, generators
 from bayesmeasure.measures.summaries.largest_ratio import largest_log_ratio
 from bayesmeasure.measures.summaries.moments import require_probability
@@ -60,8 +61,36 @@ def _ratio(mu: Form, nu: Form, reference: Reference, x: Observation) -> sp.Expr:
     return quotient(density(mu, x, reference), density(nu, x, reference), reference.facts)
 
 
-def radon_nikodym(mu: Measure, nu: Measure) -> Pointwise:
+def _signed_ratio(plus: Form, minus: Form, nu: Form, reference: Reference, x: Observation) -> sp.Expr:
+    sides = ((1, plus), (-1, minus))
+    ratios = [(side, _ratio(form, nu, reference, x)) for side, form in sides]
+    facts = reference.facts
+    return total(
+        [Case(c * v, w) for c, ratio in ratios for v, w in divergences.cases_in(ratio, facts)], facts
+    )
+
+
+def _of_signed(s: SignedMeasure, nu: Form) -> Pointwise:
+    """The derivatives of any two measures whose difference is s differ by ds/dν, if it exists."""
+    pair = s._pair
+    if not all(comparison.absolutely_continuous(form, nu).status == "proved" for form in pair):
+        pair = s._jordan
+    for form in pair:
+        require_derivative(form, nu)
+    forms = [*pair, nu]
+    reference = Reference([(Piece(), form) for form in forms], s._facts.given(*nu.conditions))
+    return Pointwise(
+        partial(_signed_ratio, *forms, reference),
+        nu.dimension,
+        any(form.inexact for form in forms),
+        by_formula=not any(isinstance(form, Listed) for form in pair),
+    )
+
+
+def radon_nikodym(mu: Measure | SignedMeasure, nu: Measure) -> Pointwise:
     """The derivative dμ/dν, as a function of numbers, symbols and arrays. It is 0 off the support of ν.
+
+    μ may be a signed measure.
 
     Raises
     ------
@@ -73,6 +102,8 @@ def radon_nikodym(mu: Measure, nu: Measure) -> Pointwise:
     >>> bm.radon_nikodym(bm.Normal(1, 1), bm.Normal(0, 1))
     x ↦ exp(x - 1/2)
     """
+    if isinstance(mu, SignedMeasure):
+        return _of_signed(mu, form_of_argument(nu, "nu"))
     a, b = form_of_argument(mu, "mu"), form_of_argument(nu, "nu")
     require_derivative(a, b)
     reference = Reference([(Piece(), a), (Piece(), b)], facts_of(a.conditions + b.conditions))

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.regions.shape import split_logs
 from bayesmeasure.symbolic.algebra import power
@@ -136,3 +137,13 @@ def mutual_information(joint: Table, x: Sequence[int], y: Sequence[int], z: Sequ
 
     apart = arithmetic.divide(arithmetic.multiply(marginal(*x, *z), marginal(*y, *z)), marginal(*z))
     return kl_divergence(atoms, Table(atoms.columns, apart))
+
+
+def by_sign(columns: Sequence[Column], weights: Column) -> tuple[Table, Table]:
+    """The Jordan parts of some points with weights of either sign."""
+    if weights.infinite().any():
+        raise MeasureError("The density of a signed measure must be finite at each atom.")
+    sides = arithmetic.sides(weights, constant(0))
+    return Table(columns, weights).take(sides > 0), Table(columns, arithmetic.negative(weights)).take(
+        sides < 0
+    )

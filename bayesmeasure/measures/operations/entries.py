@@ -49,7 +49,7 @@ def _imaginary_part(value: Any) -> Any:
     return sp.im(value) if isinstance(value, sp.Expr) else value.imag
 
 
-def _is_complex(value: Any) -> bool:
+def is_complex(value: Any) -> bool:
     return isinstance(value, complex) or (isinstance(value, sp.Expr) and value.has(sp.I))
 
 
@@ -76,7 +76,7 @@ def telling_value(form: Form, f: Function) -> Any:
         except (ArithmeticError, TypeError, ValueError):  # the integral has given the better message
             continue
         # A root of a negative number is an accident, which Python reports as a complex number.
-        if is_matrix(value) or (_is_complex(value) and not _is_accident(f, form)):
+        if is_matrix(value) or (is_complex(value) and not _is_accident(f, form)):
             return value
     return None
 
@@ -87,7 +87,7 @@ def _is_accident(f: Function, form: Form) -> bool:
         formula = f.traced(stand_ins(form.dimension))
     except (Untraceable, MeasureError):
         return False
-    return not _is_complex(formula)
+    return not is_complex(formula)
 
 
 def integral_of_any(form: Form, f: Function, digits: int | None) -> Any:
@@ -123,7 +123,7 @@ def _assembled(entries: np.ndarray) -> Any:
         getattr(entry, "free_symbols", None) for entry in entries.flat
     ):
         return sp.ImmutableMatrix(entries) if entries.ndim <= 2 else sp.ImmutableDenseNDimArray(entries)
-    if any(map(_is_complex, entries.flat)):
+    if any(map(is_complex, entries.flat)):
         return entries.astype(complex)
     if not any(isinstance(entry, Estimate) for entry in entries.flat):
         return entries.astype(float)

@@ -14,6 +14,8 @@ from bayesmeasure.domains import containers, points
 from bayesmeasure.measures.operations import complex_integrals  # noqa: F401 (its rules take exp(itx))
 from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
 from bayesmeasure.measures.terms.forms import Form, Listed
+from bayesmeasure.regions.branches import alternatives
+from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.symbolic.algebra import exp, power, substitute
 from bayesmeasure.symbolic.nodes import Numerical
 from bayesmeasure.symbolic.numbers import exact, has_float
@@ -35,7 +37,19 @@ def cf_by_integration(form: Form, t: sp.Expr) -> sp.Expr:
 
 @mgf.rule(100)
 def mgf_by_integration(form: Form, t: sp.Expr) -> sp.Expr:
-    return total(formula_cases(form, [_X], exp(t * _X)), form.facts)
+    return _pruned(total(formula_cases(form, [_X], exp(t * _X)), form.facts))
+
+
+def _pruned(value: sp.Expr) -> sp.Expr:
+    """A result without the branches whose condition gives a parameter a value that refutes the rest of it."""
+
+    def is_possible(condition: sp.Basic) -> bool:
+        fixed = {
+            c.lhs: c.rhs for c in sp.And.make_args(condition) if isinstance(c, sp.Eq) and c.lhs.is_Symbol
+        }
+        return not fixed or bool(alternatives(condition.xreplace(fixed), facts_of()))
+
+    return sp.Piecewise(*(b for b in value.args if is_possible(b.cond))) if value.is_Piecewise else value
 
 
 @pgf.rule(50)
@@ -48,7 +62,7 @@ def as_power_series(form: Form, s: sp.Expr) -> sp.Expr | None:
     ):
         return None
     r = sp.Dummy("r", positive=True)
-    series = total(formula_cases(form, [_X], power(r, _X)), form.facts)
+    series = _pruned(total(formula_cases(form, [_X], power(r, _X)), form.facts))
     if not isinstance(series, sp.Piecewise) or len(series.args) != 2 or series.args[1][0] is not sp.oo:
         return None
     value, converges = series.args[0]

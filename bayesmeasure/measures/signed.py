@@ -1,0 +1,356 @@
+"""A signed measure is a difference s = s⁺ − s⁻ of two measures, of which at least one is finite.
+
+Its Jordan parts s⁺ and s⁻ are the pair that is mutually singular: with densities p and q for any one pair,
+they have the densities max(p − q, 0) and max(q − p, 0). A Hahn set carries s⁺ and is null for s⁻.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import formula, is_finite, present, total
+from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.core.text import Typeset
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.integration.remainders import safe_to_add
+from bayesmeasure.measures.densities import comparison
+from bayesmeasure.measures.densities.overlay import overlay
+from bayesmeasure.measures.notation.printing import Notation
+from bayesmeasure.measures.operations import combining, images, integrals
+from bayesmeasure.measures.summaries.divergences import cases_in
+from bayesmeasure.measures.terms.applying import as_number, named, real_valued, values_on
+from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
+from bayesmeasure.measures.terms.sets import Region, as_set, of_keys
+from bayesmeasure.measures.terms.sheets import positions
+from bayesmeasure.measures.wrapped import Wrapped
+from bayesmeasure.regions.branches import without
+from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, between, positive
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.pieces import Piece, interior, smoothed
+from bayesmeasure.regions.slicing import slices
+from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
+from bayesmeasure.symbolic.numbers import exact, has_float, is_number
+from bayesmeasure.tables import divergences as of_tables
+from bayesmeasure.tables.arithmetic import multiply, subtract
+from bayesmeasure.tables.calls import numbers_from
+
+Pair = tuple[Form, Form]
+#: How far each kind of coordinate is from being an atom. A set for one is null for those of higher rank.
+_RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
+
+
+class SignedMeasure(Typeset):
+    """The signed measure f·μ, for a real function f. The difference ``mu - nu`` of two measures is one too.
+
+    Signed measures can be added, subtracted and multiplied by numbers, and ``abs(s)`` is the measure s⁺ + s⁻.
+
+    Raises
+    ------
+    NotIntegrableError
+        If the positive and negative parts are both infinite.
+
+    Examples
+    --------
+    >>> s = bm.SignedMeasure(lambda x: x - 1, bm.Uniform(0, 4))
+    >>> s(sp.Interval(0, 1)), abs(s).mass, s.hahn()
+    (-1/8, 5/4, Interval.Lopen(1, 4))
+    """
+
+    __array_ufunc__ = None  # so that np.float64(3) * s comes to us
+    #: Two forms whose difference it is, and the function that makes a `Measure` of a form.
+    _pair: Pair
+    _measure: Callable[[Form], Any]
+
+    def __init__(self, f: Callable[..., Any], mu: Wrapped) -> None:
+        if not isinstance(mu, Wrapped):
+            raise TypeError(f"mu must be a measure, not {type(mu).__name__} {mu!r}.")
+        pair = _split_by_sign(mu._form, Function(f, "The density"))
+        self.__dict__.update(_pair=pair, _measure=mu._of, _jordan=pair)
+        self._require_finite_part()
+
+    @classmethod
+    def _of(cls, plus: Form, minus: Form, measure: Callable[[Form], Any]) -> "SignedMeasure":
+        comparison.same_space(plus, minus)
+        s = object.__new__(cls)
+        s.__dict__.update(_pair=(plus, minus), _measure=measure)
+        if all(map(_is_infinite, s._pair)):  # the infinite masses may cancel
+            s.__dict__["_pair"] = s._jordan
+            s._require_finite_part()
+        return s
+
+    def _require_finite_part(self) -> None:
+        if all(map(_is_infinite, self._pair)):
+            raise NotIntegrableError("The positive and negative parts are both infinite, which leaves ∞ − ∞.")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A signed measure is immutable.")
+
+    @cached_property
+    def _facts(self) -> Facts:
+        return comparison.same_space(*self._pair)
+
+    @property
+    def _inexact(self) -> bool:
+        return any(form.inexact for form in self._pair)
+
+    @property
+    def _provenance(self) -> Provenance:
+        return provenance_of(self._pair)
+
+    @cached_property
+    def _jordan(self) -> Pair:
+        plus, minus = self._pair
+        return _excess(plus, minus, self._facts), _excess(minus, plus, self._facts)
+
+    # Measuring and integrating
+
+    def _difference(self, quantity: Callable[[Form], sp.Expr]) -> sp.Expr:
+        """quantity(s⁺) − quantity(s⁻). Any pair gives the same, as long as both numbers are finite."""
+        try:
+            values = list(map(quantity, self._pair))
+        except NotIntegrableError:
+            values = [sp.nan]
+        if any(value.has(*INFINITE) or is_finite(value) is False for value in values):
+            values = list(map(quantity, self._jordan))
+        sides = zip((1, -1), values, strict=True)
+        cases = [Case(side * v, where) for side, value in sides for v, where in cases_in(value, self._facts)]
+        return total(safe_to_add(cases, self._facts), self._facts)
+
+    def __call__(self, A: Any) -> Any:
+        """s(A), for a SymPy set, a Python set or a predicate."""
+        region = Region(A)
+        region.require_shape(self._pair)
+        value = self._difference(lambda form: integrals.measure_of(form, region))
+        return present(value, self._inexact or region.inexact)
+
+    @property
+    def mass(self) -> Any:
+        """The signed measure of the whole space."""
+        return present(self._difference(lambda form: form.mass), self._inexact)
+
+    def integrate(self, f: Callable[..., Any], over: Any = None) -> Any:
+        """∫ f ds⁺ − ∫ f ds⁻ for a real function f, over a set if one is given."""
+        function, s = Function(f, "The integrand"), self if over is None else self.restrict(over)
+        value = s._difference(lambda form: integrals.integral(form, function))
+        return present(value, s._inexact or function.inexact)
+
+    # Decompositions
+
+    def jordan(self) -> tuple[Any, Any]:
+        """The mutually singular measures ``(positive part, negative part)`` whose difference it is.
+
+        Examples
+        --------
+        >>> (bm.Uniform(0, 2) - bm.Dirac(1)).jordan()
+        (Uniform(0, 2), Dirac(1))
+        """
+        return self._measure(self._jordan[0]), self._measure(self._jordan[1])
+
+    def __abs__(self) -> Any:
+        return self._measure(combining.summed(self._jordan))
+
+    def hahn(self) -> Any:
+        """A set on whose subsets s ≥ 0, and off which s ≤ 0. It is unique up to null sets of \\|s\\|."""
+        plus, minus = self._jordan
+        if isinstance(plus, Listed) and isinstance(minus, Listed) and not plus.rows.is_symbolic:
+            return of_keys(plus.rows.positive().keys())
+        if Provenance.SAMPLED in self._provenance:
+            raise UndecidedError("An opaque density may change sign anywhere, so no Hahn set can be given.")
+        sheets = [
+            (sum(map(_RANK.__getitem__, s.kinds)), form is plus, s)
+            for form in (plus, minus)
+            for s in form.sheets
+        ]
+        union: list[Conjunction] = []
+        # A more singular part is null for those before it, so it can be put in or cut out freely.
+        for rank, is_positive, sheet in sorted(sheets, key=lambda entry: (-entry[0], entry[1])):
+            support = comparison.support(sheet, self._facts)
+            if is_positive:
+                union += support
+            elif any(other > rank and side for other, side, _ in sheets):
+                union = without(union, support, self._facts)
+        return as_set(union, positions(plus.dimension), self._facts)
+
+    # New signed measures
+
+    def _each(self, operation: Callable[[Form], Form]) -> "SignedMeasure":
+        return self._of(operation(self._pair[0]), operation(self._pair[1]), self._measure)
+
+    def restrict(self, A: Any) -> "SignedMeasure":
+        """The signed measure B ↦ s(A ∩ B)."""
+        region = Region(A)
+        region.require_shape(self._pair)
+        return self._each(lambda form: combining.restricted(form, region))
+
+    def pushforward(self, f: Callable[..., Any]) -> "SignedMeasure":
+        """The image B ↦ s(f ∈ B)."""
+        function = Function(f, "The map")
+        return self._each(lambda form: images.image(form, function))
+
+    def subs(self, *args: Any) -> "SignedMeasure":
+        """The signed measure with values for its free symbols, given as to SymPy's `subs`."""
+        return self._each(lambda form: self._measure(form).subs(*args)._form)
+
+    def __neg__(self) -> "SignedMeasure":
+        return self._of(self._pair[1], self._pair[0], self._measure)
+
+    def __add__(self, other: Any) -> "SignedMeasure":
+        if type(other) is int and other == 0:  # so that sum() works
+            return self
+        if (theirs := _pair_of(other)) is None:
+            return NotImplemented
+        plus, minus = (combining.summed(forms) for forms in zip(self._pair, theirs, strict=True))
+        return self._of(plus, minus, self._measure)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> "SignedMeasure":
+        theirs = _pair_of(other)
+        return NotImplemented if theirs is None else self + self._of(theirs[1], theirs[0], self._measure)
+
+    def __rsub__(self, other: Any) -> "SignedMeasure":
+        return (-self).__add__(other)
+
+    def __mul__(self, c: Any) -> "SignedMeasure":
+        if not is_number(c):
+            return NotImplemented
+        factor = exact(c, "A multiple")
+        if self._facts.is_nonnegative(factor):
+            return self._each(lambda form: combining.scaled(form, factor, has_float(c)))
+        if not self._facts.is_nonnegative(-factor):
+            raise MeasureError(
+                f"The sign of the multiple {formula(factor)} must be known. Declare its symbols."
+            )
+        return -self * -c
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, c: Any) -> "SignedMeasure":
+        if is_number(c) and (c == 0 or exact(c).is_infinite):
+            raise MeasureError(f"A signed measure cannot be divided by {c}.")
+        return self * (1 / sp.S(c)) if is_number(c) else NotImplemented
+
+    # Comparing
+
+    def equals(self, other: Any) -> Verdict:
+        """Whether it gives every set the same value as another signed measure, or a measure."""
+        if (theirs := _pair_of(other)) is None:
+            raise TypeError(f"A measure or a signed measure is needed here, not {other!r}.")
+        left, right = (combining.summed([self._pair[i], theirs[1 - i]]) for i in (0, 1))
+        return comparison.equal(left, right)
+
+    def __eq__(self, other: object) -> bool:
+        return NotImplemented if _pair_of(other) is None else self.equals(other).status == "proved"
+
+    def __hash__(self) -> int:
+        return hash(self._pair[0].dimension)
+
+    def __lshift__(self, nu: Wrapped) -> Verdict:
+        """Whether \\|s\\| ≪ ν."""
+        return abs(self) << nu
+
+    def _written(self, latex: bool) -> str:
+        plus, minus = (self._measure(form)._form for form in self._pair)
+        first, second = (Notation(latex=latex).measure(form) for form in (plus, minus))
+        if not latex:
+            return f"{first} − ({second})" if " + " in second else f"{first} − {second}"
+        return rf"{first} - \left({second}\right)" if " + " in second else f"{first} - {second}"
+
+    def __repr__(self) -> str:
+        return self._written(latex=False)
+
+    def _latex(self, printer: Any) -> str:
+        return self._written(latex=True)
+
+
+def _pair_of(other: object) -> Pair | None:
+    if isinstance(other, Wrapped):
+        return other._form, Pieces((), other._form.dimension)
+    return other._pair if isinstance(other, SignedMeasure) else None
+
+
+def _is_infinite(form: Form) -> bool:
+    return is_finite(form.mass) is False
+
+
+def _where_positive(piece: Piece, value: sp.Expr, facts: Facts) -> list[Piece]:
+    """max(value, 0) times the piece. On the line, the inequality is solved where it can be."""
+    known = facts.given(*interior(piece.where))
+    if known.is_nonnegative(-value):
+        return []
+    is_diffuse = all(isinstance(v, Continuous) for v in piece.variables) and not piece.parameters
+    if known.is_positive(value) or (piece.variables and is_diffuse and known.is_nonnegative(value)):
+        return [piece.times(value)]
+    parts = list(smoothed(piece.times(value).within(positive(value)), facts, weight=False, point=False))
+    return [solved for part in parts for solved in _solved(part, facts)]
+
+
+def _solved(piece: Piece, facts: Facts) -> list[Piece]:
+    if len(piece.variables) != 1 or not isinstance(x := piece.variables[0], Continuous | Discrete):
+        return [piece]
+    try:
+        found = slices(piece.where, x, facts)
+    except Unsolved:
+        return [piece]
+    if any(end.value.has(Numerical) for part in found for end in part[1:]):
+        return [piece]
+    return [
+        piece._replace(
+            where=where
+            + between(low.value, x, sp.oo, strict=not low.closed)
+            + between(-sp.oo, x, high.value, strict=not high.closed)
+        )
+        for where, low, high in found
+    ]
+
+
+def _split_by_sign(form: Form, f: Function) -> Pair:
+    """max(f, 0)·μ and max(−f, 0)·μ."""
+    if (table := combining.table_for(form, f)) is not None and not table.is_symbolic:
+        atoms = table.positive()
+        if not (values := numbers_from(f, atoms.columns, len(atoms))).free_symbols:
+            plus, minus = of_tables.by_sign(atoms.columns, multiply(atoms.weights, values))
+            return Listed(plus, inexact=form.inexact or f.inexact), Listed(
+                minus, inexact=form.inexact or f.inexact
+            )
+    values = [(piece, as_number(value, f)) for piece, value in values_on(form, f, numbers=True)]
+    if any(value.has(sp.I) for _, value in values):
+        raise MeasureError("The density of a signed measure must be real.")
+    taken = [c for piece, value in values for c in real_valued(piece, value, form.facts, "The density")]
+    facts = form.facts.given(*taken)
+    plus, minus = (
+        Pieces(
+            [
+                named(part, f.names)
+                for piece, value in values
+                for part in _where_positive(piece, side * value, facts)
+            ],
+            form.dimension,
+            facts.constraints,
+            form.inexact or f.inexact,
+        )
+        for side in (1, -1)
+    )
+    return plus, minus
+
+
+def _excess(mu: Form, nu: Form, facts: Facts) -> Form:
+    """The positive part of μ − ν."""
+    inexact = mu.inexact or nu.inexact
+    if both := comparison.tables(mu, nu):
+        p, q = both[0].beside(both[1])
+        return Listed(of_tables.by_sign(p.columns, subtract(p.weights, q.weights))[0], inexact=inexact)
+    parts = list(overlay(mu, nu, facts))
+    if all(part.q == 0 for part in parts):
+        return mu.marked(facts.constraints, inexact)
+    pieces = []
+    for region, p, q in parts:
+        gap = tidy(p - q, facts.given(*interior(region.where)))
+        pieces += _where_positive(region, gap, facts)
+    return Pieces(pieces, mu.dimension, facts.constraints, inexact)

@@ -1,0 +1,153 @@
+"""The Lebesgue–Stieltjes measure of a function F, with μ(a, b] = F(b) − F(a).
+
+The line is cut into intervals on each of which F is one smooth formula. There μ has the density F′, and at
+the upper end b of each it has an atom of size F(b) − F(b−).
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.analysis.one_sided import limit_cases
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.probing import differ, is_empty
+from bayesmeasure.answers.results import formula
+from bayesmeasure.callables import noting
+from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.terms.applying import real_valued, required
+from bayesmeasure.measures.terms.forms import Pieces
+from bayesmeasure.regions.branches import branches, nodes_in
+from bayesmeasure.regions.constraints import Conjunction, nonnegative, positive
+from bayesmeasure.regions.facts import Facts, facts_of, is_constant
+from bayesmeasure.regions.pieces import Piece, smoothed
+from bayesmeasure.regions.slicing import slices
+from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.nodes import Continuous, Counted, Numerical
+
+#: What is 0 at the poles of each of these functions.
+_POLES: dict[Any, Callable[[sp.Expr], sp.Expr]] = {
+    sp.log: lambda u: u, sp.tan: sp.cos, sp.sec: sp.cos, sp.cot: sp.sin, sp.csc: sp.sin, sp.coth: lambda u: u,
+    sp.acot: lambda u: u,
+}  # fmt: skip
+_FALLS = "F must never fall."
+
+
+def Stieltjes(F: Callable[[Any], Any]) -> Measure:
+    """The measure with μ(a, b] = F(b) − F(a).
+
+    Parameters
+    ----------
+    F : callable
+        A real function on the whole line that is right-continuous and never falls. It must be written as a
+        formula, which may have cases and `floor`, since calling it at points would not show its jumps.
+
+    Examples
+    --------
+    >>> bm.Stieltjes(lambda x: 0 if x < 0 else 1 - sp.exp(-x) / 2)
+    1/2·Exponential(1) + 1/2·Dirac(0)
+    """
+    if isinstance(law := getattr(F, "__self__", None), Measure) and F.__name__ == "cdf":
+        law.cdf(sp.oo)  # it refuses a measure that has no distribution function
+        return law
+    function, x = Function(F, "F"), Continuous("x")
+    with noting() as taken:
+        whole = function.number_at((x,)).replace(sp.frac, lambda u: u - sp.floor(u))
+    whole = whole.replace(sp.Mod, lambda u, m: u - m * sp.floor(u / m))
+    if any(node.has(x) for node in whole.atoms(Numerical)):
+        raise UndecidedError(
+            "F has no formula, so its jumps cannot be found. Write it with operators, if, and the functions "
+            "of math or SymPy. For a SciPy distribution, use as_measure."
+        )
+    reader = _Reader(whole, x, tuple(c for c in taken if not c.involves(x)), function.inexact)
+    try:
+        atoms = [atom for stretch in reader.stretches() for atom in reader.jumps(*stretch)]
+    except Unsolved:
+        raise UndecidedError("The points at which F changes its formula could not be found.") from None
+    pieces = [*reader.slopes(), *atoms]
+    return Measure._of(Pieces(pieces, 1, reader.conditions, function.inexact))
+
+
+class _Reader:
+    """A formula for F in x, with what has been taken for granted so far about its other symbols."""
+
+    def __init__(self, whole: sp.Expr, x: Continuous, conditions: Conjunction, inexact: bool) -> None:
+        self.whole, self.x, self.conditions, self.inexact = whole, x, conditions, inexact
+
+    @property
+    def facts(self) -> Facts:
+        return facts_of(self.conditions)
+
+    def _require(self, piece: Piece, size: sp.Expr, complaint: str) -> None:
+        self.conditions += required(piece, nonnegative(size), self.facts, complaint)
+
+    def stretches(self) -> Iterator[tuple[Piece, sp.Expr, Any, Any]]:
+        """Each interval, as the integers that index it, F's formula there, and its two ends."""
+        y = Counted("x")  # under counting measure no point is dropped as null
+        for piece in smoothed(Piece((y,), point=(substitute(self.whole, {self.x: y}), y)), self.facts):
+            value, place = piece.point
+            if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+                raise MeasureError("F must be a finite number at every point of the line.")
+            if place != y:
+                continue
+            self._require_smooth(piece._replace(point=(y,)), value)
+            rest = tuple(v for v in piece.variables if v != y)
+            for where, low, high in slices(piece.where, y, self.facts):
+                if low.value != high.value:
+                    yield Piece(rest, where), substitute(value, {y: self.x}), low.value, high.value
+
+    def _require_smooth(self, piece: Piece, value: sp.Expr) -> None:
+        self.conditions += real_valued(piece, value, self.facts, "F")
+        zeros = [node.base for node in value.atoms(sp.Pow) if node.exp.is_negative]
+        zeros += [_POLES[node.func](*node.args) for node in value.atoms(*_POLES)]
+        for gap in (gap for gap in zeros if gap.has(*piece.point)):
+            if 0 in self.facts.given(*piece.where).signs(gap):
+                sides = (is_empty(piece.within(nonnegative(c * gap)), self.facts) for c in (1, -1))
+                if all(side.status == "refuted" for side in sides):
+                    raise MeasureError(
+                        f"F must be finite on the whole line, but {formula(gap, True)} can be 0."
+                    )
+
+    def jumps(self, index: Piece, value: sp.Expr, low: sp.Expr, high: sp.Expr) -> Iterator[Piece]:
+        """The atoms at the upper end of a stretch. At the lower end F must be continuous from the right."""
+        for end, side in ((low, 1), (high, -1)):
+            for limit, where in () if end.is_infinite else self._limits(value, end, side, index):
+                there = substitute(self.whole, {self.x: end})
+                if limit.is_infinite:
+                    raise MeasureError(f"F must be finite, but it has no bound near {formula(end, True)}.")
+                for part in smoothed(index.within(*where)._replace(point=(there, limit, end)), self.facts):
+                    yield from self._jump(part, side)
+
+    def _jump(self, part: Piece, side: int) -> Iterator[Piece]:
+        there, limit, end = part.point
+        known = self.facts.given(*part.where)
+        for value, where in branches(there, there.free_symbols, known):
+            size, piece = tidy(value - limit, known.given(*where)), part.within(*where)._replace(point=(end,))
+            # Decimals that meet but for rounding, as 0.1 + 0.2 and 0.3 may, are meant to meet.
+            if size == 0 or (self.inexact and is_constant(size) and not differ(value, limit, True)):
+                continue
+            self._require(piece, size, _FALLS if side < 0 else "F must be continuous from the right.")
+            if side > 0:
+                self._require(piece, -size, _FALLS)
+            else:
+                yield from smoothed(piece.times(size).within(positive(size)), self.facts)
+
+    def _limits(self, value: sp.Expr, end: sp.Expr, side: int, index: Piece) -> list[Any]:
+        plain = substitute(value, {self.x: end})
+        if not plain.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
+            return [(plain, ())]
+        return limit_cases(value, self.x, end, side, self.facts.given(*index.where))
+
+    def slopes(self) -> Iterator[Piece]:
+        """F′ times Lebesgue measure."""
+        x = self.x
+        for value, where in branches(self.whole, {x}, self.facts):
+            steps = {node: sp.Dummy(real=True) for node in nodes_in([value], (sp.floor, sp.ceiling), {x})}
+            slope = value.xreplace(steps).diff(x).xreplace({dummy: node for node, dummy in steps.items()})
+            for piece in smoothed(Piece((x,), where, slope, (x,)), self.facts):
+                if (weight := tidy(piece.weight, self.facts.given(*piece.where))) != 0:
+                    self._require(piece._replace(weight=sp.S.One), weight, _FALLS)
+                    yield piece._replace(weight=weight)
