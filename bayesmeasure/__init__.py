@@ -35,6 +35,8 @@ from bayesmeasure.measures.interop.conversion import as_measure
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.products import product
+from bayesmeasure.measures.signed import SignedMeasure
+from bayesmeasure.measures.stieltjes import Stieltjes
 from bayesmeasure.symbolic.numbers import Estimate
 
 if TYPE_CHECKING:
@@ -68,6 +70,7 @@ if TYPE_CHECKING:
         is_version,
         maximum,
         minimum,
+        mutual_information,
         mutually_independent,
         sigma,
         vector,
@@ -90,7 +93,14 @@ __all__ = [
 __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += families.__all__
 __all__ += ["DirichletProcess"]
-__all__ += ["f_divergence", "hellinger", "renyi_divergence"]
+__all__ += [
+    "SignedMeasure",
+    "Stieltjes",
+    "f_divergence",
+    "hellinger",
+    "mutual_information",
+    "renyi_divergence",
+]
 
 # Each public call has one budget of work, unless all it does is store its arguments.
 # The packages that load later see to their own names.
@@ -104,7 +114,7 @@ __getattr__ = on_first_use(
     {
         "spaces": "Cov E Event P ProbabilitySpace RandomVariable SigmaAlgebra Var almost_surely "
         "independent is_regular_conditional is_version maximum minimum "
-        "mutually_independent sigma vector",
+        "mutual_information mutually_independent sigma vector",
         "hierarchies": "evidence full_conditional given joint log_evidence",
         "processes": "Filtration doob_decomposition hitting_time is_martingale is_stopping_time "
         "is_submartingale is_supermartingale stopped",

@@ -32,6 +32,7 @@ from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.operations import combining, images, integrals, normalising
 from bayesmeasure.measures.operations.components import components
 from bayesmeasure.measures.operations.entries import integral_of_any
+from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.measures.summaries import (
     cumulative,
     divergences,
@@ -130,6 +131,11 @@ class Measure(Wrapped):
         )
 
     __radd__ = __add__
+
+    def __sub__(self, other: Any) -> SignedMeasure:
+        if not isinstance(other, Measure):
+            return NotImplemented
+        return SignedMeasure._of(self._form, other._form, Measure._of)
 
     def __mul__(self, other: Any) -> "Measure":
         if isinstance(other, Measure):

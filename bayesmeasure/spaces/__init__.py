@@ -5,6 +5,7 @@ from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
 from bayesmeasure.spaces.conditioning import Cov, E, P, Var, almost_surely
 from bayesmeasure.spaces.extremes import maximum, minimum
 from bayesmeasure.spaces.independence import independent, mutually_independent
+from bayesmeasure.spaces.mutual import mutual_information
 from bayesmeasure.spaces.space import ProbabilitySpace
 from bayesmeasure.spaces.variables import Event, RandomVariable, vector
 from bayesmeasure.spaces.versions import is_regular_conditional, is_version
@@ -24,6 +25,7 @@ __all__ = [
     "is_version",
     "maximum",
     "minimum",
+    "mutual_information",
     "mutually_independent",
     "sigma",
     "vector",

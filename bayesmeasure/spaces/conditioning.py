@@ -12,6 +12,7 @@ from bayesmeasure.domains import points
 from bayesmeasure.measures.operations.integrals import in_range
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import sigma, trivial
+from bayesmeasure.spaces.composite import Composite
 from bayesmeasure.spaces.information import (
     common_outcomes,
     is_inexact,
@@ -104,6 +105,8 @@ def E(X: Any, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
     >>> bm.E(S.U, given=M).equals(3 * M / 4).status
     'proved'
     """
+    if isinstance(X, Composite):
+        return X.mean(given, at, is_number=given is None or at is not None or isinstance(given, Event))
     return _condition(names.EXPECTATION, (X,), given, at, on_null)
 
 

@@ -18,6 +18,7 @@ from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import names, ufuncs
+from bayesmeasure.spaces.composite import OPERATIONS, Composite, combined, is_complex, mapped
 from bayesmeasure.spaces.information import (
     Information,
     algebra_of,
@@ -184,7 +185,8 @@ class RandomVariable(Information):
         -1 + E
         """
         function = Function(f)
-        values = self._outcomes.call(function, self._values)
+        if isinstance(values := mapped(self, function), Composite):
+            return values  # type: ignore[return-value]
         name = names.applied(names.of_value(function.function), self._name)
         return RandomVariable(self._outcomes, values, name, self._inexact or function.inexact)
 
@@ -449,6 +451,8 @@ def _paired(X: RandomVariable, Y: RandomVariable, stretch: bool) -> list[tuple[A
 
 def combine(operator: str, a: Any, b: Any) -> RandomVariable:
     """a + b and the like, coordinate by coordinate."""
+    if operator in OPERATIONS and any(isinstance(item, Composite) or is_complex(item) for item in (a, b)):
+        return combined(OPERATIONS[operator], a, b)
     outcomes = common_outcomes(a, b)
     X, Y = as_variable(a, outcomes), as_variable(b, outcomes)
     values = tuple(outcomes.operate(operator, x, y) for x, y in _paired(X, Y, stretch=True))

@@ -5,6 +5,7 @@ first below, and give it a rank with ``@INTEGRALS.rule``.
 """
 
 from bayesmeasure.integration.closed_form import (  # noqa: F401
+    bessel,
     beta,
     gamma,
     gaussian,

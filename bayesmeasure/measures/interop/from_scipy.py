@@ -13,7 +13,7 @@ import sympy as sp
 from bayesmeasure.answers.results import formula
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.constructors import Finite
-from bayesmeasure.measures.families import bounded, discrete, line, multivariate
+from bayesmeasure.measures.families import bessel, bounded, discrete, extremes, line, multivariate, ratios
 from bayesmeasure.measures.interop.mass import has_mass_one, of_mass_one
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.products import product
@@ -28,8 +28,6 @@ from bayesmeasure.symbolic.numbers import exact, has_float
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 #: Quadrature finds a bulk whose width is within this factor of 1, and which lies within so many widths of 0.
 _ORDINARY = 30
-#: SciPy repeats the von Mises density along the whole line, but draws from one turn.
-_TURN = (-sp.pi, sp.pi)
 #: Families with a location and a scale, from SciPy's (shapes…, loc, scale).
 _LOCATED: dict[str, Callable[..., Measure]] = {
     "norm": line.Normal,
@@ -37,6 +35,8 @@ _LOCATED: dict[str, Callable[..., Measure]] = {
     "laplace": line.Laplace,
     "logistic": line.Logistic,
     "t": line.StudentT,
+    "gumbel_r": extremes.Gumbel,
+    "gumbel_l": lambda loc, scale: extremes.Gumbel(-loc, scale).pushforward(lambda x: -x),
     "uniform": lambda loc, scale: bounded.Uniform(loc, loc + scale),
     "truncnorm": lambda a, b, loc, scale: line.Normal(loc, scale).given(
         lambda x: (x >= loc + a * scale) & (x <= loc + b * scale)
@@ -57,10 +57,18 @@ _SCALED: dict[str, Callable[..., Measure]] = {
     "weibull_min": bounded.Weibull,
     "rayleigh": lambda scale: bounded.Weibull(2, sp.sqrt(2) * scale),
     "pareto": bounded.Pareto,
+    "invgauss": lambda mu, scale: bessel.InverseGaussian(mu * scale, scale),
+    "wald": lambda scale: bessel.InverseGaussian(scale, scale),
+    "geninvgauss": lambda p, b, scale: bessel.GeneralizedInverseGaussian(p, b / scale, b * scale),
+    "betaprime": ratios.BetaPrime,
+    "lomax": lambda c, scale: ratios.BetaPrime(1, c, scale),
 }
 #: Families with neither, from SciPy's shapes.
 _STANDARD: dict[str, Callable[..., Measure]] = {
     "beta": bounded.Beta,
+    "f": ratios.FisherF,
+    "ncx2": bessel.NoncentralChiSquared,
+    "vonmises_line": lambda kappa: bessel.VonMises(0, kappa),
     "arcsine": lambda: bounded.Beta(sp.S.Half, sp.S.Half),
     "powerlaw": lambda a: bounded.Beta(a, 1),
     "bernoulli": discrete.Bernoulli,
@@ -124,7 +132,11 @@ def _of_classic(dist: Any, args: Sequence[Any], keywords: Mapping[str, Any], sta
         raise MeasureError(f"scipy.stats.{dist.name}: scale must be positive, but scale = {given[-1]}.")
     # A distribution that a user defined may have any name.
     name = dist.name if type(dist) is type(vars(stats).get(dist.name, stats)) else ""
-    if name in _LOCATED:
+    if name == "vonmises":  # SciPy repeats its density along the line, and wraps its draws to one turn
+        measure = (
+            bessel.VonMises(loc, *shapes) if scale == 1 else _moved(bessel.VonMises(0, *shapes), loc, scale)
+        )
+    elif name in _LOCATED:
         measure = _LOCATED[name](*shapes, loc, scale)
     elif name in _SCALED:
         measure = _moved(_SCALED[name](*shapes, scale), loc)
@@ -166,12 +178,10 @@ def _standard(dist: Any, name: str, given: Sequence[Any], stats: Any) -> Measure
     kind = Discrete if isinstance(dist, stats.rv_discrete) else Continuous
     density = _Density(dist.pmf if kind is Discrete else dist.pdf, dist.name)
     if any(shape.free_symbols for shape in shapes):
-        return _with_density(
-            density, kind, _TURN if name == "vonmises" else dist._get_support(*given), shapes
-        )
+        return _with_density(density, kind, dist._get_support(*given), shapes)
     numbers = list(map(float, shapes))
     _require_valid(support := dist.support(*numbers))
-    measure = _with_density(density, kind, support := _TURN if name == "vonmises" else support, shapes)
+    measure = _with_density(density, kind, support, shapes)
     with suppress(UndecidedError):  # the mass may lie where quadrature does not look
         if (name and not shapes) or (not name and has_mass_one(measure)):
             return measure

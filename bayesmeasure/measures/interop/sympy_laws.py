@@ -12,7 +12,7 @@ from sympy import oo
 
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.measures.constructors import Counting, Finite, Lebesgue
-from bayesmeasure.measures.families import bounded, discrete, line, multivariate
+from bayesmeasure.measures.families import bessel, bounded, discrete, extremes, line, multivariate, ratios
 from bayesmeasure.measures.interop.mass import of_mass_one
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
@@ -38,6 +38,12 @@ _BUILT: dict[str, Callable[..., Measure]] = {
     "LogNormal": bounded.LogNormal,
     "Weibull": lambda scale, shape: bounded.Weibull(shape, scale),
     "Pareto": lambda scale, shape: bounded.Pareto(shape, scale),
+    "GaussianInverse": bessel.InverseGaussian,
+    "BetaPrime": ratios.BetaPrime,
+    "FDistribution": ratios.FisherF,
+    "Gumbel": lambda scale, loc, least: (
+        extremes.Gumbel(-loc, scale).pushforward(lambda x: -x) if least else extremes.Gumbel(loc, scale)
+    ),
     "BetaNoncentral": lambda a, b, shift: (
         Kernel(lambda k: bounded.Beta(a + k, b)) @ discrete.Poisson(shift / 2)
     ),
@@ -58,11 +64,14 @@ _BUILT: dict[str, Callable[..., Measure]] = {
     "MultivariateNormal": lambda mean, cov: multivariate.MultivariateNormal(list(mean), cov.tolist()),
     "MultivariateBeta": lambda alphas: multivariate.Dirichlet(list(alphas)),
     "Multinomial": lambda n, ps: multivariate.Multinomial(n, list(ps)),
+    "NormalGamma": lambda mean, precision, a, b: (
+        bounded.Gamma(a, rate=b) * Kernel(lambda tau: line.Normal(mean, var=1 / (precision * tau)))
+    ).marginal(1, 0),
 }
 #: Where SymPy's density is right: the two ends of the support, and then what must be positive.
 _RANGES: dict[str, Callable[..., tuple[Any, ...]]] = {
     **dict.fromkeys(
-        ("BetaPrime", "Chi", "ChiNoncentral", "Dagum", "FDistribution", "GaussianInverse", "Gompertz"),
+        ("Chi", "ChiNoncentral", "Dagum", "Gompertz"),
         lambda *shapes: (0, oo, *shapes),
     ),
     **dict.fromkeys(
@@ -77,7 +86,6 @@ _RANGES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "Davis": lambda b, n, mu: (mu, oo, b, n - 1),
     "FisherZ": lambda *degrees: (-oo, oo, *degrees),
     "Frechet": lambda a, s, m: (m, oo, a, s),
-    "Gumbel": lambda beta, *_: (-oo, oo, beta),
     "Kumaraswamy": lambda a, b: (0, 1, a, b),
     "Levy": lambda mu, c: (mu, oo, c),
     "LogCauchy": lambda _, sigma: (0, oo, sigma),

@@ -14,6 +14,7 @@ import sympy as sp
 from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.answers.results import sign
 from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains import points
 from bayesmeasure.integration.iterated import integrated_out
 from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member, Pieces, Product
@@ -30,10 +31,12 @@ from bayesmeasure.tables import Table
 
 #: Every family, the more special ones first. A family enters itself here when it is defined.
 FAMILIES: list[Any] = []
+#: BY_OTHER_MEANS(μ, pieces) names a measure whose density, as these pieces give it, has no family's shape.
+BY_OTHER_MEANS = Rules[Form | None]()
 _MOST_PIECES, _MOST_PATCHES = 24, 4
 
 
-def _member(family: Any, params: dict[str, Any] | None, facts: Facts) -> Member | None:
+def member(family: Any, params: dict[str, Any] | None, facts: Facts) -> Member | None:
     """The family's member with these parameters, taking its requirements for granted. None if they fail."""
 
     def tidied(value: Any) -> Any:
@@ -87,12 +90,12 @@ def shaped(piece: Piece, facts: Facts, hint: Any = None) -> Form | None:
         shape = shape_of(piece.weight, x, inside)
         for family in families:
             if family.variable is type(x) and (
-                found := _member(family, family.match(shape, *span, inside), facts)
+                found := member(family, family.match(shape, *span, inside), facts)
             ):
                 return found
         return None
     for family in families:
-        if (match := family.match_piece(piece, facts)) and (found := _member(match[0], match[1], facts)):
+        if (match := family.match_piece(piece, facts)) and (found := member(match[0], match[1], facts)):
             return found
     return _factorised(piece, facts)
 
@@ -296,6 +299,7 @@ def recognised(form: Form) -> Form:
         pieces = [part for piece in pieces for part in _off_its_ends(piece, form.facts)]
         piece = _merged(pieces, form.facts) or _patched(pieces, form.facts)
         found = shaped(piece, form.facts) if piece is not None and _has_no_cases(piece) else None
+        found = found or BY_OTHER_MEANS(form, pieces)
     if found is None:
         return form
     if not (form.normalised or (form.mass.is_finite and is_zero(form.mass - 1, form.facts))):
