@@ -1,5 +1,6 @@
 """A function with no formula is summed term by term, and sampled by the mass of the measure."""
 
+import math
 import struct
 
 import numpy as np
@@ -66,3 +67,8 @@ def test_a_function_may_refuse_arrays_with_any_error():
 def test_integers_without_mass_are_left_alone():
     got = bm.Poisson(1).integrate(black_box(lambda k: len([j for j in range(1, k) if k % j == 0])))
     assert got == pytest.approx(0.2806107826443169)
+
+
+def test_a_black_box_under_many_exact_weights_is_summed_in_floats():
+    got = bm.Binomial(20_000, sp.Rational(1, 2)).integrate(lambda k: math.gcd(k, 1000) == 1000)
+    assert got == pytest.approx(stats.binom.pmf(range(0, 20_001, 1000), 20_000, 0.5).sum(), rel=1e-9)

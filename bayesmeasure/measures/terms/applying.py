@@ -36,6 +36,8 @@ from bayesmeasure.symbolic.nodes import Discrete, Label, Numerical, Variable
 
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000
+#: The same for a function of numbers, where each value has an exact weight to work out. More go in floats.
+_MOST_WEIGHTS = 1500
 #: The functions that are real only between two numbers.
 _REAL_BETWEEN = {
     **dict.fromkeys((sp.asin, sp.acos, sp.atanh, sp.erfinv), (-1, 1)),
@@ -129,7 +131,7 @@ def holds_almost_everywhere(form: Form, symbols: Sequence[sp.Symbol], constraint
 
 
 def applied(
-    pieces: Sequence[Piece], facts: Facts, f: Function, before: Coordinates = ()
+    pieces: Sequence[Piece], facts: Facts, f: Function, before: Coordinates = (), numbers: bool = False
 ) -> Iterator[tuple[Piece, Any]]:
     """Each piece with the raw result of f at `before` and its point, or with None where that has no formula.
 
@@ -150,18 +152,19 @@ def applied(
         if len(paths) > 1 and (parts := _value_by_value(piece, facts, FEW_CALLS)) is not None:
             yield from applied(parts, facts, f, before)
             continue
+        most = _MOST_WEIGHTS if numbers and piece.weight.has(Discrete) else MOST_CALLS
         for path in paths:
-            yield from _along(path, piece.within(*path.where), facts, f, before)
+            yield from _along(path, piece.within(*path.where), facts, f, before, most)
 
 
 def _along(
-    path: Path, piece: Piece, facts: Facts, f: Function, before: Coordinates
+    path: Path, piece: Piece, facts: Facts, f: Function, before: Coordinates, most: int
 ) -> Iterator[tuple[Piece, Any]]:
     """The path's formula where what it needs holds, and plain calls elsewhere, which may raise."""
     unproved = [c for c in path.needs if not _holds_on(piece, facts, c)]
     if path.result is not None and not unproved:
         yield piece, path.result
-    elif (parts := _value_by_value(piece, facts, MOST_CALLS)) is not None:
+    elif (parts := _value_by_value(piece, facts, most)) is not None:
         plain = f if len(parts) <= FEW_CALLS else f.rounding()
         yield from applied(parts, facts, plain, before)
         f.inexact |= plain.inexact
@@ -186,7 +189,7 @@ def _value_by_value(piece: Piece, facts: Facts, most: int) -> list[Piece] | None
     """The piece at each value of one of its discrete variables, if those take at most so many."""
     mentioned = [v for v in piece.variables if any(v in entry.free_symbols for entry in piece.point)]
     few = [(x, values) for x in mentioned if (values := few_values(piece, x, facts, most)) is not None]
-    if few and math.prod(len(values) for _, values in few) <= (MOST_PIECES if most == MOST_CALLS else most):
+    if few and math.prod(len(values) for _, values in few) <= (most if most == FEW_CALLS else MOST_PIECES):
         return list(listed(piece, *few[0], facts))
     return None
 
@@ -209,7 +212,7 @@ def named(piece: Piece, names: Sequence[str]) -> Piece:
 def values_on(form: Form, f: Function, numbers: bool = False) -> Iterator[tuple[Piece, Any]]:
     """Each piece with the exact result of f on it. Unless f gives `numbers`, it may give tuples or labels."""
     # f may use the measure itself, as in mu.pushforward(mu.cdf), so it must not see the measure's variables.
-    for piece, result in applied([piece.renamed() for piece in form.pieces], form.facts, f):
+    for piece, result in applied([piece.renamed() for piece in form.pieces], form.facts, f, numbers=numbers):
         if is_condition(result) and not numbers:  # a later function receives True or False
             holds = where_defined(f.made_exact(result))
             for truth, side in ((True, holds), (False, ~holds)):

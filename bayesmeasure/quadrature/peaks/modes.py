@@ -44,7 +44,8 @@ class Mode:
 
     def squared_distance(self, y: np.ndarray) -> np.ndarray:
         """|z|² for the points y = m + Az."""
-        return (((y - self.centre) @ self.inverse.T) ** 2).sum(axis=-1)
+        z = (y - self.centre) @ self.inverse.T
+        return np.einsum("...i,...i->...", z, z)
 
 
 @cache
@@ -164,5 +165,9 @@ def responsibility(modes: Sequence[Mode], k: int, y: np.ndarray) -> np.ndarray |
     """The log of mode k's part in a smooth partition of unity."""
     if len(modes) == 1:
         return 0.0
-    logs = [mode.log - 15 * np.log1p(mode.squared_distance(y) / 30) for mode in modes]
-    return logs[k] - np.logaddexp.reduce(logs)
+    # Each mode has the share height · (1 + |z|²/30)⁻¹⁵, taken against the largest so that none overflows.
+    top = max(mode.log for mode in modes)
+    spans = np.array([(30 + m.squared_distance(y)) * np.exp(min((top - m.log) / 15, 300)) for m in modes])
+    ratios = spans.min(axis=0) / spans
+    cubes = ratios * ratios * ratios
+    return 15 * np.log(ratios[k]) - np.log((np.square(np.square(cubes)) * cubes).sum(axis=0))
