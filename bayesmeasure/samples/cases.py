@@ -1,0 +1,93 @@
+"""Results for the two answers to a question about the user's symbols, put together.
+
+Often one answer is an edge, such as n = 1, where the formula for the other still holds.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.analysis.tidy import is_zero
+from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.measures.terms.cases import by_cases
+from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.constraints import INFINITE, at, zero
+from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.samples.design import Design, Side, in_cases
+from bayesmeasure.samples.summary import implied
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic.vectors import written_out
+
+
+class Undefined(MeasureError):
+    """A formula has no value in the case at hand, as a sample variance has none for n = 1."""
+
+
+def asked(work: Callable[..., Any], merge: Callable[..., Any], design: Design, *exprs: Any) -> Any:
+    """`in_cases`, with the indices of the formulas taken to lie inside their vectors."""
+
+    def defined(narrower: Design, *exprs: Any) -> Any:
+        exprs = tuple(written_out(expr, most=1) for expr in exprs)
+        if any(expr.has(sp.zoo, sp.nan) and not expr.has(sp.Piecewise) for expr in exprs):
+            raise Undefined("The random variable is undefined, as 1/0 is, with positive probability.")
+        return work(narrower, *exprs)
+
+    return in_cases(defined, merge, design.given(*implied(design, *exprs)), *exprs)
+
+
+def at_edge(side: Side) -> Any:
+    """The result on a side, or None at an edge where the question has no meaning."""
+    try:
+        return side.result()
+    except (UndecidedError, NotIntegrableError):
+        raise
+    except MeasureError:
+        if not side.values:
+            raise
+        return None
+
+
+def _agree(a: sp.Expr, b: sp.Expr, facts: Facts) -> bool:
+    if a == b or a in INFINITE or b in INFINITE or a.has(sp.zoo, Numerical) or b.has(Numerical):
+        return bool(a == b)
+    nulls = {p: sp.Piecewise((1, sp.Eq(p.exp, 0)), (0, True)) for p in (a - b).atoms(sp.Pow) if p.base == 0}
+    if (gap := substitute(a - b, nulls)).has(*INFINITE):
+        return False
+    return all(is_zero(value, facts.given(*where)) for value, where in branches(gap, gap.free_symbols, facts))
+
+
+def as_formula(main: Side, other: Side, facts: Facts) -> sp.Expr:
+    """One formula for both sides."""
+    first, second = main.result(), at_edge(other)
+    if second is None or first == second:
+        return first
+    if not other.values:
+        return sp.Piecewise((first, main.constraint.condition()), (second, True))
+    there = facts_of(c for c in at(facts.constraints, other.values) if c.expr.free_symbols)
+    if _agree(written_out(substitute(first, other.values), most=2), written_out(second, most=2), there):
+        return first
+    ((symbol, value),) = other.values.items()
+    return sp.Piecewise((second, zero(symbol - value).condition()), (first, True))
+
+
+def is_size(side: Side) -> bool:
+    """Whether the side gives one of the user's symbols its least value."""
+    return any(value.is_Integer and not symbol.is_Dummy for symbol, value in side.values.items())
+
+
+def as_form(main: Side, other: Side, facts: Facts) -> Form:
+    """One measure for both sides. A size is taken to lie off its edge, and the conditions say so."""
+    if is_size(other) or (second := at_edge(other)) is None:
+        return main.result()
+    forms = [form.changed(conditions=()) for form in (main.result(), second)]
+    return by_cases([(main.constraint,), (other.constraint,)], forms).marked(facts.constraints)
+
+
+def as_main(main: Side, other: Side, facts: Facts) -> Any:
+    """The result away from an edge, for results that cannot be put together."""
+    if not other.values:
+        raise UndecidedError(f"This depends on whether {main.constraint.condition()}. Use numbers, or at=.")
+    return main.result()

@@ -1,0 +1,358 @@
+"""The mean of a polynomial in sums, by the partitions π of its indices into groups that coincide:
+
+    E[∏ⱼ h(Xⱼ) · ∏ₛ Σⱼ gₛ(Xⱼ)] = Σ_π m(m − 1)⋯(m − |π| + 1) · (E h)^(m − |π|) · ∏_{B ∈ π} E[h ∏_{s ∈ B} gₛ].
+
+So it needs the moments of one term, and never the law of a sum. The factor h serves exp(t Σ Xⱼ), and so a
+transform of a sum is a power of a transform. Terms with unequal laws add their cumulants.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import product
+from math import comb, factorial, prod
+from typing import NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import total
+from bayesmeasure.core.budget import check
+from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.constraints import INFINITE, Case, as_condition, between
+from bayesmeasure.regions.shape import terms_in
+from bayesmeasure.samples.design import Design, Irreducible, random_cases
+from bayesmeasure.samples.reduction import reduced
+from bayesmeasure.samples.summary import (
+    INDEX,
+    Segment,
+    Summary,
+    has_infinite_case,
+    is_bounded,
+    span_of,
+    summed,
+)
+from bayesmeasure.symbolic.algebra import plus, power, substitute, times
+from bayesmeasure.symbolic.vectors import Prod, Ranged, Total, new_index, outermost
+
+Degrees = tuple[int, ...]
+
+
+class _Monomial(NamedTuple):
+    """∏ⱼ tilt · ∏ₛ (Σⱼ termₛ)^degreeₛ over one segment."""
+
+    segment: Segment
+    tilt: sp.Expr
+    terms: tuple[sp.Expr, ...]
+    degrees: Degrees
+
+
+class _Infinite(Exception):
+    """A moment of one term is ±∞ or undefined."""
+
+
+def partitions(value: Callable[[Degrees], sp.Expr]) -> Callable[[Degrees, int], sp.Expr]:
+    """(α, k) ↦ Σ ∏ value(group), over the partitions into k groups of a set with αₛ members of kind s."""
+
+    @cache
+    def into(degrees: Degrees, k: int) -> sp.Expr:
+        if k == 0 or k > sum(degrees):
+            return sp.S(int(k == sum(degrees)))
+        check(200)
+        first = next(s for s, d in enumerate(degrees) if d)
+        others, terms = [d - (s == first) for s, d in enumerate(degrees)], []
+        for joining in product(*(range(d + 1) for d in others)):  # those in the first member's group
+            if rest := into(tuple(d - j for d, j in zip(others, joining, strict=True)), k - 1):
+                group = tuple(j + (s == first) for s, j in enumerate(joining))
+                terms.append(prod(map(comb, others, joining)) * value(group) * rest)
+        return sp.Add(*terms)
+
+    return into
+
+
+def _monomials(term: sp.Expr, segments: Sequence[Segment]) -> list[_Monomial] | None:
+    """A product of powers and exponentials of statistics, segment by segment."""
+    owners = {x: (segment, statistic) for segment in segments for statistic, x in segment.statistics.items()}
+    tilts: dict[Segment, sp.Expr] = {}
+    degrees: dict[sp.Symbol, int] = {}
+    for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(term) if factor != 1):
+        if base in owners and exponent.is_Integer and exponent > 0 and owners[base][1].kind is Total:
+            degrees[base] = int(exponent)
+        elif base in owners and owners[base][1].kind is Prod and exponent.is_integer:
+            segment, statistic = owners[base]
+            tilts[segment] = tilts.get(segment, 1) * power(statistic.term, exponent)
+        elif base.free_symbols.isdisjoint(owners):
+            for x, rate in terms_in(exponent, *owners).items():
+                if x not in owners or owners[x][1].kind is not Total:
+                    return None
+                segment, statistic = owners[x]
+                tilts[segment] = tilts.get(segment, 1) * base ** (rate * statistic.term)
+        else:
+            return None
+    found = []
+    for segment in segments:
+        own = {s.term: degrees[x] for s, x in segment.statistics.items() if x in degrees}
+        if own or segment in tilts:
+            tilt = sp.powsimp(sp.S(tilts.get(segment, 1)), combine="exp")
+            found.append(_Monomial(segment, tilt, tuple(own), tuple(own.values())))
+    return found
+
+
+def _polynomial(
+    formula: sp.Expr, segments: Sequence[Segment]
+) -> list[tuple[sp.Expr, list[_Monomial]]] | None:
+    """The formula as a sum of coefficients times monomials, if it is one."""
+    symbols = [x for segment in segments for x in segment.symbols]
+    if any(not s.term.free_symbols.isdisjoint(symbols) for segment in segments for s in segment.statistics):
+        return None
+    found = []
+    for term, coefficient in terms_in(formula, *symbols).items():
+        constant, term = _apart_from_constants(term, symbols)
+        if (monomials := _monomials(term, segments)) is None:
+            return None
+        found.append((coefficient * constant, monomials))
+    return found
+
+
+def _apart_from_constants(term: sp.Expr, symbols: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
+    """A product as a constant and factors whose exponents have no constant term."""
+    constants, factors = [], []
+    for factor in sp.Mul.make_args(term):
+        base, exponent = factor.as_base_exp()
+        if base.free_symbols.isdisjoint(symbols):
+            parts = terms_in(exponent, *symbols)
+            constants.append(base ** parts.pop(sp.S.One, 0))
+            factor = base ** plus(*(times(x, rate) for x, rate in parts.items()))
+        factors.append(factor)
+    return sp.Mul(*constants), sp.Mul(*factors)
+
+
+class _Moments:
+    """Means of monomials, given the scalar variables and the single entries."""
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.of_term = design, cache(self._of_term)
+
+    def _of_term(self, segment: Segment, term: sp.Expr) -> sp.Expr:
+        """The mean of one term, in a case where it is finite or in one where it is not."""
+        mean = segment.mean(term)
+        if has_infinite_case(mean) and mean.has(sp.Piecewise):
+            cases = list(branches(mean, mean.free_symbols, segment.row.facts))
+            if any(
+                c.involves(INDEX) or not c.expr.free_symbols.isdisjoint(self.local)
+                for _, w in cases
+                for c in w
+            ):
+                raise _Infinite
+            mean = next(value for value, where in cases if all(map(self.design.holds, where)))
+        return mean
+
+    local: frozenset[sp.Symbol] = frozenset()
+
+    def finite(self, segment: Segment, term: sp.Expr) -> sp.Expr:
+        if not is_bounded(mean := self.of_term(segment, term)):
+            raise _Infinite
+        return mean
+
+    def mean(self, monomial: _Monomial) -> sp.Expr:
+        segment, tilt, terms, degrees = monomial
+        m, sizes = segment.length, range(sum(degrees) + 1)
+
+        def moment(group: Degrees) -> sp.Expr:
+            return self.finite(segment, times(tilt, *map(power, terms, map(sp.S, group))))
+
+        into, plain = partitions(moment), self.finite(segment, tilt)
+        if segment.is_iid:
+            sizes = range(min(sum(degrees), m) + 1) if m.is_Integer else sizes
+            falling = (times(*(m - i for i in range(k)), power(plain, m - k)) for k in sizes)
+            return plus(*(ways * into(degrees, k) for k, ways in zip(sizes, falling, strict=True)))
+        if tilt != 1:
+            if degrees or not self.design.known.given(
+                *between(segment.low, INDEX, segment.high - 1)
+            ).is_positive(plain):
+                raise _Infinite
+            return sp.exp(segment.summed(sp.expand_log(sp.log(plain), force=True)))
+
+        @cache
+        def cumulant(group: Degrees) -> sp.Expr:
+            signed = ((-1) ** k * factorial(k) * into(group, k + 1) for k in range(sum(group)))
+            return segment.summed(sp.expand(sp.Add(*signed)))
+
+        return plus(*map(partitions(cumulant), [degrees] * len(sizes), sizes))
+
+    def size(self, monomial: _Monomial) -> sp.Expr:
+        """A bound on the mean of its absolute value, up to a constant, by Hölder's inequality."""
+        segment, tilt, terms, degrees = monomial
+        d, found = sum(degrees), power(segment.length, sp.S(sum(degrees)))
+        if tilt != 1:
+            found *= power(self.finite(segment, sp.Abs(tilt)), segment.length)
+        outer = {*self.design.symbols, *self.local}
+        if any(not outer.isdisjoint(e.free_symbols) for e in terms) or not outer.isdisjoint(
+            segment.row.parameters
+        ):
+            even = [d + (d % 2 and not _is_nonnegative(segment, term)) for term in terms]
+            found *= 1 + plus(
+                *(self.finite(segment, power(t, sp.S(e))) for t, e in zip(terms, even, strict=True))
+            )
+        return segment.summed(found) if INDEX in found.free_symbols else found
+
+
+def _is_nonnegative(segment: Segment, term: sp.Expr) -> bool:
+    """Whether that is plain of a term."""
+    at_points = (
+        (p, substitute(term, dict(zip(segment.entries, p.point, strict=True)))) for p in segment.row.pieces
+    )
+    return all(segment.row.facts.given(*piece.where).is_nonnegative(value) for piece, value in at_points)
+
+
+def _is_plainly_nonnegative(
+    formula: sp.Expr, polynomial: list[tuple[sp.Expr, list[_Monomial]]], design: Design
+) -> bool:
+    return design.known.is_nonnegative(formula) or all(
+        design.known.is_nonnegative(c)
+        and all(_is_nonnegative(m.segment, term) for m in monomials for term in (m.tilt, *m.terms))
+        for c, monomials in polynomial
+    )
+
+
+def _where_infinite(formula: sp.Expr, segments: Sequence[Segment], moments: _Moments) -> sp.Expr | None:
+    """The mean of a formula that is affine in independent sums, of its even power, or of one with no signs."""
+    design = moments.design
+    scale, rest = formula.as_independent(*(x for s in segments for x in s.symbols), as_Add=False)
+    base, exponent = (
+        rest.as_base_exp() if rest.is_Pow and rest.exp.is_even and rest.exp > 0 else (rest, sp.S.One)
+    )
+    if not (polynomial := _polynomial(base, segments)) or not design.known.is_positive(scale):
+        return None
+    if not all(design.at_most(1, m.segment.length) for _, monomials in polynomial for m in monomials):
+        return None
+    rows = dict.fromkeys(segments, sp.S.Zero)
+    for coefficient, monomials in polynomial:
+        if len(monomials) == 1 and monomials[0].tilt == 1 and monomials[0].degrees == (1,):
+            rows[monomials[0].segment] += coefficient * monomials[0].terms[0]
+        elif monomials:
+            is_one_tilt = len(polynomial) == 1 and all(not m.degrees for m in monomials) and exponent == 1
+            return sp.oo if is_one_tilt and _is_plainly_nonnegative(formula, polynomial, design) else None
+    means = [moments.of_term(segment, power(term, exponent)) for segment, term in rows.items()]
+    infinite = [mean if mean in INFINITE else sp.S.Zero for mean in means]
+    return sp.Add(*infinite) or None
+
+
+def _averaged(design: Design, expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]] | None:
+    """E[expr | the scalar variables and the single entries], and what must be integrable to go on from it."""
+    summary = Summary(design, [expr])
+    (formula,), moments = summary.formulas, _Moments(design)
+    segments, singles = sp.sift(summary.segments, lambda segment: not segment.is_single, binary=True)
+    moments.local = frozenset(x for segment in singles for x in segment.symbols)
+    if not segments or (polynomial := _polynomial(formula, segments)) is None:
+        return None
+    try:
+        mean = plus(*(times(c, *map(moments.mean, monomials)) for c, monomials in polynomial))
+        is_random = moments.local or (design.symbols and design.head.size is None)
+        if not is_random or _is_plainly_nonnegative(formula, polynomial, design):
+            return summary.restored(mean), []
+        sizes = {times(c.as_coeff_Mul()[1], *map(moments.size, monomials)) for c, monomials in polynomial}
+        return summary.restored(mean), [summary.restored(size) for size in sp.ordered(sizes)]
+    except _Infinite:
+        infinite = None if design.symbols else _where_infinite(formula, segments, moments)
+        if infinite is None or not moments.local or formula.as_base_exp()[1] == 2:
+            return None if infinite is None else (infinite, [])
+        return None
+
+
+def _by_reduction(design: Design, expr: sp.Expr) -> sp.Expr:
+    if expr in INFINITE or design.own.isdisjoint(expr.free_symbols):
+        return expr
+    found = reduced(design, [expr])
+    return found.chart.integrate(found.formulas[0])
+
+
+def by_moments(design: Design, expr: sp.Expr) -> sp.Expr | None:
+    """The mean of a polynomial in sums, or None for any other formula."""
+    cases = random_cases(lambda narrower: _averaged(narrower, expr), design)
+    if any(found is None for _, found in cases):
+        return None
+
+    def joined(values: Sequence[sp.Expr]) -> sp.Expr:
+        return sp.Piecewise(*zip(values, [*(as_condition([w]) for w, _ in cases[:-1]), True], strict=True))
+
+    for i, (_, (_, sizes)) in enumerate(cases):  # type: ignore[misc]
+        for size in sizes:
+            if not is_bounded(_by_reduction(design, joined([size * (i == j) for j in range(len(cases))]))):
+                return None
+    return total([Case(_by_reduction(design, joined([mean for _, (mean, _) in cases])))], design.facts)  # type: ignore[misc]
+
+
+def _term_by_term(design: Design, expr: sp.Expr) -> sp.Expr | None:
+    """The mean of a sum whose parts need different statistics, if each part has a finite one."""
+    parts: dict[frozenset[sp.Basic], sp.Expr] = {}
+    for term, c in terms_in(expr, *design.own).items():
+        nodes = frozenset(outermost(term, Ranged))
+        parts[nodes] = parts.get(nodes, 0) + c * term
+    if len(parts.keys() - {frozenset()}) < 2 - (
+        frozenset() in parts and not design.own.isdisjoint(parts[frozenset()].free_symbols)
+    ):
+        return None
+    with suppress(NotIntegrableError):
+        means = [mean_of(design, part) for part in parts.values()]
+        return total([Case(plus(*means))], design.facts) if all(map(is_bounded, means)) else None
+    return None
+
+
+def one_for_all(design: Design, expr: sp.Expr, given: Sequence[sp.Expr] = ()) -> sp.Expr:
+    """A formula with the same mean given these, in which a factor Σⱼ g(Xⱼ) has become m · g(X₀).
+
+    That needs the rest to be symmetric in the m entries.
+    """
+    terms = []
+    for term, c in terms_in(expr, *design.own).items():
+        for node in (factor for factor in sp.Mul.make_args(term) if isinstance(factor, Total)):
+            summary = Summary(design, [node, term / node, *given])
+            if (
+                len(within := summary.within(node)) == 1
+                and within[0].is_iid
+                and design.own.isdisjoint(node.length.free_symbols)
+            ):
+                term = (
+                    term / node * node.length * node.at(node.low)
+                    if design.at_most(1, node.length)
+                    else sp.S.Zero
+                )
+                break
+        terms.append(c * term)
+    return plus(*terms)
+
+
+def _index_by_index(design: Design, expr: sp.Expr) -> sp.Expr | None:
+    """E Σⱼ g = Σⱼ E g, for terms that may share entries."""
+    scale, node = expr.as_independent(*design.own, as_Add=False)
+    if not isinstance(node, Total) or not design.own.isdisjoint(node.length.free_symbols):
+        return None
+    j = new_index()
+    inside = design.given(*between(node.low, j, node.high - 1))
+    mean = mean_of(inside, node.at(j))
+    return (
+        tidy(scale * summed(mean, j, node.low, node.high, design), design.facts) if is_bounded(mean) else None
+    )
+
+
+def mean_of(design: Design, expr: sp.Expr) -> sp.Expr:
+    """E[expr] in the case at hand of the user's symbols, or `Open`."""
+    try:
+        for route in (by_moments, _term_by_term):
+            if (found := route(design, expr)) is not None:
+                return found
+        return _by_reduction(design, expr)
+    except Irreducible:
+        for node in outermost(expr, Total):
+            try:
+                span_of(node)
+            except Irreducible:
+                if (found := _term_by_term(design, expr) or _index_by_index(design, expr)) is not None:
+                    return found
+                raise
+        if (simpler := one_for_all(design, expr)).count(Total) < expr.count(Total):
+            if is_bounded(found := mean_of(design, simpler)):
+                return found
+        raise

@@ -1,0 +1,80 @@
+"""f_*(μⁿ) and ∫ f dμⁿ for any n, where f uses the methods of its point, as ``lambda x: x.mean()`` does."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.callables import Untraceable, noting
+from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core.limits import MOST_VARIABLES
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.terms.applying import as_number, as_point
+from bayesmeasure.measures.terms.forms import Form, Power
+from bayesmeasure.samples.cases import as_form, as_formula, asked
+from bayesmeasure.samples.design import Design, Irreducible, Plate
+from bayesmeasure.samples.moments import mean_of
+from bayesmeasure.samples.reduction import reduced
+from bayesmeasure.symbolic.vectors import sequence
+
+
+def base_for(name: str, power: Power) -> sp.Symbol:
+    """A symbol for a vector with this law."""
+    is_whole = all(piece.point[0].is_integer for piece in power.factor.pieces)
+    return sp.Dummy(name, real=True, integer=is_whole or None)
+
+
+def is_plate(form: Form) -> bool:
+    """Whether it is a product of probability measures on the line, with one formula for them all."""
+    if not isinstance(form, Power) or form.factor.dimension != 1:
+        return False
+    return (not form.columns or isinstance(form.columns[0], sp.Range)) and form.factor.mass == 1
+
+
+def is_open_plate(form: Form) -> bool:
+    """Whether it is a plate that is too long to have a symbol for each entry, or whose length is no number."""
+    return (not isinstance(form.dimension, int) or form.dimension > MOST_VARIABLES) and is_plate(form)
+
+
+def law_of(design: Design, *exprs: sp.Expr) -> Form:
+    """The joint law of some formulas."""
+
+    def work(narrower: Design, *exprs: sp.Expr) -> Form:
+        found = reduced(narrower, exprs)
+        return found.chart.law(found.formulas)._form
+
+    with noting():  # what each case takes for granted holds in that case only
+        return asked(work, as_form, design, *exprs)
+
+
+def _through(form: Power, f: Function, answer: Callable[[Design, Any], Any]) -> Any:
+    if not is_plate(form):
+        return None
+    design = Design(None, (), {(base := base_for("x", form)): Plate(form)})
+    design.is_written_out = bool(form.count.is_Integer)
+    try:
+        result = f.made_exact(f.traced((sequence(base, form.count),), facts=form.facts))
+        return answer(design, result)
+    except (Untraceable, Irreducible, TypeError) as error:
+        if form.count.is_Integer:
+            return None
+        if isinstance(error, Untraceable):
+            raise LimitError(
+                f"On {form.count} coordinates, a function must use the methods of its point, as in "
+                "lambda x: x.sum(). Or substitute a number for the length."
+            ) from None
+        raise
+
+
+def image(form: Power, f: Function) -> Form | None:
+    """f_*μ, or None where it is left to the rules that write the entries out."""
+    found = _through(form, f, lambda design, result: law_of(design, *as_point(result)))
+    return found and found.marked(inexact=f.inexact)
+
+
+def integral(form: Power, f: Function) -> sp.Expr | None:
+    """∫ f dμ, or None likewise."""
+    with noting():
+        return _through(
+            form, f, lambda design, result: asked(mean_of, as_formula, design, as_number(result, f))
+        )

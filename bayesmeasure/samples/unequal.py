@@ -1,0 +1,110 @@
+"""Integrals over many independent coordinates with unequal laws, brought down to one or two dimensions.
+
+For Xⱼ ~ N(θⱼ, 1) and Q = Σ Xⱼ², the factor exp(−tQ) turns the law of Xⱼ into N(sθⱼ, s), with s = 1/(1 + 2t).
+So for a polynomial p, E[p(X) exp(−tQ)] = Σᵣ cᵣ sʳ E exp(−tQ). Each factor s adds two degrees of freedom to
+the noncentral χ² law of Q, and therefore E[p(X) h(Q)] = Σᵣ cᵣ E h(χ²_{d+2r}(‖θ‖²)) for any h.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import sympy as sp
+
+from bayesmeasure.integration.remainders import safe_to_add
+from bayesmeasure.measures import families
+from bayesmeasure.measures.operations.images import lumped
+from bayesmeasure.measures.operations.integrals import formula_cases
+from bayesmeasure.measures.terms.forms import Form, Pieces, Power, Product
+from bayesmeasure.regions.constraints import Case, nonnegative
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.shape import terms_in
+from bayesmeasure.samples.summary import is_bounded
+from bayesmeasure.samples.sums import member
+from bayesmeasure.symbolic.algebra import build, exp, fold, power, substitute, times
+from bayesmeasure.symbolic.nodes import Discrete
+
+
+def around_an_extreme(
+    form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr
+) -> list[Case] | None:
+    """Coordinates that occur only in one maximum or minimum count as one."""
+    fewer, kept, (shorter,) = lumped(form.expanded if isinstance(form, Power) else form, symbols, [expr])
+    return formula_cases(fewer, kept, shorter) if len(kept) < len(symbols) else None
+
+
+def _chi_squared(df: sp.Expr, noncentrality: sp.Expr) -> Form:
+    """χ² with df + 2K degrees of freedom, for K ~ Poisson(noncentrality/2)."""
+    if noncentrality == 0:
+        return member(families.Gamma, shape=sp.S(df) / 2, rate=sp.S.Half)
+    k, rate = Discrete("k"), noncentrality / 2
+    count = Piece((k,), (nonnegative(k),), times(exp(-rate), power(rate, k), 1 / build(sp.factorial, k)))
+    given = member(families.Gamma, shape=sp.S(df) / 2 + k, rate=sp.S.Half)
+    return Pieces([count.then(piece) for piece in given.pieces], 1, normalised=True)
+
+
+def _squared_distance(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> tuple[sp.Expr, list[sp.Expr]] | None:
+    """A part of the formula that is Σ cⱼ (xⱼ − aⱼ)² over all the coordinates, with each of its terms."""
+    for node in sp.postorder_traversal(expr):
+        if node.is_Add and len(node.args) == len(symbols) and node.free_symbols.issuperset(symbols):
+            own = {x: term for term in node.args for x in term.free_symbols.intersection(symbols)}
+            if len(set(own.values())) == len(symbols) and all(t.is_polynomial(x) for x, t in own.items()):
+                if all(sp.degree(term, x) == 2 for x, term in own.items()):
+                    return node, [own[x] for x in symbols]
+    return None
+
+
+def around_a_radius(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+    """The mean of Σ p(X) h(Q), for normal coordinates and a sum Q of their squares."""
+    laws = [factor.law for factor in form.factors]
+    if len(laws) != len(symbols) or not all(law and law.family is families.Normal for law in laws):
+        return None
+    if expr.is_polynomial(*symbols) or (found := _squared_distance(expr, symbols)) is None:
+        return None
+    radius, squares = found
+    q, s, standard, means, scales = sp.Dummy("q", real=True), sp.Dummy("s"), {}, {}, set()
+    for x, law, square in zip(symbols, laws, squares, strict=True):
+        a, b, c = sp.Poly(square, x).all_coeffs()
+        centre, sd = fold(-b / (2 * a)), law.params["sd"]  # type: ignore[union-attr]
+        if fold(sp.expand(c - a * centre**2)) != 0:
+            return None
+        standard[x], means[x] = centre + sd * x, fold((law.params["mean"] - centre) / sd)  # type: ignore[union-attr]
+        scales.add(fold(a * sd**2))
+    if len(scales) > 1:
+        return None
+
+    @cache
+    def moment(x: sp.Symbol, k: int) -> sp.Expr:
+        """E Yᵏ for Y ~ N(sθ, s)."""
+        return (
+            sp.S(int(k == 0)) if k <= 0 else s * means[x] * moment(x, k - 1) + (k - 1) * s * moment(x, k - 2)
+        )
+
+    parts: dict[sp.Expr, sp.Expr] = {}
+    lowest = set()
+    for term, c in terms_in(
+        substitute(expr.xreplace({radius: scales.pop() * q}), standard), *symbols, q
+    ).items():
+        h, monomial = term.as_independent(*symbols, as_Add=False)
+        if monomial.has(q) or not monomial.is_polynomial(*symbols):
+            return None
+        degrees = {x: int(k) for x, k in monomial.as_powers_dict().items() if x != 1}
+        parts[h] = parts.get(h, 0) + c * sp.Mul(*(moment(x, k) for x, k in degrees.items()))
+        lowest.add((h, sum(degrees.values())))
+    size, distance = len(symbols), fold(sp.expand(sp.Add(*(mean**2 for mean in means.values()))))
+
+    def mean(h: sp.Expr, df: int, noncentrality: sp.Expr) -> list[Case]:
+        return formula_cases(_chi_squared(df, noncentrality).marked(form.conditions), [q], h)
+
+    def are_finite(cases: list[Case]) -> bool:
+        return all(is_bounded(value) for value, _ in cases)
+
+    # Near the centre a monomial of degree k is at most Q^(k/2), and so each term is absolutely integrable.
+    if not all(are_finite(mean(h, size + k, sp.S.Zero)) for h, k in lowest):
+        return None
+    cases = [
+        Case(c * value, where)
+        for h, polynomial in parts.items()
+        for (r,), c in sp.Poly(sp.expand(polynomial), s).terms()
+        for value, where in mean(h, size + 2 * r, distance)
+    ]
+    return (safe_to_add(cases, form.facts) or [Case(sp.S.Zero)]) if are_finite(cases) else None

@@ -1,0 +1,126 @@
+"""A charted space some of whose coordinates are a sample. Questions about its statistics go the short way."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, wraps
+from itertools import groupby
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.measures.operations.combining import multiplied
+from bayesmeasure.measures.terms.forms import Power
+from bayesmeasure.samples.design import Design, Irreducible, Plate
+from bayesmeasure.samples.folding import FEWEST_TERMS, folded, unfolded
+from bayesmeasure.samples.powers import base_for
+from bayesmeasure.samples.summary import nodes_in
+from bayesmeasure.spaces.charted import Charted
+from bayesmeasure.spaces.charted.algebras import Generated
+from bayesmeasure.spaces.charted.formulas import Formulas
+from bayesmeasure.spaces.sampled.space import Sampled
+from bayesmeasure.symbolic.vectors import Entry, Ranged, Ranked, Smallest, Total, by_extremes, new_index
+
+#: A sum or an extreme of fewer terms than this is as quick when it is written out.
+MANY_TERMS = 5
+
+
+def _each_formula(change: Callable[[Any], Any], item: Any) -> Any:
+    """An argument or a result of a primitive, with each formula in it changed."""
+    if isinstance(item, Generated):
+        return item._replace(formulas=_each_formula(change, item.formulas))
+    if isinstance(item, Verdict):
+        return replace(item, witness=_each_formula(change, item.witness))
+    if isinstance(item, tuple):
+        return tuple(_each_formula(change, entry) for entry in item)
+    return change(item) if isinstance(item, sp.Basic) else item
+
+
+def _by_statistics(primitive: Callable[..., Any], *, only_for_ranks: bool = False) -> Any:
+    """A primitive of `Charted` that first tries the one of `Sampled`."""
+    name = primitive.__name__
+
+    @wraps(primitive)
+    def method(self: "Drawn", *arguments: Any, **options: Any) -> Any:
+        arguments += tuple(options.values())
+        formulas: list[sp.Basic] = []
+        _each_formula(formulas.append, arguments)
+        has_ranks = any(formula.has(Smallest) for formula in formulas)
+        if has_ranks or (not only_for_ranks and len(self.used(*formulas)) >= FEWEST_TERMS and self.sample[1]):
+            sample, entries = self.sample
+            with suppress(Irreducible):
+                short = {formula: folded(formula, entries) for formula in formulas}
+                if has_ranks or self._is_quicker(
+                    name, [n for n in nodes_in(*short.values()) if isinstance(n, Ranged)]
+                ):
+                    found = getattr(sample, name)(*_each_formula(short.get, arguments))
+                    if not isinstance(found, Verdict) or found.status != "undecided":
+                        return _each_formula(lambda formula: unfolded(formula, entries), found)
+        return primitive(self, *(_each_formula(by_extremes, arguments) if has_ranks else arguments))
+
+    return method
+
+
+class Drawn(Charted):
+    """A charted space that knows which of its coordinates are independent with one law, given the others."""
+
+    @cached_property
+    def sample(self) -> tuple[Sampled, dict[sp.Symbol, Any]]:
+        """The same space with plates, and what each coordinate is there. By default they are runs of factors."""
+        plates, entries, others = {}, {}, []
+        for _, group in groupby(self.chart.factors, key=lambda factor: id(factor[0])):
+            forms, places = zip(*group, strict=True)
+            symbols = self.coordinates[places[0].start : places[-1].stop]
+            if len(forms) == len(symbols) >= FEWEST_TERMS:
+                power = Power(forms[0], sp.Integer(len(forms)))
+                plates[base := base_for("x", power)] = Plate(power)
+                entries |= {x: Entry(base, i) for i, x in enumerate(symbols)}
+            else:
+                others += forms
+        scalars = [x for x in self.coordinates if x not in entries]
+        design = Design(multiplied(others), scalars, plates, self.measure._form.conditions, self.inexact)
+        return as_sample(design), entries
+
+    def _is_quicker(self, question: str, nodes: list[Ranged]) -> bool:
+        """Whether a question is better put to the statistics than to the coordinates."""
+        is_long = any(node.length >= MANY_TERMS for node in nodes)
+        if self.measure._form.size is None:
+            return is_long or len({node.rank == 1 for node in nodes if isinstance(node, Ranked)}) > 1
+        # Tables are convolved, which serves for all but the moments of sums of powers.
+        powers = all(isinstance(node, Total) for node in nodes) and any(
+            n.at(new_index()).is_Pow for n in nodes
+        )
+        return is_long and powers and question in ("mean", "covariance")
+
+    def ranked(self, values: Formulas, k: int) -> sp.Expr:
+        return Smallest(k, *values)
+
+    def conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
+        found = self._conditional_mean(value, algebra, on_null)
+        self.known_to.setdefault(found, set()).add(algebra.formulas)
+        return found
+
+    _conditional_mean = _by_statistics(Charted.conditional_mean)
+    probability = _by_statistics(Charted.probability)
+    mean = _by_statistics(Charted.mean)
+    covariance = _by_statistics(Charted.covariance)
+    mean_at = _by_statistics(Charted.mean_at)
+    covariance_at = _by_statistics(Charted.covariance_at)
+    law = _by_statistics(Charted.law)
+    law_given_values = _by_statistics(Charted.law_given_values)
+    independent = _by_statistics(Charted.independent)
+    almost_surely = _by_statistics(Charted.almost_surely, only_for_ranks=True)
+    call = _by_statistics(Charted.call, only_for_ranks=True)
+    compare_integrals = _by_statistics(Charted.compare_integrals, only_for_ranks=True)
+    conditional_covariance = _by_statistics(Charted.conditional_covariance, only_for_ranks=True)
+    equal = _by_statistics(Charted.equal, only_for_ranks=True)
+    everywhere = _by_statistics(Charted.everywhere, only_for_ranks=True)
+    factor = _by_statistics(Charted.factor, only_for_ranks=True)
+    integrable = _by_statistics(Charted.integrable, only_for_ranks=True)
+    measurable = _by_statistics(Charted.measurable, only_for_ranks=True)
+
+
+def as_sample(design: Design) -> Sampled:
+    """The space of a design whose entries are also written out elsewhere."""
+    return Sampled(design.changed(is_written_out=True), ())  # type: ignore[arg-type]
