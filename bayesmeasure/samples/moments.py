@@ -352,7 +352,7 @@ def mean_of(design: Design, expr: sp.Expr) -> sp.Expr:
                 if (found := _term_by_term(design, expr) or _index_by_index(design, expr)) is not None:
                     return found
                 raise
-        if (simpler := one_for_all(design, expr)).count(Total) < expr.count(Total):
-            if is_bounded(found := mean_of(design, simpler)):
-                return found
+        simpler = one_for_all(design, expr)
+        if simpler.count(Total) < expr.count(Total) and is_bounded(found := mean_of(design, simpler)):
+            return found
         raise

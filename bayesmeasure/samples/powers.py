@@ -32,7 +32,7 @@ def is_plate(form: Form) -> bool:
 
 
 def is_open_plate(form: Form) -> bool:
-    """Whether it is a plate that is too long to have a symbol for each entry, or whose length is no number."""
+    """Whether it is a plate whose length is no number, or is too large for a symbol for each entry."""
     return (not isinstance(form.dimension, int) or form.dimension > MOST_VARIABLES) and is_plate(form)
 
 

@@ -101,7 +101,7 @@ class Segment:
 
 
 def has_infinite_case(mean: sp.Basic) -> bool:
-    """Whether a mean is ±∞ or undefined for some values of its symbols. The ends of integrals do not count."""
+    """Whether a mean is ±∞ or undefined for some values of its symbols."""
     return mean in INFINITE or (not isinstance(mean, Numerical) and any(map(has_infinite_case, mean.args)))
 
 
@@ -185,10 +185,12 @@ class Summary:
             rest_on(provenance_in(span.term))
             if not design.plates.keys().isdisjoint(span.low.free_symbols | span.high.free_symbols):
                 raise Irreducible("An index that depends on the entries themselves is not supported.")
-        self._segments: dict[sp.Symbol, list[Segment]] = {}
+        self._segments: dict[sp.Symbol, tuple[Segment, ...]] = {}
         for bases in self._aligned():
             ends = self._ends([span for span in self.spans.values() if set(span.bases) & set(bases)])
-            self._segments |= dict.fromkeys(bases, [Segment(design, bases, *pair) for pair in pairwise(ends)])
+            self._segments |= dict.fromkeys(
+                bases, tuple(Segment(design, bases, *pair) for pair in pairwise(ends))
+            )
         self.values: dict[sp.Basic, sp.Expr] = {}
         self.formulas = tuple(map(self.rewritten, exprs))
 
@@ -230,7 +232,7 @@ class Summary:
             ends.index(end) if end in ends else next(i for i, e in enumerate(ends) if same(e, end))
             for end in (low, high)
         )
-        return segments[first:last]
+        return list(segments[first:last])
 
     @property
     def segments(self) -> list[Segment]:

@@ -47,9 +47,9 @@ def _squared_distance(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> tuple[sp.E
     for node in sp.postorder_traversal(expr):
         if node.is_Add and len(node.args) == len(symbols) and node.free_symbols.issuperset(symbols):
             own = {x: term for term in node.args for x in term.free_symbols.intersection(symbols)}
-            if len(set(own.values())) == len(symbols) and all(t.is_polynomial(x) for x, t in own.items()):
-                if all(sp.degree(term, x) == 2 for x, term in own.items()):
-                    return node, [own[x] for x in symbols]
+            are_squares = (term.is_polynomial(x) and sp.degree(term, x) == 2 for x, term in own.items())
+            if len(set(own.values())) == len(symbols) and all(are_squares):
+                return node, [own[x] for x in symbols]
     return None
 
 

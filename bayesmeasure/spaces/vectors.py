@@ -7,7 +7,7 @@ one `Vector` formula.
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -73,7 +73,7 @@ class Entries(Information):
     def _require_ordered(self, complaint: str, *chain: Any) -> None:
         """Refuse unless a ≤ b ≤ …, almost surely. What that asks of a user's symbols is taken for granted."""
         omega = self._outcomes
-        for a, b in zip(chain, chain[1:], strict=False):
+        for a, b in pairwise(chain):
             if b is sp.oo:
                 continue
             if any(isinstance(x, Entries) or omega.is_random(x) for x in (a, b)):

@@ -1,4 +1,4 @@
-"""Spaces that hold a sample. Each question is reduced to a few statistics, and put to a small charted space."""
+"""Spaces that hold a sample. A question is reduced to a few statistics, and put to a small space."""
 
 from bayesmeasure.spaces.sampled.drawn import Drawn
 from bayesmeasure.spaces.sampled.space import Sampled

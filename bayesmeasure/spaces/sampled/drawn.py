@@ -63,11 +63,11 @@ def _by_statistics(primitive: Callable[..., Any], *, only_for_ranks: bool = Fals
 
 
 class Drawn(Charted):
-    """A charted space that knows which of its coordinates are independent with one law, given the others."""
+    """A charted space that knows which of its coordinates are a sample, given the others."""
 
     @cached_property
     def sample(self) -> tuple[Sampled, dict[sp.Symbol, Any]]:
-        """The same space with plates, and what each coordinate is there. By default they are runs of factors."""
+        """The same space with plates, by default its runs of factors, and what each coordinate is there."""
         plates, entries, others = {}, {}, []
         for _, group in groupby(self.chart.factors, key=lambda factor: id(factor[0])):
             forms, places = zip(*group, strict=True)

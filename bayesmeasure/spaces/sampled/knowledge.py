@@ -1,4 +1,4 @@
-"""What a σ-algebra knows of a sample, and conditional means given it. All work is in one case of the symbols."""
+"""What a σ-algebra knows of a sample, and conditional means given it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -57,7 +57,7 @@ def given_the_scalars(design: Design, generators: Sequence[Any]) -> tuple[Design
 
 
 class Knowledge:
-    """Some `formulas` and `generators` in the symbols of one summary, of which the generators fix the `known`."""
+    """Some `formulas` and `generators` in the symbols of one summary. The generators fix the `known`."""
 
     def __init__(self, design: Design, values: Sequence[Any], generators: Sequence[Any]) -> None:
         self.design, self.summary = design, Summary(design, [*values, *generators])

@@ -1,4 +1,4 @@
-"""The space of a `Design`. A function on it is a formula in the scalar variables and in nodes of the vectors."""
+"""The space of a `Design`. A function on it is a formula in scalars and in nodes of the vectors."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Verdicts about a sample, which are about every length: by algebra, on a small space, or at small lengths."""
+"""Verdicts about a sample, for every length: by algebra, on a small space, or at small lengths."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -134,7 +134,7 @@ def _sources(summary: Summary, formulas: Sequence[Any]) -> set[Any]:
     """The segments on which some formulas depend, with "scalars" if they depend on any of those."""
     used = set().union(*(f.free_symbols for f in formulas))
     found: set[Any] = {s for f in formulas if isinstance(f, Vector) for s in summary.within(f)}
-    for formula in (f for f in formulas if isinstance(f, Vector) and len(f.args) > 4):
+    if any(isinstance(f, Vector) and len(f.args) > 4 for f in formulas):  # its term holds more than entries
         found |= {*summary.segments, "scalars"}
     for _ in summary.segments:  # a term may hold other statistics
         found |= {segment for segment in summary.segments if not used.isdisjoint(segment.symbols)}
