@@ -217,7 +217,7 @@ def _is_plainly_nonnegative(
 
 
 def _where_infinite(formula: sp.Expr, segments: Sequence[Segment], moments: _Moments) -> sp.Expr | None:
-    """The mean of a formula that is affine in independent sums, of its even power, or of one with no signs."""
+    """The mean of a formula that is affine in sums, of its even power, or of an exponential."""
     design = moments.design
     scale, rest = formula.as_independent(*(x for s in segments for x in s.symbols), as_Add=False)
     base, exponent = (
