@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from bayesmeasure import samples  # noqa: F401  (it enters its rules)
 from bayesmeasure.bayes.factors import bayes_factor
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.core.budget import budget_each, budgeted

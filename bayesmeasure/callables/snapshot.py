@@ -21,6 +21,7 @@ from bayesmeasure.callables.elementary import elementwise_rule, total_rule
 from bayesmeasure.callables.reading import is_reading
 from bayesmeasure.callables.stand_ins import Guarded, call_on_formulas
 from bayesmeasure.callables.trust import is_harmless
+from bayesmeasure.callables.tuples import Unlisted
 from bayesmeasure.core.errors import MeasureError
 
 #: Names that suggest a draw. So many repeats leave a fair coin no chance to pass for a constant.
@@ -228,7 +229,7 @@ def _has_formula(argument: Any) -> bool:
     return (
         any(map(_has_formula, argument))
         if isinstance(argument, tuple)
-        else isinstance(argument, sp.Expr | Guarded)
+        else isinstance(argument, sp.Expr | Guarded | Unlisted)
     )
 
 

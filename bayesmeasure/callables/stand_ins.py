@@ -23,6 +23,7 @@ from bayesmeasure.callables import elementary, trust
 from bayesmeasure.callables.code import SCALARS, author_of, copy_of, outline_of, with_listed_sets
 from bayesmeasure.callables.elementary import LOGICAL, UFUNCS, Rule
 from bayesmeasure.callables.reading import Untraceable, ask, current, note
+from bayesmeasure.callables.tuples import METHODS, Point, Unlisted
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.regions.constraints import nonzero
 from bayesmeasure.symbolic.algebra import fold, is_whole
@@ -84,7 +85,7 @@ class Guarded:
         return _operate(ufunc.__name__, *inputs) if ufunc.__name__ in _OPERATORS else guard(ufunc)(*inputs)
 
     def __getitem__(self, index: Any) -> Any:
-        if _vary(index) and not isinstance(self._value, sp.IndexedBase):
+        if _vary(index) and not isinstance(self._value, sp.IndexedBase | Unlisted):
             raise Untraceable
         return guard(self._value[plain(index)], self._varies or _vary(index))
 
@@ -149,7 +150,12 @@ class StandIn(Guarded):
     def __getattr__(self, name: str) -> Any:
         if name in UFUNCS:  # NumPy calls these methods on the entries of an array of objects
             return functools.partial(_applied, UFUNCS[name], self)
-        return super().__getattr__(name)
+        return getattr(Point([self]), name) if name in METHODS else super().__getattr__(name)
+
+    @staticmethod
+    def applied(rule: Rule, *operands: Any) -> Any:
+        """A rule's formula in the entries of a `Point`."""
+        return _applied(rule, *operands)
 
     def __bool__(self) -> bool:
         return ask(self.condition)
@@ -512,7 +518,9 @@ class _Inward:
 def _argument(value: Any) -> Any:
     """A coordinate or a point. Plain calls give an int for a whole number, a float for a continuous one."""
     if isinstance(value, tuple):
-        return tuple(map(_argument, value))
+        return Point(map(_argument, value))
+    if isinstance(value, Unlisted):
+        return guard(value, True)
     if not isinstance(value, sp.Expr):
         return guard(value)
     if value.free_symbols and not value.has(Continuous, Discrete) and _settles():  # it may stand for True

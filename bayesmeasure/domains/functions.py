@@ -28,10 +28,13 @@ from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.core.provenance import Provenance
 from bayesmeasure.domains import points
 from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.domains.vectors import METHODS, AnyPoint, Point
 from bayesmeasure.regions.constraints import Conjunction, Constraint, as_condition
 from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Label, Opaque, Payload
 from bayesmeasure.symbolic.numbers import exact, has_float, is_number, without_floats
+from bayesmeasure.symbolic.vectors import Vector
 
 #: Up to this many points, a function is called at each, and its values are exact where they can be.
 FEW_CALLS = 64
@@ -113,13 +116,22 @@ class Function:
     def arguments(self, entries: tuple[Any, ...]) -> tuple[Any, ...]:
         """The positional arguments for a point with these entries."""
         if len(self.names) == 1 and not self.variadic:
-            return entries if len(entries) == 1 else (entries,)
+            if len(entries) == 1 and isinstance(entries[0], Vector):
+                return (AnyPoint(entries[0], self._at_term),)
+            return entries if len(entries) == 1 else (Point(entries),)
         if len(entries) < len(self.names) or (len(entries) > len(self.names) and not self.variadic):
             raise TypeError(
                 f"{self.role} takes {len(self.names)} arguments ({', '.join(self.names)}), "
                 f"but the points here have {len(entries)} coordinate{'s' * (len(entries) != 1)}."
             )
         return entries
+
+    def _at_term(self, f: Any, term: sp.Expr) -> sp.Expr:
+        """The formula of a function that this one hands to ``x.each``."""
+        inner, y = Function(f), sp.Dummy("y", real=True, integer=term.is_integer or None)
+        value = inner.made_exact(inner.traced((y,)))
+        self.inexact |= inner.inexact
+        return substitute(indicator(value) if is_condition(value) else value, {y: term})
 
     def rounding(self) -> "Function":
         """The same function, left to compute with floats: exact values at many points would be too long."""
@@ -146,7 +158,9 @@ class Function:
             return self.function(
                 *self.arguments(entries if self._asks_type else tuple(map(points.argument, entries)))
             )
-        except (TypeError, AttributeError):
+        except (TypeError, AttributeError) as error:
+            if len(entries) == 1 and getattr(error, "name", None) in METHODS:  # as on mu ** 1
+                return self.function(Point(map(points.argument, entries)))
             if not any(isinstance(entry, Fraction | sp.Expr | int) for entry in entries):
                 raise
         return self.function(*self.arguments(tuple(map(_second_choice, entries))))

@@ -165,9 +165,10 @@ class Measure(Wrapped):
 
     def __pow__(self, n: Any) -> "Measure":
         count = exact(n, "The number of factors")
-        conditions = (
-            None if count.is_infinite else narrowed([integer(count), nonnegative(count)], self._form.facts)
-        )
+        if count is sp.oo:
+            moments.require_probability(self._form, "An infinite product")
+        needs = [] if count is sp.oo else [integer(count), nonnegative(count)]
+        conditions = None if count is -sp.oo else narrowed(needs, self._form.facts)
         if conditions is None:
             raise MeasureError(f"The number of factors must be a whole number ≥ 0, not {n}.")
         form = self._form

@@ -56,7 +56,7 @@ def product(measures: Any, *columns: Any) -> Measure:
             raise TypeError("product takes a list of measures, or a function and its columns of covariates.")
         return Measure._of(combining.multiplied([form_of_argument(mu, "Each factor") for mu in measures]))
     f = _of_columns(measures, len(columns))
-    if isinstance(columns[0], sp.Range) and columns[0].free_symbols:
+    if isinstance(columns[0], sp.Range) and (columns[0].free_symbols or columns[0].stop is sp.oo):
         return Measure._of(_over_symbolic_range(f, columns))
     arrays = [_as_column(values) for values in columns]
     if len({len(values) for values in arrays}) > 1:
@@ -212,4 +212,5 @@ def _over_symbolic_range(f: Function, columns: tuple[Any, ...]) -> Form:
             "Over a symbolic number of rows, the function must be written with SymPy operations."
         ) from None
     count = index.stop - index.start
-    return Power(factor, count, [index], narrowed([integer(count), nonnegative(count)], facts_of()) or ())
+    needs = [] if count is sp.oo else [integer(count), nonnegative(count)]
+    return Power(factor, count, [index], narrowed(needs, facts_of()) or ())

@@ -6,6 +6,7 @@ from bayesmeasure.spaces.conditioning import Cov, E, P, Var, almost_surely
 from bayesmeasure.spaces.extremes import maximum, minimum
 from bayesmeasure.spaces.independence import independent, mutually_independent
 from bayesmeasure.spaces.mutual import mutual_information
+from bayesmeasure.spaces.sampled import graphs  # noqa: F401  (it enters its rule)
 from bayesmeasure.spaces.space import ProbabilitySpace
 from bayesmeasure.spaces.variables import Event, RandomVariable, vector
 from bayesmeasure.spaces.versions import is_regular_conditional, is_version

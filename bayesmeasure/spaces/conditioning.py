@@ -33,7 +33,7 @@ def _condition(
     """The mean of one subject, coordinate by coordinate, or the covariance of two."""
     pieces = [] if given is None else pieces_of(given)
     omega = common_outcomes(*subjects, *pieces)
-    X, *others = variables = [as_variable(subject, omega) for subject in subjects]
+    X, *others = variables = [as_variable(subject, omega)._listed() for subject in subjects]
     measurable_together(*variables, *pieces)
     inexact = omega.inexact or is_inexact(*variables, *pieces) or has_float(at)
     arguments: list[Values]

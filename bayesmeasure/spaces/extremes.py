@@ -1,16 +1,21 @@
 """max(X, Y) and min(X, Y), which Python's own functions cannot form: they would ask whether X < Y."""
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.information import unpacked
 from bayesmeasure.spaces.variables import RandomVariable, as_variable, vector
+from bayesmeasure.symbolic.vectors import entry_by_entry
 
 
 def _extreme(operator: str, variables: tuple[Any, ...]) -> RandomVariable:
     whole = vector(*variables)
-    value = reduce(lambda a, b: whole._outcomes.operate(operator, a, b), whole._values)
+    if len(variables) == 1 and whole._vector is not None:
+        return getattr(whole, operator)()
+    value = reduce(
+        lambda a, b: entry_by_entry(partial(whole._outcomes.operate, operator), a, b), whole._values
+    )
     shown = (as_variable(item, whole._outcomes)._name for item in unpacked(variables))
     name = names.applied(names.Name(operator, "\\" + operator), *shown)
     return RandomVariable(whole._outcomes, (value,), name, whole._inexact)

@@ -46,6 +46,10 @@ class Information(names.Shown):
         """
         return self._name.braced().text
 
+    def _listed(self) -> "Information":
+        """The same, with one value for each entry of a vector whose length is a number."""
+        return self
+
     def _require_measurable(self) -> None:
         if self._outcomes.coarse is not None:
             self._outcomes.require_measurable(self._values, self._name.braced())
@@ -105,7 +109,7 @@ def algebra_of(outcomes: Outcomes, pieces: list[Information]) -> Algebra:
 
 def values_of(pieces: Iterable[Information]) -> Values:
     """The coordinates of the pieces, one after another."""
-    return tuple(value for piece in pieces for value in piece._values)
+    return tuple(value for piece in pieces for value in piece._listed()._values)
 
 
 def measurable_together(*items: Any) -> Outcomes:

@@ -8,11 +8,13 @@ from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.core.limits import MOST_VARIABLES
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.terms import forms
+from bayesmeasure.samples.powers import is_open_plate
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.listed import Listed
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.parameters import holds_for_all
 from bayesmeasure.spaces.rounding import TOLERANCE
+from bayesmeasure.spaces.sampled import Drawn, Sampled
 from bayesmeasure.symbolic.nodes import Numerical
 
 #: A finite product is listed if its outcomes have at most this many coordinates in all.
@@ -35,7 +37,7 @@ def _is_quick_to_list(form: forms.Form) -> bool:
     return len(form.pieces) == 1 and form.dimension == 1 and not form.pieces[0].weight.free_symbols
 
 
-def _require_mass_one(measure: Measure) -> None:
+def require_mass_one(measure: Measure) -> None:
     form = measure._form
     if (mass := form.mass) == 1:
         return
@@ -53,15 +55,17 @@ def _require_mass_one(measure: Measure) -> None:
 def outcomes_of(measure: Measure) -> Outcomes:
     """The sample space of a probability measure: listed where that is cheap, and charted otherwise."""
     form = measure._form
+    if is_open_plate(form):
+        return Sampled.of_power(measure)
     if not isinstance(form.dimension, int):
         raise LimitError(f"A probability space needs a number of coordinates, not {form.dimension}.")
     if form.dimension > MOST_VARIABLES:
         raise LimitError(
             f"A probability space has at most {MOST_VARIABLES:,} coordinates, not {form.dimension:,}."
         )
-    _require_mass_one(measure)
+    require_mass_one(measure)
     small = form.size is not None and form.size * form.dimension <= MOST_LISTED
     if isinstance(form, forms.Listed) or (small and _is_quick_to_list(form)):
         with suppress(LimitError):  # the exact weights may be too long to hold
             return Listed(measure, form.table, form.inexact)  # type: ignore[arg-type]
-    return Charted(measure)
+    return (Drawn if form.dimension > 2 else Charted)(measure)

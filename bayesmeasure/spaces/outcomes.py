@@ -17,12 +17,13 @@ Conditions of both kinds combine with ``&``, ``|`` and ``~``.
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, NotMeasurableError, NullSetError
+from bayesmeasure.core.errors import LimitError, MeasureError, NotMeasurableError, NullSetError
 from bayesmeasure.core.limits import MOST_CASES, MOST_OUTCOMES
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains import points
@@ -32,6 +33,7 @@ from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
+from bayesmeasure.symbolic.vectors import Smallest, by_extremes, in_order
 from bayesmeasure.tables import Table
 
 Value: TypeAlias = Any
@@ -87,6 +89,21 @@ class Outcomes(ABC):
     @abstractmethod
     def operate(self, operator: str, a: Value, b: Value) -> Value:
         """a + b and the like, for one of + - * / // % ** max min."""
+
+    def ranked(self, values: Values, k: int) -> Value:
+        """The k-th smallest of the values."""
+        if self.has_formulas:
+            return by_extremes(Smallest(k, *values))
+        return in_order(values, partial(self.operate, "min"), partial(self.operate, "max"), k)
+
+    def is_random(self, length: Any) -> bool:
+        """Whether the formula for the length of a vector depends on the outcome."""
+        return False
+
+    def require(self, condition: Condition, complaint: str) -> None:
+        """Refuse to go on if the condition fails with positive probability."""
+        if not self.almost_surely(condition):
+            raise MeasureError(complaint)
 
     @abstractmethod
     def absolute(self, a: Value) -> Value: ...

@@ -5,7 +5,8 @@ Each is made from the other, by a comparison and by an indicator, so the two sha
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
+from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
@@ -34,14 +35,16 @@ from bayesmeasure.spaces.listed import Listed
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Condition, Outcomes, Values
 from bayesmeasure.spaces.results import as_value
+from bayesmeasure.spaces.vectors import Entries, Window
 from bayesmeasure.symbolic.numbers import has_float, is_number
+from bayesmeasure.symbolic.vectors import Vector, entry_by_entry
 
 
 def _arithmetic(operator: str) -> tuple[Any, Any]:
     """The methods for X ∘ other and for other ∘ X."""
 
     def forward(self: Any, other: Any) -> Any:
-        return combine(operator, self, other)
+        return NotImplemented if isinstance(other, Window) else combine(operator, self, other)
 
     def reflected(self: Any, other: Any) -> Any:
         return combine(operator, other, self)
@@ -54,7 +57,7 @@ def _comparison(relation: str) -> Any:
     return lambda self, other: _relate(relation, self, other)
 
 
-class RandomVariable(Information):
+class RandomVariable(Entries):
     """A function on a probability space, whose values are numbers, labels or tuples of these.
 
     It comes from `ProbabilitySpace.coordinates`, `ProbabilitySpace.variable` or `joint`.
@@ -95,7 +98,7 @@ class RandomVariable(Information):
         return self
 
     def __abs__(self) -> "RandomVariable":
-        values = tuple(map(self._outcomes.absolute, self._values))
+        values = tuple(entry_by_entry(self._outcomes.absolute, value) for value in self._values)
         name = self._name.inside("|{}|", r"\left|{}\right|")
         return RandomVariable(self._outcomes, values, name, self._inexact)
 
@@ -110,7 +113,8 @@ class RandomVariable(Information):
         in_floats = self._inexact and isinstance(
             self._outcomes, Listed
         )  # where NumPy is quicker, and as good
-        return vector(*inputs).map(ufunc if in_floats else ufuncs.FORMULAS.get(name, ufunc))
+        f = ufunc if in_floats else ufuncs.FORMULAS.get(name, ufunc)
+        return self.each(f) if len(inputs) == 1 else vector(*inputs).map(f)
 
     def __and__(self, other: Any) -> NoReturn:
         raise TypeError(
@@ -127,6 +131,10 @@ class RandomVariable(Information):
         raise sp.SympifyError(f"{self.name} is a random variable. Write X.map(sp.exp) for sp.exp(X).")
 
     def __len__(self) -> int:
+        if self._vector is not None:
+            if not self._length.is_Integer:
+                raise TypeError(f"{self.name} has {self._length} entries. Use its methods, such as .sum().")
+            return int(self._length)
         if len(self._values) == 1:
             raise TypeError(f"{self.name} is not a random vector.")
         return len(self._values)
@@ -134,7 +142,10 @@ class RandomVariable(Information):
     def __iter__(self) -> Iterator["RandomVariable"]:
         return iter([self[i] for i in range(len(self))])
 
-    def __getitem__(self, index: int | slice) -> "RandomVariable":
+    def __getitem__(self, index: Any) -> "RandomVariable":
+        ends = (index.start, index.stop) if isinstance(index, slice) else (index,)
+        if self._vector is not None or not all(end is None or isinstance(end, Integral) for end in ends):
+            return self._slice(index) if isinstance(index, slice) else self._entry(index)
         try:
             chosen = range(len(self._values))[index]
         except IndexError:
@@ -160,6 +171,9 @@ class RandomVariable(Information):
         array([9, 1, 4])
         """
         return self._outcomes.array(self._values, self._inexact)
+
+    def _with(self, values: Values, name: Name, inexact: bool) -> "RandomVariable":
+        return RandomVariable(self._outcomes, values, name, inexact)
 
     def _renamed(self, name: Name) -> "RandomVariable":
         return RandomVariable(self._outcomes, self._values, name, self._inexact)
@@ -441,7 +455,11 @@ def with_event(verdict: Verdict, outcomes: Outcomes) -> Verdict:
 def _paired(X: RandomVariable, Y: RandomVariable, stretch: bool) -> list[tuple[Any, Any]]:
     """The matching coordinates. With `stretch`, a single one matches each of a vector's."""
     common_outcomes(X, Y)
+    if not stretch or min(len(X._values), len(Y._values)) == 1 < max(len(X._values), len(Y._values)):
+        X, Y = X._listed(), Y._listed()  # type: ignore[assignment]
     a, b = X._values, Y._values
+    if len(a) != len(b) and any(isinstance(value, Vector) for value in a + b):
+        raise MeasureError(f"{X.name} and {Y.name} have unequal lengths.")
     if stretch and 1 in (len(a), len(b)):
         return [(x, y) for x in a for y in b]
     if len(a) != len(b):
@@ -455,7 +473,9 @@ def combine(operator: str, a: Any, b: Any) -> RandomVariable:
         return combined(OPERATIONS[operator], a, b)
     outcomes = common_outcomes(a, b)
     X, Y = as_variable(a, outcomes), as_variable(b, outcomes)
-    values = tuple(outcomes.operate(operator, x, y) for x, y in _paired(X, Y, stretch=True))
+    values = tuple(
+        entry_by_entry(partial(outcomes.operate, operator), *pair) for pair in _paired(X, Y, stretch=True)
+    )
     if operator in ("max", "min"):
         name = names.applied(Name(operator, "\\" + operator), X._name, Y._name)
     else:  # sum() starts from 0, which is not worth printing
@@ -470,6 +490,8 @@ def _relate(relation: str, a: Any, b: Any) -> Event:
     pairs = _paired(X, Y, stretch=False)
     if len(pairs) != 1 and relation not in ("==", "!="):
         raise TypeError("Random vectors have no order. Compare their coordinates, as in X[0] < Y[0].")
+    if any(isinstance(value, Vector) for value in pairs[0]):
+        raise TypeError("Compare the entries of this vector, as in X[0] > 0 or X.each(lambda x: x > 0).")
     each = [outcomes.compare(relation, x, y) for x, y in pairs]
     condition = reduce(lambda A, B: A | B if relation == "!=" else A & B, each)
     return Event(outcomes, condition, names.infix(X._name, relation, Y._name), X._inexact or Y._inexact)

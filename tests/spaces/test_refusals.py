@@ -41,4 +41,4 @@ def test_slips_of_notation_say_what_to_write():
     with pytest.raises(bm.MeasureError, match="undefined"):
         (X - 1).map(sp.sqrt)
     with pytest.raises(bm.LimitError, match="coordinates"):
-        bm.ProbabilitySpace(bm.Uniform(0, 1) ** 10**6)
+        bm.ProbabilitySpace((bm.Uniform(0, 1) * bm.Normal(0, 1)) ** 10**6)

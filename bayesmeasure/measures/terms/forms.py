@@ -399,7 +399,7 @@ class Power(Form):
         mass = self.factor.mass
         if mass.has(*self.symbols):
             return self.expanded.mass
-        return mass if mass is sp.oo else power(mass, self.count)
+        return mass if mass is sp.oo else sp.S.One if self.count is sp.oo else power(mass, self.count)
 
     def _size(self) -> int | None:
         if not self.count.is_Integer:
