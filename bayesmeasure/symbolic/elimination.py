@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.core.budget import check, spend
 from bayesmeasure.symbolic.algebra import as_fraction, fold, from_fraction
 from bayesmeasure.symbolic.nodes import Held
 from bayesmeasure.symbolic.ratios import factored
@@ -73,6 +74,7 @@ def _in_integers(numbers: list[list[Fraction]]) -> tuple[list[Fraction], list[li
         pivots.append(Fraction(rows[i][i], last * scales[i]))
         rows[i], rows[j] = rows[j], rows[i]
         pivot = rows[i][i]
+        spend((d - i) * (len(rows[i]) - i) * (100 + pivot.bit_length() ** 1.6 / 100))
         for row in rows[i + 1 :]:
             row[i:] = [(pivot * a - row[i] * b) // last for a, b in zip(row[i:], rows[i][i:], strict=True)]
         last = pivot
@@ -99,3 +101,23 @@ def _in_decimals(numbers: list[list[Fraction]]) -> tuple[list[Fraction], list[li
             solution[i] /= rows[i, i]
             solution[:i] -= np.outer(rows[:i, i], solution[i])
     return list(map(Fraction, rows.diagonal())), [list(map(Fraction, row)) for row in solution]
+
+
+def pivots_in_order(matrix: sp.Matrix) -> list[sp.Expr] | None:
+    """The variance of each coordinate given the earlier ones, for a covariance that may be singular.
+
+    A coordinate that the earlier ones fix has 0. None if such a coordinate still covaries with a later
+    one, which shows a negative eigenvalue.
+    """
+    if 0 not in (pivots := pivots_of(matrix)):
+        return pivots
+    rows, pivots = matrix.tolist(), []
+    while rows:
+        (pivot, *first), *rest = rows
+        pivots.append(pivot := factored(pivot))
+        if pivot == 0 and any(factored(entry) != 0 for entry in first):
+            return None
+        check(30 * len(rows) ** 2)
+        ratios = [factored(entry / pivot) if pivot != 0 else 0 for entry in first]
+        rows = [[factored(a - row[0] * b) for a, b in zip(row[1:], ratios, strict=True)] for row in rest]
+    return pivots

@@ -1,0 +1,34 @@
+"""Normal, Student and Wishart laws in whole matrices, of fixed or symbolic size.
+
+=====================================  ==========================================================
+`words`, `reading`, `writing`          the normal form of a matrix expression, and the ways to it
+`floats`, `values`, `definite`         its value in numbers, and what makes it a covariance
+`laws`, `network`, `operands`          densities as exponents, and a measure as a graph of them
+`squares`, `inference`                 integrating variables out, and reading the shape left
+`images`, `summaries`, `identities`    affine maps, moments, and equality of formulas
+`measure`, `model`, `space`            the classes that users meet
+=====================================  ==========================================================
+"""
+
+from bayesmeasure.core.budget import budget_each, budgeted
+from bayesmeasure.matrices.comparisons import equal
+from bayesmeasure.matrices.families import InverseWishart, Wishart, normal, student
+from bayesmeasure.matrices.measure import MatrixMeasure, entropy
+from bayesmeasure.matrices.model import MatrixModel, bayes_factor, composed, model_of
+from bayesmeasure.matrices.space import space_of
+
+__all__ = [
+    "InverseWishart",
+    "Wishart",
+    "bayes_factor",
+    "composed",
+    "entropy",
+    "equal",
+    "model_of",
+    "normal",
+    "space_of",
+    "student",
+]
+budget_each(globals(), ["InverseWishart", "Wishart"])
+budgeted(MatrixMeasure)
+budgeted(MatrixModel)

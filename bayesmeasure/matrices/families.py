@@ -1,0 +1,101 @@
+"""The constructors of laws in matrix form."""
+
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.domains import containers
+from bayesmeasure.matrices import definite, laws
+from bayesmeasure.matrices.forms import measure_for
+from bayesmeasure.matrices.network import Network, Style
+from bayesmeasure.matrices.reading import Reader
+from bayesmeasure.matrices.words import Words, shown
+from bayesmeasure.matrices.writing import is_variable
+from bayesmeasure.measures.families.family import Family
+from bayesmeasure.measures.families.multivariate import MultivariateNormal, MultivariateStudentT
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.regions.constraints import Conjunction, positive
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.symbolic.hidden import is_expression
+
+__all__ = ["InverseWishart", "MultivariateNormal", "MultivariateStudentT", "Wishart"]
+
+
+def _above(df: sp.Expr, least: sp.Expr, role: str) -> Conjunction:
+    if (holds := facts_of().holds(needed := positive(df - least))) is False:
+        raise MeasureError(f"{role}: df must be greater than {least}, but df = {df}.")
+    return () if holds else (needed,)
+
+
+def _centre_and_spread(
+    centre: Any, spread: Any, roles: list[str], reader: Reader
+) -> tuple[Words, Words, Style]:
+    column = reader.matrix(centre, roles[0])
+    if column.shape[0] == 1 and not is_expression(centre):
+        column = column.T
+    if column.shape[1] != 1:
+        raise MeasureError(f"{roles[0]} must be a column, not a {shown(column.shape)} matrix.")
+    matrix = definite.covariance(spread, roles[1], column.shape[0], reader)
+    named = any(
+        isinstance(s, sp.MatrixSymbol) and not is_variable(s) for s in column.symbols | matrix.symbols
+    )
+    return column, matrix, "expression" if named or not containers.is_sequence(centre) else "tuple"
+
+
+def normal(mean: Any, cov: Any) -> Measure:
+    """`MultivariateNormal` for matrix expressions and large arrays."""
+    reader, roles = Reader(), ["MultivariateNormal: mean", "MultivariateNormal: cov"]
+    centre, spread, style = _centre_and_spread(mean, cov, roles, reader)
+    conditions = definite.required(spread, roles[1], reader.inexact, singular=True)
+    return measure_for(Network.of(laws.Normal(centre, spread), style, conditions, reader.inexact))
+
+
+def student(df: Any, loc: Any, shape: Any) -> Measure:
+    """`MultivariateStudentT` for matrix expressions and large arrays."""
+    reader, roles = Reader(), ["MultivariateStudentT: loc", "MultivariateStudentT: shape"]
+    df = reader.scalar(df, "MultivariateStudentT: df")
+    centre, spread, style = _centre_and_spread(loc, shape, roles, reader)
+    conditions = _above(df, sp.S.Zero, "MultivariateStudentT")
+    conditions += definite.required(spread, roles[1], reader.inexact, singular=True)
+    return measure_for(Network.of(laws.Student(df, centre, spread), style, conditions, reader.inexact))
+
+
+def _wishart(name: str, df: Any, scale: Any, inverse: bool) -> Measure:
+    reader = Reader()
+    df, matrix = reader.scalar(df, f"{name}: df"), definite.covariance(scale, f"{name}: scale", None, reader)
+    conditions = _above(df, matrix.shape[0] - 1, name) + definite.required(
+        matrix, f"{name}: scale", reader.inexact
+    )
+    style: Style = "expression" if is_expression(scale) else "entries"
+    return measure_for(Network.of(laws.Wishart(df, matrix, inverse), style, conditions, reader.inexact))
+
+
+class Wishart(Family):
+    """The law of x₁x₁ᵀ + … + x_df x_dfᵀ, for independent centred normal vectors with the covariance `scale`.
+
+    Its point is a d × d matrix, and `df` may be any number above d − 1. The density is against Lebesgue
+    measure on the entries on and above the diagonal.
+
+    Examples
+    --------
+    >>> bm.Wishart(4, [[2, 1], [1, 3]]).mean().tolist()
+    [[8, 4], [4, 12]]
+    """
+
+    def __new__(cls, df: Any, scale: Any) -> Any:
+        return _wishart("Wishart", df, scale, inverse=False)
+
+
+class InverseWishart(Family):
+    """The law of W⁻¹, where W is `Wishart` with the inverse of `scale`.
+
+    Examples
+    --------
+    >>> d = sp.Symbol("d", integer=True, positive=True)
+    >>> bm.InverseWishart(d + 3, sp.MatrixSymbol("S", d, d)).mean()
+    (1/2)*S
+    """
+
+    def __new__(cls, df: Any, scale: Any) -> Any:
+        return _wishart("InverseWishart", df, scale, inverse=True)

@@ -1,0 +1,182 @@
+"""Means, covariances, entropies, divergences and draws of the laws in matrix form.
+
+For x = m + ε with E εεᵀ = C, each word with ε twice has a mean that follows from
+
+    E[ε M εᵀ] = tr(M)·C,     E[εᵀ M ε] = tr(MC),     E[ε M ε] = C Mᵀ,     E[εᵀ M εᵀ] = Mᵀ C.
+"""
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.matrices import floats, values
+from bayesmeasure.matrices.definite import is_singular
+from bayesmeasure.matrices.laws import (
+    HALF,
+    LOG_2PI,
+    Exponent,
+    Law,
+    Normal,
+    NoShape,
+    Student,
+    Wishart,
+    log_determinant,
+    precision_of,
+    require_regular,
+)
+from bayesmeasure.matrices.network import Node, giving
+from bayesmeasure.matrices.words import Word, Words
+from bayesmeasure.regions.constraints import positive
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.symbolic.hidden import Hidden
+
+
+def _where(margin: sp.Expr, value: sp.Expr, facts: Facts, what: str) -> sp.Expr:
+    """A factor of a moment that exists only where the margin is positive."""
+    if (holds := facts.holds(positive(margin))) is False:
+        raise NotIntegrableError(f"With so few degrees of freedom, {what} does not exist.")
+    return value if holds else sp.Piecewise((value, positive(margin).condition()), (sp.nan, True))
+
+
+def mean(law: Law, facts: Facts) -> Words:
+    if isinstance(law, Normal):
+        return law.mean if law.count is None else Words.ones(law.count) @ law.mean.T
+    if isinstance(law, Student):
+        return law.loc * _where(law.df - 1, sp.S.One, facts, "the mean")
+    assert isinstance(law, Wishart)
+    margin = sp.expand(law.df - law.shape[0] - 1)
+    return law.scale * (_where(margin, 1 / margin, facts, "the mean") if law.inverse else law.df)
+
+
+def covariance(law: Law, facts: Facts) -> Words:
+    if isinstance(law, Normal) and law.count is None:
+        return law.cov
+    if isinstance(law, Student):
+        return law.spread * _where(law.df - 2, law.df / (law.df - 2), facts, "the covariance")
+    raise NoShape("The covariance is for a law of vectors, and this one is of matrices.")
+
+
+def mode(law: Law, facts: Facts) -> Words:
+    if not isinstance(law, Wishart):
+        return law.loc if isinstance(law, Student) else mean(law, facts)
+    if law.inverse:
+        return law.scale * (1 / (law.df + law.shape[0] + 1))
+    return law.scale * _where(margin := law.df - law.shape[0] - 1, margin, facts, "the mode")
+
+
+def expectation(matrix: Words, node: Node, facts: Facts) -> Words:
+    """The mean of a polynomial in a variable: of degree two in a vector, and one in a matrix."""
+    law, ((letter,),) = node.law, node.point.terms
+    total = Words.zero(*matrix.shape)
+
+    def part(word: Word, size: sp.Expr) -> Words:
+        return Words.word(word) if word else Words.identity(size)
+
+    for word, c in matrix.expanded({node.symbol}):
+        term = Words([(word, c)], matrix.shape)
+        places = [i for i, other in enumerate(word) if node.symbol in other.atom.symbols]
+        is_plain = (
+            all(word[i].atom is letter.atom for i in places)
+            and node.symbol not in Words([((), c)], (1, 1)).symbols
+        )
+        if is_plain and isinstance(law, Wishart) and len(places) == 1 and word[i := places[0]].inverted:
+            inverse = Wishart(law.df, precision_of(law.scale), not law.inverse)
+            total += (
+                part(word[:i], matrix.shape[0])
+                @ mean(inverse, facts)
+                @ part(word[i + 1 :], matrix.shape[1])
+                * c
+            )
+            continue
+        is_vector = not isinstance(law, Wishart) and not getattr(law, "count", None)
+        if not is_plain or any(word[i].inverted for i in places) or len(places) > 1 + is_vector:
+            raise NoShape(
+                "In matrix form, an integrand must have degree two in a vector, or one in a matrix."
+            )
+        total += giving([(node, mean(law, facts))])(term) if places else term
+        if len(places) == 2:
+            (i, j), cov = places, covariance(law, facts)
+            between = part(word[i + 1 : j], word[i].shape[1])
+            inner = {
+                (False, True): lambda m=between, cov=cov: cov * values.trace(m),
+                (True, False): lambda m=between, cov=cov: Words.identity(1) * values.trace(m @ cov),
+                (False, False): lambda m=between, cov=cov: cov @ m.T,
+                (True, True): lambda m=between, cov=cov: m.T @ cov,
+            }[word[i].transposed, word[j].transposed]()
+            total += part(word[:i], matrix.shape[0]) @ inner @ part(word[j + 1 :], matrix.shape[1]) * c
+    return total
+
+
+def _digamma(a: sp.Expr, size: sp.Expr) -> sp.Expr:
+    """The derivative of log Γ_d at a."""
+    if size.is_Integer:
+        return sp.Add(
+            *(sp.polygamma(0, a - sp.Rational(j, 2), evaluate=a.is_Rational and a < 50) for j in range(size))
+        )
+    j = sp.Symbol("j" + "'" * sum(str(s).startswith("j") for s in (a + size).free_symbols), integer=True)
+    return Hidden(sp.Sum(sp.polygamma(0, a - j / 2), (j, 0, size - 1)))
+
+
+def entropy(law: Law, inexact: bool) -> sp.Expr:
+    """−E log p(x), from the means of the terms of the exponent."""
+    if isinstance(law, Normal):
+        require_regular(law.cov, inexact)
+        n = sp.S.One if law.count is None else law.count
+        total = Exponent(n * law.cov.shape[0] * (1 + LOG_2PI) / 2) + log_determinant(law.cov, n / 2)
+        return total.total(inexact)
+    if isinstance(law, Student):
+        require_regular(law.spread, inexact)
+        both = (law.df + law.shape[0]) / 2
+        return both * (_digamma(both, sp.S.One) - _digamma(law.df / 2, sp.S.One)) - law.constant().total(
+            inexact
+        )
+    assert isinstance(law, Wishart)
+    d, sign = law.shape[0], -1 if law.inverse else 1
+    power = (d + 1 - sign * law.df) / 2  # of |x| in 1/p
+    scalar = law.df * d / 2 + power * sign * (_digamma(law.df / 2, d) + d * sp.log(2))
+    return (law.normaliser() + Exponent(scalar) + log_determinant(law.scale, power)).total(inexact)
+
+
+def divergence(p: Normal, q: Normal, inexact: bool) -> sp.Expr:
+    """∫ log(dp/dq) dp, for laws of one shape."""
+    if is_singular(p.cov.as_symmetric(), inexact) != is_singular(q.cov.as_symmetric(), inexact):
+        require_plainly_singular(p.cov, q.cov)
+        return sp.oo
+    require_regular(q.cov, inexact)
+    weight, gap = precision_of(q.cov), (q.mean - p.mean).bracketed
+    total = Exponent(
+        -HALF * p.cov.shape[0], ((weight @ p.cov.as_symmetric()) * HALF, gap.T @ weight @ gap * HALF)
+    )
+    total += log_determinant(q.cov, HALF) + log_determinant(p.cov, -HALF)
+    return total.total(inexact) * (1 if p.count is None else p.count)
+
+
+def require_plainly_singular(*covs: Words) -> None:
+    """Refuse where the rank may depend on a size, as that of uuᵀ does, or on rounding."""
+    if any(not cov.shape[0].is_Integer or values.has_floats(cov) for cov in covs):
+        raise NoShape(
+            "Whether a covariance is singular depends on its size or on rounding. Substitute exact numbers."
+        )
+
+
+def draws(law: Law, n: int, rng: np.random.Generator) -> Any:
+    """n points, along the first axis."""
+    if isinstance(law, Wishart):  # Bartlett's decomposition
+        d = int(law.shape[0])
+        lower = np.tril(rng.standard_normal((n, d, d)), -1)
+        lower[:, *np.diag_indices(d)] = np.sqrt(rng.chisquare(float(law.df) - np.arange(d), (n, d)))
+        factor = _root(law.scale) @ (np.linalg.inv(lower).swapaxes(1, 2) if law.inverse else lower)
+        return factor @ factor.swapaxes(1, 2)
+    assert isinstance(law, Normal | Student)
+    centre, cov = (law.mean, law.cov) if isinstance(law, Normal) else (law.loc, law.spread)
+    rows = (int(law.count),) if isinstance(law, Normal) and law.count is not None else ()
+    noise = rng.standard_normal((n, *rows, int(cov.shape[0]))) @ _root(cov).T
+    if isinstance(law, Student):
+        noise /= np.sqrt(rng.chisquare(float(law.df), (n, 1)) / float(law.df))
+    return floats.floats(centre)[:, 0] + noise
+
+
+def _root(cov: Words) -> Any:
+    return floats.square_root(floats.floats(cov))
