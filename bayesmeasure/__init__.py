@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from bayesmeasure.checking import assume, equal, falsify, for_all
     from bayesmeasure.display import Derivation, explain, plot
     from bayesmeasure.hierarchies import evidence, full_conditional, given, joint, log_evidence
+    from bayesmeasure.matrices import InverseWishart, Wishart
     from bayesmeasure.nonparametric import DirichletProcess
     from bayesmeasure.processes import (
         Filtration,
@@ -93,7 +94,7 @@ __all__ = [
 # fmt: on
 __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += families.__all__
-__all__ += ["DirichletProcess"]
+__all__ += ["DirichletProcess", "InverseWishart", "Wishart"]
 __all__ += [
     "SignedMeasure",
     "Stieltjes",
@@ -124,6 +125,7 @@ __getattr__ = on_first_use(
         "display": "Derivation explain plot",
         "theorems": "theorems",
         "nonparametric": "DirichletProcess",
+        "matrices": "InverseWishart Wishart",
     },
 )
 

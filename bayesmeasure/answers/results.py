@@ -35,6 +35,7 @@ from bayesmeasure.regions.constraints import (
 from bayesmeasure.regions.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
 from bayesmeasure.symbolic.algebra import as_fraction, substitute
 from bayesmeasure.symbolic.enclosures import Ball, context, evaluate
+from bayesmeasure.symbolic.hidden import Hidden, revealed
 from bayesmeasure.symbolic.incomplete import evaluable
 from bayesmeasure.symbolic.nodes import (
     Held,
@@ -309,7 +310,7 @@ def _shown(ball: Ball) -> str:
 
 def formula(expr: Any, inexact: bool = False) -> Any:
     """An expression, condition or set in SymPy's own terms, with floats where floats went in."""
-    if not expr.has(Held, Positive, Numerical, Variable):
+    if not expr.has(Held, Positive, Numerical, Variable, Hidden):
         return expr
 
     @cache  # the cases of a formula often share their integrals
@@ -336,7 +337,7 @@ def formula(expr: Any, inexact: bool = False) -> Any:
             return node if node.is_Pow else node.func(*args, evaluate=False)
         return node.func(*args)
 
-    return visit(expr)
+    return revealed(visit(expr))
 
 
 def _is_vast(node: sp.Expr, args: list[sp.Basic]) -> bool:

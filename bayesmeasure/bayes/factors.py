@@ -9,6 +9,7 @@ from bayesmeasure.bayes.evidence import evidence
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.core.errors import NotIntegrableError, NullSetError
+from bayesmeasure.measures.kernels.whole import matrices
 from bayesmeasure.measures.summaries.moments import is_probability
 from bayesmeasure.regions.constraints import Case
 
@@ -39,6 +40,8 @@ def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:
             raise NotIntegrableError(
                 "A Bayes factor needs proper priors, of mass 1: the scale of any other is arbitrary."
             )
+    if any(model._in_matrices for model in models):
+        return matrices.bayes_factor(model1, model2, x)
     data, _ = (model._observed(x) for model in models)
     common = [OfKernel(a.kernel, a._bound, None, tuple(b._bound.branches)) for a, b in (models, models[::-1])]
     above, below = (evidence(likelihood, data) for likelihood in common)

@@ -31,6 +31,7 @@ from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
 from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
 from bayesmeasure.measures.kernels import binding
 from bayesmeasure.measures.kernels.kernel import Kernel, markov
+from bayesmeasure.measures.kernels.whole import matrices, may_hold_matrices
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.notation.printing import Notation
 from bayesmeasure.measures.operations import normalising
@@ -73,8 +74,16 @@ class Model(Typeset):
     kernel: Kernel
     _nu: Form | None = None
     _grid: Grid | None = None
+    _in_matrices = False
 
-    def __new__(cls, prior: Any = None, *others: Any, **options: Any) -> "Model":
+    def __new__(cls, prior: Any = None, kernel: Any = None, dominating: Any = None) -> "Model":
+        is_plain = kernel is not None and dominating is None
+        if (
+            is_plain
+            and may_hold_matrices(prior, kernel)
+            and (found := matrices.model_of(_as_prior(prior), as_kernel(kernel)))
+        ):
+            return found
         return object.__new__(KINDS(prior) or cls)
 
     def __init__(self, prior: Any, kernel: Any, dominating: Any = None) -> None:
@@ -412,6 +421,6 @@ class Model(Typeset):
 
 def _as_prior(prior: Any) -> Measure:
     measure = as_measure(prior)
-    if not is_sigma_finite(measure._form):
+    if not measure._raw.is_whole and not is_sigma_finite(measure._form):
         raise MeasureError("The prior must be σ-finite.")
     return measure

@@ -59,6 +59,8 @@ class Reach:
 
     def _behind(self, value: Any) -> list[Any]:
         author = author_of(value)
+        if author == "own":  # under whatever name the function knows it
+            self.names.add(getattr(value, "__name__", type(value).__name__))
         if author == "user" and isinstance(value, FunctionType):
             outline = outline_of(value.__code__)
             self.names |= outline.names

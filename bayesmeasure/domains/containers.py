@@ -22,6 +22,8 @@ _TALLIES = ("count", "proportion", "counts")
 def _holds_entries(kind: type) -> bool:
     if issubclass(kind, str | bytes | np.generic):
         return False
+    if issubclass(kind, sp.MatrixExpr):  # a matrix expression is one coordinate
+        return issubclass(kind, sp.MatrixBase)
     return issubclass(kind, Sequence | MappingView | sp.Tuple | sp.MatrixBase) or hasattr(kind, "__array__")
 
 

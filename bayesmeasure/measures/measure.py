@@ -53,6 +53,7 @@ from bayesmeasure.regions.constraints import between, integer, nonnegative
 from bayesmeasure.regions.facts import narrowed
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.symbolic.algebra import fold
+from bayesmeasure.symbolic.hidden import symbols_in
 from bayesmeasure.symbolic.numbers import Estimate, Estimates, exact, has_float, is_number
 from bayesmeasure.tables import Table
 
@@ -77,7 +78,7 @@ class Measure(Wrapped):
 
     @staticmethod
     def _of(form: Form | Table) -> "Measure":
-        measure = object.__new__(Measure)
+        measure = object.__new__(getattr(form, "face", None) or Measure)
         measure.__dict__["_raw"] = Listed(form) if isinstance(form, Table) else form
         note(measure._raw.conditions)
         return measure
@@ -139,6 +140,8 @@ class Measure(Wrapped):
 
     def __mul__(self, other: Any) -> "Measure":
         if isinstance(other, Measure):
+            if other._raw.is_whole:
+                return other.__rmul__(self)
             return self._of(combining.multiplied([self._form, other._form]))
         if is_number(other) and not isinstance(other, sp.Lambda):
             return self.__rmul__(other)
@@ -317,7 +320,7 @@ class Measure(Wrapped):
     @property
     def free_symbols(self) -> set[sp.Symbol]:
         """The user's symbols on which the measure depends."""
-        return set(self._form.parameters)
+        return set().union(*map(symbols_in, self._form.parameters))
 
     @property
     def family(self) -> Any:
@@ -537,7 +540,7 @@ class Measure(Wrapped):
         """
         form = self._probability("The covariance")
         size = form.dimension
-        known = form.law.params.get("cov") if form.law else None
+        known = form.law and form.law.family.covariance_of(**form.law.params)
         if isinstance(form, Product | Power) and len(form.factors) == size > 1:
             variances = self.variance()
             if all(type(v) is float for v in variances):

@@ -36,6 +36,8 @@ def shown(expr: sp.Expr, inexact: bool) -> Any:
 
 def as_point(exprs: Sequence[sp.Expr], inexact: bool) -> Any:
     """A number or label, or a tuple of several. NaN stands for an integral that is ∞ − ∞."""
+    if len(exprs) == 1 and isinstance(exprs[0], sp.MatrixExpr | np.ndarray):
+        return exprs[0]
     if any(expr.has(sp.zoo) or (expr is not sp.nan and expr.is_extended_real is False) for expr in exprs):
         raise MeasureError(_UNDEFINED)
     return user_point(tuple(exprs), inexact)

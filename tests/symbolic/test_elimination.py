@@ -36,6 +36,8 @@ def test_a_gaussian_process_on_forty_points():
         model.evidence(data, digits=60)
 
 
-def test_too_many_coordinates_are_refused():
+def test_a_law_with_many_coordinates_is_not_written_out():
+    law = bm.MultivariateNormal(np.zeros(2000), np.eye(2000))
+    assert law.marginal(7).cdf(0) == 0.5
     with pytest.raises(bm.LimitError, match="200"):
-        bm.MultivariateNormal(np.zeros(2000), np.eye(2000))
+        law(lambda x: x[0] < x[1])

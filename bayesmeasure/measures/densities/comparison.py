@@ -23,6 +23,7 @@ from bayesmeasure.answers.results import decide, partition, sign
 from bayesmeasure.core.budget import allowance
 from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.core.verdict import Verdict, all_of
 from bayesmeasure.domains import points
 from bayesmeasure.integration.iterated import integrate
@@ -347,6 +348,10 @@ def identical(mu: Form, nu: Form) -> bool:
     )
 
 
+#: SPECIAL_EQUALITIES(μ, ν) is the verdict on μ = ν where pieces cannot give it. These may all decline.
+SPECIAL_EQUALITIES = Rules[Verdict | None]()
+
+
 @allowance()
 def equal(mu: Form, nu: Form) -> Verdict:
     """μ = ν. A witness is a set that they measure differently."""
@@ -354,7 +359,8 @@ def equal(mu: Form, nu: Form) -> Verdict:
         return Verdict(
             "proved", "They are the same member of one family." if mu.law else "They are the same measure."
         )
-    return _equal(mu, nu)
+    special = SPECIAL_EQUALITIES(mu, nu)
+    return _equal(mu, nu) if special is None else special
 
 
 def _rounded_alike(mu: Form, nu: Form) -> bool:

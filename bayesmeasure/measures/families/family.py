@@ -26,6 +26,7 @@ from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import Shape
 from bayesmeasure.symbolic.algebra import fold, minus, substitute
+from bayesmeasure.symbolic.hidden import hidden
 from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Variable
 from bayesmeasure.symbolic.numbers import exact, has_float
 
@@ -109,6 +110,8 @@ class Family(Measure):
             return tuple(
                 self._exact(entry, name) for entry in (value.tolist() if hasattr(value, "tolist") else value)
             )
+        if isinstance(value, sp.Expr) and value.args and getattr(value, "shape", (1, 1)) == (1, 1):
+            value = hidden(value)
         if (number := exact(value, role)).is_Number and number.is_infinite:
             raise OutOfRange(f"{role} must be finite, not {value}.")
         return fold(number)
@@ -202,6 +205,10 @@ class Family(Measure):
 
     @staticmethod
     def mean_of(**params: Any) -> sp.Expr | None:
+        return None
+
+    @staticmethod
+    def covariance_of(**params: Any) -> Sequence[Sequence[sp.Expr]] | None:
         return None
 
     @staticmethod

@@ -20,6 +20,7 @@ from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.kernels import binding
 from bayesmeasure.measures.kernels.binding import Branch
+from bayesmeasure.measures.kernels.whole import matrices, may_hold_matrices
 from bayesmeasure.measures.notation.printers import named_apart
 from bayesmeasure.measures.notation.printing import MOST_SHOWN, Notation, user_point
 from bayesmeasure.measures.operations import combining
@@ -31,6 +32,7 @@ from bayesmeasure.regions.constraints import Conjunction, Constraint, between, o
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.slicing import example
+from bayesmeasure.symbolic.hidden import is_expression
 from bayesmeasure.symbolic.nodes import Counted
 from bayesmeasure.symbolic.numbers import has_float
 
@@ -96,6 +98,8 @@ class Kernel(Typeset):
 
     def __call__(self, *t: Any) -> Any:
         """The measure at t: a number, label, tuple or symbol."""
+        if any(map(is_expression, t)):
+            return self._function.function(*self._function.arguments(t))
         point = points.coordinates(t)
         taken: list[Constraint] = []
         if self._region is not None:
@@ -141,11 +145,18 @@ class Kernel(Typeset):
 
     def __rmul__(self, mu: Any) -> Any:
         """The joint measure μ ⊗ K."""
-        return mu._of(binding.joint(mu._form, self._along(mu))) if isinstance(mu, Wrapped) else NotImplemented
+        if not isinstance(mu, Wrapped):
+            return NotImplemented
+        return self._in_matrices(mu, joint=True) or mu._of(binding.joint(mu._form, self._along(mu)))
+
+    def _in_matrices(self, mu: Wrapped, joint: bool) -> Any:
+        return matrices.composed(mu, self, joint) if may_hold_matrices(mu, self) else None
 
     def __matmul__(self, other: Any) -> Any:
         """The mixture ∫ K(t) μ(dt) of a measure, or the composition with a kernel that acts first."""
         if isinstance(other, Wrapped):
+            if whole := self._in_matrices(other, joint=False):
+                return whole
             found = binding.MIXTURES(other._form, self._function)
             return other._of(found or binding.mixture(other._form, self._along(other)))
         if not (callable(other) or isinstance(other, Mapping)):

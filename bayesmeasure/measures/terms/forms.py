@@ -54,6 +54,9 @@ class Form:
     dimension: Any
     law: Law | None = None
     written: "Form | None" = None
+    #: Whether its point holds a vector or matrix as one variable, and the subclass of `Measure` for that.
+    is_whole = False
+    face: Any = None
 
     def __init__(self, conditions: Conjunction, inexact: bool, normalised: bool) -> None:
         self.conditions, self.inexact, self.normalised = tuple(dict.fromkeys(conditions)), inexact, normalised

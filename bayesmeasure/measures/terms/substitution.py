@@ -7,15 +7,20 @@ import sympy as sp
 
 from bayesmeasure.answers.results import decide, formula
 from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.regions.constraints import Constraint, integer, nonnegative, positive
 from bayesmeasure.regions.facts import facts_of, narrowed
 from bayesmeasure.regions.pieces import defined
 from bayesmeasure.symbolic.numbers import exact, has_float
 
+#: substituted(μ, pairs) is the form with new for old in each pair.
+substituted = Rules[Form]()
 
-def substituted(form: Form, pairs: Sequence[tuple[Any, Any]]) -> Form:
-    """The form with new for old in each pair. An old symbol may be given by its name."""
+
+@substituted.rule(100)
+def for_scalars(form: Form, pairs: Sequence[tuple[Any, Any]]) -> Form:
+    """An old symbol may be given by its name."""
     data, others = sp.sift(pairs, lambda pair: isinstance(pair[0], sp.Indexed), binary=True)
     if data and others:  # y[0] appears only once the sums have a length
         return substituted(substituted(form, others), data)
