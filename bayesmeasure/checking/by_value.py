@@ -11,10 +11,11 @@ import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from fractions import Fraction
 from functools import partial, partialmethod
 from numbers import Rational
 from types import CellType, FunctionType, GeneratorType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -22,11 +23,16 @@ import sympy as sp
 from bayesmeasure.answers.results import approximate, sign
 from bayesmeasure.callables.code import author_of
 from bayesmeasure.checking.equality import equal
+from bayesmeasure.checking.ordering import less_equal
+from bayesmeasure.core.verdict import TOLERANCE
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.symbolic.nodes import Held
 from bayesmeasure.symbolic.numbers import Estimate, exact, has_float, is_number
 
 #: How far a float may lie from the number that it was computed for, relative to its size.
 ROUNDING = 1e-14
+#: SymPy writes a root of a higher order than this with thousands of digits.
+_LONGEST_ROOT = 200
 #: Objects that Python itself compares by value, or that it must see as they are.
 _BARE = (type(None), int, str, np.bool_, sp.logic.boolalg.BooleanAtom, type(NotImplemented))
 #: The objects whose == looks at how they are written.
@@ -35,6 +41,14 @@ _WRITTEN = (sp.Expr, sp.Set, sp.MatrixBase, sp.Tuple, Measure)
 _ARITHMETIC = ("_operator", "builtins", "math", "sympy.functions")
 #: The built-in functions that must see the object itself, or whose result must have a stand-in.
 _BUILT_IN = ("callable", "float", "hasattr", "isinstance", "issubclass", "type")
+
+
+class Ordering(NamedTuple):
+    """Two sides that were compared, and how: `less_equal`, or an operator with its answer."""
+
+    left: Any
+    right: Any
+    how: Any
 
 
 class Run:
@@ -46,10 +60,13 @@ class Run:
         The sign that a − b is taken to have where the errors of a and b hide it.
     tied, overruled
         Whether that has happened, and whether a comparison has had another answer than Python's.
+    orderings
+        The inequalities that the claim has asked about, in turn.
     """
 
     def __init__(self, lean: int = 0) -> None:
         self.lean, self.tied, self.overruled = lean, False, False
+        self.orderings: list[Ordering] = []
         self._known: dict[int, tuple[Any, Any]] = {}
         self._cells: list[tuple[CellType, CellType, Any]] = []
         self._spaces: list[_Names] = []
@@ -107,6 +124,11 @@ class Run:
     def applied(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
         """A function of the objects behind some stand-ins, with their errors carried along."""
         values = _bare(arguments)
+        if getattr(function, "__wrapped__", None) is less_equal and len(values) >= 2:
+            self.orderings.append(Ordering(values[0], values[1], less_equal))
+            values = (*map(_with_error, arguments[:2]), *values[2:])
+        elif values and (held := _held_exponent(function, values)) is not None:
+            values, self.overruled = (*values[:-1], held), True
         result = self.covered(value := function(*values, **_bare(keywords)))
         if _is_rounded(value) and not keywords and _is_arithmetic(function):
             for i, argument in enumerate(arguments):
@@ -120,6 +142,10 @@ class Run:
         if type(a) is type(b) is list:
             return relation(list(map(self.covered, a)), list(map(self.covered, b)))
         answer = relation(a, b)
+        if not is_equation:
+            self.orderings.append(
+                Ordering(a, b, (relation, answer is True or answer is sp.true or answer is np.True_))
+            )
         if type(answer) is np.ndarray and any(np.asarray(x).dtype.kind in "fO" for x in (a, b)):
             entries = np.frompyfunc(lambda x, y: bool(relation(self.covered(x), self.covered(y))), 2, 1)
             return self.covered(entries(a, b).astype(bool))
@@ -263,6 +289,29 @@ def _with_defaults(copy: FunctionType, function: FunctionType, convert: Callable
     copy.__defaults__ = convert(function.__defaults__)
     copy.__kwdefaults__ = {name: convert(x) for name, x in (function.__kwdefaults__ or {}).items()}
     return copy
+
+
+def _with_error(number: Any) -> Any:
+    """A float that cancellation has left less sure than its tolerance, as an `Estimate` that says so."""
+    value = _bare(number)
+    if type(number) is _StandIn and isinstance(value, float | sp.Float) and number._error:
+        is_unsure = number._error > max(getattr(value, "error", 0) * 2, TOLERANCE * _size(value) / 10)
+        return Estimate(float(value), number._error) if is_unsure and float(value) == value else value
+    return value
+
+
+def _held_exponent(function: Any, arguments: tuple[Any, ...]) -> sp.Expr | None:
+    """The exponent with its long fractions held, if it has any. SymPy would never finish 7^0.99999999."""
+    exponent = arguments[-1]
+    is_power = any(function is f for f in (operator.pow, operator.ipow, sp.Pow)) and len(arguments) == 2
+    if not isinstance(exponent, sp.Expr) or not (
+        (is_power and is_number(arguments[0])) or (function is sp.exp and exponent.has(sp.log))
+    ):
+        return None
+    terms = [term.as_coeff_Mul() for term in sp.Add.make_args(exponent)]
+    long = {c for c, _ in terms if c.is_Rational and c.q > _LONGEST_ROOT}
+    held = {c: sp.sign(c) * Held(Fraction(abs(int(c.p)), int(c.q))) for c in long}
+    return sp.Add(*(held.get(c, c) * rest for c, rest in terms)) if long else None
 
 
 def _is_users(value: Any) -> bool:

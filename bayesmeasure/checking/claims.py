@@ -1,26 +1,30 @@
 """A claim is a function from an instance to a truth value. Trying it can refute it, but never prove it."""
 
+import operator
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Literal, TypeVar
+from itertools import takewhile
+from typing import Any, Literal
 
 import numpy as np
 
 from bayesmeasure.answers.results import truth_of
 from bayesmeasure.callables import signature_of
-from bayesmeasure.checking.by_value import ROUNDING, Run
+from bayesmeasure.checking.by_value import ROUNDING, Ordering, Run
+from bayesmeasure.checking.descent import TIE, relative_margin
+from bayesmeasure.checking.wording import two_numbers
 from bayesmeasure.core.errors import MeasureError, NullSetError, UndecidedError
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains.functions import is_condition
-from bayesmeasure.symbolic.numbers import without_floats
+from bayesmeasure.symbolic.numbers import exact, has_float, is_number, without_floats
 
-T = TypeVar("T")
 Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
 _SECONDS_BEFORE_PROGRESS = 3
 _ADVICE = "Use bm.assume to leave such instances out. NumPy and SciPy need float(x) for an exact number."
+_MISHAPS = (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, NameError)
 _SET_ASIDE: dict[Outcome, str] = {
     "discarded": "discarded by assume",
     "undefined": "left out for conditioning on a null set",
@@ -75,12 +79,16 @@ class Trials:
         #: What the claim said of the latest instance on which it failed, and why it was first left open.
         self.failure: Any = None
         self.doubt = ""
+        #: The inequalities on which the latest instance turned, and whether any instance has had a margin.
+        self._decisive: list[Ordering] = []
+        self.margin: float | None = None
+        self.is_inequality = False
 
     def outcome(self, instance: Mapping[str, Any]) -> Outcome:
         """How the claim fares on one instance, which is not counted."""
         run, outcome = Run(), None
-        with suppress(ValueError, TypeError, ArithmeticError, AttributeError, LookupError, NameError):
-            outcome = self._outcome(partial(run, self.claim, instance))
+        with suppress(*_MISHAPS):
+            outcome = self._measured(run, instance)
         if outcome is None:  # an error of the claim's own is now raised again, with a plain traceback
             if (outcome := self._as_written(instance)) != "failed":
                 return outcome
@@ -94,6 +102,47 @@ class Trials:
             if self._outcome(partial(Run(lean), self.claim, instance)) != "failed":
                 return self._open("It compares numbers that differ by less than their errors.")
         return "failed" if run.overruled else self._as_written(instance)
+
+    def _measured(self, run: Run, instance: Mapping[str, Any]) -> Outcome:
+        """The outcome of one run. It sets the margin: the least among the comparisons that came last."""
+        self.margin, self._decisive = None, []
+        outcome = self._outcome(partial(run, self.claim, instance))
+        if outcome in ("held", "failed") and run.orderings:
+            how = run.orderings[-1].how
+            self._decisive = list(takewhile(lambda ordering: ordering.how == how, reversed(run.orderings)))
+            margins = [relative_margin(left, right) for left, right, _ in self._decisive]
+            side = -1 if isinstance(how, tuple) and how[0] in (operator.ge, operator.gt) else 1
+            if known := [margin for margin in margins if margin is not None]:
+                # An operator that answered False was a hypothesis, or stood under a "not".
+                is_turned = isinstance(how, tuple) and outcome == "held" and side * known[0] < -TIE
+                self.margin = min(abs(m) if is_turned else side * m for m in known)
+                self.is_inequality = True
+        return outcome
+
+    def scouted(self, instance: Callable[[], Mapping[str, Any]]) -> Outcome:
+        """How the claim seems to fare on an instance that may be too extreme for it, or be made of floats.
+
+        Nothing is raised and nothing is kept but the margin, so a failure must be confirmed.
+        """
+        kept, self.margin = (self.doubt, self.tolerance), None
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return self._measured(Run(), instance())
+        except _MISHAPS:
+            return "undecided"
+        finally:
+            self.doubt, self.tolerance = kept
+
+    def is_confirmed(self, instance: Mapping[str, Any]) -> bool:
+        """Whether the claim surely fails on an instance that may be too extreme for it."""
+        doubt = self.doubt
+        try:
+            return self.scouted(lambda: instance) == "failed" and self.outcome(instance) == "failed"
+        except _MISHAPS:
+            return False
+        finally:
+            self.doubt = doubt
 
     def _as_written(self, instance: Mapping[str, Any]) -> Outcome:
         try:
@@ -136,11 +185,14 @@ class Trials:
 
     def refuted(self, witness: Any) -> Verdict:
         reason = f"The claim fails on the witness, found after {_instances(self.counts.total())}."
-        if not isinstance(self.failure, Verdict):
-            return Verdict("refuted", reason, witness)
-        return Verdict("refuted", reason, witness, {"the claim": self.failure})
+        if isinstance(self.failure, Verdict):
+            return Verdict("refuted", f"{reason} {self.failure.reason}", witness, {"the claim": self.failure})
+        for left, right, _ in self._decisive[:1]:
+            if all(is_number(side) and not exact(side).free_symbols for side in (left, right)):
+                reason += f" It compares {two_numbers(exact(left), exact(right), has_float(left, right))}."
+        return Verdict("refuted", reason, witness)
 
-    def unrefuted(self, scope: str) -> Verdict:
+    def unrefuted(self, scope: str, tightest: Any = None) -> Verdict:
         """The verdict when no instance has failed."""
         counts = {why: self.counts[outcome] for outcome, why in _SET_ASIDE.items()}
         aside = "".join(f" {count:,} more were {why}." for why, count in counts.items() if count)
@@ -152,7 +204,7 @@ class Trials:
                 "undecided", "No instance was left to try the claim on." + aside.replace(" more", "")
             )
         reason = f"The claim held on {_instances(self.counts['held'])} {scope}.{aside}"
-        return Verdict("checked", reason, tolerance=self.tolerance)
+        return Verdict("checked", reason, tolerance=self.tolerance, tightest=tightest)
 
 
 def _instances(count: int) -> str:
@@ -167,12 +219,13 @@ def generator_of(rng: Any) -> np.random.Generator:
         raise TypeError(f"rng must be an integer ≥ 0 or a NumPy generator, not {rng!r}.") from None
 
 
-def with_progress(instances: Iterable[T], description: str) -> Iterator[T]:
-    """The instances, with a progress bar once the search has run for a while, in a terminal or a notebook."""
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[], Any]]:
+    """A function that counts an instance on a bar, which shows after a while in a terminal or a notebook."""
     with warnings.catch_warnings():  # in a notebook without widgets, tqdm warns that it falls back on text
         warnings.simplefilter("ignore")
         from tqdm.auto import tqdm  # slow to import, and only a search needs it
 
     options = {"unit": " instances", "delay": _SECONDS_BEFORE_PROGRESS, "disable": None, "leave": False}
-    with tqdm(instances, description, **options) as bar:
-        yield from bar
+    with tqdm(desc=description, **options) as bar:
+        yield bar.update

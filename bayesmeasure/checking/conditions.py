@@ -22,6 +22,12 @@ from bayesmeasure.symbolic.numbers import without_floats
 VACUOUS = Verdict("undecided", "No values of the symbols meet the condition and make both sides real.")
 
 
+class Tightest(dict[Any, sp.Expr]):
+    """The values of the symbols at which a margin was least. `margin` orders such places, and is its log."""
+
+    margin = 0.0
+
+
 def in_each_case(where: Any, question: Callable[[Facts], Verdict]) -> Verdict:
     """The verdict on a claim under a user's condition. `question` gives it for one conjunction."""
     if where is None:
@@ -38,7 +44,9 @@ def in_each_case(where: Any, question: Callable[[Facts], Verdict]) -> Verdict:
         if verdict is not VACUOUS:
             steps[f"where {as_condition([case])}"] = verdict
     if len(steps) > 1:
-        return conjunction(steps, "It holds in each case of the condition.")
+        verdict = conjunction(steps, "It holds in each case of the condition.")
+        places = [step.tightest for step in steps.values() if step.tightest is not None]
+        return replace(verdict, tightest=min(places, key=lambda at: getattr(at, "margin", 0), default=None))
     return next(iter(steps.values()), VACUOUS)
 
 

@@ -37,6 +37,7 @@ from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra, almost_sure
 from bayesmeasure.symbolic.nodes import Counted, Label
 from bayesmeasure.symbolic.numbers import is_number
 
+_TRUTHS = (bool, sp.logic.boolalg.BooleanAtom)
 _SETS, _LISTS = (sp.Set, set, frozenset), (sp.FiniteSet, set, frozenset)
 #: Points at which an inequality that cannot be solved is often an equation, as in eˣ ≥ 1 + x.
 _LANDMARKS = (sp.S.Zero, sp.S.One)
@@ -131,6 +132,21 @@ def on_a_space(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Fac
 @EQUAL.rule(30)
 def as_sets(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
     return _sets(a, b, ae, facts) if _either(a, b, _SETS) else None
+
+
+@EQUAL.rule(35)
+def as_inequality(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    """An inequality equals True if it always holds. Whether a strict one does is left to the next rule."""
+    claim, truth = (a, b) if isinstance(a, sp.Rel) else (b, a)
+    if (
+        ae is not None
+        or not isinstance(claim, sp.Le | sp.Ge | sp.Lt | sp.Gt)
+        or not isinstance(truth, _TRUTHS)
+    ):
+        return None
+    claim = claim if truth else claim.negated
+    verdict = compare(claim.lts, "≤", claim.gts, facts)
+    return verdict if verdict.status == "refuted" or isinstance(claim, sp.Le | sp.Ge) else None
 
 
 @EQUAL.rule(40)

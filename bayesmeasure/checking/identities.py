@@ -16,34 +16,31 @@ from bayesmeasure.answers.probing import (
     agree,
     differ,
     is_empty,
-    is_nonnegative,
     is_value,
     real_where,
     weakest,
 )
-from bayesmeasure.answers.results import approximate, decide, formula, sign, total
+from bayesmeasure.answers.results import decide, total
 from bayesmeasure.answers.sums import Substitution, for_all_data, over_data
 from bayesmeasure.checking.conclusions import Relation, verdict_of
+from bayesmeasure.checking.inequalities import at_most, difference
+from bayesmeasure.checking.wording import place_of, two_numbers
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.integration.iterated import integrate
 from bayesmeasure.measures.densities.witnesses import exact_value
-from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.regions.branches import ROUNDING
 from bayesmeasure.regions.constraints import Constraint, between, positive
 from bayesmeasure.regions.endpoints import known_range
 from bayesmeasure.regions.facts import Facts, facts_of, narrowed
 from bayesmeasure.regions.pieces import Piece, defined, smoothed
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.enclosures import context
 from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Variable
 
 #: Probes fall near 0, where arccos(cos x) is x and a polynomial in n may vanish. These go further out.
 _DISTANCES = (4, 40, 4000)
 #: Functions that are as cheap to evaluate far out as near 0.
 _TAME = (sp.sin, sp.cos, sp.tan, sp.asin, sp.acos, sp.atan, sp.log, sp.Abs, sp.sign)
-#: The most characters of an exact value in a sentence.
-_LONGEST = 40
 _DECLARED = {"positive": (1, ">"), "nonnegative": (1, ">="), "negative": (-1, ">"), "nonpositive": (-1, ">=")}
 
 
@@ -173,51 +170,50 @@ def _real_where(expr: sp.Expr) -> list[Constraint]:
 
 def compare_formulas(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool) -> Verdict:
     """Whether the relation holds wherever the facts do. The witness is a dict of values for the symbols."""
-    if x.as_dummy() == y.as_dummy():
+    if relation == "=" and x.as_dummy() == y.as_dummy():
         return Verdict("proved", "They are the same formula.")
     if not over_data([x, y, *(c.expr for c in facts.constraints)]):
         return _at_all_values(x, relation, y, facts, inexact)
+    tight: list[tuple[float, Substitution]] = []
 
     def after(values: Substitution) -> Verdict:
         known = facts_of(narrowed(defined(facts.constraints, values), facts_of()) or ())
-        return _at_all_values(substitute(x, values), relation, substitute(y, values), known, inexact)
+        counts = {key: value for key, value in values.items() if key.is_Symbol}
+        # A proof for one number of data would prove nothing for the others.
+        verdict = _at_all_values(
+            substitute(x, values), relation, substitute(y, values), known, inexact, not counts
+        )
+        tight.extend(
+            [(verdict.tightest.margin, counts | verdict.tightest)] if counts and verdict.tightest else []
+        )
+        return verdict
 
-    return for_all_data(after, [x, y], facts.constraints)
+    verdict = for_all_data(after, [x, y], facts.constraints)
+    if relation == "=" or verdict.status not in ("proved", "checked"):
+        return verdict
+    return replace(verdict, tightest=min(tight, key=lambda place: place[0])[1] if tight else None)
 
 
-def _at_all_values(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool) -> Verdict:
+def _at_all_values(
+    x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool, prove: bool = True
+) -> Verdict:
     found = set().union(*(e.free_symbols for e in (x, y, *(c.expr for c in facts.constraints))))
     # x[0] is one unknown, although SymPy also lists the x inside it.
     symbols = sorted((s for s in found if not any(s != o and s in o.free_symbols for o in found)), key=str)
     piece = _ranging(symbols, facts)
     a, b = (substitute(side, dict(zip(symbols, piece.variables, strict=True))) for side in (x, y))
     if relation == "≤":
-        finding = is_nonnegative(piece.within(*real_where(a), *real_where(b)), b - a, facts_of())
-        verdict = verdict_of(finding, "The left side is at most the right", "The left side is larger")
-    else:
-        finding = agree_as_reals(piece, a, b, facts_of(), inexact, lenient=True)
-        verdict = verdict_of(finding, "They agree wherever both are defined", "They differ")
-    if finding.status != "refuted":
+        return at_most(piece, a, b, symbols, inexact, prove)
+    finding = agree_as_reals(piece, a, b, facts_of(), inexact, lenient=True)
+    verdict = verdict_of(finding, "They agree wherever both are defined", "They differ")
+    if finding.status == "refuted":
+        witness = dict(zip(symbols, map(exact_value, finding.point), strict=True))
+    elif finding.status == "proved" or (witness := difference(piece, a, b, symbols, inexact)) is None:  # type: ignore[assignment]
         return verdict
-    witness = dict(zip(symbols, map(exact_value, finding.point), strict=True))
     left, right = (substitute(side, witness) for side in (x, y))
-    if not (_fails(left, relation, right, inexact) and all(map(decide, defined(facts.constraints, witness)))):
-        return Verdict("undecided", "It seems to fail, but no exact values were found that show it.")
-    place = ", ".join(f"{text(symbol)} = {text(value)}" for symbol, value in witness.items())
-    sides = " and ".join(_shown(side, inexact) for side in (left, right))
-    reason = (
-        f"{verdict.reason.partition(' at ')[0].rstrip('.')}{' at ' * bool(place)}{place}: they are {sides}."
-    )
-    return replace(verdict, reason=reason, witness=witness)
-
-
-def _fails(left: sp.Expr, relation: Relation, right: sp.Expr, inexact: bool) -> bool:
-    """Whether two constants are both real, and do not stand in the relation."""
-    if not (is_value(left) and is_value(right) and differ(left, right, inexact)):
-        return False
-    return relation == "=" or sign(left - right) > 0
-
-
-def _shown(constant: sp.Expr, inexact: bool) -> str:
-    written = "" if inexact or constant.has(Numerical) else text(formula(constant))
-    return written if 0 < len(written) <= _LONGEST else context().nstr(approximate(constant).centre, 15)
+    fails = is_value(left) and is_value(right) and differ(left, right, inexact)
+    if not (fails and all(map(decide, defined(facts.constraints, witness)))):
+        unshown = Verdict("undecided", "It seems to fail, but no exact values were found that show it.")
+        return unshown if finding.status == "refuted" else verdict
+    reason = f"They differ{place_of(witness)}: they are {two_numbers(left, right, inexact)}."
+    return Verdict("refuted", reason, witness)

@@ -15,13 +15,19 @@ from bayesmeasure.answers.probing import TOLERANCE
 from bayesmeasure.answers.results import approximate, formula, present
 from bayesmeasure.checking.conclusions import Relation, at_most_checked
 from bayesmeasure.checking.identities import compare_formulas, worked_out
+from bayesmeasure.checking.wording import two_numbers
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.core.text import printable
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.symbolic.balls import precision
+from bayesmeasure.symbolic.enclosures import context, enclosure
+from bayesmeasure.symbolic.nodes import Numerical
 from bayesmeasure.symbolic.numbers import Estimate, exact, has_float
 
 _INFINITE = (sp.oo, -sp.oo)
+#: Numbers that differ at this precision need no algebra to tell them apart.
+_QUICK_BITS = 100
 
 
 def compare(
@@ -31,6 +37,8 @@ def compare(
     tolerance = TOLERANCE if tol is None else tol
     if type(a) is type(b) is float and math.isfinite(a) and math.isclose(a, b, rel_tol=tolerance):
         return Verdict("checked", "They agree within the tolerance.", tolerance=tolerance)
+    if relation == "≤" and all(isinstance(side, float | sp.Float) for side in (a, b)) and a < b:
+        return Verdict("checked", "The left side is below the right.", tolerance=tolerance)
     x, y = exact(a, "The left side"), exact(b, "The right side")
     facts = facts or facts_of()
     if x != y and (x - y).has(sp.Integral, sp.Sum, sp.Derivative):
@@ -38,6 +46,8 @@ def compare(
         if not (x.free_symbols or y.free_symbols):
             return compare(present(x, has_float(a)), relation, present(y, has_float(b)), facts, tol)
     if x.free_symbols or y.free_symbols:
+        if relation == "≤":  # an estimate gets the benefit of its error
+            x, y = x - exact(getattr(a, "error", 0)), y + exact(getattr(b, "error", 0))
         verdict = compare_formulas(x, relation, y, facts, has_float(a, b))
         return at_most_checked(verdict) if has_float(a, b) else verdict
     if x in _INFINITE or y in _INFINITE:
@@ -50,7 +60,7 @@ def compare(
     if not has_float(a, b) and is_zero(x - y, facts_of()):
         return Verdict("proved", "Their difference is exactly 0.")
     errors = sum(value.error for value in (a, b) if isinstance(value, Estimate))
-    return _nearly(x, relation, y, errors, tolerance)
+    return _nearly(x, relation, y, errors, tolerance, has_float(a, b))
 
 
 def _both(a: Any, b: Any) -> str:
@@ -65,26 +75,36 @@ def _gap(x: sp.Expr, y: sp.Expr) -> tuple[Any, Any]:
 
 
 def _by(gap: Any) -> str:
-    return f"The left side is {'above' if gap > 0 else 'below'} the right by {sp.Float(abs(gap), 3)!s}."
+    return f"The left side is {'above' if gap > 0 else 'below'} the right by {context().nstr(abs(gap), 3)}"
+
+
+def _apart(
+    x: sp.Expr, y: sp.Expr, gap: Any, tolerance: float | None = None, inexact: bool = False
+) -> Verdict:
+    return Verdict("refuted", f"{_by(gap)}: they are {two_numbers(x, y, inexact)}.", tolerance=tolerance)
 
 
 def _exactly(x: sp.Expr, relation: Relation, y: sp.Expr) -> Verdict:
-    if is_zero(x - y, facts_of()):
+    with precision(_QUICK_BITS):
+        is_close = (x - y).has(Numerical, sp.Piecewise) or enclosure(x - y, {}).contains(0)
+    if is_close and is_zero(x - y, facts_of()):
         return Verdict("proved", "Their difference is exactly 0.")
     gap, radius = _gap(x, y)
     if abs(gap) > radius:
-        return Verdict("proved" if relation == "≤" and gap < 0 else "refuted", _by(gap))
+        return Verdict("proved", f"{_by(gap)}.") if relation == "≤" and gap < 0 else _apart(x, y, gap)
     scale = max(abs(approximate(side).centre) for side in (x, y)) or 1
     return Verdict(
         "checked", "They agree to all the digits found.", tolerance=max(float(radius / scale), 1e-300)
     )
 
 
-def _nearly(x: sp.Expr, relation: Relation, y: sp.Expr, errors: float, tolerance: float) -> Verdict:
+def _nearly(
+    x: sp.Expr, relation: Relation, y: sp.Expr, errors: float, tolerance: float, inexact: bool
+) -> Verdict:
     gap, radius = _gap(x, y)
     scale = max(abs(approximate(side).centre) for side in (x, y))
     if (gap if relation == "≤" else abs(gap)) > errors + radius + tolerance * scale:
-        return Verdict("refuted", _by(gap), tolerance=tolerance)
+        return _apart(x, y, gap, tolerance, inexact)
     beside = f" and their stated errors, {errors:.1e} in all" if errors else ""
     holds = "They agree" if relation == "=" else "The left side is at most the right,"
     return Verdict("checked", f"{holds} within the tolerance{beside}.", tolerance=tolerance)

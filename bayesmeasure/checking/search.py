@@ -1,13 +1,15 @@
 """The search for a counterexample among finite spaces, from one point up.
 
 On each size the plainest instances come first: equal or zero weights, and values 0 and 1. Random
-ones follow. A counterexample is then made as small and plain as it can be while it still fails.
+ones follow, then extreme ones, and the margin of an inequality is followed downhill. That is done in
+floats, but only exact numbers refute. A counterexample is then made as small and plain as it can be while it still fails.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice, product
 from numbers import Integral
 from typing import Any
@@ -16,18 +18,27 @@ import numpy as np
 
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.callables import signature_of
-from bayesmeasure.checking.claims import Trials, generator_of, with_progress
+from bayesmeasure.checking.claims import Trials, generator_of, progress
 from bayesmeasure.checking.counterexample import Counterexample
+from bayesmeasure.checking.descent import TIE, Found, descend, plainest
+from bayesmeasure.checking.extremes import extreme, moves
 from bayesmeasure.checking.small_spaces import KINDS, WEIGHTS, Column, Kind, Table
 from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.core.limits import MOST_POINTS
 from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 
-#: For each size: how many plain tables are listed, how many of them are tried, and how many random ones.
-_MOST_LISTED, _MOST_PLAIN, _RANDOM = 6000, 400, 120
+#: For each size: how many plain tables are listed and kept, and how many random ones are drawn.
+_MOST_LISTED, _MOST_PLAIN, _MOST_DRAWN = 6000, 400, 600
+#: On how many of those a claim must hold. An inequality, which comes second, is better tested by its margin.
+_PLAIN_HELD, _RANDOM_HELD = (120, 30), (70, 30)
+#: By size, the number of extreme tables, which is also the length of a descent.
+_EFFORT, _LEAST_EFFORT = {2: 90, 3: 70}, 30
 #: Instances that `assume` discards are cheap, so this many times more may be drawn in their place.
-_PATIENCE = 6
+_PATIENCE = 5
+#: A relative margin that rounding cannot explain, and how often on each size floats may cry wolf.
+_CLEAR, _MOST_ALARMS = 1e-6, 40
 
 
 def _types(claim: Callable[..., Any]) -> dict[str, type]:
@@ -81,37 +92,103 @@ def _random(kinds: tuple[Kind, ...], size: int, weighted: bool, rng: np.random.G
     return Table((columns[0], *(columns[i] for i in order)), kinds).in_order()
 
 
-def _tables(
-    kinds: tuple[Kind, ...], weighted: bool, most: int, trials: Trials, rng: np.random.Generator
-) -> Iterator[Table]:
-    """The instances to try, on spaces of 1, 2, … points."""
-    for size in range(1, most + 1):
-        seen = set(plain := _plain(kinds, (1,) * size, rng))
-        yield from plain
-        if weighted and 1 < size <= 3:  # with a null outcome; larger spaces get theirs at random
-            seen.update(plain := _plain(kinds, (1,) * (size - 1) + (0,), rng))
-            yield from plain
-        enough = trials.counts["held"] + _RANDOM
-        for _ in range(_RANDOM * (_PATIENCE if size > 1 else 1)):
-            if trials.counts["held"] >= enough:
+class _Search:
+    """The search for one claim. Where it fails, `Found` is raised with the table."""
+
+    def __init__(
+        self, trials: Trials, types: dict[str, type], rng: np.random.Generator, tick: Callable[[], Any]
+    ) -> None:
+        self.trials, self.names, self.rng, self.tick = trials, list(types), rng, tick
+        self.kinds = (WEIGHTS, *(KINDS[kind] for kind in types.values()))
+        self.weighted = not set(types.values()) <= {Measure, Model, Kernel}  # these carry their own weights
+        self.margins: dict[Table, float] = {}
+        self.alarms = 0
+
+    def _holds_clearly(self, table: Table) -> bool:
+        """Whether floats show that an inequality holds, by far more than their rounding."""
+        trials = self.trials
+        if not trials.is_inequality or trials.scouted(partial(table.objects, self.names, True)) != "held":
+            return False
+        return trials.margin is not None and trials.margin > _CLEAR
+
+    def fails(self, table: Table) -> bool:
+        return not self._holds_clearly(table) and self.trials.is_confirmed(table.objects(self.names))
+
+    def _try(self, tables: Iterable[Table], enough: int) -> None:
+        """Try ordinary tables until the claim has held on enough. What is close is decided exactly."""
+        counts, goal = self.trials.counts, self.trials.counts["held"] + enough
+        for table in tables:
+            self.tick()
+            if self._holds_clearly(table):
+                counts["held"] += 1
+            elif self.trials.fails_on(table.objects(self.names)):
+                raise Found(table)
+            if (margin := self.trials.margin) is not None and margin > TIE:
+                self.margins[table] = margin
+            if counts["held"] >= goal:
                 break
-            if (table := _random(kinds, size, weighted, rng)).is_valid and table not in seen:
+
+    def _measured(self, table: Table) -> float | None:
+        """The margin on an extreme table. One that seems to fail is tried exactly."""
+        self.tick()
+        trials = self.trials
+        outcome = trials.scouted(partial(table.objects, self.names, trials.is_inequality))
+        margin = trials.margin
+        if outcome == "failed" or (margin is not None and margin < -TIE / 100):
+            self.alarms += 1
+            if self.alarms <= _MOST_ALARMS and trials.is_confirmed(table.objects(self.names)):
+                raise Found(table)
+            return None
+        trials.counts["held"] += outcome == "held"
+        if margin is not None and margin > TIE:
+            self.margins[table] = margin
+        return margin
+
+    def on(self, size: int) -> None:
+        """Search the spaces of one size."""
+        rng, trials, seen = self.rng, self.trials, set()
+        self.margins, self.alarms = {}, 0
+        # Larger spaces get their null outcomes at random.
+        for weights in [(1,) * size] + [(1,) * (size - 1) + (0,)] * (self.weighted and 1 < size <= 3):
+            seen.update(plain := _plain(self.kinds, weights, rng))
+            enough = _PLAIN_HELD[trials.is_inequality]
+            self._try(
+                plain if len(plain) <= enough else [plain[i] for i in rng.permutation(len(plain))], enough
+            )
+        drawn = (
+            _random(self.kinds, size, self.weighted, rng) for _ in range(_MOST_DRAWN if size > 1 else 60)
+        )
+        fresh = (table for table in drawn if table.is_valid and not (table in seen or seen.add(table)))  # type: ignore[func-returns-value]
+        self._try(fresh, _RANDOM_HELD[trials.is_inequality])
+        moderate = sorted(self.margins, key=self.margins.__getitem__)
+        effort = (_EFFORT.get(size, _LEAST_EFFORT) if trials.is_inequality else _LEAST_EFFORT) // (
+            1 + (size == 1)
+        )
+        goal = trials.counts["held"] + effort
+        for _ in range(_PATIENCE * effort):
+            table = extreme(self.kinds, size, self.weighted, rng)
+            if trials.counts["held"] < goal and table.is_valid and table not in seen:
                 seen.add(table)
-                yield table
-
-
-def _smallest(table: Table, fails: Callable[[Table], bool]) -> Table:
-    """A table that still fails, and that no one step can make simpler."""
-    seen = {table}
-    while True:
-        for other in table.simpler():
-            if other not in seen and other.is_valid:
-                seen.add(other)
-                if fails(other):
-                    table = other
-                    break
-        else:
-            return table
+                self._measured(table)
+        if ranked := sorted(self.margins, key=self.margins.__getitem__):
+            # The least margin is often that of a trivial case, so other starts get their turn.
+            middling = ranked[len(ranked) // 6]
+            plan = [
+                (ranked[0], "weights"),
+                ((moderate or ranked)[0], None),
+                (middling, "values"),
+                (middling, None),
+            ]
+            for start, only in plan[1:2] if effort <= _LEAST_EFFORT else plan:
+                source = moves(start, self.weighted, only, rng)
+                descend(
+                    start,
+                    self.margins[start],
+                    source,
+                    self._measured,
+                    effort * (1 + (only is None)) // 2,
+                    rng,
+                )
 
 
 def falsify(claim: Callable[..., Any], max_points: int = 5, rng: Any = 0) -> Verdict:
@@ -122,16 +199,17 @@ def falsify(claim: Callable[..., Any], max_points: int = 5, rng: Any = 0) -> Ver
     claim : callable
         Returns a verdict or a bool, and may call `assume`. Each parameter is annotated
         `ProbabilitySpace`, `RandomVariable`, `Event`, `SigmaAlgebra`, `Filtration` (of three times),
-        `Measure` (a probability measure on the outcomes 0, 1, …) or `Model`. Instances on which it
-        conditions on a null set are left out.
+        `Measure` (a probability measure on the outcomes 0, 1, …), `Kernel` (a Markov kernel from
+        them to themselves) or `Model`. Instances on which it conditions on a null set are left out.
     max_points : int
     rng : int or numpy.random.Generator
 
     Returns
     -------
     Verdict
-        If refuted, the witness maps the parameters to objects on one space and prints as a table.
-        If no instance fails it is checked, and if `assume` discards them all, undecided.
+        If refuted, the witness maps the parameters to objects on one space and prints as a table, and its
+        ``code`` builds them. If no instance fails it is checked, and for an inequality `tightest` is the
+        instance with the least relative margin. If `assume` discards them all, it is undecided.
 
     Examples
     --------
@@ -151,13 +229,18 @@ def falsify(claim: Callable[..., Any], max_points: int = 5, rng: Any = 0) -> Ver
         raise MeasureError(f"max_points must be at least 1, not {max_points}.")
     if max_points > MOST_POINTS:
         raise LimitError(f"falsify searches spaces of up to {MOST_POINTS} points, not {max_points}.")
-    kinds = (WEIGHTS, *(KINDS[kind] for kind in types.values()))
-    weighted = not set(types.values()) <= {Measure, Model}  # these carry their own weights
-    tables = _tables(kinds, weighted, int(max_points), trials, generator_of(rng))
-    for table in with_progress(tables, "falsify"):
-        if trials.fails_on(table.objects(types)):
-            table = _smallest(table, lambda other: trials.outcome(other.objects(types)) == "failed")
+    tightest: list[tuple[float, Table]] = []
+    with progress("falsify") as tick:
+        search = _Search(trials, types, generator_of(rng), tick)
+        try:
+            for size in range(1, int(max_points) + 1):
+                search.on(size)
+                tightest += [(margin, table) for table, margin in search.margins.items()]
+        except Found as found:
+            table = plainest(found.instance, Table.simpler, search.fails)
             witness = Counterexample(table.objects(types), table)
             trials.outcome(witness)  # so that the claim's own verdict speaks of these very objects
             return trials.refuted(witness)
-    return trials.unrefuted(f"on spaces of up to {max_points} point{'s' * (max_points != 1)}")
+    table = min(tightest, key=lambda pair: pair[0], default=(0, None))[1]
+    closest = None if table is None else Counterexample(table.objects(types), table)
+    return trials.unrefuted(f"on spaces of up to {max_points} point{'s' * (max_points != 1)}", closest)

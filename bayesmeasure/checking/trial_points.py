@@ -6,7 +6,9 @@ These landmarks come first, the simplest before the others. Then members are dra
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from functools import partial
 from itertools import islice, product
 from typing import Any
 
@@ -14,6 +16,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.answers.results import formula
+from bayesmeasure.checking.plain_numbers import plainer
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.measures.terms.sets import Region, as_set, dimension_of
@@ -24,18 +27,64 @@ from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.symbolic.nodes import Counted
 
 #: Finite domains are tried in full up to this many instances; others on landmarks and then at random.
-MOST_LISTED, _MOST_LANDMARKS, _RANDOM = 2000, 150, 100
+MOST_LISTED, _MOST_LANDMARKS, _RANDOM = 2000, 150, 70
+#: How near an end a member may be, as a share of the range, and how far out on a range without end.
+_NEAREST, _FARTHEST = 1e-9, 1000
 _STEPS = [sp.Rational(1, 2), 1, 2, 10, 100]
 
 
 class Domain:
-    """The `landmarks` of a set, simplest first, and a way to `draw` from the rest if there is any."""
+    """The `landmarks` of a set, simplest first, and a way to `draw` from the rest if there is any.
+
+    An interval or a range also has `extremes`, a way to move a member by a step, and `plainer` members.
+    """
 
     def __init__(
-        self, landmarks: list[Any], draw: Callable[[np.random.Generator], Any] | None = None
+        self,
+        landmarks: list[Any],
+        draw: Callable[[np.random.Generator], Any] | None = None,
+        extremes: Sequence[Any] = (),
+        moved: Callable[[Any, float], Any] = lambda member, step: member,
+        plainer: Callable[[Any], Iterable[Any]] = lambda member: (),
     ) -> None:
         self.landmarks, self.is_listed = landmarks, draw is None
         self.draw = draw or (lambda rng: landmarks[rng.integers(len(landmarks))])
+        self.extremes, self.moved, self.plainer = extremes, moved, plainer
+
+
+def _plainer_in(members: sp.Set) -> Callable[[Any], Iterator[sp.Expr]]:
+    def found(member: sp.Expr) -> Iterator[sp.Expr]:
+        others = plainer(Fraction(int(member.p), int(member.q))) if member.is_Rational else ()
+        return (x for x in map(sp.Rational, others) if members.contains(x) is sp.true)
+
+    return found
+
+
+def _moved_within(low: sp.Expr, high: sp.Expr, member: sp.Expr, step: float) -> sp.Expr:
+    """The member with its distance from the nearer end, or else from 0, scaled by about eˢᵗᵉᵖ."""
+    if low.is_infinite and high.is_infinite:
+        end, side, most = sp.S.Zero, 1 if member > 0 or (member == 0 and step > 0) else -1, _FARTHEST
+    else:
+        end, side = (low, 1) if member - low <= high - member else (high, -1)
+        most = float(high - low) if (high - low).is_finite else _FARTHEST
+    least = _NEAREST * (most if (high - low).is_finite else 1)
+    distance = (abs(float(member - end)) or least * 1e5) * math.exp(max(-30, min(30, side * step)))
+    return end + side * sp.Rational(f"{distance:.3e}") if least <= distance < most * 0.999 else member
+
+
+def _counted(landmarks: list[Any], draw: Any, members: Any, extremes: Sequence[int] = ()) -> Domain:
+    """A domain of evenly spaced whole numbers."""
+    first, gap = (0, 1) if members is sp.S.Integers else (int(members.start), int(members.step))
+    most = int(members.size) if members.is_finite_set else _FARTHEST + 1
+
+    def moved(member: sp.Expr, step: float) -> sp.Expr:
+        k = (int(member) - first) // gap
+        change = round(max(abs(k), 2) * math.expm1(max(-9, min(9, step)))) or (1 if step > 0 else -1)
+        return sp.Integer(first + gap * min(max(k + change, -most * (members is sp.S.Integers)), most - 1))
+
+    return Domain(
+        landmarks, draw, [sp.Integer(first + gap * k) for k in extremes], moved, _plainer_in(members)
+    )
 
 
 def _exact(number: sp.Expr) -> sp.Expr:
@@ -63,25 +112,35 @@ def _interval(members: sp.Interval) -> Domain:
             return step * int(rng.choice((1, -1)))
         return high - step if low.is_infinite else low + step
 
-    return Domain(list(dict.fromkeys(map(sp.S, [*ends, *special, *inside]))), draw)
+    width = high - low if (high - low).is_finite else 1
+    starts = [(end, side) for end, side in ((low, 1), (high, -1)) if end.is_finite]
+    starts += [(sp.S.Zero, side) for side in (1, -1) if low < 0 < high]
+    near = [end + side * width * sp.Rational(1, 10**k) for end, side in starts for k in (2, 5, 8)]
+    far = [end + side * distance for end, side in starts for distance in (30, _FARTHEST)]
+    extremes = [x for x in dict.fromkeys(near + far) if low < x < high]
+    landmarks = list(dict.fromkeys(map(sp.S, [*ends, *special, *inside])))
+    return Domain(landmarks, draw, extremes, partial(_moved_within, low, high), _plainer_in(members))
 
 
 def _integers(members: Any) -> Domain:
     """A range, or all the integers. An infinite one is counted from its finite end."""
     if members is sp.S.Integers:
         first = [0, *(side * k for k in (*range(1, 7), 30) for side in (1, -1))]
-        return Domain(list(map(sp.Integer, first)), lambda rng: sp.Integer(int(rng.integers(-60, 61))))
+        draw = lambda rng: sp.Integer(int(rng.integers(-60, 61)))  # noqa: E731
+        return _counted(list(map(sp.Integer, first)), draw, members, (300, -300, _FARTHEST, -_FARTHEST))
     if not isinstance(members, sp.Range):
         members = sp.Range(members.inf, sp.oo)
     members = members.reversed if members.start.is_infinite else members
     if members.size is sp.oo:
         start, step = members.start, members.step
         landmarks = [start + k * step for k in (*range(50), 100)]
-        return Domain(landmarks, lambda rng: start + int(rng.integers(30)) * step)
+        return _counted(
+            landmarks, lambda rng: start + int(rng.integers(30)) * step, members, (300, _FARTHEST)
+        )
     if members.size <= MOST_LISTED:
-        return Domain(list(members))
+        return _counted(list(members), None, members)
     ends = [members[k] for k in (0, -1, 1, -2, 2, 3, 4, members.size // 2)]
-    return Domain(ends, lambda rng: members[int(rng.random() * int(members.size))])
+    return _counted(ends, lambda rng: members[int(rng.random() * int(members.size))], members)
 
 
 def _described(members: sp.Set, name: str) -> Domain:
@@ -153,9 +212,14 @@ def _simplest_first(domains: list[Domain]) -> Iterator[tuple[Any, ...]]:
             yield from product(*before, domains[i].landmarks[k : k + 1], *after)
 
 
+def is_tried_in_full(domains: list[Domain]) -> bool:
+    count = math.prod(len(domain.landmarks) for domain in domains)
+    return not count or (count <= MOST_LISTED and all(domain.is_listed for domain in domains))
+
+
 def _with_repeats(domains: list[Domain], rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
     count = math.prod(len(domain.landmarks) for domain in domains)
-    if not count or (count <= MOST_LISTED and all(domain.is_listed for domain in domains)):
+    if is_tried_in_full(domains):
         yield from _simplest_first(domains)
         return
     yield from islice(_simplest_first(domains), _MOST_LANDMARKS)
@@ -167,10 +231,10 @@ def _with_repeats(domains: list[Domain], rng: np.random.Generator) -> Iterator[t
         yield tuple(domain.draw(rng) for domain in domains)
 
 
-def _identity(value: Any) -> Any:
+def identity(value: Any) -> Any:
     """What tells values apart. A user's own object need not be hashable."""
     if isinstance(value, tuple):
-        return tuple(map(_identity, value))
+        return tuple(map(identity, value))
     return value if isinstance(value, sp.Basic) else id(value)
 
 
@@ -178,6 +242,6 @@ def choices(domains: list[Domain], rng: np.random.Generator) -> Iterator[tuple[A
     """The choices to try, of one member from each domain, and none of them twice."""
     seen = set()
     for values in _with_repeats(domains, rng):
-        if (identity := _identity(values)) not in seen:
-            seen.add(identity)
+        if (key := identity(values)) not in seen:
+            seen.add(key)
             yield values

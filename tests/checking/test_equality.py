@@ -184,7 +184,7 @@ def test_a_witness_makes_both_sides_real_and_the_claim_false():
     assert 0 < witness[a] < 1
     claim = -sp.log(a) <= 1000
     assert not claim.subs(bm.equal(claim, True).witness)
-    assert bm.equal(-sp.log(a) <= 1000 + a**2, True).status == "undecided"  # false only below exp(−1000)
+    assert 0 < bm.equal(-sp.log(a) <= 1000 + a**2, True).witness[a] < sp.exp(-1000)
 
 
 def test_the_divergence_of_two_coins_is_the_one_in_the_books():

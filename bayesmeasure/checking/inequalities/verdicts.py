@@ -1,0 +1,142 @@
+"""The verdict on a ≤ b over a region: refuted at exact values, proved, or checked by the search."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.answers.probing import real_where
+from bayesmeasure.answers.results import formula
+from bayesmeasure.checking.conditions import VACUOUS, Tightest
+from bayesmeasure.checking.inequalities.boxes import cover
+from bayesmeasure.checking.inequalities.calculus import BOXES, SIGNS, Proof, proof_of
+from bayesmeasure.checking.inequalities.extents import extent_of, in_cases
+from bayesmeasure.checking.inequalities.margins import Margins, Values, Violated
+from bayesmeasure.checking.wording import place_of, two_numbers
+from bayesmeasure.core.budget import Exhausted, allowance, paused
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core.verdict import TOLERANCE, Verdict
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.balls import precision
+from bayesmeasure.symbolic.nodes import Label, Numerical, Variable
+
+#: Steps for a proof by derivatives, for boxes where they may fail, and for boxes where they must succeed.
+_FOR_CALCULUS, _FOR_SOME_BOXES, _FOR_ALL_BOXES = 1.2e6, 2.5e5, 2e7
+#: A margin is strict if its logarithm, against the size of the sides, stays above this.
+_STRICT = -25
+
+
+class _Part(NamedTuple):
+    """How the inequality fared on one part of the region."""
+
+    margins: Margins
+    piece: Piece
+    proof: Proof
+
+
+def at_most(
+    region: Piece, a: sp.Expr, b: sp.Expr, symbols: list[sp.Symbol], inexact: bool, prove: bool
+) -> Verdict:
+    """Whether a ≤ b on a region, whose point gives the symbols their values. A proof is sought if `prove`."""
+    parts = []
+    for piece in _where_real(region, a, b):
+        *_, left, right = piece.point
+        margins = Margins(extent_of(piece.variables, piece.where), left, right, TOLERANCE * inexact)
+        try:
+            with paused():
+                margins.search()
+            parts.append(_Part(margins, piece, _proof(margins, right - left, prove)))
+        except Violated as violation:
+            witness = _of_symbols(violation.values, piece, symbols)
+            sides = two_numbers(*(substitute(side, violation.values) for side in (left, right)), inexact)
+            return Verdict(
+                "refuted", f"The left side is larger{place_of(witness)}: they are {sides}.", witness
+            )
+    return _unrefuted(parts, symbols)
+
+
+def difference(
+    region: Piece, a: sp.Expr, b: sp.Expr, symbols: list[sp.Symbol], inexact: bool
+) -> Values | None:
+    """Values of the symbols at which a ≠ b, if a scatter over all scales and near all ends meets any."""
+    with suppress(UndecidedError):
+        for piece in () if sp.Tuple(a, b).has(Numerical, Label) else _where_real(region, a, b):
+            extent = extent_of(piece.variables, piece.where)
+            try:
+                with paused():
+                    Margins(extent, *piece.point[-2:], TOLERANCE * inexact, is_equation=True).scatter()  # type: ignore[call-arg, misc]
+            except Violated as violation:
+                return _of_symbols(violation.values, piece, symbols)
+    return None
+
+
+def _where_real(region: Piece, a: sp.Expr, b: sp.Expr) -> Iterator[Piece]:
+    """The parts of the region on which both sides are real, with the sides at the end of the point."""
+    real = (c for side in (a, b) for c in real_where(side) if c.expr.has(Variable))
+    return in_cases(region.within(*real)._replace(point=(*region.point, a, b)))
+
+
+def _of_symbols(values: Values, piece: Piece, symbols: list[sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
+    return {s: formula(substitute(entry, values)) for s, entry in zip(symbols, piece.point, strict=False)}
+
+
+def _proof(margins: Margins, f: sp.Expr, prove: bool) -> Proof:
+    extent, least = margins.extent, margins.least
+    if f.has(sp.nan):  # ∞ − ∞
+        return None
+    with suppress(Exhausted), allowance(_FOR_CALCULUS / 4):
+        if facts_of(extent.where).is_nonnegative(f):
+            return frozenset({SIGNS})
+    if not prove or f.has(Numerical):
+        return None
+    with precision(64):
+        is_boxed = len(extent.variables) <= 2 and all(side.is_bounded for side in extent.box())
+    is_strict = least is not None and least.relative > _STRICT and least.absolute > -1e300
+    if len(extent.variables) <= 4 and _by_boxes(margins, f, _FOR_SOME_BOXES / (1 if is_boxed else 3)):
+        return frozenset({BOXES})
+    with suppress(UndecidedError), allowance(_FOR_CALCULUS):
+        if proof := proof_of(f, extent):
+            return proof
+    effort = _FOR_ALL_BOXES if is_strict else 4 * _FOR_SOME_BOXES
+    return frozenset({BOXES}) if is_boxed and _by_boxes(margins, f, effort) else None
+
+
+def _by_boxes(margins: Margins, f: sp.Expr, steps: float) -> bool:
+    """Whether boxes prove it. They also show the search where to look, as at a narrow spike."""
+    zeros = list((margins.tightest() or {}).values()) if len(margins.extent.variables) == 1 else []
+    with paused():
+        found = cover(f, margins.extent, steps, dict.fromkeys([*zeros, sp.S.Zero, sp.S.One]))
+        if found.lowest is not None:
+            with precision(128):
+                u = margins.extent.coordinates(found.lowest)
+            least, reading = margins.least, margins.at(u)
+            if reading and (least is None or reading.absolute < least.absolute):
+                margins.descend(u, 0, 1e-5)
+    return found.is_proof
+
+
+def _unrefuted(parts: list[_Part], symbols: list[sp.Symbol]) -> Verdict:
+    met = [(least.absolute, i) for i, part in enumerate(parts) if (least := part.margins.least)]
+    if not met:
+        unfound = Verdict(
+            "undecided", "No values were found that meet the condition and make both sides real."
+        )
+        return VACUOUS if all(part.proof for part in parts) else unfound
+    best = parts[min(met)[1]]
+    values = best.margins.tightest()
+    tightest = None if values is None else Tightest(_of_symbols(values, best.piece, symbols))
+    if tightest is not None:
+        tightest.margin = min(met)[0]
+    if all(part.proof for part in parts):
+        *others, last = sorted(frozenset().union(*(part.proof or () for part in parts)) - {SIGNS}) or [SIGNS]
+        methods = f"{', '.join(others)} and {last}" if others else last
+        return Verdict("proved", f"The left side is at most the right, by {methods}.", tightest=tightest)
+    tried = sum(bool(reading) for part in parts for reading in part.margins.readings.values())
+    reason = (
+        f"A search of {tried:,} points found no violation, and the least margin{place_of(tightest or {})}."
+    )
+    is_rough = any(part.margins.is_costly or part.margins.tolerance for part in parts)
+    return Verdict("checked", reason, tolerance=TOLERANCE if is_rough else 0.0, tightest=tightest)
