@@ -95,7 +95,7 @@ def _changed(table: Table, numbers: dict[Slot, Any]) -> Table | None:
 def moves(
     start: Table, weighted: bool, only: str | None, rng: np.random.Generator
 ) -> Callable[[], Move[Table]]:
-    """A source of moves. With `only` "weights" or "values", the other kind of number stays if there are both."""
+    """A source of moves. If `only` is "weights" or "values", numbers of the other kind stay."""
     weights, values = (list(_slots(start, weighted, *held)) for held in (("weights", "rows"), ("values",)))
     labels = list(_slots(start, weighted, "labels")) if only is None else []
     free = {"weights": weights, "values": values}.get(only or "") or weights + values

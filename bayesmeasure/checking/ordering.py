@@ -1,4 +1,4 @@
-"""a ≤ b: for numbers by value, for formulas at all values of their symbols, and for variables almost surely."""
+"""a ≤ b: for numbers by value, for formulas at all values of their symbols, for variables almost surely."""
 
 from dataclasses import replace
 from typing import Any

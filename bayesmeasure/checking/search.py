@@ -2,7 +2,8 @@
 
 On each size the plainest instances come first: equal or zero weights, and values 0 and 1. Random
 ones follow, then extreme ones, and the margin of an inequality is followed downhill. That is done in
-floats, but only exact numbers refute. A counterexample is then made as small and plain as it can be while it still fails.
+floats, but only exact numbers refute. A counterexample is then made as small and plain as it can be
+while it still fails.
 """
 
 from __future__ import annotations

@@ -247,7 +247,7 @@ def _bulk(weights: Column) -> float:
 
 
 def _with_share(weights: Column, shares: dict[int, Fraction]) -> Column:
-    """The weights with some shares set, and the heaviest taking up the rest. Or as they are, if not plainer."""
+    """The weights with some shares set and the heaviest taking up the rest, if that makes them plainer."""
     total, heaviest = sum(weights), weights.index(max(weights))
     new = [shares.get(i, Fraction(w, total)) for i, w in enumerate(weights)]
     new[heaviest] += 1 - sum(new)

@@ -30,7 +30,7 @@ def _exactly(constant: sp.Expr) -> str | None:
 
 
 def two_numbers(a: sp.Expr, b: sp.Expr, inexact: bool = False) -> str:
-    """Both numbers: each exactly if it is short, and to enough digits to tell them apart unless it is plain."""
+    """Both numbers: exactly if they are short, and to enough digits to tell them apart."""
     mp, digits, balls = context(), 6, [approximate(a), approximate(b)]
     while digits < _MOST_DIGITS and len({mp.nstr(ball.centre, digits) for ball in balls}) == 1:
         digits += 1 + digits // 5

@@ -26,7 +26,7 @@ Box = list[Interval]
 _BITS = 128
 #: The highest order of a zero.
 _MOST_DERIVATIVES = 8
-#: A side is not split once it is this short against the size of its ends, or lies this far out, in logarithms.
+#: A side is not split once it is this short against its ends, or lies this far out, in logarithms.
 _NARROWEST, _FARTHEST = -60, 200
 
 

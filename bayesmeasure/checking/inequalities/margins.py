@@ -183,7 +183,7 @@ class Margins:
         return chosen
 
     def descend(self, start: Coordinates, kind: int, width: float = 0.7) -> None:
-        """Run downhill in the absolute (0) or the relative (1) margin. What is at a closed end stays there."""
+        """Run downhill in the absolute (0) or relative (1) margin. What is at a closed end stays there."""
         free = [i for i, coordinate in enumerate(start) if math.isfinite(coordinate)]
         if not free or (reading := self.at(start)) is None or abs(reading[kind]) >= _OUTSIDE:
             return
