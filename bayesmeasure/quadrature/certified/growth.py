@@ -223,7 +223,7 @@ class _Tail:
             )
             return reduce(self._pairs, (self.logs(sp.gamma(z, evaluate=False) ** p, side) for z, p in parts))
         if isinstance(node, sp.erfc) and self.range(self.size(u)).low >= 0:  # 1/(2u + 2) ≤ exp(u²) erfc u ≤ 1
-            return [self.size(-(u**2) - (side < 0) * sp.log(2 * u + 2))]
+            return [self.size(-(u**2) - int(side < 0) * sp.log(2 * u + 2))]
         if isinstance(node, sp.cosh) or (
             isinstance(node, sp.sinh) and side > 0 and not self.plain(node).is_bounded
         ):
