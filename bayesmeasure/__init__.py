@@ -42,7 +42,7 @@ from bayesmeasure.symbolic.numbers import Estimate
 
 if TYPE_CHECKING:
     from bayesmeasure import theorems
-    from bayesmeasure.checking import assume, equal, falsify, for_all
+    from bayesmeasure.checking import assume, equal, falsify, for_all, less_equal
     from bayesmeasure.display import Derivation, explain, plot
     from bayesmeasure.hierarchies import evidence, full_conditional, given, joint, log_evidence
     from bayesmeasure.matrices import InverseWishart, Wishart
@@ -88,7 +88,7 @@ __all__ = [
     "bayes_factor", "doob_decomposition", "equal", "explain", "falsify", "for_all", "hitting_time",
     "independent", "indicator", "is_martingale", "is_regular_conditional", "is_stopping_time",
     "is_submartingale", "is_sufficient", "is_supermartingale", "is_version", "joint", "kl_divergence",
-    "lebesgue_decomposition", "maximum", "minimum", "mutually_independent", "plot", "product",
+    "lebesgue_decomposition", "less_equal", "maximum", "minimum", "mutually_independent", "plot", "product",
     "radon_nikodym", "sigma", "stopped", "theorems", "total_variation", "vector",
 ]
 # fmt: on
@@ -121,7 +121,7 @@ __getattr__ = on_first_use(
         "processes": "Filtration doob_decomposition hitting_time is_martingale is_stopping_time "
         "is_submartingale is_supermartingale stopped",
         "statistics": "is_sufficient",
-        "checking": "assume equal falsify for_all",
+        "checking": "assume equal falsify for_all less_equal",
         "display": "Derivation explain plot",
         "theorems": "theorems",
         "nonparametric": "DirichletProcess",

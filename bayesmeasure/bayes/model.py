@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.answers.certificates import certified, require_unrounded
 from bayesmeasure.answers.results import present, total
 from bayesmeasure.bayes.evidence import NullSets, evidence_cases, joint_pieces, off_null_points
 from bayesmeasure.bayes.grid import Grid
@@ -149,14 +150,17 @@ class Model(Typeset):
     def _bound(self) -> binding.Bound:
         return self._likelihood.bound
 
-    def _evidence(self, x: Observation, digits: int | None = None) -> tuple[sp.Expr, bool]:
+    def _evidence(
+        self, x: Observation, digits: int | None = None, certify: bool = False
+    ) -> tuple[sp.Expr, bool]:
         """m(x), and whether floats went into it."""
-        if digits is None and (found := self._grid and self._grid.update(x)):
+        if digits is None and not certify and (found := self._grid and self._grid.update(x)):
             return found[1], self._inexact(x) or (found[0] is not None and found[0].inexact)
         likelihood = self._likelihood
         pieces = joint_pieces(likelihood.terms(x))
         rounded = likelihood.facts.is_rounded or any(ROUNDED in piece.where for piece in pieces)
         require_digits(digits, rounded)
+        require_unrounded(certify and rounded)
         cases = evidence_cases(likelihood, x, likelihood.facts, pieces=pieces)
         return total(cases, likelihood.facts), self._inexact(x) or rounded
 
@@ -255,8 +259,10 @@ class Model(Typeset):
         data = self._observed(x)
         return self._of_theta(partial(self._f, data), data)
 
-    def evidence(self, x: Any, *, digits: int | None = None) -> Any:
+    def evidence(self, x: Any, *, digits: int | None = None, certify: bool = False) -> Any:
         """m(x) = ∫ f(x|θ) dμ_Θ(θ): exactly 0 on C₀ and ∞ on C∞, and for a symbol right at every x.
+
+        With `certify`, the error of an `Estimate` is a proved bound, or else the call is an `UndecidedError`.
 
         Examples
         --------
@@ -264,9 +270,11 @@ class Model(Typeset):
         >>> model.evidence(sp.Rational(1, 2)), model.evidence(0), model.evidence(2)
         (log(2), oo, 0)
         """
-        return present(*self._evidence(self._observed(x), digits), digits)
+        return (certified if certify else present)(
+            *self._evidence(self._observed(x), digits, certify), digits
+        )
 
-    def log_evidence(self, x: Any, *, digits: int | None = None) -> Any:
+    def log_evidence(self, x: Any, *, digits: int | None = None, certify: bool = False) -> Any:
         """log m(x).
 
         Examples
@@ -274,8 +282,8 @@ class Model(Typeset):
         >>> bm.Model(bm.Uniform(0, 1), lambda theta: bm.Bernoulli(theta)).log_evidence(1)
         -log(2)
         """
-        m, inexact = self._evidence(self._observed(x), digits)
-        return present(logarithm(m, self._quick.facts), inexact, digits)
+        m, inexact = self._evidence(self._observed(x), digits, certify)
+        return (certified if certify else present)(logarithm(m, self._quick.facts), inexact, digits)
 
     def _undefined(self, x: Observation, infinite: bool) -> NullSetError:
         short = not isinstance(x.entries, sp.IndexedBase) and len(x.entries) <= 8

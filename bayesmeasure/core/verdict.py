@@ -35,6 +35,8 @@ class Verdict(Typeset):
         For a theorem, the verdict on its hypotheses.
     lhs, rhs : object
         For an equation or inequality, its two sides.
+    tightest : dict or None
+        For an inequality that holds, the values of the symbols at which its margin was least.
 
     Examples
     --------
@@ -51,6 +53,7 @@ class Verdict(Typeset):
     hypotheses: "Verdict | None" = None
     lhs: Any = None
     rhs: Any = None
+    tightest: Any = None
 
     def __bool__(self) -> bool:
         if self.status == "undecided":
@@ -83,7 +86,7 @@ class Verdict(Typeset):
         """The lines of the report, each with its depth."""
         lines = [(0, f"{self.status}: {self.reason}")]
         details = {"tolerance": self.tolerance, "left": self.lhs, "right": self.rhs, "witness": self.witness}
-        for name, value in details.items():
+        for name, value in (details | {"tightest": self.tightest}).items():
             if value is not None:
                 first, *rest = str(value).splitlines() or [""]
                 lines += [(1, f"{name}: {first}"), *((2, line) for line in rest)]

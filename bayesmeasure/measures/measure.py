@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.answers.certificates import certified, require_unrounded
 from bayesmeasure.answers.results import formula, present, sign
 from bayesmeasure.callables import note
 from bayesmeasure.core.errors import (
@@ -105,8 +106,10 @@ class Measure(Wrapped):
         """The number of coordinates of a point."""
         return self._raw.dimension
 
-    def integrate(self, f: Any, over: Any = None, *, digits: int | None = None) -> Any:
+    def integrate(self, f: Any, over: Any = None, *, digits: int | None = None, certify: bool = False) -> Any:
         """∫ f dμ, over a set if one is given, and to `digits` correct digits if that is.
+
+        With `certify`, the error of an `Estimate` is a proved bound, or else the call is an `UndecidedError`.
 
         Examples
         --------
@@ -118,6 +121,9 @@ class Measure(Wrapped):
         function = Function(f, "The integrand")
         form = self._form if over is None else self.restrict(over)._raw
         require_digits(digits, form.facts.is_rounded)
+        if certify:
+            require_unrounded(form.facts.is_rounded)
+            return certified(integrals.integral(form, function), form.inexact or function.inexact, digits)
         return integral_of_any(form, function, digits)
 
     # New measures

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from bayesmeasure.core.deferred import on_first_use
 
 if TYPE_CHECKING:
+    from bayesmeasure.quadrature.certified.cubature import certified_integral
     from bayesmeasure.quadrature.constants import integrate, value
     from bayesmeasure.quadrature.formulas.arrays import function, log_function
     from bayesmeasure.quadrature.formulas.roots import bisect
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "bisect",
+    "certified_integral",
     "function",
     "integrate",
     "log_function",
@@ -33,6 +35,7 @@ __all__ = [
 __getattr__ = on_first_use(
     __name__,
     {
+        "certified.cubature": "certified_integral",
         "constants": "integrate value",
         "formulas.arrays": "function log_function",
         "formulas.roots": "bisect",

@@ -54,7 +54,8 @@ def _arithmetic(operator: str) -> tuple[Any, Any]:
 
 def _comparison(relation: str) -> Any:
     """The method for X < other and the like."""
-    return lambda self, other: _relate(relation, self, other)
+    # `inspect` asks whether a function == some class, and a variable is a function of the outcome.
+    return lambda self, other: NotImplemented if isinstance(other, type) else _relate(relation, self, other)
 
 
 class RandomVariable(Entries):

@@ -60,7 +60,8 @@ def _in_mpmath(point: Value) -> Any:
     return context().make_mpf(from_man_exp(*map(int, point.man_exp())))
 
 
-def _from_ball(value: Ball) -> Value:
+def ball_from(value: Ball) -> Value:
+    """A `Ball` as one of FLINT's."""
     centre = _exactly(value.centre)
     return centre if not value.radius else centre + arb(0, _exactly(value.radius))
 
@@ -148,7 +149,7 @@ def enclosure(expr: sp.Expr, leaves: Mapping[sp.Expr, Value]) -> Value:
 def ball(expr: sp.Expr, leaves: Mapping[sp.Expr, Ball]) -> Ball:
     """`expr` at the current precision of `context()`, given the balls of some subexpressions."""
     with precision(context().prec):
-        return _as_ball(enclosure(expr, {leaf: _from_ball(value) for leaf, value in leaves.items()}))
+        return _as_ball(enclosure(expr, {leaf: ball_from(value) for leaf, value in leaves.items()}))
 
 
 def _by_tails(expr: sp.Expr) -> sp.Expr:
@@ -166,7 +167,7 @@ def _refined(expr: sp.Expr, bits: int, leaves: Mapping[sp.Expr, Ball]) -> Value:
     extra, last = 30, arb.nan()
     while True:
         with precision(bits + extra):
-            z = enclosure(expr, {leaf: _from_ball(value) for leaf, value in leaves.items()})
+            z = enclosure(expr, {leaf: ball_from(value) for leaf, value in leaves.items()})
             stuck = leaves and z.is_finite() and z.rad() > last.rad() / 2
             accurate = not z.real.is_nan() and z.rel_accuracy_bits() >= bits
         if accurate or stuck or extra >= MOST_EXTRA_BITS:

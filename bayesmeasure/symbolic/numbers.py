@@ -35,7 +35,8 @@ class Estimate(float):
     """A number found numerically: a `float` whose `error` estimates its absolute error from above.
 
     `sampled` is true if it rests on a Python function that could only be called at some points. A feature
-    of that function which lies between the points is then not in the `error`.
+    of that function which lies between the points is then not in the `error`. `certified` is true if
+    the `error` is a proved bound, as ``certify=True`` gives.
 
     Examples
     --------
@@ -47,11 +48,15 @@ class Estimate(float):
 
     error: float
     sampled: bool
+    certified: bool
 
-    def __new__(cls, value: float, error: float, sampled: bool = False) -> "Estimate":
+    def __new__(
+        cls, value: float, error: float, sampled: bool = False, certified: bool = False
+    ) -> "Estimate":
         estimate = super().__new__(cls, value)
         object.__setattr__(estimate, "error", float(error))
         object.__setattr__(estimate, "sampled", bool(sampled))
+        object.__setattr__(estimate, "certified", bool(certified))
         return estimate
 
     @property
@@ -61,10 +66,12 @@ class Estimate(float):
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("An Estimate is immutable.")
 
-    def __reduce__(self) -> tuple[type, tuple[float, float, bool]]:
-        return Estimate, (float(self), self.error, self.sampled)
+    def __reduce__(self) -> tuple[type, tuple[float, float, bool, bool]]:
+        return Estimate, (float(self), self.error, self.sampled, self.certified)
 
     def __repr__(self) -> str:
+        if self.certified:  # a bound is rounded up
+            return f"{float(self)!r} ± {1.05 * self.error:.1e} (certified)"
         return f"{float(self)!r} ± {self.error:.1e}" + (" (sampled)" if self.sampled else "")
 
     def __str__(self) -> str:
