@@ -66,12 +66,14 @@ class SignedMeasure(Typeset):
     #: Two forms whose difference it is, and the function that makes a `Measure` of a form.
     _pair: Pair
     _measure: Callable[[Form], Any]
+    #: f and μ, if it was given as f·μ.
+    _weighted: tuple[Function, Form] | None = None
 
     def __init__(self, f: Callable[..., Any], mu: Wrapped) -> None:
         if not isinstance(mu, Wrapped):
             raise TypeError(f"mu must be a measure, not {type(mu).__name__} {mu!r}.")
-        pair = _split_by_sign(mu._form, Function(f, "The density"))
-        self.__dict__.update(_pair=pair, _measure=mu._of, _jordan=pair)
+        pair = _split_by_sign(mu._form, density := Function(f, "The density"))
+        self.__dict__.update(_pair=pair, _measure=mu._of, _jordan=pair, _weighted=(density, mu._form))
         self._require_finite_part()
 
     @classmethod
@@ -90,6 +92,10 @@ class SignedMeasure(Typeset):
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A signed measure is immutable.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The pair is all of it, so it can be pickled even if its density is a lambda."""
+        return {name: self.__dict__[name] for name in ("_pair", "_measure")}
 
     @cached_property
     def _facts(self) -> Facts:
@@ -110,8 +116,32 @@ class SignedMeasure(Typeset):
 
     # Measuring and integrating
 
-    def _difference(self, quantity: Callable[[Form], sp.Expr]) -> sp.Expr:
-        """quantity(s⁺) − quantity(s⁻). Any pair gives the same, as long as both numbers are finite."""
+    def _directly(self, g: Function | None, region: Region | None) -> sp.Expr | None:
+        """∫ g·f dμ over a set, if it is a closed form. That does not need to know where f changes sign."""
+        if self._weighted is None:
+            return None
+        f, form = self._weighted
+        form = form.marked(self._facts.constraints)
+        integrand = f if g is None else Function(_Product(f, g), g.role)
+        try:
+            value = integrals.integral(
+                form if region is None else combining.restricted(form, region), integrand
+            )
+        except (NotIntegrableError, UndecidedError):
+            return None
+        if g is not None:
+            g.inexact |= integrand.inexact
+        return None if value.has(Numerical, *INFINITE) else value
+
+    def _difference(
+        self, quantity: Callable[[Form], sp.Expr], g: Function | None = None, region: Region | None = None
+    ) -> sp.Expr:
+        """quantity(s⁺) − quantity(s⁻), for the quantity that integrates g over the region.
+
+        Any other pair gives the same, as long as both numbers are finite.
+        """
+        if (found := self._directly(g, region)) is not None:
+            return found
         try:
             values = list(map(quantity, self._pair))
         except NotIntegrableError:
@@ -126,7 +156,7 @@ class SignedMeasure(Typeset):
         """s(A), for a SymPy set, a Python set or a predicate."""
         region = Region(A)
         region.require_shape(self._pair)
-        value = self._difference(lambda form: integrals.measure_of(form, region))
+        value = self._difference(lambda form: integrals.measure_of(form, region), None, region)
         return present(value, self._inexact or region.inexact)
 
     @property
@@ -136,9 +166,13 @@ class SignedMeasure(Typeset):
 
     def integrate(self, f: Callable[..., Any], over: Any = None) -> Any:
         """∫ f ds⁺ − ∫ f ds⁻ for a real function f, over a set if one is given."""
-        function, s = Function(f, "The integrand"), self if over is None else self.restrict(over)
-        value = s._difference(lambda form: integrals.integral(form, function))
-        return present(value, s._inexact or function.inexact)
+        g, region = Function(f, "The integrand"), None if over is None else Region(over)
+
+        def integral(form: Form) -> sp.Expr:
+            return integrals.integral(form if region is None else combining.restricted(form, region), g)
+
+        value = self._difference(integral, g, region)
+        return present(value, self._inexact or g.inexact or bool(region and region.inexact))
 
     # Decompositions
 
@@ -153,7 +187,12 @@ class SignedMeasure(Typeset):
         return self._measure(self._jordan[0]), self._measure(self._jordan[1])
 
     def __abs__(self) -> Any:
-        return self._measure(combining.summed(self._jordan))
+        plus, minus = self._jordan
+        if type(plus) is not Pieces or type(minus) is not Pieces:
+            return self._measure(combining.summed(self._jordan))
+        return self._measure(
+            Pieces(plus.pieces + minus.pieces, plus.dimension, self._facts.constraints, self._inexact)
+        )
 
     def hahn(self) -> Any:
         """A set on whose subsets s ≥ 0, and off which s ≤ 0. It is unique up to null sets of \\|s\\|."""
@@ -258,15 +297,29 @@ class SignedMeasure(Typeset):
     def _written(self, latex: bool) -> str:
         plus, minus = (self._measure(form)._form for form in self._pair)
         first, second = (Notation(latex=latex).measure(form) for form in (plus, minus))
-        if not latex:
-            return f"{first} − ({second})" if " + " in second else f"{first} − {second}"
-        return rf"{first} - \left({second}\right)" if " + " in second else f"{first} - {second}"
+        if minus.law is not None or isinstance(minus, Listed):
+            return f"{first} {'-' if latex else '−'} {second}"
+        return rf"{first} - \left({second}\right)" if latex else f"{first} − ({second})"
 
     def __repr__(self) -> str:
         return self._written(latex=False)
 
     def _latex(self, printer: Any) -> str:
         return self._written(latex=True)
+
+
+class _Product:
+    """The product of two functions of one point."""
+
+    def __init__(self, f: Function, g: Function) -> None:
+        self.f, self.g = f, g
+
+    @property
+    def calls(self) -> tuple[Any, ...]:
+        return self.f.function, self.g.function
+
+    def __call__(self, *point: Any) -> Any:
+        return self.f.function(*self.f.arguments(point)) * self.g.function(*self.g.arguments(point))
 
 
 def _pair_of(other: object) -> Pair | None:

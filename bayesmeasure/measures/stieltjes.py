@@ -71,6 +71,18 @@ def Stieltjes(F: Callable[[Any], Any]) -> Measure:
     return Measure._of(Pieces(pieces, 1, reader.conditions, function.inexact))
 
 
+def _one_step_down(gap: sp.Expr) -> sp.Expr:
+    """A jump with Γ(a + 1, z) − a·Γ(a, z) as zᵃe⁻ᶻ, so that it is no difference of nearly equal terms."""
+    nodes = gap.atoms(sp.uppergamma)
+    steps = {
+        upper: lower.args[0] * lower + lower.args[1] ** lower.args[0] * sp.exp(-lower.args[1])
+        for upper in nodes
+        for lower in nodes
+        if upper.args == (lower.args[0] + 1, lower.args[1])
+    }
+    return sp.expand_mul(gap.xreplace(steps)) if steps else gap
+
+
 class _Reader:
     """A formula for F in x, with what has been taken for granted so far about its other symbols."""
 
@@ -125,7 +137,10 @@ class _Reader:
         there, limit, end = part.point
         known = self.facts.given(*part.where)
         for value, where in branches(there, there.free_symbols, known):
-            size, piece = tidy(value - limit, known.given(*where)), part.within(*where)._replace(point=(end,))
+            size, piece = (
+                tidy(_one_step_down(value - limit), known.given(*where)),
+                part.within(*where)._replace(point=(end,)),
+            )
             # Decimals that meet but for rounding, as 0.1 + 0.2 and 0.3 may, are meant to meet.
             if size == 0 or (self.inexact and is_constant(size) and not differ(value, limit, True)):
                 continue
@@ -133,6 +148,9 @@ class _Reader:
             if side > 0:
                 self._require(piece, -size, _FALLS)
             else:
+                for j in piece.variables:  # an atom at j + 1 is better written at j
+                    if (shift := piece.point[0] - j).is_Integer:
+                        piece, size = piece.at({j: j - shift}, j), substitute(size, {j: j - shift})
                 yield from smoothed(piece.times(size).within(positive(size)), self.facts)
 
     def _limits(self, value: sp.Expr, end: sp.Expr, side: int, index: Piece) -> list[Any]:
@@ -144,9 +162,14 @@ class _Reader:
     def slopes(self) -> Iterator[Piece]:
         """F′ times Lebesgue measure."""
         x = self.x
+        cases = []
         for value, where in branches(self.whole, {x}, self.facts):
             steps = {node: sp.Dummy(real=True) for node in nodes_in([value], (sp.floor, sp.ceiling), {x})}
             slope = value.xreplace(steps).diff(x).xreplace({dummy: node for node, dummy in steps.items()})
+            cases.append((tidy(slope, self.facts.given(*where)), where))
+        if len({slope for slope, _ in cases}) == 1:  # the cases differ in their steps alone
+            cases = [(cases[0][0], ())]
+        for slope, where in cases:
             for piece in smoothed(Piece((x,), where, slope, (x,)), self.facts):
                 if (weight := tidy(piece.weight, self.facts.given(*piece.where))) != 0:
                     self._require(piece._replace(weight=sp.S.One), weight, _FALLS)

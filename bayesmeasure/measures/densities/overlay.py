@@ -131,10 +131,13 @@ def with_ends_apart(quantity: Callable[..., sp.Expr], forms: Sequence[Form], fac
             continued - at_end, facts_of(rest)
         ):
             return inside
-    special, general = (
-        side.args if isinstance(side, sp.Piecewise) else [(side, sp.true)] for side in (at_end, inside)
-    )
-    return sp.Piecewise(*((v, sp.Eq(p, value) & test) for v, test in special), *general)
+    return in_front(at_end, sp.Eq(p, value), inside)
+
+
+def in_front(special: sp.Expr, condition: sp.Basic, general: sp.Expr) -> sp.Expr:
+    """One flat `Piecewise` that is `special` where the condition holds. The general case stays last."""
+    first, last = (side.args if side.is_Piecewise else [(side, sp.true)] for side in (special, general))
+    return sp.Piecewise(*((value, condition & test) for value, test in first), *last)
 
 
 def _end_of_range(facts: Facts) -> tuple[sp.Expr, sp.Symbol, sp.Expr] | None:

@@ -10,13 +10,13 @@ from functools import partial
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate, is_finite, partition, total
+from bayesmeasure.answers.results import approximate, is_finite, total
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.core.rules import Rules
 from bayesmeasure.integration.iterated import integrate
 from bayesmeasure.integration.remainders import safe_to_add
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.overlay import Overlap, overlay, with_ends_apart
+from bayesmeasure.measures.densities.overlay import Overlap, in_front, overlay, with_ends_apart
 from bayesmeasure.measures.densities.pointwise import logarithm
 from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
 from bayesmeasure.regions.branches import branches
@@ -31,6 +31,8 @@ from bayesmeasure.tables import divergences as of_tables
 _ONE, _HALF = sp.S.One, sp.S.Half
 #: Past this many rows, a table of floats is summed in arrays and not in ball arithmetic.
 FEW_ROWS = 64
+#: A law with floats and at most this many points is listed, which is quicker than its formula.
+_MOST_LISTED = 2000
 
 #: kl(μ, ν, facts) is ∫ log(dμ/dν) dμ.
 kl = Rules[sp.Expr]()
@@ -139,6 +141,14 @@ def kl_by_densities(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
 @entropy.rule(20, on=Listed)
 def entropy_of_table(form: Listed) -> sp.Expr | None:
     return None if form.rows.is_symbolic else total([Case(of_tables.entropy(form.rows))], form.facts)
+
+
+@entropy.rule(25)
+def entropy_in_floats(form: Form) -> sp.Expr | None:
+    is_listable = form.inexact and form.dimension == 1 and not form.parameters
+    if not (is_listable and FEW_ROWS < (form.size or 0) <= _MOST_LISTED):
+        return None
+    return total([Case(of_tables.entropy(form.table))], form.facts)  # type: ignore[arg-type]
 
 
 @entropy.rule(30, on=Product | Power)
@@ -290,15 +300,11 @@ def renyi(mu: Form, nu: Form, order: sp.Expr, facts: Facts) -> sp.Expr:
         return sp.S.Zero
     if (found := factor_by_factor(mu, nu)) is not None:
         return added([renyi(a, b, order, facts) for a, b in found[0]], found[1], facts)
-    cases = []
-    for side in facts.signs(order - 1) - {0}:
-        here = positive(side * (order - 1))
-        known = facts.given(here)
-        for value, where in partition(cases_in(affinity(mu, nu, order, known), known), known):
-            is_vast = value == 0 or is_finite(value) is False
-            log = sp.oo if is_vast else logarithm(value, known.given(*where)) / (order - 1)
-            cases.append(Case(log, (here, *where)))
-    result = total(cases, facts.given(nonzero(order - 1)))
+    known, cases = facts.given(nonzero(order - 1)), []
+    for value, where in cases_in(affinity(mu, nu, order, known), known):
+        is_vast = value == 0 or is_finite(value) is False
+        cases.append(Case(sp.oo if is_vast else logarithm(value, known.given(*where)) / (order - 1), where))
+    result = total(cases, known)
     if 0 not in facts.signs(order - 1):
         return result
     limit = kl(mu, nu, facts)
@@ -308,4 +314,4 @@ def renyi(mu: Form, nu: Form, order: sp.Expr, facts: Facts) -> sp.Expr:
         and substitute(result, {order: _ONE}) == limit
     ):
         return result
-    return sp.Piecewise((limit, sp.Eq(order, 1)), (result, True))
+    return in_front(limit, sp.Eq(order, 1), result)

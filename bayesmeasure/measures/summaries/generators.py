@@ -8,6 +8,7 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.one_sided import limit_cases
+from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.answers.results import total
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.domains.functions import Function
@@ -17,6 +18,7 @@ from bayesmeasure.measures.densities.overlay import Overlap, with_ends_apart
 from bayesmeasure.measures.summaries.divergences import Generator, f_divergence
 from bayesmeasure.measures.terms.applying import as_number, real_valued, values_on
 from bayesmeasure.measures.terms.forms import Form, Pieces
+from bayesmeasure.regions.branches import BRANCHING
 from bayesmeasure.regions.constraints import Case, as_condition, positive
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.pieces import Piece, interior
@@ -62,7 +64,8 @@ class UsersGenerator(Generator):
     def integral(self, part: Overlap, facts: Facts) -> list[Case]:
         region, p, q = part
         known = facts.given(*interior(region.where), positive(p), positive(q))
-        value = split_logs(substitute(self.formula, {self.t: p / q}), known)
+        ratio = tidy(p / q, known) if self.formula.has(*BRANCHING) else p / q  # a kink is solved for
+        value = split_logs(substitute(self.formula, {self.t: ratio}), known)
         cases = integrate(region.times(q), value, facts)
         if not any(case.value.has(Pending) and not case.value.free_symbols for case in cases):
             return cases

@@ -20,6 +20,7 @@ from bayesmeasure.measures.summaries.cumulative import FEW, X, below, cdf, cdf_o
 from bayesmeasure.measures.terms.forms import Form, Listed
 from bayesmeasure.measures.terms.observations import for_floats, near_steps
 from bayesmeasure.regions.constraints import nonnegative, positive
+from bayesmeasure.symbolic.cancelling import with_all_digits
 from bayesmeasure.symbolic.nodes import Numerical
 from bayesmeasure.symbolic.numbers import exact
 from bayesmeasure.tables.arithmetic import sides
@@ -63,12 +64,20 @@ def tail_at(form: Form, x: sp.Expr, side: int, log: bool, inexact: bool) -> Any:
         return present(logarithm(value, form.facts) if log else value, inexact)
     value = _with_digits(form, x, side)
     if not log:
-        return present(value, inexact)
-    if (inexact or value.has(Numerical)) and approximate(value).centre > 1 - _SMALL:
-        with suppress(UndecidedError):  # quadrature cannot show that the other tail is empty
+        options = [value, sp.together(value), value]
+    elif value == 0 or value == 1 or approximate(value).centre < 1 - _SMALL:
+        options = [logarithm(value, form.facts), sp.log(value)]
+    else:
+        try:
             rest = _with_digits(form, x, -side)
-            return present(-rest if approximate(rest).centre < _NEGLIGIBLE else sp.log(1 - rest), inexact)
-    return present(logarithm(value, form.facts), inexact)
+            is_negligible = approximate(rest).centre < _NEGLIGIBLE
+        except UndecidedError:  # quadrature cannot show that the other tail is empty
+            rest, is_negligible = 1 - value, False
+        options = [-rest if is_negligible and (inexact or rest.has(Numerical)) else sp.log(1 - rest)]
+    result = present(options[0], inexact)
+    if inexact or not isinstance(result, sp.Expr) or result.is_Number:
+        return result
+    return with_all_digits(*map(present, options))
 
 
 def tail_on_floats(form: Form, x: np.ndarray, side: int, log: bool) -> np.ndarray:
@@ -80,7 +89,7 @@ def tail_on_floats(form: Form, x: np.ndarray, side: int, log: bool) -> np.ndarra
     logs = _small_logs(form, x[small], side)
     result[small] = logs if log else np.exp(logs)
     result[large] = np.log1p(-np.exp(_small_logs(form, x[large], -side)))
-    return result
+    return result + 0.0  # and not −0
 
 
 def _small_logs(form: Form, x: np.ndarray, side: int) -> np.ndarray:
