@@ -107,9 +107,10 @@ def standardised_moment(draw):
 def far_tail(draw):
     (source, law), x = _law(draw), draw.choice(INSIDE) * draw.choice([1, 8])
     name, want = draw.choice([("log_cdf", law.logcdf), ("log_ccdf", law.logsf)])
-    if not -16 < want(float(x)) < -1e-6:  # beyond that, some of SciPy's tails are 1 − F
+    value = want(float(x) if hasattr(law, "pdf") else math.floor(x))
+    if not -16 < value < -1e-6:  # beyond that, some of SciPy's tails are 1 − F
         raise NoAnswer
-    return Case("tail", f"{source}.{name}({exactly(x)})", want(float(x)), 1e-6)
+    return Case("tail", f"{source}.{name}({exactly(x)})", value, 1e-6)
 
 
 def positive_part(draw):
