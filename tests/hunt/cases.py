@@ -12,6 +12,7 @@ from . import (
     foreign,
     formulas,
     functions,
+    information,
     line,
     models,
     pairs,
@@ -40,6 +41,7 @@ TOPICS = {
     "edges": Topic(edges.QUESTIONS, 280),
     "foreign": Topic(foreign.QUESTIONS, 300),
     "verdicts": Topic(verdicts.QUESTIONS, 90),
+    "information": Topic(information.QUESTIONS, 140),
     "containers": Topic(containers.QUESTIONS, 180),
 }
 

@@ -10,9 +10,12 @@ from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
 from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
 from bayesmeasure.display.pictures.random_measures import draw_realisations
+from bayesmeasure.display.pictures.signed import draw_signed
+from bayesmeasure.display.pictures.simplex import draw_on_triangle, is_on_triangle
 from bayesmeasure.display.pictures.variables import draw_variable
 from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
 from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.nonparametric import DirichletProcess
 from bayesmeasure.processes import Filtration
 from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra
@@ -31,6 +34,8 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
                               with a Cantor part, the distribution function
     measure on the plane      contours that hold 50, 80 and 95% of the mass; discs for atoms
     Dirichlet process         the distribution functions of some draws, and their mean
+    Dirichlet law of 3 parts  the same contours, on a triangle
+    signed measure            its two parts above and below the axis, over their Hahn sets
     kernel                    its measures at a few points
     model with data `x`       prior, likelihood and posterior
     model                     m(x), with C₀ and C∞ marked
@@ -103,8 +108,11 @@ def _picture(obj: Any, x: Any, at: Any) -> Any:
         return partial(draw_filtration, obj)
     if isinstance(obj, RandomVariable | Event):
         return partial(draw_variable, obj.indicator if isinstance(obj, Event) else obj)
+    if isinstance(obj, SignedMeasure):
+        return partial(draw_signed, obj)
     try:
-        return partial(draw_measure, as_measure(obj))
+        mu = as_measure(obj)
+        return partial(draw_on_triangle if is_on_triangle(mu) else draw_measure, mu)
     except TypeError:
         raise TypeError(
             "plot draws a measure, kernel, model, σ-algebra, filtration, event or random variable, "

@@ -64,6 +64,10 @@ _BUILT: dict[str, Callable[..., Measure]] = {
     "MultivariateNormal": lambda mean, cov: multivariate.MultivariateNormal(list(mean), cov.tolist()),
     "MultivariateBeta": lambda alphas: multivariate.Dirichlet(list(alphas)),
     "Multinomial": lambda n, ps: multivariate.Multinomial(n, list(ps)),
+    "NegativeMultinomial": lambda r, ps: (
+        Kernel(lambda rate: product([discrete.Poisson(rate * p / (1 - sum(ps))) for p in ps]))
+        @ bounded.Gamma(r, rate=1)
+    ),
     "NormalGamma": lambda mean, precision, a, b: (
         bounded.Gamma(a, rate=b) * Kernel(lambda tau: line.Normal(mean, var=1 / (precision * tau)))
     ).marginal(1, 0),

@@ -252,7 +252,8 @@ def _log_bessel_k(frame: Frame, order: Node, z: Node) -> Logged:
 def _log_bessel_i(frame: Frame, order: Node, z: Node) -> Logged:
     v, x, log_x = order.value(frame), z.value(frame), z.log(frame)[1]
     sign, log = logged(scipy.special.ive(v, x))
-    series = np.log(scipy.special.hyp0f1(v + 1, x * x / 4))
+    unused = (log > -NORMAL) | (np.abs(x) > 1e8)  # there SciPy may print an error of its own for v = 0
+    series = np.log(scipy.special.hyp0f1(v + 1, np.where(unused, 0.0, x * x / 4)))
     near = v * (log_x - math.log(2)) - scipy.special.gammaln(v + 1) + series
     far = np.abs(x) - (math.log(2 * math.pi) + log_x) / 2 + np.log1p((1 - 4 * v * v) / (8 * np.abs(x)))
     log = np.where(np.abs(x) > 1e8, far, np.where(log > -NORMAL, log + np.abs(x), near))
