@@ -6,61 +6,91 @@ sufficient if it determines each of them. This can prove sufficiency, but not re
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
-from fractions import Fraction
-from itertools import combinations_with_replacement
+from collections.abc import Iterator, Set
+from functools import cached_property
+from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.measures.chart import independent_factors
-from bayesmeasure.measures.densities.density import collapsed, density_terms
-from bayesmeasure.measures.densities.reference import layout
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.observations import of_coordinates
-from bayesmeasure.regions.constraints import Constraint
+from bayesmeasure.callables import noting
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.measures.kernels.binding import Branch
+from bayesmeasure.regions.constraints import Case, Conjunction, Constraint, indicator_of, one_of, positive
 from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.inequalities import Linear, linear_form
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import split_logs, terms_in
-from bayesmeasure.symbolic.algebra import as_fraction
-from bayesmeasure.symbolic.nodes import Numerical, Variable
-
-#: Products of coordinates of T are multiplied out up to this many terms.
-_MOST_TERMS = 20_000
-_INJECTIVE = (sp.exp, sp.log, sp.atan, sp.tanh, sp.sinh, sp.asinh, sp.erf)
+from bayesmeasure.regions.shape import linear, nonnegative_factors, split_logs, terms_in
+from bayesmeasure.statistics.data import Data
+from bayesmeasure.statistics.dependence import determines
+from bayesmeasure.statistics.experiment import Block, Experiment, blocks_of
+from bayesmeasure.symbolic.algebra import as_fraction, power, substitute, times
+from bayesmeasure.symbolic.nodes import Numerical, Positive, Variable, column
+from bayesmeasure.symbolic.vectors import Smallest, Vector
 
 
-def _rows(
-    form: Form, x: Sequence[sp.Symbol], facts: Facts
-) -> Iterator[tuple[sp.Expr, tuple[Constraint, ...]]]:
-    """The log-density and the support of each independent factor. Equal factors are worked out once."""
-    done: dict[int, tuple[Sequence[sp.Symbol], sp.Expr, Piece]] = {}
-    start = 0
-    for factor in independent_factors(form):
-        own, start = x[start : start + factor.dimension], start + factor.dimension
-        if id(factor) not in done:
-            row = collapsed(density_terms(factor, of_coordinates(own), None, facts), facts)
-            logarithm = split_logs(sp.log(row.weight, evaluate=False), facts.given(*row.where))
-            done[id(factor)] = own, sp.Add(*(c * t for t, c in terms_in(logarithm, *own).items())), row
-        first, logarithm, row = done[id(factor)]
-        moved = dict(zip(first, own, strict=True))
-        yield (
-            logarithm.xreplace(moved),
-            tuple(Constraint(c.expr.xreplace(moved), c.relation) for c in row.where),
-        )
+def has_theta(expr: sp.Basic) -> bool:
+    return any(isinstance(s, Variable) for s in expr.free_symbols)
+
+
+class Row(NamedTuple):
+    """One row of a block on one branch of the kernel, in the symbols x."""
+
+    x: Coordinates
+    cases: list[Case]
+    logarithm: sp.Expr
+    support: Conjunction
+
+
+class Bound(NamedTuple):
+    """The data keep to `of_theta` ≥ g for each of the `terms` g, which are given as (block, formula)."""
+
+    of_theta: sp.Expr
+    terms: list[tuple[int, sp.Expr]]
+
+
+def _separated(logarithm: sp.Expr, x: Coordinates, facts: Facts) -> sp.Expr:
+    """A log-density with (x/θ)ᵃ as xᵃ/θᵃ and the like, so that the data and θ come apart where they can."""
+    values = {}
+    for node in logarithm.atoms(sp.Pow, sp.Abs, sp.log, sp.exp):
+        if node.has(*x) and has_theta(node) and not node.has(Numerical):
+            inner = sp.factor_terms(sp.together(node.args[0]))
+            if isinstance(node, sp.exp):
+                values[node] = sp.exp(sp.expand_mul(node.exp))
+            elif (
+                inner.is_Mul and (parts := nonnegative_factors(inner, facts)) and not isinstance(node, sp.Abs)
+            ):
+                values[node] = (
+                    times(*(power(p, node.exp) for p in parts)) if node.is_Pow else sp.log(times(*parts))
+                )
+            elif isinstance(node, sp.Abs) and inner.is_Mul:
+                values[node] = times(*(f if facts.is_nonnegative(f) else sp.Abs(f) for f in inner.args))
+    return split_logs(substitute(logarithm, values), facts)
+
+
+def row_of(x: Coordinates, cases: list[Case], facts: Facts) -> Row:
+    """The log-density of disjoint cases as one formula, with an indicator for each."""
+    support = one_of([where for _, where in cases])
+    terms = []
+    for value, where in cases:
+        # The faces of a region are null, unless the coordinates count.
+        counts = any(c.relation in ("integer", "==") for c in where)
+        known = facts.given(*(c if counts or c.relation != ">=" else positive(c.expr) for c in where))
+        logarithm = split_logs(sp.log(value.replace(Positive, lambda e: e), evaluate=False), known)
+        on = indicator_of([tuple(c for c in where if c not in support)])
+        terms += [on * t * c for t, c in terms_in(_separated(logarithm, x, known), *x).items()]
+    return Row(x, cases, sp.Add(*terms), tuple(c for c in support if c.involves(*x)))
 
 
 def _without_theta(expr: sp.Basic, data: Set[sp.Symbol]) -> Iterator[sp.Expr]:
     """The largest parts of a formula that depend on the data and not on θ."""
     if expr.free_symbols.isdisjoint(data):
         return
-    if isinstance(expr, sp.Expr) and not any(isinstance(s, Variable) for s in expr.free_symbols):
+    if isinstance(expr, sp.Expr) and not has_theta(expr):
         yield expr
         return
     args = list(expr.args)
     if expr.is_Add or expr.is_Mul:
-        alone = [arg for arg in args if not any(isinstance(s, Variable) for s in arg.free_symbols)]
+        alone = [arg for arg in args if not has_theta(arg)]
         args = [expr.func(*alone), *(arg for arg in args if arg not in alone)]
     for arg in args:
         yield from _without_theta(arg, data)
@@ -77,136 +107,129 @@ def _split(term: sp.Expr, data: Set[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
     return sp.Mul(*of_theta), sp.Mul(*rest)
 
 
-def natural_statistics(model: Model, x: Sequence[sp.Symbol]) -> tuple[list[sp.Expr], list[Constraint]] | None:
-    """Statistics through which alone the data meet θ, and bounds that all data obey. None if unknown."""
-    branches, data = model._bound.branches, set(x)
-    layouts = {layout(form) for _, form in branches}
-    if len(layouts) > 1 or None in layouts:  # an atom of one P_θ may meet a density of another
+def _as_bound(c: Constraint, x: Coordinates, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
+    """An inequality as a(θ) ≥ g(x), with a coordinate of θ alone on the left if it can be."""
+    if c.relation not in (">", ">="):
         return None
-    statistics, logarithms, supports = [], [], []
-    for source, form in branches:
-        rows = list(_rows(form, x, model._likelihood.facts.given(*source.where, *form.conditions)))
-        logarithms.append([term for value, _ in rows for term in sp.Add.make_args(value)])
-        constraints = [c for _, where in rows for c in where if not c.expr.free_symbols.isdisjoint(data)]
-        if any(e.has(Numerical, sp.zoo, sp.nan) for e in (*logarithms[-1], *(c.expr for c in constraints))):
-            return None
-        supports.append(constraints)
-    shared = set.intersection(*map(set, supports))
-    shared = {c for c in shared if not any(isinstance(s, Variable) for s in c.expr.free_symbols)}
-    log_h = [-term for term in logarithms[0] if not any(isinstance(s, Variable) for s in term.free_symbols)]
-    for terms, constraints in zip(logarithms, supports, strict=True):
-        groups = defaultdict(list)
-        for term in (part for t in (*terms, *log_h) for part in sp.Add.make_args(sp.expand_mul(t))):
-            if not term.free_symbols.isdisjoint(data):
-                coefficient, rest = _split(term, data)
-                groups[coefficient].append(rest)
-        statistics += [s for parts in groups.values() for s in _without_theta(sp.Add(*parts), data)]
-        statistics += _extremes([c for c in constraints if c not in shared], data)
-    return list(dict.fromkeys(statistics)), list(shared)
+    t, *others = (s for s in c.expr.free_symbols if isinstance(s, Variable))
+    if not others and (line := linear(c.expr, t)) and (signs := facts.signs(line[0])) in ({1}, {-1}):
+        return min(signs) * t, sp.expand_mul(-min(signs) * line[1] / line[0])
+    bound, rest = sp.expand_mul(c.expr).as_independent(*x, as_Add=True)
+    return None if has_theta(rest) else (bound, -rest)
 
 
-def _extremes(constraints: list[Constraint], data: Set[sp.Symbol]) -> Iterator[sp.Expr]:
-    """The statistics in some constraints, where a(θ) + gᵢ(x) ≥ 0 for all i is a(θ) + min gᵢ(x) ≥ 0."""
-    groups = defaultdict(list)
-    for c in constraints:
-        bound, rest = c.expr.as_independent(*(c.expr.free_symbols & data), as_Add=True)
-        if c.relation in (">", ">=") and not any(isinstance(s, Variable) for s in rest.free_symbols):
-            groups[bound, c.relation].append(rest)
-        else:
-            yield from _without_theta(c.expr, data)
-    for parts in groups.values():
-        if all(part.could_extract_minus_sign() for part in parts):
-            yield _extreme(sp.Max, [-part for part in parts])
-        else:
-            yield _extreme(sp.Min, parts)
+class Factorisation:
+    """The likelihood of an experiment, block by block. It raises `UndecidedError` if that has no formula.
 
+    Attributes
+    ----------
+    rows
+        For each block, its row on each branch.
+    """
 
-def _extreme(function: type, parts: list[sp.Expr]) -> sp.Expr:
-    return parts[0] if len(parts) == 1 else function(*parts, evaluate=False)
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment, branches = experiment, experiment.branches
+        blocks = [blocks_of(form) for _, form in branches]
+        if len({tuple((row.dimension, count) for row, count in each) for each in blocks}) > 1:
+            blocks = [[Block(form, sp.S.One)] for _, form in branches]
+        self.blocks, self.rows = blocks, []
+        for alike in zip(*blocks, strict=True):
+            forms = [Branch(b.source, block.row) for b, block in zip(branches, alike, strict=True)]
+            x, densities = experiment.densities(forms)
+            known = (experiment.inside(source).given(*form.conditions) for source, form in forms)
+            self.rows.append([row_of(x, *each) for each in zip(densities, known, strict=True)])
+        formulas = [
+            e for rows in self.rows for r in rows for e in (r.logarithm, *(c.expr for c in r.support))
+        ]
+        of_data = (e for rows in self.rows for r in rows for e in r.logarithm.atoms(Numerical) if e.has(*r.x))
+        if any(e.has(sp.zoo, sp.nan, sp.oo, -sp.oo, column(0)) for e in formulas) or any(of_data):
+            raise UndecidedError("The likelihood has no formula in which θ and the data can be told apart.")
+        self.data = Data(blocks[0], experiment.facts)
+        for k, (first, *others) in enumerate(self.rows):
+            shared = [
+                c for c in first.support if not has_theta(c.expr) and all(c in r.support for r in others)
+            ]
+            counts = any(
+                c.relation in ("integer", "==") for row in self.rows[k] for _, w in row.cases for c in w
+            )
+            self.data.assume(
+                k, first.x, tuple(c if counts or c.relation != ">=" else positive(c.expr) for c in shared)
+            )
 
+    def bounds(self, branch: int) -> tuple[list[Bound], list[tuple[int, Constraint]]]:
+        """The inequalities of the support that move with θ, and the other constraints that do."""
+        groups, others = defaultdict(list), []
+        facts = self.experiment.inside(self.experiment.branches[branch].source)
+        for k, rows in enumerate(self.rows):
+            for c in rows[branch].support:
+                if has_theta(c.expr) and (found := _as_bound(c, rows[branch].x, facts)):
+                    groups[found[0], c.relation].append((k, found[1]))
+                elif (
+                    c.relation in (">", ">=")
+                    and not has_theta(c.expr)
+                    and any(c not in r.support for r in rows)
+                ):
+                    groups[sp.S.Zero, c].append((k, -c.expr))
+                elif has_theta(c.expr) or any(c not in row.support for row in rows):
+                    others.append((k, c))
+        return [Bound(a, terms) for (a, _), terms in groups.items()], others
 
-class _Span:
-    """The linear combinations of some formulas and the constants, by Gaussian elimination on monomials."""
+    def extreme(self, bound: Bound) -> sp.Expr:
+        """The one statistic that a bound asks for."""
+        return self.data.greatest(
+            [t for k, g in bound.terms for t in self.data.each(k, self.rows[k][0].x, g)]
+        )
 
-    def __init__(self, data: Set[sp.Symbol]) -> None:
-        self.data = data
-        self.basis: list[tuple[sp.Expr, Linear]] = []
+    @cached_property
+    def statistics(self) -> tuple[list[sp.Expr], list[sp.Expr]]:
+        """The statistics through which alone the data meet θ: sums and extremes, and those of single rows."""
+        data, gathered, single = self.data, [], []
+        for branch in range(len(self.experiment.branches)):
+            groups: dict[sp.Expr, list[sp.Expr]] = defaultdict(list)
+            bounds, others = self.bounds(branch)
+            for k, rows in enumerate(self.rows):
+                x, sums = rows[0].x, defaultdict(list)
+                log_h = (-term for term in sp.Add.make_args(rows[0].logarithm) if not has_theta(term))
+                for term in sp.Add.make_args(sp.expand_mul(sp.Add(rows[branch].logarithm, *log_h))):
+                    coefficient, rest = _split(term, set(x))
+                    if has_theta(rest):
+                        single += [s for part in _without_theta(rest, set(x)) for s in data.each(k, x, part)]
+                    elif rest.has(*x):
+                        sums[coefficient].append(rest)
+                for coefficient, terms in sums.items():
+                    groups[coefficient].append(data.total(k, x, sp.Add(*terms)))
+            for k, c in others:
+                x = self.rows[k][0].x
+                single += [s for part in _without_theta(c.expr, set(x)) for s in data.each(k, x, part)]
+            gathered += [*(sp.Add(*totals) for totals in groups.values()), *map(self.extreme, bounds)]
+        return list(dict.fromkeys(gathered)), list(dict.fromkeys(single))
 
-    def _reduced(self, expr: sp.Expr) -> Linear:
-        form = linear_form(sp.expand(expr, power_exp=False, power_base=False, log=False))
-        rest = {m: c for m, c in form.items() if not m.free_symbols.isdisjoint(self.data)}
-        for pivot, row in self.basis:
-            if times := rest.get(pivot, Fraction()) / row[pivot]:
-                rest = {
-                    m: c for m in rest.keys() | row.keys() if (c := rest.get(m, 0) - times * row.get(m, 0))
-                }
-        return rest
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether the data are one sample of numbers."""
+        return len(self.blocks[0]) == 1 and self.blocks[0][0].row.dimension == 1
 
-    def add(self, exprs: Iterable[sp.Expr]) -> None:
-        for expr in exprs:
-            if row := self._reduced(expr):
-                self.basis.append((next(iter(row)), row))
-
-    def __contains__(self, expr: sp.Expr) -> bool:
-        return not self._reduced(expr)
-
-
-def _equivalents(t: sp.Expr, data: Set[sp.Symbol], signs: dict[sp.Symbol, sp.Symbol]) -> Iterator[sp.Expr]:
-    """t, and formulas that t determines because it is a one-to-one function of them."""
-    yield t
-    if t.is_Add or t.is_Mul:
-        constant, inner = t.as_independent(*(t.free_symbols & data), as_Add=t.is_Add)
-        if inner != t and (t.is_Add or constant.is_zero is False):
-            yield from _equivalents(inner, data, signs)
-        elif t.is_Add and (common := sp.factor_terms(t)).is_Mul and common.args[0].is_number:
-            yield from _equivalents(sp.Mul(*(f for f in common.args if not f.is_number)), data, signs)
-    elif isinstance(t, _INJECTIVE):
-        yield from _equivalents(t.args[0], data, signs)
-    elif t.is_Pow and t.exp.is_Rational and (t.exp.p % 2 or t.base.xreplace(signs).is_nonnegative):
-        yield from _equivalents(t.base, data, signs)
-    if len(t.free_symbols) == 1 and t.free_symbols <= data and not t.is_Symbol and t.is_polynomial():
-        (x,) = t.free_symbols
-        if len(facts_of().signs(t.diff(x)) - {0}) == 1:  # a monotone polynomial is one-to-one
-            yield x
-    if t.is_Mul and all(f.xreplace(signs).is_positive for f in t.args):
-        yield sp.Add(*(exponent * sp.log(base) for base, exponent in (f.as_base_exp() for f in t.args)))
-
-
-def determines(
-    T: Sequence[sp.Expr], statistics: list[sp.Expr], data: Set[sp.Symbol], bounds: list[Constraint]
-) -> bool:
-    """Whether each statistic is shown to be a function of T, almost everywhere within the bounds."""
-    # A coordinate that is never negative is positive almost everywhere, unless it counts.
-    counts = {c.expr for c in bounds if c.relation == "integer"}
-    signs = {
-        c.expr: sp.Dummy(**{"nonnegative" if c.expr in counts else "positive": True})
-        for c in bounds
-        if c.expr in data and c.relation in (">", ">=")
-    }
-    known, span = [form for t in T for form in _equivalents(t, data, signs)], _Span(data)
-    span.add(known)
-
-    def is_known(s: sp.Expr) -> bool:
-        if isinstance(s, sp.Expr) and s in span:
+    def _keeps_the_sample(self, T: Function, values: Coordinates | None) -> bool:
+        """Whether T gives the data, or for one sample the data in some order."""
+        data = self.data
+        if data.is_vector or not self.is_exchangeable:
+            return values is not None and set(data.point) <= set(values)
+        ranks = {Smallest(k + 1, *data.point) for k in range(len(data.point))}
+        if values is not None and {data.normal(rank) for rank in ranks} <= set(map(data.normal, values)):
             return True
-        if isinstance(s, sp.Abs) and s.args[0] ** 2 in span:
-            return True
-        if s.is_Add and len(s.args) > 1 and all(term in span for term in s.args):
-            return True
-        parts = (arg for arg in s.args if not arg.free_symbols.isdisjoint(data))
-        return bool(s.args) and all(map(is_known, parts))
+        with noting():
+            paths = T.paths(data.point, facts_of())
+        return all(
+            isinstance(path.result, tuple | list) and set(data.point) <= set(T.made_exact(path.result))
+            for path in paths
+        )
 
-    if not (left := [s for s in statistics if not is_known(s)]):
-        return True
-    # Σx² follows from the mean and the variance only with the square of the mean.
-    sizes = {t: len(sp.Add.make_args(t)) for t in known}
-    span.add(
-        a * b
-        for a, b in combinations_with_replacement(known, 2)
-        if sizes[a] * sizes[b] <= _MOST_TERMS and _is_linear(a) and _is_linear(b)
-    )
-    return all(map(is_known, left))
-
-
-def _is_linear(t: sp.Expr) -> bool:
-    return all(m.is_Atom or isinstance(m, sp.Abs | sp.log) for m in linear_form(t))
+    def goes_through(self, T: Function) -> bool:
+        """Whether the likelihood is shown to be h(x)·g(T(x), θ)."""
+        gathered, single = self.statistics
+        values = self.data.read(T)
+        if values is not None and not (self.data.is_vector and single):
+            numbers = [value for value in values if not isinstance(value, Vector)]
+            if determines(numbers, [*gathered, *single], self.data):
+                return True
+        return self._keeps_the_sample(T, values)

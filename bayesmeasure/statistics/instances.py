@@ -5,7 +5,7 @@ A claim about almost every x that cannot be settled by formulas is tried on thes
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from numbers import Integral
@@ -23,7 +23,7 @@ from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
 from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.facts import facts_of, narrowed
+from bayesmeasure.regions.facts import Facts, facts_of, narrowed
 from bayesmeasure.regions.pieces import Piece, defined
 from bayesmeasure.regions.slicing import example, value_at
 from bayesmeasure.regions.solve import Unsolved
@@ -31,7 +31,7 @@ from bayesmeasure.symbolic.nodes import Continuous
 from bayesmeasure.symbolic.numbers import is_number
 
 #: Numbers of observations that stand for a symbolic one. With one, x would be no sequence.
-FEW, _MORE = (2, 3, 4), (7, 30, 250)
+FEW, MORE = (2, 3, 4), (7, 30, 250)
 #: The most observations that are tried because a function looks that far.
 _MOST_OBSERVATIONS = 20_000
 
@@ -86,15 +86,15 @@ class _Watched(tuple[Any, ...]):
 
 def counts_for(function: Function, model: Model) -> tuple[int, ...]:
     """Numbers of observations to try a function of the data on: few, more, and past all that it names."""
-    for values in islice(sizes(model, _MORE), 1) if function.names and not function.variadic else ():
+    for values in islice(sizes(model, MORE), 1) if function.names and not function.variadic else ():
         data = _Watched([1] * int(sp.S(model._likelihood.dimension).subs(values)))
         data.asked = []
         with suppress(TypeError, ValueError, ArithmeticError, LookupError):  # only the positions matter
             function.function(data)
         if (furthest := max(data.asked, default=0)) > _MOST_OBSERVATIONS:
             raise LimitError(f"A symbolic number of data is tried up to {_MOST_OBSERVATIONS:,}.")
-        return tuple(sorted({*FEW, *_MORE, furthest + 2}))
-    return FEW + _MORE
+        return tuple(sorted({*FEW, *MORE, furthest + 2}))
+    return FEW + MORE
 
 
 def sizes(model: Model, counts: tuple[int, ...]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
@@ -124,11 +124,11 @@ def is_exchangeable(model: Model) -> bool:
     return all(isinstance(f, Power) and not f.columns and f.factor.dimension == 1 for f in forms)
 
 
-def some_values(model: Model, seed: int) -> dict[sp.Symbol, sp.Expr]:
-    """Admissible values for all the symbols of a model."""
-    symbols = tuple(symbols_of(model))
+def generic(symbols: Iterable[sp.Symbol], facts: Facts, seed: int = 1) -> dict[sp.Symbol, sp.Expr]:
+    """Admissible values for some symbols."""
+    point = tuple(symbols)
     try:
-        values = example(Piece(point=symbols), facts_of(model._bound.conditions), seed) if symbols else {}
+        values = example(Piece(point=point), facts, seed) if point else {}
     except Unsolved:
         values = None
     if values is None:
@@ -136,7 +136,12 @@ def some_values(model: Model, seed: int) -> dict[sp.Symbol, sp.Expr]:
     return values
 
 
-def _draw(form: Form, rng: np.random.Generator) -> Draw:
+def some_values(model: Model, seed: int) -> dict[sp.Symbol, sp.Expr]:
+    """Admissible values for all the symbols of a model."""
+    return generic(symbols_of(model), facts_of(model._bound.conditions), seed)
+
+
+def draw(form: Form, rng: np.random.Generator) -> Draw:
     if (
         isinstance(form, Power)
         and not form.columns
@@ -145,7 +150,7 @@ def _draw(form: Form, rng: np.random.Generator) -> Draw:
     ):
         return _from_family(form.factor, int(form.count), rng)
     if isinstance(form, Power | Product):
-        parts = [_draw(factor, rng) for factor in form.factors]
+        parts = [draw(factor, rng) for factor in form.factors]
         return Draw(*(tuple(e for part in side for e in part) for side in zip(*parts, strict=True)))
     if isinstance(form, Listed):
         table = form.rows.positive()
@@ -182,13 +187,13 @@ def _parameter(model: Model, rng: np.random.Generator) -> Any:
     prior = model.prior._form
     if not isinstance(prior, Listed):
         prior = Pieces(prior.pieces, prior.dimension, prior.conditions)
-    return _draw(prior, rng).point
+    return draw(prior, rng).point
 
 
 def draws(model: Model, count: int, rng: np.random.Generator) -> Iterator[Draw]:
     """Data around which the marginal of a model without symbols has mass."""
     for _ in range(count):
-        yield _draw(model.kernel(_parameter(model, rng))._form, rng)
+        yield draw(model.kernel(_parameter(model, rng))._form, rng)
 
 
 def from_marginal(model: Model, count: int, rng: np.random.Generator) -> Iterator[Any]:

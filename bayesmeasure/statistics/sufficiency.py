@@ -1,38 +1,37 @@
-"""T is sufficient if the posterior given X = x depends on x only through T(x), for almost every x.
+"""T is sufficient if all data with one value of T say the same about θ.
 
-A factorisation of the likelihood proves it, and so does a look at every outcome of finite data.
-Two data with one value of T and different posteriors refute it.
+For a kernel that means that their likelihoods are proportional, and for a model that they have one posterior.
+A factorisation of the likelihood proves it, and so does a look at every outcome of finite data. Two data
+with one value of T that say different things refute it.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from bayesmeasure.answers.probing import differ, tolerating
-from bayesmeasure.answers.sums import written_out
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.callables import Untraceable
 from bayesmeasure.core.errors import LimitError, NullSetError, UndecidedError
-from bayesmeasure.core.limits import MOST_COORDINATES
 from bayesmeasure.core.verdict import Verdict, all_of
 from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, granted
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.integrals import stand_ins
-from bayesmeasure.measures.terms.applying import as_point
-from bayesmeasure.statistics import factorisation, instances
+from bayesmeasure.statistics import instances
+from bayesmeasure.statistics.experiment import Experiment
+from bayesmeasure.statistics.factorisation import Factorisation
 from bayesmeasure.statistics.instances import Draw
 from bayesmeasure.statistics.level_sets import along_a_plane, companions, on_a_step
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.statistics.proportionality import LikelihoodShape
+from bayesmeasure.statistics.sizes import for_every_size
 from bayesmeasure.symbolic.numbers import exact, has_float, is_number
 
 #: Finite data are gone through one by one up to this many outcomes.
@@ -51,145 +50,99 @@ _MANY = 40
 _NO_PAIRS = Verdict("undecided", "No factorisation was found, nor two data with one value of the statistic.")
 
 
-def is_sufficient(statistic: Any, model: Model) -> Verdict:
-    """Whether the posterior depends on the data only through a statistic, almost surely.
+def is_sufficient(statistic: Any, K: Any) -> Verdict:
+    """Whether the data say no more about θ than a statistic of them does.
+
+    For a kernel, that is whether the likelihood is h(x)·g(T(x), θ). For a model, it is whether the
+    posterior depends on the data only through T, almost surely, so only the θ of its prior count.
 
     Parameters
     ----------
     statistic : callable
         A function of the data, whose value is a number, a label or a tuple of these.
-    model : Model
+    K : Kernel, callable or Model
 
     Returns
     -------
     Verdict
-        If refuted, the witness is two data with one value of the statistic and different
-        posteriors. For a symbolic number of observations it is tried on 2, 3, 4, 7, 30 and 250 of
-        them, and on more than the last position that the statistic names.
+        If refuted, the witness is two data with one value of the statistic, whose likelihoods are not
+        proportional. With a symbolic number of observations it is about every number. Unless a
+        factorisation proves it, it is tried on 2, 3, 4, 7, 30 and 250 of them, and on more than the last
+        position that the statistic names.
 
     Examples
     --------
-    >>> model = bm.Model(bm.Gamma(2, rate=1), lambda rate: bm.Poisson(rate) ** 100)
-    >>> bm.is_sufficient(lambda x: sum(x), model).status
+    >>> n = sp.Symbol("n", integer=True, positive=True)
+    >>> bm.is_sufficient(lambda x: x.sum(), lambda rate: bm.Poisson(rate) ** n).status
     'proved'
     >>> tosses = bm.Model(bm.Beta(2, 3), lambda theta: bm.Bernoulli(theta) ** 2)
     >>> bm.is_sufficient(lambda x: x[0], tosses).witness
     ((0, 0), (0, 1))
     """
-    if not isinstance(model, Model):
-        raise TypeError(f"is_sufficient takes a statistic and a bm.Model, not {type(model).__name__}.")
-    T = Function(statistic, "The statistic")
-    try:
-        if isinstance(model._likelihood.dimension, int):
-            return _by_first_route(T, model)
-        return _by_sizes(T, model)
-    except (UndecidedError, LimitError) as error:
-        return Verdict("undecided", str(error))
+    if isinstance(statistic, Model | Kernel):
+        raise TypeError("is_sufficient takes the statistic first, and then a kernel or a bm.Model.")
+    experiment = Experiment(K, has_prior=True) if isinstance(K, Model) else Experiment.of(K)
+    return sufficiency(Function(statistic, "The statistic"), experiment)
 
 
-def _by_first_route(T: Function, model: Model) -> Verdict:
-    found = (route(T, model) for route in (_by_factorisation, _by_enumeration, _by_pairs))
-    return next(verdict for verdict in found if verdict is not None)
+def sufficiency(T: Function, experiment: Experiment) -> Verdict:
+    def for_one(T: Function, sized: Experiment) -> Verdict | None:
+        if sized is not experiment and sized.dimension > _MANY:
+            # A statistic that keeps all the data has no pairs.
+            return None if (verdict := _by_pairs(T, sized, starts=1)) is _NO_PAIRS else verdict
+        found = (route(T, sized) for route in (_by_factorisation, _by_enumeration, _by_pairs))
+        return next(verdict for verdict in found if verdict is not None)
+
+    return for_every_size(T, experiment, for_one, _by_factorisation, most=math.inf)
 
 
-class _Data:
-    """Symbolic data. Python's `sum` would run through a plain `IndexedBase` for ever."""
-
-    def __getitem__(self, index: Any) -> sp.Indexed:
-        return sp.IndexedBase("x")[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        raise TypeError("A statistic that indexes the data by a symbol cannot also loop over them.")
-
-
-class _OnFew:
-    """A statistic of a symbolic number of observations, on a given number of them."""
-
-    def __init__(self, T: Function, values: dict[sp.Symbol, sp.Expr]) -> None:
-        self.T, self.values = T, values
-
-    def __call__(self, *x: Any) -> Any:
-        try:
-            result = self.T.function(*self.T.arguments(x))
-        except TypeError:  # it indexes the data by a symbol, as in sp.Sum(x[i], (i, 0, n - 1))
-            return tuple(substitute(self.formula, {datum: exact(x[i]) for datum, i in self.places.items()}))
-        return tuple(e.subs(self.values) if isinstance(e, sp.Basic) else e for e in points.flatten(result))
-
-    @cached_property
-    def formula(self) -> sp.Tuple:
-        return written_out(sp.Tuple(*points.flatten(self.T.function(_Data()))), self.values)
-
-    @cached_property
-    def places(self) -> dict[sp.Indexed, int]:
-        return {datum: int(datum.indices[0]) for datum in self.formula.atoms(sp.Indexed)}
-
-
-def _by_sizes(T: Function, model: Model) -> Verdict:
-    steps: dict[str, Verdict] = {}
-    for values in instances.sizes(model, instances.counts_for(T, model)):
-        name = ", ".join(f"{symbol} = {count}" for symbol, count in values.items())
-        on_few, sized = Function(_OnFew(T, values), T.role), instances.with_values(model, values)
-        try:
-            many = sized._likelihood.dimension > _MANY
-            step = _by_pairs(on_few, sized, starts=1) if many else _by_first_route(on_few, sized)
-        except IndexError:  # the statistic needs more data than these
-            continue
-        if not (many and steps and step is _NO_PAIRS):  # as for a statistic that keeps all the data
-            steps[name] = step
-        if step.status == "refuted":
-            break
-    if not steps:
-        return Verdict("undecided", "The statistic is defined for none of the numbers of observations tried.")
-    verdict = all_of(steps, "It is sufficient for the numbers of observations tried.")
-    return replace(verdict, status="checked") if verdict.status == "proved" else verdict
-
-
-def _by_factorisation(T: Function, model: Model) -> Verdict | None:
-    if model._likelihood.dimension > MOST_COORDINATES or not getattr(model._likelihood, "is_dominated", True):
-        return None
-    x = stand_ins(model._likelihood.dimension)
-    if (found := factorisation.natural_statistics(model, x)) is None:
-        return None
-    statistics, bounds = found
-    try:
-        values = as_point(T.made_exact(T.traced(x, granted)))
-    except Untraceable:
-        return None
-    if any(value.has(Label) for value in values) or not factorisation.determines(
-        values, statistics, set(x), bounds
-    ):
-        return None
-    return Verdict("proved", "The likelihood factorises as h(x)·g(T(x), θ).")
+def _by_factorisation(T: Function, experiment: Experiment) -> Verdict | None:
+    with suppress(UndecidedError, LimitError):
+        if experiment.is_dominated and Factorisation(experiment).goes_through(T):
+            return Verdict("proved", "The likelihood factorises as h(x)·g(T(x), θ).")
+    return None
 
 
 def _value(T: Function, x: Any) -> Hashable:
     return points.key(T(points.key(x)))
 
 
-def _posterior(model: Model, x: Any) -> Measure | None:
+def _lesson(experiment: Experiment, x: Any) -> Any:
+    """What the data say about θ: the shape of their likelihood, or their posterior. None on C₀ and C∞."""
+    if experiment.is_dominated and not experiment.has_prior:
+        return shape if (shape := LikelihoodShape(experiment, x)).is_possible else None
     try:
-        return model.posterior(x)
+        return experiment.model.posterior(x)
     except NullSetError:
         return None
 
 
-def _comparisons(model: Model, T: Function, groups: Iterable[Iterable[Any]]) -> Iterator[Verdict]:
-    """Whether each x has the posterior of the first in its group. Those in C₀ and C∞ are left out."""
+def _comparisons(experiment: Experiment, T: Function, groups: Iterable[Iterable[Any]]) -> Iterator[Verdict]:
+    """Whether each x says the same as the first in its group."""
     for group in groups:
-        defined = ((x, posterior) for x in group if (posterior := _posterior(model, x)) is not None)
+        defined = ((x, lesson) for x in group if (lesson := _lesson(experiment, x)) is not None)
         for x, first in islice(defined, 1):
             for y, second in defined:
-                verdict = first.equals(second)
+                verdict, is_shape = first.equals(second), isinstance(first, LikelihoodShape)
                 if verdict.status == "refuted" and _told_apart(T, x, y):
                     continue
-                if verdict.status == "refuted" and _value(T, x) != _value(T, y):
-                    verdict = _beyond_rounding(verdict, first, second)
-                if verdict.status == "refuted":
-                    reason = (
-                        f"The statistic is {_value(T, x)} at both data of the witness, but their "
-                        "posteriors differ."
+                if verdict.status == "refuted" and (
+                    _value(T, x) != _value(T, y) or (is_shape and has_float(x, y))
+                ):
+                    verdict = (
+                        first.equals(second, nearly=True)
+                        if is_shape
+                        else _beyond_rounding(verdict, first, second)
                     )
-                    yield Verdict("refuted", reason, (x, y), lhs=first, rhs=second)
+                if verdict.status == "refuted":
+                    how = (
+                        f"likelihoods are not proportional. {verdict.reason}"
+                        if is_shape
+                        else "posteriors differ."
+                    )
+                    reason = f"The statistic is {_value(T, x)} at both data of the witness, but their {how}"
+                    sides = {} if is_shape else {"lhs": first, "rhs": second}
+                    yield Verdict("refuted", reason, (x, y), **sides)
                     return
                 yield verdict
 
@@ -206,7 +159,7 @@ def _together(comparisons: list[Verdict], reason: str) -> Verdict:
     if comparisons and comparisons[-1].status == "refuted":
         return comparisons[-1]
     verdict = all_of({str(i): comparison for i, comparison in enumerate(comparisons)}, reason)
-    reason = "Two posteriors could not be compared." if verdict.status == "undecided" else reason
+    reason = "Two data could not be compared." if verdict.status == "undecided" else reason
     return replace(verdict, reason=reason, steps={})
 
 
@@ -218,19 +171,19 @@ def _grouped(T: Function, data: Iterable[Any]) -> list[list[Any]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _by_enumeration(T: Function, model: Model) -> Verdict | None:
-    if (outcomes := instances.outcomes(model, MOST_OUTCOMES)) is None:
+def _by_enumeration(T: Function, experiment: Experiment) -> Verdict | None:
+    if (outcomes := instances.outcomes(experiment.model, MOST_OUTCOMES)) is None:
         return None
-    comparisons = list(_comparisons(model, T, _grouped(T, outcomes)))
-    return _together(comparisons, "All data with one value of the statistic have one posterior.")
+    comparisons = list(_comparisons(experiment, T, _grouped(T, outcomes)))
+    return _together(comparisons, "All data with one value of the statistic say the same about θ.")
 
 
-def _by_pairs(T: Function, model: Model, starts: int = _DRAWS) -> Verdict:
-    model, rng = instances.with_values(model, instances.some_values(model, 1)), np.random.default_rng(0)
-    pool = list(dict.fromkeys(instances.draws(model, 6 * _DRAWS, rng)))
+def _by_pairs(T: Function, experiment: Experiment, starts: int = _DRAWS) -> Verdict:
+    experiment, rng = experiment.sized(instances.some_values(experiment.model, 1)), np.random.default_rng(0)
+    pool = list(dict.fromkeys(instances.draws(experiment.model, 6 * _DRAWS, rng)))
     # Atoms that move with θ also move with x, and then nearly one value of T is not near enough.
-    nearly = getattr(model._likelihood, "is_dominated", True)
-    first = [*pool[:starts], *(far for x in pool[: starts // 2] for far in _further_out(T, x, model))]
+    nearly = experiment.is_dominated
+    first = [*pool[:starts], *(far for x in pool[: starts // 2] for far in _further_out(T, x, experiment))]
     # Where the statistic is exactly the same at exact data, the posteriors get no tolerance.
     value, exact_ones = partial(_value, T), [_made_exact(x) for x in pool[: min(starts, 2)]]
     steps = [
@@ -238,23 +191,23 @@ def _by_pairs(T: Function, model: Model, starts: int = _DRAWS) -> Verdict:
     ]
     planes = [[x.point, y] for x in exact_ones if any(x.diffuse) for y in along_a_plane(value, x, rng)]
     ends = [
-        x.point for x in instances.extremes(pool, _MOST_EXTREMES) if _posterior(model, x.point) is not None
+        x.point for x in instances.extremes(pool, _MOST_EXTREMES) if _lesson(experiment, x.point) is not None
     ]
     with suppress(ValueError, ArithmeticError, LookupError):  # the sweep may leave the domain of T
         swept = _grouped(T, (x.point for x in instances.sweep(pool[0], _SWEPT if starts > 1 else 0)))
         planes += [group[:_DRAWS] for group in swept[:_MOST_EXTREMES]]
-    comparisons = list(_comparisons(model, T, [*steps, *planes, *_grouped(T, ends)]))
+    comparisons = list(_comparisons(experiment, T, [*steps, *planes, *_grouped(T, ends)]))
     if not comparisons or comparisons[-1].status != "refuted":
         groups = ([x.point, *companions(value, x, pool, rng, nearly)] for x in first)
         with tolerating(TOLERANCE):
-            comparisons += _comparisons(model, T, groups)
+            comparisons += _comparisons(experiment, T, groups)
     if comparisons and comparisons[-1].status != "refuted" and steps:
-        return Verdict("undecided", "The statistic rounds the data, by less than the posteriors can show.")
+        return Verdict("undecided", "The statistic rounds the data, by less than the likelihoods can show.")
     if not comparisons:
         return _NO_PAIRS
     verdict = _together(
         comparisons,
-        f"The posteriors agree at {len(comparisons)} pairs of data with one value of the statistic.",
+        f"In {len(comparisons)} pairs of data with one value of the statistic, both say the same about θ.",
     )
     holds = verdict.status in ("proved", "checked")
     return replace(verdict, status="checked", tolerance=TOLERANCE) if holds else verdict
@@ -268,13 +221,13 @@ def _fraction(entry: Any) -> Any:
     return Fraction(entry) if isinstance(entry, float) else entry
 
 
-def _further_out(T: Function, x: Draw, model: Model) -> Iterator[Draw]:
+def _further_out(T: Function, x: Draw, experiment: Experiment) -> Iterator[Draw]:
     """Multiples of x that the model can give. A statistic in floats may underflow at the furthest."""
     for factor in (_FAR, _FURTHEST):
         for far in instances.further_out(x, factor):
             with suppress(UndecidedError, ArithmeticError, ValueError):  # so far out, the work may fail
                 is_exact = not has_float(T(_made_exact(far).point))
-                if (is_exact or factor == _FAR) and _posterior(model, far.point) is not None:
+                if (is_exact or factor == _FAR) and _lesson(experiment, far.point) is not None:
                     yield far
 
 

@@ -1,0 +1,264 @@
+"""An experiment is a kernel θ ↦ P_θ with no prior.
+
+What holds for almost every θ under Lebesgue or counting measure on the domain is all that its likelihood
+can show. So an experiment is a `Model` whose prior is that flat measure, and the two share one likelihood.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from bayesmeasure.answers.probing import real_where
+from bayesmeasure.answers.results import decide, partition
+from bayesmeasure.bayes.likelihoods import Given, OfKernel
+from bayesmeasure.bayes.model import Model
+from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.domains import points
+from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.measures.constructors import Finite
+from bayesmeasure.measures.densities import comparison
+from bayesmeasure.measures.densities.reference import leaves
+from bayesmeasure.measures.interop.conversion import as_kernel
+from bayesmeasure.measures.kernels.binding import Bound, Branch
+from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.operations.integrals import stand_ins
+from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
+from bayesmeasure.measures.terms.observations import of_coordinates
+from bayesmeasure.measures.terms.sets import dimension_of
+from bayesmeasure.measures.wrapped import form_of
+from bayesmeasure.regions.constraints import Case, Conjunction, positive
+from bayesmeasure.regions.facts import Facts, facts_of, narrowed
+from bayesmeasure.regions.pieces import Piece, all_smoothed, defined
+from bayesmeasure.regions.slicing import example, plainly, value_at
+from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.statistics import instances
+from bayesmeasure.symbolic.nodes import Continuous, Counted
+
+#: A kernel that takes its point whole, and has no domain, is tried on points of up to so many coordinates.
+_MOST_COORDINATES = 6
+
+
+class Block(NamedTuple):
+    """Independent rows of the data, `count` of them, each with the law `row`."""
+
+    row: Form
+    count: sp.Expr
+
+
+def blocks_of(form: Form) -> list[Block]:
+    """The data as blocks, in order. A symbolic number of rows may each read its own index."""
+    if isinstance(form, Power) and not (form.columns and form.count.is_Integer):
+        return [Block(form.factor, form.count)]
+    if isinstance(form, Power | Product):
+        return [block for factor in form.factors for block in blocks_of(factor)]
+    return [Block(form, sp.S.One)]
+
+
+def opened(where: Conjunction, variables: Sequence[sp.Symbol]) -> Conjunction:
+    """A region without its boundary in these variables."""
+    return tuple(positive(c.expr) if c.relation == ">=" and c.involves(*variables) else c for c in where)
+
+
+def met(where: Conjunction, values: dict[Any, sp.Expr], facts: Facts) -> Conjunction | None:
+    """What some constraints still ask of the symbols after a substitution, or None if they fail."""
+    left = narrowed(defined(where, values), facts)
+    if left is None or False in map(decide, left):
+        return None
+    return tuple(c for c in left if c.expr.free_symbols)
+
+
+def _regions(kernel: Kernel, size: int) -> Iterator[Piece]:
+    """The parts of the domain, for a θ of this size, on which the kernel has a formula and is valid."""
+    function, names = kernel._function, kernel._function.shown
+    theta = tuple(Counted(names[i] if len(names) == size else f"theta_{i + 1}") for i in range(size))
+    for declared in kernel._region.at(theta, facts_of()) if kernel._region else [()]:
+        for path in function.paths(theta, facts_of(declared)):
+            if path.result is None:
+                continue
+            form = form_of(path.result)
+            laws = (leaf.law for leaf in leaves(form) if leaf.law)
+            values = (value for law in laws for value in points.flatten(list(law.params.values())))
+            needed = (*path.needs, *(c for value in values for c in real_where(value)), *form.conditions)
+            where = (*declared, *path.where, *(c for c in needed if c.involves(*theta)))
+            for plain in plainly(where, facts_of(c for c in form.conditions if not c.involves(*theta))):
+                yield Piece(theta, plain, point=theta)
+
+
+def _sizes(kernel: Kernel) -> Sequence[int]:
+    """How many coordinates θ may have."""
+    function = kernel._function
+    if len(function.shown) > 1:
+        return [len(function.shown)]
+    if isinstance(kernel.domain, sp.Set):
+        return [dimension_of(kernel.domain)]
+    return range(1, _MOST_COORDINATES + 1)
+
+
+def _flat(kernel: Kernel, sizes: Sequence[int]) -> Measure:
+    """Counting measure on the isolated points of the domain, and Lebesgue measure on the rest."""
+    if kernel._points is not None:
+        return Finite(kernel._points)
+    for size in sizes:
+        if pieces := all_smoothed(_regions(kernel, size), facts_of()):
+            fresh = [{v: Continuous(v.name) for v in p.variables if isinstance(v, Counted)} for p in pieces]
+            flat = [piece.at(new, *new.values()) for piece, new in zip(pieces, fresh, strict=True)]
+            return Measure._of(Pieces(flat, size))
+    return Finite([points.key(source.point) for source, _ in kernel._everywhere()])  # it is opaque
+
+
+class Experiment:
+    """A kernel on each part of its domain.
+
+    Attributes
+    ----------
+    model
+        The kernel with the flat prior, or with the user's own prior if that was kept.
+    has_prior
+        Whether it was.
+    """
+
+    def __init__(self, model: Model, has_prior: bool = False) -> None:
+        self.model, self.has_prior, self.kernel = model, has_prior, model.kernel
+        self.branches: list[Branch] = model._bound.branches
+        self.facts, self.inexact = model._likelihood.facts, model._likelihood.inexact
+        #: The number of coordinates of θ, and of the data.
+        self.size: int = model.prior.dimension
+        self.dimension = model._likelihood.dimension
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Experiment, (self.model, self.has_prior)
+
+    @classmethod
+    def of(cls, K: Any) -> "Experiment":
+        """The experiment of a kernel, a function, a dict or a model."""
+        if not isinstance(K, Model):
+            kernel = as_kernel(K)
+            return cls(Model(_flat(kernel, _sizes(kernel)), kernel))
+        if isinstance(K._quick, Given):  # such a density is known to be one only where the prior lives
+            pieces = [source._replace(weight=sp.S.One) for source, _ in K._bound.branches]
+            flat = Measure._of(Pieces(pieces, K.prior.dimension, K.prior._form.conditions))
+            return cls(Model.from_likelihood(flat, K._quick.f, K.dominating))
+        return cls(Model(_flat(K.kernel, [K.prior.dimension]), K.kernel))
+
+    def sized(self, values: dict[sp.Symbol, sp.Expr]) -> "Experiment":
+        """The experiment with values for some of the user's symbols."""
+        return Experiment(instances.with_values(self.model, values), self.has_prior) if values else self
+
+    def inner(self) -> "Experiment":
+        """The experiment without the isolated points of its domain, unless it has nothing else."""
+        kept = [source for source, _ in self.branches if source.variables]
+        if len(kept) in (0, len(self.branches)):
+            return self
+        return Experiment(Model(Measure._of(Pieces(kept, self.size, self.facts.constraints)), self.kernel))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.kernel._function.shown if self.kernel._points is None else ()) or ("theta",)
+
+    @property
+    def is_dominated(self) -> bool:
+        return bool(getattr(self.model._likelihood, "is_dominated", True))
+
+    @cached_property
+    def interior(self) -> list[Branch]:
+        """The branches that are open sets of θ, each with θ's coordinates as its variables."""
+        found = [
+            Branch(source._replace(where=opened(source.where, source.variables)), form)
+            for source, form in self.branches
+            if len({v for v in source.point if isinstance(v, Continuous)}) == self.size
+        ]
+        if not found and self.kernel._points is None and not any(s.variables for s, _ in self.branches):
+            raise UndecidedError(
+                "This kernel is opaque, so it has no derivative. Write it with SymPy functions."
+            )
+        if not found:
+            raise MeasureError(
+                "This needs a parameter that varies continuously, but the domain has no interior."
+            )
+        return found
+
+    def some(self, count: int, sources: Sequence[Piece] = ()) -> list[Coordinates]:
+        """Scattered values of θ from inside each branch: all of them if the branches are single points."""
+        found: dict[Coordinates, None] = {}
+        for source in sources or [source for source, _ in self.branches]:
+            inside = Piece(source.variables, opened(source.where, _diffuse(source)), point=source.point)
+            for seed in range(1, count + 1) if source.variables else [0]:
+                try:
+                    values = example(inside, self.facts, seed)
+                except Unsolved:
+                    continue
+                if values is not None:
+                    found[tuple(value_at(entry, values) for entry in source.point)] = None
+        if not found:
+            raise UndecidedError("No point of the kernel's domain was found. Give it as Kernel(f, domain=…).")
+        return list(found)
+
+    def law(self, theta: Coordinates) -> Form:
+        """P_θ."""
+        return form_of(self.kernel(points.key(theta)))
+
+    def densities(self, rows: Sequence[Branch]) -> tuple[Coordinates, list[list[Case]]]:
+        """Symbols for one row of the data, and its density on each branch against one ν, as disjoint cases."""
+        x = stand_ins(rows[0].form.dimension)
+        likelihood = OfKernel(self.kernel, Bound(list(rows), self.facts.constraints, self.inexact), None)
+        found = []
+        for (source, form), (_, terms) in zip(rows, likelihood.terms(of_coordinates(x)), strict=True):
+            facts = self.inside(source)
+            cases = [
+                case
+                for t in terms
+                for case in (integrate(t, sp.S.One, facts) if t.variables else [Case(t.weight, t.where)])
+            ]
+            are_apart = len(cases) == 1 or (isinstance(form, Listed) and len(form.sheets) == len(cases))
+            found.append(
+                [case for case in (cases if are_apart else partition(cases, facts)) if case.value != 0]
+            )
+        return x, found
+
+    def inside(self, source: Piece) -> Facts:
+        """What is known of θ inside a branch."""
+        return self.facts.given(*opened(source.where, _diffuse(source)))
+
+    @cached_property
+    def support_moves(self) -> bool:
+        """Whether some set is null under one P_θ and not under another, for θ inside the domain."""
+        if not self.is_dominated:
+            return True
+        branches = self.interior if any(_diffuse(source) for source, _ in self.branches) else self.branches
+        (first, form), *_ = branches
+        for source, other in branches:
+            mine, theirs = blocks_of(form), blocks_of(other)
+            if [block.count for block in mine] != [block.count for block in theirs]:
+                mine, theirs = [Block(form, sp.S.One)], [Block(other, sp.S.One)]
+            for (a, _), (b, _) in dict.fromkeys(zip(mine, theirs, strict=True)):
+                if source is first and not _has_moving_bound(a, source):
+                    continue
+                mu, nu = self.apart(first, a), self.apart(source, b)
+                if not (
+                    comparison.absolutely_continuous(mu, nu) and comparison.absolutely_continuous(nu, mu)
+                ):
+                    return True
+        return False
+
+    def apart(self, source: Piece, form: Form) -> Form:
+        """The form with symbols of its own for θ."""
+        fresh = {v: sp.Dummy(v.name, **v.assumptions0) for v in source.variables}
+        return form.marked(opened(source.where, _diffuse(source))).at(fresh)
+
+
+def _diffuse(source: Piece) -> list[sp.Symbol]:
+    return [v for v in source.variables if isinstance(v, Continuous)]
+
+
+def _has_moving_bound(form: Form, source: Piece) -> bool:
+    theta = source.variables
+    return bool(theta) and any(
+        any(c.involves(*theta) for c in piece.where)
+        or any(entry.has(*theta) for entry in piece.point)
+        or any(node.has(*theta) for node in piece.weight.atoms(sp.Piecewise, sp.Max, sp.Heaviside, sp.sign))
+        for piece in form.pieces
+    )

@@ -1,0 +1,95 @@
+"""A claim about every number of observations: an argument for all at once proves it, and one number refutes it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.answers.sums import written_out
+from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.statistics import instances
+from bayesmeasure.statistics.experiment import Experiment
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.numbers import exact
+
+#: Past this many observations, a size is tried only by a route that asks for it.
+_FEW = 7
+
+
+class _Data:
+    """Symbolic data. Python's `sum` would run through a plain `IndexedBase` for ever."""
+
+    def __getitem__(self, index: Any) -> sp.Indexed:
+        return sp.IndexedBase("x")[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        raise TypeError("A statistic that indexes the data by a symbol cannot also loop over them.")
+
+
+class _OnFew:
+    """A statistic of a symbolic number of observations, on a given number of them."""
+
+    def __init__(self, T: Function, values: dict[sp.Symbol, sp.Expr]) -> None:
+        self.T, self.values = T, values
+
+    def __call__(self, *x: Any) -> Any:
+        try:
+            result = self.T.function(*self.T.arguments(x))
+        except TypeError:  # it indexes the data by a symbol, as in sp.Sum(x[i], (i, 0, n - 1))
+            return tuple(substitute(self.formula, {datum: exact(x[i]) for datum, i in self.places.items()}))
+        return tuple(e.subs(self.values) if isinstance(e, sp.Basic) else e for e in points.flatten(result))
+
+    @cached_property
+    def formula(self) -> sp.Tuple:
+        return written_out(sp.Tuple(*points.flatten(self.T.function(_Data()))), self.values)
+
+    @cached_property
+    def places(self) -> dict[sp.Indexed, int]:
+        return {datum: int(datum.indices[0]) for datum in self.formula.atoms(sp.Indexed)}
+
+
+def on_few(T: Function, values: dict[sp.Symbol, sp.Expr]) -> Function:
+    """A statistic with numbers for the symbols in the sample size."""
+    return Function(_OnFew(T, values), T.role)
+
+
+def for_every_size(
+    T: Function,
+    experiment: Experiment,
+    for_one: Callable[[Function, Experiment], Verdict | None],
+    for_all: Callable[[Function, Experiment], Verdict | None],
+    most: float = _FEW,
+) -> Verdict:
+    """The verdict of `for_one`, or for a symbolic size that of `for_all`, or else that of some sizes.
+
+    Sizes past `most` are tried only if the statistic names a position that far out. `for_one` may skip one.
+    """
+    steps: dict[str, Verdict] = {}
+    try:
+        if isinstance(experiment.dimension, int):
+            return for_one(T, experiment) or Verdict("undecided", "No route was found to settle it.")
+        with suppress(UndecidedError, LimitError):
+            if (verdict := for_all(T, experiment)) is not None:
+                return verdict
+        counts = instances.counts_for(T, experiment.model)
+        kept = tuple(k for k in counts if k <= most or k not in instances.MORE)
+        for values in instances.sizes(experiment.model, kept):
+            name = ", ".join(f"{symbol} = {count}" for symbol, count in values.items())
+            try:
+                step = for_one(on_few(T, values), experiment.sized(values))
+            except IndexError:  # the statistic needs more data than these
+                continue
+            if step is not None and (steps := steps | {name: step}) and step.status == "refuted":
+                return replace(step, reason=f"It fails for {name}. {step.reason}", steps=steps)
+    except (UndecidedError, LimitError) as error:
+        return Verdict("undecided", str(error))
+    if not steps:
+        return Verdict("undecided", "It could be settled for none of the numbers of observations tried.")
+    verdict = all_of(steps, "It holds for the numbers of observations tried.")
+    return replace(verdict, status="checked") if verdict.status == "proved" else verdict
