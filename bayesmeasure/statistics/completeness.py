@@ -196,7 +196,12 @@ class _Search:
         if not (seen := self.seen(self.t[0])):
             return []
         count = len(self.experiment.branches) + 1
-        cuts = [*np.quantile(seen, np.linspace(0.1, 0.9, count)), seen[0] / 64, seen[0] / 128, *range(count)]
+        cuts = [
+            *np.quantile(seen, np.linspace(0.1, 0.9, count)),
+            seen[0] / 64,
+            seen[0] / 128,
+            *range(count + 2),
+        ]
         return [indicator(self.t[0] <= c) for c in dict.fromkeys(sp.Rational(f"{c:.2g}") for c in cuts)]
 
     def _waves(self) -> list[sp.Expr]:
@@ -205,7 +210,7 @@ class _Search:
         width = (
             law and {"low", "high"} <= law.params.keys() and sp.expand(law.params["high"] - law.params["low"])
         )
-        period = width and width + (law.family.variable is not Continuous)  # type: ignore[union-attr]
+        period = width and width + int(law.family.variable is not Continuous)  # type: ignore[union-attr]
         return [sp.cos(2 * sp.pi * self.t[0] / period)] if period and period.is_number else []
 
     def by_means(self, functions: list[sp.Expr]) -> sp.Expr | None:
@@ -250,6 +255,8 @@ class _Search:
 def _by_instance(T: Function, experiment: Experiment) -> Verdict | None:
     values = instances.some_values(experiment.model, 1)
     plain, T = experiment.sized(values), on_few(T, values) if values else T
+    if (prior := plain.model.prior._form).size is not None and prior.size <= _MOST_VALUES:
+        plain = Experiment(Model(Measure._of(prior.table), plain.kernel))  # type: ignore[arg-type]
     verdict = None
     with suppress(*_OUT_OF_REACH):
         verdict = _by_values(T, plain)
@@ -291,7 +298,7 @@ def is_complete(statistic: Any, K: Any) -> Verdict:
     'proved'
     >>> window = bm.Kernel(lambda theta: bm.Uniform(theta, theta + 1) ** 3)
     >>> bm.is_complete(lambda x: (min(x), max(x)), window).witness
-    (t₁, t₂) ↦ -t₁ + t₂ - 1/2
+    (t_1, t_2) ↦ -t_1 + t_2 - 1/2
     """
     T, experiment = Function(statistic, "The statistic"), Experiment.of(K)
     return for_every_size(T, experiment, _for_one_size, lambda T, e: _by_structure(T, e) or _by_its_law(T, e))

@@ -158,7 +158,9 @@ class Data:
             for c in {c for terms in split for t, c in terms.items() if t != 1}
         }
         scale = sizes.pop() if len(sizes) == 1 and self.facts.is_positive(min(sizes)) else sp.S.One
-        rest = [sp.Add(*(t * ((c - shift * (t == 1)) / scale) for t, c in terms.items())) for terms in split]
+        rest = [
+            sp.Add(*(t * ((c - shift * int(t == 1)) / scale) for t, c in terms.items())) for terms in split
+        ]
         return shift, scale, rest
 
     def _largest(self, values: list[sp.Expr]) -> sp.Expr:

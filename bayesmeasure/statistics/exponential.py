@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
+from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.answers.probing import is_value
 from bayesmeasure.core.budget import budgeted
@@ -25,12 +26,12 @@ from bayesmeasure.measures.terms.sheets import positions
 from bayesmeasure.regions.branches import branches
 from bayesmeasure.regions.constraints import Case, Conjunction, at, indicator_of, integer, zero
 from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.pieces import Piece, smoothed
 from bayesmeasure.regions.shape import terms_in
 from bayesmeasure.regions.slicing import example, value_at
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics import instances
-from bayesmeasure.statistics.dependence import basis_of, pivots_of
+from bayesmeasure.statistics.dependence import basis_of
 from bayesmeasure.statistics.experiment import Experiment, blocks_of, met, opened
 from bayesmeasure.statistics.factorisation import Factorisation, has_theta, row_of
 from bayesmeasure.statistics.functions import Formula, Rule, Statistic
@@ -40,7 +41,9 @@ from bayesmeasure.symbolic.nodes import Continuous
 #: The most branches of a kernel, and the most outcomes of a row, that get an indicator each.
 _MOST_LISTED = 100
 #: A likelihood that does not separate is no exponential family if this rank is reached on so many points.
-_RANK, _POINTS = 7, 16
+_RANK, _POINTS = 6, 12
+#: Singular values below this are rounding, in a table whose rows are scaled to 1.
+_NOISE = 1e-11
 
 
 class Affine(NamedTuple):
@@ -197,9 +200,12 @@ class Structure:
             return [], [[] for _ in self.parts], partitions
         values = instances.generic(whole.free_symbols, facts)
         columns, v = basis_of(whole, values)
+        u = whole[:, columns]
+        if len(columns) == whole.rows < whole.cols:  # as in a regression, where η is the coefficients
+            u, v = sp.eye(whole.rows), whole
         ends = np.cumsum([0, *(link.cols for link in links)]).tolist()
         terms = [list(v[:, i:j] * t) for i, j, t in zip(ends, ends[1:], statistics, strict=False)]
-        return list(whole[:, columns].T * b), terms, partitions
+        return list(u.T * b), terms, partitions
 
     def _tidied(self, expr: sp.Expr) -> sp.Expr:
         facts = self.experiment.facts
@@ -238,29 +244,27 @@ class Structure:
                 weight = piece.weight * substitute(
                     tilt, dict(zip(positions(row.dimension), piece.point, strict=True))
                 )
-                pieces.append(
-                    piece._replace(weight=tidy(sp.expand_power_exp(weight), law.facts.given(*piece.where)))
-                )
+                for part in smoothed(piece._replace(weight=weight), law.facts, point=False):
+                    facts = law.facts.given(*part.where)
+                    pieces.append(part._replace(weight=tidy(sp.expand_power_exp(part.weight), facts)))
             one = Measure._of(Pieces(pieces, row.dimension, law.conditions, law.inexact))._form
             factors.append(one if count == 1 else Power(one, count))
         return factors[0] if len(factors) == 1 else combining.multiplied(factors)
 
     def has_endless_rank(self) -> bool:
         """Whether the tangled terms are seen to span more functions than any textbook family has."""
-        model = instances.with_values(
-            self.experiment.model, values := instances.some_values(self.experiment.model, 1)
-        )
-        thetas, rng = Experiment(model).some(_POINTS), np.random.default_rng(0)
+        plain = self.experiment.sized(values := instances.some_values(self.experiment.model, 1))
+        thetas, rng = plain.some(_POINTS), np.random.default_rng(0)
         k = next(k for k, parts in enumerate(self.parts) if parts.tangled != 0)
-        tangled, rows = substitute(self.parts[k].tangled, values), []
-        laws = (blocks_of(Experiment(model).law(theta))[k].row for theta in thetas[:_POINTS])
-        for x in {points.coordinates(instances.draw(law, rng).point) for law in laws for _ in range(2)}:
-            places = (
-                dict(zip((*positions(len(x)), *self.theta), (*x, *theta), strict=True)) for theta in thetas
-            )
-            if all(map(is_value, row := [substitute(tangled, place) for place in places])):
-                rows.append(row)
-        return bool(rows) and len(pivots_of(rows[:_POINTS])[0]) >= _RANK
+        laws = [Measure._of(blocks_of(plain.law(theta))[k].row) for theta in thetas[:: len(thetas) // 3 + 1]]
+        x = np.vstack([law.sample(_POINTS, rng).reshape(_POINTS, -1) for law in laws]).astype(float)
+        f = quadrature.function(
+            substitute(self.parts[k].tangled, values), (*positions(x.shape[1]), *self.theta)
+        )
+        table = f(*x.T[:, :, None], *np.array(thetas, dtype=float).T[:, None, :])
+        table = table[np.isfinite(table).all(axis=1) & table.any(axis=1)]
+        table /= np.abs(table).max(axis=1, keepdims=True)
+        return bool(len(table) and np.linalg.matrix_rank(table, tol=_NOISE) >= _RANK)
 
 
 @budgeted

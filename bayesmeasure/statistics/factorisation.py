@@ -17,14 +17,22 @@ from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.measures.kernels.binding import Branch
-from bayesmeasure.regions.constraints import Case, Conjunction, Constraint, indicator_of, one_of, positive
+from bayesmeasure.regions.constraints import (
+    Case,
+    Conjunction,
+    Constraint,
+    indicator_of,
+    nonnegative,
+    one_of,
+    positive,
+)
 from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.shape import linear, nonnegative_factors, split_logs, terms_in
 from bayesmeasure.statistics.data import Data
 from bayesmeasure.statistics.dependence import determines
 from bayesmeasure.statistics.experiment import Block, Experiment, blocks_of
 from bayesmeasure.symbolic.algebra import as_fraction, power, substitute, times
-from bayesmeasure.symbolic.nodes import Numerical, Positive, Variable, column
+from bayesmeasure.symbolic.nodes import Label, Numerical, Positive, Variable, column
 from bayesmeasure.symbolic.vectors import Smallest, Vector
 
 
@@ -51,10 +59,12 @@ class Bound(NamedTuple):
 def _separated(logarithm: sp.Expr, x: Coordinates, facts: Facts) -> sp.Expr:
     """A log-density with (x/θ)ᵃ as xᵃ/θᵃ and the like, so that the data and θ come apart where they can."""
     values = {}
-    for node in logarithm.atoms(sp.Pow, sp.Abs, sp.log, sp.exp):
+    for node in logarithm.atoms(sp.Pow, sp.Abs, sp.log, sp.exp, sp.sin, sp.cos):
         if node.has(*x) and has_theta(node) and not node.has(Numerical):
             inner = sp.factor_terms(sp.together(node.args[0]))
-            if isinstance(node, sp.exp):
+            if isinstance(node, sp.sin | sp.cos):
+                values[node] = sp.expand_trig(node)
+            elif isinstance(node, sp.exp):
                 values[node] = sp.exp(sp.expand_mul(node.exp))
             elif (
                 inner.is_Mul and (parts := nonnegative_factors(inner, facts)) and not isinstance(node, sp.Abs)
@@ -67,14 +77,25 @@ def _separated(logarithm: sp.Expr, x: Coordinates, facts: Facts) -> sp.Expr:
     return split_logs(substitute(logarithm, values), facts)
 
 
+def _without_faces(where: Conjunction) -> Conjunction:
+    """A region without its faces, which are null unless the coordinates count."""
+    counts = any(c.relation in ("integer", "==") for c in where)
+    return tuple(c if counts or c.relation != ">=" else positive(c.expr) for c in where)
+
+
 def row_of(x: Coordinates, cases: list[Case], facts: Facts) -> Row:
     """The log-density of disjoint cases as one formula, with an indicator for each."""
     support = one_of([where for _, where in cases])
     terms = []
     for value, where in cases:
-        # The faces of a region are null, unless the coordinates count.
-        counts = any(c.relation in ("integer", "==") for c in where)
-        known = facts.given(*(c if counts or c.relation != ">=" else positive(c.expr) for c in where))
+        known = facts.given(*_without_faces(where))
+        pins = (
+            (s, linear(c.expr, s)) for c in where for s in x if c.relation == "==" and not c.expr.has(Label)
+        )
+        value = substitute(
+            value,
+            {s: -line[1] / line[0] for s, line in pins if line and line[0] in (1, -1) and line[1].is_number},
+        )
         logarithm = split_logs(sp.log(value.replace(Positive, lambda e: e), evaluate=False), known)
         on = indicator_of([tuple(c for c in where if c not in support)])
         terms += [on * t * c for t, c in terms_in(_separated(logarithm, x, known), *x).items()]
@@ -145,16 +166,15 @@ class Factorisation:
         if any(e.has(sp.zoo, sp.nan, sp.oo, -sp.oo, column(0)) for e in formulas) or any(of_data):
             raise UndecidedError("The likelihood has no formula in which θ and the data can be told apart.")
         self.data = Data(blocks[0], experiment.facts)
-        for k, (first, *others) in enumerate(self.rows):
-            shared = [
-                c for c in first.support if not has_theta(c.expr) and all(c in r.support for r in others)
+        for k, rows in enumerate(self.rows):
+            known = [
+                experiment.inside(source).given(*_without_faces(where))
+                for (source, _), row in zip(branches, rows, strict=True)
+                for _, where in row.cases
             ]
-            counts = any(
-                c.relation in ("integer", "==") for row in self.rows[k] for _, w in row.cases for c in w
-            )
-            self.data.assume(
-                k, first.x, tuple(c if counts or c.relation != ">=" else positive(c.expr) for c in shared)
-            )
+            fixed = (c.expr for c in rows[0].support if c.relation in (">", ">=") and not has_theta(c.expr))
+            claims = (kind(e) for e in (*rows[0].x, *fixed) for kind in (positive, nonnegative))
+            self.data.assume(k, rows[0].x, tuple(c for c in claims if all(facts.holds(c) for facts in known)))
 
     def bounds(self, branch: int) -> tuple[list[Bound], list[tuple[int, Constraint]]]:
         """The inequalities of the support that move with θ, and the other constraints that do."""

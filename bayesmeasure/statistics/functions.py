@@ -25,7 +25,7 @@ from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.statistics.experiment import met
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.indexed import Largest
-from bayesmeasure.symbolic.nodes import Label, Numerical
+from bayesmeasure.symbolic.nodes import Label
 from bayesmeasure.symbolic.vectors import (
     Entry,
     Ranged,
@@ -135,7 +135,7 @@ class Formula(Rule):
         self._on_floats = (
             isinstance(expr, sp.Expr)
             and expr.free_symbols <= set(symbols)
-            and not expr.has(Label, Numerical)
+            and not expr.has(Label)
             and not any(domain)
         )
 
@@ -169,8 +169,8 @@ class Statistic(Formula):
         return isinstance(self._symbols[0], Vector)
 
     def __call__(self, x: Any, *more: Any) -> Any:
-        if isinstance(x, AnyPoint):
-            return self._at_entries(x.vector.length, x.vector.at)
+        if isinstance(vector := x.vector if isinstance(x, AnyPoint) else x, Vector):
+            return self._at_entries(vector.length, vector.at)
         if isinstance(x, sp.IndexedBase) and self._is_of_vector:
             return as_sums(sp.Tuple(*self._at_entries(self._dimension, x.__getitem__))).args
         return super().__call__(x, *more)

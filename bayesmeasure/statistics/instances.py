@@ -18,6 +18,7 @@ from bayesmeasure.bayes.model import Model
 from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import Function
+from bayesmeasure.domains.vectors import Point
 from bayesmeasure.measures.densities.reference import layout
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
@@ -73,7 +74,7 @@ def with_values(model: Model, values: Mapping[sp.Symbol, sp.Expr]) -> Model:
     return Model(model.prior.subs(values), Substituted(model.kernel, values)) if values else model
 
 
-class _Watched(tuple[Any, ...]):
+class _Watched(Point):
     """Data that record the positions for which they are asked."""
 
     asked: list[int]

@@ -18,6 +18,8 @@ from bayesmeasure.symbolic.numbers import is_number
 Statistic = Callable[[Any], Hashable]
 Entries = tuple[Any, ...]
 _OF_EACH_KIND, _MOST_PLACES = 2, 300
+#: A statistic with more coordinates than this is not solved for.
+_WIDEST = 12
 #: What a statistic raises when a move has left its domain.
 _OUTSIDE = (ValueError, TypeError, ArithmeticError, LookupError)
 #: The shortest move, in bits below the largest datum, and the least jump of T, in units of its last place.
@@ -38,7 +40,7 @@ def companions(
 
     for moves in _moves(x, pool, rng):
         yield from map(points.key, islice(filter(is_companion, moves), _OF_EACH_KIND))
-    if any(x.diffuse) and all(map(is_number, points.flatten(target))):
+    if any(x.diffuse) and all(map(is_number, width := points.flatten(target))) and len(width) <= _WIDEST:
         solved = (_on_level_set(T, x, other, rng) for other in pool[::-1] if other.diffuse == x.diffuse)
         found = (y for y in solved if y is not None and (nearly or is_companion(y)))
         yield from map(points.key, islice(found, 2 * _OF_EACH_KIND))
@@ -69,7 +71,7 @@ def along_a_plane(T: Statistic, x: Draw, rng: np.random.Generator) -> Iterator[E
     """An exact point at which T is exactly as at the exact point x, if T is linear in some of its entries."""
     try:
         target = points.flatten(T(x.point))
-        if not all(isinstance(value, Rational) for value in target):
+        if len(target) > _WIDEST or not all(isinstance(value, Rational) for value in target):
             return
         free = rng.permutation(np.flatnonzero(x.diffuse))[: len(target) + 1].tolist()
         step = min((abs(x.entries[i]) for i in free), default=0) / 8

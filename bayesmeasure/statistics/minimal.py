@@ -162,7 +162,7 @@ def minimal_sufficient(K: Any) -> Rule:
     Examples
     --------
     >>> bm.minimal_sufficient(lambda mean, sd: bm.Normal(mean, sd) ** 2)
-    (x₁, x₂) ↦ (x₁ + x₂, x₁**2 + x₂**2)
+    (x_1, x_2) ↦ (x_1 + x_2, x_1**2 + x_2**2)
     >>> bm.minimal_sufficient(lambda theta: bm.Uniform(theta, theta + 10) ** 3)((4, 9, 2))
     (2, 9)
     """

@@ -83,7 +83,7 @@ class LikelihoodShape:
             place: Place | None = k, dict(zip(source.point, finding.point, strict=True))
             moved = (
                 {
-                    v: x + side * _SLIVER * (1 + abs(x)) * isinstance(v, Continuous)
+                    v: x + side * _SLIVER * (1 + abs(x)) * int(isinstance(v, Continuous))
                     for v, x in place[1].items()
                     if isinstance(v, Variable)
                 }

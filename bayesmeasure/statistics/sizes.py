@@ -73,7 +73,8 @@ def for_every_size(
     steps: dict[str, Verdict] = {}
     try:
         if isinstance(experiment.dimension, int):
-            return for_one(T, experiment) or Verdict("undecided", "No route was found to settle it.")
+            verdict = for_one(T, experiment)
+            return Verdict("undecided", "No route was found to settle it.") if verdict is None else verdict
         with suppress(UndecidedError, LimitError):
             if (verdict := for_all(T, experiment)) is not None:
                 return verdict

@@ -189,14 +189,15 @@ def _by_pairs(T: Function, experiment: Experiment, starts: int = _DRAWS) -> Verd
     steps = [
         [x.point, _made_exact(x._replace(entries=y)).point] for x in exact_ones for y in on_a_step(value, x)
     ]
-    planes = [[x.point, y] for x in exact_ones if any(x.diffuse) for y in along_a_plane(value, x, rng)]
+    short = [_shortened(x) for x in exact_ones if any(x.diffuse)]
+    planes = [[x.point, y] for x in short for y in along_a_plane(value, x, rng)]
     ends = [
         x.point for x in instances.extremes(pool, _MOST_EXTREMES) if _lesson(experiment, x.point) is not None
     ]
     with suppress(ValueError, ArithmeticError, LookupError):  # the sweep may leave the domain of T
         swept = _grouped(T, (x.point for x in instances.sweep(pool[0], _SWEPT if starts > 1 else 0)))
         planes += [group[:_DRAWS] for group in swept[:_MOST_EXTREMES]]
-    comparisons = list(_comparisons(experiment, T, [*steps, *planes, *_grouped(T, ends)]))
+    comparisons = list(_comparisons(experiment, T, [*planes, *steps, *_grouped(T, ends)]))
     if not comparisons or comparisons[-1].status != "refuted":
         groups = ([x.point, *companions(value, x, pool, rng, nearly)] for x in first)
         with tolerating(TOLERANCE):
@@ -215,6 +216,15 @@ def _by_pairs(T: Function, experiment: Experiment, starts: int = _DRAWS) -> Verd
 
 def _made_exact(x: Draw) -> Draw:
     return x._replace(entries=tuple(map(_fraction, x.entries)))
+
+
+def _shortened(x: Draw) -> Draw:
+    """The data with few digits, which a reader can check, unless that makes ties."""
+    entries = tuple(
+        Fraction(f"{float(e):.3g}") if d else e for e, d in zip(x.entries, x.diffuse, strict=True)
+    )
+    is_round = any(e.denominator <= 2 for e, d in zip(entries, x.diffuse, strict=True) if d)
+    return x if is_round or len(set(entries)) < len(set(x.entries)) else x._replace(entries=entries)
 
 
 def _fraction(entry: Any) -> Any:
