@@ -169,9 +169,9 @@ def _by_laws(T: Function, experiment: Experiment) -> Verdict | None:
     """Proved if the law of T comes out free of θ."""
     with suppress(*_OUT_OF_REACH), allowance(FOR_CLOSED_FORM):
         laws = [Measure._of(images.image(form, T))._form for _, form in experiment.branches]
-        if not any(has_theta(s) for law in laws for s in law.parameters):
-            if all(comparison.equal(laws[0], law).status == "proved" for law in laws[1:]):
-                return Verdict("proved", "The law of the statistic is free of θ.")
+        is_free = not any(has_theta(s) for law in laws for s in law.parameters)
+        if is_free and all(comparison.equal(laws[0], law).status == "proved" for law in laws[1:]):
+            return Verdict("proved", "The law of the statistic is free of θ.")
     return None
 
 

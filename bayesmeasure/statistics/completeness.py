@@ -43,6 +43,7 @@ from bayesmeasure.statistics.sizes import for_every_size, on_few
 from bayesmeasure.statistics.smoothness import derivative
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Continuous, Label, Numerical
+from bayesmeasure.symbolic.vectors import Vector
 
 _OUT_OF_REACH = (UndecidedError, LimitError)
 #: The most values of a statistic that are gone through one by one, and the most of its coordinates that a
@@ -90,7 +91,11 @@ def _by_structure(T: Function, experiment: Experiment) -> Verdict | None:
             found := _complete_statistic(likelihood := Factorisation(experiment))
         ):
             values = likelihood.data.read(T)
-            if values is not None and determines(found[0], values, likelihood.data):
+            if (
+                values is not None
+                and not isinstance(values[0], Vector)
+                and determines(found[0], values, likelihood.data)
+            ):
                 return Verdict("proved", f"It is a function of the sufficient statistic of {found[1]}.")
     return None
 
@@ -120,8 +125,11 @@ def _refuted(t: Coordinates, g: sp.Expr, experiment: Experiment) -> Verdict:
 
 def _relations(
     functions: list[sp.Expr], means: list[list[sp.Expr]], experiment: Experiment
-) -> Iterator[sp.Expr]:
-    """The combinations of functions whose means, given for each branch, add up to 0 for all θ."""
+) -> Iterator[sp.Expr | None]:
+    """The combinations of functions whose means, given for each branch, add up to 0 for all θ.
+
+    None stands for one that does so only at the θ tried.
+    """
     rows = []
     for b, (source, _) in enumerate(experiment.branches):
         for theta in experiment.some(2 * len(functions) + 4, [source]):
@@ -138,9 +146,7 @@ def _relations(
             agree(source, combined([mean[b] for mean in means]), sp.S.Zero, experiment.facts)
             for b, (source, _) in enumerate(experiment.branches)
         )
-        if weakest(findings).status not in ("proved", "checked"):
-            raise UndecidedError("A relation among the means holds for some θ only.")
-        yield combined(functions)
+        yield combined(functions) if weakest(findings).status in ("proved", "checked") else None
 
 
 def _by_values(T: Function, experiment: Experiment) -> Verdict | None:
@@ -157,7 +163,7 @@ def _by_values(T: Function, experiment: Experiment) -> Verdict | None:
         indicator_of([tuple(zero(s - v) for s, v in zip(t, place, strict=True))]) for place in places
     ]
     for g in _relations(functions, [[table.weight_at(key) for table in tables] for key in keys], experiment):
-        return _refuted(t, g, experiment)
+        return None if g is None else _refuted(t, g, experiment)
     return Verdict("proved", "The probabilities of its values are linearly independent functions of θ.")
 
 
@@ -202,7 +208,7 @@ class _Search:
             seen[0] / 128,
             *range(count + 2),
         ]
-        return [indicator(self.t[0] <= c) for c in dict.fromkeys(sp.Rational(f"{c:.2g}") for c in cuts)]
+        return [indicator(self.t[0] <= c) for c in sorted({sp.Rational(f"{c:.2g}") for c in cuts})]
 
     def _waves(self) -> list[sp.Expr]:
         """A wave as long as a sliding support is wide."""
@@ -217,7 +223,11 @@ class _Search:
         known = {g: means for g in (sp.S.One, *functions) if (means := self.means(g)) is not None}
         with suppress(UndecidedError):
             return next(
-                (g for g in _relations(list(known), list(known.values()), self.experiment) if self.seen(g)),
+                (
+                    g
+                    for g in _relations(list(known), list(known.values()), self.experiment)
+                    if g is not None and self.seen(g)
+                ),
                 None,
             )
         return None

@@ -15,6 +15,7 @@ from bayesmeasure.core.errors import LimitError
 from bayesmeasure.core.limits import MOST_COORDINATES
 from bayesmeasure.domains.functions import Function, granted
 from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.domains.vectors import AnyPoint
 from bayesmeasure.measures.operations.integrals import stand_ins
 from bayesmeasure.measures.terms.applying import as_point
 from bayesmeasure.regions.constraints import Conjunction, at
@@ -81,7 +82,8 @@ class Data:
         """The formulas of a statistic, or None if it is opaque or gives labels."""
         try:
             with noting():
-                values = as_point(T.made_exact(T.traced(self.point, granted)))
+                result = T.traced(self.point, granted)
+                values = (result.vector,) if isinstance(result, AnyPoint) else as_point(T.made_exact(result))
         except Untraceable:
             return None
         return None if any(value.has(Label, sp.Sum, sp.Product) for value in values) else values

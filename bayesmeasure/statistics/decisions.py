@@ -23,34 +23,37 @@ from bayesmeasure.domains import containers, points
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.remainders import safe_to_add
+from bayesmeasure.integration.remainders import numerically, safe_to_add
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations.integrals import formula_cases, integral, stand_ins
 from bayesmeasure.measures.summaries.moments import is_probability
 from bayesmeasure.measures.terms.forms import Form, Listed
 from bayesmeasure.measures.terms.observations import Observation, for_floats
+from bayesmeasure.measures.terms.recognition import canonical_pieces
 from bayesmeasure.measures.terms.sets import Region, dimension_of
 from bayesmeasure.measures.wrapped import form_of
 from bayesmeasure.regions.branches import ROUNDING, branches
 from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction
 from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import interior
+from bayesmeasure.regions.pieces import Piece, interior
 from bayesmeasure.regions.shape import linear, terms_in
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics.experiment import Experiment, met
-from bayesmeasure.statistics.functions import Rule, shown, whole_or_apart
+from bayesmeasure.statistics.functions import Rule, as_vector, of_vector, shown, whole_or_apart
 from bayesmeasure.statistics.instances import symbols_of
 from bayesmeasure.statistics.minima import Problem, best_of, least
-from bayesmeasure.statistics.smoothness import seams
+from bayesmeasure.statistics.smoothness import may_diverge, seams
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Counted, Label, numerical_symbols
+from bayesmeasure.symbolic.nodes import Counted, Numerical, numerical_symbols
 from bayesmeasure.symbolic.numbers import Estimate, exact, has_float
 
 #: The draws from a posterior that show where its loss has valleys, and the quantiles of them that are kept.
 _DRAWS, _PLACES = 2000, 61
 #: So many of a posterior's atoms are tried as actions, the heaviest first.
 _ATOMS = 60
+#: The data, where their number is a symbol.
+_DATA = sp.IndexedBase(sp.Dummy("x"))
 #: The relative accuracy of a least loss that is found numerically.
 _ACCURACY = 1e-9
 #: A range of at most so many integers is gone through action by action.
@@ -182,19 +185,23 @@ class _Choice:
         self.posterior, self.form = posterior, posterior._form
         self.loss = Function(_OfBoth(loss, self.form.dimension), "The loss")
         self.theta, self.facts = stand_ins(self.form.dimension), self.form.facts
+        #: The posterior loss at an action, once one has been chosen.
+        self.of_action: Callable[[Any], sp.Expr]
 
     def losses(self, action: Coordinates) -> list[tuple[Any, sp.Expr]]:
         """Each piece of the posterior, with the loss on it."""
         try:
             with noting():
                 return [
-                    (p, self.loss.number_at(p.point + action))
-                    for p in map(lambda p: p.renamed(), self.form.pieces)
+                    (p, self.loss.number_at(p.point + action)) for p in map(Piece.renamed, self.form.pieces)
                 ]
         except ZeroDivisionError:
             raise MeasureError("The loss divides by zero on a set of positive probability.") from None
 
     def mean(self, losses: list[tuple[Any, sp.Expr]], facts: Facts) -> sp.Expr:
+        is_one = len({loss for _, loss in losses}) == 1 and len(losses) == len(self.form.pieces)
+        if is_one and not any(loss.has(*piece.variables) for piece, loss in losses):
+            return losses[0][1]
         cases = [case for piece, loss in losses for case in integrate(piece, loss, facts, patient=False)]
         return total(safe_to_add(cases, facts), facts)
 
@@ -206,12 +213,13 @@ class _Choice:
             means = {
                 g: self.mean([(p, terms[g]) for p, terms in split if g in terms], facts) for g in factors
             }
-            if not any(mean.has(*INFINITE) or is_finite(mean) is False for mean in means.values()):
+            if not any(may_diverge(mean) or is_finite(mean) is False for mean in means.values()):
                 return sp.Add(*(g * mean for g, mean in means.items()))
         return self.mean(losses, facts)
 
     def among(self, actions: list[Coordinates]) -> Any:
         losses = [self.mean(self.losses(action), self.facts) for action in actions]
+        self.of_action = lambda _: sp.Min(*losses, evaluate=False) if len(set(losses)) > 1 else losses[0]
         return best_of(list(map(_whole, actions)), losses, self.facts)
 
     def within(self, actions: Any) -> Any:
@@ -228,6 +236,9 @@ class _Choice:
         allowed = [where + real for where in Region(actions).at(a, self.facts)]
         facts = self.facts.given(*real)
         rho = self.rho(losses, a, facts)
+        self.of_action = lambda best: substitute(
+            rho, dict(zip(a, map(exact, points.flatten(best)), strict=True))
+        )
         if len(a) > 1:
             return self._jointly(rho, a, allowed, losses)
         known = ((loss, facts.given(*interior(piece.where))) for piece, loss in losses)
@@ -263,7 +274,7 @@ class _Choice:
         if self.form.dimension == 1 and self.form.law is not None:
             mean = total(formula_cases(self.form, self.theta, self.theta[0]), self.facts)
             yield from (
-                v for v in (self.form.law.params.get("loc"), mean) if v is not None and not v.has(*INFINITE)
+                v for v in (self.form.law.params.get("loc"), mean) if v is not None and not may_diverge(v)
             )
 
     def _features(self, a: sp.Symbol, losses: list[tuple[Any, sp.Expr]]) -> tuple[np.ndarray, list[sp.Expr]]:
@@ -320,24 +331,21 @@ class _BayesAction:
             raise TypeError(f"actions must be a SymPy set or a Python set, not {actions!r}.")
         self.listed = listed
 
-    def least_loss(self, x: Any) -> float:
-        """ρ at the best action, for data that are numbers."""
-        choice = _Choice(self.model.posterior(x), self.loss)
-        action = choice.within(self.actions) if self.listed is None else choice.among(self.listed)
-        action = tuple(e if isinstance(e, Label) else exact(e) for e in points.flatten(action))
-        return float(present(choice.mean(choice.losses(action), choice.facts), True))
+    def chosen(self, data: Any) -> tuple[Any, _Choice]:
+        choice = _Choice(self.model.posterior(data), self.loss)
+        return choice.within(self.actions) if self.listed is None else choice.among(self.listed), choice
+
+    def least_loss(self, data: Any) -> sp.Expr:
+        action, choice = self.chosen(data)
+        return choice.of_action(action)
 
     def __call__(self, x: Observation) -> tuple[Any, bool]:
-        data = (
-            x.entries if isinstance(x.entries, sp.IndexedBase) or x.entries.dtype != object else x.coordinates
-        )
-        choice = _Choice(self.model.posterior(data), self.loss)
-        if self.listed is not None:
-            action = choice.among(self.listed)
-            return action, False
-        action = choice.within(self.actions)
-        whole = getattr(self.actions, "is_iterable", True)
-        return action, not whole and (choice.form.inexact or choice.loss.inexact or has_float(self.actions))
+        is_plain = isinstance(x.entries, sp.IndexedBase) or x.entries.dtype != object
+        action, choice = self.chosen(x.entries if is_plain else x.coordinates)
+        # Actions that can be counted are exact, whatever went into the choice.
+        is_exact = self.listed is not None or getattr(self.actions, "is_iterable", True)
+        floats = not is_exact and (choice.form.inexact or choice.loss.inexact or x.inexact)
+        return action, floats or has_float(self.actions)
 
 
 def _branch(value: sp.Expr) -> sp.Expr:
@@ -351,14 +359,18 @@ class _BayesRule(Rule):
     _value: _BayesAction
 
     def _at(self, point: Any) -> Any:
-        x = self._value.model._observed(point)
-        action, inexact = self._value(x)
-        listed = self._value.listed
-        if listed is not None and is_reading():  # the function that asks goes on with one action at a time
-            action = _whole([_branch(entry) for entry in points.flatten(action)])
-        if listed is not None and not any(getattr(e, "free_symbols", None) for e in points.flatten(action)):
-            return _whole([shown(e, has_float(self._value.actions)) for e in points.flatten(action)])
-        return shown(action, inexact or (x.inexact and not getattr(self._value.actions, "is_iterable", True)))
+        best, vector = self._value, as_vector(point)
+        action, inexact = best(best.model._observed(point if vector is None else _DATA))
+        entries = points.flatten(action)
+        if vector is not None:
+            entries = tuple(of_vector(entry, _DATA, vector) for entry in entries)
+        if (
+            best.listed is not None and is_reading()
+        ):  # the function that asks goes on with one action at a time
+            entries = tuple(map(_branch, entries))
+        if best.listed is not None and not any(entry.free_symbols for entry in entries):
+            return points.key(entries)
+        return shown(_whole(entries), inexact)
 
 
 def bayes_rule(model: Model, loss: Any, actions: Any = sp.Reals) -> Rule:
@@ -430,34 +442,63 @@ def bayes_risk(model: Model, loss: Any, rule: Any = None, actions: Any = sp.Real
 def _of_bayes_rule(best: _BayesAction) -> Any:
     """∫ min ρ dμ_X, or None if that is better found from the risk of the rule's formula."""
     model, size = best.model, best.model._quick.dimension
-    data = stand_ins(size) if isinstance(size, int) else sp.IndexedBase("x")
+    data = stand_ins(size) if isinstance(size, int) else _DATA
     try:
         with noting():
-            choice = _Choice(model.posterior(data), best.loss)
-            action = choice.within(best.actions) if best.listed is None else choice.among(best.listed)
+            action, choice = best.chosen(data)
     except UndecidedError:
         if symbols_of(model):
             raise
-        value = model.marginal.integrate(_LeastLoss(best))
-        error = getattr(value, "error", 0.0) + _ACCURACY * abs(float(value))
-        return value if value in INFINITE else Estimate(float(value), error)
-    if best.listed is None and is_probability(model.prior._form) and not isinstance(action, float):
-        loss = choice.mean(choice.losses(points.flatten(action)), choice.facts)
+        return _point_by_point(model, best.least_loss)
+    if isinstance(action, float):
+        return None
+    loss, facts = choice.of_action(action), model._likelihood.facts
+    inexact = choice.form.inexact or choice.loss.inexact
+    if best.listed is None and is_probability(model.prior._form):
+        loss = loss if loss.has(Numerical) else total([Case(loss)], choice.facts)
         if not loss.has(*(data if isinstance(data, tuple) else [sp.Indexed])):  # as in a normal model
-            return present(loss, choice.form.inexact or choice.loss.inexact)
-    return None
+            return present(loss, inexact)
+    entries = sp.Tuple(*points.flatten(action))
+    if size != 1 or symbols_of(model) or not entries.has(Numerical, sp.erf, sp.erfc):
+        return None
+    if not loss.has(Numerical):  # its terms cancel in the tails, beyond what floats can follow
+        return _point_by_point(model, lambda x: substitute(loss, {data[0]: exact(x)}))
+    parts = (
+        p._replace(point=(substitute(loss, {data[0]: p.point[0]}),)) for p in _densities(model.marginal._form)
+    )
+    return present(
+        total([case for part in parts for case in numerically(part, facts, patient=False)], facts), inexact
+    )
 
 
-class _LeastLoss:
-    """x ↦ min ρ, as a black box. Data that are null under the marginal count for nothing."""
+def _densities(form: Form) -> Iterator[Piece]:
+    """A measure on the line in pieces whose only variable is the point."""
+    for piece in canonical_pieces(form):
+        own = tuple(v for v in piece.variables if v in piece.point[0].free_symbols)
+        hidden = piece._replace(variables=tuple(v for v in piece.variables if v not in own))
+        for value, where in integrate(hidden, sp.S.One, form.facts, patient=False):
+            yield Piece(own, where, value, piece.point)
 
-    def __init__(self, best: _BayesAction) -> None:
-        self.best = best
+
+class _BlackBox:
+    """x ↦ min ρ as a float. Data that are null under the marginal count for nothing."""
+
+    def __init__(self, least_loss: Callable[[Any], sp.Expr]) -> None:
+        self.least_loss = least_loss
 
     def __call__(self, x: Any) -> float:
         if is_reading():
             raise Untraceable
         try:
-            return self.best.least_loss(x)
+            return float(present(self.least_loss(x), True))
         except NullSetError:
             return 0.0
+        except UndecidedError as error:  # quadrature looks far into the tails, and can do without them
+            raise OverflowError(str(error)) from None
+
+
+def _point_by_point(model: Model, least_loss: Callable[[Any], sp.Expr]) -> Any:
+    value = model.marginal.integrate(_BlackBox(least_loss))
+    if value in INFINITE:
+        return value
+    return Estimate(float(value), getattr(value, "error", 0.0) + _ACCURACY * abs(float(value)))

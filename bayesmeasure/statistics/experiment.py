@@ -36,7 +36,7 @@ from bayesmeasure.regions.pieces import Piece, all_smoothed, defined
 from bayesmeasure.regions.slicing import example, plainly, value_at
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics import instances
-from bayesmeasure.symbolic.nodes import Continuous, Counted
+from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete
 
 #: A kernel that takes its point whole, and has no domain, is tried on points of up to so many coordinates.
 _MOST_COORDINATES = 6
@@ -98,12 +98,22 @@ def _sizes(kernel: Kernel) -> Sequence[int]:
     return range(1, _MOST_COORDINATES + 1)
 
 
+def _unshifted(piece: Piece) -> Piece:
+    """The piece with a variable for each coordinate that is a count plus a constant."""
+    for shift, rest in (entry.as_coeff_Add() for entry in piece.point):
+        for side in (1, -1) if shift.is_Integer else ():
+            if isinstance(j := side * rest, Discrete) and j in piece.variables:
+                piece = piece.at({j: side * ((k := j.fresh()) - shift)}, k)
+    return piece
+
+
 def _flat(kernel: Kernel, sizes: Sequence[int]) -> Measure:
     """Counting measure on the isolated points of the domain, and Lebesgue measure on the rest."""
     if kernel._points is not None:
         return Finite(kernel._points)
     for size in sizes:
         if pieces := all_smoothed(_regions(kernel, size), facts_of()):
+            pieces = list(map(_unshifted, pieces))
             fresh = [{v: Continuous(v.name) for v in p.variables if isinstance(v, Counted)} for p in pieces]
             flat = [piece.at(new, *new.values()) for piece, new in zip(pieces, fresh, strict=True)]
             return Measure._of(Pieces(flat, size))

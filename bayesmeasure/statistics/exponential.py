@@ -246,7 +246,13 @@ class Structure:
                 )
                 for part in smoothed(piece._replace(weight=weight), law.facts, point=False):
                     facts = law.facts.given(*part.where)
-                    pieces.append(part._replace(weight=tidy(sp.expand_power_exp(part.weight), facts)))
+                    pieces.append(
+                        part._replace(
+                            weight=tidy(
+                                sp.expand(part.weight, trig=True, mul=False, multinomial=False), facts
+                            )
+                        )
+                    )
             one = Measure._of(Pieces(pieces, row.dimension, law.conditions, law.inexact))._form
             factors.append(one if count == 1 else Power(one, count))
         return factors[0] if len(factors) == 1 else combining.multiplied(factors)

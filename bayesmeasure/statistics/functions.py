@@ -169,7 +169,7 @@ class Statistic(Formula):
         return isinstance(self._symbols[0], Vector)
 
     def __call__(self, x: Any, *more: Any) -> Any:
-        if isinstance(vector := x.vector if isinstance(x, AnyPoint) else x, Vector):
+        if (vector := as_vector(x)) is not None:
             return self._at_entries(vector.length, vector.at)
         if isinstance(x, sp.IndexedBase) and self._is_of_vector:
             return as_sums(sp.Tuple(*self._at_entries(self._dimension, x.__getitem__))).args
@@ -202,6 +202,29 @@ class Statistic(Formula):
         if not self._is_of_vector:
             return super()._sides()
         return sp.Symbol("x"), sp.Tuple(*self(sp.IndexedBase("x")))
+
+
+def as_vector(x: Any) -> Vector | None:
+    """The data as a function receives them for a symbolic number of observations, if they are that."""
+    vector = x.vector if isinstance(x, AnyPoint) else x
+    return vector if isinstance(vector, Vector) else None
+
+
+def of_vector(expr: sp.Expr, data: sp.IndexedBase, vector: Vector) -> sp.Expr:
+    """A formula in sums and maxima of indexed data, at a vector."""
+    values = {}
+    for node in outermost(expr, sp.Sum | Largest | sp.Indexed):
+        if isinstance(node, sp.Indexed):
+            values[node] = vector.at(node.indices[0]) if node.base == data else node
+        elif node.has(data):
+            term, (i, first, last) = node.args
+            term, span = of_vector(term, data, vector), (i, first, last + 1)
+            values[node] = (
+                Total.of(term, *span)
+                if isinstance(node, sp.Sum)
+                else Ranked.of(term, *span, last - first + 1)
+            )
+    return substitute(expr, values)
 
 
 def as_sums(expr: sp.Basic) -> Any:

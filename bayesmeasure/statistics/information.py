@@ -18,21 +18,22 @@ from bayesmeasure.core.errors import MeasureError, NotIntegrableError, Undecided
 from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.integration.iterated import integrate
 from bayesmeasure.integration.remainders import safe_to_add
+from bayesmeasure.measures.densities.reference import layout
 from bayesmeasure.measures.kernels.binding import Branch
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
+from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.terms.observations import Observation
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import INFINITE, Case, between, nonnegative
+from bayesmeasure.regions.constraints import Case, as_condition, between, nonnegative
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import split_logs, terms_in
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics.experiment import Experiment, met
 from bayesmeasure.statistics.functions import Rule
-from bayesmeasure.statistics.smoothness import derivative, seams
+from bayesmeasure.statistics.smoothness import derivative, may_diverge, seams
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete, Numerical
+from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
 from bayesmeasure.symbolic.numbers import exact
 
 #: Entry (i, j) of the information is the sum of the integrals of these pieces' points.
@@ -66,6 +67,10 @@ def _of_row(experiment: Experiment, source: Piece, form: Form) -> Integrals:
         if is_exponential and not products[0].value.has(*x):
             return [Piece(point=(products[0].value,))]
         found = []
+        if isinstance(form, Mixture) and layout(form) == ("lebesgue",):  # one integral serves all its parts
+            z = tuple(Continuous("x") for _ in x)
+            whole = (Piece((), w, f, (g,)) for (f, w), (g, _) in zip(cases, products, strict=True))
+            return [piece.at(dict(zip(x, z, strict=True)), *z) for piece in whole]
         for piece in form.pieces:
             values = dict(zip(x, piece.point, strict=True))
             for f, where in products:
@@ -166,8 +171,8 @@ class Information:
         if len(found) == 1:
             note(found[0][1])
         elif any(where for _, where in found):
-            regions = [where for _, where in found]
-            entries = (total(list(map(Case, each, regions)), facts) for each in zip(*matrices, strict=True))
+            regions = [as_condition([where]) for _, where in found]
+            entries = (sp.Piecewise(*zip(each, regions, strict=True)) for each in zip(*matrices, strict=True))
             matrices = [sp.Matrix(len(point), len(point), list(entries))]
         elif not all(is_zero(entry, facts) for other in matrices[1:] for entry in other - matrices[0]):
             raise MeasureError("The kernel has a corner at this θ: the information differs on its two sides.")
@@ -234,7 +239,7 @@ def jeffreys_prior(K: Any) -> Measure:
     for k, (source, _) in enumerate(experiment.interior):
         facts = experiment.inside(source)
         matrix = information.on(k, source.point, facts)
-        if matrix.has(*INFINITE):
+        if any(map(may_diverge, matrix)):
             raise NotIntegrableError("The Fisher information is infinite, so there is no Jeffreys prior.")
         for value, where in branches(matrix.det(method="berkowitz"), set(source.point), facts):
             if not is_zero(value, facts.given(*where)):

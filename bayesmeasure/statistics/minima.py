@@ -126,7 +126,8 @@ def _neighbours(place: sp.Expr, origin: sp.Expr, step: sp.Expr, reach: int = 1) 
 
 def _stationary(value: sp.Expr, a: sp.Symbol, where: Conjunction, facts: Facts) -> list[Case]:
     """The zeros of the derivative in a region, each with what it asks of the symbols."""
-    slope = tidy(value.diff(a), facts.given(*where))
+    slope = value.diff(a).replace(sp.exp, lambda exponent: sp.exp(sp.expand(exponent)))
+    slope = tidy(sp.expand_mul(slope), facts.given(*where))
     if slope.has(sp.Derivative):
         raise Unsolved
     found = []
@@ -134,6 +135,8 @@ def _stationary(value: sp.Expr, a: sp.Symbol, where: Conjunction, facts: Facts) 
         root = next((c for c in solution if c.relation == "==" and c.involves(a)), None)
         if root is not None:
             place = bound_of(root, a)[1]
+            if place.has(sp.CRootOf):  # its digits say more than its polynomial
+                raise Unsolved
             rest = tuple(c for c in (*solution, *where) if c != root)
             if (needs := met(rest, {a: place}, facts)) is not None:
                 found.append(Case(place, needs))

@@ -8,7 +8,7 @@ import sympy as sp
 
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.regions.branches import ROUNDING
-from bayesmeasure.regions.constraints import Case, Constraint, nonnegative
+from bayesmeasure.regions.constraints import INFINITE, Case, Constraint, nonnegative
 from bayesmeasure.regions.facts import Facts, narrowed
 from bayesmeasure.regions.pieces import defined
 from bayesmeasure.regions.shape import linear
@@ -18,6 +18,11 @@ from bayesmeasure.symbolic.nodes import Continuous, Inverse, Pending, numerical_
 
 #: The functions that may jump.
 JUMPING = (sp.Piecewise, sp.sign, sp.Heaviside, *ROUNDING)
+
+
+def may_diverge(expr: sp.Basic) -> bool:
+    """Whether a result is ±∞ or ∞ − ∞ in some case. The range of an integral in it does not count."""
+    return bool(expr.xreplace({node: sp.Dummy() for node in numerical_parts(expr)}).has(*INFINITE))
 
 
 def derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:

@@ -189,8 +189,8 @@ def _by_pairs(T: Function, experiment: Experiment, starts: int = _DRAWS) -> Verd
     steps = [
         [x.point, _made_exact(x._replace(entries=y)).point] for x in exact_ones for y in on_a_step(value, x)
     ]
-    short = [_shortened(x) for x in exact_ones if any(x.diffuse)]
-    planes = [[x.point, y] for x in short for y in along_a_plane(value, x, rng)]
+    short = [*islice(filter(None, map(_shortened, pool)), len(exact_ones)), *exact_ones]
+    planes = [[x.point, y] for x in short if any(x.diffuse) for y in along_a_plane(value, x, rng)]
     ends = [
         x.point for x in instances.extremes(pool, _MOST_EXTREMES) if _lesson(experiment, x.point) is not None
     ]
@@ -218,13 +218,13 @@ def _made_exact(x: Draw) -> Draw:
     return x._replace(entries=tuple(map(_fraction, x.entries)))
 
 
-def _shortened(x: Draw) -> Draw:
-    """The data with few digits, which a reader can check, unless that makes ties."""
+def _shortened(x: Draw) -> Draw | None:
+    """The data with few digits, which a reader can check, unless that makes ties or round numbers."""
     entries = tuple(
         Fraction(f"{float(e):.3g}") if d else e for e, d in zip(x.entries, x.diffuse, strict=True)
     )
     is_round = any(e.denominator <= 2 for e, d in zip(entries, x.diffuse, strict=True) if d)
-    return x if is_round or len(set(entries)) < len(set(x.entries)) else x._replace(entries=entries)
+    return None if is_round or len(set(entries)) < len(set(x.entries)) else x._replace(entries=entries)
 
 
 def _fraction(entry: Any) -> Any:

@@ -31,7 +31,7 @@ from bayesmeasure.measures.summaries.moments import from_means
 from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.measures.terms.observations import Observation, of_coordinates
 from bayesmeasure.regions.branches import branches as cases_in
-from bayesmeasure.regions.constraints import INFINITE, Case
+from bayesmeasure.regions.constraints import Case
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.slicing import example, value_at
@@ -41,7 +41,7 @@ from bayesmeasure.statistics.experiment import Experiment, met
 from bayesmeasure.statistics.functions import Rule, whole_or_apart
 from bayesmeasure.statistics.information import Information
 from bayesmeasure.statistics.sizes import on_few
-from bayesmeasure.statistics.smoothness import derivative
+from bayesmeasure.statistics.smoothness import derivative, may_diverge
 from bayesmeasure.statistics.sufficiency import sufficiency
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Numerical
@@ -122,13 +122,13 @@ def _is_finite(side: Rule, experiment: Experiment, name: str) -> Verdict:
         for case, where in cases_in(
             sp.Tuple(*value) if isinstance(value, sp.MatrixBase) else value, value.free_symbols, facts
         ):
-            if case.has(*INFINITE):
+            if may_diverge(case):
                 place = example(Piece(where=where, point=theta), facts) or {}
                 witness = user_point(tuple(value_at(e, place) for e in theta), False)
                 return Verdict("refuted", f"{name} is not finite at θ = {witness}.", witness)
         is_proved &= not value.has(Numerical)
     for theta in () if is_proved or instances.symbols_of(experiment.model) else experiment.some(2):
-        if sp.S(side(points.key(theta))).has(*INFINITE):
+        if may_diverge(sp.S(side(points.key(theta)))):
             return Verdict(
                 "refuted",
                 f"{name} is not finite at θ = {user_point(theta, False)}.",
@@ -149,10 +149,10 @@ def _bound(T: Function, information: Information, theta: Observation) -> tuple[s
         values = dict(zip(source.point, theta.coordinates, strict=True))
         if (where := met(source.where, values, experiment.facts)) is None:
             continue
-        if (mean := _moment(T, form, 1)).has(*INFINITE):
+        if may_diverge(mean := _moment(T, form, 1)):
             raise Undefined("The estimator has no finite mean.")
         slope = sp.Matrix([substitute(derivative(mean, t), values) for t in source.point])
-        if matrix.has(sp.oo) and experiment.size == 1:
+        if list(matrix) == [sp.oo]:
             return sp.S.Zero, inexact
         if is_zero(determinant := matrix.det(method="berkowitz"), experiment.facts):
             raise Undefined("The Fisher information is singular.")

@@ -58,7 +58,7 @@ def sample(family, n):
         ("tosses", 2, lambda x, y: x + 2 * y, "proved"),
         ("uniform", 4, max, "proved"),
         ("uniform", 4, black_box(lambda x: max(x)), "checked"),
-        ("cauchy", 3, sorted, "checked"),
+        ("cauchy", 3, sorted, "proved"),
         ("location", 3, math.fsum, "proved"),
     ],
 )
@@ -97,7 +97,7 @@ def test_a_symbolic_number_of_observations_is_only_tried():
 
 
 def test_the_statistic_comes_first():
-    with pytest.raises(TypeError, match="Model"):
+    with pytest.raises(TypeError, match="statistic first"):
         bm.is_sufficient(sample("tosses", 2), sum)
 
 
