@@ -4,7 +4,7 @@ By Fubini the Bayes risk is least if each δ(x) makes the posterior loss ρ(a) =
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -360,7 +360,8 @@ class _BayesRule(Rule):
 
     def _at(self, point: Any) -> Any:
         best, vector = self._value, as_vector(point)
-        action, inexact = best(best.model._observed(point if vector is None else _DATA))
+        with nullcontext() if vector is None else noting():  # a vector from the model lies where it must
+            action, inexact = best(best.model._observed(point if vector is None else _DATA))
         entries = points.flatten(action)
         if vector is not None:
             entries = tuple(of_vector(entry, _DATA, vector) for entry in entries)

@@ -1,4 +1,4 @@
-"""A claim about every number of observations: an argument for all at once proves it, and one number refutes it."""
+"""A claim about every number of observations: one argument may prove it, and one number refutes it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -296,7 +296,8 @@ def basu(T: Any, A: Any, K: Any) -> Verdict:
 
     Examples
     --------
-    >>> verdict = bm.theorems.basu(lambda a, b: a + b, lambda a, b: a - b, lambda mean: bm.Normal(mean, 1) ** 2)
+    >>> K = bm.Kernel(lambda mean: bm.Normal(mean, 1) ** 2)
+    >>> verdict = bm.theorems.basu(lambda a, b: a + b, lambda a, b: a - b, K)
     >>> verdict.hypotheses.status, verdict.status
     ('proved', 'proved')
     """
