@@ -95,7 +95,8 @@ class Rule(Typeset):
             dimension = len(points.flatten(point))
         return observed(point, dimension, forms=self._forms if dimension == self._dimension else ())
 
-    def _sides(self) -> tuple[Any, Any]:
+    def sides(self) -> tuple[Any, Any]:
+        """The argument and the value, as they are printed."""
         size, names = self._dimension, self._names
         if not isinstance(size, int) or size > _MOST_PRINTED:
             return sp.Symbol(names[0]), sp.Symbol("…")
@@ -112,10 +113,10 @@ class Rule(Typeset):
         return symbols[0] if size == 1 else sp.Tuple(*symbols), value.xreplace(primed)
 
     def __repr__(self) -> str:
-        return " ↦ ".join(map(text, self._sides()))
+        return " ↦ ".join(map(text, self.sides()))
 
     def _latex(self, printer: Any) -> str:
-        return r" \mapsto ".join(map(printer._print, self._sides()))
+        return r" \mapsto ".join(map(printer._print, self.sides()))
 
 
 @budgeted
@@ -198,9 +199,9 @@ class Statistic(Formula):
         values = sp.Tuple(*(written_out(substitute(value, sizes)) for value in self._expr))
         return tuple(substitute(values, {e: entries[e.index] for e in values.atoms(Entry)})), self._inexact
 
-    def _sides(self) -> tuple[Any, Any]:
+    def sides(self) -> tuple[Any, Any]:
         if not self._is_of_vector:
-            return super()._sides()
+            return super().sides()
         return sp.Symbol("x"), sp.Tuple(*self(sp.IndexedBase("x")))
 
 
@@ -228,7 +229,7 @@ def of_vector(expr: sp.Expr, data: sp.IndexedBase, vector: Vector) -> sp.Expr:
 
 
 def as_sums(expr: sp.Basic) -> Any:
-    """A formula with `sp.Sum` for the sums over a vector, and maxima as the results for symbolic data have them."""
+    """A formula in the sums and maxima of a vector, written as the results for indexed data are."""
     i, values = sp.Symbol("i", integer=True, nonnegative=True), {}
     for node in outermost(expr, Total | Ranked):
         term, limits = node.at(i), sp.Tuple(i, node.low, node.high - 1)

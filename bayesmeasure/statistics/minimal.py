@@ -92,28 +92,23 @@ def _is_location_sample(structure: Structure) -> bool:
     return any(is_zero(tangled.diff(t) + side * tangled.diff(x), facts) for t in free for side in (1, -1))
 
 
-def _plain(extreme: sp.Expr) -> sp.Expr:
-    """A maximum without a constant that its terms share, and max(−xᵢ) as min xᵢ."""
+def plainly_written(extreme: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """A maximum as (T, shift, scale) with maximum = shift + scale·T, so that max(1 − xᵢ) has T = min xᵢ."""
+    j = new_index()
+    terms = (
+        [extreme.at(j)]
+        if isinstance(extreme, Ranked)
+        else extreme.args
+        if isinstance(extreme, sp.Max)
+        else [extreme]
+    )
+    split = [(shift, *rest.as_coeff_Mul()) for shift, rest in (term.as_coeff_Add() for term in terms)]
+    if len({parts[:2] for parts in split}) > 1:
+        return extreme, sp.S.Zero, sp.S.One
+    shift, scale, first = split[0]
     if isinstance(extreme, Ranked):
-        return Ranked.of(
-            _plain(term := extreme.at(j := new_index())),
-            j,
-            extreme.low,
-            extreme.high,
-            1 if _falls(term) else extreme.rank,
-        )
-    if not isinstance(extreme, sp.Max):
-        rest = extreme.as_coeff_Add()[1]
-        return rest.as_coeff_Mul()[1]
-    if len(
-        {(t.as_coeff_Add()[0], t.as_coeff_Add()[1].as_coeff_Mul()[0]) for t in extreme.args}
-    ) > 1 or extreme.has(Ranked):
-        return extreme
-    return (sp.Min if _falls(extreme.args[0]) else sp.Max)(*map(_plain, extreme.args), evaluate=False)
-
-
-def _falls(term: sp.Expr) -> bool:
-    return bool(term.as_coeff_Add()[1].as_coeff_Mul()[0] < 0)
+        return Ranked.of(first, j, extreme.low, extreme.high, extreme.rank if scale > 0 else 1), shift, scale
+    return (sp.Max if scale > 0 else sp.Min)(*(rest for _, _, rest in split), evaluate=False), shift, scale
 
 
 def explicit(likelihood: Factorisation) -> Coordinates | None:
@@ -136,7 +131,7 @@ def explicit(likelihood: Factorisation) -> Coordinates | None:
         for v, t in structure.renamings[0].items()
     ):
         return None
-    return (*structure.statistic, *(_plain(likelihood.extreme(bound)) for bound in bounds))
+    return (*structure.statistic, *(plainly_written(likelihood.extreme(bound))[0] for bound in bounds))
 
 
 def _shape(experiment: Experiment, x: Observation) -> tuple[LikelihoodShape, bool]:
@@ -150,7 +145,7 @@ def _shape(experiment: Experiment, x: Observation) -> tuple[LikelihoodShape, boo
 
 
 def minimal_sufficient(K: Any) -> Rule:
-    """A function of the data that is equal at two possible points exactly when their likelihoods are proportional.
+    """A statistic that is equal at two possible data exactly when their likelihoods are proportional.
 
     Its value is a tuple of sums, extremes or order statistics where those are shown to be minimal. Otherwise
     it is the likelihood up to a constant factor, as an object that ``==`` compares.

@@ -1,4 +1,4 @@
-"""Two data say the same about θ exactly when their likelihoods are proportional: f(x|θ) = c·f(y|θ) for all θ."""
+"""Two data say the same about θ when their likelihoods are proportional: f(x|θ) = c·f(y|θ) for all θ."""
 
 from functools import cached_property
 from typing import Any
