@@ -206,7 +206,7 @@ class _Choice:
         return total(safe_to_add(cases, facts), facts)
 
     def rho(self, losses: list[tuple[Any, sp.Expr]], a: Coordinates, facts: Facts) -> sp.Expr:
-        """The posterior loss. Where L = Σ gⱼ(a)·hⱼ(θ) with finite means, the action stays out of the integrals."""
+        """The posterior loss. If L = Σ gⱼ(a)·hⱼ(θ) with finite means, a stays out of the integrals."""
         split = [(piece, terms_in(loss, *a)) for piece, loss in losses]
         if not any(term.has(*piece.variables) for piece, terms in split for term in terms if piece.variables):
             factors = dict.fromkeys(term for _, terms in split for term in terms)
@@ -249,7 +249,7 @@ class _Choice:
         return least(problem, self._guesses, partial(self._features, problem.a, losses))
 
     def _jointly(self, rho: sp.Expr, a: Coordinates, allowed: list[Conjunction], losses: Any) -> Any:
-        """A vector of actions: one coordinate at a time if ρ is a sum over them, or by ∇ρ = 0 if it is quadratic."""
+        """A vector action: entry by entry if ρ is a sum over them, or by ∇ρ = 0 if it is quadratic."""
         terms, facts = terms_in(rho, *a), self.facts
         tied = [*terms, *(c.expr for where in allowed for c in where)]
         if len(allowed) == 1 and all(len(expr.free_symbols.intersection(a)) <= 1 for expr in tied):

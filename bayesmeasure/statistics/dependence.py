@@ -1,4 +1,4 @@
-"""Which functions are functions of others: by algebra on statistics, and by linear algebra on their values."""
+"""Which functions are functions of others: by algebra on formulas, and by linear algebra on values."""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from fractions import Fraction
@@ -129,7 +129,7 @@ class Basis(NamedTuple):
 
 
 def pivots_of(matrix: Sequence[Sequence[sp.Expr]]) -> tuple[list[tuple[int, int]], list[list[Any]], Any]:
-    """Gauss–Jordan elimination of constants in high precision: the pivots, the reduced rows, and the noise."""
+    """Gauss–Jordan elimination in high precision: the pivots, the reduced rows, and the noise."""
     mp, width = context(), len(matrix[0])
     digits = (
         14

@@ -212,7 +212,7 @@ class Experiment:
         return form_of(self.kernel(points.key(theta)))
 
     def densities(self, rows: Sequence[Branch]) -> tuple[Coordinates, list[list[Case]]]:
-        """Symbols for one row of the data, and its density on each branch against one ν, as disjoint cases."""
+        """Symbols for one row, and its density on each branch against one ν, as disjoint cases."""
         x = stand_ins(rows[0].form.dimension)
         likelihood = OfKernel(self.kernel, Bound(list(rows), self.facts.constraints, self.inexact), None)
         found = []

@@ -1,6 +1,7 @@
 """Information, risks, Bayes rules, highest-density sets and sufficiency, against SciPy and the books."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy import integrate, optimize, stats
@@ -23,7 +24,7 @@ _KERNELS = [
 
 def _mean(law, f):
     cuts = [law.support()[0], *law.ppf([0.001, 0.25, 0.5, 0.75, 0.999]), law.support()[1]]
-    parts = zip(cuts, cuts[1:], strict=False)
+    parts = pairwise(cuts)
     return sum(integrate.quad(lambda x: f(x) * law.pdf(x) if law.pdf(x) else 0, *part)[0] for part in parts)
 
 

@@ -93,7 +93,7 @@ def explain_factorisation(K: Any, statistic: Any = None) -> Derivation:
         return Derivation((*steps, last), result)
     verdict = is_sufficient(statistic, experiment.kernel)
     if verdict.status == "refuted":
-        sentence = "The statistic is not sufficient. It has one value at these data, whose likelihoods are not proportional."
+        sentence = "It is not sufficient: it has one value at these data, whose likelihoods differ in shape."
         data = (write(Notation.point, points.coordinates(x)) for x in verdict.witness)
         return Derivation((*steps, step("Result", sentence, *data)), verdict)
     outcome = {
