@@ -151,7 +151,7 @@ def _affine(a: Coordinates, b: sp.Expr, row: Coordinates) -> Coordinates:
 def _by_pivots(T: Function, experiment: Experiment) -> Verdict | None:
     with suppress(*_OUT_OF_REACH), allowance(FOR_CLOSED_FORM):
         if experiment.is_dominated and (pivots := Pivots(likelihood := Factorisation(experiment))):
-            reason = "The data are a(θ) + b(θ)·Z, where the law of Z is free of θ, and the statistic depends on Z alone"
+            reason = "The data are a(θ) + b(θ)·Z, with Z free of θ, and the statistic depends on Z alone"
             if (values := likelihood.data.read(T)) is not None and pivots.leave_alone(values):
                 return Verdict("proved", f"{reason}.")
             is_plain = values is None or any(value.has(sp.Piecewise) for value in values)
@@ -201,7 +201,7 @@ def _by_instances(T: Function, experiment: Experiment) -> Verdict:
 
 
 def _for_all_theta(T: Function, experiment: Experiment) -> Verdict | None:
-    """The law at a symbolic θ against that at one point, which also sees a change far from the points tried."""
+    """The law at a symbolic θ against that at one point, which sees a change far from those tried."""
     with suppress(*_OUT_OF_REACH), allowance(FOR_CLOSED_FORM):
         fixed = images.image(experiment.law(experiment.some(1)[0]), T)
         found = [comparison.equal(images.image(experiment.apart(*b), T), fixed) for b in experiment.branches]

@@ -196,7 +196,7 @@ class Data:
         return set(self.blocks[0].count.free_symbols)
 
     def _over_rows(self, how: Hashable, term: sp.Expr) -> sp.Expr:
-        """The symbol for a sum, product or rank. If its term holds other symbols, it is a function of them."""
+        """The symbol for a sum, product or rank. It is a function of any other symbols in its term."""
         symbol = self._named((how, term), nonnegative=self.facts.is_nonnegative(term))
         others = sp.ordered(term.free_symbols - self.symbols)
         return (

@@ -1,7 +1,7 @@
 """E[g(S)·p(Y)] for a normal vector Y with covariance σ²I, S = |Y|²/σ², and a polynomial p of degree two.
 
-Given a Poisson count j of mean |E Y|²/2σ², S is χ² with k = d + 2j degrees of freedom. A factor Yᵢ raises k by
-2, which multiplies that density by s/k. So the risk of a shrinkage rule is a sum and one integral, for any d.
+Given a Poisson count j of mean |E Y|²/2σ², S is χ² with k = d + 2j degrees of freedom. A factor Yᵢ raises k
+by 2, which multiplies that density by s/k. So the risk of a shrinkage rule is a sum and one integral.
 """
 
 from collections.abc import Sequence
