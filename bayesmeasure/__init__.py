@@ -77,7 +77,18 @@ if TYPE_CHECKING:
         sigma,
         vector,
     )
-    from bayesmeasure.statistics import is_sufficient
+    from bayesmeasure.statistics import (
+        bayes_risk,
+        bayes_rule,
+        exponential_family,
+        fisher_information,
+        is_ancillary,
+        is_complete,
+        is_sufficient,
+        jeffreys_prior,
+        minimal_sufficient,
+        risk,
+    )
 
 # fmt: off
 __all__ = [
@@ -93,6 +104,8 @@ __all__ = [
 ]
 # fmt: on
 __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
+__all__ += ["bayes_risk", "bayes_rule", "exponential_family", "fisher_information", "is_ancillary"]
+__all__ += ["is_complete", "jeffreys_prior", "minimal_sufficient", "risk"]
 __all__ += families.__all__
 __all__ += ["DirichletProcess", "InverseWishart", "Wishart"]
 __all__ += [
@@ -120,7 +133,8 @@ __getattr__ = on_first_use(
         "hierarchies": "evidence full_conditional given joint log_evidence",
         "processes": "Filtration doob_decomposition hitting_time is_martingale is_stopping_time "
         "is_submartingale is_supermartingale stopped",
-        "statistics": "is_sufficient",
+        "statistics": "bayes_risk bayes_rule exponential_family fisher_information is_ancillary is_complete "
+        "is_sufficient jeffreys_prior minimal_sufficient risk",
         "checking": "assume equal falsify for_all less_equal",
         "display": "Derivation explain plot",
         "theorems": "theorems",

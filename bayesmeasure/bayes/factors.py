@@ -14,14 +14,17 @@ from bayesmeasure.measures.summaries.moments import is_probability
 from bayesmeasure.regions.constraints import Case
 
 
-def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:
+def bayes_factor(model1: Model, model2: Model, x: Any, *, improper: bool = False) -> Any:
     """m₁(x)/m₂(x), with both evidences taken against one common ν, so that a mass is never set
     against a density.
+
+    With ``improper=True`` a prior may have any mass, and its constant counts as it was written. That suits
+    an improper prior on a nuisance parameter which both models share.
 
     Raises
     ------
     NotIntegrableError
-        If a prior is improper.
+        If a prior is improper, and that was not asked for.
     NullSetError
         For 0/0 and ∞/∞.
 
@@ -36,9 +39,10 @@ def bayes_factor(model1: Model, model2: Model, x: Any) -> Any:
     if not all(isinstance(model, Model) for model in models):
         raise TypeError("bayes_factor takes two models and the data.")
     for model in models:
-        if not is_probability(model.prior._form):
+        if not improper and not is_probability(model.prior._form):
             raise NotIntegrableError(
-                "A Bayes factor needs proper priors, of mass 1: the scale of any other is arbitrary."
+                "A Bayes factor needs proper priors, of mass 1: the scale of any other is arbitrary. "
+                "With improper=True their constants are taken as written."
             )
     if any(model._in_matrices for model in models):
         return matrices.bayes_factor(model1, model2, x)

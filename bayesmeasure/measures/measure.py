@@ -30,11 +30,18 @@ from bayesmeasure.measures.densities.overlay import require_derivative
 from bayesmeasure.measures.densities.pointwise import Pointwise
 from bayesmeasure.measures.densities.reference import Reference
 from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.operations import combining, images, integrals, normalising
+from bayesmeasure.measures.operations import (
+    combining,
+    images,
+    integrals,
+    normalising,
+    spheres,  # noqa: F401 (it enters a rule)
+)
 from bayesmeasure.measures.operations.components import components
 from bayesmeasure.measures.operations.entries import integral_of_any
 from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.measures.summaries import (
+    credible,
     cumulative,
     divergences,
     modes,
@@ -651,12 +658,30 @@ class Measure(Wrapped):
         >>> bm.Beta(3, 5).mode()
         1/3
         """
-        if base is not None:
-            if not isinstance(base, Wrapped):
-                raise TypeError(f"base must be a measure, not {base!r}.")
-            if not (verdict := comparison.absolutely_continuous(self._form, base._form)):
-                raise NotDominatedError("The measure has no density against this base.", verdict.witness)
-        return modes.mode(self._form, None if base is None else base._form)
+        return modes.mode(self._form, self._against(base))
+
+    def hpd(self, level: Any, base: Any = None) -> Any:
+        """The smallest set {density ≥ c} of mass at least `level`, for the density against `base`.
+
+        It is a SymPy set, and may have several parts. Ties are all taken in.
+
+        Examples
+        --------
+        >>> bm.Exponential(1).hpd(sp.Rational(9, 10))
+        Interval(0, log(10))
+        >>> bm.Binomial(4, sp.Rational(1, 2)).hpd(0.5)
+        {1, 2, 3}
+        """
+        form, nu = self._probability("hpd", on_line=True), self._against(base)
+        return credible.highest_density(form, exact(level, "level"), nu, form.inexact or has_float(level))
+
+    def _against(self, base: Any) -> Form | None:
+        """The form of a base measure that the user has given, which must dominate this one."""
+        if base is None:
+            return None
+        if not (verdict := comparison.absolutely_continuous(self._form, form_of_argument(base, "base"))):
+            raise NotDominatedError("The measure has no density against this base.", verdict.witness)
+        return base._form
 
     def sample(self, n: int, rng: Any = None) -> np.ndarray:
         """n independent draws, one row each on a product space. `rng` is a seed or generator, as in SciPy.

@@ -9,18 +9,22 @@ from bayesmeasure.core.budget import budget_each
 from bayesmeasure.theorems.bayes_theorem import bayes
 from bayesmeasure.theorems.conditional import jensen, optional_stopping, take_out, total_variance, tower
 from bayesmeasure.theorems.convergence import dominated_convergence, fatou, monotone_convergence
+from bayesmeasure.theorems.estimation import basu, cramer_rao, rao_blackwell
 from bayesmeasure.theorems.integration import chain_rule, change_of_variables, fubini
 
 __all__ = [
+    "basu",
     "bayes",
     "chain_rule",
     "change_of_variables",
+    "cramer_rao",
     "dominated_convergence",
     "fatou",
     "fubini",
     "jensen",
     "monotone_convergence",
     "optional_stopping",
+    "rao_blackwell",
     "take_out",
     "total_variance",
     "tower",

@@ -8,6 +8,7 @@ import numpy as np
 from . import (
     containers,
     edges,
+    experiments,
     feedback,
     foreign,
     formulas,
@@ -42,6 +43,7 @@ TOPICS = {
     "foreign": Topic(foreign.QUESTIONS, 300),
     "verdicts": Topic(verdicts.QUESTIONS, 90),
     "information": Topic(information.QUESTIONS, 140),
+    "experiments": Topic(experiments.QUESTIONS, 100),
     "containers": Topic(containers.QUESTIONS, 180),
 }
 

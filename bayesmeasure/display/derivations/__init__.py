@@ -1,23 +1,30 @@
 """A derivation is the list of steps by which the library reached a result, as a student would write them."""
 
+from collections.abc import Mapping
+from types import FunctionType
 from typing import Any
 
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.display.derivations.expectation import explain_expectation
+from bayesmeasure.display.derivations.factorisation import explain_factorisation
 from bayesmeasure.display.derivations.posterior import explain_posterior
 from bayesmeasure.display.derivations.steps import Derivation
+from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.spaces import Event, RandomVariable
 
 
 def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
     """The derivation of a posterior, ``explain(model, x)``, or of E[X | Y], ``explain(X, given=Y)``.
 
+    For a kernel K, ``explain(K)`` factorises the likelihood, and ends at a minimal sufficient statistic.
+    ``explain(T, K)`` goes on to the verdict on whether T is sufficient.
+
     Parameters
     ----------
-    obj : Model, RandomVariable or Event
+    obj : Model, RandomVariable, Event, Kernel or callable
         An event stands for its indicator.
-    x : point
-        The data, for a model. They may be symbolic.
+    x : point or Kernel
+        The data, for a model. They may be symbolic. For a statistic, the kernel.
     given : RandomVariable, SigmaAlgebra or a tuple of these
         What a random variable is conditioned on.
 
@@ -40,4 +47,12 @@ def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
         return explain_posterior(obj, x)
     if isinstance(obj, RandomVariable | Event) and x is None and given is not None:
         return explain_expectation(obj.indicator if isinstance(obj, Event) else obj, given)
-    raise TypeError("Write explain(model, x) for a posterior, or explain(X, given=Y) for E[X | Y].")
+    kernels = Kernel | FunctionType | Mapping
+    if isinstance(obj, kernels) and x is None and given is None:
+        return explain_factorisation(obj)
+    if callable(obj) and not isinstance(obj, Kernel) and isinstance(x, kernels | Model) and given is None:
+        return explain_factorisation(x, obj)
+    raise TypeError(
+        "Write explain(model, x) for a posterior, explain(X, given=Y) for E[X | Y], or explain(T, K) for a "
+        "factorisation."
+    )

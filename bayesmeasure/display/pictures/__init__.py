@@ -5,16 +5,20 @@ from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+import sympy as sp
+
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
 from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
 from bayesmeasure.display.pictures.random_measures import draw_realisations
+from bayesmeasure.display.pictures.regions import draw_with_set
 from bayesmeasure.display.pictures.signed import draw_signed
 from bayesmeasure.display.pictures.simplex import draw_on_triangle, is_on_triangle
 from bayesmeasure.display.pictures.variables import draw_variable
 from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
 from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.nonparametric import DirichletProcess
 from bayesmeasure.processes import Filtration
@@ -33,6 +37,7 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
     measure on the line       density as a curve and atoms as stems, each on its own scale;
                               with a Cantor part, the distribution function
     measure on the plane      contours that hold 50, 80 and 95% of the mass; discs for atoms
+    measure with a set `x`    the same, with the set shaded, as in ``plot(mu, mu.hpd(0.9))``
     Dirichlet process         the distribution functions of some draws, and their mean
     Dirichlet law of 3 parts  the same contours, on a triangle
     signed measure            its two parts above and below the axis, over their Hahn sets
@@ -46,8 +51,8 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
     Parameters
     ----------
     obj : object
-    x : point, optional
-        The data, for a model.
+    x : point or set, optional
+        The data, for a model. For a measure on the line, a set to mark.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, in a new figure.
     at : sequence, optional
@@ -92,6 +97,8 @@ def _picture(obj: Any, x: Any, at: Any) -> Any:
     """The function that draws the object on some axes."""
     if isinstance(obj, Mapping | FunctionType):
         obj = as_kernel(obj)
+    if isinstance(obj, Measure) and isinstance(x, sp.Set | set | frozenset) and at is None:
+        return partial(draw_with_set, obj, x)
     if x is not None and not isinstance(obj, Model):
         raise TypeError("Only a model is drawn with data, as in plot(model, x).")
     if at is not None and not isinstance(obj, Kernel):
