@@ -34,7 +34,7 @@ def joint(**variables: Any) -> ProbabilitySpace:
             raise MeasureError(f"A variable cannot be called {name!r}, since the space uses that name.")
     graph = hierarchy.graph_of(variables)
     outcomes = hierarchy.space_of(graph)
-    outcomes.graph = graph
+    outcomes.graph = hierarchy.as_it_stands(graph) if outcomes.graph is None else graph
     return ProbabilitySpace._on(outcomes)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from bayesmeasure.callables import signature_of
+from bayesmeasure.callables import frozen, signature_of
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.core.rules import Rules
 from bayesmeasure.measures.kernels.kernel import Kernel
@@ -59,7 +59,8 @@ def _named_in(kernel: Callable[..., Any], earlier: Graph) -> tuple[str, ...]:
     return tuple(earlier) if not wanted and any(p.kind == p.VAR_POSITIONAL for p in parameters) else wanted
 
 
-def _node(name: str, law: Any, earlier: Graph) -> Node:
+def _node(name: str, law: Any, earlier: Graph, kernels: dict[int, Kernel]) -> Node:
+    """The node for an argument of `joint`. A dict that many share becomes one of the `kernels` once."""
     parents: Any = None
     if isinstance(law, tuple) and len(law) == 2 and isinstance(law[0], str | tuple | list):
         parents, law = (law[0],) if isinstance(law[0], str) else tuple(law[0]), law[1]
@@ -68,21 +69,22 @@ def _node(name: str, law: Any, earlier: Graph) -> Node:
             raise TypeError(f"{name} has parents, so its law is a function of them, not one measure.")
         return Node(name, (), law)
     if isinstance(law, Mapping | Kernel):
-        law = law if isinstance(law, Kernel) else Kernel(law)
+        if isinstance(law, Mapping):
+            law = kernels[id(law)] = kernels.get(id(law)) or Kernel(law)
         if not (parents := tuple(earlier) if parents is None else parents):
             raise _not_a_law(name)
     elif not callable(law) or (isinstance(law, type) and parents is None):
         raise _not_a_law(name)
     elif parents is None:
         parents = _named_in(law, earlier)
-    return Node(name, parents, law) if parents else _node(name, Node(name, (), law()).at(), earlier)
+    return Node(name, parents, law) if parents else Node(name, (), Node(name, (), law()).at())
 
 
 def _cycle(name: str, variables: Mapping[str, Any]) -> list[str] | None:
     """A path from a variable through its ancestors back to itself."""
     paths, seen = [[name]], set()
     for path in paths:
-        for parent in _node(path[-1], variables[path[-1]], {}).parents:
+        for parent in _node(path[-1], variables[path[-1]], {}, {}).parents:
             if parent == name:
                 return [*path, name]
             if parent in variables and parent not in seen:
@@ -94,8 +96,9 @@ def _cycle(name: str, variables: Mapping[str, Any]) -> list[str] | None:
 def graph_of(variables: Mapping[str, Any]) -> Graph:
     """The graph of the arguments of `joint`."""
     graph: Graph = {}
+    kernels: dict[int, Kernel] = {}
     for name, law in variables.items():
-        node = _node(name, law, graph)
+        node = _node(name, law, graph, kernels)
         for parent in (parent for parent in node.parents if parent not in graph):
             later = {key: law for key, law in variables.items() if not isinstance(law, Mapping | Kernel)}
             if parent in later and (cycle := _cycle(name, later)):
@@ -109,6 +112,13 @@ def graph_of(variables: Mapping[str, Any]) -> Graph:
             )
         graph[name] = node
     return graph
+
+
+def as_it_stands(graph: Graph) -> Graph:
+    """The graph, with functions that will keep the meaning that they have now."""
+    return {
+        name: node._replace(law=frozen(node.law)) if node.parents else node for name, node in graph.items()
+    }
 
 
 #: A message lists at most this many names.

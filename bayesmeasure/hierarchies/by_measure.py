@@ -1,0 +1,55 @@
+"""A model whose measure is written out can be conditioned as any measure is, by disintegration.
+
+That serves finite spaces, which stay listed, and laws with no density, which no factor can hold.
+"""
+
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.answers.results import present
+from bayesmeasure.domains import points
+from bayesmeasure.hierarchies.network import require_posterior
+from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.terms.observations import observed
+from bayesmeasure.spaces import hierarchy
+from bayesmeasure.spaces.charted import Charted
+from bayesmeasure.spaces.kinds import outcomes_of
+from bayesmeasure.spaces.listed import Listed
+from bayesmeasure.spaces.outcomes import Outcomes
+
+
+def _data(omega: Outcomes, values: dict[str, Any]) -> tuple[list[int], tuple[Any, ...], bool]:
+    """The places of the named variables among the coordinates, their values, and whether those hold floats."""
+    places, point, inexact = list[int](), tuple[Any, ...](), False
+    for name, value in values.items():
+        own = range(len(omega.coordinates))[omega.named[name]]
+        data = observed(value, len(own), f"The value of {name}")
+        places += own
+        point, inexact = point + data.coordinates, inexact or data.inexact
+    return places, point, inexact
+
+
+@hierarchy.conditioned.rule(80, on=Listed)
+@hierarchy.conditioned.rule(100, on=Charted)
+def by_disintegration(omega: Outcomes, values: dict[str, Any]) -> Outcomes | None:
+    places, point, inexact = _data(omega, values)
+    if isinstance(omega, Listed):
+        if any(entry.free_symbols for entry in point):
+            return None
+        require_posterior(sp.S(omega.measure.marginal(*places)({points.key(point)})), list(values))
+    chart = Chart(omega.measure)
+    posterior = outcomes_of(
+        chart.conditional_law(chart.symbols, [chart.symbols[k] for k in places], inexact)(point)
+    )
+    posterior.named, posterior.network = omega.named, None  # type: ignore[attr-defined]
+    return posterior
+
+
+@hierarchy.evidence_of.rule(80, on=Listed)
+@hierarchy.evidence_of.rule(100, on=Charted)
+def by_the_marginal(omega: Outcomes, values: dict[str, Any], log: bool) -> Any:
+    places, point, inexact = _data(omega, values)
+    law = omega.measure.marginal(*places)
+    found = (law.log_density if log else law.density)(point)
+    return present(found, True) if inexact and isinstance(found, sp.Expr) else found

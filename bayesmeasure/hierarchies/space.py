@@ -1,0 +1,351 @@
+"""The sample space of a network. It is charted, and each question sees the law of the coordinates it names."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesmeasure import quadrature
+from bayesmeasure.answers.results import present
+from bayesmeasure.core.errors import LimitError, NullSetError, UndecidedError
+from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.hierarchies.factors import Unreadable, Var
+from bayesmeasure.hierarchies.network import Network
+from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.densities.pointwise import logarithm
+from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.operations.images import image, marginal
+from bayesmeasure.measures.operations.integrals import OF_FORMULAS, integral, stand_ins
+from bayesmeasure.measures.summaries.moments import covariance_under
+from bayesmeasure.measures.summaries.sampling import draws
+from bayesmeasure.measures.terms.applying import as_number, as_point
+from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.regions.constraints import Case
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.spaces import hierarchy, names
+from bayesmeasure.spaces.charted import Charted, independence, integrals
+from bayesmeasure.spaces.charted.algebras import Generated
+from bayesmeasure.spaces.charted.formulas import Formulas, put_in
+from bayesmeasure.spaces.hierarchy import Graph
+from bayesmeasure.spaces.outcomes import Outcomes
+from bayesmeasure.spaces.variables import RandomVariable
+from bayesmeasure.symbolic.algebra import substitute, times
+from bayesmeasure.symbolic.nodes import Label
+
+#: A model is written out if it has at most this many outcomes, or this many variables with children.
+_FEW_OUTCOMES, _FEW_PARENTS = 4096, 4
+#: The law of at most this many coordinates is worked out at once. That of more waits for a question.
+_FEW_COORDINATES = 2
+
+
+class Joint(Form):
+    """The joint law of some entries of a network."""
+
+    def __init__(self, network: Network, entries: Sequence[Any], in_words: str) -> None:
+        super().__init__(network.conditions, network.inexact, not network.is_improper)
+        self.network, self.entries, self.dimension, self.in_words = network, entries, len(entries), in_words
+
+    @cached_property
+    def parameters(self) -> set[sp.Symbol]:
+        factors = [*self.network.anchors, *self.network.owner.values()]
+        numbers = (arg for f in factors for arg in f.args if isinstance(arg, sp.Expr))
+        templates = {f.template for f in factors}
+        return set().union(*(t.parameters for t in templates), *(arg.free_symbols for arg in numbers))
+
+    @cached_property
+    def formulas(self) -> list[sp.Expr]:
+        return [self.network.formula(entry) for entry in self.entries]
+
+    @cached_property
+    def whole(self) -> Form:
+        return self.network.law(self.formulas)
+
+    def translated(self, symbols: Sequence[sp.Symbol], expr: Any) -> Any:
+        """A formula in symbols for the coordinates, as one in the network's variables."""
+        used = expr.free_symbols
+        pairs = zip(symbols, self.entries, strict=True)
+        return in_variables(expr, {s: self.network.formula(entry) for s, entry in pairs if s in used})
+
+    def _written_out(self) -> Any:
+        return self.whole.pieces
+
+    def _mass(self) -> sp.Expr:
+        return sp.oo
+
+    def _size(self) -> None:
+        return None
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        return self.whole.at(values)
+
+
+def in_variables(expr: Any, values: dict[sp.Symbol, sp.Expr]) -> Any:
+    """A substitution. A comparison of listed values becomes one of their positions."""
+    if any(value.is_Piecewise for value in values.values()):
+        values = values | {test: put_in(test, values, examine=True) for test in expr.atoms(sp.Rel)}
+    return substitute(expr, values)
+
+
+@marginal.rule(20, on=Joint)
+def by_elimination(form: Joint, indices: Sequence[int]) -> Form:
+    part = Joint(form.network, [form.entries[i] for i in indices], f"law of {len(indices)} coordinates")
+    if len(indices) <= _FEW_COORDINATES:
+        return part.whole
+    variables = form.network.mentioned(*part.formulas)
+    is_listed = all(v.size for v in variables) and math.prod(v.size or 1 for v in variables) <= _FEW_OUTCOMES
+    elimination, _ = form.network._plan(variables)
+    return part.whole if not elimination.cut and (is_listed or elimination.is_normal(variables)) else part
+
+
+@OF_FORMULAS.rule(15, on=Joint)
+def mean_by_elimination(form: Joint, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case]:
+    return [Case(form.network.mean(form.translated(symbols, expr)))]
+
+
+@integral.rule(15, on=Joint)
+def integral_by_elimination(form: Joint, f: Function) -> sp.Expr | None:
+    if any(formula.has(Label) for formula in form.formulas):
+        return None
+    symbols = stand_ins(form.dimension)
+    return form.network.mean(form.translated(symbols, as_number(f.at(symbols), f)))
+
+
+@image.rule(5, on=Joint)
+def image_by_elimination(form: Joint, f: Function) -> Form | None:
+    if any(formula.has(Label) for formula in form.formulas):
+        return None
+    symbols = stand_ins(form.dimension)
+    found = form.network.law([form.translated(symbols, expr) for expr in as_point(f.at(symbols))])
+    return found.marked(inexact=f.inexact)
+
+
+@draws.rule(20, on=Joint)
+def from_parents_to_children(form: Joint, n: int, rng: np.random.Generator) -> np.ndarray:
+    found = form.network.draws(form.network.mentioned(*form.formulas), n, rng)
+    columns = []
+    for expr in form.formulas:
+        variables = form.network.mentioned(expr)
+        if expr.has(Label):
+            rows = list(zip(*(found[v].tolist() for v in variables), strict=True)) or [()] * n
+            at = {row: {v.symbol: sp.S(x) for v, x in zip(variables, row, strict=True)} for row in set(rows)}
+            keys = {row: points.key(substitute(expr, values)) for row, values in at.items()}
+            columns.append(np.fromiter((keys[row] for row in rows), object, n))
+        else:
+            values = quadrature.function(expr, [v.symbol for v in variables])(*(found[v] for v in variables))
+            columns.append(np.broadcast_to(values.astype(np.int64) if expr.is_integer else values, n))
+    return np.stack(columns, axis=1)
+
+
+class GraphChart(Chart):
+    """A chart that eliminates the variables which a question does not mention."""
+
+    form: Joint
+
+    @cached_property
+    def place(self) -> dict[sp.Symbol, int]:
+        return {x: i for i, x in enumerate(self.symbols)}
+
+    def used(self, exprs: Sequence[sp.Basic]) -> list[sp.Symbol]:
+        symbols = set().union(*(expr.free_symbols for expr in exprs))
+        return sorted(symbols & self.place.keys(), key=self.place.__getitem__)
+
+    def translated(self, expr: Any, network: Network | None = None) -> Any:
+        network, entries = network or self.form.network, self.form.entries
+        return in_variables(expr, {x: network.formula(entries[self.place[x]]) for x in self.used([expr])})
+
+    @cached_property
+    def factor_of(self) -> dict[sp.Symbol, int]:  # type: ignore[override]
+        """Coordinates that are formulas in variables of several independent groups tie those together."""
+        network, above = self.form.network, dict[int, int]()
+
+        def root(k: int) -> int:
+            return root(above[k]) if k in above else k
+
+        firsts = []
+        for i, entry in enumerate(self.form.entries):
+            is_free = type(entry) is Var and entry in network.owner
+            held = [entry] if is_free else [] if type(entry) is Var and entry in network.known else None
+            held = network.mentioned(network.formula(entry)) if held is None else held
+            first, *others = {root(network.groups[v]) for v in held} or [-1 - i]
+            above.update(dict.fromkeys(others, first))
+            firsts.append(first)
+        return {x: root(k) for x, k in zip(self.symbols, firsts, strict=True)}
+
+    def _touched(self, exprs: Sequence[sp.Basic]) -> tuple[Form, list[sp.Symbol]]:
+        symbols = self.used(exprs) or [self.symbols[0]]
+        return self.law(symbols)._form, symbols
+
+    @cached_property
+    def examples(self) -> list[Any]:  # type: ignore[override]
+        if self.form.parameters or len(self.symbols) > 200:
+            return []
+        try:
+            rows = draws(self.form, 12, np.random.default_rng(0))
+        except (LimitError, UndecidedError):
+            return []
+        return [points.coordinates(row.tolist()) for row in rows]
+
+    def contains(self, point: Any) -> bool:
+        return True
+
+    def with_sums(self, exprs: Sequence[sp.Basic]) -> tuple[Chart, Formulas]:
+        return self, tuple(exprs)
+
+    def symmetrised(self, value: sp.Expr, given: Formulas) -> sp.Expr:
+        return value
+
+    def integrate(self, expr: sp.Expr) -> sp.Expr:
+        return self.form.network.mean(self.translated(expr))
+
+    def probability(self, condition: sp.Basic) -> sp.Expr:
+        return self.integrate(sp.Piecewise((1, condition), (0, True)))
+
+    def law(self, exprs: Sequence[sp.Expr]) -> Measure:
+        return Measure._of(self.form.network.law([self.translated(expr) for expr in exprs]))
+
+
+class Graphical(Charted):
+    """The space of a network."""
+
+    chart: Any
+
+    def __init__(self, network: Network) -> None:
+        entries, named = list[Any](), {}
+        for name, variable in network.named.items():
+            named[name] = slice(len(entries), len(entries) + len(variable.entries))
+            entries += variable.entries
+        data = f" given {hierarchy.listed(network.data)}" if network.data else ""
+        super().__init__(Measure._of(Joint(network, entries, f"their joint law{data}")))
+        self.chart = GraphChart(self.measure, self.coordinates)
+        self.network, self.named, self.graph = network, named, {}
+        self._fibres: dict[Any, Network] = {}
+
+    def is_whole(self, value: sp.Expr) -> bool:
+        return bool(self.chart.translated(value).is_integer)
+
+    def _at_point(self, given: Formulas, point: Any) -> Network | None:
+        """The network given the values of some coordinates, if that is what the formulas are."""
+        if not all(x in self.own for x in given):
+            return None
+        if (key := (given, points.key(point))) not in self._fibres:
+            entries = (self.chart.form.entries[self.chart.place[x]] for x in given)
+            try:
+                network = self.network.at(list(zip(entries, points.coordinates(point), strict=True)))
+                network.require_posterior([self.printed_names[x].name for x in given])
+            except Unreadable:
+                return None
+            except NullSetError:
+                if all(v.is_discrete for v in self.network.mentioned(*map(self.chart.translated, given))):
+                    raise
+                return None  # a density may vanish at a point where the conditional law has a limit
+            self._fibres = {key: network}
+        return self._fibres[key]
+
+    def mean_at(self, value: sp.Expr, given: Formulas, point: Any) -> sp.Expr:
+        if (network := self._at_point(given, point)) is None:
+            return integrals.mean_at(self, value, given, point)
+        return network.mean(self.chart.translated(value, network))
+
+    def covariance_at(self, a: sp.Expr, b: sp.Expr, given: Formulas, point: Any) -> sp.Expr:
+        if (network := self._at_point(given, point)) is None:
+            return integrals.covariance_at(self, a, b, given, point)
+        a, b = (self.chart.translated(x, network) for x in (a, b))
+        return covariance_under(network.mean, a, b, facts_of(network.conditions))
+
+    def independent(self, g: Generated, h: Generated, given: Generated) -> Verdict:
+        network, chart = self.network, self.chart
+        a, b = (network.mentioned(*map(chart.translated, side.formulas)) for side in (g, h))
+        entries = (chart.form.entries[chart.place[x]] for x in given.formulas if x in self.own)
+        known = [v for v in entries if type(v) is Var and v in network.owner]
+        others = [v for v in network.mentioned(*map(chart.translated, given.formulas)) if v not in known]
+        if network.separates(known, a + others, b) or network.separates(known, a, b + others):
+            return Verdict(
+                "proved", "In the graph of the model, what is given blocks each path between them."
+            )
+        return independence.independent(self, g, h, given)
+
+
+def _is_plainly_small(graph: Graph) -> bool:
+    """Whether a look at the graph shows that it is better written out, or that it has nothing to eliminate."""
+    roots = [node.law._form for node in graph.values() if not node.parents]
+    if any(not form.normalised and form.mass != 1 for form in roots):
+        return False
+    return len(roots) == len(graph) or (len(graph) == 2 and roots[0].dimension == 1)
+
+
+def _is_small(network: Network, graph: Graph) -> bool:
+    parents = {name for node in graph.values() for name in node.parents}
+    if network.is_improper or network.has_plates:
+        return False
+    if all(v.size for v in network.owner):
+        return math.prod(v.size or 1 for v in network.owner) <= _FEW_OUTCOMES or len(parents) <= 1 == max(
+            len(network.named[name].entries) for name in parents
+        )
+    return sum(len(network.named[name].entries) for name in parents) <= _FEW_PARENTS
+
+
+@hierarchy.space_of.rule(40)
+def by_its_graph(graph: Graph) -> Outcomes | None:
+    """A model that is too large to write out, or whose prior is improper."""
+    if _is_plainly_small(graph):
+        return None
+    try:
+        network = Network(graph)
+    except Unreadable:
+        if len(graph) > 4 * _FEW_PARENTS:
+            raise
+        return None
+    return None if _is_small(network, graph) else Graphical(network)
+
+
+@hierarchy.variable_of.rule(20, on=Graphical)
+def named_coordinates(omega: Graphical, name: str) -> RandomVariable:
+    return RandomVariable(omega, omega.coordinates[omega.named[name]], names.word(name))
+
+
+def network_of(omega: Outcomes) -> Network | None:
+    """The network of a space that `joint` has built, if it can be read."""
+    if "network" not in vars(omega):
+        try:
+            network = Network(omega.graph) if omega.graph else None
+        except Unreadable:
+            network = None
+        omega.network = network  # type: ignore[attr-defined]
+    return omega.network  # type: ignore[attr-defined]
+
+
+def _given(omega: Outcomes, values: dict[str, Any]) -> Network | None:
+    if (network := network_of(omega)) is None:
+        return None
+    try:
+        return network.given(values)
+    except Unreadable:
+        if isinstance(omega, Graphical):
+            raise
+        return None
+
+
+@hierarchy.conditioned.rule(90)
+def by_observing(omega: Outcomes, values: dict[str, Any]) -> Outcomes | None:
+    if (network := _given(omega, values)) is None:
+        return None
+    network.require_posterior(list(values))
+    return Graphical(network)
+
+
+@hierarchy.evidence_of.rule(90)
+def by_summing_out(omega: Outcomes, values: dict[str, Any], log: bool) -> Any:
+    if (network := _given(omega, values)) is None:
+        return None
+    before: Any = network_of(omega)
+    density = (
+        network.mass
+        if not before.data or network.mass in (0, sp.oo)
+        else times(network.mass, 1 / before.mass)
+    )
+    return present(logarithm(density, facts_of(network.conditions)) if log else density, network.inexact)
