@@ -90,7 +90,7 @@ class Block(ABC):
         return self
 
     def mean(self, variables: list[Var], expr: sp.Expr) -> sp.Expr | None:
-        """The mean of a formula in some variables of one unit, if there is a quicker way than by their law."""
+        """The mean of a formula in some variables of one unit, if there is a way that needs no law."""
         return None
 
     @abstractmethod
@@ -169,10 +169,9 @@ def checked(piece: Piece, values: dict[sp.Symbol, sp.Expr]) -> Piece:
 
 def product_of(template: Template, pattern: Pattern, group: Sequence[Factor], setting: Setting) -> Piece:
     """The product of some factors that hold the same variables."""
-    if template.table is not None and not group[0].variables:
-        if all(type(arg) is int for f in group for arg in f.args):
-            entries = Counter(template.table[tuple(np.subtract(f.args, template.origin))] for f in group)
-            return Piece(weight=times(*(power(weight, n) for weight, n in entries.items())))
+    if template.table is not None and all(type(arg) is int for f in group for arg in f.args):
+        entries = Counter(template.table[tuple(np.subtract(f.args, template.origin))] for f in group)
+        return Piece(weight=times(*(power(weight, n) for weight, n in entries.items())))
     places = [k for k, role in enumerate(pattern) if role is None]
     named = {s: arg.symbol for s, arg in zip(template.slots, group[0].args, strict=True) if type(arg) is Var}
     columns = {template.slots[k]: [f.args[k] for f in group] for k in places}

@@ -20,7 +20,7 @@ from bayesmeasure.spaces.outcomes import Outcomes
 
 
 def _data(omega: Outcomes, values: dict[str, Any]) -> tuple[list[int], tuple[Any, ...], bool]:
-    """The places of the named variables among the coordinates, their values, and whether those hold floats."""
+    """The places of some variables among the coordinates, their values, and whether those hold floats."""
     places, point, inexact = list[int](), tuple[Any, ...](), False
     for name, value in values.items():
         own = range(len(omega.coordinates))[omega.named[name]]

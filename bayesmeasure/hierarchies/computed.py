@@ -79,7 +79,7 @@ def _computed(compile: Compiler, expr: Computed) -> Node:
 
 
 class Recent:
-    """A function of arrays that remembers its latest results, since a weight and a mean need the same ones."""
+    """A function of arrays that remembers its latest results, which a weight and a mean share."""
 
     def __init__(self, f: Callable[..., Any], most: int) -> None:
         self.f, self.most = f, most

@@ -190,13 +190,9 @@ class Elimination:
         if not self._is_tied(form, values, [expr]):
             form = form.at(values) if values else form
             return Chart(Measure._of(form.marked(self.conditions, self.inexact)), symbols).integrate(expr)
-        if (
-            form.law
-            and form.dimension == 1
-            and (mean := form.law.family.mean_of(**form.law.params)) is not None
-        ):
-            if (terms := terms_in(expr, *symbols)).keys() <= {sp.S.One, *symbols}:
-                return substitute(terms.get(sp.S.One, 0) + terms.get(symbols[0], 0) * mean, values)
+        mean = form.law.family.mean_of(**form.law.params) if form.law and form.dimension == 1 else None
+        if mean is not None and (terms := terms_in(expr, *symbols)).keys() <= {sp.S.One, *symbols}:
+            return substitute(terms.get(sp.S.One, 0) + terms.get(symbols[0], 0) * mean, values)
         return substitute(integral(form, symbols, expr, self.setting.facts.given(*form.conditions)), values)
 
     def _term_by_term(self, expr: sp.Expr, units: dict[Any, list[Var]]) -> sp.Expr | None:
@@ -206,9 +202,8 @@ class Elimination:
         constant, rest = apart(expr, *(v.symbol for v in variables))
         if constant != 1:
             return times(constant, self._given_cutset(rest))
-        if len(units) == 1 and not isinstance(self.block_of[variables[0]], Tables | Rows):
-            if len(linear_forms(variables, [expr])[0]) == 1:
-                return None
+        if self.is_normal(variables) and len(linear_forms(variables, [expr])[0]) == 1:
+            return None
         if expr.is_Add:
             return sp.Add(*map(self._given_cutset, expr.args))
         parts = expr.args if expr.is_Mul else [expr.base] * 2 if expr.is_Pow and expr.exp == 2 else []

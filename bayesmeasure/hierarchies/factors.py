@@ -28,6 +28,10 @@ class Unreadable(UndecidedError):
     """The model cannot be taken apart into factors."""
 
 
+class SymbolicLength(Unreadable):
+    """The length of a variable is not a number."""
+
+
 class Support(NamedTuple):
     """An interval that holds a variable's values.
 

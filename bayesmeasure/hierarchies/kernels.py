@@ -183,9 +183,11 @@ class _Entries(np.ndarray):
 
     def _at(self, index: sp.Expr) -> sp.Expr:
         scope, entries = _SCOPE.get(), [sp.S(plain(entry)) for entry in self.flat]
-        if scope is None or any(isinstance(entry, Label) for entry in entries):
+        if any(isinstance(entry, Label) for entry in entries):
             raise Untraceable
         if not index.has(Discrete, Continuous):  # it is a formula in the columns of a product
+            if scope is None:
+                raise Untraceable
             found: Any = [scope.variables.get(entry) if entry.is_Symbol else None for entry in entries]
             if None in found or len(kinds := {v.support.kind for v in found}) > 1:
                 raise Untraceable

@@ -203,7 +203,7 @@ class Network:
 
     @cached_property
     def _parts(self) -> tuple[list[list[Factor]], dict[Var, int]]:
-        """The factors that the data bear on, in independent parts. Those that need no cutset share the first."""
+        """The factors that the data bear on, in independent parts. The first has no cutset."""
         factors = self.ancestral(self.anchors)
         touching, parts, place = incidence(factors), [[f for f in factors if not f.variables]], {}
         groups = components(touching, touching)
@@ -230,15 +230,12 @@ class Network:
     def _unobserved(self, variables: Iterable[Var]) -> list[Factor]:
         """The densities, above these variables, on which the data have no bearing."""
         if self.is_improper:
-            raise NotIntegrableError(
-                "The prior has infinite mass, so this is no probability space yet. Condition on the data "
-                "with given(space, name=data) first."
-            )
+            raise improper_prior_error()
         place = self._parts[1]
         return self.ancestral((self.owner[v] for v in variables if v not in place), place)
 
     def _plan(self, variables: list[Var]) -> tuple[Elimination, Piece | None]:
-        """The elimination for a question about some variables, and the law of a few that it can do without."""
+        """The elimination for some variables, and the law of a few that it can do without."""
         more, place = self._unobserved(variables), self._parts[1]
         own = in_order(v for f in more for v in f.own)
         reached = {v for f in more for v in f.variables}.union(variables)
@@ -318,6 +315,13 @@ class Network:
         return not any(set(a).intersection(group) and set(b).intersection(group) for group in groups)
 
 
+def improper_prior_error() -> NotIntegrableError:
+    return NotIntegrableError(
+        "The prior has infinite mass, so this is no probability space yet. Condition on the data with "
+        "given(space, name=data) first."
+    )
+
+
 def _is_zero(mass: sp.Expr) -> bool:
     return bool(mass == 0 or (not mass.free_symbols and sign(mass) == 0))
 
@@ -326,7 +330,7 @@ def require_posterior(mass: sp.Expr, names: Sequence[str]) -> None:
     """`NullSetError` unless the density of the named data lies strictly between 0 and ∞."""
     if is_finite(mass) is False:
         raise NullSetError(
-            f"These values of {listed(names)} lie in C∞: their density, the integral over all other variables, "
+            f"These values of {listed(names)} lie in C∞: their density, an integral over the other variables, "
             "diverges. There is no posterior. Use a proper prior, or more data.",
             "Cinf",
         )

@@ -137,7 +137,7 @@ class InFormulas(_Normal):
 
     @cached_property
     def _pooled(self) -> tuple[list[Row], list[tuple[sp.Expr, list[Row]]]]:
-        """The rows, after those with like variances have been rotated into few. The others have no variables."""
+        """The rows, with those of like variances rotated into few, and what that leaves over."""
         pools: dict[Any, list[Row]] = {}
         for f in self.factors:
             values, places = {s: rational(value) for s, value in f.values.items()}, f.places(self.variables)
@@ -196,7 +196,7 @@ class InFloats(_Normal):
 
     def __init__(self, variables: list[Var], factors: list[Factor], setting: Setting) -> None:
         super().__init__(variables, factors, setting)
-        #: Rows whose variances are to be multiplied by a formula in the cutset, and what pooling left of them.
+        #: Rows by the formula in the cutset that multiplies their variances, and what pooling left over.
         self.scaled: dict[sp.Expr, list[Row]] = {}
         self.left: dict[sp.Expr, tuple[int, float, float]] = {}
         self.moving: list[Any] = []

@@ -56,7 +56,27 @@ def _found(answer: Answer | None) -> Answer:
 
 
 def given(space: ProbabilitySpace, /, **values: Any) -> ProbabilitySpace:
-    """The space conditioned on the values of some named variables."""
+    """The space conditioned on the values of some named variables: the whole posterior, under the same names.
+
+    Parameters
+    ----------
+    space : ProbabilitySpace
+        From `joint`, or from an earlier `given`. Its prior may be improper.
+    **values : data or symbols
+        A vector takes a list, array or Series, or an `sp.IndexedBase`.
+
+    Raises
+    ------
+    NullSetError
+        If the values lie in C₀ or C∞, where their density is 0 or ∞.
+
+    Examples
+    --------
+    >>> S = bm.joint(rate=bm.Beta(2, 2) ** 3, y=lambda rate: bm.product(bm.Binomial, [4, 2, 5], rate))
+    >>> T = bm.given(S, y=[1, 2, 0])
+    >>> T.rate[0].law(), bm.E(T.rate[1] - T.rate[2])
+    (Beta(3, 5), 4/9)
+    """
     outcomes = _outcomes_with(space, values)
     if not values:
         return space
@@ -65,18 +85,50 @@ def given(space: ProbabilitySpace, /, **values: Any) -> ProbabilitySpace:
     return ProbabilitySpace._on(posterior)
 
 
+def _density(space: ProbabilitySpace, values: dict[str, Any], log: bool) -> Any:
+    outcomes = _outcomes_with(space, values)
+    if not values:
+        raise TypeError("The evidence needs the value of some variable, as in evidence(S, y=data).")
+    return _found(hierarchy.evidence_of(outcomes, values, log))
+
+
 def evidence(space: ProbabilitySpace, /, **values: Any) -> Any:
-    """The density of some named variables at their values."""
-    return _found(hierarchy.evidence_of(_outcomes_with(space, values), values, False))
+    """The density of some named variables at their values, with all the others integrated out.
+
+    It is exactly 0 on C₀ and ∞ on C∞. The arguments are those of `given`.
+
+    Examples
+    --------
+    >>> S = bm.joint(theta=bm.Uniform(0, 1), x=lambda theta: bm.Binomial(3, theta))
+    >>> bm.evidence(S, x=2), bm.evidence(S, x=4)
+    (1/4, 0)
+    """
+    return _density(space, values, log=False)
 
 
 def log_evidence(space: ProbabilitySpace, /, **values: Any) -> Any:
-    """The logarithm of `evidence`."""
-    return _found(hierarchy.evidence_of(_outcomes_with(space, values), values, True))
+    """The logarithm of `evidence`.
+
+    Examples
+    --------
+    >>> bm.log_evidence(bm.joint(mu=bm.Lebesgue(), x=lambda mu: bm.Normal(mu, 1)), x=5)
+    0
+    """
+    return _density(space, values, log=True)
 
 
 def full_conditional(X: RandomVariable) -> Measure:
-    """The law of a named variable, or of one entry of a vector, given all else."""
+    """The law of a named variable, or of one entry of a vector, given all else: a step of a Gibbs sampler.
+
+    The other variables appear as symbols with their own names, and vectors as `sp.IndexedBase`. The index
+    of an entry may be a symbol.
+
+    Examples
+    --------
+    >>> S = bm.joint(rate=bm.Gamma(2, rate=1), y=lambda rate: bm.Poisson(rate) ** 3)
+    >>> bm.full_conditional(S.rate)
+    Gamma(y[0] + y[1] + y[2] + 2, rate=4)
+    """
     if not isinstance(X, RandomVariable):
         raise TypeError(f"full_conditional takes a variable of joint(...), not {type(X).__name__}.")
     return _found(hierarchy.full_conditional_of(X._outcomes, X))

@@ -16,7 +16,7 @@ from bayesmeasure.core.budget import check
 from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.core.limits import MOST_VARIABLES
 from bayesmeasure.domains.functions import Function
-from bayesmeasure.hierarchies.factors import Factor, Support, Unreadable, Var, as_float
+from bayesmeasure.hierarchies.factors import Factor, Support, SymbolicLength, Unreadable, Var, as_float
 from bayesmeasure.hierarchies.kernels import (
     Binding,
     Cases,
@@ -51,7 +51,7 @@ _FEW_FACTORS, _MOST_ANCESTORS = 3, 8
 
 
 class Named(NamedTuple):
-    """A named variable. Each entry is a variable or a formula; a `whole` variable has the tuples as values."""
+    """A named variable. Each entry is a variable or a formula; `whole` has the tuples as its values."""
 
     entries: list[Any]
     whole: Var | None
@@ -120,7 +120,7 @@ class Reading(Scope):
         else:
             form = self._form(node, parents)
             if not isinstance(form.dimension, int):
-                raise Unreadable(f"The length of {node.name} is not a number.")
+                raise SymbolicLength(f"The length of {node.name} is not a number.")
             if self._coordinates + form.dimension > MOST_VARIABLES:
                 raise LimitError(f"A probability space has at most {MOST_VARIABLES:,} coordinates.")
             self.inexact |= form.inexact

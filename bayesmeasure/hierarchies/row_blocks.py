@@ -223,7 +223,7 @@ def _in_columns(template: Template, factor: Factor, places: list[int], arrays: l
     values = factor.values
     values |= {template.slots[k]: column(j) for j, k in enumerate(places) if np.ptp(arrays[j])}
     piece = without_data_constraints(checked(template.piece, values), arrays)
-    # The failures n − y get a column of their own, so that b + (n − y) is plainly positive and keeps its digits.
+    # The failures n − y get their own column, so that b + (n − y) is plainly positive and keeps its digits.
     symbols = [column(j) for j in range(len(arrays))]
     for gap in {
         p.exp for p in piece.weight.atoms(sp.Pow) if p.exp.is_Add and p.exp.free_symbols <= set(symbols)
@@ -302,7 +302,7 @@ _STEPS, _FALL = 1024, 30.0
 def _by_inversion(
     piece: Piece, v: Var, symbols: list[sp.Symbol], arrays: list[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
-    """A draw at each value of the cutset, from the distribution function on a grid that closes in on the mass."""
+    """A draw at each value of the cutset, by inversion on a grid that closes in on the mass."""
     log_weight = quadrature.log_function(piece.weight * indicator_of([piece.where]), [v.symbol, *symbols])
     low, high = as_float(v.support.low), as_float(v.support.high)
 

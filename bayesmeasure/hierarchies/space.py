@@ -1,4 +1,4 @@
-"""The sample space of a network. It is charted, and each question sees the law of the coordinates it names."""
+"""The sample space of a network. Each question sees only the law of the coordinates that it names."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -31,14 +31,13 @@ from bayesmeasure.spaces import hierarchy, names
 from bayesmeasure.spaces.charted import Charted, independence, integrals
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.formulas import Formulas, put_in
-from bayesmeasure.spaces.hierarchy import Graph
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.variables import RandomVariable
 from bayesmeasure.symbolic.algebra import substitute, times
 from bayesmeasure.symbolic.nodes import Label
 
-#: A model is written out if it has at most this many outcomes, or this many variables with children.
-_FEW_OUTCOMES, _FEW_PARENTS = 4096, 4
+#: The law of some finite variables is listed at once if it has at most this many points.
+_FEW_OUTCOMES = 4096
 #: The law of at most this many coordinates is worked out at once. That of more waits for a question.
 _FEW_COORDINATES = 2
 
@@ -268,39 +267,6 @@ class Graphical(Charted):
                 "proved", "In the graph of the model, what is given blocks each path between them."
             )
         return independence.independent(self, g, h, given)
-
-
-def _is_plainly_small(graph: Graph) -> bool:
-    """Whether a look at the graph shows that it is better written out, or that it has nothing to eliminate."""
-    roots = [node.law._form for node in graph.values() if not node.parents]
-    if any(not form.normalised and form.mass != 1 for form in roots):
-        return False
-    return len(roots) == len(graph) or (len(graph) == 2 and roots[0].dimension == 1)
-
-
-def _is_small(network: Network, graph: Graph) -> bool:
-    parents = {name for node in graph.values() for name in node.parents}
-    if network.is_improper or network.has_plates:
-        return False
-    if all(v.size for v in network.owner):
-        return math.prod(v.size or 1 for v in network.owner) <= _FEW_OUTCOMES or len(parents) <= 1 == max(
-            len(network.named[name].entries) for name in parents
-        )
-    return sum(len(network.named[name].entries) for name in parents) <= _FEW_PARENTS
-
-
-@hierarchy.space_of.rule(40)
-def by_its_graph(graph: Graph) -> Outcomes | None:
-    """A model that is too large to write out, or whose prior is improper."""
-    if _is_plainly_small(graph):
-        return None
-    try:
-        network = Network(graph)
-    except Unreadable:
-        if len(graph) > 4 * _FEW_PARENTS:
-            raise
-        return None
-    return None if _is_small(network, graph) else Graphical(network)
 
 
 @hierarchy.variable_of.rule(20, on=Graphical)

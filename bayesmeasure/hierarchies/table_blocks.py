@@ -80,7 +80,7 @@ _expanded = np.frompyfunc(sp.expand, 1, 1)
 def contracted(
     tables: Sequence[Potential], order: Sequence[Var], kept: Sequence[Var], cliques: Any = None
 ) -> Potential:
-    """The product of the tables, summed over all but the `kept` variables. Each step is added to `cliques`."""
+    """The product of the tables, summed over all but the `kept` variables. Each step goes to `cliques`."""
     is_exact = tables[0].array.dtype == object
     order = [v for v in order if v not in kept]
     place = {v: k for k, v in enumerate([*order, *kept])}
@@ -271,7 +271,7 @@ class Tables(Block):
 
     @cached_property
     def _beliefs(self) -> dict[Var, Potential]:
-        """For each variable, the joint law of the table in which it was summed out. One pass gives them all."""
+        """For each variable, the joint law of the table in which it was summed out."""
         cliques: dict[Var, Potential] = {}
         contracted(self.fixed, self.order, (), cliques)
         for v, (scope, conditional) in reversed(cliques.items()):
