@@ -330,7 +330,7 @@ def require_posterior(mass: sp.Expr, names: Sequence[str]) -> None:
     """`NullSetError` unless the density of the named data lies strictly between 0 and ∞."""
     if is_finite(mass) is False:
         raise NullSetError(
-            f"These values of {listed(names)} lie in C∞: their density, an integral over the other variables, "
+            f"These values of {listed(names)} lie in C∞: their density, an integral over all the rest, "
             "diverges. There is no posterior. Use a proper prior, or more data.",
             "Cinf",
         )
