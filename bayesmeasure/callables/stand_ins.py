@@ -392,7 +392,7 @@ class _Names(dict[str, Any]):
 def guard(value: Any, varies: bool = False) -> Any:
     """An outer value, or a result of SymPy or the library, as a function that is being read may hold it."""
     if type(value) in SCALARS or isinstance(value, Guarded):
-        return value
+        return value.as_stand_in() if hasattr(type(value), "as_stand_in") else value
     if isinstance(value, Fraction):  # its power would be a float
         return sp.Rational(value.numerator, value.denominator)
     if isinstance(value, sp.Expr | Boolean) and not value.is_Matrix:

@@ -12,6 +12,7 @@ import sympy as sp
 from bayesmeasure.callables import Untraceable, signature_of
 from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.core.limits import MOST_OUTCOMES
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains import containers, points
 from bayesmeasure.domains.functions import Function, granted
 from bayesmeasure.measures.densities.rows import column_facts, columns_in_use
@@ -34,6 +35,8 @@ from bayesmeasure.tables.table import require_listable
 #: A product over fewer rows than this calls its function row by row.
 _FEW_ROWS = 7
 _MOST_ROWS_CHECKED = 60
+#: (f, columns) ↦ the product, where a column holds something other than data. These may all decline.
+OVER_COLUMNS = Rules[Form | None]()
 
 
 def product(measures: Any, *columns: Any) -> Measure:
@@ -51,6 +54,8 @@ def product(measures: Any, *columns: Any) -> Measure:
     >>> bm.product(lambda dose: bm.Poisson(2 * dose), [1, 2, 3])
     Poisson(2) ⊗ Poisson(4) ⊗ Poisson(6)
     """
+    if columns and (found := OVER_COLUMNS(_of_columns(measures, len(columns)), columns)) is not None:
+        return Measure._of(found)
     if not columns:
         if callable(measures) or not isinstance(measures, Iterable):
             raise TypeError("product takes a list of measures, or a function and its columns of covariates.")
@@ -58,7 +63,7 @@ def product(measures: Any, *columns: Any) -> Measure:
     f = _of_columns(measures, len(columns))
     if isinstance(columns[0], sp.Range) and (columns[0].free_symbols or columns[0].stop is sp.oo):
         return Measure._of(_over_symbolic_range(f, columns))
-    arrays = [_as_column(values) for values in columns]
+    arrays = [as_column(values) for values in columns]
     if len({len(values) for values in arrays}) > 1:
         raise MeasureError(f"The columns must have one length, not {[len(values) for values in arrays]}.")
     truths = [values for values in arrays if values.dtype == bool]
@@ -128,7 +133,8 @@ def _is_row(factor: Any, form: Power, i: int) -> bool:
     return bool(factor == Measure._of(read))
 
 
-def _as_column(values: Any) -> np.ndarray:
+def as_column(values: Any) -> np.ndarray:
+    """A column of covariates, checked."""
     if isinstance(values, sp.Range):
         values = range(*values.args)
     if isinstance(values, range):

@@ -146,7 +146,21 @@ class Fit:
 
     def suits_grids(self, factor: sp.Expr = sp.S.One) -> bool:
         """Whether rules about the modes are both safe and faster than nested ones, for factor · weight."""
-        return self._suits_grids and (factor.is_Atom or self._is_regular(recentred(factor, self.origin)))
+        if self._suits_grids and (factor.is_Atom or self._is_regular(recentred(factor, self.origin))):
+            return True
+        return factor.has(Numerical) and self._is_resolved(recentred(factor, self.origin))
+
+    def _is_resolved(self, factor: sp.Expr) -> bool:
+        """Whether the factor is smooth, and nested rules agree with those about the modes on the mass."""
+        both = sp.Tuple(*self.factors, factor)
+        if (
+            "total" not in vars(self)
+            or len(self.cell) != 2
+            or not (self.continuous and is_smooth(both, self.variables))
+        ):
+            return False
+        found = None if may_have_poles(factor, self.cell, self.compile) else self.cubature.integrate()
+        return bool(found and self.total.size and abs(found.size / self.total.size - 1) < 1e-7)
 
     @cached_property
     def _suits_grids(self) -> bool:

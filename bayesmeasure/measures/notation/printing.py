@@ -166,6 +166,8 @@ class Notation:
             return self.call(form.law.family.__name__, *arguments)
         if isinstance(form, Listed):
             return self._table(form)
+        if (words := getattr(form, "in_words", None)) is not None:  # it is too large to write out
+            return self.choose(words, latex_text(words))
         if isinstance(form, Product):
             factors = [self._operand(factor) for factor in form.factors[:MOST_SHOWN]]
             if 2 < len(form.factors) <= MOST_SHOWN and len(set(factors)) == 1 and _is_named(form.factors[0]):

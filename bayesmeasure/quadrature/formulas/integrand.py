@@ -89,11 +89,13 @@ def _parts(expr: sp.Basic) -> list[sp.Basic]:
 
 def _cost(node: Numerical) -> int:
     if isinstance(node, RowProduct):
-        calls = sum(_cost(box) for box in black_boxes(node.args[0]) if box.free_symbols & node.bound)
+        calls = sum(_cost(box) for box in node.args[0].atoms(Numerical) if box.free_symbols & node.bound)
         return (10 + calls) * len(node.args[1].value.columns[0])
     if isinstance(node, Opaque):
         return getattr(node.args[0].value, "cost", 300)
-    return 3000 if isinstance(node, Pending) and node.free_symbols and not is_cantor_mass(node) else 300
+    if isinstance(node, Pending):
+        return 3000 if node.free_symbols and not is_cantor_mass(node) else 300
+    return getattr(node, "cost", 300)
 
 
 class Integrand:

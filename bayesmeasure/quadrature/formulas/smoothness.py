@@ -7,7 +7,7 @@ import sympy as sp
 from bayesmeasure.quadrature.formulas.compiler import Compiler
 from bayesmeasure.quadrature.formulas.operations import Exp, OnePlus, Scaled
 from bayesmeasure.regions.constraints import between
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.symbolic.nodes import Axis, Discrete, Numerical, Opaque, Pending, RowProduct, column
 from bayesmeasure.symbolic.numbers import exact
 
@@ -68,9 +68,15 @@ def may_have_poles(expr: sp.Basic, cell: Sequence[Axis], compile: Compiler) -> b
             ]
             for rows in tables
         ]
-        if any(0 in inside.given(*known).signs(base) for known in ranges or [[]]):
+        if any(_may_vanish(base, inside.given(*known)) for known in ranges or [[]]):
             return True
     return False
+
+
+def _may_vanish(base: sp.Expr, facts: Facts) -> bool:
+    if isinstance(base, sp.rf):  # Γ(z + k)/Γ(z)
+        return not (facts.is_positive(base.args[0]) and facts.is_positive(sp.Add(*base.args)))
+    return 0 in facts.signs(base)
 
 
 def _bumps(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> list[sp.Expr]:

@@ -189,6 +189,8 @@ class Landscape:
         """The peaks of a formula in one or two variables, from bounds on it."""
         if self.d > 2 or self.weight.opaque or not self.may_hide_modes:
             return None
+        if any(rows.has(sp.rf) for rows in sp.Tuple(*self.weight.factors).atoms(RowProduct)):
+            return None  # bounds on a ratio of Γ functions are too loose ever to close
         known = self._climbed if self.d > 1 or self.weight.cost > COSTLY else []
         # No search by points can be trusted among so many peaks, so there the bounds must succeed.
         rugged = is_rugged(self.weight.factors, self.variables)

@@ -88,7 +88,7 @@ def finite_range(omega: Charted, values: Formulas) -> list[Hashable] | None:
     return None if table is None else table.keys()
 
 
-def _is_whole(omega: Charted, value: sp.Expr) -> bool:
+def is_whole(omega: Charted, value: sp.Expr) -> bool:
     """Whether the value is plainly an integer at every outcome."""
     factors = {omega.chart.factor_of[x] for x in omega.used(value)}
     whole = {
@@ -102,7 +102,7 @@ def _is_whole(omega: Charted, value: sp.Expr) -> bool:
 
 def call(omega: Charted, f: Function, values: Formulas) -> Formulas:
     # It may need its integers as integers, as math.comb does.
-    symbols = tuple(sp.Dummy("y", real=True, integer=_is_whole(omega, v) or None) for v in values)
+    symbols = tuple(sp.Dummy("y", real=True, integer=omega.is_whole(v) or None) for v in values)
 
     def justified(constraint: Constraint) -> bool:
         return holds_almost_everywhere(omega.chart.law(values)._raw, symbols, constraint)

@@ -54,6 +54,7 @@ class Charted(Outcomes):
     operate = functions.operate
     absolute = functions.absolute
     finite_range = functions.finite_range
+    is_whole = functions.is_whole
     call = functions.call
     from_array = functions.from_array
     compare = functions.compare
