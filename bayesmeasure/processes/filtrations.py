@@ -1,17 +1,23 @@
 """A filtration is an increasing sequence of σ-algebras; T is a stopping time if each {T = n} is in Fₙ."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate, pairwise
 from operator import or_
 from typing import Any
 
+import sympy as sp
+
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.core.provenance import Provenance, provenance_of
 from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.domains.vectors import whole_number
+from bayesmeasure.processes.paths import first_entry
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
-from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact
+from bayesmeasure.spaces.conditioning import almost_surely
+from bayesmeasure.spaces.extremes import minimum
+from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact, region_of
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Condition, Values
 from bayesmeasure.spaces.variables import RandomVariable, as_variable
@@ -60,7 +66,7 @@ class Filtration(names.Shown):
 
     @classmethod
     def natural(cls, Xs: Iterable[Any]) -> "Filtration":
-        """The filtration Fₙ = σ(X₀, …, Xₙ) of a process.
+        """The filtration Fₙ = σ(X₀, …, Xₙ) of a process: a list, or an infinite sequence.
 
         Examples
         --------
@@ -68,6 +74,8 @@ class Filtration(names.Shown):
         >>> bm.Filtration.natural([S.X, S.X + S.Y])[1] == bm.sigma(S.X, S.Y)
         True
         """
+        if is_endless(Xs):
+            return Endless(Xs)
         process = process_of(Xs)
         outcomes, inexact = process[0]._outcomes, is_inexact(*process)
         shown = [X._name for X in process]
@@ -133,6 +141,48 @@ class Filtration(names.Shown):
         return names.table([names.word("n"), names.indexed(_F, names.word("n"))], rows, len(self))
 
 
+class Endless(Filtration):
+    """The natural filtration of an infinite sequence. Its index may be a symbol."""
+
+    def __init__(self, X: Any) -> None:
+        self._sequence, self._algebras = X, (sigma(X[:1]),)
+
+    def __len__(self) -> int:
+        raise TypeError("This filtration has no end. Index it, as in F[n], or take a slice F[:n].")
+
+    def __bool__(self) -> bool:
+        return True
+
+    __iter__ = None  # type: ignore[assignment]
+
+    def __getitem__(self, n: Any) -> Any:
+        if isinstance(n, slice):
+            return Filtration([self[i] for i in range(len(self) if n.stop is None else n.stop)[n]])
+        if whole_number(n, "A time").is_negative:
+            raise IndexError("This filtration has no end to count from.")
+        G = sigma(self._sequence[: n + 1])
+        return SigmaAlgebra(G._outcomes, G._algebra, names.indexed(_F, names.of_value(n)), G._inexact)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Endless) and self._sequence._values == other._sequence._values
+
+    __hash__ = Filtration.__hash__
+
+    def at(self, T: Any) -> SigmaAlgebra:
+        raise UndecidedError(
+            "F_T needs a finite filtration, such as F[:n]. One can condition on T and on X[T]."
+        )
+
+    def _shown(self) -> Name:
+        n = sp.Symbol("n", integer=True, nonnegative=True)
+        return names.equation(self[n]._name, sigma(self._sequence[: n + 1])._name)
+
+
+def is_endless(Xs: Any) -> bool:
+    """Whether a process is an infinite vector."""
+    return isinstance(Xs, RandomVariable) and Xs._length is sp.oo
+
+
 def as_filtration(F: Any) -> Filtration:
     return F if isinstance(F, Filtration) else Filtration(F)
 
@@ -167,6 +217,16 @@ def is_stopping_time(T: Any, F: Filtration) -> Verdict:
     F = as_filtration(F)
     (T,) = process_of([T], F[0])
     omega = T._outcomes
+    if isinstance(F, Endless):
+        n = sp.Dummy("n", integer=True, nonnegative=True)
+        is_time = T._values[0].is_integer and T._values[0].is_nonnegative
+        steps = {
+            "values": Verdict("proved", "It is a whole number ≥ 0, or ∞.")
+            if is_time
+            else almost_surely((T >= 0) & (T % 1 == 0)),
+            "{T ≤ n} is in F[n]": (n >= T).indicator.is_measurable(F[n]),
+        }
+        return all_of(steps, "Whether T ≤ n is known at time n, for every n.")
     moments, covered = _moments(T, len(F))
     steps = {"values": covered}
     for n, (moment, G) in enumerate(zip(moments, F, strict=True)):
@@ -174,8 +234,21 @@ def is_stopping_time(T: Any, F: Filtration) -> Verdict:
     return all_of(steps, "Whether T = n is known at time n, for each n.")
 
 
-def hitting_time(Xs: Iterable[Any], B: Any) -> RandomVariable:
-    """The first n at which Xs[n] is in the set B, or the last index if there is none.
+def hitting_time(Xs: Iterable[Any], B: Any, start: int = 0) -> RandomVariable:
+    """The first n ≥ `start` at which Xs[n] is in the set B.
+
+    Parameters
+    ----------
+    Xs : list of RandomVariable, or an infinite sequence
+        The sequence is a Markov chain, has independent entries of one law, or is their `cumsum`.
+    B : set or predicate
+    start : int
+        With 1, it is the time of the first return.
+
+    Returns
+    -------
+    RandomVariable
+        If there is no such n, it is the last index of a list, and ``sp.oo`` for an infinite sequence.
 
     Examples
     --------
@@ -183,16 +256,44 @@ def hitting_time(Xs: Iterable[Any], B: Any) -> RandomVariable:
     >>> T = bm.hitting_time([0, X, X + Y, X + Y + Z], {1})
     >>> T((1, -1, 1)), T((-1, 1, 1)), bm.E(T)
     (1, 3, 2)
+    >>> walk = bm.joint(X=bm.MarkovChain(0, lambda s: bm.Finite([s - 1, s - 1, s + 1]))).X
+    >>> bm.P(bm.hitting_time(walk, {3}) < sp.oo)
+    1/8
     """
+    if not (first := whole_number(start, "start")).is_Integer or first < 0:
+        raise MeasureError(f"start must be a whole number ≥ 0, not {start}.")
+    if is_endless(Xs):
+        X: Any = Xs
+        omega, time = first_entry(X, B, first)
+        return RandomVariable(omega, (time,), names.word("T"), X._inexact or region_of(B).inexact)
     process = process_of(Xs)
+    if first >= len(process):
+        raise MeasureError(
+            f"The process has the times 0, …, {len(process) - 1}, so it cannot start at {start}."
+        )
     omega, hits = process[0]._outcomes, [X.isin(B) for X in process]
-    branches = [(omega.constant(n), hit._condition) for n, hit in enumerate(hits[:-1])]
-    time = omega.cases(branches, omega.constant(len(branches)))
+    branches = [(omega.constant(n), hit._condition) for n, hit in enumerate(hits[:-1]) if n >= first]
+    time = omega.cases(branches, omega.constant(len(hits) - 1))
     return RandomVariable(omega, (time,), names.word("T"), is_inexact(*hits))
 
 
-def stopped(Xs: Iterable[Any], T: Any) -> list[RandomVariable]:
-    """The stopped process, X_{n∧T} for each n. Its last entry is X_T.
+def _stopped_at(M: Any, T: RandomVariable, n: Any) -> RandomVariable:
+    time = minimum(T, n)
+    if is_endless(M):
+        return M[time]
+    k = sp.Dummy("k", integer=True, nonnegative=True)
+    term = as_variable(M(k), T._outcomes)
+    values = tuple(value.xreplace({k: time._values[0]}) for value in term._values)
+    return RandomVariable(
+        T._outcomes, values, names.indexed(names.word("M"), time._name), is_inexact(term, T)
+    )
+
+
+def stopped(Xs: Any, T: Any) -> Any:
+    """The stopped process, X_{n∧T} for each n.
+
+    For a list it is a list, whose last entry is X_T. For an infinite sequence, or a function of n, it is a
+    function of n.
 
     Examples
     --------
@@ -201,6 +302,8 @@ def stopped(Xs: Iterable[Any], T: Any) -> list[RandomVariable]:
     >>> [M((1, -1)) for M in bm.stopped(Xs, bm.hitting_time(Xs, {1}))]
     [0, 1, 1]
     """
+    if is_endless(Xs) or (callable(Xs) and not isinstance(Xs, RandomVariable)):
+        return partial(_stopped_at, Xs, T)
     process = process_of(Xs, T)
     (T,) = process_of([T], process[0])
     if len({len(X._values) for X in process}) > 1:

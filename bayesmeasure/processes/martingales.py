@@ -3,13 +3,13 @@
 With ≥ in place of = it is a submartingale, and with ≤ a supermartingale.
 """
 
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
 from bayesmeasure.core.errors import MeasureError, NotMeasurableError
 from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.processes.filtrations import Filtration, as_filtration, process_of
+from bayesmeasure.processes.filtrations import Endless, Filtration, as_filtration, is_endless, process_of
+from bayesmeasure.processes.sequences import Process, for_every_n
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.conditioning import E
 from bayesmeasure.spaces.information import measurable_together
@@ -18,7 +18,13 @@ from bayesmeasure.spaces.variables import RandomVariable, as_variable, with_even
 _KINDS = {"==": ("martingale", "="), ">=": ("submartingale", "≥"), "<=": ("supermartingale", "≤")}
 
 
-def _process_and_filtration(Xs: Iterable[Any], F: Any) -> tuple[list[RandomVariable], Filtration]:
+def _process_and_filtration(Xs: Any, F: Any) -> tuple[list[RandomVariable], Filtration]:
+    if callable(Xs) and not isinstance(Xs, RandomVariable):
+        if F is None:
+            raise TypeError(
+                "A process that is a function of n needs a filtration, such as Filtration.natural(X)."
+            )
+        Xs = [Xs(n) for n in range(len(as_filtration(F)))]
     if F is None:
         process = process_of(Xs)
         F = Filtration.natural(process)
@@ -38,7 +44,13 @@ def _adapted(process: list[RandomVariable], F: Filtration) -> Verdict:
     return all_of(steps, "Each X[n] is F[n]-measurable.")
 
 
-def _check(relation: str, Xs: Iterable[Any], F: Any) -> Verdict:
+def _check(relation: str, Xs: Any, F: Any) -> Verdict:
+    if F is None and is_endless(Xs):
+        F = Filtration.natural(Xs)
+    if isinstance(F, Endless) and isinstance(Xs, list | tuple):
+        F = F[: len(Xs)]
+    if isinstance(F, Endless):
+        return for_every_n(Process(Xs, F), relation, *_KINDS[relation])
     process, F = _process_and_filtration(Xs, F)
     omega, (kind, sign) = process[0]._outcomes, _KINDS[relation]
     integrable = {f"X[{n}]": omega.integrable(X._values[0]) for n, X in enumerate(process)}
@@ -50,13 +62,13 @@ def _check(relation: str, Xs: Iterable[Any], F: Any) -> Verdict:
     return all_of(steps, f"The process is a {kind}.")
 
 
-def is_martingale(Xs: Iterable[Any], F: Filtration | None = None) -> Verdict:
+def is_martingale(Xs: Any, F: Filtration | None = None) -> Verdict:
     """Whether the process is adapted and integrable, with E[Xₙ₊₁ | Fₙ] = Xₙ almost surely.
 
     Parameters
     ----------
-    Xs : list of RandomVariable
-        One for each σ-algebra of the filtration.
+    Xs : list of RandomVariable, or a function n ↦ RandomVariable
+        One for each σ-algebra of the filtration. If that is infinite, the verdict is about every n ≥ 0.
     F : Filtration, optional
         Without it, the natural filtration of the process.
 
@@ -71,11 +83,14 @@ def is_martingale(Xs: Iterable[Any], F: Filtration | None = None) -> Verdict:
     >>> X, Y = bm.ProbabilitySpace(bm.Finite([-1, 1]) ** 2).coordinates
     >>> bm.is_martingale([0, X, X + Y]).status, bm.is_martingale([0, X**2, (X + Y) ** 2]).status
     ('proved', 'refuted')
+    >>> W = bm.joint(W=bm.MarkovChain(0, lambda x: bm.Normal(x, 1))).W
+    >>> bm.is_martingale(lambda n: W[n] ** 2 - n, bm.Filtration.natural(W)).status
+    'proved'
     """
     return _check("==", Xs, F)
 
 
-def is_submartingale(Xs: Iterable[Any], F: Filtration | None = None) -> Verdict:
+def is_submartingale(Xs: Any, F: Filtration | None = None) -> Verdict:
     """As `is_martingale`, with E[Xₙ₊₁ | Fₙ] ≥ Xₙ.
 
     Examples
@@ -87,7 +102,7 @@ def is_submartingale(Xs: Iterable[Any], F: Filtration | None = None) -> Verdict:
     return _check(">=", Xs, F)
 
 
-def is_supermartingale(Xs: Iterable[Any], F: Filtration | None = None) -> Verdict:
+def is_supermartingale(Xs: Any, F: Filtration | None = None) -> Verdict:
     """As `is_martingale`, with E[Xₙ₊₁ | Fₙ] ≤ Xₙ.
 
     Examples
@@ -100,7 +115,7 @@ def is_supermartingale(Xs: Iterable[Any], F: Filtration | None = None) -> Verdic
 
 
 def doob_decomposition(
-    Xs: Iterable[Any], F: Filtration | None = None
+    Xs: Any, F: Filtration | None = None
 ) -> tuple[list[RandomVariable], list[RandomVariable]]:
     """Xₙ = Mₙ + Aₙ, for a martingale M and the predictable Aₙ = Σ_{k<n} E[Xₖ₊₁ − Xₖ | Fₖ].
 
