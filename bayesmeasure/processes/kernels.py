@@ -85,7 +85,7 @@ def transition_kernel(matrix: Any, states: Sequence[Any] | None = None) -> Kerne
     sources = np.repeat(np.arange(len(keys)), np.diff(matrix.indptr))
     if not (matrix.data > 0).all():
         raise MeasureError(
-            f"A weight must be ≥ 0, but the row of {keys[sources[np.argmin(matrix.data > 0)]]!r} has one that is not."
+            f"The row of {keys[sources[np.argmin(matrix.data > 0)]]!r} has a negative or NaN weight."
         )
     if (wrong := np.abs((masses := np.bincount(sources, matrix.data, len(keys))) - 1) > TOLERANCE).any():
         raise not_markov(keys[wrong.argmax()], masses[wrong.argmax()])

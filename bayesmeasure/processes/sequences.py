@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -127,8 +128,8 @@ def _keeps_its_mean_finite(process: Process, relation: str) -> Verdict | None:
             omega = common_outcomes(first)
             if (
                 not omega.used(first._values[0])
-                or attempted(lambda: omega.integrable(first._values[0])).status == "proved"
-            ):  # noqa: B023
+                or attempted(partial(omega.integrable, first._values[0])).status == "proved"
+            ):
                 return Verdict(
                     "proved", "It keeps one sign, so its mean size stays within that at the start."
                 )
@@ -136,7 +137,7 @@ def _keeps_its_mean_finite(process: Process, relation: str) -> Verdict | None:
 
 
 def for_every_n(process: Process, relation: str, kind: str, sign: str) -> Verdict:
-    """Whether the process is adapted and integrable, and its drift stands in the relation to 0, at every n."""
+    """Whether the process is adapted and integrable at every n, with a drift in this relation to 0."""
     reason, steps = f"The process is a {kind}.", {}
     if process.formula is not None and not process(0)._values[0].has(sp.zoo, sp.nan):
         steps = _steps(process, N, relation, sign)

@@ -23,7 +23,7 @@ from bayesmeasure.processes.passages.passage import (
 )
 from bayesmeasure.processes.passages.walks import Stuck
 from bayesmeasure.regions.constraints import Case, Conjunction, between
-from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.facts import Facts, narrowed
 from bayesmeasure.regions.slicing import slices
 from bayesmeasure.symbolic.nodes import Counted, Discrete
 
@@ -87,6 +87,27 @@ def of_independent_states(
     return found
 
 
+@FROM_A_POINT.rule(35)
+def of_constant_hazard(
+    step: Step, start: Sequence[sp.Expr], target: Target, facts: Facts
+) -> list[tuple[Conjunction, Passage]] | None:
+    """From each state outside the set, the chain enters it in the same way, as a bet that is doubled does."""
+    entries = []
+    for outside in target.cases(step.state, facts.given(*step.region), inside=False):
+        for case, form in step.cases:
+            if (where := narrowed(step.region + outside + case, facts)) is not None:
+                entering = recognised(split(form.marked(facts.constraints + where), target)[0])
+                entries.append(Pieces(entering.pieces, form.dimension, facts.constraints, form.inexact))
+    if not entries or any(
+        e.pieces != entries[0].pieces or not e.parameters.isdisjoint(step.state) for e in entries
+    ):
+        return None
+    if not facts.is_positive(chance := entries[0].mass):
+        return None
+    n, place = Discrete("n"), recognised(normalising.normalised(entries[0]))
+    return [((), _ByItsLaw(n, chance * (1 - chance) ** (n - 1), place, facts))]
+
+
 class Crossing(Passage):
     """A random walk that surely leaves an interval. Its mean time may be known to be infinite."""
 
@@ -104,7 +125,7 @@ class Crossing(Passage):
 
 
 def _renewal(increment: Form, level: sp.Expr, distance: sp.Expr, facts: Facts) -> Passage | None:
-    """Exponential steps, and uniform ones that can cover the distance at once, have P(T > n) in closed form."""
+    """The law of T for exponential steps, and for uniform ones that can cover the distance at once."""
     law, n = increment.law, Discrete("n")
     name = law.family.__name__ if law else ""
     if law and name == "Exponential":

@@ -93,7 +93,7 @@ class Walk(Passage):
         self.is_confined = bool(width.is_finite)
         self.is_quick = self.is_confined or drift != 0
         self.is_rounded = any(root.has(sp.Float) for root in roots)
-        # A root with a long formula, and its power at the far barrier, are symbols while equations are solved.
+        # While equations are solved, a long root and its power at the far barrier are symbols.
         self.names = {root: root if root.is_Rational or self.is_rounded else sp.Dummy() for root in roots}
         self.far = {root: root if root == 1 else sp.Dummy() for root in roots}
         self._moments: dict[sp.Expr, list[Solution]] = {}
@@ -221,7 +221,7 @@ class Walk(Passage):
         ]
 
     def at(self, n: sp.Expr) -> list[Exit]:
-        """By the ballot theorem, P(T = n) is start/n times the probability of being at the barrier at time n."""
+        """By the ballot theorem, P(T = n) is start/n times the chance of being at the barrier then."""
         down, stay, up = self._simple("the law of the hitting time")
         if stay != 0 and up != 0:
             raise unsolved("the law of the hitting time")

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.answers.probing import agree
 from bayesmeasure.answers.results import total
 from bayesmeasure.core.budget import check, rest_on
 from bayesmeasure.core.errors import UndecidedError
@@ -22,8 +23,10 @@ from bayesmeasure.processes.paths import moments
 from bayesmeasure.processes.paths.formulas import nodes_of, offsets, operation_of
 from bayesmeasure.processes.trajectories import Trajectory
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import INFINITE, Case, Constraint, between, nonnegative
+from bayesmeasure.regions.constraints import INFINITE, Case, Constraint, between, nonnegative, positive
+from bayesmeasure.regions.endpoints import known_range
 from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.charted.formulas import evaluated
 from bayesmeasure.symbolic.algebra import substitute
@@ -33,6 +36,8 @@ from bayesmeasure.tables import Table
 
 #: Up to this time, the law of a chain on the integers is quicker to list than its moments are to solve for.
 _EARLY = 40
+#: A formula with more cases than this is left as it is.
+_MOST_CASES = 8
 _ON_NUMBERS: dict[Any, Callable[[Any, Any], Any]] = {sp.Add: add, sp.Mul: mul, sp.Max: max, sp.Min: min}
 
 
@@ -185,7 +190,7 @@ def mean_of(course: Course, value: sp.Expr) -> sp.Expr:
     if not nodes_of(value):
         return value if value.is_infinite else value * course.law.mass
     try:
-        return MEANS(course, value)
+        return without_needless_cases(MEANS(course, value), course.facts)
     except Unordered as error:
         sides = (error.constraint, error.constraint.negated())
         return total([Case(mean_of(course.given(side), value), (side,)) for side in sides], course.facts)
@@ -193,6 +198,25 @@ def mean_of(course: Course, value: sp.Expr) -> sp.Expr:
 
 def cases_in(expr: sp.Expr, facts: Facts) -> Iterator[Case]:
     return branches(expr, expr.free_symbols, facts)
+
+
+def without_needless_cases(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """The formula without its cases for single values of an integer, where the general one is right too."""
+    if not isinstance(expr, sp.Piecewise) or len(cases := list(cases_in(expr, facts))) > _MOST_CASES:
+        return expr
+    for n in (s for s in sp.ordered(expr.free_symbols) if s.is_integer and s.is_positive):
+        ranges = [known_range(n, facts.given(*where)) for _, where in cases]
+        if not (early := [high for _, high in ranges if high.is_finite]) or max(early) > _MOST_CASES:
+            continue
+        late = facts.given(positive(n - max(early)))
+        general = total(list(cases_in(expr, late)), late)
+        gaps = (sp.piecewise_fold((general - expr).subs(n, k)) for k in range(1, int(max(early)) + 1))
+        if all(
+            not gap.has(sp.nan, sp.zoo) and agree(Piece(), gap, sp.S.Zero, facts).status == "proved"
+            for gap in gaps
+        ):
+            return general
+    return expr
 
 
 def _is_listed(course: Course) -> bool:
@@ -312,8 +336,8 @@ def by_the_joint_law(course: Course, value: sp.Expr) -> sp.Expr:
     if isinstance(law, Listed) and law.rows.is_symbolic and (atoms := atoms_of(law)) is not None:
         values = (
             evaluated(formula, dict(zip(omega.coordinates, points.coordinates(key), strict=True)))
-            for key in atoms.keys()
-        )  # noqa: SIM118
+            for key in atoms.keys()  # noqa: SIM118
+        )
         return _tidied(sp.Add(*(w * v for w, v in zip(atoms.weights_list(), values, strict=True))), law.facts)
     return (
         total(formula_cases(law, omega.coordinates, formula), law.facts)

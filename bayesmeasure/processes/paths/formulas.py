@@ -89,7 +89,7 @@ def shifted(expr: Any, by: Any) -> Any:
 
 
 def _line(expr: sp.Expr) -> tuple[Wait, sp.Expr] | None:
-    """The wait, and the number at which it makes the formula 0, if that is linear in it and in nothing else."""
+    """The wait, and the number at which it makes the formula 0, if that is linear in it alone."""
     if len(nodes := nodes_of(expr)) != 1 or not isinstance(wait := nodes[0], Wait):
         return None
     line = linear(expr.xreplace({wait: (w := sp.Dummy())}), w)
@@ -113,7 +113,7 @@ def deadlines(expr: sp.Basic) -> list[sp.Expr]:
 
 
 def settled(expr: Any) -> Any:
-    """The formula with each comparison made that a wait ≥ 0 decides, and with sums of few terms written out."""
+    """The formula with each comparison made that a wait ≥ 0 decides, and with short sums written out."""
 
     def simpler(node: Any) -> sp.Basic:
         if isinstance(node, sp.Min | sp.Max):
@@ -126,6 +126,16 @@ def settled(expr: Any) -> Any:
             )
             return common + node.func(*(arg - common for arg in node.args))
         gap = node.lhs - node.rhs if not node.has(Entry) else None
+        extreme = next((e for e in node.atoms(sp.Min, sp.Max) if e.has(Wait)), None)
+        if (
+            gap is not None
+            and extreme is not None
+            and node.rel_op not in ("==", "!=")
+            and gap.coeff(extreme) in (1, -1)
+        ):
+            is_any = (isinstance(extreme, sp.Min) == ("<" in node.rel_op)) == (gap.coeff(extreme) == 1)
+            each = (node.func(gap.xreplace({extreme: arg}), 0) for arg in extreme.args)
+            return (sp.Or if is_any else sp.And)(*map(settled, each))
         if gap is None or (line := _line(gap)) is None or line[1] >= 0:
             return node if gap is None else node.func(gap, 0)
         return node.func(gap.xreplace({line[0]: 0}), 0)

@@ -1,4 +1,4 @@
-"""A formula in finitely many states is integrable at every time if one step keeps its kind of growth finite."""
+"""A formula in the states is integrable at every time if one step keeps its kind of growth finite."""
 
 from typing import Any
 
@@ -82,7 +82,7 @@ def integrable(course: Course, value: sp.Expr) -> Verdict | None:
 
 
 def dies_out(omega: Any, value: sp.Expr, time: sp.Expr, n: sp.Symbol) -> bool:
-    """Whether E[|value|; time > n] is shown to vanish, by a geometric tail against growth like a power of n."""
+    """Whether E[|value|; time > n] is shown to vanish: a geometric tail beats any power of n."""
     if hasattr(omega, "view") and time.has(Wait):
         view = omega.view(time)
         omega, value, time = view.paths, view.there(value), view.there(time)

@@ -128,6 +128,12 @@ class Stopped(Paths):
             self.views[kind] = View(self.sample, *kind)
         return self.views[kind]
 
+    def call(self, f: Any, values: Formulas) -> Formulas:
+        return Sampled.call(self, f, values)
+
+    def _finite_range(self, values: Formulas) -> list[Any] | None:
+        return Sampled._finite_range(self, values)
+
     def _facts(self, *exprs: sp.Basic) -> Any:
         return self.sample.design.facts
 

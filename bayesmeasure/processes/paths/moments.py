@@ -1,4 +1,4 @@
-"""E[g(Xₙ) | X₀ = x] = (Kⁿg)(x). Where K maps finitely many functions to their own span, Kⁿ is a matrix power."""
+"""E[g(Xₙ) | X₀ = x] = (Kⁿg)(x). Where K keeps the span of a few functions, Kⁿ is a matrix power."""
 
 import sympy as sp
 
@@ -30,7 +30,7 @@ def combination(g: sp.Expr, state: tuple[sp.Symbol, ...]) -> Combination:
 
 
 def span(step: Step, functions: list[sp.Expr]) -> dict[sp.Expr, Combination] | None:
-    """Some functions that include these, each with K of it as a combination of them. None if there are none."""
+    """Some functions that include these, each with K of it as a combination of them, or None."""
     images: dict[sp.Expr, Combination] = {}
     degree = max(
         (sp.total_degree(f, *step.state) for f in functions if f.is_polynomial(*step.state)), default=0

@@ -94,17 +94,10 @@ def _searched(course: Course, failing: sp.Basic, time: sp.Expr, times: Piece) ->
     level, seen = atoms.keys() if atoms else [], set()
     for t in range(_MOST_SEARCHED):
         for state in level:
-            if (
-                here := evaluated(failing, course.at(time, point := points.coordinates(state)))
-            ) is not sp.false:
-                if (
-                    found := _failure(
-                        times.within(zero(time - t))._replace(point=(*times.point, *point)),
-                        here,
-                        course.facts,
-                    )
-                ).status == "refuted":
-                    return found
+            here = evaluated(failing, course.at(time, point := points.coordinates(state)))
+            visit = times.within(zero(time - t))._replace(point=(*times.point, *point))
+            if here is not sp.false and (found := _failure(visit, here, course.facts)).status == "refuted":
+                return found
         seen |= set(level)
         if (
             len(seen) > _MOST_SEARCHED
@@ -117,7 +110,7 @@ def _searched(course: Course, failing: sp.Basic, time: sp.Expr, times: Piece) ->
 
 
 def holds_always(course: Course, condition: sp.Basic) -> Finding:
-    """The finding on a condition with symbolic times. The point of a refutation is the times and the state."""
+    """The finding on a condition with symbolic times. A refutation's point is the times and the state."""
     symbols = clocks(condition, set(course.bases))
     ns = {s: Discrete(s.name) for s in symbols}
     bounds: Conjunction = tuple(nonnegative(n - int(bool(s.is_positive))) for s, n in ns.items())
@@ -133,7 +126,7 @@ def holds_always(course: Course, condition: sp.Basic) -> Finding:
     unknown = Piece(
         tuple(others.values()), tuple(nonnegative(z) for n, z in others.items() if isinstance(n, Wait))
     )
-    failing = failing.xreplace({n: z for n, z in others.items()})
+    failing = failing.xreplace(others)
     if (graph := chain.graph) is not None:
         found = _on_graph(course, graph, failing, time, times.then(unknown))
         return found if is_plain or found.status == "proved" else Finding("undecided")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import sympy as sp
@@ -13,6 +13,7 @@ from bayesmeasure.answers.results import total
 from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.core.verdict import TOLERANCE, Verdict
 from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.densities.witnesses import at_parameters
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.kernels.markov.graphs import atoms_of
@@ -30,7 +31,7 @@ from bayesmeasure.processes.trajectories import Trajectory
 from bayesmeasure.regions.constraints import Case, as_condition
 from bayesmeasure.spaces.charted import functions
 from bayesmeasure.spaces.charted.algebras import Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, related
+from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, evaluated, related
 from bayesmeasure.spaces.hierarchy import Graph, space_of
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.parameters import holds_for_all
@@ -104,6 +105,35 @@ class Paths(Sampled):
             if not region.predicate and isinstance(values[0].as_coeff_Add()[1], Wait)
             else condition
         )
+
+    def call(self, f: Function, values: Formulas) -> Formulas:
+        """A formula is about numbers, so a function of labels is called at each of them."""
+        if any(isinstance(value, Vector) for value in values) or not self._has_labels:
+            return super().call(f, values)
+        if (keys := self._finite_range(values)) is None:
+            raise UndecidedError(
+                "A function of labelled states needs to know them all. Use a number for the time."
+            )
+        if not any(isinstance(entry, Label) for key in keys for entry in points.coordinates(key)):
+            return super().call(f, values)
+        return functions._value_by_value(f, values, keys)
+
+    @cached_property
+    def _has_labels(self) -> bool:
+        chain = self.course.chain
+        if chain.graph is not None:
+            states = () if isinstance(chain.graph.states, range) else chain.graph.states
+            return any(isinstance(entry, Label) for state in states for entry in points.coordinates(state))
+        pieces = (piece for form in (chain.initial, *chain.rows) for piece in form.pieces)
+        return chain.step is None and any(entry.has(Label) for piece in pieces for entry in piece.point)
+
+    def _finite_range(self, values: Formulas) -> list[Any] | None:
+        nodes, graph = nodes_of(sp.Tuple(*values)), self.course.chain.graph
+        time = nodes[0].index if nodes and isinstance(nodes[0], Entry) else 0
+        if graph is None or not set(nodes) <= set(self.course.state(time)):
+            return super()._finite_range(values)
+        places = (self.course.at(time, points.coordinates(state)) for state in graph.states)
+        return list(dict.fromkeys(points.key([evaluated(v, place) for v in values]) for place in places))
 
     def require(self, condition: sp.Basic, complaint: str) -> None:
         if condition is not sp.true and not self.almost_surely(condition):
@@ -284,7 +314,7 @@ class Paths(Sampled):
         reasons = {
             "proved": "It holds at every time, in each state that the chain can reach.",
             "checked": "It holds at the times and states tried.",
-            "undecided": "It was shown neither to hold at every time, nor to fail in a state that is reached.",
+            "undecided": "It was shown neither to hold always, nor to fail in a state that is reached.",
         }
         return Verdict(
             finding.status,

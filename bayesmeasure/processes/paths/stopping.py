@@ -5,6 +5,7 @@ time τ and the place of the first passage into any of its sets matter, and ther
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -21,7 +22,7 @@ from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
 from bayesmeasure.processes.passages import Passage, Target, passage_of
 from bayesmeasure.processes.passages.finite import split
 from bayesmeasure.processes.passages.passage import by_formula, coordinates, unsolved
-from bayesmeasure.processes.paths.entries import Course, cases_in, local, mean_of
+from bayesmeasure.processes.paths.entries import Course, cases_in, local, mean_of, without_needless_cases
 from bayesmeasure.processes.paths.formulas import (
     INFINITY,
     Wait,
@@ -39,12 +40,14 @@ from bayesmeasure.regions.constraints import Case, Conjunction, at, nonnegative
 from bayesmeasure.regions.pieces import Piece, all_smoothed
 from bayesmeasure.regions.shape import linear
 from bayesmeasure.symbolic.nodes import Discrete, Label
-from bayesmeasure.symbolic.vectors import Entry, Ranged, Total, new_index, written_out
+from bayesmeasure.symbolic.vectors import Entry, Prod, Ranged, Total, new_index, written_out
 
 #: The steps of work for following one formula through one step of the chain.
 _FOR_STEP = 2000
 #: What X[T] stands for where T = ∞.
 _NOWHERE = sp.Dummy("nowhere", real=True)
+#: The factors of a product before the passage. They do not matter where the last factor is 0.
+_EARLIER = sp.Dummy("earlier", real=True)
 
 
 def _is_empty(law: Form) -> bool:
@@ -217,6 +220,8 @@ class Follower:
             key = (place.rows.key(0),) if isinstance(place, Listed) and len(place.rows) == 1 else place
             if key not in after:
                 after[key] = self.pieces(course.starting(place), formula)
+            if any(expr.has(_EARLIER) for piece in after[key] for expr in piece.expressions):
+                raise unsolved("a product up to the hitting time")
             return after[key]
 
         if all(value == 0 for value in formula) and self.averaging:
@@ -251,11 +256,13 @@ class Follower:
 
     def _sees_infinity(self, formula: sp.Tuple) -> bool:
         """False if the formula is 0 where no set is ever hit, so that the chance of that is not needed."""
-        return not self.averaging or _at_infinity(formula)[0] != 0
+        with suppress(MeasureError):
+            return not self.averaging or _at_infinity(formula)[0] != 0
+        return True
 
     def _for_ever(self, formula: sp.Tuple) -> sp.Tuple:
         values = _at_infinity(formula)
-        if (self.averaging or values[0] != 0) and values.has(_NOWHERE):
+        if (self.averaging or values[0] != 0) and values.has(_NOWHERE, _EARLIER):
             raise MeasureError(
                 "The hitting time is ∞ with positive probability, and there is no state at that time. "
                 "Condition on T < sp.oo, or ask about an event such as X[T] == 0."
@@ -284,6 +291,12 @@ class Follower:
         """The formula without the terms of its sums that come before the passage, and the mean of those."""
         found = []
         for node in formula.atoms(Ranged):
+            if (
+                isinstance(node, Prod)
+                and (beyond := node.length - min(formula.atoms(Wait), key=str) - 1) == 1
+            ):
+                formula = formula.xreplace({node: _EARLIER * node.at(node.high - beyond)})
+                continue
             line = linear(formula[0].xreplace({node: (s := sp.Dummy())}), s)
             term = node.at(node.low + (j := new_index())).xreplace(
                 course.at(j, coordinates(course.chain.width))
@@ -372,15 +385,8 @@ def mean(course: Course, value: sp.Expr) -> sp.Expr:
     if not value.has(Wait):
         return mean_of(course, value)
     pieces = Follower(averaging=True).pieces(course, sp.Tuple(plain(value)))
-    return total(
-        [
-            case
-            for p in pieces
-            for v, w in cases_in(p.point[0], course.facts)
-            for case in [Case(v, p.where + w)]
-        ],
-        course.facts,
-    )
+    cases = [Case(v, p.where + w) for p in pieces for v, w in cases_in(p.point[0], course.facts)]
+    return without_needless_cases(total(cases, course.facts), course.facts)
 
 
 def law(course: Course, values: tuple[sp.Expr, ...], inside: sp.Expr) -> Form:

@@ -127,7 +127,7 @@ class Flow:
         return vector
 
     def at(self, n: sp.Expr, facts: Any = None, wanted: np.ndarray | None = None) -> list[sp.Expr]:
-        """start · Pⁿ, as closed forms in a symbol n. Outside a mask of the states that are `wanted` it is 0."""
+        """start · Pⁿ, as closed forms in a symbol n. It is 0 outside the mask `wanted`."""
         graph, live = self.graph, self.graph.reached(np.flatnonzero(self.start.astype(bool)))
         require_few(size := int(live.sum()), n)
         matrix = sp.zeros(size)

@@ -188,9 +188,15 @@ def _residues(
 
 
 def running_product(ratio: sp.Expr, k: Discrete, facts: Facts) -> sp.Expr | None:
-    """An F > 0 with F(k + 1) = ratio(k) · F(k) where the facts hold, in Γ functions. None if there is none."""
-    parts = []
-    for factor in sp.Mul.make_args(sp.factor(plain(ratio))):
+    """An F > 0 with F(k + 1) = ratio(k) · F(k) where the facts hold, in Γ functions, or None."""
+    parts, ratio = [], sp.factor(plain(ratio))
+    for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(ratio)):
+        # g(k + 1)/g(k) telescopes, also where g has no Γ function.
+        is_curved = base.has(k) and not linear(base, k) and not exponent.has(k)
+        if is_curved and ratio.has(later := sp.expand(base.subs(k, k + 1))):
+            rest = running_product(ratio * (later / base) ** exponent, k, facts)
+            return None if rest is None else rest / base**exponent
+    for factor in sp.Mul.make_args(ratio):
         base, exponent = factor.as_base_exp()
         if not factor.has(k):
             parts.append((factor, None))

@@ -232,7 +232,7 @@ def _normalised(form: Form, otherwise: str) -> Form:
 
 def positive_density(step: Step) -> tuple[Variable, Conjunction, sp.Expr] | None:
     """y, a region and k, if apart from an atom at x the next state has a density k > 0 on a fixed region."""
-    moving = [piece for piece in step.moves if piece.variables or piece.point != step.state]
+    moving = [piece for piece in step.moves if piece.point != step.state]
     if len(step.state) > 1 or not moving or any(piece.point != piece.variables for piece in moving):
         return None
     if len({type(piece.variables[0]) for piece in moving}) > 1:

@@ -226,7 +226,7 @@ def _in_order(stretches: list[Stretch], x: Variable) -> list[Stretch] | None:
 
 
 def step_of(transition: Transition, start: Form | None) -> Step | None:
-    """The step on what the chain can reach from a law, or on the kernel's domain. None if it has no formula."""
+    """The step on what the chain can reach from a law, or on the kernel's domain, or None."""
     if start not in transition.steps:
         transition.steps[start] = (
             None if transition.function.is_table or transition.matrix else _read(transition, start)
