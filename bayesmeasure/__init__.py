@@ -49,13 +49,16 @@ if TYPE_CHECKING:
     from bayesmeasure.nonparametric import DirichletProcess
     from bayesmeasure.processes import (
         Filtration,
+        MarkovChain,
         doob_decomposition,
         hitting_time,
         is_martingale,
         is_stopping_time,
         is_submartingale,
         is_supermartingale,
+        metropolis,
         stopped,
+        transition_kernel,
     )
     from bayesmeasure.spaces import (
         Cov,
@@ -107,6 +110,7 @@ __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += ["bayes_risk", "bayes_rule", "exponential_family", "fisher_information", "is_ancillary"]
 __all__ += ["is_complete", "jeffreys_prior", "minimal_sufficient", "risk"]
 __all__ += families.__all__
+__all__ += ["MarkovChain", "metropolis", "transition_kernel"]
 __all__ += ["DirichletProcess", "InverseWishart", "Wishart"]
 __all__ += [
     "SignedMeasure",
@@ -131,7 +135,8 @@ __getattr__ = on_first_use(
         "independent is_regular_conditional is_version maximum minimum "
         "mutual_information mutually_independent sigma vector",
         "hierarchies": "evidence full_conditional given joint log_evidence",
-        "processes": "Filtration doob_decomposition hitting_time is_martingale is_stopping_time "
+        "processes": "MarkovChain metropolis transition_kernel "
+        "Filtration doob_decomposition hitting_time is_martingale is_stopping_time "
         "is_submartingale is_supermartingale stopped",
         "statistics": "bayes_risk bayes_rule exponential_family fisher_information is_ancillary is_complete "
         "is_sufficient jeffreys_prior minimal_sufficient risk",

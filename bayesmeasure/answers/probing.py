@@ -25,7 +25,7 @@ from bayesmeasure.regions.shape import linear
 from bayesmeasure.regions.slicing import example, value_at
 from bayesmeasure.regions.solve import Unsolved, bound_of
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Label, Numerical, Opaque
+from bayesmeasure.symbolic.nodes import Discrete, Label, Numerical, Opaque
 
 _chosen_tolerance: ContextVar[float | None] = ContextVar("tolerance", default=None)
 _MOST_LISTED = 400
@@ -163,7 +163,12 @@ def _agree(piece: Piece, facts: Facts, inexact: bool) -> Finding:
             _agree(piece.within(*where)._replace(point=(*point, *sides)), facts, inexact)
             for sides, where in cases
         )
-    for x in piece.variables:
+    for x in (v for v in piece.variables if isinstance(v, Discrete)):
+        ends = (bound_of(c, x)[1] for c in piece.where if c.relation == ">=" and linear(c.expr, x))
+        for end in (e for e in ends if e.free_symbols and facts.given(*piece.where).is_integer(e)):
+            off = (piece.within(positive(side * (x - end))) for side in (1, -1))
+            if all(is_empty(part, facts).status == "proved" for part in off):  # d − 1 < x ≤ d says x = d
+                return _agree(piece.at({x: end}), facts, inexact)
         if (values := few_values(piece, x, facts, _MOST_LISTED)) is not None:
             return weakest(_agree(part, facts, inexact) for part in listed(piece, x, values, facts))
     tries = 1 if not (piece.variables or piece.parameters) else 60 if (a - b).has(Opaque) else 10

@@ -85,7 +85,8 @@ class Guarded:
         return _operate(ufunc.__name__, *inputs) if ufunc.__name__ in _OPERATORS else guard(ufunc)(*inputs)
 
     def __getitem__(self, index: Any) -> Any:
-        if _vary(index) and not isinstance(self._value, sp.IndexedBase | Unlisted):
+        takes_formulas = isinstance(self._value, sp.IndexedBase | Unlisted) or author_of(self._value) == "own"
+        if _vary(index) and not takes_formulas:
             raise Untraceable
         return guard(self._value[plain(index)], self._varies or _vary(index))
 

@@ -21,6 +21,8 @@ MOST_DRAWN = 10**8
 
 #: The draws from a Dirichlet process whose joint law is written out, and the sets that P is asked about.
 MOST_TIED, MOST_SHARES = 7, 40
+#: The states of a chain that are listed one by one, and those of which a formula in n is found.
+MOST_STATES, MOST_IN_RECURRENCE = 200_000, 60
 
 #: The coordinates of a probability space, each of which is a symbol of its own.
 MOST_VARIABLES = 100_000

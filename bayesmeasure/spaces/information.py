@@ -66,7 +66,7 @@ def common_outcomes(*items: object) -> Outcomes:
             "These live on different probability spaces, so they have no joint law. "
             "Build one space for both, as in ProbabilitySpace(mu * nu) or joint(x=mu, y=nu)."
         )
-    return spaces[0]
+    return spaces[0] if spaces[0].extension is None else spaces[0].extension.suited(items)
 
 
 def is_inexact(*items: object) -> bool:

@@ -63,6 +63,8 @@ class Outcomes(ABC):
     inexact: bool
     #: Whether a function on Ω is a SymPy formula, and not a column of values.
     has_formulas = False
+    #: The same space with hitting times added, once there is one. Its `suited` picks which to ask.
+    extension: Any = None
     #: The `hierarchy.Graph` of a space that `joint` has built.
     graph: Any = None
 

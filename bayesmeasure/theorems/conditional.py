@@ -1,6 +1,5 @@
 """The laws of conditional expectation. Each follows from ∫_C E[X | G] dℙ = ∫_C X dℙ for all C in G."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -17,11 +16,12 @@ from bayesmeasure.checking.integrands import Formulas
 from bayesmeasure.checking.quantities import compare, same_integral, sum_of
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.processes import is_martingale, is_stopping_time, stopped
-from bayesmeasure.processes.filtrations import as_filtration, process_of
+from bayesmeasure.processes.filtrations import Endless, as_filtration, process_of
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.spaces import E, RandomVariable, SigmaAlgebra, Var, almost_surely, sigma
 from bayesmeasure.spaces.variables import with_event
 from bayesmeasure.theorems.convexity import is_convex_on_range
+from bayesmeasure.theorems.stopping import without_a_bound
 
 
 def _integrable(X: RandomVariable) -> Verdict:
@@ -197,12 +197,15 @@ def total_variance(X: Any, G: Any) -> Verdict:
     )
 
 
-def optional_stopping(Xs: Iterable[Any], T: Any, F: Any) -> Verdict:
-    """E[X_T] = E[X₀], for a martingale and a stopping time among its finitely many times.
+def optional_stopping(Xs: Any, T: Any, F: Any) -> Verdict:
+    """E[X_T] = E[X₀], for a martingale and a stopping time.
+
+    With an infinite filtration, the hypotheses also say that T is almost surely finite, and that the stopped
+    process is uniformly integrable.
 
     Parameters
     ----------
-    Xs : list of RandomVariable
+    Xs : list of RandomVariable, or a function n ↦ RandomVariable
     T : RandomVariable
     F : Filtration
 
@@ -218,6 +221,8 @@ def optional_stopping(Xs: Iterable[Any], T: Any, F: Any) -> Verdict:
     >>> peeking.hypotheses.status, peeking.lhs, peeking.rhs
     ('refuted', 1/2, 0)
     """
+    if isinstance(F, Endless):
+        return without_a_bound(Xs, T, F)
     F = as_filtration(F)
     *process, T = process_of([*process_of(Xs, F[0]), T])
 

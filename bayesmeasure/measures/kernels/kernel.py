@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -19,6 +20,7 @@ from bayesmeasure.domains.functions import Function
 from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.kernels import binding
+from bayesmeasure.measures.kernels import markov as chains
 from bayesmeasure.measures.kernels.binding import Branch
 from bayesmeasure.measures.kernels.whole import matrices, may_hold_matrices
 from bayesmeasure.measures.notation.printers import named_apart
@@ -62,6 +64,8 @@ class Kernel(Typeset):
     _function: Function
     _points: list[Any] | None
     _region: Region | None
+    #: The rows as a `markov.graphs.Graph`, where they were given as a matrix.
+    _matrix: Any = None
     domain: Any
 
     def __init__(self, f: Any, domain: Any = None) -> None:
@@ -82,6 +86,7 @@ class Kernel(Typeset):
         self.__dict__.update(
             _function=function,
             _points=keys,
+            _matrix=f._matrix if isinstance(f, Kernel) and domain is None else None,
             domain=domain,
             _region=None if domain is None else Region(domain),
         )
@@ -137,11 +142,14 @@ class Kernel(Typeset):
 
     def _along(self, mu: Wrapped) -> binding.Bound:
         """The kernel on each piece of a measure."""
+        return self._bound(mu._form)
+
+    def _bound(self, form: Form) -> binding.Bound:
         if (region := self._region) is not None:
-            inside = combining.restricted(mu._form, region)
-            if comparison.absolutely_continuous(mu._form, inside).status == "refuted":
+            inside = combining.restricted(form, region)
+            if comparison.absolutely_continuous(form, inside).status == "refuted":
                 raise MeasureError("The measure has mass outside the kernel's domain.")
-        return binding.bind(mu._form, self._function)
+        return binding.bind(form, self._function)
 
     def __rmul__(self, mu: Any) -> Any:
         """The joint measure μ ⊗ K."""
@@ -168,6 +176,53 @@ class Kernel(Typeset):
         if isinstance(other, Wrapped):
             raise TypeError("The kernel goes on the left: write K @ mu.")
         return Kernel(other) @ self
+
+    @cached_property
+    def _transition(self) -> Any:
+        return chains.Transition(self)
+
+    def __pow__(self, n: Any) -> "Kernel":
+        """The kernel of n ≥ 0 steps. For a symbol n, its measures are closed forms in n."""
+        return self._then(chains.Steps(self, n))
+
+    def stationary(self) -> Any:
+        """The probability measure π on the kernel's domain with πK = π.
+
+        What symbols need for it to exist is taken for granted, and listed in its `conditions`.
+
+        Raises
+        ------
+        MeasureError
+            If there is none, or more than one.
+
+        Examples
+        --------
+        >>> bm.Kernel({"wet": bm.Finite(["wet", "dry"]), "dry": bm.Dirac("wet")}).stationary()
+        Finite({'wet': 2/3, 'dry': 1/3})
+        >>> bm.Kernel(lambda x: bm.Normal(3 * x / 5, 4)).stationary()
+        Normal(0, sd=5)
+        """
+        return chains.stationary(self)
+
+    def is_invariant(self, mu: Wrapped) -> Verdict:
+        """Whether μK = μ, for a σ-finite μ. The witness is a set whose measure one step changes.
+
+        Examples
+        --------
+        >>> bm.Kernel(lambda s: bm.Finite([s - 1, s + 2])).is_invariant(bm.Counting()).status
+        'proved'
+        """
+        return chains.is_invariant(self, mu)
+
+    def is_reversible(self, mu: Wrapped) -> Verdict:
+        """Whether μ(dx) K(x)(dy) = μ(dy) K(y)(dx), for a σ-finite μ. The witness is a set of pairs.
+
+        Examples
+        --------
+        >>> bm.Kernel(lambda s: bm.Finite([s - 1, s + 2])).is_reversible(bm.Counting()).status
+        'refuted'
+        """
+        return chains.is_reversible(self, mu)
 
     def _then(self, function: Any) -> "Kernel":
         """A kernel with this one's domain and parameter names."""
