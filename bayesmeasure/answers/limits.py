@@ -6,11 +6,15 @@ A wave sin(αn + β) that has no period comes back arbitrarily near each of its 
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Set
+from contextlib import suppress
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Expander, Series, Split, Unknown, X
+from bayesmeasure.analysis.expansions import Split, Unknown, monomial_times
+from bayesmeasure.analysis.large_index import Fractional, IndexExpander
 from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.answers.probing import is_empty
 from bayesmeasure.core.errors import UndecidedError
@@ -19,10 +23,21 @@ from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import linear
 from bayesmeasure.symbolic.algebra import power, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Numerical
+from bayesmeasure.symbolic.nodes import Continuous
 
 _MOST_SPLITS = 8
 _LONGEST_PERIOD = 24
+#: The degrees of the Taylor polynomials that are tried in turn.
+_DEGREES = (2, 3, 4)
+
+T = TypeVar("T")
+
+
+class Oscillates(Exception):
+    """The sequence has several limit points."""
+
+    def __init__(self, values: tuple[sp.Expr, ...]) -> None:
+        self.values = values
 
 
 class Limits(NamedTuple):
@@ -43,89 +58,147 @@ class Limits(NamedTuple):
         return all(v == first or is_zero(v - first, facts.given(*self.where)) for v in others)
 
 
-class _Expander(Expander):
-    """Expansions that also know the partial sums and tails of Σ k⁻ˢ, by comparison with ∫ t⁻ˢ dt."""
-
-    def _function(self, expr: sp.Expr) -> Series:
-        if not isinstance(expr, sp.zeta):
-            return super()._function(expr)
-        s, z = (*expr.args, sp.S.One)[:2]
-        if self.x in s.free_symbols or self.sign(s) <= 0 or not self.sign(s - 1) or not self._is_large(z):
-            raise Unknown
-        return self.plus(self.expand(z ** (1 - s) / (s - 1)), Series((), self.leading(self.expand(z**-s))[1]))
-
-    def _expand(self, expr: sp.Expr) -> Series:
-        if not isinstance(expr, sp.harmonic) or self.x not in expr.free_symbols:
-            return super()._expand(expr)
-        z, s = (*expr.args, sp.S.One)[:2]
-        if s != 1:
-            return self.expand(sp.zeta(s) - sp.zeta(s, z + 1))
-        if not self._is_large(z):
-            raise Unknown
-        return self.plus(
-            self.expand(sp.log(z) + sp.EulerGamma), Series((), self.leading(self.expand(1 / z))[1])
-        )
-
-    def _is_large(self, z: sp.Expr) -> bool:
-        coefficient, monomial, _ = self.leading(self.expand(z))
-        return self.growth(monomial) > 0 and self.sign(coefficient) > 0
-
-
 def limits(term: sp.Expr, n: sp.Symbol, facts: Facts) -> list[Limits]:
     """The limit points as the integer n → ∞, in disjoint cases up to null sets, or `UndecidedError`."""
     try:
-        if any(n in node.free_symbols for node in term.atoms(Numerical)):
-            raise Unknown
         # For a positive integer, SymPy sees by itself that ⌊2ⁿ⌋ is 2ⁿ.
         whole = sp.Dummy(integer=True, positive=True)
-        return _by_cases(substitute(substitute(term, {n: whole}), {whole: n}), n, facts, _MOST_SPLITS)
+        plain = substitute(substitute(term, {n: whole}), {whole: n})
+        return [Limits(*case) for case in by_signs(lambda known: limit_points(plain, n, known), facts)]
     except Unknown:
         raise UndecidedError(f"The limit of {term} as {n.name} → ∞ could not be found.") from None
 
 
-def _by_cases(term: sp.Expr, n: sp.Symbol, facts: Facts, splits: int) -> list[Limits]:
-    """Where the limit turns on the sign of some formula, as that of xⁿ does, each sign is a case."""
+def by_signs(
+    find: Callable[[Facts], T], facts: Facts, symbols: Set[sp.Basic] | None = None, splits: int = _MOST_SPLITS
+) -> list[tuple[T, Conjunction]]:
+    """What `find` gives, in a case for each sign that it asks about, as the limit of xⁿ does.
+
+    If `symbols` are given, a question about none of them is left to the caller.
+    """
     try:
-        values = (v for part in _subsequences(term, n, facts) for v in _limit_points(part, n, facts))
-        return [Limits(tuple(dict.fromkeys(values)), ())]
+        return [(find(facts), ())]
     except Split as split:
+        if symbols is not None and split.expr.free_symbols.isdisjoint(symbols):
+            raise
         if not splits:
             raise Unknown from None
         pivot = split.expr
-    cases = []
+    sides = {}
     for side in sorted(facts.signs(pivot)):
         c = positive(side * pivot) if side else zero(pivot)
         diffuse = tuple(s for s in pivot.free_symbols if isinstance(s, Continuous))
         known = tuple(other for other in facts.constraints if other.involves(*diffuse))
         if diffuse and is_empty(Piece(diffuse, (*known, c)), facts_of()).status == "proved":
             continue  # a null set, on which the limit does not matter
-        found = _by_cases(term, n, facts.given(c), splits - 1)
-        cases += [Limits(values, (c, *where)) for values, where in found]
-    return cases
+        sides[c] = by_signs(find, facts.given(c), symbols, splits - 1)
+    first, *others = sides.values() or [[]]
+    if all(cases == first for cases in others):
+        return first
+    return [(found, (c, *where)) for c, cases in sides.items() for found, where in cases]
 
 
-def _subsequences(term: sp.Expr, n: sp.Symbol, facts: Facts) -> list[sp.Expr]:
-    """The terms at m·n + r for r < m, where m is a period of all that is periodic."""
-    periods, signs, powers = [1], Expander(facts, n), {}
-    for node in term.atoms(sp.Pow, sp.Mod, sp.sin, sp.cos):
-        if node.is_Pow and n in node.exp.free_symbols and n not in node.base.free_symbols:
-            # A power of a negative base alternates, and one of 0 is 0 from some n on.
-            side = signs.sign(node.base)
-            if side < 0:
-                powers[node] = sp.S.NegativeOne**node.exp * power(-node.base, node.exp)
-                periods.append(2)
-            elif side == 0 and _limit(node.exp, n, facts) is sp.oo:
-                powers[node] = sp.S.Zero
-        elif not node.is_Pow and (line := linear(node.args[0], n)):
-            turn = line[0] / (node.args[1] if isinstance(node, sp.Mod) else 2 * sp.pi)
+def limit_points(term: sp.Expr, n: sp.Symbol, facts: Facts) -> tuple[sp.Expr, ...]:
+    """Limit points, among them the least and the greatest. It may raise `Split` or `Unknown`."""
+    values = (v for part in subsequences(term, n, facts) for v in _limit_points(part, n, facts))
+    return tuple(dict.fromkeys(values))
+
+
+def limit_of(term: sp.Expr, n: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The limit in [−∞, ∞]. It may raise `Oscillates`, `Split` or `Unknown`."""
+    if n not in term.free_symbols:
+        return term
+    values = limit_points(term, n, facts)
+    if len(values) == 1:
+        return values[0]
+    signs = IndexExpander.of(term, n, facts)
+    if any(v.has(sp.oo, -sp.oo, sp.nan) or signs.sign(v - values[0], only_zero=True) for v in values):
+        raise Oscillates(values)
+    return values[0]
+
+
+def expanded(read: Callable[[IndexExpander], T], term: sp.Basic, n: sp.Symbol, facts: Facts) -> T:
+    """What `read` finds in an expansion of the term, which is taken further if too much of it cancels."""
+    for degree in _DEGREES[:-1]:
+        with suppress(Unknown):
+            return read(IndexExpander.of(term, n, facts, degree))
+    return read(IndexExpander.of(term, n, facts, _DEGREES[-1]))
+
+
+def truths(condition: sp.Basic, n: sp.Symbol, facts: Facts) -> set[bool]:
+    """The truth values that a condition has for infinitely many n."""
+    if n not in condition.free_symbols:
+        return {IndexExpander.of(condition, n, facts).holds(condition)}
+    found = set()
+    for part in subsequences(condition, n, facts):
+        try:
+            found.add(expanded(lambda expander, part=part: expander.holds(part), part, n, facts))  # type: ignore[misc]
+        except Unknown:
+            if not isinstance(part, sp.Rel) or isinstance(part, sp.Eq | sp.Ne):
+                raise
+            # The gap between the sides may swing, or be known only by its limit.
+            gaps = _limit_points(part.gts - part.lts, n, facts)
+            signs = IndexExpander.of(part, n, facts)
+            sides = {sp.sign(gap) if gap.is_infinite else signs.sign(gap) for gap in gaps}
+            if 0 in sides and not {1, -1} <= sides:
+                raise
+            found |= {side > 0 for side in sides if side}
+    return set(map(bool, found))
+
+
+def diverges(term: sp.Expr, n: sp.Symbol, facts: Facts) -> bool:
+    """Whether Σ term = ∞ for terms ≥ 0, by comparison with Σ 1/(n · log n · log log n ⋯)."""
+
+    def too_large(expander: IndexExpander, part: sp.Expr) -> bool:
+        border = reduce(monomial_times, expander.logarithms)
+        terms, remainder = expander.expand(part)
+        for coefficient, monomial in terms:
+            if expander.growth(monomial_times(monomial, border)) < 0:
+                return False
+            if expander.sign(coefficient, only_zero=True):
+                return True
+        if remainder is not None and expander.growth(monomial_times(remainder, border)) >= 0:
+            raise Unknown
+        return False
+
+    return any(
+        expanded(partial(too_large, part=part), part, n, facts) for part in subsequences(term, n, facts)
+    )
+
+
+def period_of(term: sp.Basic, n: sp.Symbol, facts: Facts) -> int:
+    """A period of all that is periodic: waves, remainders, roundings and the powers of negative numbers."""
+    periods, roundings, signs = [1], [1], IndexExpander.of(term, n, facts)
+    for node in term.atoms(sp.Pow, sp.Mod, sp.sin, sp.cos, sp.floor, sp.ceiling):
+        if node.is_Pow:
+            periods.append(2 if _is_geometric(node, n) and signs.sign(node.base) < 0 else 1)
+        elif line := linear(node.args[0], n):
+            is_rounding = isinstance(node, sp.floor | sp.ceiling)
+            turn = line[0] / (1 if is_rounding else node.args[1] if isinstance(node, sp.Mod) else 2 * sp.pi)
             if turn.is_Rational:
-                periods.append(turn.q)
-    term, period = term.xreplace(powers), math.lcm(*periods)
-    if period > _LONGEST_PERIOD:
+                (roundings if is_rounding else periods).append(turn.q)
+    if (period := math.lcm(*periods)) > _LONGEST_PERIOD:
         raise Unknown
-    if period == 1:
-        return [term]
-    return [_without_periods(term.xreplace({n: period * n + r}), n) for r in range(period)]
+    # An expansion can also do with a rounding as it stands.
+    return whole if (whole := math.lcm(period, *roundings)) <= _LONGEST_PERIOD / 2 else period
+
+
+def _is_geometric(node: sp.Pow, n: sp.Symbol) -> bool:
+    return n in node.exp.free_symbols and n not in node.base.free_symbols
+
+
+def subsequences(term: Any, n: sp.Symbol, facts: Facts) -> list[Any]:
+    """The terms at m·n + r for r < m, where m is the period, without their periodic parts."""
+    period, signs, powers = period_of(term, n, facts), IndexExpander.of(term, n, facts), {}
+    for node in (node for node in term.atoms(sp.Pow) if _is_geometric(node, n)):
+        # A power of a negative base alternates, and one of 0 is 0 from some n on.
+        if (side := signs.sign(node.base)) < 0:
+            powers[node] = sp.S.NegativeOne**node.exp * power(-node.base, node.exp)
+        elif side == 0 and _limit(node.exp, n, facts) is sp.oo:
+            powers[node] = sp.S.Zero
+    term = term.xreplace(powers)
+    parts = [term] if period == 1 else [substitute(term, {n: period * n + r}) for r in range(period)]
+    return [_without_periods(part, n) for part in parts]
 
 
 def _without_periods(term: sp.Expr, n: sp.Symbol) -> sp.Expr:
@@ -136,7 +209,12 @@ def _without_periods(term: sp.Expr, n: sp.Symbol) -> sp.Expr:
             argument, period = node.exp, 2 if node.base == -1 else sp.oo
         else:
             argument, period = node.args[0], node.args[1] if isinstance(node, sp.Mod) else 2 * sp.pi
-        if period is not sp.oo and (line := linear(argument, n)) and (line[0] / period).is_Integer:
+        if (
+            n in argument.free_symbols
+            and period is not sp.oo
+            and (line := linear(argument, n))
+            and (line[0] / period).is_Integer
+        ):
             steady[node] = node.xreplace({n: sp.S.Zero})
     return substitute(term, steady)
 
@@ -176,10 +254,13 @@ def _is_aperiodic(angle: sp.Expr, n: sp.Symbol) -> bool:
 
 def _limit(term: sp.Expr, n: sp.Symbol, facts: Facts) -> sp.Expr:
     """The limit in [−∞, ∞], from the leading terms of the expansion, or `Unknown`."""
-    expander = _Expander(facts, n, Series(((sp.S.One, X),)))
+    return expanded(partial(_read_off, term), term, n, facts)
+
+
+def _read_off(term: sp.Expr, expander: IndexExpander) -> sp.Expr:
     while term.is_Piecewise:  # from some n on, one branch applies
         term = next((value for value, condition in term.args if expander.holds(condition)), sp.nan)
-    if n not in term.free_symbols:
+    if expander.x not in term.free_symbols:
         return term
     if sp.oo in sp.Mul.make_args(term):
         raise Unknown
@@ -193,4 +274,6 @@ def _limit(term: sp.Expr, n: sp.Symbol, facts: Facts) -> sp.Expr:
             level += coefficient
     if remainder is not None and expander.growth(remainder) >= 0:
         raise Unknown
-    return tidy(level, facts)
+    if (level := tidy(level, expander.facts)).has(Fractional):
+        raise Unknown
+    return level

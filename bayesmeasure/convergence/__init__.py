@@ -1,0 +1,7 @@
+"""What happens as n → ∞: limits of numbers and laws, the modes of convergence, and events that recur."""
+
+from bayesmeasure.convergence.limits import limit
+from bayesmeasure.core.budget import budget_each
+
+__all__ = ["limit"]
+budget_each(globals(), __all__)
