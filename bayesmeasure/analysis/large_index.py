@@ -145,6 +145,19 @@ class IndexExpander(Expander):
         )
         return self.scaled(super().times(*units), 1, monomial_times(*sizes))
 
+    def exp(self, a: Series) -> Series:
+        if a.remainder is None or self.growth(a.remainder) < 0:
+            return super().exp(a)
+        # The exponent is known only roughly, which is enough if it tends to −∞.
+        c, monomial, _ = self.leading(a)
+        if self.sign(c) > 0:
+            raise Unknown
+        return Series((), frozenset({(monomial, c / 2)}))
+
+    def _arctangent(self, expr: sp.Expr) -> Series | None:
+        side = self.trend(z := expr.args[0])
+        return self.expand(side * sp.pi / 2 - sp.atan(1 / z)) if side else None
+
     def trend(self, z: sp.Expr) -> int:
         """1 or −1 if the formula tends to ±∞, and 0 if it tends to a number."""
         return self.side(Series(tuple(self.parts(self.expand(z))[0])))
@@ -266,6 +279,7 @@ _METHODS: list[tuple[Any, Callable[[IndexExpander, Any], Series | None]]] = [
     (sp.KroneckerDelta | sp.Heaviside, IndexExpander._by_cases),
     (sp.floor | sp.ceiling, IndexExpander._rounding),
     (sp.zeta | sp.harmonic | sp.polygamma, IndexExpander._partial_sum),
+    (sp.atan, IndexExpander._arctangent),
     (sp.gamma, IndexExpander._stirling),
     (Pending, IndexExpander._pending),
     (sp.lowergamma | sp.uppergamma, IndexExpander._incomplete_gamma),

@@ -15,7 +15,7 @@ from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Pending
 
 
-def _over(term: sp.Expr, axis: Axis, facts: Facts) -> sp.Expr:
+def over(term: sp.Expr, axis: Axis, facts: Facts) -> sp.Expr:
     x, low, high = axis
     return total(integrate(Piece((x,), between(low, x, high)), term, facts), facts)
 
@@ -48,12 +48,12 @@ def _one_axis(node: sp.Expr, term: sp.Expr, axis: Axis, n: sp.Symbol, facts: Fac
         if length.free_symbols.isdisjoint(node.variables) and not eventually(nonnegative(length), n, facts):
             raise Unknown  # SymPy gives a range that runs backwards a sign
     if not isinstance(node, sp.Product):
-        return _over(term, axis, facts)
+        return over(term, axis, facts)
     if not (closed := sp.Product(term, tuple(axis)).doit()).has(sp.Product):
         return closed
     if not facts.given(*between(low, x, high)).is_positive(term):
         raise Unknown
-    return sp.exp(_over(sp.log(term), axis, facts))
+    return sp.exp(over(sp.log(term), axis, facts))
 
 
 def _to_its_end(node: Pending, n: sp.Symbol, facts: Facts) -> sp.Expr:
@@ -71,7 +71,7 @@ def _to_its_end(node: Pending, n: sp.Symbol, facts: Facts) -> sp.Expr:
         return node
     if ends[0] is sp.oo or ends[1] is -sp.oo:
         return node
-    whole = _over(term, Axis(x, *ends), facts)
+    whole = over(term, Axis(x, *ends), facts)
     return whole + Vanishing(n) if is_finite(whole) else node
 
 
@@ -87,7 +87,7 @@ def _as_riemann_sum(node: Pending, n: sp.Symbol, facts: Facts) -> sp.Expr:
         return node
     if not is_continuous(f, u, facts.given(*between(ends[0], u, ends[1]))):
         return node
-    return constant * n * (_over(f, Axis(u, *ends), facts) + Vanishing(n))
+    return constant * n * (over(f, Axis(u, *ends), facts) + Vanishing(n))
 
 
 def is_continuous(f: sp.Expr, x: sp.Symbol, facts: Facts) -> bool:

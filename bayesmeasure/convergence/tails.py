@@ -18,7 +18,9 @@ from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.regions.constraints import Conjunction, Constraint
 from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.regions.pieces import defined
 from bayesmeasure.regions.shape import linear
+from bayesmeasure.spaces.information import Information
 from bayesmeasure.symbolic.algebra import substitute
 
 #: The indices at which a function that has no formula is called, in case it raises an error of its own.
@@ -48,7 +50,8 @@ class Term(NamedTuple):
 
 def eventually(constraint: Constraint, n: sp.Symbol, facts: Facts) -> bool:
     """Whether a constraint holds for all large n. It may raise `Split` or `Unknown`."""
-    if (known := facts.holds(constraint := constraint.at(pins(facts.constraints)))) is not None:
+    [constraint] = defined((constraint,), pins(facts.constraints))
+    if (known := facts.holds(constraint)) is not None:
         return known
     return truths(constraint.condition(), n, facts) == {True}
 
@@ -86,6 +89,8 @@ class Tail:
         with noting() as taken:
             paths = self._read(self.n)
         own = [c for path in paths if hasattr(path.result, "_raw") for c in path.result._raw.conditions]
+        spaces = [path.result._outcomes for path in paths if isinstance(path.result, Information)]
+        taken += [c for omega in spaces[:1] for c in omega.measure._form.conditions]
         self.conditions = free_of(self.n, (*taken, *own * (len(paths) == 1)))
 
     @property

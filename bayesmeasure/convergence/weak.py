@@ -46,9 +46,12 @@ def rule(rank: int, on: Any = object) -> Callable[[Callable[..., Form | None]], 
 
     def enter(find: Callable[..., Form | None]) -> Callable[..., Form | None]:
         @wraps(find)
-        def declining(*problem: Any) -> Form | None:
+        def declining(form: Form, n: sp.Symbol, facts: Facts) -> Form | None:
             try:
-                return find(*problem)
+                try:
+                    return find(form, n, facts)
+                except Oscillates as swing:
+                    return _along_subsequences(form, n, facts, swing)
             except (Unknown, Unsolved, UndecidedError, LimitError):
                 return None
 
@@ -63,11 +66,7 @@ def weak_limit(form: Form, n: sp.Symbol, facts: Facts) -> Form:
         form = form.at(fixed)
     if n not in form.parameters:
         return form.changed(conditions=free_of(n, form.conditions))
-    try:
-        found = WEAK_LIMITS(form, n, facts)
-    except Oscillates as swing:
-        return _along_subsequences(form, n, facts, swing)
-    if found is None:
+    if (found := WEAK_LIMITS(form, n, facts)) is None:
         raise Unknown
     return recognised(found.marked(facts.constraints, form.inexact))
 

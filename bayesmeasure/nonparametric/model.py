@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
+from bayesmeasure.answers.certificates import certified
 from bayesmeasure.answers.results import decide, present
 from bayesmeasure.bayes.model import KINDS, Model
 from bayesmeasure.callables import note
@@ -173,15 +174,17 @@ class DirichletModel(Model):
             return sp.S.One
         return exact(radon_nikodym(counting, self.dominating)(user_point(data.coordinates, False)))
 
-    def _evidence(self, x: Observation, digits: int | None = None) -> tuple[sp.Expr, bool]:
+    def _evidence(
+        self, x: Observation, digits: int | None = None, certify: bool = False
+    ) -> tuple[sp.Expr, bool]:
         scale, base = self._against_nu(x), self.prior._base
         counts = [(exact(base({key})), k) for key, k in rows_of(x, base.dimension).items()]
         return scale * chance_of_counts(counts, base._form.mass), x.inexact or base._form.inexact
 
-    def log_evidence(self, x: Any, *, digits: int | None = None) -> Any:
+    def log_evidence(self, x: Any, *, digits: int | None = None, certify: bool = False) -> Any:
         """log m(x)."""
         m, inexact = self._evidence(self._observed(x))
-        return present(-sp.oo if m == 0 else sp.log(m), inexact, digits)
+        return (certified if certify else present)(-sp.oo if m == 0 else sp.log(m), inexact, digits)
 
     def likelihood(self, x: Any) -> Any:
         """The function P ↦ ∏ P({xᵢ}), for a discrete base."""

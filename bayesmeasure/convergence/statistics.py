@@ -1,0 +1,72 @@
+"""The limit in law of a statistic of a growing sample, which needs no closed form for the law at each n."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from bayesmeasure.convergence import weak
+from bayesmeasure.convergence.laws_of_sums import Sample
+from bayesmeasure.convergence.rescaling import by_scheffe
+from bayesmeasure.convergence.tails import Index
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.measures.operations.images import image
+from bayesmeasure.measures.terms.applying import as_point
+from bayesmeasure.measures.terms.forms import Form, Pieces, Power
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.samples.design import Design, Irreducible, Plate
+from bayesmeasure.samples.powers import base_for, is_plate, law_of
+from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.vectors import sequence
+
+
+class Statistic(Form):
+    """The law of some formulas in a sample, for which there is no closed form."""
+
+    def __init__(self, design: Design, exprs: Sequence[sp.Expr]) -> None:
+        super().__init__(design.conditions, design.inexact, True)
+        self.design, self.exprs, self.dimension = design, tuple(exprs), len(exprs)
+
+    @cached_property
+    def parameters(self) -> set[sp.Symbol]:
+        return (self.design.parameters | sp.Tuple(*self.exprs).free_symbols) - self.design.own
+
+    def _parts(self) -> tuple[Sequence[sp.Expr], Sequence[Form]]:
+        return self.exprs, [self.design]
+
+    def _size(self) -> None:
+        return None
+
+    def _written_out(self) -> Sequence[Piece]:
+        return law_of(self.design, *self.exprs).pieces
+
+    def at(self, values: Mapping[Any, Any]) -> Form:
+        return Statistic(self.design.at(values), [substitute(expr, values) for expr in self.exprs])
+
+
+@image.rule(14, on=Power)
+def kept_for_its_limit(form: Power, f: Function) -> Form | None:
+    if not form.count.has(Index) or not is_plate(form):
+        return None
+    design = Design(None, (), {(base := base_for("x", form)): Plate(form)})
+    exprs = as_point(f.made_exact(f.traced((sequence(base, form.count),), facts=form.facts)))
+    try:
+        return law_of(design, *exprs).marked(inexact=f.inexact)
+    except Irreducible:
+        return Statistic(design, exprs).marked(inexact=f.inexact)
+
+
+@image.rule(10, on=Statistic)
+def of_statistic(form: Statistic, f: Function) -> Form:
+    return Statistic(form.design, as_point(f.at(form.exprs))).marked(
+        form.conditions, form.inexact or f.inexact
+    )
+
+
+@weak.rule(10, on=Statistic)
+def by_the_limit_theorems(form: Statistic, n: sp.Symbol, facts: Facts) -> Form | None:
+    sample = Sample(form.design, n, facts)
+    found = by_scheffe(sample.in_law(sample.linear(sp.Tuple(*form.exprs))), n, facts, facts)
+    return None if found is None else Pieces(found, form.dimension, facts.constraints, normalised=True)
