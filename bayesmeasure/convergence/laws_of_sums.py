@@ -210,10 +210,10 @@ class Sample:
             if not isinstance(node, Total) or self.is_moving(node.low) or not linear(node.high, self.n):
                 continue
             term, length = self.term_of(node), node.length
-            if self.is_stationary(term) and len(self._offsets(term)) == 1:
-                if (variance := self.variance(term)) is not None:
-                    reach = sp.sqrt(2 * variance) * sp.sqrt(length * sp.log(sp.log(length)))
-                    yield self.pathwise(substitute(expr, {node: length * self.mean(term) + swing * reach}))
+            are_iid = self.is_stationary(term) and len(self._offsets(term)) == 1
+            if are_iid and (variance := self.variance(term)) is not None:
+                reach = sp.sqrt(2 * variance) * sp.sqrt(length * sp.log(sp.log(length)))
+                yield self.pathwise(substitute(expr, {node: length * self.mean(term) + swing * reach}))
 
     # In law
 
@@ -236,7 +236,7 @@ class Sample:
         return [piece.then(noise) for piece in self.pieces(exprs)]
 
     def _in_segments(self, exprs: sp.Tuple) -> sp.Tuple:
-        """The formulas with their sums cut so that any two have the same terms' entries, or none in common."""
+        """The formulas with their sums cut so that the ranges of any two are equal or disjoint."""
         totals = {}
         for node in outermost(exprs, Total):
             offsets = self._offsets(term := node.at(self.j))
@@ -258,7 +258,7 @@ class Sample:
         return substitute(exprs, values)
 
     def _jointly_normal(self, nodes: Sequence[Total], normals: Sequence[sp.Expr]) -> dict[sp.Expr, sp.Expr]:
-        """Sums over one range in independent normal variables, through the Cholesky factor of their covariance."""
+        """Sums over one range in independent normal variables, by Cholesky's factor of the covariance."""
         if len(nodes) == 1 and not self.is_stationary(nodes[0].at(self.j)):
             return self._by_lyapunov(nodes[0], normals[0])
         terms = {node: node.at(self.j) for node in nodes}
@@ -294,7 +294,7 @@ class Sample:
         return {node: self.summed(mean, *ends) + sp.sqrt(variance) * normal}
 
     def pieces(self, exprs: sp.Tuple) -> list[Piece]:
-        """The law of formulas in the scalar variables and in single entries, as pieces with those as points."""
+        """The law of formulas in the scalar variables and in single entries, piece by piece."""
         design, entries = self.design, outermost(exprs)
         if any(not isinstance(e, Entry) or not design.own.isdisjoint(e.index.free_symbols) for e in entries):
             raise Unknown

@@ -1,6 +1,6 @@
 """lim sup Aₙ = ⋂ₘ ⋃ₙ≥ₘ Aₙ is the event that infinitely many of the Aₙ occur.
 
-By the lemmas of Borel and Cantelli it is null if Σ P(Aₙ) < ∞, and for independent events it is otherwise sure.
+By the lemmas of Borel and Cantelli it is null if Σ P(Aₙ) < ∞, and else sure if they are independent.
 Events that are independent given some variables θ so recur on {Σ P(Aₙ | θ) = ∞}.
 """
 

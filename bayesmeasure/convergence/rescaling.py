@@ -1,8 +1,8 @@
 """Scheffé's lemma: densities that converge at almost every point, to a density of mass 1, converge in L¹.
 
 A law that narrows, spreads or drifts has no such limit until its variable is written as x = cₙ + sₙ·u. A sum
-over the integers becomes an integral over u if sₙ → ∞, which is a local limit theorem. The point gₙ(cₙ + sₙ·u)
-then has a limit for each u, and that gives the limit of its law: this is the delta method.
+over the integers becomes an integral over u if sₙ → ∞, which is a local limit theorem. The limit of the
+point gₙ(cₙ + sₙ·u) at each u then gives the limit of its law, which is the delta method.
 
 Centres and scales are only guessed. A guess is proved right when no mass is missing from the limit.
 """

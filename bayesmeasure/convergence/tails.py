@@ -3,7 +3,6 @@
 A function that asks about n, as ``a if n % 2 else b`` does, is read again along n = m·k + r for each r < m.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -102,10 +101,10 @@ class Tail:
             self._paths[index] = self.f.paths((index,), facts_of())
         return self._paths[index]
 
-    def terms(self, facts: Facts, period: int = 1) -> list[Term]:
-        """The terms at m·n + r for r < m, where m is a multiple of `period` that the function's cases need."""
+    def terms(self, facts: Facts) -> list[Term]:
+        """The terms at m·n + r for r < m, where m is a period of the function's cases."""
         questions = sp.Tuple(*(c.expr for path in self._read(self.n) for c in path.where))
-        period = math.lcm(period, period_of(questions, self.n, facts))
+        period = period_of(questions, self.n, facts)
         return [self._term(period * self.n + r, facts) for r in range(period)]
 
     def _term(self, index: sp.Expr, facts: Facts) -> Term:
