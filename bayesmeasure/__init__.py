@@ -43,6 +43,7 @@ from bayesmeasure.symbolic.numbers import Estimate
 if TYPE_CHECKING:
     from bayesmeasure import theorems
     from bayesmeasure.checking import assume, equal, falsify, for_all, less_equal
+    from bayesmeasure.convergence import converges, infinitely_often, limit
     from bayesmeasure.display import Derivation, explain, plot
     from bayesmeasure.hierarchies import evidence, full_conditional, given, joint, log_evidence
     from bayesmeasure.matrices import InverseWishart, Wishart
@@ -109,6 +110,7 @@ __all__ = [
 __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += ["bayes_risk", "bayes_rule", "exponential_family", "fisher_information", "is_ancillary"]
 __all__ += ["is_complete", "jeffreys_prior", "minimal_sufficient", "risk"]
+__all__ += ["converges", "infinitely_often", "limit"]
 __all__ += families.__all__
 __all__ += ["MarkovChain", "metropolis", "transition_kernel"]
 __all__ += ["DirichletProcess", "InverseWishart", "Wishart"]
@@ -143,6 +145,7 @@ __getattr__ = on_first_use(
         "checking": "assume equal falsify for_all less_equal",
         "display": "Derivation explain plot",
         "theorems": "theorems",
+        "convergence": "converges infinitely_often limit",
         "nonparametric": "DirichletProcess",
         "matrices": "InverseWishart Wishart",
     },

@@ -237,6 +237,8 @@ def _operate(name: str, *operands: Any) -> Any:
         return NotImplemented
     if "user" in authors or all(map(_is_number, operands)) or ("own" not in authors and name in _RELATIONS):
         raise Untraceable
+    if name in ("equal", "not_equal") and isinstance(operands[0], StandIn):
+        operands = operands[::-1]  # SymPy's own == would not hand over to a random variable's
     return _answer(_OPERATORS[name](*plain(operands)))
 
 
@@ -479,6 +481,8 @@ def plain(value: Any) -> Any:
         return fold(value._value) if type(value) is StandIn else value._value
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
         return _mapped(plain, value)
+    if isinstance(value, slice):
+        return slice(*plain((value.start, value.stop, value.step)))
     if isinstance(value, dict | set | frozenset):
         _settle_keys(list(value))
         return dict(plain(list(value.items()))) if isinstance(value, dict) else set(map(plain, value))

@@ -15,6 +15,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.answers import results
+from bayesmeasure.callables.reading import ask, is_reading
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.domains.numerals import HIGHEST_POWER, is_rounded_to
@@ -313,6 +314,8 @@ def _decided(relation: str, x: sp.Expr, y: sp.Expr) -> bool:
     if not (x - y).free_symbols:
         return bool(RELATIONS[relation](results.sign(x - y), 0))
     if (truth := sp.Rel(x, y, relation)) not in (sp.true, sp.false):
+        if is_reading() and all(symbol.is_Dummy for symbol in truth.free_symbols):
+            return ask(truth)  # it is about a function's argument, so each answer is a path
         raise UndecidedError(f"Whether {truth} depends on the symbols. Substitute numbers for them.")
     return bool(truth)
 

@@ -167,7 +167,9 @@ def test_integrals_that_never_exist_have_no_limit():
 def test_integrals_without_a_closed_form_may_vanish_or_grow():
     assert_holds(bm.theorems.dominated_convergence(lambda n, x: sp.atan(n * x), bm.Normal(0, 1)), "checked")
     harmonic = bm.theorems.fatou(lambda n, x: (1 - x**n) / (1 - x), unit)
-    assert (harmonic.status, harmonic.lhs, harmonic.rhs) == ("checked", sp.oo, sp.oo)
+    assert (harmonic.status, harmonic.lhs, harmonic.rhs) == ("proved", sp.oo, sp.oo)
+    damped = bm.theorems.fatou(lambda n, x: (1 - x**n) / (1 - x) / (1 + x**2), unit)
+    assert (damped.status, damped.lhs, damped.rhs) == ("checked", sp.oo, sp.oo)
 
 
 def test_a_sequence_that_turns_down_late_is_not_increasing():
