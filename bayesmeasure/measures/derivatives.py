@@ -80,7 +80,7 @@ def _of_signed(s: SignedMeasure, nu: Form) -> Pointwise:
     forms = [*pair, nu]
     reference = Reference([(Piece(), form) for form in forms], s._facts.given(*nu.conditions))
     return Pointwise(
-        partial(_signed_ratio, *forms, reference),
+        partial(_signed_ratio, *pair, nu, reference),
         nu.dimension,
         any(form.inexact for form in forms),
         by_formula=not any(isinstance(form, Listed) for form in pair),

@@ -1,8 +1,4 @@
-"""A signed measure is a difference s = s⁺ − s⁻ of two measures, of which at least one is finite.
-
-Its Jordan parts s⁺ and s⁻ are the pair that is mutually singular: with densities p and q for any one pair,
-they have the densities max(p − q, 0) and max(q − p, 0). A Hahn set carries s⁺ and is null for s⁻.
-"""
+"""A signed measure is a difference s = s⁺ − s⁻ of two measures, of which at least one is finite."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -10,7 +6,6 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.answers.results import formula, is_finite, present, total
 from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.core.provenance import Provenance, provenance_of
@@ -19,30 +14,19 @@ from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.integration.remainders import safe_to_add
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.overlay import overlay
+from bayesmeasure.measures.densities.jordan import excess, hahn_set, split_by_sign
 from bayesmeasure.measures.notation.printing import Notation
 from bayesmeasure.measures.operations import combining, images, integrals
 from bayesmeasure.measures.summaries.divergences import cases_in
-from bayesmeasure.measures.terms.applying import as_number, named, real_valued, values_on
 from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.sets import Region, as_set, of_keys
-from bayesmeasure.measures.terms.sheets import positions
+from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.measures.wrapped import Wrapped
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, between, positive
+from bayesmeasure.regions.constraints import INFINITE, Case
 from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior, smoothed
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
+from bayesmeasure.symbolic.nodes import Numerical
 from bayesmeasure.symbolic.numbers import exact, has_float, is_number
-from bayesmeasure.tables import divergences as of_tables
-from bayesmeasure.tables.arithmetic import multiply, subtract
-from bayesmeasure.tables.calls import numbers_from
 
 Pair = tuple[Form, Form]
-#: How far each kind of coordinate is from being an atom. A set for one is null for those of higher rank.
-_RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
 
 
 class SignedMeasure(Typeset):
@@ -72,7 +56,7 @@ class SignedMeasure(Typeset):
     def __init__(self, f: Callable[..., Any], mu: Wrapped) -> None:
         if not isinstance(mu, Wrapped):
             raise TypeError(f"mu must be a measure, not {type(mu).__name__} {mu!r}.")
-        pair = _split_by_sign(mu._form, density := Function(f, "The density"))
+        pair = split_by_sign(mu._form, density := Function(f, "The density"))
         self.__dict__.update(_pair=pair, _measure=mu._of, _jordan=pair, _weighted=(density, mu._form))
         self._require_finite_part()
 
@@ -112,7 +96,7 @@ class SignedMeasure(Typeset):
     @cached_property
     def _jordan(self) -> Pair:
         plus, minus = self._pair
-        return _excess(plus, minus, self._facts), _excess(minus, plus, self._facts)
+        return excess(plus, minus, self._facts), excess(minus, plus, self._facts)
 
     # Measuring and integrating
 
@@ -155,7 +139,7 @@ class SignedMeasure(Typeset):
     def __call__(self, A: Any) -> Any:
         """s(A), for a SymPy set, a Python set or a predicate."""
         region = Region(A)
-        region.require_shape(self._pair)
+        region.require_shape(list(self._pair))
         value = self._difference(lambda form: integrals.measure_of(form, region), None, region)
         return present(value, self._inexact or region.inexact)
 
@@ -196,25 +180,7 @@ class SignedMeasure(Typeset):
 
     def hahn(self) -> Any:
         """A set on whose subsets s ≥ 0, and off which s ≤ 0. It is unique up to null sets of \\|s\\|."""
-        plus, minus = self._jordan
-        if isinstance(plus, Listed) and isinstance(minus, Listed) and not plus.rows.is_symbolic:
-            return of_keys(plus.rows.positive().keys())
-        if Provenance.SAMPLED in self._provenance:
-            raise UndecidedError("An opaque density may change sign anywhere, so no Hahn set can be given.")
-        sheets = [
-            (sum(map(_RANK.__getitem__, s.kinds)), form is plus, s)
-            for form in (plus, minus)
-            for s in form.sheets
-        ]
-        union: list[Conjunction] = []
-        # A more singular part is null for those before it, so it can be put in or cut out freely.
-        for rank, is_positive, sheet in sorted(sheets, key=lambda entry: (-entry[0], entry[1])):
-            support = comparison.support(sheet, self._facts)
-            if is_positive:
-                union += support
-            elif any(other > rank and side for other, side, _ in sheets):
-                union = without(union, support, self._facts)
-        return as_set(union, positions(plus.dimension), self._facts)
+        return hahn_set(*self._jordan, self._facts)
 
     # New signed measures
 
@@ -224,7 +190,7 @@ class SignedMeasure(Typeset):
     def restrict(self, A: Any) -> "SignedMeasure":
         """The signed measure B ↦ s(A ∩ B)."""
         region = Region(A)
-        region.require_shape(self._pair)
+        region.require_shape(list(self._pair))
         return self._each(lambda form: combining.restricted(form, region))
 
     def pushforward(self, f: Callable[..., Any]) -> "SignedMeasure":
@@ -330,80 +296,3 @@ def _pair_of(other: object) -> Pair | None:
 
 def _is_infinite(form: Form) -> bool:
     return is_finite(form.mass) is False
-
-
-def _where_positive(piece: Piece, value: sp.Expr, facts: Facts) -> list[Piece]:
-    """max(value, 0) times the piece. On the line, the inequality is solved where it can be."""
-    known = facts.given(*interior(piece.where))
-    if known.is_nonnegative(-value):
-        return []
-    is_diffuse = all(isinstance(v, Continuous) for v in piece.variables) and not piece.parameters
-    if known.is_positive(value) or (piece.variables and is_diffuse and known.is_nonnegative(value)):
-        return [piece.times(value)]
-    parts = list(smoothed(piece.times(value).within(positive(value)), facts, weight=False, point=False))
-    return [solved for part in parts for solved in _solved(part, facts)]
-
-
-def _solved(piece: Piece, facts: Facts) -> list[Piece]:
-    if len(piece.variables) != 1 or not isinstance(x := piece.variables[0], Continuous | Discrete):
-        return [piece]
-    try:
-        found = slices(piece.where, x, facts)
-    except Unsolved:
-        return [piece]
-    if any(end.value.has(Numerical) for part in found for end in part[1:]):
-        return [piece]
-    return [
-        piece._replace(
-            where=where
-            + between(low.value, x, sp.oo, strict=not low.closed)
-            + between(-sp.oo, x, high.value, strict=not high.closed)
-        )
-        for where, low, high in found
-    ]
-
-
-def _split_by_sign(form: Form, f: Function) -> Pair:
-    """max(f, 0)·μ and max(−f, 0)·μ."""
-    if (table := combining.table_for(form, f)) is not None and not table.is_symbolic:
-        atoms = table.positive()
-        if not (values := numbers_from(f, atoms.columns, len(atoms))).free_symbols:
-            plus, minus = of_tables.by_sign(atoms.columns, multiply(atoms.weights, values))
-            return Listed(plus, inexact=form.inexact or f.inexact), Listed(
-                minus, inexact=form.inexact or f.inexact
-            )
-    values = [(piece, as_number(value, f)) for piece, value in values_on(form, f, numbers=True)]
-    if any(value.has(sp.I) for _, value in values):
-        raise MeasureError("The density of a signed measure must be real.")
-    taken = [c for piece, value in values for c in real_valued(piece, value, form.facts, "The density")]
-    facts = form.facts.given(*taken)
-    plus, minus = (
-        Pieces(
-            [
-                named(part, f.names)
-                for piece, value in values
-                for part in _where_positive(piece, side * value, facts)
-            ],
-            form.dimension,
-            facts.constraints,
-            form.inexact or f.inexact,
-        )
-        for side in (1, -1)
-    )
-    return plus, minus
-
-
-def _excess(mu: Form, nu: Form, facts: Facts) -> Form:
-    """The positive part of μ − ν."""
-    inexact = mu.inexact or nu.inexact
-    if both := comparison.tables(mu, nu):
-        p, q = both[0].beside(both[1])
-        return Listed(of_tables.by_sign(p.columns, subtract(p.weights, q.weights))[0], inexact=inexact)
-    parts = list(overlay(mu, nu, facts))
-    if all(part.q == 0 for part in parts):
-        return mu.marked(facts.constraints, inexact)
-    pieces = []
-    for region, p, q in parts:
-        gap = tidy(p - q, facts.given(*interior(region.where)))
-        pieces += _where_positive(region, gap, facts)
-    return Pieces(pieces, mu.dimension, facts.constraints, inexact)

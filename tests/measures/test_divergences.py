@@ -135,3 +135,10 @@ def test_the_divergences_obey_their_inequalities(counts):
     orders = [float(bm.renyi_divergence(mu, nu, order)) for order in (HALF, 1, 2, oo)]
     assert all(low <= high + 1e-12 for low, high in zip([2 * h**2, *orders], orders, strict=False))
     assert_exact(bm.f_divergence(lambda r: r * log(r), mu, nu), bm.kl_divergence(mu, nu))
+
+
+def test_a_long_table_beside_a_family():
+    table, few, many = bm.Finite(range(8)), bm.Binomial(5, HALF), bm.Binomial(9, HALF)
+    assert_exact(bm.kl_divergence(few, table), log(8) - few.entropy())
+    assert_exact(bm.f_divergence(lambda r: -log(r), table, few), log(8) - few.entropy())
+    assert bm.kl_divergence(many, table) == bm.kl_divergence(bm.Poisson(1), table) == oo

@@ -128,3 +128,20 @@ def test_bessel_integrals_against_mpmath():
     assert float(got) == pytest.approx(float(top / (2 * mpmath.pi * mpmath.besseli(0, 2))))
     want = 2 * mpmath.quadosc(lambda x: mpmath.cos(x) * 12 / (4 + x**2) ** 2.5, [0, mpmath.inf], omega=1)
     assert float(bm.StudentT(4).cf(1)) == pytest.approx(float(want))
+
+
+def test_a_compound_sum_has_a_characteristic_function():
+    claims = bm.joint(N=bm.Poisson(2), X=lambda N: bm.Exponential(1) ** N).X.sum().law()
+    assert_formula(claims.cf(t), exp(2 / (1 - I * t) - 2), [{t: 1}, {t: R(-5, 2)}, {t: 0}])
+
+
+def test_transforms_of_data_and_of_labels():
+    data = np.random.default_rng(0).normal(size=500)
+    assert bm.Finite(data).cf(2) == pytest.approx(np.exp(2j * data).mean())
+    assert bm.Finite(data).mgf(2) == pytest.approx(np.exp(2 * data).mean())
+    with pytest.raises(bm.MeasureError, match="labels"):
+        bm.Finite(["a", "b"]).cf(1)
+
+
+def test_the_transform_of_the_cantor_law_is_an_infinite_product():
+    assert complex(bm.Cantor().cf(t).subs(t, 5)) == pytest.approx(bm.Cantor().cf(5), rel=1e-7)

@@ -77,3 +77,13 @@ def test_sympys_laws_are_converted_by_name():
         (ss.NegativeMultinomial("X", 3, R(1, 5), R(1, 4)), (1, 2)),
     ):
         assert_exact(bm.as_measure(X).density(point), ss.density(X)(*point))
+
+
+def test_joint_laws_are_converted_by_name():
+    shape = [[2, 1], [1, 2]]
+    assert bm.as_measure(ss.MultivariateT("X", [1, 2], shape, 5)).family is bm.MultivariateStudentT
+    assert bm.as_measure(ss.Wishart("W", 4, shape)).mean().tolist() == [[8, 4], [4, 8]]
+    for twin, x in ((stats.multivariate_t([1, 2], shape, df=5), [0, 1]), (stats.invwishart(5, shape), shape)):
+        assert_close(bm.as_measure(twin).density(x), twin.pdf(x))
+    X = ss.MultivariateLaplace("X", [1, 2], shape)
+    assert_close(bm.as_measure(X).density((1, 3)), ss.density(X)(1, 3))

@@ -106,7 +106,9 @@ def _is_promising(piece: Piece, by_density: Sequence[Piece]) -> bool:
         return False
     degree = sp.total_degree(point, *variables)
     if degree == 2:
-        return not piece.where and piece.weight.has(sp.exp)
+        return piece.weight.has(sp.exp) and any(
+            not any(c.involves(v) for c in piece.where) for v in variables
+        )
     is_mixture = isinstance(point, Continuous) and any(isinstance(v, Discrete) for v in variables)
     is_sum = len(variables) > 1 and point.free_symbols >= set(variables)
     return degree == 1 and (is_sum or is_mixture) and any(len(p.variables) > 1 for p in by_density)

@@ -42,7 +42,7 @@ def real_and_imaginary(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
     parts = sp.Tuple(*expr.xreplace(real).as_real_imag())
     if parts.has(sp.re, sp.im, sp.arg, sp.I):
         return None
-    return tuple(parts.xreplace({dummy: node for node, dummy in real.items()}))  # type: ignore[return-value]
+    return tuple(parts.xreplace({dummy: node for node, dummy in real.items()}))
 
 
 @OF_FORMULAS.rule(12)
@@ -66,7 +66,11 @@ def by_continuation(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> 
 def by_two_parts(form: Form, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
     if not expr.has(sp.I):
         return None
-    if isinstance(form, Listed) and len(form.rows) <= _MOST_TERMS:
+    if (
+        isinstance(form, Listed)
+        and len(form.rows) <= _MOST_TERMS
+        and not any(c.has_labels for c in form.rows.columns)
+    ):
         atoms = ((p.weight, dict(zip(symbols, p.point, strict=True))) for p in form.pieces)
         return [Case(weight * substitute(expr, point)) for weight, point in atoms]
     if (parts := real_and_imaginary(expr)) is None:

@@ -5,7 +5,7 @@ Kullback–Leibler divergence, total variation, the Hellinger distance and Rény
 The entropy against a base measure is minus the Kullback–Leibler divergence from it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import sympy as sp
@@ -33,6 +33,7 @@ _ONE, _HALF = sp.S.One, sp.S.Half
 FEW_ROWS = 64
 #: A law with floats and at most this many points is listed, which is quicker than its formula.
 _MOST_LISTED = 2000
+_FEW_ATOMS = 4
 
 #: kl(μ, ν, facts) is ∫ log(dμ/dν) dμ.
 kl = Rules[sp.Expr]()
@@ -58,23 +59,35 @@ class Generator:
 
 def f_divergence(f: Generator, mu: Form, nu: Form | None, facts: Facts) -> sp.Expr:
     """D_f(μ‖ν). Without ν, it is the divergence from the base of μ, for an f that is 0 at 0."""
-    cases, parts = [], list(overlay(mu, nu, facts))
+    parts, unseen = _regions(mu, nu, facts)
+    cases = []
     for part in parts:
-        if part.q == 0:
-            cases += _charged(f.slope, part.region.times(part.p), facts)
-        else:
-            cases += f.integral(part, facts)
-    if nu is not None and type(f).at_zero is not Generator.at_zero:
-        for piece in _unseen(nu, mu, parts, facts):
-            cases += _charged(f.at_zero, piece, facts)
+        cases += (
+            _charged(f.slope, part.region.times(part.p), facts) if part.q == 0 else f.integral(part, facts)
+        )
+    for piece in unseen if type(f).at_zero is not Generator.at_zero else ():
+        cases += _charged(f.at_zero, piece, facts)
     return total(safe_to_add(cases, facts), facts)
 
 
-def _unseen(nu: Form, mu: Form, parts: list[Overlap], facts: Facts) -> list[Piece]:
-    """ν where μ has no density. Around many atoms it is quicker to subtract than to cut."""
-    if isinstance(mu, Listed) and not (mu.parameters or nu.parameters) and nu.size is None and nu.normalised:
-        return [Piece(weight=nu.mass - sp.Add(*(part.q for part in parts)))]
-    return [region.times(q) for region, q, p in overlay(nu, mu, facts) if p == 0]
+def _regions(mu: Form, nu: Form | None, facts: Facts) -> tuple[Iterable[Overlap], Iterable[Piece]]:
+    """The regions where p > 0, and ν where p = 0."""
+    if nu is None:
+        return overlay(mu, nu, facts), ()
+    # Around many atoms of a table, it is quicker to subtract from the other's mass than to cut its support.
+    for table, other in ((mu, nu), (nu, mu)):
+        is_family = other.law is not None and other.dimension == 1 and (other.size or 0) <= _MOST_LISTED
+        is_long = isinstance(table, Listed) and len(table.rows) > _FEW_ATOMS
+        if is_long and is_family and not (mu.parameters or nu.parameters):
+            atoms = list(overlay(table, other, facts))
+            rest, listed = 1 - sp.Add(*(atom.q for atom in atoms)), other.table
+            is_empty = listed is not None and sum(atom.q != 0 for atom in atoms) == len(listed.positive())
+            if table is mu:
+                return atoms, [] if is_empty else [Piece(weight=rest)]
+            shared = [Overlap(region, p, q) for region, q, p in atoms if p != 0]
+            singular = [] if is_empty else [Overlap(Piece(), rest, sp.S.Zero)]
+            return shared + singular, [region.times(q) for region, q, p in atoms if p == 0]
+    return overlay(mu, nu, facts), (region.times(q) for region, q, p in overlay(nu, mu, facts) if p == 0)
 
 
 def _charged(limit: Callable[[Facts], list[Case]], piece: Piece, facts: Facts) -> list[Case]:

@@ -20,7 +20,7 @@ from bayesmeasure.measures.densities.overlay import overlay, with_ends_apart
 from bayesmeasure.measures.densities.pointwise import logarithm
 from bayesmeasure.measures.summaries.divergences import added, factor_by_factor
 from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import INFINITE, Case, between, positive
+from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, between, positive
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.pieces import Piece, few_values, interior, listed
 from bayesmeasure.regions.slicing import boxed, slices
@@ -111,7 +111,7 @@ def _candidates(piece: Piece, facts: Facts) -> Iterator[Case]:
     step = int(isinstance(x, Discrete))
     for where, (low, _), (high, _) in slices(piece.where, x, facts):
         known, inside = facts.given(*where), between(low, x, high - step, strict=not step)
-        places = [((), low, 1), ((), high, -1)]
+        places: list[tuple[Conjunction, sp.Expr, int]] = [((), low, 1), ((), high, -1)]
         if height.has(x):
             rise = _growth(height, x, known.given(*inside))
             rising = slices((*inside, positive(rise)), x, known)

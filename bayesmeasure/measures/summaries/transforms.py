@@ -1,24 +1,29 @@
 """The transforms of a measure on the line: ∫ exp(itx) dμ, ∫ exp(tx) dμ and ∫ sˣ dμ."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from bayesmeasure.answers.complex_numbers import present_complex
-from bayesmeasure.answers.results import total
+from bayesmeasure.answers.results import partition, total
 from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains import containers, points
 from bayesmeasure.measures.operations import complex_integrals  # noqa: F401 (its rules take exp(itx))
+from bayesmeasure.measures.operations.entries import is_complex
 from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
-from bayesmeasure.measures.terms.forms import Form, Listed
+from bayesmeasure.measures.summaries.divergences import FEW_ROWS
+from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
 from bayesmeasure.regions.branches import alternatives
+from bayesmeasure.regions.constraints import Case, between
 from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.shape import linear
 from bayesmeasure.symbolic.algebra import exp, power, substitute
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.symbolic.nodes import Numerical, Pending, Singular
+from bayesmeasure.symbolic.numbers import exact, has_float, without_floats
 
 (_X,) = stand_ins(1)
 #: Up to so many entries of an array are worked out one by one, and more by one formula.
@@ -26,6 +31,50 @@ _FEW = 4
 
 #: cf(μ, t), mgf(μ, t) and pgf(μ, s), for a measure on the line and an exact real argument.
 cf, mgf, pgf = Rules[sp.Expr](), Rules[sp.Expr](), Rules[sp.Expr]()
+
+
+def _long_table(form: Form, t: sp.Expr) -> tuple[np.ndarray, np.ndarray] | None:
+    """t·x and the log of the weight at each atom, if the measure is a long table of floats, such as data."""
+    is_long = isinstance(form, Listed) and form.inexact and len(form.rows) > FEW_ROWS
+    if not is_long or form.parameters or t.free_symbols or t.has(sp.I):
+        return None
+    atoms = form.table.positive()  # type: ignore[union-attr]
+    return float(t) * atoms.columns[0].floats(), atoms.log_weights()
+
+
+@cf.rule(20, on=Listed)
+def cf_in_arrays(form: Listed, t: sp.Expr) -> sp.Expr | None:
+    if (found := _long_table(form, t)) is None:
+        return None
+    value = np.exp(found[1] + 1j * found[0]).sum()
+    return exact(value.real) + sp.I * exact(value.imag)
+
+
+@mgf.rule(20, on=Listed)
+def mgf_in_arrays(form: Listed, t: sp.Expr) -> sp.Expr | None:
+    if (found := _long_table(form, t)) is None:
+        return None
+    logs = found[0] + found[1]
+    return exp(exact(logs.max())) * exact(np.exp(logs - logs.max()).sum())
+
+
+def _on_cantor_set(form: Form, t: sp.Expr, unit: sp.Expr, wave: Any) -> sp.Expr | None:
+    """A Cantor variable is 1/2 + Σ ±3⁻ᵏ with independent signs, so its transform is an infinite product."""
+    if not t.free_symbols or type(form) is not Pieces or len(form.pieces) != 1:
+        return None
+    variables, where, weight, (point,) = form.pieces[0]
+    if [type(v) for v in variables] != [Singular] or weight.has(*variables):
+        return None
+    is_whole = all(map(facts_of(between(0, variables[0], 1)).holds, where))
+    if not is_whole or not (line := linear(point, variables[0])):
+        return None
+    k = sp.Dummy("k", integer=True, positive=True)
+    factors = sp.Product(wave(line[0] * t / 3**k), (k, 1, sp.oo))
+    return weight * sp.exp(unit * t * (line[0] / 2 + line[1])) * factors
+
+
+cf.rule(50)(partial(_on_cantor_set, unit=sp.I, wave=sp.cos))
+mgf.rule(50)(partial(_on_cantor_set, unit=sp.S.One, wave=sp.cosh))
 
 
 @cf.rule(100)
@@ -37,7 +86,13 @@ def cf_by_integration(form: Form, t: sp.Expr) -> sp.Expr:
 
 @mgf.rule(100)
 def mgf_by_integration(form: Form, t: sp.Expr) -> sp.Expr:
-    return _pruned(total(formula_cases(form, [_X], exp(t * _X)), form.facts))
+    cases = formula_cases(form, [_X], exp(t * _X))
+    # With heavy tails on both sides, t = 0 is a case of its own.
+    cases = [
+        Case(form.mass if value.has(Numerical) and form.facts.given(*where).is_zero(t) else value, where)
+        for value, where in partition(cases, form.facts)
+    ]
+    return _pruned(total(cases, form.facts))
 
 
 def _pruned(value: sp.Expr) -> sp.Expr:
@@ -55,7 +110,7 @@ def _pruned(value: sp.Expr) -> sp.Expr:
 @pgf.rule(50)
 def as_power_series(form: Form, s: sp.Expr) -> sp.Expr | None:
     """A series in s converges absolutely where the one in |s| is finite, and has the same formula there."""
-    if form.size is not None or not s.free_symbols or form.facts.is_positive(s):
+    if form.size is not None or s.has(sp.I) or not s.free_symbols or form.facts.is_positive(s):
         return None
     if not all(
         p.point[0].is_integer and form.facts.given(*p.where).is_nonnegative(p.point[0]) for p in form.pieces
@@ -90,8 +145,15 @@ def transform(kind: Rules[sp.Expr], form: Form, argument: Any) -> Any:
             f"A transform is for measures on the line, and this one has {form.dimension} coordinates. "
             "Take a marginal first."
         )
+    if isinstance(form, Listed) and form.rows.columns[0].has_labels:
+        raise MeasureError("This measure lives on labels, which have no transform.")
     if not points.is_sequence(argument):
-        return present_complex(kind(form, _finite(argument)), form.inexact or has_float(argument))
+        value = kind(
+            form, _finite(argument) if kind is cf or not is_complex(argument) else _complex(argument)
+        )
+        if value.free_symbols and any(isinstance(v, Singular) for p in value.atoms(Pending) for v in p.bound):
+            raise UndecidedError("With this Cantor part, the transform needs numbers for the symbols.")
+        return present_complex(value, form.inexact or has_float(argument) or isinstance(argument, complex))
     if form.parameters:
         raise MeasureError(f"An array of points needs numbers for {form.parameters}; use subs.")
     array = containers.as_array(
@@ -101,6 +163,10 @@ def transform(kind: Rules[sp.Expr], form: Form, argument: Any) -> Any:
     number = complex if kind is cf else float
     values = [number(present_complex(value(_finite(t)), True)) for t in array.flat]
     return np.array(values, dtype=number).reshape(array.shape)
+
+
+def _complex(argument: Any) -> sp.Expr:
+    return without_floats(sp.sympify(argument))
 
 
 def _finite(argument: Any) -> sp.Expr:
