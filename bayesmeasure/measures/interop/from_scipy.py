@@ -15,6 +15,7 @@ from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.measures.constructors import Finite
 from bayesmeasure.measures.families import bessel, bounded, discrete, extremes, line, multivariate, ratios
 from bayesmeasure.measures.interop.mass import has_mass_one, of_mass_one
+from bayesmeasure.measures.kernels.whole import matrices
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.products import product
 from bayesmeasure.measures.terms.forms import Pieces
@@ -93,6 +94,9 @@ _BY_CLASS: dict[str, Callable[[Any], Measure]] = {
     "TruncatedDistribution": lambda d: _truncated(d._dist, *map(exact, d.support())),
     "FoldedDistribution": lambda d: _of_new_style(d._dist).pushforward(abs),
     "multivariate_normal_frozen": lambda d: multivariate.MultivariateNormal(d.mean, d.cov),
+    "multivariate_t_frozen": lambda d: multivariate.MultivariateStudentT(d.df, d.loc, d.shape),
+    "wishart_frozen": lambda d: matrices.Wishart(d.df, d.scale),
+    "invwishart_frozen": lambda d: matrices.InverseWishart(d.df, d.scale),
     "dirichlet_frozen": lambda d: multivariate.Dirichlet(d.alpha),
     "multinomial_frozen": lambda d: multivariate.Multinomial(d.n, d.p),
 }
@@ -162,7 +166,7 @@ def _of_new_style(dist: Any) -> Measure:
         _require_valid(dist.support())
     if (name := _own_class(dist)) in _BY_CLASS:
         measure = _BY_CLASS[name](dist)
-        return Measure._of(measure._form.marked(inexact=True))
+        return measure if "wishart" in name else Measure._of(measure._form.marked(inexact=True))
     if any(c.__name__ == "DiscreteDistribution" for c in type(dist).__mro__):
         return _located(_Density(dist.pmf, "pmf"), Discrete, dist.support(), dist.icdf(_QUARTILES))
     return _located(_Density(dist.pdf, "pdf"), Continuous, dist.support(), dist.icdf(_QUARTILES))

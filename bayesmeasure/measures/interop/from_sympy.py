@@ -11,6 +11,7 @@ import sympy as sp
 
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.measures.interop.sympy_laws import coin_of, law_of
+from bayesmeasure.measures.kernels.whole import matrices
 from bayesmeasure.measures.measure import Measure
 
 #: Processes from 0 whose increment over a time t is independent of the past, and has the law of X(t).
@@ -23,7 +24,12 @@ def measure_of(obj: Any) -> Measure | None:
     if stats is None or not isinstance(obj, sp.Basic | sp.MatrixBase):
         return None
     if isinstance(obj, stats.rv.RandomMatrixSymbol):
-        raise MeasureError("A random matrix of sympy.stats cannot be converted.")
+        distribution = _distribution(obj)
+        if type(distribution).__name__ == "WishartDistribution" and not distribution.has(
+            stats.rv.RandomSymbol
+        ):
+            return matrices.Wishart(*distribution.args)
+        raise MeasureError("Of the random matrices of sympy.stats, only Wishart's can be converted.")
     if not obj.has(stats.rv.RandomSymbol):
         return None
     if isinstance(obj, sp.MatrixBase) and 1 not in obj.shape:

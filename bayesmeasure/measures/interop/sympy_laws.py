@@ -62,6 +62,11 @@ _BUILT: dict[str, Callable[..., Measure]] = {
     "Bernoulli": lambda p, *values: _scored(discrete.Bernoulli(p), 1, *values),
     "Binomial": lambda n, p, *values: _scored(discrete.Binomial(n, p), n, *values),
     "MultivariateNormal": lambda mean, cov: multivariate.MultivariateNormal(list(mean), cov.tolist()),
+    "MultivariateT": lambda loc, shape, df: multivariate.MultivariateStudentT(df, list(loc), shape.tolist()),
+    "MultivariateLaplace": lambda drift, cov: (
+        Kernel(lambda w: multivariate.MultivariateNormal(list(w * drift), (w * cov).tolist()))
+        @ bounded.Exponential(1)
+    ),
     "MultivariateBeta": lambda alphas: multivariate.Dirichlet(list(alphas)),
     "Multinomial": lambda n, ps: multivariate.Multinomial(n, list(ps)),
     "NegativeMultinomial": lambda r, ps: (
