@@ -70,8 +70,20 @@ def _signed_ratio(plus: Form, minus: Form, nu: Form, reference: Reference, x: Ob
     )
 
 
+def _weighted_ratio(f: Function, mu: Form, nu: Form, reference: Reference, x: Observation) -> sp.Expr:
+    """f·dμ/dν, where f need not be defined off the support of μ."""
+    cases = divergences.cases_in(_ratio(mu, nu, reference, x), reference.facts)
+    return total([Case(v * f.number_at(x.coordinates), w) for v, w in cases if v != 0], reference.facts)
+
+
 def _of_signed(s: SignedMeasure, nu: Form) -> Pointwise:
     """The derivatives of any two measures whose difference is s differ by ds/dν, if it exists."""
+    if s._weighted is not None and comparison.absolutely_continuous(s._weighted[1], nu).status == "proved":
+        f, mu = s._weighted
+        require_derivative(mu, nu)
+        reference = Reference([(Piece(), mu), (Piece(), nu)], s._facts.given(*nu.conditions))
+        value = partial(_weighted_ratio, f, mu, nu, reference)
+        return Pointwise(value, nu.dimension, s._inexact or nu.inexact, by_formula=not isinstance(mu, Listed))
     pair = s._pair
     if not all(comparison.absolutely_continuous(form, nu).status == "proved" for form in pair):
         pair = s._jordan

@@ -16,17 +16,18 @@ from bayesmeasure.answers.results import formula
 from bayesmeasure.callables import noting
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.domains.functions import Function
+from bayesmeasure.integration.iterated import mass_of
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.terms.applying import real_valued, required
 from bayesmeasure.measures.terms.forms import Pieces
 from bayesmeasure.regions.branches import branches, nodes_in
-from bayesmeasure.regions.constraints import Conjunction, nonnegative, positive
+from bayesmeasure.regions.constraints import Conjunction, between, nonnegative, positive
 from bayesmeasure.regions.facts import Facts, facts_of, is_constant
 from bayesmeasure.regions.pieces import Piece, smoothed
 from bayesmeasure.regions.slicing import slices
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Numerical
+from bayesmeasure.symbolic.nodes import Continuous, Counted, Numerical, Pending, Singular
 
 #: What is 0 at the poles of each of these functions.
 _POLES: dict[Any, Callable[[sp.Expr], sp.Expr]] = {
@@ -57,7 +58,7 @@ def Stieltjes(F: Callable[[Any], Any]) -> Measure:
     with noting() as taken:
         whole = function.number_at((x,)).replace(sp.frac, lambda u: u - sp.floor(u))
     whole = whole.replace(sp.Mod, lambda u, m: u - m * sp.floor(u / m))
-    if any(node.has(x) for node in whole.atoms(Numerical)):
+    if any(node.has(x) and not _is_staircase(node, x) for node in whole.atoms(Numerical)):
         raise UndecidedError(
             "F has no formula, so its jumps cannot be found. Write it with operators, if, and the functions "
             "of math or SymPy. For a SciPy distribution, use as_measure."
@@ -69,6 +70,27 @@ def Stieltjes(F: Callable[[Any], Any]) -> Measure:
         raise UndecidedError("The points at which F changes its formula could not be found.") from None
     pieces = [*reader.slopes(), *atoms]
     return Measure._of(Pieces(pieces, 1, reader.conditions, function.inexact))
+
+
+def _is_staircase(node: sp.Expr, x: sp.Expr) -> bool:
+    """Whether it is an integral up to x against the Cantor measure, as ``Cantor().cdf(x)`` is."""
+    if not isinstance(node, Pending) or len(node.cell) != 1:
+        return False
+    ((variable, low, high),) = node.cell
+    return isinstance(variable, Singular) and high == x and not sp.Tuple(node.weight, node.factor, low).has(x)
+
+
+def _as_piece(node: Pending, high: sp.Expr) -> Piece:
+    ((variable, low, _),) = node.cell
+    return Piece((variable,), between(low, variable, high), node.weight * node.factor, (variable,)).renamed()
+
+
+def _with_exact_stairs(expr: sp.Expr) -> sp.Expr:
+    """A value of F with the heights of its staircases worked out, so that equal ones cancel."""
+    stairs = [
+        node for node in expr.atoms(Pending) if [type(axis.variable) for axis in node.cell] == [Singular]
+    ]
+    return expr.xreplace({node: mass_of([_as_piece(node, node.cell[0].high)], facts_of()) for node in stairs})
 
 
 def _one_step_down(gap: sp.Expr) -> sp.Expr:
@@ -138,7 +160,7 @@ class _Reader:
         known = self.facts.given(*part.where)
         for value, where in branches(there, there.free_symbols, known):
             size, piece = (
-                tidy(_one_step_down(value - limit), known.given(*where)),
+                tidy(_one_step_down(_with_exact_stairs(value - limit)), known.given(*where)),
                 part.within(*where)._replace(point=(end,)),
             )
             # Decimals that meet but for rounding, as 0.1 + 0.2 and 0.3 may, are meant to meet.
@@ -160,11 +182,22 @@ class _Reader:
         return limit_cases(value, self.x, end, side, self.facts.given(*index.where))
 
     def slopes(self) -> Iterator[Piece]:
-        """F′ times Lebesgue measure."""
+        """F′ times Lebesgue measure, and the part that any Cantor function in F stands for."""
         x = self.x
         cases = []
         for value, where in branches(self.whole, {x}, self.facts):
             steps = {node: sp.Dummy(real=True) for node in nodes_in([value], (sp.floor, sp.ceiling), {x})}
+            for node in (node for node in value.atoms(Pending) if node.has(x)):
+                steps[node] = sp.Dummy(real=True)
+                rise = value.xreplace({node: steps[node]}).diff(steps[node]).xreplace({steps[node]: node})
+                if rise.has(x):
+                    raise UndecidedError(
+                        "F may hold a Cantor function only as a term with a constant factor."
+                    )
+                piece = _as_piece(node, sp.oo)
+                piece = piece.within(*where).times(rise).at({x: piece.point[0]})
+                self._require(piece._replace(weight=sp.S.One), piece.weight, _FALLS)
+                yield piece
             slope = value.xreplace(steps).diff(x).xreplace({dummy: node for node, dummy in steps.items()})
             cases.append((tidy(slope, self.facts.given(*where)), where))
         if len({slope for slope, _ in cases}) == 1:  # the cases differ in their steps alone

@@ -39,6 +39,7 @@ def test_a_hahn_set_follows_the_atoms_and_the_cantor_part():
     singular = bm.Uniform(0, 1) - bm.Cantor()
     assert_exact(singular(singular.hahn()), 1)
     assert (bm.Finite({"a": 1, "b": 2}) - bm.Finite({"b": 3})).hahn() == {"a"}
+    assert (bm.Binomial(10, HALF) - bm.Poisson(5)).hahn() == sp.FiniteSet(4, 5, 6, 7)
 
 
 def test_a_crossing_without_a_closed_form():
@@ -51,6 +52,8 @@ def test_the_derivative_of_a_signed_measure():
     s = bm.Exponential(2) - bm.Exponential(1)
     assert_formula(bm.radon_nikodym(s, bm.Exponential(1))(a), 2 * exp(-a) - 1, [{a: HALF}, {a: 3}])
     assert_exact(bm.radon_nikodym(s + bm.Dirac(1) - bm.Dirac(1), bm.Lebesgue())(2), 2 * exp(-4) - exp(-2))
+    assert bm.radon_nikodym(bm.SignedMeasure(sp.sin, N), N)(a) == sp.sin(a)
+    assert bm.radon_nikodym(bm.SignedMeasure(sp.log, bm.Uniform(0, 2)), bm.Lebesgue())(-1) == 0
     with pytest.raises(bm.NotDominatedError) as caught:
         bm.radon_nikodym(bm.Dirac(1) - bm.Dirac(2), N)
     assert 1 in caught.value.witness
@@ -97,6 +100,7 @@ def test_each_jump_of_a_stieltjes_function_is_an_atom():
         (lambda x: sum(d <= x for d in (1, 2, 2)) / 3, bm.Finite([1, 2, 2])),
         (lambda x: (bm.Poisson(2).cdf(x) + N.cdf(x)) / 2, (bm.Poisson(2) + N) / 2),
         (bm.Cantor().cdf, bm.Cantor()),
+        (lambda x: x + 2 * bm.Cantor().cdf(x), bm.Lebesgue() + 2 * bm.Cantor()),
     ],
 )
 def test_a_distribution_function_gives_its_law_back(F, want):

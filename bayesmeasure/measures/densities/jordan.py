@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import decide
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.core.provenance import Provenance, provenance_of
 from bayesmeasure.domains.functions import Function
@@ -21,7 +22,7 @@ from bayesmeasure.measures.terms.sheets import positions
 from bayesmeasure.regions.branches import without
 from bayesmeasure.regions.constraints import Conjunction, between, positive
 from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior, smoothed
+from bayesmeasure.regions.pieces import Piece, few_values, interior, listed, smoothed
 from bayesmeasure.regions.slicing import slices
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
@@ -29,6 +30,8 @@ from bayesmeasure.tables import divergences as of_tables
 from bayesmeasure.tables.arithmetic import multiply, subtract
 from bayesmeasure.tables.calls import numbers_from
 
+#: Where the sign of a mass cannot be solved for, it is looked at point by point up to this many.
+_MOST_TRIED = 200
 #: How far each kind of coordinate is from being an atom. A set for one is null for those of higher rank.
 _RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}
 
@@ -51,7 +54,14 @@ def _solved(piece: Piece, facts: Facts) -> list[Piece]:
     try:
         found = slices(piece.where, x, facts)
     except Unsolved:
-        return [piece]
+        values = None if piece.parameters else few_values(piece, x, facts, _MOST_TRIED)
+        if values is None:
+            return [piece]
+        return [
+            atom._replace(where=())
+            for atom in listed(piece, x, values, facts)
+            if all(map(decide, atom.where))
+        ]
     if any(end.value.has(Numerical) for part in found for end in part[1:]):
         return [piece]
     return [
