@@ -58,7 +58,7 @@ def _condition(
             raise TypeError("at= is a value of the random variables in given=, as in E(X, given=Y, at=y).")
         if len(point := points.flatten(at)) != len(Y := values_of(pieces)):
             raise MeasureError(f"at= needs {len(Y)} coordinate{'s' * (len(Y) != 1)}, not {len(point)}.")
-        if omega.measure._form.size is not None and any(getattr(y, "free_symbols", None) for y in point):
+        if any(getattr(y, "free_symbols", None) for y in point) and omega.has_few_values(Y):
             # Among finitely many values, a symbol gets the function that has a case for each.
             return _condition(operator, subjects, pieces, None, on_null).as_function_of(pieces)(*point)
         return number([at_value(*each, Y, point) for each in arguments])
@@ -69,6 +69,7 @@ def _condition(
     values = tuple(on_algebra(*each, G._algebra, version) for each in arguments)
     name = names.conditioned(operator, shown or X._name, G._name)
     result = RandomVariable(omega, values, name, inexact or has_float(on_null))
+    result._arguments = [piece for piece in pieces if isinstance(piece, RandomVariable)]
     result._average_of = None if others else (X, G)
     return result
 

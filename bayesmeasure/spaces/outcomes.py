@@ -83,6 +83,14 @@ class Outcomes(ABC):
         indices = [places[id(value)] for value in values if id(value) in places]
         return indices if len(set(indices)) == len(values) else None
 
+    def has_few_values(self, values: Values) -> bool:
+        """Whether the values are known to be finitely many."""
+        return self.measure._form.size is not None
+
+    def show_in_terms_of(self, values: Values, arguments: dict[Name, Value], inexact: bool) -> Name | None:
+        """The values as formulas in some named functions on Ω, if this space has such formulas."""
+        return None
+
     # Functions and sets
 
     @abstractmethod

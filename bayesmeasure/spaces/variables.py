@@ -3,7 +3,7 @@
 Each is made from the other, by a comparison and by an indicator, so the two share this module.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from numbers import Integral
@@ -74,6 +74,8 @@ class RandomVariable(Entries):
 
     #: For E[X | G], the pair (X, G), so that a picture can show what was averaged.
     _average_of: tuple["RandomVariable", Any] | None = None
+    #: For a conditional moment, the variables that were given, in whose names it is written.
+    _arguments: Sequence["RandomVariable"] = ()
 
     def __init__(self, outcomes: Outcomes, values: Values, name: Name, inexact: bool = False) -> None:
         if not values:
@@ -298,10 +300,23 @@ class RandomVariable(Entries):
         if given is None or isinstance(given, Event):
             return outcomes.law(self._values, None if given is None else given._condition, inexact)
         if has_values(pieces):
-            return outcomes.law_given_values(self._values, values_of(pieces), inexact)
+            kernel = outcomes.law_given_values(self._values, values_of(pieces), inexact)
+            shown = tuple(
+                Y.name.lower() if len(Y.name) == 1 else Y.name for Y in pieces if Y.name.isidentifier()
+            )
+            if len(set(shown)) == len(values_of(pieces)):
+                kernel._function.shown = shown
+            return kernel
         return outcomes.law_given_algebra(self._values, algebra_of(outcomes, pieces), inexact)
 
     def _shown(self) -> Name:
+        named = {
+            Y._name: Y._values[0] for Y in self._arguments if len(Y._values) == 1 and Y.name.isidentifier()
+        }
+        if 0 < len(set(map(id, named.values()))) == len(self._arguments) and (
+            formulas := self._outcomes.show_in_terms_of(self._values, named, self._inexact)
+        ):
+            return names.equation(self._name, formulas)
         return self._outcomes.show_values(self._values, self._name, self._inexact)
 
 

@@ -44,7 +44,9 @@ def is_version(h: Any, X: Any, given: Any) -> Verdict:
     steps = {"measurable": h.is_measurable(G), "integrals": with_event(integrals, omega)}
     verdict = all_of(steps, f"{h.name} is a version of E[{X.name} | {G.name}].")
     if integrals.status == "refuted":
-        return Verdict("refuted", 'The step "integrals" is refuted.', steps["integrals"].witness, steps)
+        return Verdict(
+            "refuted", f"{h.name} is no version. {integrals.reason}", steps["integrals"].witness, steps
+        )
     return verdict
 
 

@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 #: A function that cannot take symbols is called on each value of a variable that has at most this many.
 MOST_TABULATED = 1000
+#: A variable whose formula has more operations than this is printed by name only.
+_LONGEST_SHOWN = 120
 
 
 def used(omega: Charted, *exprs: sp.Basic) -> frozenset[sp.Symbol]:
@@ -197,9 +199,31 @@ def show_values(omega: Charted, values: Formulas, name: Name, inexact: bool) -> 
     is_formula = len(name.text) > 2 and not set(name.text) & set("[|")  # as X + Y is, but not E[X | Y]
     if is_formula and not any(value in omega.built for value in values):
         return name
-    if len(omega.used(*values)) > names.SHOWN or sum(map(sp.count_ops, values)) > 120:
+    if len(omega.used(*values)) > names.SHOWN or sum(map(sp.count_ops, values)) > _LONGEST_SHOWN:
         return name
     return names.equation(name, names.of_names([omega.written(value, inexact) for value in values]))
+
+
+def show_in_terms_of(
+    omega: Charted, values: Formulas, arguments: dict[Name, sp.Expr], inexact: bool
+) -> Name | None:
+    through = tuple(arguments.values())
+    found = [omega.expressed(value, through) for value in values]
+    if None in found or sum(map(sp.count_ops, found)) > _LONGEST_SHOWN:
+        return None
+    shown = {
+        y: Printed(name.text, name.latex)
+        for y, name in zip(omega.rewriter(through).symbols, arguments, strict=True)
+    }
+    plain = [formula(g, inexact or omega.inexact).xreplace(shown) for g in found]
+    return names.of_names([Name(text(g), TexPrinter().doprint(g), names.RELATION) for g in plain])
+
+
+def has_few_values(omega: Charted, values: Formulas) -> bool:
+    is_finite = omega.measure._form.size is not None
+    return is_finite or (
+        all(map(omega.is_whole, values)) and 0 < len(omega.finite_range(values) or ()) <= FEW_CALLS
+    )
 
 
 def show_set(omega: Charted, condition: sp.Basic) -> Name:

@@ -22,21 +22,24 @@ from bayesmeasure.core.errors import (
     UndecidedError,
 )
 from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import FEW_CALLS
 from bayesmeasure.measures.chart import Chart
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.integrals import in_range
+from bayesmeasure.measures.operations.integrals import in_range, stand_ins
 from bayesmeasure.measures.summaries.moments import covariance_under, from_means
 from bayesmeasure.regions.branches import branches
 from bayesmeasure.regions.constraints import INFINITE, as_condition
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.spaces.charted.algebras import Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, is_small, related
-from bayesmeasure.spaces.charted.regression import regression
+from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, is_small, related
+from bayesmeasure.spaces.charted.regression import polynomial_through, regression
 from bayesmeasure.spaces.outcomes import null_event_error, weakest
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Opaque
 from bayesmeasure.symbolic.numbers import has_float
+from bayesmeasure.tables.column import column_of
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted
@@ -187,6 +190,16 @@ def _conditional_mean(omega: Charted, value: sp.Expr, algebra: Generated) -> sp.
 
 def _atom_by_atom(omega: Charted, moment: Callable[[sp.Basic], sp.Expr], generators: Formulas) -> sp.Expr:
     """The step function whose value on each atom of positive probability is a moment given that atom."""
+    if len(generators) == 1 and 4 <= len(keys := omega.finite_range(generators) or ()) <= FEW_CALLS:
+        (y,), ys = stand_ins(1), column_of(keys)
+        atoms = [equal_to(generators, points.coordinates(key)) for key in keys]
+        means = [tidy(moment(A), omega.measure._form.facts) for A in atoms]
+        if (
+            all(m.is_Rational for m in means)
+            and (g := polynomial_through(ys, column_of(means), y)) is not None
+        ):
+            return omega.composed(g, [y], generators)
+        return omega.cases(list(zip(means[:-1], atoms, strict=False)), means[-1])
     atoms = [A for A in omega.atoms(Generated(generators)) if _positive_probability(omega, A) is not None]
     return omega.cases([(moment(A), A) for A in atoms[:-1]], moment(atoms[-1]))
 

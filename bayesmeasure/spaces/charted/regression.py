@@ -7,6 +7,7 @@ import sympy as sp
 from bayesmeasure.core.errors import NotIntegrableError
 from bayesmeasure.measures.chart import Chart
 from bayesmeasure.measures.operations.integrals import stand_ins
+from bayesmeasure.spaces.charted.cases import without_idle_cases
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
 from bayesmeasure.spaces.listed.integrals import block_averages
 from bayesmeasure.spaces.outcomes import require_few_cases
@@ -34,7 +35,7 @@ def regression(
     if on_null != 0:
         return g.xreplace({_OFF_SUPPORT: on_null, sp.nan: on_null}), symbols
     *first, (last, _) = [case for case in cases if case[0] not in (_OFF_SUPPORT, sp.nan)]
-    return sp.Piecewise(*first, (last, True)), symbols
+    return without_idle_cases(sp.Piecewise(*first, (last, True)), symbols, chart, given), symbols
 
 
 def _from_table(table: Table, symbols: Sequence[sp.Symbol], on_null: sp.Expr) -> sp.Expr:
@@ -42,17 +43,18 @@ def _from_table(table: Table, symbols: Sequence[sp.Symbol], on_null: sp.Expr) ->
     levels = level_sets(given, len(table)).in_order()
     means = block_averages(value, table.weights, levels, constant(on_null))
     given = [column.take(levels.firsts) for column in given]
-    if len(given) == 1 and (polynomial := _polynomial_through(given[0], means, symbols[0])) is not None:
+    if len(given) == 1 and (polynomial := polynomial_through(given[0], means, symbols[0])) is not None:
         return polynomial
     require_few_cases(levels.count)
     where = [equal_to(symbols, row) for row in zip(*(column.exprs() for column in given), strict=True)]
     return sp.Piecewise(*zip(means.exprs(), [*where[:-1], True], strict=True), evaluate=False)
 
 
-def _polynomial_through(ys: Column, means: Column, y: sp.Symbol) -> sp.Expr | None:
-    """The polynomial of degree at most 3 through all the points, if there is one."""
-    if not (isinstance(ys, Ratios) and isinstance(means, Ratios)) or len(ys) < 6:
+def polynomial_through(ys: Column, means: Column, y: sp.Symbol) -> sp.Expr | None:
+    """The polynomial through all the points, if there is one of degree at most 3 that two more confirm."""
+    if not (isinstance(ys, Ratios) and isinstance(means, Ratios)) or len(ys) < 4:
         return None
-    first = zip(ys.take(slice(4)).exprs(), means.take(slice(4)).exprs(), strict=True)
+    some = slice(min(4, len(ys) - 2))
+    first = zip(ys.take(some).exprs(), means.take(some).exprs(), strict=True)
     polynomial = sp.expand(sp.interpolate(list(first), y))
     return polynomial if arithmetic.compare("==", nodes.values_of(polynomial, {y: ys}), means).all() else None

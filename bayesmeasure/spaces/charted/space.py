@@ -67,6 +67,8 @@ class Charted(Outcomes):
     everywhere = functions.everywhere
     written = functions.written
     show_values = functions.show_values
+    show_in_terms_of = functions.show_in_terms_of
+    has_few_values = functions.has_few_values
     show_set = functions.show_set
 
     # σ-algebras
