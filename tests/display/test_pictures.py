@@ -255,3 +255,8 @@ def test_a_name_that_starts_with_an_underscore_is_in_the_legend():
 def test_what_cannot_be_drawn_is_refused_in_words(call, error):
     with pytest.raises(error, match=r"picture|Axes"):
         call()
+
+
+def test_an_improper_prior_does_not_squash_the_posterior():
+    ax = bm.plot(bm.Model(bm.Lebesgue(), lambda t: bm.Normal(t, 1000)), 0)
+    assert ax.get_ylim()[1] < 2 * stats.norm.pdf(0, scale=1000)

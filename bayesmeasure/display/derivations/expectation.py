@@ -1,15 +1,15 @@
 """The steps to E[X | G]: an average on each atom of a partition, or on each fibre of G's generators."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.display.derivations.fibres import slicing_steps
+from bayesmeasure.display.derivations.fibres import quotient_steps, slicing_steps
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
 from bayesmeasure.measures.notation.printing import MOST_SHOWN
-from bayesmeasure.spaces import E, Event, P, RandomVariable, SigmaAlgebra, names, sigma, vector
+from bayesmeasure.spaces import E, Event, P, RandomVariable, SigmaAlgebra, is_version, names, sigma, vector
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.information import pieces_of
@@ -23,7 +23,7 @@ def explain_expectation(X: RandomVariable, given: Any) -> Derivation:
         raise TypeError("A derivation is for one coordinate of a random vector, such as X[0].")
     pieces = pieces_of(given)
     G = sigma(*pieces)
-    result = E(X, given=G)
+    result = E(X, given=given)
     Y = vector(*pieces) if all(isinstance(piece, RandomVariable) for piece in pieces) else None
     write = Writer(result._inexact)
     aim = words(
@@ -32,11 +32,13 @@ def explain_expectation(X: RandomVariable, given: Any) -> Derivation:
         X._name,
     )
     omega = X._outcomes
+    steps: Iterable[Step]
     if not isinstance(omega, Charted) or (G._values and omega.is_partition(G._algebra)):
         steps = _on_atoms(X, G, result, write)
     else:
         steps = _on_formulas(omega, X, G, Y, result, write)
-    return Derivation((step("The aim", aim), *steps), result)
+    *steps, last = steps
+    return Derivation((step("The aim", aim), *steps, _check(X, G, result), last), result)
 
 
 def _on_atoms(X: RandomVariable, G: SigmaAlgebra, result: RandomVariable, write: Writer) -> Iterator[Step]:
@@ -78,7 +80,6 @@ def _on_formulas(
 ) -> Iterator[Step]:
     (value,), generators = X._values, G._values
     basis = tuple(omega.rewriter(generators).basis)
-    answer = omega.written(result._values[0], result._inexact)
     if omega.is_known(value, generators):
         yield step("Already known", words("$□$ is $□$-measurable, so it will do itself.", X._name, G._name))
     elif omega.by_freezing(value, generators, basis) is not None:
@@ -89,10 +90,12 @@ def _on_formulas(
         given = omega.relevant(basis, value)
         shown = Y._name if Y is not None and given == Y._values else None
         yield from _on_fibres(omega, X, given, shown, write)
-    numerical = ""
+    numerical, answer = "", result._shown()
+    if answer.text == result._name.text:  # it is too long to be printed unasked
+        answer = maths("□ = □", result._name, omega.written(result._values[0], result._inexact))
     if result._values[0].has(Numerical):
         numerical = "An integral has no closed form, so its values are numerical. "
-    yield step("Result", numerical + "Almost surely,", maths("□ = □", result._name, answer))
+    yield step("Result", numerical + "Almost surely,", answer)
 
 
 def _on_fibres(
@@ -113,9 +116,28 @@ def _on_fibres(
     if omega.chart.table([*given, value]) is None:
         disintegration = omega.chart.disintegration(used, given)
         yield from slicing_steps(disintegration, ys, names.of_names(shown), write, [n.text for n in shown])
+        yield from quotient_steps(
+            disintegration, ys, value, {x: n.text for x, n in zip(used, shown, strict=True)}, write
+        )
     else:
         yield step("The fibres", words("The joint law of $□$ and $□$ is finite, and is listed.", X._name, Y))
     g, symbols = regression(omega.chart, value, given, sp.S.Zero)
     g = substitute(g, dict(zip(symbols, ys, strict=True)))
-    sentence = "Integrate $□$ against the weights, and divide by their total."
-    yield step("Average on the fibre", words(sentence, X._name), maths("g(□) = □", y, write.value(g)))
+    sentence = words(
+        "The mean of $□$ on the fibre is its integral there, divided by the fibre's mass.", X._name
+    )
+    quotient = maths("g(□) = ∫ □ dw / ∫ dw = □", y, X._name.within(names.PRODUCT), write.value(g))
+    yield step("Average on the fibre", sentence, quotient)
+
+
+def _check(X: RandomVariable, G: SigmaAlgebra, result: RandomVariable) -> Step:
+    """The defining property, as `is_version` tests it."""
+    verdict = is_version(result, X, given=G)
+    how = {"proved": "That holds exactly.", "checked": "That holds numerically."}
+    sentence = words(
+        "The result is $□$-measurable, and must have the same integral as $□$ over each $C$ in it. "
+        + how.get(verdict.status, "That could not be confirmed separately."),
+        G._name,
+        X._name,
+    )
+    return step("Check", sentence, maths("∫_C □ dℙ = ∫_C □ dℙ", result._name, X._name.within(names.PRODUCT)))

@@ -5,13 +5,19 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers.results import total
 from bayesmeasure.display.derivations.steps import Step, Writer, maths, phrase, step, words
+from bayesmeasure.integration.iterated import integrate
 from bayesmeasure.measures.densities.disintegration import Disintegration
 from bayesmeasure.measures.notation.printing import MOST_SHOWN, Notation, with_distinct_names
 from bayesmeasure.measures.terms.sheets import Sheet, positions, sheets_of
+from bayesmeasure.regions.constraints import indicator_of
 from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.slicing import boxed
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
+from bayesmeasure.symbolic.algebra import substitute, times
+from bayesmeasure.symbolic.nodes import Pending
 
 
 def slicing_steps(
@@ -31,6 +37,43 @@ def slicing_steps(
         yield step("The other parts", f"There are {len(fibres) - MOST_SHOWN:,} more, found in the same way.")
     if len({kinds for kinds, _ in fibres}) > 1:
         yield step("Atoms first", "Where an atom meets a density, the atom has all of the conditional mass.")
+
+
+def quotient_steps(
+    disintegration: Disintegration,
+    ys: Sequence[sp.Symbol],
+    value: sp.Expr,
+    coordinates: dict[sp.Symbol, str],
+    write: Writer,
+) -> Iterator[Step]:
+    """The integral over the fibre of a formula in the `coordinates`, and the fibre's own mass."""
+    fibres = list(_fibres(disintegration, ys, list(coordinates.values())))
+    facts, y = disintegration.form.facts, names.of_names([write.value(symbol) for symbol in ys])
+    for title, letter, factor in (("The numerator", "N", value), ("The denominator", "D", sp.S.One)):
+        terms, cases = [], []
+        for _, fibre in fibres:
+            piece = fibre.times(fibre.point[-1])
+            integrand = substitute(factor, dict(zip(coordinates, fibre.point, strict=False)))
+            cases += integrate(piece, integrand, facts)
+            terms += [
+                (
+                    cell.where,
+                    Pending(
+                        times(integrand, piece.weight, inside), sp.S.One, *map(sp.Tuple.fromiter, cell.axes)
+                    ),
+                )
+                for cell, inside in boxed(piece, facts)
+            ]
+        if len({kinds for kinds, _ in fibres}) > 1 or len(terms) > MOST_SHOWN:
+            return  # atoms and densities do not add up, and a long sum explains nothing
+        is_one_case = len({where for where, _ in terms}) == 1
+        parts = [p.standard() if is_one_case else p.standard() * indicator_of([w]) for w, p in terms]
+        found = tidy(total(cases, facts.given(*terms[0][0]) if is_one_case else facts), facts)
+        sides = dict.fromkeys([write.value(sp.Add(*parts, evaluate=False)), write.value(found)])
+        what = (
+            "Integrate the variable against the weights" if letter == "N" else "Integrate the weights alone"
+        )
+        yield step(title, f"{what} over the fibre.", maths(f"{letter}(□)" + " = □" * len(sides), y, *sides))
 
 
 def _fibres(

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from bayesmeasure.core.errors import NullSetError
@@ -12,6 +12,8 @@ from bayesmeasure.measures.notation.printing import Notation
 from bayesmeasure.spaces.names import Name
 
 _WIDTH = 100
+#: The steps that a short derivation does without.
+_ASIDES = ("Check", "Null sets", "Result")
 
 
 class Writer:
@@ -119,6 +121,18 @@ class Derivation(Typeset):
     def __repr__(self) -> str:
         numbered = (f"{n:2}. " + repr(s).replace("\n", "\n    ") for n, s in enumerate(self.steps, start=1))
         return "\n".join(numbered)
+
+    def short(self) -> "Derivation":
+        """The last three formulas that lead to the result, for a paper.
+
+        Examples
+        --------
+        >>> model = bm.Model(bm.Beta(2, 3), lambda theta: bm.Binomial(10, theta))
+        >>> len(bm.explain(model, 7).short().steps)
+        3
+        """
+        shown = [s for s in self.steps if s.formulas and s.title.text not in _ASIDES] or self.steps[-1:]
+        return replace(self, steps=tuple(s._replace(formulas=s.formulas[-1:]) for s in shown[-3:]))
 
     def latex(self) -> str:
         r"""An ``enumerate`` environment to paste into a paper. It needs `amsmath` and `amssymb`.

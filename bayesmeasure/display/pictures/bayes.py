@@ -47,13 +47,21 @@ def draw_update(model: Model, x: Any, ax: Any) -> None:
     elif has_cantor_part(prior._form):
         draw_together(ax, [(prior, style.GREY, "prior"), (posterior, style.BLUE, "posterior")], title, "θ")
     else:
-        before, after = Profile(prior), Profile(posterior)
-        canvas = Canvas(ax, [before, after], _window(before, after))
         proper = is_finite(prior._form.mass)
+        before, after = Profile(prior if proper else _beneath(prior, posterior)), Profile(posterior)
+        canvas = Canvas(ax, [before, after], _window(before, after))
         canvas.measure(before, style.GREY, _named("prior" if proper else "prior (improper)", prior))
         canvas.measure(after, style.BLUE, _named("posterior", posterior), fill=True)
         _likelihood(model, x, canvas)
         canvas.finish(title, names[0] if len(names) == 1 else "θ")
+
+
+def _beneath(prior: Measure, posterior: Measure) -> Measure:
+    """An improper prior has no scale of its own, so it gets one at which it does not squash the posterior."""
+    middle = posterior.median()
+    if not 0 < (ratio := float(posterior.density(middle) / prior.density(middle))) < np.inf:
+        return prior
+    return ratio / 4 * prior
 
 
 def _window(prior: Profile, posterior: Profile) -> Window:

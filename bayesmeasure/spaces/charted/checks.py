@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate
+from bayesmeasure.answers.results import approximate, present
+from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.spaces.charted.algebras import Generated
@@ -95,9 +96,17 @@ def compare_integrals(omega: Charted, a: sp.Expr, relation: str, b: sp.Expr, alg
         witness = related(gap, ">" if too_large else "<", _ZERO)
         omega.known_to.setdefault(omega.indicator(witness), set()).add(algebra.formulas)
     holds = "The conditional means compare so almost surely, and so do the integrals over each event."
-    return reworded(
-        verdict, holds, "The integrals over an event of the σ-algebra do not compare so.", witness
-    )
+    return reworded(verdict, holds, "" if witness is None else _two_integrals(omega, a, b, witness), witness)
+
+
+def _two_integrals(omega: Charted, a: sp.Expr, b: sp.Expr, event: sp.Basic) -> str:
+    """A sentence that gives the integrals of a and b over the event that tells them apart."""
+    place = f"Over the event {{{omega.written(event).text}}}, which is in the σ-algebra,"
+    try:
+        first, second = (present(omega.mean(x * omega.indicator(event)), omega.inexact) for x in (a, b))
+    except (UndecidedError, NotIntegrableError, LimitError):
+        return f"{place} the integrals do not compare so."
+    return f"{place} the integrals are {first} and {second}."
 
 
 def _is_ever_positive(omega: Charted, gap: sp.Expr, outcome: Any) -> bool:
