@@ -9,7 +9,7 @@ UNIT = bm.Uniform(0, 1)
 
 
 def formula(result):
-    return str(result).split("] = ")[1]
+    return str(result).split(")] = ")[1]
 
 
 def test_moments_and_laws_are_written_in_the_given_name():

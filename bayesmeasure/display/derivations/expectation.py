@@ -23,7 +23,7 @@ def explain_expectation(X: RandomVariable, given: Any) -> Derivation:
         raise TypeError("A derivation is for one coordinate of a random vector, such as X[0].")
     pieces = pieces_of(given)
     G = sigma(*pieces)
-    result = E(X, given=given)
+    result = E(X, given=pieces or G)
     Y = vector(*pieces) if all(isinstance(piece, RandomVariable) for piece in pieces) else None
     write = Writer(result._inexact)
     aim = words(

@@ -8,14 +8,18 @@ from bayesmeasure.answers.probing import agree, is_empty
 from bayesmeasure.core.budget import QUICK, allowance
 from bayesmeasure.core.errors import LimitError, UndecidedError
 from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.regions.branches import alternatives, without
 from bayesmeasure.regions.constraints import Conjunction, as_condition, at
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.spaces.charted.formulas import Formulas
+from bayesmeasure.spaces.outcomes import as_table
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Label, Numerical
+from bayesmeasure.tables import arithmetic, nodes
+from bayesmeasure.tables.column import Column, Ratios
 
 #: A function with more cases than this is a table, and is left as it is.
 _MOST_CASES = 8
@@ -28,16 +32,36 @@ def without_idle_cases(g: sp.Expr, symbols: Sequence[sp.Symbol], chart: Chart, g
         return g
     try:
         with allowance(2 * QUICK):
-            return _Law(chart, symbols, given).shortened(g)
+            law = chart.law(given)
+            if (
+                len(symbols) == 1
+                and g.free_symbols == set(symbols)
+                and law._form.size
+                and (table := as_table(law, _MOST_CASES))
+            ):
+                (ys,), (y,) = table.columns, symbols
+                if (polynomial := polynomial_through(ys, nodes.values_of(g, {y: ys}), y)) is not None:
+                    return polynomial
+            return _Law(law._form, symbols).shortened(g)
     except (UndecidedError, LimitError, Unsolved):
         return g
+
+
+def polynomial_through(ys: Column, means: Column, y: sp.Symbol) -> sp.Expr | None:
+    """The polynomial through all the points, if there is one of degree at most 3 that two more confirm."""
+    if not (isinstance(ys, Ratios) and isinstance(means, Ratios)) or len(ys) < 4:
+        return None
+    some = slice(min(4, len(ys) - 2))
+    first = zip(ys.take(some).exprs(), means.take(some).exprs(), strict=True)
+    polynomial = sp.expand(sp.interpolate(list(first), y))
+    return polynomial if arithmetic.compare("==", nodes.values_of(polynomial, {y: ys}), means).all() else None
 
 
 class _Law:
     """The law of Y, as a judge of what is null."""
 
-    def __init__(self, chart: Chart, symbols: Sequence[sp.Symbol], given: Formulas) -> None:
-        self.form, self.symbols = chart.law(given)._form, symbols
+    def __init__(self, form: Form, symbols: Sequence[sp.Symbol]) -> None:
+        self.form, self.symbols = form, symbols
 
     def _on(self, union: list[Conjunction]) -> list[tuple[Piece, dict[sp.Symbol, sp.Expr]]]:
         places = [(piece, dict(zip(self.symbols, piece.point, strict=True))) for piece in self.form.pieces]

@@ -33,8 +33,9 @@ from bayesmeasure.regions.branches import branches
 from bayesmeasure.regions.constraints import INFINITE, as_condition
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.spaces.charted.algebras import Generated
+from bayesmeasure.spaces.charted.cases import polynomial_through
 from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, is_small, related
-from bayesmeasure.spaces.charted.regression import polynomial_through, regression
+from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.outcomes import null_event_error, weakest
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Opaque

@@ -7,13 +7,13 @@ import sympy as sp
 from bayesmeasure.core.errors import NotIntegrableError
 from bayesmeasure.measures.chart import Chart
 from bayesmeasure.measures.operations.integrals import stand_ins
-from bayesmeasure.spaces.charted.cases import without_idle_cases
+from bayesmeasure.spaces.charted.cases import polynomial_through, without_idle_cases
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
 from bayesmeasure.spaces.listed.integrals import block_averages
 from bayesmeasure.spaces.outcomes import require_few_cases
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.tables import Table, arithmetic, nodes
-from bayesmeasure.tables.column import Column, Ratios, constant
+from bayesmeasure.tables import Table
+from bayesmeasure.tables.column import constant
 from bayesmeasure.tables.rows import level_sets
 
 _OFF_SUPPORT = sp.Dummy("off", real=True)
@@ -48,13 +48,3 @@ def _from_table(table: Table, symbols: Sequence[sp.Symbol], on_null: sp.Expr) ->
     require_few_cases(levels.count)
     where = [equal_to(symbols, row) for row in zip(*(column.exprs() for column in given), strict=True)]
     return sp.Piecewise(*zip(means.exprs(), [*where[:-1], True], strict=True), evaluate=False)
-
-
-def polynomial_through(ys: Column, means: Column, y: sp.Symbol) -> sp.Expr | None:
-    """The polynomial through all the points, if there is one of degree at most 3 that two more confirm."""
-    if not (isinstance(ys, Ratios) and isinstance(means, Ratios)) or len(ys) < 4:
-        return None
-    some = slice(min(4, len(ys) - 2))
-    first = zip(ys.take(some).exprs(), means.take(some).exprs(), strict=True)
-    polynomial = sp.expand(sp.interpolate(list(first), y))
-    return polynomial if arithmetic.compare("==", nodes.values_of(polynomial, {y: ys}), means).all() else None
