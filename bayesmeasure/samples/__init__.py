@@ -4,10 +4,12 @@
 - `summary`: formulas cut into the statistics of disjoint segments of the plates.
 - `moments`: the mean of a polynomial in sums, by partitions of its indices.
 - `sums`, `ranks`: the joint law of the sums, or of the order statistics, of one segment.
+- `means`: the routes to a mean, in order.
 - `reduction`: those laws put together, as a measure in few coordinates.
 - `folding`: sums and maxima that are written out, read back as statistics.
 - `powers`: images and integrals under μ ** n.
 - `conditioning`: freezing, symmetry and sufficiency. `cases`: results that depend on the symbols.
+- `invariance`: independence by Basu's theorem.
 - `unequal`: extremes and sums of squares of coordinates that are written out, with unequal laws.
 """
 
@@ -21,8 +23,9 @@ from bayesmeasure.core.deferred import Deferred
 from bayesmeasure.core.limits import MOST_COORDINATES
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.operations.images import image
-from bayesmeasure.measures.operations.integrals import OF_FORMULAS, integral
+from bayesmeasure.measures.operations.integrals import OF_FORMULAS, OF_SETS, integral
 from bayesmeasure.measures.terms.forms import Form, Power, Product
+from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.regions.constraints import Case
 
 _powers, _unequal = Deferred("bayesmeasure.samples.powers"), Deferred("bayesmeasure.samples.unequal")
@@ -48,6 +51,12 @@ def image_by_statistics(form: Power, f: Function) -> Form | None:
 @integral.rule(15, on=Power)
 def integral_by_statistics(form: Power, f: Function) -> sp.Expr | None:
     return _powers.integral(form, f) if _is_about_statistics(form, f) else None
+
+
+@OF_SETS.rule(15, on=Power)
+def measure_by_statistics(form: Power, region: Region) -> sp.Expr | None:
+    is_asked = region.predicate is not None and _is_about_statistics(form, region.predicate)
+    return _powers.integral(form, region.predicate, of_set=True) if is_asked else None
 
 
 @OF_FORMULAS.rule(15, on=Product | Power)

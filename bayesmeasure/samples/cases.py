@@ -12,28 +12,41 @@ from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.measures.terms.cases import by_cases
 from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.branches import alternatives, branches
 from bayesmeasure.regions.constraints import INFINITE, at, zero
 from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.samples.design import Design, Side, in_cases
 from bayesmeasure.samples.summary import implied
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.vectors import written_out
+from bayesmeasure.symbolic.vectors import Ranged, outermost, written_out
 
 
 class Undefined(MeasureError):
     """A formula has no value in the case at hand, as a sample variance has none for n = 1."""
 
 
+def _in_this_case(design: Design, expr: Any) -> Any:
+    """The formula without the cases in the user's symbols that choose between statistics."""
+
+    def holds(condition: sp.Basic) -> bool:
+        return any(all(map(design.holds, where)) for where in alternatives(condition, design.facts))
+
+    for node in outermost(expr, sp.Piecewise):
+        if node.has(Ranged) and not any(case.cond.has(*design.own) for case in node.args):
+            value = next((case.expr for case in node.args if holds(case.cond)), sp.nan)
+            return _in_this_case(design, substitute(expr, {node: value}))
+    return expr
+
+
 def asked(work: Callable[..., Any], merge: Callable[..., Any], design: Design, *exprs: Any) -> Any:
     """`in_cases`, with the indices of the formulas taken to lie inside their vectors."""
 
     def defined(narrower: Design, *exprs: Any) -> Any:
-        exprs = tuple(written_out(expr, most=1) for expr in exprs)
+        exprs = tuple(written_out(_in_this_case(narrower, expr), most=1) for expr in exprs)
         if any(expr.has(sp.zoo, sp.nan) and not expr.has(sp.Piecewise) for expr in exprs):
             raise Undefined("The random variable is undefined, as 1/0 is, with positive probability.")
-        return work(narrower, *exprs)
+        return work(narrower.given(*implied(narrower, *exprs)), *exprs)
 
     return in_cases(defined, merge, design.given(*implied(design, *exprs)), *exprs)
 
@@ -51,12 +64,14 @@ def at_edge(side: Side) -> Any:
 
 
 def _agree(a: sp.Expr, b: sp.Expr, facts: Facts) -> bool:
-    if a == b or a in INFINITE or b in INFINITE or a.has(sp.zoo, Numerical) or b.has(Numerical):
+    if a == b or a.has(sp.zoo, Numerical) or b.has(Numerical):
         return bool(a == b)
-    nulls = {p: sp.Piecewise((1, sp.Eq(p.exp, 0)), (0, True)) for p in (a - b).atoms(sp.Pow) if p.base == 0}
-    if (gap := substitute(a - b, nulls)).has(*INFINITE):
-        return False
-    return all(is_zero(value, facts.given(*where)) for value, where in branches(gap, gap.free_symbols, facts))
+    pair = sp.Tuple(a, b)
+    nulls = {p: sp.Piecewise((1, sp.Eq(p.exp, 0)), (0, True)) for p in pair.atoms(sp.Pow) if p.base == 0}
+    return all(
+        x == y or (not sp.Tuple(x, y).has(*INFINITE, sp.zoo) and is_zero(x - y, facts.given(*where)))
+        for (x, y), where in branches(substitute(pair, nulls), pair.free_symbols, facts)
+    )
 
 
 def as_formula(main: Side, other: Side, facts: Facts) -> sp.Expr:
@@ -65,6 +80,9 @@ def as_formula(main: Side, other: Side, facts: Facts) -> sp.Expr:
     if second is None or first == second:
         return first
     if not other.values:
+        for formula, rival, side in ((first, second, other), (second, first, main)):
+            if formula.has(sp.Piecewise) and _agree(formula, rival, facts.given(side.constraint)):
+                return formula
         return sp.Piecewise((first, main.constraint.condition()), (second, True))
     there = facts_of(c for c in at(facts.constraints, other.values) if c.expr.free_symbols)
     if _agree(written_out(substitute(first, other.values), most=2), written_out(second, most=2), there):

@@ -6,6 +6,7 @@
 """
 
 from collections.abc import Sequence
+from itertools import combinations, product
 from typing import Any
 
 import sympy as sp
@@ -21,6 +22,9 @@ from bayesmeasure.samples.sums import ends_of, law_of_terms
 from bayesmeasure.symbolic.algebra import fold, plus, substitute
 from bayesmeasure.symbolic.nodes import Discrete
 from bayesmeasure.symbolic.vectors import Entry, Ranked, Total, Vector, outermost
+
+#: The mean of a function of at most this many entries with two values is summed over those values.
+_MOST_DRAWN = 8
 
 
 def seen_segments(summary: Summary, generators: Sequence[Any]) -> list[Segment]:
@@ -57,6 +61,30 @@ def plain_generators(generators: Sequence[Any]) -> list[Any]:
     return found
 
 
+def _without_replacement(design: Design, term: sp.Expr, segment: Segment) -> sp.Expr | None:
+    """E[term | the count], for entries with two values: they are drawn from an urn that holds the segment."""
+    nodes = outermost(term)
+    if not segment.two_values or not 0 < len(nodes) <= _MOST_DRAWN:
+        return None
+    if not all(isinstance(node, Entry) and node.base == segment.bases[0] for node in nodes):
+        return None
+    if not all(
+        design.at_most(segment.low, e.index) and design.at_most(e.index + 1, segment.high) for e in nodes
+    ):
+        return None
+    if any(
+        design.at_most(a.index, b.index) & design.at_most(b.index, a.index) for a, b in combinations(nodes, 2)
+    ):
+        return None
+    (a, b), m = segment.two_values, segment.length
+    whole = Total.of(Entry(segment.bases[0], INDEX), INDEX, segment.low, segment.high)
+    count, parts = fold((whole - m * a) / (b - a)), []
+    for values in product((a, b), repeat=len(nodes)):
+        ways = [count - i for i in range(values.count(b))] + [m - count - i for i in range(values.count(a))]
+        parts.append(sp.Mul(substitute(term, dict(zip(nodes, values, strict=True))), *ways))
+    return sp.Add(*parts) / sp.Mul(*(m - i for i in range(len(nodes))))
+
+
 def symmetrised(
     design: Design, value: sp.Expr, generators: Sequence[sp.Expr]
 ) -> tuple[sp.Expr, list[sp.Expr]]:
@@ -65,27 +93,29 @@ def symmetrised(
         return value, []
     coarse = Summary(design, generators)
     classes = [s for s in coarse.segments if not s.is_single and s.is_iid and len(s.bases) == 1]
-    terms, moved = [], []
+    symmetric, moved = set(outermost(sp.Tuple(*generators))), []
+
+    def averaged(term: sp.Expr) -> sp.Expr:
+        for segment in classes:
+            if (drawn := _without_replacement(design, term, segment)) is not None:
+                moved.append(term)
+                return drawn
+        if len(nodes := outermost(term)) != 1 or not (isinstance(nodes[0], Entry) or isinstance(term, Total)):
+            return term
+        bases, low, high, inner = span_of(nodes[0])
+        one = substitute(term, {nodes[0]: inner})
+        if len(bases) != 1 or one.xreplace({Entry(*bases, INDEX): sp.Dummy()}).has(INDEX, *design.plates):
+            return term
+        for s in (segment for segment in classes if segment.bases == bases):
+            if design.at_most(s.low, low) and design.at_most(high, s.high) and design.at_most(1, s.length):
+                moved.append(substitute(one, {INDEX: s.low}))
+                return (high - low) / s.length * Total.of(one, INDEX, s.low, s.high)
+        return term
+
+    terms = []
     for term, coefficient in terms_in(value, *design.plates).items():
-        nodes = outermost(term)
-        if len(nodes) == 1 and (isinstance(nodes[0], Entry) or (isinstance(term, Total))):
-            bases, low, high, _ = span = span_of(nodes[0])
-            one = substitute(term, {nodes[0]: span.term})
-            for segment in (
-                s
-                for s in classes
-                if s.bases == bases
-                and not one.xreplace({Entry(*bases, INDEX): sp.Dummy()}).has(INDEX, *design.plates)
-            ):
-                if (
-                    design.at_most(segment.low, low)
-                    and design.at_most(high, segment.high)
-                    and design.at_most(1, segment.length)
-                ):
-                    term = (high - low) / segment.length * Total.of(one, INDEX, segment.low, segment.high)
-                    moved.append(substitute(one, {INDEX: segment.low}))
-                    break
-        terms.append(coefficient * term)
+        known, others = sp.sift(sp.Mul.make_args(term), lambda f: set(outermost(f)) <= symmetric, binary=True)
+        terms.append(coefficient * sp.Mul(*known) * averaged(sp.Mul(*others)))
     return plus(*terms), moved
 
 

@@ -7,7 +7,6 @@ transform of a sum is a power of a transform. Terms with unequal laws add their 
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache
 from itertools import product
 from math import comb, factorial, prod
@@ -15,26 +14,23 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.answers.results import total
 from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import NotIntegrableError
 from bayesmeasure.regions.branches import branches
 from bayesmeasure.regions.constraints import INFINITE, Case, as_condition, between
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.samples.design import Design, Irreducible, random_cases
-from bayesmeasure.samples.reduction import reduced
+from bayesmeasure.regions.shape import polynomial as polynomial_in
+from bayesmeasure.regions.shape import split_logs, terms_in
+from bayesmeasure.samples.design import Design, random_cases
+from bayesmeasure.samples.reduction import collected, reduced_mean
 from bayesmeasure.samples.summary import (
     INDEX,
     Segment,
     Summary,
     has_infinite_case,
     is_bounded,
-    span_of,
-    summed,
 )
 from bayesmeasure.symbolic.algebra import plus, power, substitute, times
-from bayesmeasure.symbolic.vectors import Prod, Ranged, Total, new_index, outermost
+from bayesmeasure.symbolic.vectors import Prod, Total, outermost
 
 Degrees = tuple[int, ...]
 
@@ -128,11 +124,25 @@ def _apart_from_constants(term: sp.Expr, symbols: Sequence[sp.Symbol]) -> tuple[
     return sp.Mul(*constants), sp.Mul(*factors)
 
 
+def _product_over(segment: Segment, factor: sp.Expr) -> sp.Expr:
+    """∏ factor over the indices."""
+    if segment.length.is_Integer:
+        return times(*(substitute(factor, {INDEX: segment.low + i}) for i in range(segment.length)))
+    if not segment.design.known.given(*between(segment.low, INDEX, segment.high - 1)).is_positive(factor):
+        raise _Infinite
+    if factor.is_rational_function(INDEX) and factor.free_symbols == {INDEX}:
+        found = sp.product(factor, (INDEX, segment.low, segment.high - 1))
+        if not found.has(sp.Product):
+            return sp.gammasimp(found.rewrite(sp.gamma, piecewise=False))
+    return sp.exp(segment.summed(split_logs(sp.log(factor), segment.row.facts)))
+
+
 class _Moments:
     """Means of monomials, given the scalar variables and the single entries."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, singles: Sequence[Segment]) -> None:
         self.design, self.of_term = design, cache(self._of_term)
+        self.local = frozenset(x for segment in singles for x in segment.symbols)
 
     def _of_term(self, segment: Segment, term: sp.Expr) -> sp.Expr:
         """The mean of one term, in a case where it is finite or in one where it is not."""
@@ -147,8 +157,6 @@ class _Moments:
                 raise _Infinite
             mean = next(value for value, where in cases if all(map(self.design.holds, where)))
         return mean
-
-    local: frozenset[sp.Symbol] = frozenset()
 
     def finite(self, segment: Segment, term: sp.Expr) -> sp.Expr:
         if not is_bounded(mean := self.of_term(segment, term)):
@@ -168,11 +176,9 @@ class _Moments:
             falling = (times(*(m - i for i in range(k)), power(plain, m - k)) for k in sizes)
             return plus(*(ways * into(degrees, k) for k, ways in zip(sizes, falling, strict=True)))
         if tilt != 1:
-            if degrees or not self.design.known.given(
-                *between(segment.low, INDEX, segment.high - 1)
-            ).is_positive(plain):
+            if degrees:
                 raise _Infinite
-            return sp.exp(segment.summed(sp.expand_log(sp.log(plain), force=True)))
+            return _product_over(segment, plain)
 
         @cache
         def cumulant(group: Degrees) -> sp.Expr:
@@ -191,14 +197,14 @@ class _Moments:
         if any(not outer.isdisjoint(e.free_symbols) for e in terms) or not outer.isdisjoint(
             segment.row.parameters
         ):
-            even = [d + (d % 2 and not _is_nonnegative(segment, term)) for term in terms]
+            even = [d + (d % 2 and not is_nonnegative(segment, term)) for term in terms]
             found *= 1 + plus(
                 *(self.finite(segment, power(t, sp.S(e))) for t, e in zip(terms, even, strict=True))
             )
         return segment.summed(found) if INDEX in found.free_symbols else found
 
 
-def _is_nonnegative(segment: Segment, term: sp.Expr) -> bool:
+def is_nonnegative(segment: Segment, term: sp.Expr) -> bool:
     """Whether that is plain of a term."""
     at_points = (
         (p, substitute(term, dict(zip(segment.entries, p.point, strict=True)))) for p in segment.row.pieces
@@ -211,7 +217,7 @@ def _is_plainly_nonnegative(
 ) -> bool:
     return design.known.is_nonnegative(formula) or all(
         design.known.is_nonnegative(c)
-        and all(_is_nonnegative(m.segment, term) for m in monomials for term in (m.tilt, *m.terms))
+        and all(is_nonnegative(m.segment, term) for m in monomials for term in (m.tilt, *m.terms))
         for c, monomials in polynomial
     )
 
@@ -239,12 +245,48 @@ def _where_infinite(formula: sp.Expr, segments: Sequence[Segment], moments: _Mom
     return sp.Add(*infinite) or None
 
 
+def _has_heavy_term(formula: sp.Expr, segments: Sequence[Segment], moments: _Moments) -> bool:
+    """Whether a polynomial ≥ 0, such as a sample variance, grows as xᵈ in one entry, where E|X|ᵈ = ∞."""
+    (segment, *others), design = segments, moments.design
+    (x, *more), sums = segment.entries, {s.term: t for s, t in segment.statistics.items() if s.kind is Total}
+    if others or more or not segment.is_iid or len(sums) < len(segment.statistics):
+        return False
+    if not design.at_most(1, segment.length) or not design.at_most(2, segment.length):
+        return False
+    spread = sp.Dummy(nonnegative=True)  # Σ x² is (Σ x)²/m and this much more
+    signed = formula.xreplace(
+        {sums[x**2]: sums[x] ** 2 / segment.length + spread} if {x, x**2} <= set(sums) else {}
+    )
+    if not design.known.is_nonnegative(collected(signed, [*sums.values(), spread])):
+        return False
+    growth = polynomial_in(substitute(formula, {t: t + term for term, t in sums.items()}), x)
+    if (
+        not growth
+        or (top := sp.factor(growth[max(growth)])).has(*sums.values())
+        or not design.known.is_positive(top)
+    ):
+        return False
+    return moments.of_term(segment, sp.Abs(x) ** max(growth)) is sp.oo
+
+
+def _with_cases_as_factors(formula: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr:
+    """The formula with Σ 1[case]·value for each `Piecewise` whose values hold the symbols, but not its cases."""
+    values = {}
+    for node in outermost(formula, sp.Piecewise):
+        cases = [case.cond for case in node.args]
+        if node.has(*symbols) and not sp.Tuple(*cases).has(*symbols) and not node.has(*INFINITE, sp.zoo):
+            first = (sp.And(case, *map(sp.Not, cases[:i])) for i, case in enumerate(cases))
+            flags = (sp.Piecewise((1, case), (0, True)) for case in first)
+            values[node] = plus(*(flag * case.expr for flag, case in zip(flags, node.args, strict=True)))
+    return substitute(formula, values)
+
+
 def _averaged(design: Design, expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]] | None:
     """E[expr | the scalar variables and the single entries], and what must be integrable to go on from it."""
     summary = Summary(design, [expr])
-    (formula,), moments = summary.formulas, _Moments(design)
     segments, singles = sp.sift(summary.segments, lambda segment: not segment.is_single, binary=True)
-    moments.local = frozenset(x for segment in singles for x in segment.symbols)
+    (formula,), moments = summary.formulas, _Moments(design, singles)
+    formula = _with_cases_as_factors(formula, [x for segment in segments for x in segment.symbols])
     if not segments or (polynomial := _polynomial(formula, segments)) is None:
         return None
     try:
@@ -255,17 +297,12 @@ def _averaged(design: Design, expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]] | 
         sizes = {times(c.as_coeff_Mul()[1], *map(moments.size, monomials)) for c, monomials in polynomial}
         return summary.restored(mean), [summary.restored(size) for size in sp.ordered(sizes)]
     except _Infinite:
+        if not design.symbols and not singles and _has_heavy_term(formula, segments, moments):
+            return sp.oo, []
         infinite = None if design.symbols else _where_infinite(formula, segments, moments)
         if infinite is None or not moments.local or formula.as_base_exp()[1] == 2:
             return None if infinite is None else (infinite, [])
         return None
-
-
-def _by_reduction(design: Design, expr: sp.Expr) -> sp.Expr:
-    if expr in INFINITE or design.own.isdisjoint(expr.free_symbols):
-        return expr
-    found = reduced(design, [expr])
-    return found.chart.integrate(found.formulas[0])
 
 
 def by_moments(design: Design, expr: sp.Expr) -> sp.Expr | None:
@@ -279,80 +316,6 @@ def by_moments(design: Design, expr: sp.Expr) -> sp.Expr | None:
 
     for i, (_, (_, sizes)) in enumerate(cases):  # type: ignore[misc]
         for size in sizes:
-            if not is_bounded(_by_reduction(design, joined([size * (i == j) for j in range(len(cases))]))):
+            if not is_bounded(reduced_mean(design, joined([size * int(i == j) for j in range(len(cases))]))):
                 return None
-    return total([Case(_by_reduction(design, joined([mean for _, (mean, _) in cases])))], design.facts)  # type: ignore[misc]
-
-
-def _term_by_term(design: Design, expr: sp.Expr) -> sp.Expr | None:
-    """The mean of a sum whose parts need different statistics, if each part has a finite one."""
-    parts: dict[frozenset[sp.Basic], sp.Expr] = {}
-    for term, c in terms_in(expr, *design.own).items():
-        nodes = frozenset(outermost(term, Ranged))
-        parts[nodes] = parts.get(nodes, 0) + c * term
-    if len(parts.keys() - {frozenset()}) < 2 - (
-        frozenset() in parts and not design.own.isdisjoint(parts[frozenset()].free_symbols)
-    ):
-        return None
-    with suppress(NotIntegrableError):
-        means = [mean_of(design, part) for part in parts.values()]
-        return total([Case(plus(*means))], design.facts) if all(map(is_bounded, means)) else None
-    return None
-
-
-def one_for_all(design: Design, expr: sp.Expr, given: Sequence[sp.Expr] = ()) -> sp.Expr:
-    """A formula with the same mean given these, in which a factor Σⱼ g(Xⱼ) has become m · g(X₀).
-
-    That needs the rest to be symmetric in the m entries.
-    """
-    terms = []
-    for term, c in terms_in(expr, *design.own).items():
-        for node in (factor for factor in sp.Mul.make_args(term) if isinstance(factor, Total)):
-            summary = Summary(design, [node, term / node, *given])
-            if (
-                len(within := summary.within(node)) == 1
-                and within[0].is_iid
-                and design.own.isdisjoint(node.length.free_symbols)
-            ):
-                term = (
-                    term / node * node.length * node.at(node.low)
-                    if design.at_most(1, node.length)
-                    else sp.S.Zero
-                )
-                break
-        terms.append(c * term)
-    return plus(*terms)
-
-
-def _index_by_index(design: Design, expr: sp.Expr) -> sp.Expr | None:
-    """E Σⱼ g = Σⱼ E g, for terms that may share entries."""
-    scale, node = expr.as_independent(*design.own, as_Add=False)
-    if not isinstance(node, Total) or not design.own.isdisjoint(node.length.free_symbols):
-        return None
-    j = new_index()
-    inside = design.given(*between(node.low, j, node.high - 1))
-    mean = mean_of(inside, node.at(j))
-    return (
-        tidy(scale * summed(mean, j, node.low, node.high, design), design.facts) if is_bounded(mean) else None
-    )
-
-
-def mean_of(design: Design, expr: sp.Expr) -> sp.Expr:
-    """E[expr] in the case at hand of the user's symbols, or `Open`."""
-    try:
-        for route in (by_moments, _term_by_term):
-            if (found := route(design, expr)) is not None:
-                return found
-        return _by_reduction(design, expr)
-    except Irreducible:
-        for node in outermost(expr, Total):
-            try:
-                span_of(node)
-            except Irreducible:
-                if (found := _term_by_term(design, expr) or _index_by_index(design, expr)) is not None:
-                    return found
-                raise
-        simpler = one_for_all(design, expr)
-        if simpler.count(Total) < expr.count(Total) and is_bounded(found := mean_of(design, simpler)):
-            return found
-        raise
+    return total([Case(reduced_mean(design, joined([mean for _, (mean, _) in cases])))], design.facts)  # type: ignore[misc]

@@ -13,7 +13,7 @@ from bayesmeasure.measures.terms.applying import as_number, as_point
 from bayesmeasure.measures.terms.forms import Form, Power
 from bayesmeasure.samples.cases import as_form, as_formula, asked
 from bayesmeasure.samples.design import Design, Irreducible, Plate
-from bayesmeasure.samples.moments import mean_of
+from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.reduction import reduced
 from bayesmeasure.symbolic.vectors import sequence
 
@@ -72,9 +72,12 @@ def image(form: Power, f: Function) -> Form | None:
     return found and found.marked(inexact=f.inexact)
 
 
-def integral(form: Power, f: Function) -> sp.Expr | None:
-    """∫ f dμ, or None likewise."""
+def integral(form: Power, f: Function, *, of_set: bool = False) -> sp.Expr | None:
+    """∫ f dμ, or μ(f ≠ 0) for a predicate, or None likewise."""
+
+    def mean(design: Design, result: Any) -> sp.Expr:
+        value = as_number(sp.Ne(result, 0) if of_set and isinstance(result, sp.Expr) else result, f)
+        return asked(mean_of, as_formula, design, value)
+
     with noting():
-        return _through(
-            form, f, lambda design, result: asked(mean_of, as_formula, design, as_number(result, f))
-        )
+        return _through(form, f, mean)

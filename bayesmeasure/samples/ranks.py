@@ -20,7 +20,8 @@ from bayesmeasure.measures.terms.recognition import canonical_pieces, recognised
 from bayesmeasure.regions.constraints import between, nonnegative, positive
 from bayesmeasure.regions.facts import Facts, narrowed
 from bayesmeasure.regions.pieces import Piece, few_values, interior, listed
-from bayesmeasure.samples.summary import Segment
+from bayesmeasure.regions.shape import split_logs
+from bayesmeasure.samples.summary import INDEX, Segment
 from bayesmeasure.samples.sums import Block, block_of, law_of_terms
 from bayesmeasure.symbolic.algebra import build, plus, power, substitute, times
 from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
@@ -100,8 +101,15 @@ def _constant(gaps: Sequence[sp.Expr], m: sp.Expr) -> sp.Expr:
 def _joint(parts: Sequence[_Part], ranks: Sequence[sp.Expr], m: sp.Expr, facts: Facts) -> Iterator[Piece]:
     """The law of the order statistics where each falls in the part beside its rank."""
     if len(parts) == 1 and not (part := parts[0]).is_diffuse:
-        (k,) = ranks
-        mass = _at_least(k, m, part.up_to, part.after) - _at_least(k, m, part.before, 1 - part.before)
+        (k,), inside = ranks, facts.given(*part.piece.where)
+        from_here = tidy(part.after + part.piece.weight, inside)
+        mass = _at_least(k, m, part.up_to, part.after) - _at_least(k, m, part.before, from_here)
+        if (
+            k == 1
+            and part.piece.variables
+            and not (ratio := tidy(part.after / from_here, inside)).has(*part.piece.variables)
+        ):
+            mass = power(from_here, m) * (1 - power(ratio, m))  # a law with no memory, whose shape shows so
         yield part.piece._replace(weight=mass)
         return
     whole, levels = Piece(), []
@@ -124,6 +132,28 @@ def _joint(parts: Sequence[_Part], ranks: Sequence[sp.Expr], m: sp.Expr, facts: 
     lengths = [levels[0], *(b - a for a, b in pairwise(levels)), top]
     gaps = [sp.expand(b - a - 1) for a, b in pairwise([0, *ranks, m + 1])]
     yield whole._replace(where=where).times(times(_constant(gaps, m), *map(power, lengths, gaps)))
+
+
+@block_of.rule(50)
+def of_an_extreme_of_unequal_terms(segment: Segment) -> Block | None:
+    """P(min > x) = ∏ⱼ P(Xⱼ > x) and P(max ≤ x) = ∏ⱼ P(Xⱼ ≤ x), where that product has a closed form."""
+    ((statistic, symbol), *others), same = segment.statistics.items(), segment.design.is_same
+    if others or statistic.kind is not Ranked or segment.is_iid or segment.length.is_Integer:
+        return None
+    is_least, parts = same(statistic.rank, 1), _parts(law := law_of_terms(segment, statistic.term))
+    if not (is_least or same(statistic.rank, segment.length)) or not parts or len(parts) > 1:
+        return None
+    (part,) = parts
+    if not part.is_diffuse or any(c.involves(INDEX) for c in part.piece.where):
+        return None
+    inside = law.facts.given(*interior(part.piece.where))
+    logarithm = segment.summed(split_logs(sp.log(part.after if is_least else part.before), inside))
+    if logarithm.has(Numerical, sp.Piecewise):
+        return None
+    density = (-1 if is_least else 1) * sp.exp(logarithm) * logarithm.diff(*part.piece.variables)
+    facts = segment.design.known
+    piece = part.piece._replace(weight=tidy(density, facts.given(*interior(part.piece.where))))
+    return Block(recognised(Pieces([piece], 1, facts.constraints, normalised=True)), [symbol], {})
 
 
 @block_of.rule(50)

@@ -15,7 +15,7 @@ from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations import images
 from bayesmeasure.measures.operations.combining import multiplied
 from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.regions.constraints import Conjunction
+from bayesmeasure.regions.constraints import INFINITE, Conjunction
 from bayesmeasure.regions.facts import narrowed
 from bayesmeasure.regions.pieces import Piece, defined
 from bayesmeasure.regions.shape import terms_in
@@ -139,6 +139,7 @@ def reduced(design: Design, exprs: Sequence[Any]) -> Reduced:
     mentioned = sp.Tuple(
         *exprs, *(formula for _, (_, formulas) in cases for formula in formulas)
     ).free_symbols
+    mentioned = mentioned.union(*(c.expr.free_symbols for where, _ in cases for c in where if len(cases) > 1))
     places = [i for i, x in enumerate(design.symbols) if x in parameters | mentioned]
     scalars = [design.symbols[i] for i in places]
     head = Block(images.marginal(design.head, places) if places else multiplied([]), scalars, {})
@@ -173,3 +174,11 @@ def reduced(design: Design, exprs: Sequence[Any]) -> Reduced:
 def _unconditioned(form: Form, design: Design) -> Form:
     """A block without what it was told about the scalar variables."""
     return form.changed(conditions=tuple(c for c in form.conditions if not c.involves(*design.symbols)))
+
+
+def reduced_mean(design: Design, expr: sp.Expr) -> sp.Expr:
+    """E[expr], by integrating over the reduction."""
+    if expr in INFINITE or design.own.isdisjoint(expr.free_symbols):
+        return expr
+    found = reduced(design, [expr])
+    return found.chart.integrate(found.formulas[0])

@@ -11,17 +11,21 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.answers.results import is_finite, total
 from bayesmeasure.core.budget import rest_on
+from bayesmeasure.domains import points
 from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.measures import families
 from bayesmeasure.measures.operations.combining import multiplied
 from bayesmeasure.measures.operations.integrals import formula_cases
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import INFINITE, Conjunction, between, integer, nonnegative
+from bayesmeasure.measures.terms.forms import Form, Listed
+from bayesmeasure.regions.constraints import INFINITE, Conjunction, between, integer, nonnegative, positive
+from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.samples.design import Design, Irreducible
-from bayesmeasure.symbolic.algebra import apart, plus, power, substitute, times
+from bayesmeasure.samples.design import Design, Irreducible, pinned
+from bayesmeasure.symbolic.algebra import apart, fold, plus, power, substitute, times
 from bayesmeasure.symbolic.nodes import Discrete, Numerical, provenance_in
 from bayesmeasure.symbolic.vectors import Entry, Prod, Ranged, Ranked, Total, Vector, new_index, outermost
 
@@ -77,6 +81,18 @@ class Segment:
             return term
         return total(formula_cases(self.row, self.entries, term), self.row.facts)
 
+    @cached_property
+    def two_values(self) -> tuple[sp.Expr, sp.Expr] | None:
+        """The values of an entry, if they are the same two numbers for all entries."""
+        if len(self.bases) != 1:
+            return None
+        factor = self.design.plates[self.bases[0]].power.factor
+        if factor.law and factor.law.family is families.Bernoulli:
+            return sp.S.Zero, sp.S.One
+        keys = factor.rows.keys() if isinstance(factor, Listed) and len(factor.rows) == 2 else []
+        values = tuple(points.plain(x) for key in keys for x in points.coordinates(key))
+        return values if len(values) == 2 and all(x.is_number for x in values) else None  # type: ignore[return-value]
+
     def summed(self, term: sp.Expr) -> sp.Expr:
         """Σ term over the indices."""
         return summed(term, INDEX, self.low, self.high, self.design)
@@ -116,10 +132,14 @@ def summed(term: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, design:
         return times(high - low, term)
     if (high - low).is_Integer:
         return plus(*(substitute(term, {index: low + i}) for i in range(high - low)))
-    j, facts = Discrete("j"), design.known
-    return total(
-        integrate(Piece((j,), between(low, j, high - 1)), substitute(term, {index: j}), facts), facts
-    )
+    j, some = Discrete("j"), nonnegative(sp.expand(high - 1 - low))
+    piece, term = Piece((j,), between(low, j, high - 1)), substitute(term, {index: j})
+    found = total(integrate(piece, term, design.known.given(some)), design.known.given(some))
+    if design.known.holds(some) or (
+        (empty := pinned(some.negated(), design.known)) and is_zero(substitute(found, empty), facts_of())
+    ):
+        return found
+    return total(integrate(piece, term, design.known), design.known)
 
 
 class Span(NamedTuple):
@@ -154,8 +174,19 @@ def nodes_in(*exprs: sp.Basic) -> Iterator[Entry | Ranged]:
 
 def implied(design: Design, *exprs: sp.Basic) -> Conjunction:
     """That the indices and ranks in some formulas lie inside their vectors."""
-    found = []
-    for node in dict.fromkeys(nodes_in(*exprs)):
+    # A case that does not depend on the entries may well be the one in which an index lies outside.
+    whole = sp.Tuple(*exprs)
+    apart = (
+        node
+        for node in outermost(whole, sp.Piecewise)
+        if not sp.Tuple(*(c for _, c in node.args)).has(*design.plates)
+    )
+    whole = whole.xreplace({node: sp.Dummy(real=True) for node in apart})
+    sizes = (p.base for p in outermost(whole, sp.Pow) if p.exp.is_negative and p.base.is_integer)
+    found = [
+        positive(size) for size in sizes if not size.has(*design.own) and design.facts.is_nonnegative(size)
+    ]
+    for node in dict.fromkeys(nodes_in(whole)):
         if isinstance(node, Entry):
             gaps, ends = [node.index, design.plates[node.base].length - 1 - node.index], [node.index]
         else:
@@ -265,6 +296,7 @@ class Summary:
         if not isinstance(node, Entry):
             inner = {part: self.rewritten(part) for part in node.args[node._heading :] if part.args}
             term = self.rewritten(substitute(term, inner))
+            term = substitute(term, {a: sp.Abs(sp.expand_mul(a.args[0])) for a in term.atoms(sp.Abs)})
         if not bases:
             return self._without_entries(node, term, low, high)
         parts = [
@@ -289,6 +321,8 @@ class Summary:
     def _ranked(self, parts: list[tuple[Segment, sp.Expr]], rank: sp.Expr) -> sp.Expr:
         """The order statistic of a union of segments."""
         design, size = self.design, sp.Add(*(segment.length for segment, _ in parts))
+        if not parts:  # in a case that is never used
+            return sp.S.Zero
         if len(parts) == 1:
             return _order_statistic(*parts[0], rank)
         if design.is_same(rank, 1) or design.is_same(rank, size):
@@ -312,6 +346,11 @@ class Summary:
 def _total(segment: Segment, term: sp.Expr) -> sp.Expr:
     if segment.is_single:
         return segment.symbol(Total, term)
+    if segment.two_values and not term.has(Numerical):  # a line passes through any two points
+        (x,), (a, b) = segment.entries, segment.two_values
+        at_a, at_b = (substitute(term, {x: value}) for value in (a, b))
+        if not sp.Tuple(at_a, at_b).has(*INFINITE, sp.zoo):
+            term = at_a + fold((at_b - at_a) / (b - a)) * (x - a)
     parts = terms_in(term, *segment.entries, INDEX).items()
     return plus(
         *(

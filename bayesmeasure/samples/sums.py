@@ -32,6 +32,8 @@ from bayesmeasure.symbolic.vectors import Prod, Ranked, Smallest, Total, by_extr
 _MOST_VALUES = 6
 #: The density of a sum of at most this many uniform terms is written out, one polynomial for each.
 _MOST_UNIFORM = 200
+#: A random length is taken value by value if it is at most this.
+_MOST_LENGTHS = 30
 
 
 class Block(NamedTuple):
@@ -253,6 +255,16 @@ def of_uniform_terms(segment: Segment) -> Block | None:
     return _one(Pieces(pieces, 1, normalised=True), only[1], high - low, m * low)
 
 
+@block_of.rule(55)
+def length_by_length(segment: Segment) -> Block | None:
+    """A random length with few values is taken one value at a time."""
+    design, m = segment.design, segment.length
+    if not m.has(*design.symbols) or not design.known.is_nonnegative(_MOST_LENGTHS - m):
+        return None
+    segment.length = sp.Integer(next(size for size in range(_MOST_LENGTHS + 1) if design.at_most(m, size)))
+    return block_of(segment)
+
+
 @block_of.rule(60)
 def by_counts(segment: Segment) -> Block | None:
     """Each statistic is a function of how often each value occurs, and those counts are multinomial."""
@@ -337,4 +349,7 @@ def entry_by_entry(segment: Segment) -> Block | None:
     form = (
         Power(segment.row, m) if is_iid else multiplied([segment.row_at(segment.low + i) for i in range(m)])
     )
-    return Block(form, [x for row in rows for x in row], values)
+    symbols = [x for row in rows for x in row]
+    if form.size is None:
+        return Block(form, symbols, values)
+    return Block(images.law(form, symbols, list(values.values())), list(values), {})  # tables are convolved

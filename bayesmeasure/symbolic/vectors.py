@@ -18,9 +18,9 @@ from bayesmeasure.symbolic.algebra import as_fraction, plus, substitute, times
 from bayesmeasure.symbolic.nodes import _Leaf
 
 #: An order statistic is written with maxima and minima only if that takes at most so many of them.
-_MOST_SUBSETS = 300
-#: The index inside a sealed term, and the one under which a term is printed.
-_SEALED, _PRINTED = sp.Dummy("j", dummy_index=-500, integer=True), sp.Symbol("j", integer=True)
+_MOST_SUBSETS = 20
+#: The index inside a sealed term.
+_SEALED = sp.Dummy("j", dummy_index=-500, integer=True)
 
 
 def new_index() -> sp.Symbol:
@@ -110,15 +110,20 @@ class Ranged(sp.Expr):
         parts = {_slot(i): part for i, part in enumerate(self.args[self._heading :])}
         return substitute(self.args[0].value, parts | {_SEALED: sp.S(index)})
 
+    def _printed(self, printer: Any) -> list[str]:
+        """An index that no symbol here is named after, the term, the ends, and the rank if there is one."""
+        taken = {symbol.name for symbol in self.free_symbols}
+        j = sp.Symbol(next((name for name in "jilr" if name not in taken), "j'"), integer=True)
+        return list(map(printer._print, (j, self.at(j), *self.args[1 : self._heading])))
+
     def _sympystr(self, printer: Any) -> str:
-        term, low, high = map(printer._print, (self.at(_PRINTED), self.low, self.high))
-        rank = "".join(f"{printer._print(k)}, " for k in self.args[3 : self._heading])
-        return f"{self._words[0]}({rank}{term} for {low} ≤ j < {high})"
+        j, term, low, high, *rank = self._printed(printer)
+        return f"{self._words[0]}({', '.join([*rank, term])} for {low} ≤ {j} < {high})"
 
     def _latex(self, printer: Any) -> str:
-        term, low, high = map(printer._print, (self.at(_PRINTED), self.low, self.high))
-        rank = "".join(f"^{{({printer._print(k)})}}" for k in self.args[3 : self._heading])
-        return rf"{self._words[1]}_{{{low} \le j < {high}}}{rank} \left({term}\right)"
+        j, term, low, high, *rank = self._printed(printer)
+        above = "".join(f"^{{({k})}}" for k in rank)
+        return rf"{self._words[1]}_{{{low} \le {j} < {high}}}{above} \left({term}\right)"
 
 
 class Total(Ranged):
@@ -210,7 +215,7 @@ class Smallest(sp.Expr):
     is_commutative = is_real = True
 
     def __new__(cls, rank: Any, *values: sp.Expr) -> Any:
-        if (rank := sp.S(rank)) in (1, len(values)):
+        if (rank := sp.S(rank)) in (1, len(values)) or len(values) == 1:
             return (sp.Min if rank == 1 else sp.Max)(*values, evaluate=len(values) <= 3)
         if rank.is_Integer and not any(value.free_symbols for value in values):
             return sorted(values, key=lambda x: as_fraction(x) or x.evalf(60))[rank - 1]

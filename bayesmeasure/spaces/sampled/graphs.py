@@ -17,7 +17,7 @@ from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.measures.operations.images import marginal
 from bayesmeasure.measures.terms.applying import required
 from bayesmeasure.measures.terms.cases import by_cases
-from bayesmeasure.measures.terms.forms import Form, Power
+from bayesmeasure.measures.terms.forms import Form, Listed, Power
 from bayesmeasure.measures.wrapped import form_of
 from bayesmeasure.regions.constraints import Conjunction, zero
 from bayesmeasure.regions.facts import facts_of
@@ -29,8 +29,8 @@ from bayesmeasure.spaces.kinds import require_mass_one
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.sampled.drawn import MANY_TERMS, Drawn, as_sample
 from bayesmeasure.spaces.sampled.space import Sampled
-from bayesmeasure.symbolic.nodes import Label
 from bayesmeasure.symbolic.vectors import sequence
+from bayesmeasure.tables import Table
 
 
 class _Reader:
@@ -54,6 +54,9 @@ class _Reader:
         form: Any = None
         if node.name not in self.parents:
             form = self._at_parents(node) if node.parents else node.law._form
+        if form is not None and form.dimension == 0:  # μ ** 0
+            self.powers[node.name] = Power(Listed(Table.of([0], [1])), sp.S.Zero)
+            return
         if form is not None and is_plate(form) and not (form.count.is_Integer and form.count < FEWEST_TERMS):
             self.powers[node.name] = form
             return
@@ -85,10 +88,9 @@ class _Reader:
         parts = [slice(sum(sizes[:i]), sum(sizes[: i + 1])) for i in range(len(sizes))]
         kernel = Function(partial(_at_named, frozen(node.law), parts), "The kernel")
         law = marginal(self.head, [self.coordinates.index(x) for x in symbols])
-        has_labels = any(entry.has(Label) for piece in law.pieces for entry in piece.point)
         try:
             with noting():
-                form = None if has_labels else form_of(kernel.traced(tuple(symbols), granted))
+                form = form_of(kernel.traced(tuple(symbols), granted))
         except (Untraceable, UndecidedError):
             form = None
         if form is None:
@@ -143,7 +145,10 @@ def _sampled(graph: Graph, design: Design, values: dict[str, tuple[Any, ...]]) -
 @space_of.rule(60)
 def with_plates(graph: Graph) -> Outcomes:
     """The space written out where it can be, and otherwise one whose vectors are plates."""
-    if any(not node.parents and is_open_plate(node.law._form) for node in graph.values()):
+    if any(
+        not node.parents and (is_open_plate(form := node.law._form) or form.dimension == 0)
+        for node in graph.values()
+    ):
         return _sampled(graph, *_design(graph))
     try:
         omega = written_out(graph)

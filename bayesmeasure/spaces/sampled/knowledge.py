@@ -21,15 +21,15 @@ from bayesmeasure.samples.conditioning import (
     symmetrised,
 )
 from bayesmeasure.samples.design import Design, Irreducible
-from bayesmeasure.samples.moments import mean_of, one_for_all
+from bayesmeasure.samples.means import mean_of, one_for_all
 from bayesmeasure.samples.reduction import collected, reduced
 from bayesmeasure.samples.summary import Segment, Summary, is_bounded
 from bayesmeasure.spaces.charted import Charted
-from bayesmeasure.spaces.charted.formulas import Formulas
+from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Total, Vector
+from bayesmeasure.symbolic.vectors import Total, Vector, outermost
 
 
 def small_space(design: Design, *exprs: Any) -> tuple[Charted, Formulas]:
@@ -163,7 +163,7 @@ def _with_fewer_sums(work: Any, design: Design, value: sp.Expr, given: Sequence[
     try:
         return work(value)
     except Irreducible:
-        if (simpler := one_for_all(design, value, given)).count(Total) >= value.count(Total):
+        if (simpler := one_for_all(design, value, given)) is None:
             raise
         return work(simpler)
 
@@ -203,6 +203,14 @@ def _on_the_fibre(design: Design, value: sp.Expr, given: Formulas, point: Formul
     return substitute(g, dict(zip(symbols, point, strict=True)))
 
 
+def _on_an_atom(design: Design, value: sp.Expr, event: sp.Basic) -> sp.Expr:
+    """E[value · 1_event] / P(event), which needs the law of a random sum at one point only."""
+    chance, part = (mean_of(design, sp.Piecewise((v, event), (0, True))) for v in (sp.S.One, value))
+    if chance == 0:
+        raise NullSetError("The conditioning variable does not take this value: it is off the support.")
+    return tidy(part / chance, design.facts)
+
+
 def mean_at(design: Design, value: sp.Expr, given: Formulas, point: Formulas) -> sp.Expr:
     """E[value | given = point]."""
     inner, generators = given_the_scalars(design, given)
@@ -213,13 +221,17 @@ def mean_at(design: Design, value: sp.Expr, given: Formulas, point: Formulas) ->
                 _require_on_support(design, given, point)
                 at_point = substitute(g, dict(zip(knowledge.rewriter.symbols, point, strict=True)))
                 return total([Case(tidy(at_point, design.facts))], design.facts)
+    is_atom = all(y.is_integer for y in given) and not any(entry.free_symbols for entry in point)
+    if is_atom and any(node.length.has(*design.own) for node in outermost(sp.Tuple(*given), Total)):
+        return _on_an_atom(design, value, equal_to(given, point))
     return _with_fewer_sums(lambda v: _on_the_fibre(design, v, given, point), design, value, given)
 
 
 def covariance_at(design: Design, a: sp.Expr, b: sp.Expr, given: Formulas, point: Formulas) -> sp.Expr:
     """Cov(a, b | given = point)."""
-    with suppress(Irreducible):
-        omega, (x, y, *formulas) = small_space(design, a, b, *given)
-        if omega.measure._form.size is None or not any(entry.free_symbols for entry in point):
-            return omega.covariance_at(x, y, tuple(formulas), point)
+    if _without_a_law(design, a * b, given) is None:
+        with suppress(Irreducible):
+            omega, (x, y, *formulas) = small_space(design, a, b, *given)
+            if omega.measure._form.size is None or not any(entry.free_symbols for entry in point):
+                return omega.covariance_at(x, y, tuple(formulas), point)
     return covariance_under(lambda value: mean_at(design, value, given, point), a, b, design.facts)

@@ -26,7 +26,7 @@ from bayesmeasure.regions.constraints import Constraint
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.samples.cases import as_form, as_formula, as_main, asked
 from bayesmeasure.samples.design import Design, Irreducible, Plate
-from bayesmeasure.samples.moments import mean_of
+from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.powers import base_for, law_of
 from bayesmeasure.samples.summary import INDEX, implied, span_of
 from bayesmeasure.spaces import names
@@ -39,7 +39,16 @@ from bayesmeasure.spaces.sampled import knowledge, verdicts
 from bayesmeasure.spaces.sampled.knowledge import Knowledge, listed, small_space
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Opaque
-from bayesmeasure.symbolic.vectors import Entry, Vector, entry_by_entry, new_index, sequence
+from bayesmeasure.symbolic.vectors import (
+    Entry,
+    Ranked,
+    Total,
+    Vector,
+    entry_by_entry,
+    new_index,
+    outermost,
+    sequence,
+)
 
 
 class Sampled(Outcomes):
@@ -120,9 +129,24 @@ class Sampled(Outcomes):
             return None if table is None else table.keys()
         return None
 
+    def _name_of(self, node: Total | Ranked) -> Name | None:
+        """sum(X), min(X) or max(X), for a statistic of a whole vector."""
+        if not isinstance(entry := node.at(INDEX), Entry) or entry.index != INDEX:
+            return None
+        if (node.low, node.high) != (0, self.design.plates[entry.base].length):
+            return None
+        word = "sum" if isinstance(node, Total) else {node.length: "max", 1: "min"}.get(node.rank)
+        return (
+            names.applied(Name(word, rf"\operatorname{{{word}}}"), names.word(entry.base.name))
+            if word
+            else None
+        )
+
     def written(self, expr: sp.Basic, inexact: bool = False) -> Name:
-        printed = {x: functions.Printed(*names.word(x.name)[:2]) for x in self.own}
-        plain = formula(expr, inexact or self.inexact).xreplace(printed)
+        whole = {node: name for node in outermost(expr, Total | Ranked) if (name := self._name_of(node))}
+        printed = {x: names.word(x.name) for x in self.own} | whole
+        symbols = {node: functions.Printed(name.text, name.latex) for node, name in printed.items()}
+        plain = formula(expr, inexact or self.inexact).xreplace(symbols)
         return Name(text(plain), TexPrinter().doprint(plain), names.RELATION)
 
     def show_values(self, values: Formulas, name: Name, inexact: bool) -> Name:
@@ -180,10 +204,7 @@ class Sampled(Outcomes):
                 self.means[value] = asked(mean_of, as_formula, self.design, value)
             return self.means[value]
         share = (1 / self._chance(given)).xreplace({sp.zoo: sp.nan})
-        try:
-            part = self.mean(self.cases([(value, given)], sp.S.Zero))
-        except Irreducible:  # as a factor, the event leaves a polynomial in sums as it is
-            part = self.mean(value * self.indicator(given))
+        part = self.mean(self.cases([(value, given)], sp.S.Zero))
         return part if part.is_infinite else tidy(part * share, self._facts(value, given))
 
     def _facts(self, *exprs: sp.Basic) -> Any:

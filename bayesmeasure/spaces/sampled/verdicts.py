@@ -18,6 +18,7 @@ from bayesmeasure.regions.constraints import at
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.samples.cases import asked, at_edge
 from bayesmeasure.samples.design import Design, Irreducible, Side
+from bayesmeasure.samples.invariance import is_ancillary_beside_sum
 from bayesmeasure.samples.moments import by_moments
 from bayesmeasure.samples.reduction import collected
 from bayesmeasure.samples.summary import Summary, implied, is_bounded, nodes_in
@@ -167,6 +168,8 @@ def independent(design: Design, g: Sequence[Any], h: Sequence[Any], given: Seque
     if first.isdisjoint(second | third) or second.isdisjoint(first | third):
         return Verdict("proved", "They depend on different entries of independent sequences.")
     g, h, given = listed(g), listed(h), listed(given)
+    if not given and (is_ancillary_beside_sum(design, g, h) or is_ancillary_beside_sum(design, h, g)):
+        return Verdict("proved", "One is a function of the sum, and the other is ancillary (Basu's theorem).")
     try:
         omega, found = small_space(design, *g, *h, *given)
     except Irreducible:
