@@ -64,6 +64,13 @@ def around_a_radius(form: Product | Power, symbols: Sequence[sp.Symbol], expr: s
     return _unequal.around_a_radius(form, symbols, expr) if 2 < len(symbols) <= MOST_COORDINATES else None
 
 
+@OF_FORMULAS.rule(18, on=Product | Power)
+def by_cumulants(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+    are_unequal = isinstance(form, Product) and len(set(map(id, form.factors))) > 2
+    is_worthwhile = 4 < len(symbols) <= MOST_COORDINATES and (are_unequal or getattr(form, "columns", ()))
+    return _unequal.by_cumulants(form, symbols, expr) if is_worthwhile else None
+
+
 @OF_FORMULAS.rule(60, on=Product | Power)
 def around_an_extreme(
     form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr

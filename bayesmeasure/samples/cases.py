@@ -15,7 +15,7 @@ from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.regions.branches import alternatives, branches
 from bayesmeasure.regions.constraints import INFINITE, at, zero
 from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.samples.design import Design, Side, in_cases
+from bayesmeasure.samples.design import Design, Side, in_cases, pinned
 from bayesmeasure.samples.summary import implied
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Numerical
@@ -85,7 +85,10 @@ def as_formula(main: Side, other: Side, facts: Facts) -> sp.Expr:
                 return formula
         return sp.Piecewise((first, main.constraint.condition()), (second, True))
     there = facts_of(c for c in at(facts.constraints, other.values) if c.expr.free_symbols)
-    if _agree(written_out(substitute(first, other.values), most=2), written_out(second, most=2), there):
+    pair = sp.Tuple(substitute(first, other.values), second)
+    for constraint in there.constraints:  # with n = 1, a rank k is 1 too
+        pair = substitute(pair, pinned(constraint, there))
+    if _agree(*written_out(pair, most=2), there):
         return first
     ((symbol, value),) = other.values.items()
     return sp.Piecewise((second, zero(symbol - value).condition()), (first, True))

@@ -67,6 +67,11 @@ def partitions(value: Callable[[Degrees], sp.Expr]) -> Callable[[Degrees, int], 
     return into
 
 
+def cumulant(into: Callable[[Degrees, int], sp.Expr], group: Degrees) -> sp.Expr:
+    """A joint cumulant, from the `partitions` of the moments."""
+    return sp.Add(*((-1) ** k * factorial(k) * into(group, k + 1) for k in range(sum(group))))
+
+
 def _monomials(term: sp.Expr, segments: Sequence[Segment]) -> list[_Monomial] | None:
     """A product of powers and exponentials of statistics, segment by segment."""
     owners = {x: (segment, statistic) for segment in segments for statistic, x in segment.statistics.items()}
@@ -180,12 +185,8 @@ class _Moments:
                 raise _Infinite
             return _product_over(segment, plain)
 
-        @cache
-        def cumulant(group: Degrees) -> sp.Expr:
-            signed = ((-1) ** k * factorial(k) * into(group, k + 1) for k in range(sum(group)))
-            return segment.summed(sp.expand(sp.Add(*signed)))
-
-        return plus(*map(partitions(cumulant), [degrees] * len(sizes), sizes))
+        added = partitions(cache(lambda group: segment.summed(sp.expand(cumulant(into, group)))))
+        return plus(*(added(degrees, k) for k in sizes))
 
     def size(self, monomial: _Monomial) -> sp.Expr:
         """A bound on the mean of its absolute value, up to a constant, by Hölder's inequality."""
@@ -270,7 +271,7 @@ def _has_heavy_term(formula: sp.Expr, segments: Sequence[Segment], moments: _Mom
 
 
 def _with_cases_as_factors(formula: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr:
-    """The formula with Σ 1[case]·value for each `Piecewise` whose values hold the symbols, but not its cases."""
+    """The formula with Σ 1[case]·value for each `Piecewise` that has the symbols in its values only."""
     values = {}
     for node in outermost(formula, sp.Piecewise):
         cases = [case.cond for case in node.args]

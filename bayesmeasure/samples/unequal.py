@@ -5,11 +5,12 @@ So for a polynomial p, E[p(X) exp(−tQ)] = Σᵣ cᵣ sʳ E exp(−tQ). Each fa
 the noncentral χ² law of Q, and therefore E[p(X) h(Q)] = Σᵣ cᵣ E h(χ²_{d+2r}(‖θ‖²)) for any h.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import sympy as sp
 
+from bayesmeasure.answers.results import total
 from bayesmeasure.integration.remainders import safe_to_add
 from bayesmeasure.measures import families
 from bayesmeasure.measures.operations.images import lumped
@@ -18,10 +19,14 @@ from bayesmeasure.measures.terms.forms import Form, Pieces, Power, Product
 from bayesmeasure.regions.constraints import Case, nonnegative
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import terms_in
+from bayesmeasure.samples.moments import Degrees, cumulant, partitions
 from bayesmeasure.samples.summary import is_bounded
 from bayesmeasure.samples.sums import member
 from bayesmeasure.symbolic.algebra import build, exp, fold, power, substitute, times
 from bayesmeasure.symbolic.nodes import Discrete
+
+#: A polynomial in more sums than this is multiplied out by other rules.
+_MOST_SUMS = 6
 
 
 def around_an_extreme(
@@ -30,6 +35,57 @@ def around_an_extreme(
     """Coordinates that occur only in one maximum or minimum count as one."""
     fewer, kept, (shorter,) = lumped(form.expanded if isinstance(form, Power) else form, symbols, [expr])
     return formula_cases(fewer, kept, shorter) if len(kept) < len(symbols) else None
+
+
+def _in_sums(expr: sp.Expr, own: set[sp.Symbol], sums: dict[sp.Expr, sp.Symbol]) -> sp.Expr | None:
+    """A polynomial in sums of terms with one coordinate each. Those get their symbols in `sums`."""
+    if own.isdisjoint(expr.free_symbols):
+        return expr
+    plain, others = sp.sift(
+        sp.Add.make_args(expr), lambda term: len(term.free_symbols & own) == 1, binary=True
+    )
+    parts = [sums.setdefault(sp.Add(*plain), sp.Dummy("t", real=True))] if plain else []
+    for term in others:
+        is_polynomial = term.is_Mul or (term.is_Pow and term.exp.is_Integer and term.exp > 0)
+        if not is_polynomial and not own.isdisjoint(term.free_symbols):
+            return None
+        if None in (args := [_in_sums(arg, own, sums) for arg in term.args]) or len(sums) > _MOST_SUMS:
+            return None
+        parts.append(term.func(*args) if is_polynomial else term)
+    return sp.Add(*parts)
+
+
+def by_cumulants(form: Product | Power, symbols: Sequence[sp.Symbol], expr: sp.Expr) -> list[Case] | None:
+    """The mean of a polynomial in a few sums. The joint cumulants of sums of independent terms add up."""
+    sums: dict[sp.Expr, sp.Symbol] = {}
+    if len(form.factors) != len(symbols) or not form.normalised:
+        return None
+    if (formula := _in_sums(expr, set(symbols), sums)) is None or not sums:
+        return None
+    polynomial = sp.Poly(formula, *sums.values())
+    if polynomial.total_degree() < 2 or max(len(whole.free_symbols) for whole in sums) < len(symbols) / 2:
+        return None
+    found: list[sp.Expr] = []
+
+    @cache
+    def moments_of(row: int) -> Callable[[Degrees, int], sp.Expr]:
+        x, factor = symbols[row], form.factors[row].marked(form.conditions)
+        terms = [sp.Add(*(term for term in sp.Add.make_args(whole) if term.has(x))) for whole in sums]
+
+        @cache
+        def moment(group: Degrees) -> sp.Expr:
+            found.append(total(formula_cases(factor, [x], sp.Mul(*map(pow, terms, group))), form.facts))
+            return found[-1]
+
+        return partitions(moment)
+
+    @cache
+    def added(group: Degrees) -> sp.Expr:
+        return fold(sp.Add(*(cumulant(moments_of(row), group) for row in range(len(symbols)))))
+
+    into = partitions(added)
+    mean = sp.Add(*(c * into(d, k) for d, c in polynomial.terms() for k in range(sum(d) + 1)))
+    return [Case(fold(mean))] if all(map(is_bounded, found)) else None
 
 
 def _chi_squared(df: sp.Expr, noncentrality: sp.Expr) -> Form:
