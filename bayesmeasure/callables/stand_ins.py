@@ -27,8 +27,9 @@ from bayesmeasure.callables.tuples import METHODS, Point, Unlisted
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.regions.constraints import nonzero
 from bayesmeasure.symbolic.algebra import fold, is_whole
-from bayesmeasure.symbolic.nodes import Continuous, Discrete
+from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label
 from bayesmeasure.symbolic.numbers import has_float, is_number, without_floats
+from bayesmeasure.symbolic.vectors import Entry
 
 #: Beyond this many entries, a formula for each is slower than NumPy on numbers.
 _LONGEST_ARRAY = 2000
@@ -234,12 +235,22 @@ def _operate(name: str, *operands: Any) -> Any:
     if "own" not in authors and not all(
         isinstance(x, Guarded | np.ndarray) or _is_number(x) for x in operands
     ):
+        if name in ("equal", "not_equal") and any(map(_may_be_label, operands)):
+            raise Untraceable
         return NotImplemented
     if "user" in authors or all(map(_is_number, operands)) or ("own" not in authors and name in _RELATIONS):
         raise Untraceable
     if name in ("equal", "not_equal") and isinstance(operands[0], StandIn):
         operands = operands[::-1]  # SymPy's own == would not hand over to a random variable's
     return _answer(_OPERATORS[name](*plain(operands)))
+
+
+def _may_be_label(value: Any) -> bool:
+    """Whether it stands for a coordinate of which nothing is known, and which so need not be a number."""
+    if not isinstance(value, StandIn) or not isinstance(formula := value._value, sp.Expr):
+        return False
+    is_bare = isinstance(formula, sp.Dummy | Entry) and not isinstance(formula, Continuous | Discrete)
+    return (is_bare and not formula.is_integer) or bool(formula.has(Label))
 
 
 def _method(name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -359,7 +370,7 @@ def _matching(keys: Any, point: Any) -> Any:
     """The key that a stand-in equals on this path, or a key that is not there; any other point as it is."""
     if not (isinstance(point, StandIn) and point._varies):
         return point
-    if len(keys) > _MOST_KEYS:
+    if len(keys) > _MOST_KEYS or (_may_be_label(point) and not all(map(is_number, keys))):
         raise Untraceable
     return next((key for key in keys if is_number(key) and point == key), object())
 

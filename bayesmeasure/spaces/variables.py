@@ -154,7 +154,7 @@ class RandomVariable(Entries):
         except IndexError:
             raise IndexError(f"{self.name} has no coordinate {index}.") from None
         if isinstance(chosen, range):
-            return vector(*(self[i] for i in chosen))
+            return vector(*(self[i] for i in chosen)) if chosen else self._slice(slice(0, 0))
         name = names.indexed(self._name, names.of_value(chosen))
         return RandomVariable(self._outcomes, (self._values[chosen],), name, self._inexact)
 
