@@ -20,6 +20,7 @@ from bayesmeasure.analysis.expansions import Unknown
 from bayesmeasure.analysis.large_index import BigO, IndexExpander, Vanishing
 from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.answers.limits import limit_of
+from bayesmeasure.answers.probing import is_empty
 from bayesmeasure.answers.results import is_finite
 from bayesmeasure.convergence.sums import over
 from bayesmeasure.convergence.tails import eventually
@@ -30,7 +31,7 @@ from bayesmeasure.measures.operations.images import reduced
 from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.measures.terms.recognition import recognised
 from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.constraints import nonnegative, nonzero
+from bayesmeasure.regions.constraints import Conjunction, nonnegative, nonzero
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import linear, terms_in
@@ -159,6 +160,8 @@ class Sample:
             return self._size_of(node)
         term, small = self.term_of(node), Vanishing(self.n)
         if isinstance(node, Ranked):
+            if self.limit(node.length / node.high) == 0:  # a short window that moves on keeps being unlucky
+                raise Unknown
             return self._quantile(term, self.limit(node.rank / node.length)) + small
         if not self.is_stationary(term):
             return self._by_kolmogorov(node, term)
@@ -292,6 +295,14 @@ class Sample:
         if variance == 0 or self.limit(fourth / variance**2) != 0:
             return {}
         return {node: self.summed(mean, *ends) + sp.sqrt(variance) * normal}
+
+    def is_null(self, where: Conjunction) -> bool:
+        """Whether the scalar variables are shown to meet some constraints with probability 0."""
+        pieces = self.pieces(sp.Tuple(*(c.expr for c in where)))
+        regions = (
+            p.within(*(c._replace(expr=e) for c, e in zip(where, p.point, strict=True))) for p in pieces
+        )
+        return all(is_empty(region, self.facts).status == "proved" for region in regions)
 
     def pieces(self, exprs: sp.Tuple) -> list[Piece]:
         """The law of formulas in the scalar variables and in single entries, piece by piece."""

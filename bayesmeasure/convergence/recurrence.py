@@ -16,7 +16,7 @@ from bayesmeasure.convergence.tails import Tail, eventually
 from bayesmeasure.core.errors import LimitError, UndecidedError
 from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains.functions import indicator
-from bayesmeasure.regions.constraints import as_condition, between, nonnegative
+from bayesmeasure.regions.constraints import as_condition, nonnegative
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.shape import linear
 from bayesmeasure.samples.design import Design
@@ -32,6 +32,9 @@ from bayesmeasure.symbolic.vectors import Entry, Ranked, Total, outermost
 #: What a theorem raises where it does not apply, or where a formula is out of reach.
 OUT_OF_REACH = (Unknown, Oscillates, UndecidedError, LimitError)
 
+#: How far inside and outside its ends the swing of a sum is tried.
+_MARGIN = sp.Rational(1, 10**9)
+
 #: RECURRENCES(sample, Aₙ) is a condition free of n that is almost surely lim sup Aₙ. These may all decline.
 RECURRENCES = Rules[sp.Basic | None]()
 
@@ -45,9 +48,18 @@ def sample_of(omega: Outcomes, n: sp.Symbol, facts: Facts) -> Sample:
     raise Unknown
 
 
-def _where(holds: Callable[[Facts], bool], facts: Facts) -> sp.Basic:
-    """The condition on all the symbols under which something holds."""
-    return as_condition(where for truth, where in by_signs(holds, facts) if truth)
+def _where(holds: Callable[[Facts], bool], sample: Sample) -> sp.Basic:
+    """The condition on all the symbols under which something holds. A null case may be left open."""
+
+    def decided(known: Facts) -> bool:
+        try:
+            return holds(known)
+        except Unknown:
+            if (where := known.constraints[len(sample.known.constraints) :]) and sample.is_null(where):
+                return False
+            raise
+
+    return as_condition(where for truth, where in by_signs(decided, sample.known) if truth)
 
 
 def _with_symbols(condition: sp.Basic, sample: Sample) -> tuple[sp.Basic, dict[sp.Symbol, sp.Expr]]:
@@ -58,9 +70,7 @@ def _with_symbols(condition: sp.Basic, sample: Sample) -> tuple[sp.Basic, dict[s
 
 def recurs(omega: Outcomes, condition: Any, n: sp.Symbol, facts: Facts) -> Any:
     """The condition for lim sup Aₙ, up to a null set, or `Unknown`."""
-    if not omega.has_formulas:
-        return condition  # an array of truth values cannot depend on n
-    if n not in condition.free_symbols:
+    if not omega.has_formulas or n not in condition.free_symbols:
         return condition
     try:
         sample = sample_of(omega, n, facts)
@@ -76,7 +86,7 @@ def recurs(omega: Outcomes, condition: Any, n: sp.Symbol, facts: Facts) -> Any:
     if isinstance(condition, sp.Or):
         return sp.Or(*(recurs(omega, part, n, facts) for part in condition.args))
     chance = omega.probability(condition)
-    if _where(lambda known: diverges(chance, n, known), facts) is not sp.false:
+    if any(found for found, _ in by_signs(lambda known: diverges(chance, n, known), facts)):
         raise Unknown
     return sp.false
 
@@ -89,7 +99,7 @@ def by_independence(sample: Sample, condition: sp.Basic) -> sp.Basic | None:
         return None
     plain, meanings = _with_symbols(condition, sample)
     chance = sample.mean(sp.S(indicator(plain)))
-    return substitute(_where(lambda known: diverges(chance, n, known), sample.known), meanings)
+    return substitute(_where(lambda known: diverges(chance, n, known), sample), meanings)
 
 
 def _is_one_to_one(index: sp.Expr, sample: Sample) -> bool:
@@ -102,7 +112,7 @@ def _is_one_to_one(index: sp.Expr, sample: Sample) -> bool:
 def along_each_path(sample: Sample, condition: sp.Basic) -> sp.Basic:
     """Where nothing random moves with n, this is exact at every outcome."""
     plain, meanings = _with_symbols(sample.pathwise(condition), sample)
-    return substitute(_where(lambda known: True in truths(plain, sample.n, known), sample.known), meanings)
+    return substitute(_where(lambda known: True in truths(plain, sample.n, known), sample), meanings)
 
 
 def _solved(condition: sp.Basic, sample: Sample) -> tuple[Any, sp.Expr, sp.Expr] | None:
@@ -139,22 +149,20 @@ def by_records(sample: Sample, condition: sp.Basic) -> sp.Basic | None:
 @RECURRENCES.rule(40)
 def by_the_iterated_logarithm(sample: Sample, condition: sp.Basic) -> sp.Basic | None:
     """The events recur where some part of a sum's swing brings them about, and not where none of it does."""
-    swing = Continuous("swing")
+    swing, n = Continuous("swing"), sample.n
+    is_linear = _solved(condition, sample) is not None and not isinstance(condition, sp.Eq | sp.Ne)
     for swung in sample.along_swings(condition, swing):
         if outermost(swung):
             return None
-        for end in (1, -1):  # just inside an end of the swing
-            near = substitute(swung, {swing: end * (1 - sp.Rational(1, 10**9))})
-            if by_signs(lambda known, near=near: True in truths(near, sample.n, known), sample.known) == [
-                (True, ())
-            ]:  # type: ignore[misc]
-                return sp.true
-        wider = sample.known.given(*between(-1 - sp.Rational(1, 10**9), swing, 1 + sp.Rational(1, 10**9)))
-        if _solved(condition, sample) and not isinstance(condition, sp.Eq | sp.Ne):
-            # A comparison that is linear in the sum fails throughout if it fails at both ends.
-            ends = (substitute(swung, {swing: end * (1 + sp.Rational(1, 10**9))}) for end in (1, -1))
-            if all(truths(end, sample.n, wider) == {False} for end in ends):
-                return sp.false
+
+        def happens(part: sp.Expr, swung: sp.Basic = swung) -> sp.Basic:
+            ends = [substitute(swung, {swing: end}) for end in (part, -part)]
+            return _where(lambda known: any(True in truths(end, n, known) for end in ends), sample)
+
+        inside = happens(1 - _MARGIN)
+        # A comparison that is linear in the sum fails throughout if it fails at both ends.
+        if inside is sp.true or (is_linear and inside == happens(1 + _MARGIN)):
+            return inside
     return None
 
 

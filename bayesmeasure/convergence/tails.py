@@ -12,7 +12,7 @@ from bayesmeasure.analysis.expansions import Unknown
 from bayesmeasure.answers.limits import period_of, truths
 from bayesmeasure.answers.results import formula
 from bayesmeasure.callables import Path, noting
-from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.regions.constraints import Conjunction, Constraint
@@ -22,7 +22,7 @@ from bayesmeasure.regions.shape import linear
 from bayesmeasure.spaces.information import Information
 from bayesmeasure.symbolic.algebra import substitute
 
-#: The indices at which a function that has no formula is called, in case it raises an error of its own.
+#: The index at which a function that has no formula is called, in case it raises an error of its own.
 _TRIED = 12
 
 
@@ -121,7 +121,12 @@ class Tail:
 
     def _unread(self) -> Exception:
         """Why there is no formula. A function that is at fault raises its own error here."""
-        self.f(_TRIED)
+        try:
+            self.f.function(self.n)
+        except (UndecidedError, LimitError) as error:
+            return UndecidedError(f"{self.f.role} has no formula in n. {error}")
+        except (TypeError, ValueError, LookupError, AttributeError):  # code for numbers, or code at fault
+            self.f(_TRIED)
         return UndecidedError(
             f"{self.f.role} could not be read as a formula in n, and no number of its terms shows a limit. "
             "Write it without loops over n: with sp.Sum, mu ** n or X[:n].sum()."
