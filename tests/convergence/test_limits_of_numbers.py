@@ -59,7 +59,8 @@ def test_a_ratio_of_polynomials_goes_as_its_leading_terms(a, b, above, below):
 
 
 def test_floats_give_a_float_and_a_series_without_a_closed_form_an_estimate():
-    assert type(got := bm.limit(lambda n: (1 + 0.3 / n) ** n)) is float
+    got = bm.limit(lambda n: (1 + 0.3 / n) ** n)
+    assert type(got) is float
     assert_close(got, math.exp(0.3))
     series = bm.limit(lambda n: sp.Sum(1 / (k**3 + k + 1), (k, 1, n)))
     assert_close(series, math.fsum(1 / (j**3 + j + 1) for j in range(1, 10**5)))
