@@ -14,6 +14,7 @@ from . import (
     formulas,
     functions,
     information,
+    limits,
     line,
     models,
     pairs,
@@ -44,6 +45,7 @@ TOPICS = {
     "verdicts": Topic(verdicts.QUESTIONS, 90),
     "information": Topic(information.QUESTIONS, 140),
     "experiments": Topic(experiments.QUESTIONS, 100),
+    "limits": Topic(limits.QUESTIONS, 60),
     "containers": Topic(containers.QUESTIONS, 180),
 }
 
