@@ -37,7 +37,7 @@ from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import linear, terms_in
 from bayesmeasure.samples.cases import as_formula, asked
 from bayesmeasure.samples.design import Design
-from bayesmeasure.samples.moments import mean_of
+from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.powers import law_of
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete
