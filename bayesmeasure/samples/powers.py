@@ -1,6 +1,7 @@
 """f_*(μⁿ) and ∫ f dμⁿ for any n, where f uses the methods of its point, as ``lambda x: x.mean()`` does."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -8,6 +9,7 @@ import sympy as sp
 from bayesmeasure.callables import Untraceable, noting
 from bayesmeasure.core.errors import LimitError
 from bayesmeasure.core.limits import MOST_VARIABLES
+from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.terms.applying import as_number, as_point
 from bayesmeasure.measures.terms.forms import Form, Power
@@ -15,7 +17,8 @@ from bayesmeasure.samples.cases import as_form, as_formula, asked
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.reduction import reduced
-from bayesmeasure.symbolic.vectors import sequence
+from bayesmeasure.samples.summary import INDEX, span_of
+from bayesmeasure.symbolic.vectors import Entry, Vector, listed, sequence
 
 
 def base_for(name: str, power: Power) -> sp.Symbol:
@@ -36,15 +39,36 @@ def is_open_plate(form: Form) -> bool:
     return (not isinstance(form.dimension, int) or form.dimension > MOST_VARIABLES) and is_plate(form)
 
 
-def law_of(design: Design, *exprs: sp.Expr) -> Form:
-    """The joint law of some formulas."""
+#: law_of(design, *formulas) is their joint law.
+law_of = Rules[Form]()
 
+
+@law_of.rule(10)
+def of_a_vector(design: Design, vector: sp.Expr, *others: sp.Expr) -> Form | None:
+    """The law of (g(Xⱼ))ⱼ for independent entries is a product."""
+    if others or not isinstance(vector, Vector) or vector.has(*design.symbols):
+        return None
+    with suppress(Irreducible):
+        span = span_of(vector)
+        plates = [design.plates[base] for base in span.bases]
+        if any(not design.own.isdisjoint(plate.power.parameters) for plate in plates):
+            return None
+        if len(plates) == 1 and vector == sequence(*span.bases, plates[0].length):
+            return plates[0].power
+        rest = span.term.xreplace({Entry(base, INDEX): sp.Dummy() for base in span.bases})
+        if all(plate.is_iid for plate in plates) and not rest.has(INDEX, *design.own):
+            return Power(law_of(design, vector.at(0)), vector.length)
+    return None
+
+
+@law_of.rule(100)
+def by_reduction(design: Design, *exprs: sp.Expr) -> Form:
     def work(narrower: Design, *exprs: sp.Expr) -> Form:
         found = reduced(narrower, exprs)
         return found.chart.law(found.formulas)._form
 
     with noting():  # what each case takes for granted holds in that case only
-        return asked(work, as_form, design, *exprs)
+        return asked(work, as_form, design, *listed(exprs))
 
 
 def _through(form: Power, f: Function, answer: Callable[[Design, Any], Any]) -> Any:
@@ -54,7 +78,7 @@ def _through(form: Power, f: Function, answer: Callable[[Design, Any], Any]) -> 
     design.is_written_out = bool(form.count.is_Integer)
     try:
         result = f.made_exact(f.traced((sequence(base, form.count),), facts=form.facts))
-        return answer(design, result)
+        return None if form.count.is_Integer and isinstance(result, Vector) else answer(design, result)
     except (Untraceable, Irreducible, TypeError) as error:
         if form.count.is_Integer:
             return None

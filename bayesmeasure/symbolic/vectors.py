@@ -197,6 +197,14 @@ def sequence(base: sp.Symbol, length: Any) -> Vector:
     return Vector.of(Entry(base, j := new_index()), j, 0, length)
 
 
+def listed(exprs: Sequence[Any]) -> tuple[Any, ...]:
+    """The formulas, with the entries of each vector whose length is a number."""
+    parts = (
+        map(e.at, range(e.length)) if isinstance(e, Vector) and e.length.is_Integer else [e] for e in exprs
+    )
+    return tuple(entry for part in parts for entry in part)
+
+
 def entry_by_entry(operation: Callable[..., sp.Basic], *operands: Any) -> Any:
     """An operation on numbers. Among vectors it acts at each index, where a number combines with each."""
     if not (lengths := [x.length for x in operands if isinstance(x, Vector)]):

@@ -40,6 +40,7 @@ def sample(law, size=n):
         (bm.Exponential(a), lambda x: x.min(), bm.Exponential(n * a)),
         (bm.Gamma(a, rate=b), lambda x: x[0] / x.sum(), bm.Beta(a, (n - 1) * a)),
         (bm.Geometric(p), lambda x: x.min(), bm.Geometric(1 - (1 - p) ** n)),
+        (bm.Normal(a, 1), lambda x: x - a, bm.Normal(0, 1) ** n),
         (bm.LogNormal(0, 1), lambda x: x.prod(), bm.LogNormal(0, sp.sqrt(n))),
     ],
 )

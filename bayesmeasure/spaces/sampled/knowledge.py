@@ -29,7 +29,7 @@ from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Total, Vector, outermost
+from bayesmeasure.symbolic.vectors import Total, Vector, listed, outermost
 
 
 def small_space(design: Design, *exprs: Any) -> tuple[Charted, Formulas]:
@@ -38,13 +38,6 @@ def small_space(design: Design, *exprs: Any) -> tuple[Charted, Formulas]:
     omega = Charted(Measure._of(form))
     names = dict(zip(symbols, omega.coordinates, strict=True))
     return omega, tuple(substitute(formula, names) for formula in formulas)
-
-
-def listed(exprs: Sequence[Any]) -> Formulas:
-    """The formulas, with the entries of each vector whose length is a number."""
-    is_listed = [isinstance(expr, Vector) and expr.length.is_Integer for expr in exprs]
-    parts = (map(e.at, range(e.length)) if flag else [e] for e, flag in zip(exprs, is_listed, strict=True))
-    return tuple(entry for part in parts for entry in part)
 
 
 def given_the_scalars(design: Design, generators: Sequence[Any]) -> tuple[Design, list[Any]]:

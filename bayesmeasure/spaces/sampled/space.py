@@ -21,14 +21,14 @@ from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.measures.operations.integrals import in_range
 from bayesmeasure.measures.summaries.moments import covariance_under, from_means
 from bayesmeasure.measures.terms.applying import as_point
-from bayesmeasure.measures.terms.forms import Form, Power
+from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.regions.constraints import Constraint
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.samples.cases import as_form, as_formula, as_main, asked
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.powers import base_for, law_of
-from bayesmeasure.samples.summary import INDEX, implied, span_of
+from bayesmeasure.samples.summary import INDEX, implied
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.charted import algebras, functions
 from bayesmeasure.spaces.charted.algebras import FormulaFunction, Generated
@@ -36,7 +36,7 @@ from bayesmeasure.spaces.charted.formulas import Formulas, related
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes, as_table, null_event_error
 from bayesmeasure.spaces.sampled import knowledge, verdicts
-from bayesmeasure.spaces.sampled.knowledge import Knowledge, listed, small_space
+from bayesmeasure.spaces.sampled.knowledge import Knowledge, small_space
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Opaque
 from bayesmeasure.symbolic.vectors import (
@@ -45,6 +45,7 @@ from bayesmeasure.symbolic.vectors import (
     Total,
     Vector,
     entry_by_entry,
+    listed,
     new_index,
     outermost,
     sequence,
@@ -257,24 +258,8 @@ class Sampled(Outcomes):
         if given is not None:
             form = asked(on_event, as_form, self.design, given, *listed(values))
         else:
-            form = self._law_of_vector(*values) if len(values) == 1 else None
-        return Measure._of((form or law_of(self.design, *listed(values))).marked(inexact=inexact))
-
-    def _law_of_vector(self, vector: sp.Expr) -> Form | None:
-        """The law of (g(Xⱼ))ⱼ for independent entries."""
-        if not isinstance(vector, Vector) or self.used(*vector.args[2:]) - set(self.design.plates):  # type: ignore[misc]
-            return None
-        with suppress(Irreducible):
-            span = span_of(vector)
-            plates = [self.design.plates[base] for base in span.bases]
-            if any(not self.own.isdisjoint(plate.power.factor.parameters) for plate in plates):
-                return None
-            if vector in self.coordinates:
-                return plates[0].power
-            inner = span.term.xreplace({Entry(base, INDEX): sp.Dummy() for base in span.bases})
-            if all(plate.is_iid for plate in plates) and not inner.has(INDEX, *self.own):
-                return Power(law_of(self.design, vector.at(0)), vector.length)
-        return None
+            form = law_of(self.design, *values)
+        return Measure._of(form.marked(inexact=inexact))
 
     def law_given_values(self, values: Formulas, given: Formulas, inexact: bool) -> Kernel:
         def work(design: Design, *exprs: sp.Expr) -> Kernel:

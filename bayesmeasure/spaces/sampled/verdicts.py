@@ -25,9 +25,9 @@ from bayesmeasure.samples.summary import Summary, implied, is_bounded, nodes_in
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.outcomes import weakest
 from bayesmeasure.spaces.parameters import fails_for, holds_for_all
-from bayesmeasure.spaces.sampled.knowledge import Knowledge, given_the_scalars, listed, small_space
+from bayesmeasure.spaces.sampled.knowledge import Knowledge, given_the_scalars, small_space
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Entry, Vector
+from bayesmeasure.symbolic.vectors import Entry, Vector, listed
 
 #: The lengths and indices at which a claim is tried where it cannot be reduced, and how many such trials.
 _SMALL, _TRIALS = (2, 3, 1, 0), 2
