@@ -256,6 +256,8 @@ class Function:
 
     def made_exact(self, result: Any) -> Any:
         """A raw result as a SymPy expression or condition, a `Label`, or a flat tuple of these."""
+        if isinstance(result, AnyPoint):
+            return result.vector
         if points.is_sequence(result):
             return tuple(map(self.made_exact, points.flatten(result)))
         self.inexact |= has_float(result)

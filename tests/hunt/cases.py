@@ -20,6 +20,7 @@ from . import (
     pairs,
     peaks,
     plane,
+    samples,
     verdicts,
 )
 from .drawing import Draw
@@ -46,6 +47,7 @@ TOPICS = {
     "information": Topic(information.QUESTIONS, 140),
     "experiments": Topic(experiments.QUESTIONS, 100),
     "limits": Topic(limits.QUESTIONS, 60),
+    "samples": Topic(samples.QUESTIONS, 100),
     "containers": Topic(containers.QUESTIONS, 180),
 }
 
