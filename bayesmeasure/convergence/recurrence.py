@@ -23,6 +23,7 @@ from bayesmeasure.samples.design import Design
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.information import common_outcomes
 from bayesmeasure.spaces.outcomes import Outcomes
+from bayesmeasure.spaces.sampled.drawn import Drawn
 from bayesmeasure.spaces.sampled.space import Sampled
 from bayesmeasure.spaces.variables import Event
 from bayesmeasure.symbolic.algebra import substitute
@@ -41,9 +42,9 @@ RECURRENCES = Rules[sp.Basic | None]()
 
 def sample_of(omega: Outcomes, n: sp.Symbol, facts: Facts) -> Sample:
     """The space as scalar variables and plates, or `Unknown`."""
-    if isinstance(omega, Sampled):
+    if type(omega) is Sampled:
         return Sample(omega.design, n, facts)
-    if isinstance(omega, Charted):
+    if type(omega) in (Charted, Drawn):
         return Sample(Design(omega.measure._form, omega.coordinates, {}), n, facts)
     raise Unknown
 
