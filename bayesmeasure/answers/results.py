@@ -34,6 +34,7 @@ from bayesmeasure.regions.constraints import (
 )
 from bayesmeasure.regions.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
 from bayesmeasure.symbolic.algebra import as_fraction, substitute
+from bayesmeasure.symbolic.cancelling import cancels, with_all_digits
 from bayesmeasure.symbolic.enclosures import Ball, context, evaluate
 from bayesmeasure.symbolic.hidden import Hidden, revealed
 from bayesmeasure.symbolic.incomplete import evaluable
@@ -43,6 +44,7 @@ from bayesmeasure.symbolic.nodes import (
     Numerical,
     Pending,
     Positive,
+    Singular,
     Variable,
     numerical_parts,
     numerical_symbols,
@@ -243,7 +245,16 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
                 "The answer rests on a root that has no closed form. Substitute numbers for the "
                 "symbols first."
             )
-        return evaluable(formula(_comparable(expr), inexact))
+        if any(isinstance(axis.variable, Singular) for part in expr.atoms(Pending) for axis in part.cell):
+            raise UndecidedError(
+                "An integral against the Cantor measure has no formula. Substitute numbers for the symbols."
+            )
+        written = evaluable(formula(_comparable(expr), inexact))
+        return (
+            with_all_digits(written)
+            if not (expr.free_symbols or TRACING.get()) and cancels(expr)
+            else written
+        )
     mp = context()
     try:
         centre, radius = ball = approximate(expr) if digits is None else approximate(expr, digits)

@@ -8,11 +8,14 @@ from typing import Any
 import sympy as sp
 from sympy.printing.precedence import precedence
 
-from bayesmeasure.symbolic.enclosures import context, evaluate
+from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.symbolic.enclosures import context, enclosure, evaluate, precision
 from bayesmeasure.symbolic.incomplete import with_standard_functions
 
 #: SymPy's own value of a constant is trusted if it is this close to the one from ball arithmetic.
 _AGREEMENT = 1e-13
+#: SymPy works with up to 100 digits. A constant that has a float's digits at this many bits is safe with it.
+_SAFE_BITS = 250
 
 
 class Cancelling(sp.Expr):
@@ -43,6 +46,18 @@ class Cancelling(sp.Expr):
 
     def _latex(self, printer: Any) -> str:
         return rf"\left({printer._print(self.args[0])}\right)"
+
+
+def cancels(constant: sp.Expr) -> bool:
+    """Whether the terms of a real constant may cancel beyond what SymPy can follow."""
+    if not constant.has(sp.Add) or constant.has(sp.Sum, sp.Integral, sp.I, sp.oo, -sp.oo, sp.nan):
+        return False
+    try:
+        with precision(_SAFE_BITS):
+            value = enclosure(constant, {})
+    except UndecidedError:
+        return False
+    return bool(value.is_finite() and value.rel_accuracy_bits() < 53)
 
 
 def with_all_digits(*equal: sp.Expr) -> sp.Expr:
