@@ -60,13 +60,14 @@ class Run:
         The sign that a − b is taken to have where the errors of a and b hide it.
     tied, overruled
         Whether that has happened, and whether a comparison has had another answer than Python's.
-    orderings
-        The inequalities that the claim has asked about, in turn.
+    orderings, floats
+        The inequalities that the claim has asked about, and the floats that it has computed, in turn.
     """
 
     def __init__(self, lean: int = 0) -> None:
         self.lean, self.tied, self.overruled = lean, False, False
         self.orderings: list[Ordering] = []
+        self.floats: list[float] = []
         self._known: dict[int, tuple[Any, Any]] = {}
         self._cells: list[tuple[CellType, CellType, Any]] = []
         self._spaces: list[_Names] = []
@@ -130,11 +131,16 @@ class Run:
         elif values and (held := _held_exponent(function, values)) is not None:
             values, self.overruled = (*values[:-1], held), True
         result = self.covered(value := function(*values, **_bare(keywords)))
+        if isinstance(value, float) and not isinstance(value, Estimate):
+            self.floats.append(value)
         if _is_rounded(value) and not keywords and _is_arithmetic(function):
             for i, argument in enumerate(arguments):
-                if isinstance(argument, _StandIn) and argument._error and argument is not result:
+                if isinstance(argument, _StandIn) and argument is not result:
                     result._estimated |= argument._estimated
-                    result._error += _spread(function, values, i, argument._error, value)
+                    # A function of `math` first rounds an exact argument.
+                    is_narrowed = getattr(function, "__module__", None) == "math" and _is_finite(values[i])
+                    if error := argument._error or (is_narrowed and ROUNDING * _size(values[i])):
+                        result._error += _spread(function, values, i, error, value)
         return result
 
     def compared(self, relation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:

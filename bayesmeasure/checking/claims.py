@@ -1,6 +1,8 @@
 """A claim is a function from an instance to a truth value. Trying it can refute it, but never prove it."""
 
+import math
 import operator
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,14 +18,17 @@ from bayesmeasure.callables import signature_of
 from bayesmeasure.checking.by_value import ROUNDING, Ordering, Run
 from bayesmeasure.checking.descent import TIE, relative_margin
 from bayesmeasure.checking.wording import two_numbers
+from bayesmeasure.core.budget import budget, spent
 from bayesmeasure.core.errors import MeasureError, NullSetError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core.verdict import TOLERANCE, Verdict
 from bayesmeasure.domains.functions import is_condition
 from bayesmeasure.symbolic.numbers import exact, has_float, is_number, without_floats
 
 Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
 _SECONDS_BEFORE_PROGRESS = 3
 _ADVICE = "Use bm.assume to leave such instances out. NumPy and SciPy need float(x) for an exact number."
+#: Two tiny floats are apart if their relative gap is above this.
+_PLAINLY = 1e-4
 _MISHAPS = (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, NameError)
 _SET_ASIDE: dict[Outcome, str] = {
     "discarded": "discarded by assume",
@@ -81,8 +86,11 @@ class Trials:
         self.doubt = ""
         #: The inequalities on which the latest instance turned, and whether any instance has had a margin.
         self._decisive: list[Ordering] = []
+        self._floats: list[float] = []
         self.margin: float | None = None
         self.is_inequality = False
+        #: The steps of the library's work that scouting has taken.
+        self.steps = 0.0
 
     def outcome(self, instance: Mapping[str, Any]) -> Outcome:
         """How the claim fares on one instance, which is not counted."""
@@ -106,7 +114,7 @@ class Trials:
     def _measured(self, run: Run, instance: Mapping[str, Any]) -> Outcome:
         """The outcome of one run. It sets the margin: the least among the comparisons that came last."""
         self.margin, self._decisive = None, []
-        outcome = self._outcome(partial(run, self.claim, instance))
+        outcome, self._floats = self._outcome(partial(run, self.claim, instance)), run.floats
         if outcome in ("held", "failed") and run.orderings:
             how = run.orderings[-1].how
             self._decisive = list(takewhile(lambda ordering: ordering.how == how, reversed(run.orderings)))
@@ -126,19 +134,36 @@ class Trials:
         """
         kept, self.margin = (self.doubt, self.tolerance), None
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), budget():
                 warnings.simplefilter("ignore")
-                return self._measured(Run(), instance())
+                outcome = self._measured(Run(), instance())
+                self.steps += spent()
+                return outcome
         except _MISHAPS:
             return "undecided"
         finally:
             self.doubt, self.tolerance = kept
 
+    def _is_beyond_rounding(self) -> bool:
+        """Whether the latest failure is too plain to come from underflow, overflow or cancellation in floats."""
+        if not self._floats:
+            return True
+        if self.margin is None or self.margin > -TOLERANCE or not all(map(math.isfinite, self._floats)):
+            return False
+        sides = [side for ordering in self._decisive for side in ordering[:2] if is_number(side)]
+        if any(isinstance(side, float) and abs(side) < sys.float_info.min for side in sides):
+            return max(map(abs, sides)) > TOLERANCE  # type: ignore[no-any-return]
+        return bool(
+            self.margin < -_PLAINLY or -self.margin * max(map(abs, sides), default=1) > ROUNDING * 100
+        )
+
     def is_confirmed(self, instance: Mapping[str, Any]) -> bool:
         """Whether the claim surely fails on an instance that may be too extreme for it."""
         doubt = self.doubt
         try:
-            return self.scouted(lambda: instance) == "failed" and self.outcome(instance) == "failed"
+            if self.scouted(lambda: instance) != "failed" or not self._is_beyond_rounding():
+                return False
+            return self.outcome(instance) == "failed"
         except _MISHAPS:
             return False
         finally:

@@ -37,6 +37,8 @@ def relative_margin(a: Any, b: Any) -> float | None:
         u, v = (side if isinstance(side, float) else approximate(exact(side)).centre for side in (a, b))
     except (MeasureError, TypeError):  # there is no list of values
         return None
+    if abs(u - v) <= getattr(a, "error", 0) + getattr(b, "error", 0):
+        return 0.0
     if u == v or math.inf in (abs(u), abs(v)):
         return 0.0 if u == v else 1.0 if u < v else -1.0
     # Against 0 a ratio says nothing, so the size of the other side must do.
@@ -55,7 +57,7 @@ def descend(
     best, seen, reach = start, {start}, 1.0
     for _ in range(4 * trials):
         move, step, has_turned = moves(), reach * rng.standard_normal() * 10 ** rng.uniform(-1, 0.5), False
-        before = margin
+        before, rises = margin, []
         while len(seen) <= trials:
             other, there = move(best, step), None
             if other is not None and other not in seen:
@@ -63,13 +65,19 @@ def descend(
                 there = measured(other)
             if there is not None and TIE < there < margin:
                 best, margin, step, has_turned = other, there, 2 * step, True  # type: ignore[assignment]
-            elif has_turned:
-                break
-            else:
+                continue
+            rises += [there - margin] if there is not None and there > margin == before else []
+            if not has_turned:
                 step, has_turned = -step, True
+            elif (
+                len(rises) == 2 and there is not None
+            ):  # both ways lead up, so try the parabola's lowest point
+                step, rises = step * (rises[0] - rises[1]) / (2 * sum(rises)), [0.0] * 3
+            else:
+                break
         else:
             break
-        reach = min(2.0, 1.5 * reach) if margin < before else max(0.05, 0.85 * reach)
+        reach = min(2.0, 1.5 * reach) if margin < before and not rises else max(0.02, 0.8 * reach)
     return margin, best
 
 

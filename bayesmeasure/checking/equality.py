@@ -25,6 +25,7 @@ from bayesmeasure.domains.functions import Function, indicator, is_condition
 from bayesmeasure.measures.densities.pointwise import Pointwise
 from bayesmeasure.measures.densities.witnesses import exact_value
 from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.kernels.whole import holds_matrices, matrices
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.terms.sets import Region, dimension_of
 from bayesmeasure.regions.branches import without
@@ -106,6 +107,11 @@ def _is_function(value: Any) -> bool:
 def _refuse_ae(ae: Measure | None) -> None:
     if ae is not None:
         raise TypeError("ae= is for functions, kernels, sets and formulas.")
+
+
+@EQUAL.rule(5)
+def as_matrices(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    return matrices.equal(a, b, tol, facts) if ae is None and holds_matrices(a, b) else None
 
 
 @EQUAL.rule(10)

@@ -24,7 +24,7 @@ from bayesmeasure.answers.results import decide, total
 from bayesmeasure.answers.sums import Substitution, for_all_data, over_data
 from bayesmeasure.checking.conclusions import Relation, verdict_of
 from bayesmeasure.checking.inequalities import at_most, difference
-from bayesmeasure.checking.wording import place_of, two_numbers
+from bayesmeasure.checking.wording import place_of, two_numbers, value_at
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.integration.iterated import integrate
@@ -210,7 +210,7 @@ def _at_all_values(
         witness = dict(zip(symbols, map(exact_value, finding.point), strict=True))
     elif finding.status == "proved" or (witness := difference(piece, a, b, symbols, inexact)) is None:  # type: ignore[assignment]
         return verdict
-    left, right = (substitute(side, witness) for side in (x, y))
+    left, right = (value_at(side, witness) for side in (x, y))
     fails = is_value(left) and is_value(right) and differ(left, right, inexact)
     if not (fails and all(map(decide, defined(facts.constraints, witness)))):
         unshown = Verdict("undecided", "It seems to fail, but no exact values were found that show it.")

@@ -49,7 +49,8 @@ def compare(
         if relation == "≤":  # an estimate gets the benefit of its error
             x, y = x - exact(getattr(a, "error", 0)), y + exact(getattr(b, "error", 0))
         verdict = compare_formulas(x, relation, y, facts, has_float(a, b))
-        return at_most_checked(verdict) if has_float(a, b) else verdict
+        # An inequality is proved of the decimals that floats stand for, with no tolerance.
+        return at_most_checked(verdict) if has_float(a, b) and relation == "=" else verdict
     if x in _INFINITE or y in _INFINITE:
         holds = x == y or (relation == "≤" and (x is -sp.oo or y is sp.oo))
         return Verdict("proved" if holds else "refuted", f"Both are {a}." if x == y else _both(a, b))

@@ -15,6 +15,8 @@ from bayesmeasure.core.verdict import Verdict
 
 #: How many points have every parameter at an extreme, and the trials of a descent for each parameter.
 _CORNERS, _DESCENT = 12, 20
+#: A claim that is slow gets fewer of those.
+_MOST_STEPS = 3e6
 
 
 def for_all(claim: Callable[..., Any], rng: Any = 0, **domains: Any) -> Verdict:
@@ -111,6 +113,8 @@ class _Search:
 
     def _measured(self, point: _Point) -> float | None:
         """The margin at a point that may be too extreme for the claim, which is then no fault of it."""
+        if self.trials.steps > _MOST_STEPS:
+            return None
         outcome = self.trials.scouted(lambda: self.instance(point))
         if outcome == "failed" and self.fails(point):
             raise Found(point)
@@ -150,5 +154,10 @@ class _Search:
         # The least margin is often that of a trivial case, so other starts get their turn.
         for start in dict.fromkeys([*moderate[:1], *self._ranked()[:1], *moderate[len(moderate) // 8 :][:1]]):
             descend(
-                start, self.margins[start], self._move, self._measured, _DESCENT * min(len(start), 3), rng
+                start,
+                self.margins[start],
+                self._move,
+                self._measured,
+                _DESCENT * min(len(start), 3) + 10,
+                rng,
             )

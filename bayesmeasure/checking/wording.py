@@ -1,17 +1,28 @@
 """Numbers and places as a verdict's sentence gives them."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.answers.results import approximate, formula
 from bayesmeasure.measures.notation.printing import text
+from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic.nodes import Held, Numerical
 
 #: The most characters of an exact value in a sentence, and the most digits of any other.
 _LONGEST, _MOST_DIGITS = 40, 120
+_LARGE = 1000
+
+
+def value_at(expr: sp.Expr, values: Mapping[Any, sp.Expr]) -> sp.Expr:
+    """A formula at some values. Large ones are held, since SymPy would write ψ(10⁹) out term by term."""
+    if expr.has(sp.polygamma, sp.harmonic, sp.zeta, sp.uppergamma, sp.lowergamma, sp.rf, sp.ff):
+        large = (x for x, v in values.items() if v.is_Rational and v > _LARGE)
+        values = {**values, **{x: Held(Fraction(int(values[x].p), int(values[x].q))) for x in large}}
+    return substitute(expr, values)
 
 
 def _exactly(constant: sp.Expr) -> str | None:
@@ -21,10 +32,10 @@ def _exactly(constant: sp.Expr) -> str | None:
     if (
         len(nodes) > _LONGEST
         or max(numbers, default=0) > 10**_LONGEST
-        or constant.has(Numerical, sp.Piecewise)
+        or constant.has(Numerical, Held, sp.Piecewise)
     ):
         return None
-    if max(numbers, default=0) > 1000 and constant.has(sp.factorial, sp.gamma, sp.binomial, sp.Pow):
+    if max(numbers, default=0) > _LARGE and constant.has(sp.factorial, sp.gamma, sp.binomial, sp.Pow):
         return None  # it would be written out
     return written if len(written := text(formula(constant))) <= _LONGEST else None
 

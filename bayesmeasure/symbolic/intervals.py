@@ -297,6 +297,8 @@ def _step(node: sp.Expr) -> Step:
             return partial(whole_power, n=int(exponent)), [base]
         if exponent.is_Rational and exponent.q == 2:
             return lambda a: _of_parts(partial(whole_power, n=int(exponent.p)), _sqrt(a)), [base]
+        if not exponent.is_integer and base in sp.Mul.make_args(exponent):  # uᵘ stays bounded as u → 0
+            return exp, [exponent * sp.log(base)]
         return _any_power if exponent.is_integer else power, node.args
     if node.func in IMAGES:
         return IMAGES[node.func], node.args

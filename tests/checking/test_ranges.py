@@ -191,3 +191,37 @@ def test_the_rationals_are_a_domain():
 def test_a_mistake_is_named(arguments, message):
     with pytest.raises(TypeError, match=message):
         bm.for_all(lambda x: 1 / x > 0, **arguments)
+
+
+def test_for_all_goes_to_extremes_and_downhill_and_gives_round_numbers():
+    tiny = bm.for_all(lambda p: bm.less_equal(-sp.log(p), 15), p=sp.Interval.open(0, 1))
+    assert tiny.witness == {"p": R(1, 10**7)}
+    assert tiny.witness.code == "p = sp.Rational(1, 10000000)"
+    narrow = bm.for_all(lambda x: (x - R(4321, 1000)) ** 2 + 1 >= 1 + R(1, 10**4), x=sp.Interval(0, 10))
+    assert abs(narrow.witness["x"] - R(4321, 1000)) < R(1, 100)
+    assert bm.for_all(lambda n: n * n <= 250 * n, n=sp.S.Naturals).witness["n"] > 250
+
+
+def test_a_power_with_a_long_fraction_does_not_stall_the_search():
+    verdict = bm.for_all(lambda p: sp.exp(p * sp.log(7)) <= 1 + 6 * p, p=sp.Interval(0, 1))
+    assert verdict.status == "checked"
+
+
+def test_less_equal_allows_for_cancellation_in_a_claim():
+    def claim(x):
+        return bm.less_equal(math.exp(x) - 1 - x, x**2 * math.exp(x) / 2)
+
+    assert bm.for_all(claim, x=sp.Interval(0, 1)).status == "checked"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda x: math.log(1 + x) <= x,
+        lambda x: math.exp(-x) > 0,
+        lambda x: np.exp(float(x)) <= sp.exp(x) + 1,
+        lambda x: math.isclose(math.exp(x / 1000) - 1, math.expm1(x / 1000), rel_tol=1e-8),
+    ],
+)
+def test_the_failings_of_floats_at_extremes_refute_nothing(claim):
+    assert bm.for_all(claim, x=sp.Interval(0, sp.oo)).status == "checked"

@@ -4,6 +4,8 @@ import pickle
 import sys
 
 import pytest
+import sympy as sp
+from corpus.cases import CASES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
@@ -175,3 +177,45 @@ def test_annotations_need_not_name_anything_that_exists(annotation):
     names = {"bm": bm}
     exec(f"def claim(X: {annotation}) -> Unknown: return bm.E(X**2) <= bm.E(X) ** 2", names)
     assert bm.falsify(names["claim"]).status == "refuted"
+
+
+@pytest.mark.parametrize("name", ["Hoeffding's lemma", "Bretagnolle-Huber", "strong data processing"])
+def test_a_bound_that_fails_at_an_extreme_or_by_a_hair_is_refuted(name):
+    case = next(case for case in CASES if case.kind == "spaces" and case.name.startswith(f"{name}, with"))
+    assert case.is_shown_false_by(case.verdict().witness)
+
+
+def test_a_witness_with_extreme_weights_has_round_numbers():
+    def kurtosis_is_bounded(X: bm.RandomVariable):
+        return bm.E((X - bm.E(X)) ** 4) <= 500 * bm.Var(X) ** 2
+
+    X = counterexample(kurtosis_is_bounded)["X"]
+    assert sorted(X.values) == [0, 1]
+    assert min(bm.E(X), 1 - bm.E(X)) == R(1, 1000)
+
+
+def test_the_code_of_a_witness_builds_it():
+    def claim(
+        W: bm.ProbabilitySpace,
+        X: bm.RandomVariable,
+        A: bm.Event,
+        G: bm.SigmaAlgebra,
+        F: bm.Filtration,
+        Q: bm.Measure,
+        K: bm.Kernel,
+        M: bm.Model,
+    ):
+        return (K @ Q).integrate(X) == W.measure.integrate(X)
+
+    witness, names = counterexample(claim), {"bm": bm, "sp": sp}
+    exec(witness.code, names)
+    assert not claim(**{name: names[name] for name in witness})
+
+
+def test_a_true_inequality_is_tightest_near_its_case_of_equality():
+    def claim(A: bm.Event):
+        return bm.less_equal(bm.Var(A.indicator), R(26, 100))
+
+    verdict = bm.falsify(claim, max_points=2)
+    assert verdict.status == "checked"
+    assert bm.P(verdict.tightest["A"]) == R(1, 2)

@@ -7,7 +7,7 @@ a variable or a logarithm fewer. A goal is first tried at a few points, so that 
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import accumulate, permutations, product
 
 import sympy as sp
 
@@ -15,12 +15,13 @@ from bayesmeasure.analysis.expansions import UNIT, Expander, Series, Split, Unkn
 from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.checking.inequalities.boxes import cover
 from bayesmeasure.checking.inequalities.extents import Extent, extent_of, in_cases
-from bayesmeasure.core.budget import check
+from bayesmeasure.core.budget import allowance, check
+from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.regions.branches import BRANCHING, ROUNDING, branches, nodes_in
 from bayesmeasure.regions.constraints import Conjunction, between, nonnegative, positive, zero
 from bayesmeasure.regions.facts import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Facts, facts_of
 from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear, split_logs
+from bayesmeasure.regions.shape import linear, polynomial, split_logs
 from bayesmeasure.regions.solve import Unsolved, solve
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.balls import precision
@@ -32,8 +33,8 @@ from bayesmeasure.symbolic.ratios import factors_of
 Proof = frozenset[str] | None
 SIGNS, MONOTONE, CONVEX, BOXES = "signs", "monotonicity", "convexity", "interval arithmetic"
 _DEEPEST, _LARGEST = 6, 250
-#: The steps of interval arithmetic for one goal.
-_FOR_BOXES = 6e4
+#: The steps of interval arithmetic, or of solving an equation, for one goal.
+_FOR_ONE_GOAL = 6e4
 _ENTIRE = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.erf, sp.erfc)
 #: Functions with an algebraic or exponential derivative, which differentiation removes once they stand alone.
 _REMOVED = (sp.log, sp.atan, sp.asin, sp.acos, sp.asinh, sp.atanh, sp.erfc, sp.erf, sp.exp)
@@ -46,7 +47,7 @@ def proof_of(f: sp.Expr, extent: Extent) -> Proof:
     whole = {x: Counted(x.name) for x in extent.variables if isinstance(x, Discrete)}
     # A power of a negative number would be lost among the reals.
     powers = (node for node in f.atoms(sp.Pow) if node.exp.has(*whole) and whole)
-    if f.has(*ROUNDING) or not all(facts_of(extent.where).is_positive(node.base) for node in powers):
+    if f.has(*ROUNDING) or not all(facts_of(extent.where).is_nonnegative(node.base) for node in powers):
         return None
     where = [
         nonnegative(c.expr - 1) if c.relation == ">" and c.expr.is_integer else c
@@ -116,6 +117,10 @@ class _Prover:
             return
         f = split_logs(f, facts)
         side, factors = _doubtful_factors(f, facts)
+        for g in factors if len(factors) > 1 and depth else ():
+            if g.is_polynomial() and sp.total_degree(g) == 1 and len(self.seen(g, where)) == 2:
+                # Where this factor is 0, f is 0 or undefined.
+                yield self.all_shown(SIGNS, [(f, (*where, positive(s * g))) for s in (1, -1)], depth - 1)
         if len(factors) != 1:
             sides = [min(self.seen(g, where), default=1) for g in factors]
             if side * sp.prod(sides) > 0:
@@ -126,8 +131,10 @@ class _Prover:
         extent = self.extent(core, where)
         if _is_nonnegative_polynomial(core, extent):
             yield frozenset({SIGNS})
-        if len(extent.variables) == 1 and cover(core, extent, _FOR_BOXES, (sp.S.Zero, sp.S.One)).is_proof:
+        if len(extent.variables) == 1 and cover(core, extent, _FOR_ONE_GOAL, (sp.S.Zero, sp.S.One)).is_proof:
             yield frozenset({BOXES})
+        for goals in _without_a_root(core, facts) if depth else ():
+            yield self.all_shown(SIGNS, [(g, where) for g in goals], depth - 1)
         moving = [x for x in self.variables if x in core.free_symbols] if depth else []
         forms = [(x, g) for x in moving for g in _forms(f, core, x, facts)]
         slopes = [(x, g, derivative(g, x)) for x, g in forms]
@@ -179,22 +186,22 @@ def _is_nonnegative_polynomial(f: sp.Expr, extent: Extent) -> bool:
     """By Sturm's theorem in one variable. In several, by the coefficients once all range over (0, ∞)."""
     if (
         not f.is_polynomial(*extent.variables)
-        or not (polynomial := sp.Poly(f, *extent.variables)).domain.is_Numerical
+        or not (poly := sp.Poly(f, *extent.variables)).domain.is_Numerical
     ):
         return False
-    if not (polynomial.domain.is_ZZ or polynomial.domain.is_QQ) or polynomial.total_degree() > 12:
+    if not (poly.domain.is_ZZ or poly.domain.is_QQ) or poly.total_degree() > 12:
         return False
     if len(extent.variables) == 1:
         lows, highs = (
             [b.value for b in side if b.value.is_Rational] for side in extent.bounds[extent.variables[0]]
         )
         ends = max(lows, default=None), min(highs, default=None)
-        odd = [factor for factor, power in polynomial.sqf_list()[1] if power % 2]
+        odd = [factor for factor, power in poly.sqf_list()[1] if power % 2]
         inside = (g.count_roots(*ends) - sum(g.eval(e) == 0 for e in ends if e is not None) for g in odd)
         start = ends[0] if lows else ends[1] - 1 if highs else sp.S.Zero
         step = ((ends[1] if highs else start + 1) - start) / 14  # a polynomial is not 0 at all 13 points
-        return not any(inside) and all(polynomial.eval(start + k * step) >= 0 for k in range(1, 14))
-    if len(polynomial.terms()) * polynomial.total_degree() > 200:
+        return not any(inside) and all(poly.eval(start + k * step) >= 0 for k in range(1, 14))
+    if len(poly.terms()) * poly.total_degree() > 200:
         return False
     for x in reversed(extent.variables):
         lows, highs = ([b.value for b in side if b.value.is_polynomial()] for side in extent.bounds[x])
@@ -208,7 +215,42 @@ def _is_nonnegative_polynomial(f: sp.Expr, extent: Extent) -> bool:
             f = sp.Add(*(c * (lows[-1] + highs[-1] * t) ** (degree - k) * (1 + t) ** k for k, c in terms))
         else:
             f = f.xreplace({x: lows[-1] + t if lows else highs[-1] - t})
-    return bool(sp.expand(f).is_nonnegative)
+    if (f := sp.expand(f)).is_nonnegative:
+        return True
+    # In each order t₁ ≤ t₂ ≤ …, the gaps between them range over (0, ∞) too.
+    ts = sorted(f.free_symbols, key=sp.default_sort_key)
+    for order in permutations(ts) if len(ts) <= 3 and len(f.args) <= 30 else [None]:
+        check(20_000)
+        if (
+            order is None
+            or not sp.expand(f.xreplace(dict(zip(order, accumulate(ts), strict=True)))).is_nonnegative
+        ):
+            return False
+    return True
+
+
+def _without_a_root(f: sp.Expr, facts: Facts) -> Iterator[list[sp.Expr]]:
+    """Goals that give A + B√R ≥ 0: A ≥ 0 and A² ≥ B²R, or B ≥ 0 and B²R ≥ A²."""
+    roots = [
+        node for node in f.atoms(sp.Pow) if node.exp.is_Rational and node.exp.q == 2 and node.free_symbols
+    ]
+    if (
+        not roots
+        or any(node.free_symbols for node in f.atoms(sp.Function))
+        or len({r.base for r in roots}) > 2
+    ):
+        return
+    check(30_000)
+    R, w = max(sp.ordered(root.base for root in roots), key=sp.count_ops), sp.Dummy(positive=True)
+    top, bottom = sp.together(f.xreplace({r: w**r.exp.p for r in roots if r.base == R})).as_numer_denom()
+    signs = facts.signs(bottom.xreplace({w: sp.sqrt(R)}))
+    if (signs <= NONNEGATIVE or signs <= NONPOSITIVE) and (terms := polynomial(sp.expand(top), w)):
+        side = 1 if signs <= NONNEGATIVE else -1
+        A, B = (
+            side * sp.Add(*(c * R ** (k // 2) for k, c in terms.items() if k % 2 == odd)) for odd in (0, 1)
+        )
+        yield [A, A**2 - B**2 * R]
+        yield [B, B**2 * R - A**2]
 
 
 def _forms(f: sp.Expr, core: sp.Expr, x: Variable, facts: Facts) -> list[sp.Expr]:
@@ -271,7 +313,7 @@ def _turns(
 ) -> list[sp.Expr]:
     """Points strictly inside the range at which the slope is 0, as far as they can be found."""
     found = []
-    with suppress(Unsolved):
+    with suppress(Unsolved, UndecidedError), allowance(_FOR_ONE_GOAL):
         for where in solve([zero(slope)], x, facts_of(inside)) if _hardness(slope)[0] <= 2 else ():
             lines = (linear(c.expr, x) for c in where if c.relation == "==" and c.involves(x))
             found += [-line[1] / line[0] for line in lines if line]
@@ -281,7 +323,8 @@ def _turns(
     return [
         turn
         for turn in dict.fromkeys(found)
-        if _is_smooth(turn, turn.free_symbols, facts)
+        if turn.free_symbols <= slope.free_symbols - {x}
+        and _is_smooth(turn, turn.free_symbols, facts)
         and all(facts.is_positive(c.expr) for c in between(low, turn, high, strict=True))
     ]
 

@@ -175,12 +175,14 @@ class Extent:
     def drawn(self, rng: np.random.Generator, reach: float) -> Coordinates:
         """Coordinates at random: moderate or out to `reach`, at an end, or close to an earlier one."""
         u: list[float] = []
-        boldness = rng.random()
+        boldness, span = 1.3 * rng.random(), reach * min(1, rng.uniform(0.2, 1.3))
         for x in self.variables:
             kind, side, is_free = rng.random(), 1 if rng.random() < 0.5 else -1, not any(self.bounds[x])
-            value = (
-                rng.normal(0, 1.5) if rng.random() > boldness else rng.uniform(-reach, reach) * rng.random()
-            )
+            value = rng.normal(0, 1.5) if rng.random() > boldness else rng.uniform(-span, span)
+            if (
+                isinstance(x, Discrete) and not all(self.bounds[x]) and value < -1
+            ):  # that would be the end again
+                value = -value
             if is_free:
                 value = side * max(0, value + (1 if isinstance(x, Discrete) else math.log(2 * _FINE)))
             if kind < 0.12 and u:

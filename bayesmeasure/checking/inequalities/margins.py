@@ -98,7 +98,7 @@ class Margins:
     def _margin(
         self, point: Callable[[], Sequence[Value] | None], extra_bits: int
     ) -> tuple[Value, Value] | None:
-        """The margin and the size of the sides, at a precision that rises until the margin has digits."""
+        """The margin and its scale, at a precision that rises until the margin has digits."""
         for bits in _BITS[: 1 if self.is_costly or self._is_equation else 2 if self._is_slow else None]:
             with precision(bits + extra_bits):
                 if (values := point()) is None:
@@ -110,7 +110,9 @@ class Margins:
                 margin = self.tolerance * size + (-abs(margin) if self._is_equation else margin)
                 if margin.is_zero() or (margin.is_finite() and margin.rel_accuracy_bits() > 30):
                     break
-        return (margin, size) if margin.is_finite() and margin.rad() <= size.mid() / 10**4 else None
+        # Against the smaller side, the margin still tells how far one side dwarfs the other.
+        scale = min(abs(a).mid(), abs(b).mid()) if a * b > 0 else size
+        return (margin, scale) if margin.is_finite() and margin.rad() <= size.mid() / 10**4 else None
 
     def at(self, u: Coordinates) -> Reading | None:
         """The reading at some coordinates, or None if a side is not real there. It may raise `Violated`."""
@@ -118,12 +120,12 @@ class Margins:
             bits = _extra_bits(u)
             self.readings[u] = None
             if (found := self._margin(lambda: self.extent.point(u), bits)) is not None:
-                margin, size = found
+                margin, scale = found
                 if margin < 0:
                     self._confirm(u)
                 elif margin > 0:
                     least = min(log_size(margin), _OUTSIDE / 2) if margin.is_finite() else _OUTSIDE / 2
-                    ratio = log_size(margin / size) if margin.is_finite() else 1.0
+                    ratio = min(log_size(margin / scale), _OUTSIDE / 2) if margin.is_finite() else 1.0
                     self.readings[u] = Reading(max(least, _TIE / 2), ratio)
                 else:
                     self.readings[u] = Reading(_TIE, _OUTSIDE)  # an equation shows no way down
@@ -210,7 +212,7 @@ class Margins:
             )
             if isinstance(self.extent.variables[0], Discrete) and not self.is_costly:
                 yield from ((u,) for k in range(1, 130) for u in (math.log(k), math.asinh(k), -math.asinh(k)))
-        for _ in range((12 if self.is_costly else 200) * min(size, 5)):
+        for _ in range((12 if self.is_costly else 300) * min(size, 5)):
             yield self.extent.drawn(self._rng, self.reach)
 
     def scatter(self) -> None:
@@ -264,7 +266,7 @@ class Margins:
             reading = self.readings[u]
             assert reading is not None
             with precision(_BITS[0]):
-                limit = arb(min(reading.absolute, 1e15) + 1e-7).exp()
+                limit = arb(min(reading.absolute, 1e15) + 1e-4).exp()
             if values := self._rounded(u, lambda m, limit=limit: not (m.is_nan() or m > limit)):  # type: ignore[misc]
                 return values
         return None

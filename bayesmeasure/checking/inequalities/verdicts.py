@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 import sympy as sp
@@ -13,20 +14,26 @@ from bayesmeasure.checking.inequalities.boxes import cover
 from bayesmeasure.checking.inequalities.calculus import BOXES, SIGNS, Proof, proof_of
 from bayesmeasure.checking.inequalities.extents import extent_of, in_cases
 from bayesmeasure.checking.inequalities.margins import Margins, Values, Violated
-from bayesmeasure.checking.wording import place_of, two_numbers
+from bayesmeasure.checking.wording import place_of, two_numbers, value_at
 from bayesmeasure.core.budget import Exhausted, allowance, paused
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.core.verdict import TOLERANCE, Verdict
+from bayesmeasure.regions.branches import ROUNDING, nodes_in
 from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions.pieces import Piece, smoothed
+from bayesmeasure.regions.shape import linear
+from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.balls import precision
 from bayesmeasure.symbolic.nodes import Label, Numerical, Variable
 
 #: Steps for a proof by derivatives, for boxes where they may fail, and for boxes where they must succeed.
-_FOR_CALCULUS, _FOR_SOME_BOXES, _FOR_ALL_BOXES = 1.2e6, 2.5e5, 2e7
+_FOR_CALCULUS, _FOR_SOME_BOXES, _FOR_ALL_BOXES = 2e6, 2.5e5, 2e7
 #: A margin is strict if its logarithm, against the size of the sides, stays above this.
 _STRICT = -25
+#: A small margin further out than this is taken for a tail, and not for a point of equality.
+_LARGEST_ZERO = 100
+_MOST_JUMPS, _MOST_PARTS = 4, 24
 
 
 class _Part(NamedTuple):
@@ -48,10 +55,12 @@ def at_most(
         try:
             with paused():
                 margins.search()
-            parts.append(_Part(margins, piece, _proof(margins, right - left, prove)))
+            parts.append(
+                _Part(margins, piece, _proof(margins, sp.S.Zero if left == right else right - left, prove))
+            )
         except Violated as violation:
             witness = _of_symbols(violation.values, piece, symbols)
-            sides = two_numbers(*(substitute(side, violation.values) for side in (left, right)), inexact)
+            sides = two_numbers(*(value_at(side, violation.values) for side in (left, right)), inexact)
             return Verdict(
                 "refuted", f"The left side is larger{place_of(witness)}: they are {sides}.", witness
             )
@@ -75,8 +84,27 @@ def difference(
 
 def _where_real(region: Piece, a: sp.Expr, b: sp.Expr) -> Iterator[Piece]:
     """The parts of the region on which both sides are real, with the sides at the end of the point."""
-    real = (c for side in (a, b) for c in real_where(side) if c.expr.has(Variable))
-    return in_cases(region.within(*real)._replace(point=(*region.point, a, b)))
+    for part in _between_jumps(region._replace(point=(*region.point, a, b))):
+        if not any(side.has(sp.nan, sp.zoo) and not side.has(sp.Piecewise) for side in part.point[-2:]):
+            real = (c for side in part.point[-2:] for c in real_where(side) if c.expr.has(Variable))
+            yield from in_cases(part.within(*real))
+
+
+def _between_jumps(piece: Piece) -> list[Piece]:
+    """The piece in parts on which the sides do not jump, since a case may be too thin for a search to hit."""
+    own = set(piece.variables)
+    steps = (n for n in nodes_in(piece.point, ROUNDING, own) if all(linear(n.args[0], x) for x in own))
+    jumps = [*nodes_in(piece.point, (sp.Piecewise, sp.sign, sp.Heaviside, sp.KroneckerDelta), own), *steps]
+    if 0 < len(jumps) <= _MOST_JUMPS:
+        # What stands in the weight is split into its cases, there and in the point.
+        weight = sp.Add(sp.Dummy(), *(sp.Dummy() * jump for jump in jumps))
+        with suppress(Unsolved, UndecidedError), allowance(_FOR_CALCULUS):
+            parts = list(
+                islice(smoothed(piece._replace(weight=weight), facts_of(), point=False), _MOST_PARTS + 1)
+            )
+            if len(parts) <= _MOST_PARTS:
+                return [part._replace(weight=sp.S.One) for part in parts]
+    return [piece]
 
 
 def _of_symbols(values: Values, piece: Piece, symbols: list[sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
@@ -85,12 +113,10 @@ def _of_symbols(values: Values, piece: Piece, symbols: list[sp.Symbol]) -> dict[
 
 def _proof(margins: Margins, f: sp.Expr, prove: bool) -> Proof:
     extent, least = margins.extent, margins.least
-    if f.has(sp.nan):  # ∞ − ∞
-        return None
     with suppress(Exhausted), allowance(_FOR_CALCULUS / 4):
-        if facts_of(extent.where).is_nonnegative(f):
+        if f is sp.oo or (not f.has(sp.nan) and facts_of(extent.where).is_nonnegative(f)):
             return frozenset({SIGNS})
-    if not prove or f.has(Numerical):
+    if not prove or f.has(Numerical) or f is sp.nan:
         return None
     with precision(64):
         is_boxed = len(extent.variables) <= 2 and all(side.is_bounded for side in extent.box())
@@ -100,13 +126,15 @@ def _proof(margins: Margins, f: sp.Expr, prove: bool) -> Proof:
     with suppress(UndecidedError), allowance(_FOR_CALCULUS):
         if proof := proof_of(f, extent):
             return proof
-    effort = _FOR_ALL_BOXES if is_strict else 4 * _FOR_SOME_BOXES
-    return frozenset({BOXES}) if is_boxed and _by_boxes(margins, f, effort) else None
+    effort = _FOR_ALL_BOXES if is_strict and is_boxed else 4 * _FOR_SOME_BOXES
+    is_hopeful = is_boxed or (is_strict and len(extent.variables) <= 3)
+    return frozenset({BOXES}) if is_hopeful and _by_boxes(margins, f, effort) else None
 
 
 def _by_boxes(margins: Margins, f: sp.Expr, steps: float) -> bool:
     """Whether boxes prove it. They also show the search where to look, as at a narrow spike."""
-    zeros = list((margins.tightest() or {}).values()) if len(margins.extent.variables) == 1 else []
+    is_tied = len(margins.extent.variables) == 1 and (least := margins.least) and least.absolute < _STRICT
+    zeros = [z for z in ((margins.tightest() or {}) if is_tied else {}).values() if abs(z) < _LARGEST_ZERO]
     with paused():
         found = cover(f, margins.extent, steps, dict.fromkeys([*zeros, sp.S.Zero, sp.S.One]))
         if found.lowest is not None:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import acb, arb
 
-from bayesmeasure.core.budget import spent
+from bayesmeasure.core.budget import OPERATIONS, spend, spent
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.quadrature.certified.growth import tail_bound
 from bayesmeasure.symbolic.algebra import substitute
@@ -33,7 +33,8 @@ _BITS = 96
 #: Tails start here, where log y > 1.
 _FAR = 4
 #: The steps of work, and the halvings of one side, after which an integral is given up.
-_MOST_STEPS, _DEEPEST = 3e7, 1200
+_MOST_STEPS, _DEEPEST = 1.5e7, 1200
+_FOR_BOX = 300
 
 
 class Side(NamedTuple):
@@ -50,7 +51,7 @@ class Side(NamedTuple):
 
     @property
     def length(self) -> Any:
-        return self.high - self.low + self.is_whole
+        return math.inf if self.is_infinite else self.high - self.low + self.is_whole
 
     @property
     def interval(self) -> Interval:
@@ -225,6 +226,7 @@ def certified_integral(f: sp.Expr, cell: Sequence[Axis], tolerance: float) -> Va
         for part in map(integrand.over, fresh):
             doubt = log_size(part.value.rad()) if part.value.is_finite() else math.inf
             heapq.heappush(parts, (-doubt, next(order), part))
+        spend(OPERATIONS * (2 * len(parts) + _FOR_BOX * len(fresh)))
         with precision(_BITS):
             total = sum(part.value for *_, part in parts)
             if total.is_finite() and total.rad() <= tolerance * total.abs_lower():

@@ -251,6 +251,10 @@ class _Tail:
             spread = {self.one: around(arb(len(node.args)).log())}
             return [_added(bound, spread) for term in node.args for bound in self.logs(term, 1)]
         signs = [self.plain(term) for term in node.args]
+        sizes = [intervals.absolute(s) for s in signs]
+        for i, term in enumerate(node.args):  # one term may outweigh the rest twice over
+            if sizes[i].low > 2 * sum(other.high for j, other in enumerate(sizes) if j != i):
+                return [_added(bound, {self.one: around(-arb(2).log())}) for bound in self.logs(term, -1)]
         if not (all(s.low >= 0 for s in signs) or all(s.high <= 0 for s in signs)):
             return None
         bounds = sorted((_hull(self.logs(term, -1)) for term in node.args), key=lambda b: self.range(b).low)
