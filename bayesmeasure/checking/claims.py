@@ -145,7 +145,7 @@ class Trials:
             self.doubt, self.tolerance = kept
 
     def _is_beyond_rounding(self) -> bool:
-        """Whether the latest failure is too plain to come from underflow, overflow or cancellation in floats."""
+        """Whether the latest failure is too plain to come from underflow, overflow or cancellation."""
         if not self._floats:
             return True
         if self.margin is None or self.margin > -TOLERANCE or not all(map(math.isfinite, self._floats)):

@@ -1,5 +1,7 @@
 """Inequalities on every finite space, and over ranges of parameters. Each statement gives a function of those."""
 
+# ruff: noqa: B008
+
 import sympy as sp
 from sympy import Rational as R
 
@@ -58,33 +60,123 @@ def renyi(order):
     return lambda P, Q: bm.renyi_divergence(P, Q, order)
 
 
-# fmt: off
 TABLE += [
     ("Pinsker", lambda K=2: of_two_laws(lambda P, Q: (K * TV(P, Q) ** 2, KL(P, Q))), {"K": R(201, 100)}),
-    ("Bretagnolle-Huber", lambda K=2: of_two_laws(lambda P, Q: (TV(P, Q) ** K, 1 - sp.exp(-KL(P, Q)))), {"K": R(19, 10)}),
-    ("Hellinger below total variation", lambda K=1: of_two_laws(lambda P, Q: (bm.hellinger(P, Q) ** 2, K * TV(P, Q))), {"K": R(99, 100)}),
-    ("total variation below Hellinger", lambda K=2: of_two_laws(lambda P, Q: (TV(P, Q) ** 2, K * bm.hellinger(P, Q) ** 2)), {"K": R(199, 100)}),
-    ("Hellinger below KL", lambda K=2: of_two_laws(lambda P, Q: (K * bm.hellinger(P, Q) ** 2, KL(P, Q))), {"K": R(21, 10)}),
-    ("Renyi grows with its order", lambda D=KL, upper=renyi(2): of_two_laws(lambda P, Q: (D(P, Q), upper(P, Q))), {"D": lambda P, Q: KL(Q, P), "upper": renyi(R(9, 10))}),
-    ("reverse Pinsker", lambda least=lambda Q: min(Q({w}) for w in Q.atoms): of_two_laws(lambda P, Q: (KL(P, Q), 2 * TV(P, Q) ** 2 / least(Q)), True), {"least": lambda Q: R(1, 1000)}),
-    ("entropy below the log of the size", lambda K=0: of_two_laws(lambda P, Q: (P.entropy(), sp.log(len(P.atoms) - K))), {"K": R(1, 1000)}),
-    ("Markov", lambda assumed=is_positive: of_a_variable(lambda X: (bm.P(X >= 1), E(X)), assumed), {"assumed": lambda X: E(X) > 0}),
-    ("Chebyshev", lambda K=1: of_a_variable(lambda X: (bm.P(abs(X - E(X)) >= 1), K * Var(X))), {"K": R(99, 100)}),
-    ("Cantelli", lambda K=1: of_a_variable(lambda X: (bm.P(X - E(X) >= 1), Var(X) / (Var(X) + K))), {"K": R(21, 20)}),
-    ("Paley-Zygmund", lambda K=R(1, 4): of_a_variable(lambda X: (K * E(X) ** 2, bm.P(E(X) / 2 < X) * E(X**2)), is_positive), {"K": HALF}),
+    (
+        "Bretagnolle-Huber",
+        lambda K=2: of_two_laws(lambda P, Q: (TV(P, Q) ** K, 1 - sp.exp(-KL(P, Q)))),
+        {"K": R(19, 10)},
+    ),
+    (
+        "Hellinger below total variation",
+        lambda K=1: of_two_laws(lambda P, Q: (bm.hellinger(P, Q) ** 2, K * TV(P, Q))),
+        {"K": R(99, 100)},
+    ),
+    (
+        "total variation below Hellinger",
+        lambda K=2: of_two_laws(lambda P, Q: (TV(P, Q) ** 2, K * bm.hellinger(P, Q) ** 2)),
+        {"K": R(199, 100)},
+    ),
+    (
+        "Hellinger below KL",
+        lambda K=2: of_two_laws(lambda P, Q: (K * bm.hellinger(P, Q) ** 2, KL(P, Q))),
+        {"K": R(21, 10)},
+    ),
+    (
+        "Renyi grows with its order",
+        lambda D=KL, upper=renyi(2): of_two_laws(lambda P, Q: (D(P, Q), upper(P, Q))),
+        {"D": lambda P, Q: KL(Q, P), "upper": renyi(R(9, 10))},
+    ),
+    (
+        "reverse Pinsker",
+        lambda least=lambda Q: min(Q({w}) for w in Q.atoms): of_two_laws(
+            lambda P, Q: (KL(P, Q), 2 * TV(P, Q) ** 2 / least(Q)), True
+        ),
+        {"least": lambda Q: R(1, 1000)},
+    ),
+    (
+        "entropy below the log of the size",
+        lambda K=0: of_two_laws(lambda P, Q: (P.entropy(), sp.log(len(P.atoms) - K))),
+        {"K": R(1, 1000)},
+    ),
+    (
+        "Markov",
+        lambda assumed=is_positive: of_a_variable(lambda X: (bm.P(X >= 1), E(X)), assumed),
+        {"assumed": lambda X: E(X) > 0},
+    ),
+    (
+        "Chebyshev",
+        lambda K=1: of_a_variable(lambda X: (bm.P(abs(X - E(X)) >= 1), K * Var(X))),
+        {"K": R(99, 100)},
+    ),
+    (
+        "Cantelli",
+        lambda K=1: of_a_variable(lambda X: (bm.P(X - E(X) >= 1), Var(X) / (Var(X) + K))),
+        {"K": R(21, 20)},
+    ),
+    (
+        "Paley-Zygmund",
+        lambda K=R(1, 4): of_a_variable(lambda X: (K * E(X) ** 2, bm.P(E(X) / 2 < X) * E(X**2)), is_positive),
+        {"K": HALF},
+    ),
     ("Popoviciu", lambda K=4: of_a_variable(lambda X: (K * Var(X), width(X) ** 2)), {"K": R(401, 100)}),
-    ("Hoeffding's lemma", lambda K=8: of_a_variable(lambda X: (E((X - E(X)).map(sp.exp)), sp.exp(width(X) ** 2 / R(K)))), {"K": R(801, 100)}),
-    ("Pearson's skewness and kurtosis", lambda K=1: of_a_variable(lambda X: (central(X, 3) ** 2 + K * Var(X) ** 3, central(X, 4) * Var(X))), {"K": R(101, 100)}),
-    ("fourth moment by the range", lambda bound=lambda X: width(X) ** 2 * Var(X): of_a_variable(lambda X: (central(X, 4), bound(X))), {"bound": lambda X: 10**4 * Var(X) ** 2}),
-    ("third moment by the range", lambda K=108: of_a_variable(lambda X: (K * central(X, 3) ** 2, width(X) ** 6)), {"K": R(1081, 10)}),
-    ("mean near the median", lambda K=1: of_a_variable(lambda X: ((E(X) - X.law().quantile(HALF)) ** 2, K * Var(X))), {"K": R(19, 20)}),
-    ("Kantorovich", lambda K=4: of_a_variable(lambda X: (E(X) * E(1 / X), (max(X.values) + min(X.values)) ** 2 / (K * max(X.values) * min(X.values))), is_positive), {"K": R(401, 100)}),
-    ("Lyapunov", lambda K=3: of_a_variable(lambda X: (E(X**2) ** K, E(abs(X) ** 3) ** 2)), {"K": R(299, 100)}),
-    ("Cauchy-Schwarz", lambda square=lambda Y: E(Y**2): of_two_variables(lambda X, Y: (E(X * Y) ** 2, E(X**2) * square(Y))), {"square": lambda Y: 100 * E(abs(Y)) ** 2}),
-    ("Gruss", lambda K=4: of_two_variables(lambda X, Y: (K * bm.Cov(X, Y), width(X) * width(Y))), {"K": R(401, 100)}),
-    ("variance of a maximum", lambda K=1: of_two_variables(lambda X, Y: (Var(bm.maximum(X, Y)), K * (Var(X) + Var(Y)))), {"K": R(19, 20)}),
+    (
+        "Hoeffding's lemma",
+        lambda K=8: of_a_variable(lambda X: (E((X - E(X)).map(sp.exp)), sp.exp(width(X) ** 2 / R(K)))),
+        {"K": R(801, 100)},
+    ),
+    (
+        "Pearson's skewness and kurtosis",
+        lambda K=1: of_a_variable(lambda X: (central(X, 3) ** 2 + K * Var(X) ** 3, central(X, 4) * Var(X))),
+        {"K": R(101, 100)},
+    ),
+    (
+        "fourth moment by the range",
+        lambda bound=lambda X: width(X) ** 2 * Var(X): of_a_variable(lambda X: (central(X, 4), bound(X))),
+        {"bound": lambda X: 10**4 * Var(X) ** 2},
+    ),
+    (
+        "third moment by the range",
+        lambda K=108: of_a_variable(lambda X: (K * central(X, 3) ** 2, width(X) ** 6)),
+        {"K": R(1081, 10)},
+    ),
+    (
+        "mean near the median",
+        lambda K=1: of_a_variable(lambda X: ((E(X) - X.law().quantile(HALF)) ** 2, K * Var(X))),
+        {"K": R(19, 20)},
+    ),
+    (
+        "Kantorovich",
+        lambda K=4: of_a_variable(
+            lambda X: (
+                E(X) * E(1 / X),
+                (max(X.values) + min(X.values)) ** 2 / (K * max(X.values) * min(X.values)),
+            ),
+            is_positive,
+        ),
+        {"K": R(401, 100)},
+    ),
+    (
+        "Lyapunov",
+        lambda K=3: of_a_variable(lambda X: (E(X**2) ** K, E(abs(X) ** 3) ** 2)),
+        {"K": R(299, 100)},
+    ),
+    (
+        "Cauchy-Schwarz",
+        lambda square=lambda Y: E(Y**2): of_two_variables(lambda X, Y: (E(X * Y) ** 2, E(X**2) * square(Y))),
+        {"square": lambda Y: 100 * E(abs(Y)) ** 2},
+    ),
+    (
+        "Gruss",
+        lambda K=4: of_two_variables(lambda X, Y: (K * bm.Cov(X, Y), width(X) * width(Y))),
+        {"K": R(401, 100)},
+    ),
+    (
+        "variance of a maximum",
+        lambda K=1: of_two_variables(lambda X, Y: (Var(bm.maximum(X, Y)), K * (Var(X) + Var(Y)))),
+        {"K": R(19, 20)},
+    ),
 ]
-# fmt: on
 
 
 @false_with(K=R(99, 100))

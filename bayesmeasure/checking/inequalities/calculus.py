@@ -25,7 +25,7 @@ from bayesmeasure.regions.shape import linear, polynomial, split_logs
 from bayesmeasure.regions.solve import Unsolved, solve
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.balls import precision
-from bayesmeasure.symbolic.nodes import Counted, Discrete, Variable
+from bayesmeasure.symbolic.nodes import Counted, Discrete, Numerical, Variable
 from bayesmeasure.symbolic.programs import Program, at_points, derivative
 from bayesmeasure.symbolic.ratios import factors_of
 
@@ -324,6 +324,7 @@ def _turns(
         turn
         for turn in dict.fromkeys(found)
         if turn.free_symbols <= slope.free_symbols - {x}
+        and not turn.has(Numerical)
         and _is_smooth(turn, turn.free_symbols, facts)
         and all(facts.is_positive(c.expr) for c in between(low, turn, high, strict=True))
     ]

@@ -202,9 +202,13 @@ class _Integrand:
                     self.at(*(x for x, _ in term))[0] * math.prod(w for _, w in term) for term in terms
                 )
                 value = total + arb(0, error) if total.is_finite() else value
-            if sum(not error.is_finite() for error in errors) > 1:  # which of them is to blame?
+            if len(box) > 1 and not sum(errors).is_finite():  # which axis is to blame?
                 blamed = [i for i in axes if not self._error(box, i, at_centre=True).is_finite()]
-                return Part(box, value, min(blamed or axes, key=lambda i: box[i].depth))
+                return Part(
+                    box,
+                    value,
+                    min(blamed or [i for i in axes if box[i].low < box[i].high], key=lambda i: box[i].depth),
+                )
             return Part(box, value, max(axes, key=lambda i: (errors[i], box[i].length > box[i].is_whole)))
 
 

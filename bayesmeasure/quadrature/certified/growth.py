@@ -89,7 +89,7 @@ class _Tail:
 
     def range(self, terms: Sum, unit: Monomial | None = None) -> Interval:
         """The range of a sum, or of its ratio to a monomial."""
-        count(10 * len(terms))
+        count(10 + 25 * len(terms))
         total = _NOUGHT
         for m, c in terms.items():
             factors = map(_range_of, _joined(m, unit or self.one, -1), self.starts)
@@ -213,6 +213,10 @@ class _Tail:
             return self.logs(u, side)
         if isinstance(node, sp.gamma | sp.factorial):
             stirling = self._stirling(u + int(isinstance(node, sp.factorial)))
+            if stirling is None and isinstance(node, sp.gamma) and self.range(self.size(u)).low >= 0:
+                return self._pairs(
+                    [self._stirling(u + 1) or {self.one: intervals.ANYTHING}], self.logs(1 / u, side)
+                )
             return [stirling] if stirling else None
         if isinstance(node, sp.binomial | sp.beta):
             a, b = node.args
