@@ -1,4 +1,4 @@
-"""Inequalities on every finite space, and over ranges of parameters. Each statement gives a function of those."""
+"""Inequalities on every finite space, and over ranges of parameters. Each gives a function of those."""
 
 # ruff: noqa: B008
 
