@@ -27,6 +27,7 @@ from bayesmeasure.measures.densities.witnesses import exact_value
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.kernels.whole import holds_matrices, matrices
 from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.measures.terms.sets import Region, dimension_of
 from bayesmeasure.regions.branches import without
 from bayesmeasure.regions.constraints import Conjunction
@@ -112,6 +113,14 @@ def _refuse_ae(ae: Measure | None) -> None:
 @EQUAL.rule(5)
 def as_matrices(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
     return matrices.equal(a, b, tol, facts) if ae is None and holds_matrices(a, b) else None
+
+
+@EQUAL.rule(8)
+def as_signed(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Facts) -> Verdict | None:
+    if not _either(a, b, SignedMeasure):
+        return None
+    _refuse_ae(ae)
+    return within(a.equals(b) if isinstance(a, SignedMeasure) else b.equals(a), facts)
 
 
 @EQUAL.rule(10)

@@ -102,6 +102,7 @@ def test_equality_almost_everywhere_depends_on_the_measure():
         (lambda t: bm.Normal(abs(t), 1), lambda t: bm.Normal(t, 1), "refuted"),
         (bm.E(U, given=U + V), (U + V) / 2, "proved"),
         (bm.sigma(U), bm.sigma(U**2), "proved"),
+        (bm.Dirac(0) - bm.Dirac(1), bm.Dirac(1) - bm.Dirac(0), "refuted"),
         (U < V, U <= V, "refuted"),
     ],
     ids=lambda value: type(value).__name__,
