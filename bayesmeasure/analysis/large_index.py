@@ -214,6 +214,8 @@ class IndexExpander(Expander):
         if isinstance(expr, sp.polygamma):
             order, z = expr.args
             return self.scaled(self._tail(order + 1, z), (-1) ** (order + 1) * sp.factorial(order))
+        if isinstance(expr, sp.zeta) and len(expr.args) == 1 and self.trend(expr.args[0]) > 0:
+            return self.within(sp.S.One, 2 ** -expr.args[0])
         if isinstance(expr, sp.zeta):
             return self._tail(*(*expr.args, sp.S.One)[:2])
         z, s = (*expr.args, sp.S.One)[:2]

@@ -19,11 +19,12 @@ from bayesmeasure.answers.probing import is_empty, weakest
 from bayesmeasure.answers.results import formula, present
 from bayesmeasure.convergence.laws_of_sums import Sample
 from bayesmeasure.convergence.limits import law_in, where_it_exists
-from bayesmeasure.convergence.recurrence import OUT_OF_REACH, recurs, sample_of
+from bayesmeasure.convergence.recurrence import OUT_OF_REACH, recurs
 from bayesmeasure.convergence.rescaling import NoLimit
 from bayesmeasure.convergence.statistics import Statistic, by_the_limit_theorems
 from bayesmeasure.convergence.sums import worked_out
 from bayesmeasure.convergence.tails import Invalid, Tail, Term, pins
+from bayesmeasure.convergence.views import View, view_of
 from bayesmeasure.convergence.weak import searched, weak_limit
 from bayesmeasure.core.budget import rest_on
 from bayesmeasure.core.errors import MeasureError, UndecidedError
@@ -82,7 +83,8 @@ def _only(status: str, verdict: Verdict, reason: str) -> Verdict | None:
 def law_in_the_limit(omega: Outcomes, values: tuple[Any, ...], n: sp.Symbol, facts: Facts) -> Form:
     """The weak limit of the laws of some values. It may raise `NoLimit`."""
     try:
-        statistic = Statistic(sample_of(omega, n, facts).design, values)
+        view = view_of(omega, sp.Tuple(*values) if omega.has_formulas else None, n)
+        statistic = Statistic(view.design, view.formula)
         if (found := by_the_limit_theorems(statistic, n, facts)) is not None:
             return recognised(found)
     except OUT_OF_REACH:
@@ -116,12 +118,16 @@ class Gap:
         self.with_epsilon = facts.given(positive(_SMALL - self.epsilon))
 
     @cached_property
+    def view(self) -> View:
+        return view_of(self.omega, self.value, self.n)
+
+    @cached_property
     def sample(self) -> Sample:
-        return sample_of(self.omega, self.n, self.facts)
+        return Sample(self.view.design, self.n, self.facts)
 
     @cached_property
     def formula(self) -> sp.Expr:
-        return self.sample.linear(self.value)
+        return self.sample.linear(self.view.formula)
 
     def moment(self, p: sp.Expr) -> sp.Expr:
         """E|Dₙ|ᵖ."""

@@ -13,18 +13,15 @@ from bayesmeasure.analysis.expansions import Split, Unknown
 from bayesmeasure.answers.limits import Oscillates, by_signs, diverges, truths
 from bayesmeasure.convergence.laws_of_sums import Sample
 from bayesmeasure.convergence.tails import Tail, eventually
+from bayesmeasure.convergence.views import view_of
 from bayesmeasure.core.errors import LimitError, UndecidedError
 from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains.functions import indicator
 from bayesmeasure.regions.constraints import as_condition, nonnegative
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.shape import linear
-from bayesmeasure.samples.design import Design
-from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.information import common_outcomes
 from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.sampled.drawn import Drawn
-from bayesmeasure.spaces.sampled.space import Sampled
 from bayesmeasure.spaces.variables import Event
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Continuous
@@ -38,15 +35,6 @@ _MARGIN = sp.Rational(1, 10**9)
 
 #: RECURRENCES(sample, Aₙ) is a condition free of n that is almost surely lim sup Aₙ. These may all decline.
 RECURRENCES = Rules[sp.Basic | None]()
-
-
-def sample_of(omega: Outcomes, n: sp.Symbol, facts: Facts) -> Sample:
-    """The space as scalar variables and plates, or `Unknown`."""
-    if type(omega) is Sampled:
-        return Sample(omega.design, n, facts)
-    if type(omega) in (Charted, Drawn):
-        return Sample(Design(omega.measure._form, omega.coordinates, {}), n, facts)
-    raise Unknown
 
 
 def _where(holds: Callable[[Facts], bool], sample: Sample) -> sp.Basic:
@@ -74,11 +62,11 @@ def recurs(omega: Outcomes, condition: Any, n: sp.Symbol, facts: Facts) -> Any:
     if not omega.has_formulas or n not in condition.free_symbols:
         return condition
     try:
-        sample = sample_of(omega, n, facts)
-        condition = sample.linear(condition)
+        view = view_of(omega, condition, n)
+        plain = (sample := Sample(view.design, n, facts)).linear(view.formula)
         for find in RECURRENCES:
             try:
-                if (found := find(sample, condition)) is not None:
+                if (found := find(sample, plain)) is not None and not found.has(*view.own):
                     return found
             except (*OUT_OF_REACH, Split):
                 continue
@@ -179,6 +167,10 @@ def by_recurrence_of_the_walk(sample: Sample, condition: sp.Basic) -> sp.Basic |
     if not (is_regular and term.is_integer and len({e.index for e in outermost(term)}) == 1):
         return None
     mean = sample.mean(term)
+    if mean == 0 and level.is_Integer and (node.length - sample.n).is_Integer:
+        has_unit_steps = sample.known.is_positive(sample.mean(sp.S(indicator(sp.Eq(term**2, 1)))))
+        if has_unit_steps:  # then it comes to every integer
+            return sp.true
     return sp.true if mean.is_Rational and sp.expand(level - node.length * mean) == 0 else None
 
 

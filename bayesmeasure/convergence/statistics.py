@@ -13,13 +13,12 @@ from bayesmeasure.convergence.tails import Index
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.operations.images import image
 from bayesmeasure.measures.terms.applying import as_point
-from bayesmeasure.measures.terms.forms import Form, Pieces, Power
+from bayesmeasure.measures.terms.forms import Form, Pieces
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.samples.design import Design, Irreducible, Plate
-from bayesmeasure.samples.powers import base_for, is_plate, law_of
+from bayesmeasure.samples.design import Design, Irreducible
+from bayesmeasure.samples.powers import by_reduction, law_of
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import sequence
 
 
 class Statistic(Form):
@@ -40,22 +39,20 @@ class Statistic(Form):
         return None
 
     def _written_out(self) -> Sequence[Piece]:
-        return law_of(self.design, *self.exprs).pieces
+        return by_reduction(self.design, *self.exprs).pieces
 
     def at(self, values: Mapping[Any, Any]) -> Form:
         return Statistic(self.design.at(values), [substitute(expr, values) for expr in self.exprs])
 
 
-@image.rule(14, on=Power)
-def kept_for_its_limit(form: Power, f: Function) -> Form | None:
-    if not form.count.has(Index) or not is_plate(form):
+@law_of.rule(50)
+def kept_for_its_limit(design: Design, *exprs: sp.Expr) -> Form | None:
+    if not sp.Tuple(*exprs).has(Index):
         return None
-    design = Design(None, (), {(base := base_for("x", form)): Plate(form)})
-    exprs = as_point(f.made_exact(f.traced((sequence(base, form.count),), facts=form.facts)))
     try:
-        return law_of(design, *exprs).marked(inexact=f.inexact)
+        return by_reduction(design, *exprs)
     except Irreducible:
-        return Statistic(design, exprs).marked(inexact=f.inexact)
+        return Statistic(design, exprs)
 
 
 @image.rule(10, on=Statistic)

@@ -122,3 +122,20 @@ def test_what_no_theorem_settles_is_undecided():
 def test_an_unknown_mode_is_refused(mode):
     with pytest.raises(bm.MeasureError):
         bm.converges(lambda n: V / n, 0, mode)
+
+
+def test_a_random_walk_is_the_sum_of_its_steps():
+    S = bm.joint(S=bm.MarkovChain(3, lambda s: bm.Finite([s - 1, s + 1]))).S
+    assert bm.converges(lambda n: S[n] / n, 0, "almost surely").status == "proved"
+    assert bm.converges(lambda n: S[n] / sqrt(n), bm.Normal(0, 1), "law").status == "proved"
+    assert_exact(bm.P(bm.infinitely_often(lambda n: S[n] == 0)), 1)
+    drifting = bm.joint(S=bm.MarkovChain(0, lambda s: bm.Finite([s - 1, s + 2]))).S
+    assert_exact(bm.P(bm.infinitely_often(lambda n: drifting[n] == 0)), 0)
+
+
+def test_a_finite_chain_averages_to_its_stationary_mean_and_leaves_its_transient_states():
+    rows = {0: bm.Finite([0, 1]), 1: bm.Finite([1, 2]), 2: bm.Dirac(1)}
+    S = bm.joint(S=bm.MarkovChain(0, rows)).S
+    assert bm.converges(lambda n: S[:n].mean(), R(4, 3), "almost surely").status == "proved"
+    assert bm.converges(lambda n: S[n], R(4, 3), "almost surely").status == "refuted"
+    assert [bm.P(bm.infinitely_often(lambda n, s=s: S[n] == s)) for s in (0, 2)] == [0, 1]
