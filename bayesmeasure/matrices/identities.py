@@ -10,7 +10,7 @@ import random
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cache
-from itertools import count
+from itertools import count, permutations
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,10 @@ from bayesmeasure.matrices.words import Letter, Word, Words, shown
 from bayesmeasure.regions.constraints import Conjunction
 from bayesmeasure.symbolic.hidden import Hidden, symbols_in
 
-#: How many instances must agree, and how many are drawn to find those at which both sides are defined.
-_AGREEING, _DRAWN = 8, 120
+#: The choices of sizes that are tried, and those at which both sides must turn out to be defined.
+_LEAST_TRIED, _LEAST_AGREEING = 10, 3
+#: The values that are drawn for one choice of sizes, until both sides are defined.
+_ATTEMPTS = 8
 #: Past this many rows, an instance is worked out in floats.
 _MOST_EXACT = 8
 Combination = dict[Word, Any]
@@ -141,33 +143,39 @@ def _proved(left: Side, right: Side, symmetric: Set[Any]) -> bool:
     return False
 
 
-def instances(symbols: Set[Any], symmetric: Set[Any]) -> Iterator[dict[Any, Any]]:
-    """Exact values for the symbols, the smallest first. A `symmetric` matrix is also definite."""
+def _sizes(count: int, rng: random.Random) -> list[Sequence[int]]:
+    """Values for some sizes: equal ones, and different ones in every order, or in many if they are many."""
+    if count < 5:
+        orders: list[Sequence[int]] = list(permutations(range(2, count + 2)))
+    else:
+        orders = [rng.choices(range(2, 6), k=count) for _ in range(24)]
+    few_ones = [[1 if i == j else 3 for i in range(count)] for j in range(count)]
+    found = [[2] * count, *orders, *few_ones, [3] * count, [5] * count]
+    return [found[i % len(found)] for i in range(max(len(found), _LEAST_TRIED))]
+
+
+def instances(symbols: Set[Any], symmetric: Set[Any]) -> Iterator[Iterator[dict[Any, Any]]]:
+    """For each choice of sizes, some exact values for the symbols. A `symmetric` matrix is also definite."""
     matrices, scalars = sp.sift(sp.ordered(symbols), lambda s: isinstance(s, sp.MatrixSymbol), binary=True)
-    sizes = {s for matrix in matrices for s in sp.Tuple(*matrix.shape).free_symbols}
+    sizes = [s for s in scalars if any(sp.Tuple(*matrix.shape).has(s) for matrix in matrices)]
     rng = random.Random(0)
-    for attempt in range(_DRAWN):
-        at: dict[Any, Any] = {}
-        for s in scalars:
-            if s in sizes or s.is_integer:
-                at[s] = sp.Integer(rng.randint(2 - (attempt % 4 == 3), 2 + attempt % 4))
-            else:
-                at[s] = sp.Rational(rng.randint(1, 12 + attempt), rng.choice((2, 3, 7)))
-            at[s] *= (
-                -1
-                if s.is_nonpositive or (not s.is_nonnegative and s not in sizes and rng.random() < 0.3)
-                else 1
-            )
+
+    def drawn(lengths: Sequence[int]) -> Iterator[dict[Any, Any]]:
+        at: dict[Any, Any] = dict(zip(sizes, map(sp.Integer, lengths), strict=True))
         shapes = [[size.xreplace(at) for size in s.shape] for s in matrices]
-        if all(size > 0 for shape in shapes for size in shape):
+        for attempt in range(_ATTEMPTS if all(size > 0 for shape in shapes for size in shape) else 0):
+            for s in (s for s in scalars if s not in sizes):
+                is_negative = s.is_nonpositive or (not s.is_nonnegative and rng.random() < 0.3)
+                top = rng.randint(1, 12 + 6 * attempt) * (-1 if is_negative else 1)
+                at[s] = sp.Rational(top, 1 if s.is_integer else rng.choice((2, 3, 7, 20)))
             for s, (rows, columns) in zip(matrices, shapes, strict=True):
-                entries = np.array(rng.choices((-3, -2, -1, 1, 2, 3), k=rows * columns)).reshape(
-                    rows, columns
-                )
+                entries = np.reshape(rng.choices((-3, -2, -1, 1, 2, 3), k=rows * columns), (rows, columns))
                 at[s] = sp.ImmutableMatrix(
                     entries @ entries.T + np.eye(rows, dtype=int) if s in symmetric else entries
                 )
-            yield at
+            yield dict(at)
+
+    return map(drawn, _sizes(len(sizes), rng))
 
 
 def _differ(left: Side, right: Side, new: Substitution, tolerance: float) -> bool | None:
@@ -211,25 +219,23 @@ def agree(
         for s in sp.Tuple(*matrix.shape).free_symbols
     }
     agreeing, tolerance = 0, TOLERANCE
-    for at in instances(symbols, symmetric):
-        check(2000)
-        is_large = any(min(m.shape) > _MOST_EXACT for m in at.values() if m.is_Matrix)
-        tolerance = max(tol or 1e-25, 1e-6 * is_large)
-        new = Substitution(
-            {s: Reader().matrix(m) if m.is_Matrix else m for s, m in at.items()},
-            is_large or bool(tol and not at),
-        )
-        try:
-            definite.after(conditions, new)
-            found = {name: _differ(*pair, new, tolerance) for name, pair in sides.items()}
-        except MeasureError:  # a condition fails here, or an inverse does not exist
-            continue
-        if None in found.values():
-            continue
-        if different := [name for name in found if found[name]]:
-            return Verdict("refuted", f"The {different[0]} differ at these values.", at)
-        if (agreeing := agreeing + 1) == _AGREEING or not at:
-            return Verdict(
-                "checked", "They agree at matrices drawn at random, of several sizes.", tolerance=tolerance
-            )
-    return Verdict("undecided", "Too few matrices were found at which both sides are defined and real.")
+    for attempts in instances(symbols, symmetric):
+        for at in attempts:
+            check(2000)
+            is_large = any(min(m.shape) > _MOST_EXACT for m in at.values() if m.is_Matrix)
+            tolerance = max(tol or 1e-25, 1e-6 * is_large)
+            given = {s: Reader().matrix(m) if m.is_Matrix else m for s, m in at.items()}
+            new = Substitution(given, is_large or bool(tol and not at))
+            with suppress(MeasureError):  # a condition fails here, or an inverse does not exist
+                definite.after(conditions, new)
+                found = {name: _differ(*pair, new, tolerance) for name, pair in sides.items()}
+                if None not in found.values():
+                    if different := [name for name in found if found[name]]:
+                        return Verdict("refuted", f"The {different[0]} differ at these values.", at)
+                    agreeing += 1
+                    break
+    if agreeing < _LEAST_AGREEING:
+        return Verdict("undecided", "Too few matrices were found at which both sides are defined and real.")
+    return Verdict(
+        "checked", "They agree at matrices drawn at random, of several sizes.", tolerance=tolerance
+    )

@@ -100,6 +100,11 @@ def number(expr: sp.Expr, inexact: bool) -> Any:
 
 def density(total: sp.Expr, inexact: bool, log: bool) -> Any:
     """A density or its logarithm as a user gets it, from the logarithm."""
+    if total.free_symbols:
+        logs = sp.collect(total, list(sp.ordered(total.atoms(sp.log))), evaluate=False)
+        total = sp.Add(
+            *(part * (c if part == 1 or c.has(sp.log) else sp.factor(c)) for part, c in logs.items())
+        )
     if log or total.is_infinite:
         return number(total if log else sp.exp(total), inexact)
     return number(

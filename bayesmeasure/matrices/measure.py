@@ -48,7 +48,11 @@ class MatrixMeasure(Measure):
     @property
     def _law(self) -> Law:
         if (law := self._network.law) is None:
-            raise NoShape("This measure is no named law in matrix form. Take the marginal of one variable.")
+            if len(self._network.outputs) == 1:
+                return inference.Elimination(
+                    self._network, *self._network.outputs
+                ).law()  # which says why not
+            raise NoShape("This is the law of several variables in matrix form. Take the marginal of one.")
         return law
 
     @property

@@ -46,7 +46,7 @@ class Reader:
 
         An array of floats that is `rounded` counts as symmetric if it nearly is.
         """
-        if hasattr(type(value), "_words"):
+        if hasattr(value, "_words"):
             self.inexact |= value._inexact
             return value._words
         if isinstance(value, sp.MatrixExpr | sp.MatrixBase):
@@ -108,13 +108,18 @@ class Reader:
             for term in sp.Add.make_args(sp.expand_mul(entry) if variables else entry):
                 c, varying = term.as_independent(*variables, as_Add=False) if variables else (term, ONE)
                 parts.setdefault(varying, sp.zeros(*matrix.shape))[place] += c
-        total = Words.zero(*matrix.shape)
+        total, slopes = Words.zero(*matrix.shape), {}
         for varying, part in parts.items():
-            if part.is_square and part == part[0, 0] * sp.eye(part.rows):
-                total += self._scaled(Words.identity(part.rows) * part[0, 0], varying)
+            entry = revealed(varying)
+            if (
+                isinstance(entry, MatrixElement)
+                and matrix.cols == entry.parent.cols == 1
+                and entry.parent.rows.is_Integer
+            ):
+                slopes.setdefault(entry.parent, sp.zeros(matrix.rows, entry.parent.rows))[:, entry.i] = part
             else:
-                total += self._scaled(Words.of(sp.ImmutableMatrix(part), bool(part.is_symmetric())), varying)
-        return total
+                total += self._scaled(_constant(part), varying)
+        return sum((_constant(slope) @ self.matrix(vector) for vector, slope in slopes.items()), total)
 
     def _scaled(self, matrix: Words, c: sp.Expr) -> Words:
         """c·M. A number that depends on a vector variable joins the words, as u·(aᵀw) does."""
@@ -158,6 +163,12 @@ class Reader:
     def _numbers_in(self, expr: sp.Expr) -> sp.Expr:
         if not expr.has(sp.MatrixExpr):
             return expr
+        if (
+            isinstance(expr, MatrixElement)
+            and is_variable(expr.parent)
+            and expr.parent.cols == 1 != expr.parent.rows
+        ):
+            return Hidden(expr)
         if isinstance(expr, sp.Determinant):
             return values.determinant(self.matrix(expr.arg))
         if isinstance(expr, sp.Trace | sp.MatrixExpr):
@@ -211,6 +222,12 @@ class Reader:
                 return None
             total += product * self.scalar(sp.Mul(*scalars))
         return total
+
+
+def _constant(matrix: sp.MatrixBase) -> Words:
+    if matrix.is_square and matrix == matrix[0, 0] * sp.eye(matrix.rows):
+        return Words.identity(matrix.rows) * matrix[0, 0]
+    return Words.of(sp.ImmutableMatrix(matrix), matrix == matrix.T)
 
 
 def _chained(links: list[tuple[Words, Any, Any]], limits: Mapping[Any, Any]) -> Words | None:

@@ -41,7 +41,7 @@ def affine(matrix: Words, variables: Set[Any]) -> Affine:
         places = [i for i, letter in enumerate(word) if not letter.atom.symbols.isdisjoint(variables)]
         key, width = None, sp.S.One
         if numbers := Words([((), c)], (1, 1)).symbols & variables:
-            key = numbers.pop()
+            key = next(iter(numbers))
             if (
                 places
                 or not key.is_Symbol
@@ -191,7 +191,10 @@ def eliminated(chain: Sequence[Conditional], target: Any, inexact: bool) -> list
         ]
         todo.insert(len(todo) if node.value is None else max(parents, default=0), node)
     hidden = [node.symbol for node in todo if node.value is None]
-    for symbol in sorted(hidden, key=lambda symbol: symbol == target):
+    while hidden:
+        # With fewer children, a variable leaves shorter formulas behind.
+        symbol = min(hidden, key=lambda s: (s == target, sum(s in node.mean for node in todo)))
+        hidden.remove(symbol)
         z = todo.pop(next(i for i, node in enumerate(todo) if node.symbol == symbol))
         children = [i for i, node in enumerate(todo) if symbol in node.mean]
         for i in children:

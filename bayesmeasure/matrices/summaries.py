@@ -27,10 +27,11 @@ from bayesmeasure.matrices.laws import (
     require_regular,
 )
 from bayesmeasure.matrices.network import Node, giving
-from bayesmeasure.matrices.words import Word, Words
+from bayesmeasure.matrices.reading import Reader
+from bayesmeasure.matrices.words import Letter, Word, Words
 from bayesmeasure.regions.constraints import positive
 from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.hidden import Hidden
+from bayesmeasure.symbolic.hidden import Hidden, symbols_in
 
 
 def _where(margin: sp.Expr, value: sp.Expr, facts: Facts, what: str) -> sp.Expr:
@@ -69,44 +70,56 @@ def mode(law: Law, facts: Facts) -> Words:
 def expectation(matrix: Words, node: Node, facts: Facts) -> Words:
     """The mean of a polynomial in a variable: of degree two in a vector, and one in a matrix."""
     law, ((letter,),) = node.law, node.point.terms
-    total = Words.zero(*matrix.shape)
-
-    def part(word: Word, size: sp.Expr) -> Words:
-        return Words.word(word) if word else Words.identity(size)
-
-    for word, c in matrix.expanded({node.symbol}):
-        term = Words([(word, c)], matrix.shape)
+    is_vector = not isinstance(law, Wishart) and not getattr(law, "count", None)
+    spread, inverted = Words.zero(*matrix.shape), set()
+    terms = list(matrix.expanded({node.symbol}))
+    for word, c in terms:
+        if node.symbol in symbols_in(c) and not word and not is_vector:  # tr(AW) is linear in W
+            c, parts = sp.S.One, _traces_in(c, node)
+            terms += [term for part in parts for term in part.expanded({node.symbol})]
         places = [i for i, other in enumerate(word) if node.symbol in other.atom.symbols]
-        is_plain = (
-            all(word[i].atom is letter.atom for i in places)
-            and node.symbol not in Words([((), c)], (1, 1)).symbols
-        )
-        if is_plain and isinstance(law, Wishart) and len(places) == 1 and word[i := places[0]].inverted:
-            inverse = Wishart(law.df, precision_of(law.scale), not law.inverse)
-            total += (
-                part(word[:i], matrix.shape[0])
-                @ mean(inverse, facts)
-                @ part(word[i + 1 :], matrix.shape[1])
-                * c
-            )
-            continue
-        is_vector = not isinstance(law, Wishart) and not getattr(law, "count", None)
-        if not is_plain or any(word[i].inverted for i in places) or len(places) > 1 + is_vector:
+        inverted |= {word[i].inverted for i in places}
+        if (
+            any(word[i].atom is not letter.atom for i in places)
+            or node.symbol in symbols_in(c)
+            or len(places) > 1 + is_vector
+            or len(inverted) > 1
+            or (True in inverted and not isinstance(law, Wishart))
+        ):
             raise NoShape(
                 "In matrix form, an integrand must have degree two in a vector, or one in a matrix."
             )
-        total += giving([(node, mean(law, facts))])(term) if places else term
         if len(places) == 2:
-            (i, j), cov = places, covariance(law, facts)
-            between = part(word[i + 1 : j], word[i].shape[1])
-            inner = {
-                (False, True): lambda m=between, cov=cov: cov * values.trace(m),
-                (True, False): lambda m=between, cov=cov: Words.identity(1) * values.trace(m @ cov),
-                (False, False): lambda m=between, cov=cov: cov @ m.T,
-                (True, True): lambda m=between, cov=cov: m.T @ cov,
-            }[word[i].transposed, word[j].transposed]()
-            total += part(word[:i], matrix.shape[0]) @ inner @ part(word[j + 1 :], matrix.shape[1]) * c
-    return total
+            i, j = places
+            pair = _of_pair(
+                word[i], _part(word[i + 1 : j], word[i].shape[1]), word[j], covariance(law, facts)
+            )
+            spread += _part(word[:i], matrix.shape[0]) @ pair @ _part(word[j + 1 :], matrix.shape[1]) * c
+    if isinstance(law, Wishart) and True in inverted:
+        centre = precision_of(mean(Wishart(law.df, precision_of(law.scale), not law.inverse), facts))
+    else:
+        centre = mean(law, facts)
+    return giving([(node, centre)])(matrix) + spread
+
+
+def _traces_in(c: sp.Expr, node: Node) -> list[Words]:
+    """The matrices whose traces hold the variable, in a scalar that must be linear in those."""
+    held = [s for s in c.atoms(Hidden) if node.symbol in symbols_in(s)]
+    if not all(isinstance(s.definition, sp.Trace) and not c.diff(s).has(*held) for s in held):
+        raise NoShape("In matrix form, an integrand must be linear in a matrix.")
+    return [Reader({node.symbol}).matrix(s.definition.arg) for s in held]
+
+
+def _part(word: Word, size: sp.Expr) -> Words:
+    return Words.word(word) if word else Words.identity(size)
+
+
+def _of_pair(first: Letter, between: Words, second: Letter, cov: Words) -> Words:
+    if first.transposed == second.transposed:
+        return between.T @ cov if first.transposed else cov @ between.T
+    return (
+        Words.identity(1) * values.trace(between @ cov) if first.transposed else cov * values.trace(between)
+    )
 
 
 def _digamma(a: sp.Expr, size: sp.Expr) -> sp.Expr:

@@ -109,6 +109,12 @@ def _order(word: Word) -> tuple[Any, ...]:
     return sum(letter.transposed for letter in word), flags, str(written(Words.word(word)))
 
 
+def _as_number(word: Word, assumptions: dict[str, bool]) -> sp.Expr:
+    if len(word) == 1 and word[0].is_bracket and word[0].shape == (1, 1):
+        return trace(word[0].inside) ** (-1 if word[0].inverted else 1)
+    return Hidden(written_trace(word), **assumptions)
+
+
 def trace(matrix: Words, inexact: bool = False, **assumptions: bool) -> sp.Expr:
     """The trace. The `assumptions` hold for that of each word."""
     terms = []
@@ -124,7 +130,7 @@ def trace(matrix: Words, inexact: bool = False, **assumptions: bool) -> sp.Expr:
         else:
             factor, parts = _rotated(word)
             known = assumptions if len(parts) == 1 else {}
-            terms.append(sp.Mul(c, factor, *(Hidden(written_trace(part), **known) for part in parts)))
+            terms.append(sp.Mul(c, factor, *(_as_number(part, known) for part in parts)))
     return sp.Add(*terms)
 
 

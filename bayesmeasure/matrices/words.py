@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cached_property, reduce
+from itertools import takewhile
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -264,8 +265,7 @@ class Words:
         c, rest = self.content()
         left = _shared(list(rest.terms))
         right = _shared([word[len(left) :][::-1] for word in rest.terms])[::-1]
-        shape = left[-1].shape[1] if left else self.shape[0], right[0].shape[0] if right else self.shape[1]
-        inner = Words(((word[len(left) : len(word) - len(right)], k) for word, k in rest), shape)
+        inner = Words(((word[len(left) : len(word) - len(right)], k) for word, k in rest), self.shape)
         return Words.word((*left, Letter(Atom(inner, inner == inner.T)), *right)) * c
 
     def as_symmetric(self) -> Words:
@@ -314,9 +314,10 @@ class Words:
 
 
 def _shared(words: list[Word]) -> Word:
-    """The letters that all the words begin with."""
-    places = list(zip(*words, strict=False))
-    return words[0][: next((i for i, letters in enumerate(places) if len(set(letters)) > 1), len(places))]
+    """The square letters that all the words begin with. Without any other, the sum might be far larger."""
+    places = zip(*words, strict=False)
+    alike = takewhile(lambda letters: len(set(letters)) == len(set(letters[0].shape)) == 1, places)
+    return tuple(letters[0] for letters in alike)
 
 
 def _tidied(c: sp.Expr) -> sp.Expr:

@@ -9,7 +9,7 @@ from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from bayesmeasure.matrices.words import Atom, Letter, Word, Words, shown
-from bayesmeasure.symbolic.hidden import revealed
+from bayesmeasure.symbolic.hidden import Hidden, revealed
 
 #: In a formula, an array with more entries than this stands as a name.
 MOST_WRITTEN = 400
@@ -37,7 +37,11 @@ class Tag(Str):
 
 def is_variable(symbol: sp.Basic) -> bool:
     """Whether the library made the symbol, for the argument of a function."""
-    return bool(isinstance(symbol.args[0], Tag) if isinstance(symbol, sp.MatrixSymbol) else symbol.is_Dummy)
+    return bool(
+        isinstance(tag := symbol.args[0], Tag) and tag.atom is None
+        if isinstance(symbol, sp.MatrixSymbol)
+        else symbol.is_Dummy
+    )
 
 
 def decimals(expr: Any) -> Any:
@@ -58,10 +62,16 @@ def written(matrix: Words, inexact: bool = False) -> sp.MatrixExpr:
             done[atom] = visit(atom.content.opened()) if letter.is_bracket else _of_content(atom)
         expr = done[atom]
         if letter.transposed:
-            expr = expr.T if isinstance(expr, sp.MatrixBase | sp.OneMatrix) else sp.Transpose(expr)
+            expr = expr.T if isinstance(expr, sp.MatrixBase) else sp.Transpose(expr)
         return sp.Inverse(expr) if letter.inverted else expr
 
     def visit(part: Words) -> sp.MatrixExpr:
+        if len(part) > 1:  # a long factor that the terms share is written once
+            shared = sp.Mul(*set.intersection(*(set(sp.Mul.make_args(c)) for _, c in part)))
+            if sp.count_ops(shared) > 1 or shared.has(Hidden):
+                return sp.MatMul(
+                    revealed(decimals(shared) if inexact else shared), visit(part * (1 / shared))
+                )
         terms = []
         for word, c in part:
             factors = [of_letter(letter) for letter in word] or [sp.Identity(part.shape[0])]
