@@ -15,6 +15,7 @@ import numpy as np
 import sympy as sp
 from scipy import linalg
 
+from bayesmeasure.core.budget import budget
 from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.matrices.words import Atom, Letter, Word, Words, transpose
 
@@ -50,10 +51,35 @@ def _remembered(atom: Atom, key: Any, work: Callable[[], Any]) -> Any:
     return atom.known[key]
 
 
+def checksums(array: Array) -> Array:
+    """A weighted sum of each row. One pass finds the NaNs of an array, and shows later if it has changed."""
+    with np.errstate(all="ignore"):
+        return array @ np.sqrt(np.arange(2, array.shape[-1] + 2))  # type: ignore[no-any-return]
+
+
+def watch(atom: Atom, sums: Array) -> None:
+    """Have an array that was too large to copy compared with its `checksums`, once in each later call."""
+    with budget() as call:
+        atom.known.update(sums=sums, call=call)
+
+
+def _require_unchanged(atom: Atom) -> None:
+    if (sums := atom.known.get("sums")) is not None:
+        with budget() as call:
+            if atom.known["call"] is not call:
+                if not np.abs(checksums(atom.content) - sums).max() <= _ROUNDING * np.abs(sums).max():
+                    raise MeasureError(
+                        "An array has changed since it was given, and it was too large to be copied then. "
+                        "Build the measure or the model again."
+                    )
+                atom.known["call"] = call
+
+
 def _of_atom(atom: Atom) -> Array:
     """Its entries, or for a diagonal matrix its diagonal."""
     content = atom.content
     if isinstance(content, np.ndarray):
+        _require_unchanged(atom)
         return _remembered(atom, "floats", lambda: content.astype(float, copy=False))
     if isinstance(content, Words):
         return _remembered(atom, "floats", lambda: _of_sum(content))
@@ -125,7 +151,7 @@ def _of_word(word: Word) -> Array:
     _require_formable(rows, columns)
     if len(word) == 1:
         return _applied(word[0], None)
-    if rows < columns:
+    if rows < columns or (rows == columns and word[-1].inverted and not word[0].inverted):
         return _of_word(transpose(word)).T
 
     def product() -> Array:
@@ -234,6 +260,14 @@ def is_semidefinite(matrix: Words) -> bool:
     array[np.diag_indices(len(array))] *= 1 + _ROUNDING * len(array)
     live = array.any(axis=0)
     return not live.any() or _cholesky(array if live.all() else array[np.ix_(live, live)]) is not None
+
+
+def symmetrised(array: Array) -> Array:
+    """A square array that is symmetric but for rounding, changed in place to be exactly so."""
+    for i in range(0, len(array), _BLOCK):
+        block = (array[i : i + _BLOCK, i:] + array[i:, i : i + _BLOCK].T) / 2
+        array[i : i + _BLOCK, i:], array[i:, i : i + _BLOCK] = block, block.T
+    return array
 
 
 def is_symmetric(array: Array, rounded: bool) -> bool:

@@ -213,7 +213,7 @@ def inside_traces(form: Form, pairs: Sequence[tuple[Any, Any]]) -> Form | None:
 # Notation
 
 
-def _parameter(value: Any, notation: Notation) -> str:
+def written_parameter(value: Any, notation: Notation) -> str:
     if not isinstance(value, Words):
         return notation.value(value)
     if (
@@ -241,7 +241,7 @@ def written_law(node: Node, notation: Notation) -> str:
         return notation.measure(form_for(Network((node._replace(value=None),), (node.symbol,))))
     count = getattr(law, "count", None)
     parts = (value for name, value in vars(law).items() if name not in ("count", "inverse"))
-    text = notation.call(family_name(law), *(_parameter(part, notation) for part in parts))
+    text = notation.call(family_name(law), *(written_parameter(part, notation) for part in parts))
     if count is None:
         return text
     power = notation.value(count) if count.is_Atom else notation.bracketed(notation.value(count))
@@ -257,7 +257,7 @@ def in_matrices(form: Whole, notation: Notation) -> str:
     names = [f"{name}{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)]
     network = network.showing(*(node.symbol for node in network.nodes)).renamed(names)
     lines = [
-        (notation.value(node.symbol) if node.value is None else _parameter(node.value, notation))
+        (notation.value(node.symbol) if node.value is None else written_parameter(node.value, notation))
         + notation.choose(" ~ ", r" \sim ")
         + written_law(node, notation)
         for node in network.nodes

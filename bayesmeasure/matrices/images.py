@@ -21,7 +21,7 @@ from bayesmeasure.symbolic.hidden import is_expression
 def as_matrix(result: Any, network: Network) -> tuple[Words, Style, bool]:
     """A function's result as a matrix in the variables, how the user sees it, and whether it has floats."""
     symmetric = {node.symbol for node in network.nodes if isinstance(node.law, Wishart)}
-    reader = Reader(symmetric | network.symmetric, copies=False)
+    reader = Reader(symmetric | network.symmetric)
     style: Style = "expression" if is_expression(result) else "tuple"
     if is_expression(result) or containers.is_sequence(result):
         matrix = reader.matrix(result, "The function's value")

@@ -12,7 +12,7 @@ from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.core.limits import MOST_DRAWN
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains.functions import Function
-from bayesmeasure.matrices import comparisons, families, images, inference, laws, summaries, values
+from bayesmeasure.matrices import comparisons, families, floats, images, inference, laws, summaries, values
 from bayesmeasure.matrices.definite import is_singular
 from bayesmeasure.matrices.forms import (
     MOST_WRITTEN_OUT,
@@ -217,7 +217,7 @@ class MatrixMeasure(Measure):
 
     def covariance(self) -> Any:
         found = self._seen(summaries.covariance(self._law, self._raw.facts))
-        return (found + found.T) / 2 if isinstance(found, np.ndarray) else found
+        return floats.symmetrised(found) if isinstance(found, np.ndarray) else found
 
     def variance(self) -> Any:
         if not self._has_tuples:

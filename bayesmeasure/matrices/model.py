@@ -1,13 +1,17 @@
 """Bayes' theorem in matrix form: the posterior is the network of (θ, x), given the value of x."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
+from inspect import isfunction
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.bayes.versions import Version
+from bayesmeasure.callables import frozen, signature_of
+from bayesmeasure.callables.snapshot import Reach
 from bayesmeasure.core.errors import MeasureError, UndecidedError
 from bayesmeasure.core.provenance import Provenance, provenance_of
 from bayesmeasure.matrices import inference
@@ -16,6 +20,7 @@ from bayesmeasure.matrices.laws import Normal, NoShape, OnTheLine, Wishart, numb
 from bayesmeasure.matrices.measure import REFUSALS
 from bayesmeasure.matrices.network import Network, arguments_for, lifted
 from bayesmeasure.matrices.squares import conditional
+from bayesmeasure.measures.interop.conversion import as_kernel
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.notation.printing import Notation
@@ -55,6 +60,17 @@ def _is_linear(network: Network) -> bool:
 def is_required(measure: Measure) -> bool:
     """Whether a measure has no coordinates to be written out in."""
     return measure._raw.is_whole and not (measure._has_tuples and measure.dimension <= MOST_WRITTEN_OUT)  # type: ignore[attr-defined]
+
+
+class Now:
+    """A function that is called once and at once, and so needs no snapshot of the arrays that it reads."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = frozen(function) if Reach(function).repeats else function
+        self.__signature__ = signature_of(function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
 
 
 def bound(mu: Measure, kernel: Kernel) -> tuple[Network, int] | None:
@@ -152,17 +168,18 @@ class MatrixModel(Model):
     def log_evidence(self, x: Any, *, digits: int | None = None) -> Any:
         return self._evidence_at(x, True, digits)
 
+    def _at(self, theta: Any) -> Network:
+        """P_θ."""
+        pairs = self._network.paired(self._theta, theta, "The parameter")
+        given = self._network.observing(pairs, "The parameter")
+        return replace(given, nodes=tuple(n for n in given.nodes if n.symbol in self._x), outputs=self._x)
+
+    def _law_at(self, theta: Any) -> Measure:
+        return measure_for(self._at(theta))
+
     def _likelihood_at(self, x: Any, *theta: Any) -> Any:
-        network = self._network
-        pairs = network.paired(self._theta, theta[0] if len(theta) == 1 else theta, "The parameter")
-        given = network.observing(pairs, "The parameter")
-        kernel = Network(
-            tuple(node for node in given.nodes if node.symbol in self._x),
-            self._x,
-            given.conditions,
-            given.inexact,
-        )
-        return inference.evidence(kernel, kernel.paired(self._x, x), log=False)
+        law = self._at(theta[0] if len(theta) == 1 else theta)
+        return inference.evidence(law, law.paired(self._x, x), log=False)
 
     def likelihood(self, x: Any) -> Any:
         self._given(x)
@@ -203,13 +220,17 @@ def bayes_factor(first: Model, second: Model, x: Any) -> Any:
     )
 
 
-def model_of(prior: Measure, kernel: Kernel) -> Model | None:
+def model_of(prior: Measure, kernel: Any) -> Model | None:
     """The model in matrix form, if it needs that."""
-    if (found := bound(prior, kernel)) is None:
+    if (found := bound(prior, as_kernel(Now(kernel) if isfunction(kernel) else kernel))) is None:
         return None
     (network, count), model = found, object.__new__(MatrixModel)
     if any(isinstance(n.law, OnTheLine) and n.law.form.mass != 1 for n in network.shown[count:]):
         raise MeasureError("The kernel must be Markov.")
     theta, x = network.outputs[:count], network.outputs[count:]
-    model.__dict__.update(prior=prior, kernel=kernel, _network=network, _theta=theta, _x=x)
+    model.__dict__.update(prior=prior, _network=network, _theta=theta, _x=x)
+    is_vast = any(
+        "sums" in atom.known for node in network.nodes for m in matrices_of(node.law) for atom in m.atoms()
+    )
+    model.__dict__["kernel"] = MatrixKernel(model._law_at) if is_vast else as_kernel(kernel)
     return model

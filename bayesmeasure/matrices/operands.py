@@ -49,7 +49,7 @@ class Vector(Sequence[Any]):
         return function(*(np.asarray(arg) if arg is self else arg for arg in args), **kwargs)
 
     def _with(self, other: Any, operation: Any) -> Any:
-        reader = Reader(copies=False)  # a function's arrays are copied when it is given
+        reader = Reader()
         found = operation(
             Words.ones(len(self)) * reader.scalar(other)
             if is_number(other)
@@ -72,7 +72,7 @@ class Vector(Sequence[Any]):
         return -self + other
 
     def __mul__(self, other: Any) -> Any:
-        reader = Reader(copies=False)
+        reader = Reader()
         if is_number(other):
             return Vector(self._words * reader.scalar(other), self._inexact or reader.inexact)
         if isinstance(other, Vector) or np.ndim(other) != 1:
@@ -127,7 +127,7 @@ class Factor(sp.Dummy):
 
 
 def _scaled(array: np.ndarray, c: sp.Expr) -> Vector:
-    reader = Reader(copies=False)
+    reader = Reader()
     return Vector(reader.matrix(array, rounded=True) * c, reader.inexact)
 
 

@@ -12,10 +12,13 @@ from bayesmeasure.answers.results import formula
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices import floats, values
-from bayesmeasure.matrices.words import ONE, Atom, Words
+from bayesmeasure.matrices.words import ONE, Atom, Letter, Words
 from bayesmeasure.matrices.writing import Tag, is_variable
 from bayesmeasure.symbolic.hidden import Hidden, revealed, symbols_in
 from bayesmeasure.symbolic.numbers import exact, has_float
+
+#: An array with more entries is not copied, since that takes longer than a regression on it.
+MOST_COPIED = 5 * 10**6
 
 
 def depends_on_a_variable(expr: sp.Basic) -> bool:
@@ -31,12 +34,10 @@ class Reader:
         The matrix symbols that are taken to be symmetric.
     inexact
         Whether it has met a float.
-    copies
-        Whether it keeps a copy of an array, which the user may go on to change.
     """
 
-    def __init__(self, symmetric: Set[Any] = frozenset(), copies: bool = True) -> None:
-        self.symmetric, self.copies, self.inexact = symmetric, copies, False
+    def __init__(self, symmetric: Set[Any] = frozenset()) -> None:
+        self.symmetric, self.inexact = symmetric, False
         self._done: dict[sp.Basic, Words] = {}
 
     def matrix(
@@ -79,12 +80,10 @@ class Reader:
             self.inexact |= has_float(array)
             is_diagonal = diagonal and array.ndim == 1
             return self.matrix(sp.diag(*entries) if is_diagonal else sp.Matrix(entries), role)
-        if array.dtype.kind == "f":
-            self.inexact = True
-            # One pass finds them: a sum of finite numbers is infinite only if they are vast.
-            with np.errstate(all="ignore"):
-                if not np.isfinite(array @ np.ones(array.shape[-1])).all() and not np.isfinite(array).all():
-                    raise MeasureError(f"{role} must hold finite numbers, and no NaN.")
+        self.inexact |= array.dtype.kind == "f"
+        sums = floats.checksums(array)
+        if not np.isfinite(sums).all() and not np.isfinite(array).all():
+            raise MeasureError(f"{role} must hold finite numbers, and no NaN.")
         array = array.astype(np.int64) if array.dtype == bool else array
         array = array[:, None] if array.ndim == 1 and not diagonal else array
         is_square = array.ndim == 1 or array.shape[0] == array.shape[1]
@@ -97,7 +96,11 @@ class Reader:
         if not array[0].any() and not array.any():
             return Words.zero(*array.shape)
         symmetric = array.ndim == 1 or (is_square and floats.is_symmetric(array, rounded))
-        return Words.of(array.copy() if self.copies else array.view(), symmetric)
+        is_watched = array.size > MOST_COPIED and min(array.shape) > 1 and array.ndim == 2
+        atom = Atom(array.view() if is_watched else array.copy(), symmetric)
+        if is_watched:
+            floats.watch(atom, sums)
+        return Words.word((Letter(atom),))
 
     def _explicit(self, matrix: sp.MatrixBase, role: str) -> Words:
         """Each variable is taken out of the entries: (v, 2v)ᵀ is v·(1, 2)ᵀ."""

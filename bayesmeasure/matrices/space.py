@@ -3,19 +3,19 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from inspect import isfunction
 from typing import Any, NoReturn
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bayesmeasure.callables import frozen
 from bayesmeasure.core.errors import MeasureError, NotIntegrableError
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.matrices import images, inference
 from bayesmeasure.matrices.forms import Whole, measure_for, seen
 from bayesmeasure.matrices.laws import NoShape
 from bayesmeasure.matrices.measure import expectation
-from bayesmeasure.matrices.model import MatrixKernel, if_needed, is_required
+from bayesmeasure.matrices.model import MatrixKernel, Now, if_needed, is_required
 from bayesmeasure.matrices.network import Network, Node, called, lifted
 from bayesmeasure.matrices.reading import exact_scalar
 from bayesmeasure.measures.constructors import Dirac
@@ -229,7 +229,9 @@ def space_of(graph: hierarchy.Graph) -> Outcomes | None:
             law = node.law._function.function if isinstance(node.law, Kernel) else node.law
             if node.parents:
                 network = network.then(
-                    frozen(law), [nodes[parent].argument for parent in node.parents], [name]
+                    Now(law) if isfunction(law) else law,
+                    [nodes[parent].argument for parent in node.parents],
+                    [name],
                 )
             else:
                 network = network.beside(lifted(law._form).renamed([name]))

@@ -97,7 +97,7 @@ def settled(matrix: Words, inexact: bool, symmetric: bool = False) -> Words:
     if rest.symbols or rest.length < 2 or max(rest.shape) > (_SMALL if 1 not in rest.shape else sp.oo):
         return matrix
     found = values.value(rest, inexact)
-    return Reader(copies=False).matrix((found + found.T) / 2 if symmetric else found) * c
+    return Reader().matrix((found + found.T) / 2 if symmetric else found) * c
 
 
 def conditional(node: Node, variables: Set[Any]) -> tuple[Conditional, Exponent]:
