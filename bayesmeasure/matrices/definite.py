@@ -30,15 +30,14 @@ def symmetric_in(matrix: Words) -> set[Any]:
     found: set[Any] = set()
     matrix = matrix.expanded()
     for word, c in matrix:
-        if matrix.terms.get(transpose(word)) != c:
-            for letter, mirror in zip(word, reversed(word), strict=True):
-                if letter == mirror and not letter.atom.symmetric:
-                    if letter.is_bracket:
-                        found |= symmetric_in(letter.atom.content)
-                    elif isinstance(letter.atom.content, sp.MatrixExpr) and letter.atom.content.has(
-                        sp.MatrixSymbol
-                    ):
-                        found.add(letter.atom.content)
+        pairs = list(zip(word, reversed(word), strict=True))
+        is_mirrored = all((a.atom, a.inverted) == (b.atom, b.inverted) for a, b in pairs)
+        if is_mirrored and matrix.terms.get(transpose(word)) != c:
+            for atom in (a.atom for a, b in pairs if a != b.T):
+                if isinstance(atom.content, Words):
+                    found |= symmetric_in(atom.content)
+                elif atom.shape[0] == atom.shape[1] and isinstance(atom.content, sp.MatrixExpr):
+                    found |= {atom.content} if atom.content.has(sp.MatrixSymbol) else set()
     return found
 
 
