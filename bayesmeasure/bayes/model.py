@@ -82,7 +82,7 @@ class Model(Typeset):
         if (
             is_plain
             and may_hold_matrices(prior, kernel)
-            and (found := matrices.model_of(_as_prior(prior), as_kernel(kernel)))
+            and (found := matrices.model_of(_as_prior(prior), kernel))
         ):
             return found
         return object.__new__(KINDS(prior) or cls)

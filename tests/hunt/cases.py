@@ -16,6 +16,7 @@ from . import (
     information,
     limits,
     line,
+    matrices,
     models,
     pairs,
     peaks,
@@ -48,6 +49,7 @@ TOPICS = {
     "experiments": Topic(experiments.QUESTIONS, 100),
     "limits": Topic(limits.QUESTIONS, 60),
     "samples": Topic(samples.QUESTIONS, 100),
+    "matrices": Topic(matrices.QUESTIONS, 100),
     "containers": Topic(containers.QUESTIONS, 180),
 }
 

@@ -10,7 +10,15 @@ from hunt.cases import TOPICS, drawn
 from hunt.judging import Case, asked, judged
 
 #: How many cases each generator of a topic gives. The other topics are slower, and left to the full run.
-ROUNDS = {"textbook": 4, "edges": 2, "foreign": 2, "containers": 2, "verdicts": 1, "information": 1}
+ROUNDS = {
+    "matrices": 2,
+    "textbook": 4,
+    "edges": 2,
+    "foreign": 2,
+    "containers": 2,
+    "verdicts": 1,
+    "information": 1,
+}
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,15 @@ from types import FunctionType
 from typing import Any
 
 from bayesmeasure.bayes.model import Model
+from bayesmeasure.core.deferred import Deferred
 from bayesmeasure.display.derivations.expectation import explain_expectation
 from bayesmeasure.display.derivations.factorisation import explain_factorisation
 from bayesmeasure.display.derivations.posterior import explain_posterior
 from bayesmeasure.display.derivations.steps import Derivation
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.spaces import Event, RandomVariable
+
+squares = Deferred("bayesmeasure.display.derivations.squares")
 
 
 def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
@@ -44,7 +47,7 @@ def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
         θ**8*(1 - θ)**5 dθ on [0, 1]
     """
     if isinstance(obj, Model) and x is not None and given is None:
-        return explain_posterior(obj, x)
+        return squares.explain_in_matrices(obj, x) if obj._in_matrices else explain_posterior(obj, x)
     if isinstance(obj, RandomVariable | Event) and x is None and given is not None:
         return explain_expectation(obj.indicator if isinstance(obj, Event) else obj, given)
     kernels = Kernel | FunctionType | Mapping
