@@ -246,7 +246,7 @@ class Sample:
             shift = offsets.pop() if len(offsets) == 1 else 0
             totals[node] = substitute(term, {self.j: self.j - shift}), node.low + shift, node.high + shift
         signs = IndexExpander.of(exprs, self.n, self.known)
-        order = cmp_to_key(lambda a, b: signs.side(signs.expand(a - b)))
+        order = cmp_to_key(lambda a, b: signs.side(signs.expand(sp.S(a) - b)))
         cuts = sorted({sp.expand(end) for _, *ends in totals.values() for end in ends}, key=order)
         values = {
             node: sp.Add(

@@ -231,7 +231,7 @@ def _in_frames(piece: Piece, frames: Sequence[Frame]) -> Piece:
 def _attempts(piece: Piece, n: sp.Symbol, facts: Facts, known: Facts) -> Iterator[list[Piece]]:
     """The limits of a piece in one frame after another. `known` also holds what is true of n."""
     if len(piece.variables) == 1:
-        choices: Iterator[Sequence[Frame]] = ([frame] for frame in _frames(piece, *piece.variables, n, known))  # type: ignore[call-arg]
+        choices: Iterator[Sequence[Frame]] = ([frame] for frame in _frames(piece, *piece.variables, n, known))
     else:
         choices = _together(piece, n, known)
     for frames in choices:

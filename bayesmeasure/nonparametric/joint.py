@@ -116,7 +116,7 @@ class RandomMeasure(RandomVariable):
     def law(self, given: Any = None) -> Measure | Kernel:
         """The Dirichlet process, or given some of its draws the kernel to the posterior."""
         if given is None:
-            return self._process.law  # type: ignore[no-any-return]
+            return self._process.law
         omega = self._outcomes
         draws = [name for name, node in self._graph.items() if _drawn(self._process, node) is not None]
         known = {id(value) for name in draws for value in variable_of(omega, name)._values}
@@ -136,7 +136,7 @@ def _given_numbers(process: DirichletProcess, count: int, x: Any) -> Measure:
 
 def _seen(outcomes: Outcomes) -> dict[str, Any]:
     """The values on which the space has been conditioned."""
-    return vars(outcomes).get("seen_of_process", {})  # type: ignore[no-any-return]
+    return vars(outcomes).get("seen_of_process", {})
 
 
 def _updated(graph: Graph, process: Node, values: Mapping[str, Any]) -> tuple[Graph, dict[str, Any]]:

@@ -125,7 +125,7 @@ class DirichletModel(Model):
         return count
 
     @property
-    def _likelihood(self) -> NoReturn:  # type: ignore[override]
+    def _likelihood(self) -> NoReturn:
         self._counting  # noqa: B018
         raise UndecidedError("This is not worked out for a parameter that is a measure.")
 

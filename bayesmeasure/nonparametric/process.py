@@ -174,7 +174,7 @@ class DirichletProcess(Measure):
             raise TypeError(f"n must be an integer, not {n!r}.")
         if n < 0:
             raise MeasureError(f"n must not be negative, but n = {n}.")
-        base = self._probability("sample", numeric=True).base  # type: ignore[attr-defined]
+        base = self._probability("sample", numeric=True).base
         return [
             Finite(places[:, 0] if base.dimension == 1 else list(map(tuple, places.tolist())), weights)
             for places, weights in broken_sticks(base, int(n), np.random.default_rng(rng))

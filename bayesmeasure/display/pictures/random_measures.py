@@ -16,8 +16,8 @@ _DRAWS = 20
 
 def draw_realisations(obj: Any, x: Any, ax: Any) -> None:
     """A process, or the prior of a model, beside its posterior if there are data."""
-    prior = obj.prior if isinstance(obj, Model) else obj
-    named = [(prior, style.BLUE, "")]
+    prior: Any = obj.prior if isinstance(obj, Model) else obj
+    named: list[tuple[Any, str, str]] = [(prior, style.BLUE, "")]
     if x is not None:
         named = [(prior, style.GREY, "prior "), (obj.posterior(x), style.ORANGE, "posterior ")]
     require_numbers(base := prior._base._form)
