@@ -1,5 +1,6 @@
 """E f = ∫ E[f | h] p(h) dh, where p(h) ∝ the factors of the cutset h times the masses of the blocks."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.core.limits import MOST_DIMENSIONS
 from bayesmeasure.hierarchies.blocks import Block, Draws, Local, Parameters, Setting, alike, product_of
 from bayesmeasure.hierarchies.computed import as_one_node
+from bayesmeasure.hierarchies.events import as_product
 from bayesmeasure.hierarchies.factors import (
     Factor,
     Var,
@@ -23,7 +25,7 @@ from bayesmeasure.hierarchies.factors import (
     multiplied,
 )
 from bayesmeasure.hierarchies.normal_blocks import linear_forms, normal_block
-from bayesmeasure.hierarchies.ordering import cutset, kind_of, names_of
+from bayesmeasure.hierarchies.ordering import cutset, kind_of, names_of, separating
 from bayesmeasure.hierarchies.row_blocks import Rows
 from bayesmeasure.hierarchies.table_blocks import Tables
 from bayesmeasure.integration.iterated import integrate, mass_of
@@ -47,9 +49,16 @@ from bayesmeasure.symbolic.nodes import Label, RowProduct
 class Elimination:
     """The measure whose density is the product of some factors."""
 
-    def __init__(self, factors: Sequence[Factor], conditions: Conjunction, inexact: bool) -> None:
-        touching = incidence(factors)
-        cut = cutset(touching)
+    def __init__(
+        self,
+        factors: Sequence[Factor],
+        conditions: Conjunction,
+        inexact: bool,
+        chosen: list[Var] | None = None,
+    ) -> None:
+        """With a `chosen` cutset, each variable that is alone given it is a row."""
+        self.factors, touching = factors, incidence(factors)
+        cut = cutset(touching) if chosen is None else chosen
         if len(cut) > MOST_DIMENSIONS:
             raise LimitError(
                 f"{len(cut)} variables are left after closed forms, and the limit is {MOST_DIMENSIONS}: "
@@ -63,7 +72,7 @@ class Elimination:
         kinds: dict[tuple[Any, ...], list[list[Var]]] = {}
         for group in components((v for v in touching if v not in cut), touching):
             is_tied = bool(cut) and any(v in cut for f in factors_on(group, touching) for v in f.variables)
-            kind = kind_of(group, touching, not is_tied)
+            kind = "row" if chosen is not None and len(group) == 1 else kind_of(group, touching, not is_tied)
             kinds.setdefault((kind, is_tied, kind == "table" and all(v.size for v in group)), []).append(
                 group
             )
@@ -155,6 +164,8 @@ class Elimination:
     def mean(self, expr: sp.Expr, variables: Sequence[Var]) -> sp.Expr:
         """The mean of a formula in these variables."""
         self.variables.update((v.symbol, v) for v in variables)
+        if (found := self._entry_by_entry(expr, variables)) is not None:
+            return found
         given = self._given_cutset(expr)
         doubts = {self.block_of[v].doubt for v in variables if v in self.block_of}
         if not given.free_symbols.isdisjoint(self.setting.symbols):
@@ -163,6 +174,20 @@ class Elimination:
                 given = as_one_node(given, self.setting.symbols)
             given = integral(law, self.setting.symbols, given, law.facts)
         return given if given in INFINITE else times(given, *doubts)
+
+    def _entry_by_entry(self, expr: sp.Expr, variables: Sequence[Var]) -> sp.Expr | None:
+        """The chance of an event about many entries, by a cutset that makes them independent."""
+        if len(variables) < 3 or all(v.size for v in variables) or (found := as_product(expr)) is None:
+            return None
+        indicators, is_complement = found
+        held = [self._mentioned(indicator) for indicator in indicators]
+        shared = {v for v, n in Counter(v for some in held for v in some).items() if n > 1}
+        cut = separating(incidence(self.factors), {*self.cut, *shared}, variables)
+        if cut is None:
+            return None
+        other = Elimination(self.factors, self.conditions, self.inexact, cut)
+        chance = other.mean(sp.Mul(*indicators), variables)
+        return 1 - chance if is_complement else chance
 
     def _is_average(self, expr: sp.Expr, given: sp.Expr) -> bool:
         """Whether a conditional mean is smooth and bounded, as an average of finitely many values is."""

@@ -46,7 +46,7 @@ def _rotated(x: Any, first: Row, second: Row, simplified: Callable[[Any], Any]) 
     a, b = us[x], ws[x]
     total = simplified(a * a * other + b * b * v)
     p, q = a * other / total, b * v / total
-    kept, left = {x: 1.0 if isinstance(total, float | np.ndarray) else 1}, {}
+    kept, left = {x: 1.0 if isinstance(total, float | np.ndarray) else total / total}, {}
     for y in {**us, **ws}:
         if y is x:
             continue

@@ -23,6 +23,7 @@ from bayesmeasure.domains import points
 from bayesmeasure.domains.functions import Function
 from bayesmeasure.hierarchies.factors import Unreadable, Var
 from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.notation.printing import Notation
 from bayesmeasure.measures.products import OVER_COLUMNS, as_column
 from bayesmeasure.measures.terms import cases
 from bayesmeasure.measures.terms.forms import Form, Pieces, Product
@@ -115,6 +116,12 @@ class Plate(Form):
         super().__init__((), inexact or any(form.inexact for form, _ in rows), True)
         self.rows, self.dimension = rows, sum(form.dimension for form, _ in rows)
 
+    @property
+    def in_words(self) -> str:
+        """Its rows, by which two calls of one kernel are seen to agree."""
+        forms = dict.fromkeys(form for form, _ in self.rows)
+        return " ⊗ ".join(map(Notation(latex=False).measure, forms))
+
     def _written_out(self) -> Any:
         raise Untraceable
 
@@ -133,6 +140,10 @@ class Cases(Form):
             raise Unreadable("The number of coordinates of a variable depends on its parents.")
         super().__init__((), any(form.inexact for form in self.forms.values()), True)
         (self.dimension,) = sizes
+
+    @property
+    def in_words(self) -> str:
+        return " or ".join(map(Notation(latex=False).measure, self.forms.values()))
 
     @cached_property
     def merged(self) -> Form:
@@ -158,8 +169,15 @@ class _Unknown(Guarded):
 class _Entries(np.ndarray):
     """A vector inside a kernel. It may be indexed by a variable or by a column of integers."""
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if not array.ndim else array.view(_Entries)
+    def __iter__(self) -> Any:
+        return (self[k] for k in range(len(self)))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        arrays = (
+            x if isinstance(x, StandIn) or not points.is_sequence(plain(x)) else _as_array(x) for x in inputs
+        )
+        found = getattr(ufunc, method)(*arrays, **options)
+        return found.view(_Entries) if isinstance(found, np.ndarray) and found.dtype == object else found
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, StandIn) and index.number.free_symbols:
@@ -197,6 +215,13 @@ class _Entries(np.ndarray):
         chosen = by_cases(list(zip(entries, conditions, strict=True)))
         _NEEDS.get().extend([Constraint(index, ">="), Constraint(len(entries) - index, ">")])
         return chosen
+
+
+def _as_array(values: Any) -> np.ndarray:
+    """A vector, or a column that may be a Series, as a plain array of numbers and stand-ins."""
+    if isinstance(values, Guarded):
+        return np.asarray(guard(np.asarray(plain(values)), values._varies))
+    return np.asarray(values)
 
 
 _NEEDS: ContextVar[list[Constraint]] = ContextVar("needs")

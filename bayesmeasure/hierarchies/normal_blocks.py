@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.polys.constructor import construct_domain
+from sympy.polys.fields import FracElement
 
 from bayesmeasure import quadrature
 from bayesmeasure.core.budget import check, spend
@@ -36,6 +38,11 @@ def _cancelled(expr: Any) -> Any:
         return expr
     check(60 * sp.count_ops(expr))
     return sp.cancel(expr)
+
+
+def _counted(element: Any) -> Any:
+    check(200 * (len(element.numer) + len(element.denom)) if isinstance(element, FracElement) else 5)
+    return element
 
 
 def normal_block(variables: list[Var], factors: list[Factor], setting: Setting) -> Block:
@@ -165,11 +172,23 @@ class InFormulas(_Normal):
         return len(rows) <= _FEW_ROWS or (not self.setting.cut and all(sp.S(x).is_Rational for x in numbers))
 
     @cached_property
-    def _solution(self) -> Solution:
-        return solved(self._pooled[0], self.order, _cancelled)
+    def _solution(self) -> tuple[Solution, Any]:
+        """The solution in the field of fractions of the rows' numbers, which keeps them in lowest terms."""
+        rows = self._pooled[0]
+        numbers = [sp.S(x) for terms, *others in rows for x in (*terms.values(), *others)]
+        field, elements = construct_domain([sp.S.Half, *numbers], field=True)
+        each = iter(elements[1:])
+        rows = [Row({v: next(each) for v in row.terms}, next(each), next(each)) for row in rows]
+        return solved(rows, self.order, _counted), field
+
+    def _formula(self, element: Any) -> sp.Expr:
+        field = self._solution[1]
+        return sp.factor(field.to_sympy(field.convert(element)))
 
     def _mass(self) -> sp.Expr:
-        pivots, residuals, slopes = self._solution
+        pivots, residuals, slopes = self._solution[0]
+        residuals = [Row({}, self._formula(r), self._formula(v)) for _, r, v in residuals]
+        slopes = list(map(self._formula, slopes))
         if len(pivots) < len(self.order):
             return sp.oo
         groups = [(row.variance, [row._replace(variance=sp.S.One)]) for row in residuals] + self._pooled[1]
@@ -182,10 +201,10 @@ class InFormulas(_Normal):
         return times(exp(-squares / 2), root, power(2 * sp.pi, sp.Rational(-len(rows), 2)))
 
     def _law(self, forms: list[Linear], parameter: Parameters) -> Form:
-        solution = self._solution
-        parts = [solution.expanded(dict(form), _cancelled) for form in forms]
-        means = [parameter(sp.factor(_cancelled(sp.S(solution.mean(part))))) for part in parts]
-        cov = [[sp.factor(_cancelled(sp.S(solution.covariance(a, b)))) for b in parts] for a in parts]
+        solution, field = self._solution
+        parts = [solution.expanded({v: field.convert(c) for v, c in form}, _counted) for form in forms]
+        means = [parameter(self._formula(solution.mean(part))) for part in parts]
+        cov = [[self._formula(solution.covariance(a, b)) for b in parts] for a in parts]
         if len(forms) == 1 and self.setting.cut:
             return Member(Law(Normal, {"mean": means[0], "sd": parameter(sp.sqrt(cov[0][0]), True)}))
         return _member(means, cov)

@@ -17,6 +17,8 @@ from bayesmeasure.spaces.hierarchy import listed
 Touching = Mapping[Var, Sequence[Factor]]
 #: Up to this many counts without a bound are summed by their formulas, which may be exact.
 _FEW_COUNTS = 3
+#: The most dimensions that are worth spending to make the entries of a plate independent.
+_MOST_SEPARATING = 3
 
 
 def is_gaussian(group: Collection[Var], touching: Touching) -> bool:
@@ -70,7 +72,22 @@ def cutset(touching: Touching) -> list[Var]:
             f"More than {MOST_DIMENSIONS} variables are left after closed forms, among "
             f"{names_of(hard(())[0])}. Use a Markov chain sampler such as PyMC or NumPyro."
         )
-    return sorted(min(found, key=len), key=lambda v: v.rank)
+    cut = min(found, key=len)
+    # Where a switch, such as a change point, chooses among a few variables, they come apart at each value.
+    is_switched = len(touching) <= _FEW_COUNTS and any((v.size or 0) > 2 for v in touching)
+    return sorted(touching if is_switched else cut, key=lambda v: v.rank)
+
+
+def separating(touching: Touching, cut: Collection[Var], apart: Collection[Var]) -> list[Var] | None:
+    """A cutset that holds `cut`, and given which each of some variables is alone. None if it is not small."""
+    found = set(cut)
+    while len(found) <= _MOST_SEPARATING:
+        groups = components((v for v in touching if v not in found), touching)
+        tied = [group for group in groups if len(group) > 1 and not set(group).isdisjoint(apart)]
+        if not tied:
+            return sorted(found, key=lambda v: v.rank)
+        found.add(max(tied[0], key=lambda v: _degree(v, touching, found)))
+    return None
 
 
 def _degree(v: Var, touching: Touching, cut: Collection[Var]) -> int:

@@ -81,7 +81,7 @@ def given(space: ProbabilitySpace, /, **values: Any) -> ProbabilitySpace:
     if not values:
         return space
     posterior = _found(hierarchy.conditioned(outcomes, values))
-    posterior.graph = outcomes.graph
+    posterior.graph, posterior.observed = outcomes.graph, (*outcomes.observed, *values)
     return ProbabilitySpace._on(posterior)
 
 

@@ -34,6 +34,7 @@ from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.measures.terms.applying import required
 from bayesmeasure.measures.terms.forms import Form, Law, Member, Pieces, Power, Product
 from bayesmeasure.measures.terms.observations import on_floats
+from bayesmeasure.regions.branches import alternatives
 from bayesmeasure.regions.constraints import Conjunction, Constraint, between, integer
 from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.pieces import Piece
@@ -46,6 +47,8 @@ from bayesmeasure.symbolic.numbers import exact
 
 #: A kernel of finite parents alone is called at each of their values, if those are at most this many.
 _FEW_CALLS = 256
+#: A product over at most this many rows of data can be written out.
+_FEW_ROWS = 20
 #: Up to this many factors of a product are read one by one, and this many ancestors are asked for bounds.
 _FEW_FACTORS, _MOST_ANCESTORS = 3, 8
 
@@ -66,7 +69,7 @@ class Reading(Scope):
     improper
         The factors that are no probability densities.
     has_plates
-        Whether some `product` runs over the entries of a vector.
+        Whether some `product` runs over the entries of a vector, or over many rows.
     doubts
         Values of some finite variables at which a kernel raises an error. They must have probability 0.
     """
@@ -79,7 +82,7 @@ class Reading(Scope):
         self.doubts: list[tuple[dict[Var, int], Exception]] = []
         self.conditions: Conjunction = ()
         self.inexact = self.has_plates = False
-        self._seen: dict[Any, tuple[list[Var], Leaf, Binding, Form]] = {}
+        self._seen: dict[Any, tuple[list[Var], list[tuple[Leaf, Binding]], Form]] = {}
         self._patterns: dict[Any, Form] = {}
         self._kept: list[Any] = []  # so that no law's id passes to another
         self._coordinates = 0
@@ -109,14 +112,18 @@ class Reading(Scope):
         return Named(entries, None, Power(Pieces((), len(states[0].entries)), chain.length))
 
     def _named(self, node: Node, parents: list[Named]) -> Named:
-        scalars: Any = [p.whole or (p.entries[0] if len(p.entries) == 1 else None) for p in parents]
+        lists = [[p.whole] if p.whole else p.entries for p in parents]
+        scalars = [v for entries in lists for v in entries]
         is_plain = all(type(v) is Var for v in scalars) and len(set(scalars)) == len(scalars)
-        key = (_meaning(node.law), *(v.support for v in scalars)) if is_plain else None
+        key = (_meaning(node.law), *map(len, lists), *(v.support for v in scalars)) if is_plain else None
         self._kept.append(node.law)
         if key in self._seen:
-            old, leaf, binding, shape = self._seen[key]
+            old, rows, shape = self._seen[key]
             moved = dict(zip(old, scalars, strict=True))
-            rows = [(leaf, {s: moved.get(a, a) if type(a) is Var else a for s, a in binding.items()})]
+            rows = [
+                (leaf, {s: moved.get(a, a) if type(a) is Var else a for s, a in row.items()})
+                for leaf, row in rows
+            ]
         else:
             form = self._form(node, parents)
             if not isinstance(form.dimension, int):
@@ -124,12 +131,14 @@ class Reading(Scope):
             if self._coordinates + form.dimension > MOST_VARIABLES:
                 raise LimitError(f"A probability space has at most {MOST_VARIABLES:,} coordinates.")
             self.inexact |= form.inexact
-            self.has_plates |= isinstance(form, Plate) and any(len(p.entries) > 1 for p in parents)
+            self.has_plates |= isinstance(form, Plate) and (
+                form.dimension > _FEW_ROWS or any(len(p.entries) > 1 for p in parents)
+            )
             if hasattr(form, "kernel"):
                 return self._unrolled(node.name, form)
             rows, shape = self._leaves(node, form), shape_of(form)
-            if key is not None and len(rows) == 1:
-                self._seen[key] = scalars, *rows[0], shape
+            if key is not None:
+                self._seen[key] = scalars, rows, shape
         self._coordinates += shape.dimension
         entries: list[Any] = []
         for leaf, binding in rows:
@@ -150,7 +159,8 @@ class Reading(Scope):
             return node.law._form
         is_table = isinstance(node.law, Kernel) and node.law._points is not None
         f = node.law._function if is_table else Function(node.law, "The kernel")
-        f.names, f.variadic = node.parents, False
+        if not is_table:
+            f.names, f.variadic = node.parents, False
         finite: dict[int, Any] = {}
         for k, (entries, whole, _) in enumerate(parents):
             if whole or all(type(v) is Var and v.size for v in entries):
@@ -293,6 +303,8 @@ class Reading(Scope):
     def _require(self, name: str, needs: Sequence[Constraint], rows: list[Binding], facts: Facts) -> None:
         """Demand that a law's parameters be valid almost surely."""
         for need in (c for c in needs if c.expr.free_symbols and not facts.holds(c)):
+            if need.expr.is_Piecewise and not alternatives(sp.Not(need.condition()), facts):
+                continue
             slots = [s for s in rows[0] if need.involves(s)]
             if not slots:
                 self.conditions += (need,) * (not any(s.is_Dummy for s in need.expr.free_symbols))

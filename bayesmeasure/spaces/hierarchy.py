@@ -70,7 +70,7 @@ def _node(name: str, law: Any, earlier: Graph, kernels: dict[int, Kernel]) -> No
         return Node(name, (), law)
     if isinstance(law, Mapping | Kernel):
         if isinstance(law, Mapping):
-            law = kernels[id(law)] = kernels.get(id(law)) or Kernel(law)
+            law = kernels.get(id(law)) or kernels.setdefault(id(law), Kernel(law))
         if not (parents := tuple(earlier) if parents is None else parents):
             raise _not_a_law(name)
     elif not callable(law) or (isinstance(law, type) and parents is None):

@@ -1,0 +1,140 @@
+"""Times hierarchical models from construction to answer, beside a peer where there is one.
+
+pip install ".[bench]" && python tests/benchmarks/hierarchies.py
+"""
+
+import statistics
+
+import numpy as np
+import pyagrum
+import sympy as sp
+from rows import Row
+from run import REPEATS, compare, show, timed
+from scipy import integrate, special
+
+import bayesmeasure as bm
+
+SIDE = 15
+
+
+def groups(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(10, 60, 300)
+    return sizes, rng.binomial(sizes, rng.beta(2, 14, 300))
+
+
+def beta_binomial(sizes, counts):
+    flat = bm.Lebesgue(sp.Interval.open(0, sp.oo)) ** 2
+    S = bm.joint(
+        shape=flat.weight(lambda a, b: (a + b) ** sp.Rational(-5, 2)),
+        rate=lambda shape: bm.Beta(shape[0], shape[1]) ** 300,
+        y=lambda rate: bm.product(bm.Binomial, sizes, rate),
+    )
+    return bm.E(bm.given(S, y=counts).rate[0])
+
+
+def beta_binomial_by_cubature(sizes, counts):
+    def log_weight(a, b):
+        rows = special.betaln(a[:, None] + counts, b[:, None] + sizes - counts).sum(axis=1)
+        return rows - 300 * special.betaln(a, b) - 2.5 * np.log(a + b) + np.log(a * b)
+
+    top = log_weight(np.array([2.0]), np.array([14.0]))
+
+    def integrand(logs):
+        a, b = np.exp(logs.T)
+        weight = np.exp(log_weight(a, b) - top)
+        return np.column_stack([weight, weight * (a + counts[0]) / (a + b + sizes[0])])
+
+    mass, moment = integrate.cubature(integrand, [-1, 1], [3, 5], rtol=1e-8).estimate
+    return moment / mass
+
+
+def grid(seed):
+    """For each node its parents, above and to the left, and its chance of 1 at each of their values."""
+    rng, nodes = np.random.default_rng(seed), {}
+    for i, j in np.ndindex(SIDE, SIDE):
+        parents = tuple(f"x{a}_{b}" for a, b in [(i - 1, j), (i, j - 1)] if min(a, b) >= 0)
+        nodes[f"x{i}_{j}"] = parents, rng.uniform(0.05, 0.95, (2,) * len(parents))
+    return (nodes,)
+
+
+def network(nodes):
+    laws = {name: (parents, lambda *v, p=p: bm.Bernoulli(p[v])) for name, (parents, p) in nodes.items()}
+    return bm.P(bm.given(bm.joint(**laws), x14_14=1).x12_12 == 1)
+
+
+def network_by_pyagrum(nodes):
+    net = pyagrum.BayesNet()
+    for name, (parents, p) in nodes.items():
+        net.add(name, 2)
+        for parent in parents:
+            net.addArc(parent, name)
+        net.cpt(name)[:] = np.stack([1 - p.T, p.T], axis=-1)
+    inference = pyagrum.VariableElimination(net)
+    inference.setEvidence({"x14_14": 1})
+    return inference.posterior("x12_12")[1]
+
+
+def chain(first, step, seen, length, seed):
+    nodes = {}
+    for t in range(length):
+        nodes[f"x{t}"], nodes[f"y{t}"] = (f"x{t - 1}", step) if t else first, (f"x{t}", seen)
+    data = {f"y{t}": y for t, y in enumerate(np.random.default_rng(seed).normal(1, 1, length))}
+    return bm.E(getattr(bm.given(bm.joint(**nodes), **data), f"x{length // 2}"))
+
+
+def hidden_markov(length, seed):
+    switch = {0: bm.Bernoulli(0.1), 1: bm.Bernoulli(0.8)}
+    return chain(bm.Bernoulli(0.5), switch, lambda x: bm.Normal(2 * x, 1), length, seed)
+
+
+def linear_gaussian(length, seed):
+    return chain(bm.Normal(0, 1), lambda x: bm.Normal(0.9 * x, 0.5), lambda x: bm.Normal(x, 1), length, seed)
+
+
+def eight_schools(size, seed):
+    S = bm.joint(
+        mu=bm.Normal(0, 5),
+        tau=bm.Cauchy(0, 5).given(sp.Interval(0, sp.oo)),
+        theta=lambda mu, tau: bm.Normal(mu, tau) ** size,
+        y=lambda theta: bm.product(bm.Normal, theta, [15, 10, 16, 11, 9, 11, 10, 18]),
+    )
+    T = bm.given(S, y=[28 + seed, 8, -3, 7, -1, 1, 18, 12])
+    return bm.E(T.mu), bm.E(T.tau), bm.E(T.theta)
+
+
+ROWS = [
+    Row(
+        "Beta–binomial, 300 groups",
+        "`cubature`, box by hand",
+        0.5,
+        groups,
+        beta_binomial,
+        beta_binomial_by_cubature,
+    ),
+    Row("Binary network, 15 × 15 grid", "pyAgrum", 0.5, grid, network, network_by_pyagrum),
+]
+#: Work without a peer: its name, its function, its size, and the seconds that it may take.
+ALONE = [
+    ("Hidden Markov chain, 1,000 steps", hidden_markov, 1000, 1),
+    ("Hidden Markov chain, 4,000 steps", hidden_markov, 4000, 4),
+    ("Linear-Gaussian chain, 1,000 steps", linear_gaussian, 1000, 1),
+    ("Linear-Gaussian chain, 4,000 steps", linear_gaussian, 4000, 4),
+    ("Eight schools, all ten means", eight_schools, 8, 0.5),
+]
+
+
+def main():
+    print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Target | Met | Our peak, MB |\n" + "|---" * 8 + "|")
+    for row in ROWS:
+        ours, theirs, memory = compare(row)
+        show(row.work, row.peer_name, ours, theirs, row.target, f"{memory:.1f}")
+    for name, work, size, most in ALONE:
+        seconds = statistics.median(timed(work, (size, seed))[0] for seed in range(REPEATS))
+        print(
+            f"| {name} | none | {1000 * seconds:.1f} | | | {most} s | {'yes' if seconds < most else 'no'} | |"
+        )
+
+
+if __name__ == "__main__":
+    main()
