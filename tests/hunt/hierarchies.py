@@ -109,7 +109,8 @@ def any_number_of_groups(draw):
     ys = [draw.randint(1, 6) for _ in range(draw.randint(2, 5))]
     model = draw.choice(
         [
-            "joint(h=Normal(1, 2), x=lambda h: Normal(h, 3)**{0}, y=lambda x: product(lambda m: Normal(m, 1), x))",
+            "joint(h=Normal(1, 2), x=lambda h: Normal(h, 3)**{0}, "
+            "y=lambda x: product(lambda m: Normal(m, 1), x))",
             "joint(h=Gamma(3, rate=2), x=Gamma(2, rate=1)**{0}, y=lambda x: product(Poisson, x))",
             "joint(h=Beta(2, 3), x=Beta(1, 2)**{0}, y=lambda x: product(lambda p: Binomial(6, p), x))",
         ]

@@ -36,7 +36,7 @@ def explain_full_conditional(X: RandomVariable) -> Derivation:
         step(
             "Markov blanket",
             words(
-                "The joint density is a product with one factor for each variable. Only the factor of $□$ and "
+                "The joint density has one factor for each variable. Only the factor of $□$ and "
                 "those of its children hold it, so the others cancel in the conditional density.",
                 subject,
             ),

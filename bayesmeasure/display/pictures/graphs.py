@@ -1,4 +1,4 @@
-"""The graph of a hierarchical model: an arrow from each parent to its child, and a plate around each vector."""
+"""The graph of a model: an arrow from each parent to its child, and a plate around each vector."""
 
 from typing import Any
 
