@@ -22,7 +22,13 @@ from bayesmeasure.quadrature.formulas.smoothness import STEPS
 from bayesmeasure.quadrature.substitutions import exactly
 from bayesmeasure.regions.shape import linear
 from bayesmeasure.symbolic.enclosures import context, evaluate
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Inverse, Opaque, Pending, RowProduct, column
+from bayesmeasure.symbolic.nodes import (
+    Axis,
+    Continuous,
+    Numerical,
+    RowProduct,
+    column,
+)
 
 #: The log-distances that are compared, the bits that resolve them, and those at which f may yet fall.
 _FAR, _BITS, _FURTHER = np.array([60.0, 120.0]), 600, np.array([300, 650, 1e4, 1e6])
@@ -145,7 +151,9 @@ def sign_of_divergence(f: Integrand, cell: Cell, cancels: bool = False) -> float
         log[log == -np.inf] = np.nan
     falls = (log[:, 1] < log[:, 0] - 1e-9 - 4 * noise.sum(axis=1)) | (log == -np.inf).any(axis=1)
     falls |= log[:, 0] < -1e15  # what is so low has a term that grows like a power of the distance
-    if falls.all() or sp.Tuple(*f.factors).has(Opaque, Pending, Inverse, sp.sin, sp.cos, sp.tan, *STEPS):
+    whole = sp.Tuple(*f.factors)
+    has_more_bits = all(isinstance(node, RowProduct) for node in whole.atoms(Numerical))
+    if falls.all() or not has_more_bits or whole.has(sp.sin, sp.cos, sp.tan, *STEPS):
         return 0.0
     signs = set()
     for i in np.flatnonzero(~falls):

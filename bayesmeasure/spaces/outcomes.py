@@ -67,6 +67,8 @@ class Outcomes(ABC):
     extension: Any = None
     #: The `hierarchy.Graph` of a space that `joint` has built.
     graph: Any = None
+    #: The names of the variables that `given` has fixed.
+    observed: tuple[str, ...] = ()
 
     def __init__(self, measure: Measure) -> None:
         self.measure = measure

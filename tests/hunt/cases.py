@@ -13,6 +13,7 @@ from . import (
     foreign,
     formulas,
     functions,
+    hierarchies,
     information,
     limits,
     line,
@@ -41,6 +42,7 @@ TOPICS = {
         [q for m in (line, pairs, plane, formulas, models, feedback) for q in m.QUESTIONS], 1000
     ),
     "functions": Topic(functions.QUESTIONS, 300),
+    "hierarchies": Topic(hierarchies.QUESTIONS, 60),
     "peaks": Topic(peaks.QUESTIONS, 28),
     "edges": Topic(edges.QUESTIONS, 280),
     "foreign": Topic(foreign.QUESTIONS, 300),

@@ -8,6 +8,7 @@ from bayesmeasure.bayes.model import Model
 from bayesmeasure.core.deferred import Deferred
 from bayesmeasure.display.derivations.expectation import explain_expectation
 from bayesmeasure.display.derivations.factorisation import explain_factorisation
+from bayesmeasure.display.derivations.gibbs import explain_full_conditional
 from bayesmeasure.display.derivations.posterior import explain_posterior
 from bayesmeasure.display.derivations.steps import Derivation
 from bayesmeasure.measures.kernels.kernel import Kernel
@@ -25,7 +26,7 @@ def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
     Parameters
     ----------
     obj : Model, RandomVariable, Event, Kernel or callable
-        An event stands for its indicator.
+        An event stands for its indicator. A variable of `joint` by itself gets its `full_conditional`.
     x : point or Kernel
         The data, for a model. They may be symbolic. For a statistic, the kernel.
     given : RandomVariable, SigmaAlgebra or a tuple of these
@@ -55,7 +56,9 @@ def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
         return explain_factorisation(obj)
     if callable(obj) and not isinstance(obj, Kernel) and isinstance(x, kernels | Model) and given is None:
         return explain_factorisation(x, obj)
+    if isinstance(obj, RandomVariable) and x is None and obj._outcomes.graph:
+        return explain_full_conditional(obj)
     raise TypeError(
-        "Write explain(model, x) for a posterior, explain(X, given=Y) for E[X | Y], or explain(T, K) for a "
-        "factorisation."
+        "Write explain(model, x) for a posterior, explain(X, given=Y) for E[X | Y], explain(S.name) for a "
+        "full conditional, or explain(T, K) for a factorisation."
     )

@@ -10,6 +10,7 @@ import sympy as sp
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
+from bayesmeasure.display.pictures.graphs import draw_graph
 from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
 from bayesmeasure.display.pictures.random_measures import draw_realisations
 from bayesmeasure.display.pictures.regions import draw_with_set
@@ -22,7 +23,7 @@ from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.nonparametric import DirichletProcess
 from bayesmeasure.processes import Filtration
-from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra
+from bayesmeasure.spaces import Event, ProbabilitySpace, RandomVariable, SigmaAlgebra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,6 +45,7 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
     kernel                    its measures at a few points
     model with data `x`       prior, likelihood and posterior
     model                     m(x), with C₀ and C∞ marked
+    space from `joint`        its graph, with plates around vectors and data shaded
     σ-algebra, filtration     the partition, and how it refines
     random variable, event    its graph; E[X | G] is drawn over X
     ========================  ===============================================================
@@ -109,6 +111,8 @@ def _picture(obj: Any, x: Any, at: Any) -> Any:
         return partial(draw_evidence, obj) if x is None else partial(draw_update, obj, x)
     if isinstance(obj, Kernel):
         return partial(draw_kernel, obj, at)
+    if isinstance(obj, ProbabilitySpace):
+        return partial(draw_graph, obj)
     if isinstance(obj, SigmaAlgebra):
         return partial(draw_algebra, obj)
     if isinstance(obj, Filtration):
