@@ -29,11 +29,12 @@ from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.shape import linear
 from bayesmeasure.statistics import instances
-from bayesmeasure.statistics.experiment import Experiment
+from bayesmeasure.statistics.experiment import Experiment, law_under
 from bayesmeasure.statistics.factorisation import Factorisation, Row, has_theta
 from bayesmeasure.statistics.sizes import for_every_size
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.numbers import exact, is_number
+from bayesmeasure.symbolic.vectors import Vector, new_index
 
 _OUT_OF_REACH = (UndecidedError, LimitError)
 #: The values of θ at which laws are compared, and the draws at which an opaque statistic is tried.
@@ -110,11 +111,12 @@ class Pivots:
         maps = [partial(_affine, a, scales[b]) for a, b in pairs]
         symbols = (*self.theta, *(b for b in scales.values() if b.is_Dummy))
         data = self.likelihood.data.afresh(self.facts)
+        values = tuple(v.at(new_index()) if isinstance(v, Vector) else v for v in values)
         return all(_is_fixed(data.normal(data.moved(value, maps)), symbols, data.facts) for value in values)
 
     def try_out(self, T: Function, experiment: Experiment) -> bool:
         """Whether a statistic keeps its value when data are carried from one θ to another."""
-        thetas, rng = experiment.some(_THETAS), np.random.default_rng(0)
+        thetas, rng = experiment.some(_THETAS, far=True), np.random.default_rng(0)
         rows = [
             pair
             for pair, (_, count) in zip(self.found, self.likelihood.blocks[0], strict=True)
@@ -154,7 +156,7 @@ def _by_pivots(T: Function, experiment: Experiment) -> Verdict | None:
             reason = "The data are a(θ) + b(θ)·Z, with Z free of θ, and the statistic depends on Z alone"
             if (values := likelihood.data.read(T)) is not None and pivots.leave_alone(values):
                 return Verdict("proved", f"{reason}.")
-            is_plain = values is None or any(value.has(sp.Piecewise) for value in values)
+            is_plain = values is None and not likelihood.data.is_vector
             if is_plain and not instances.symbols_of(experiment.model) and pivots.try_out(T, experiment):
                 return Verdict("checked", f"{reason} at the points tried.", tolerance=TOLERANCE)
     return None
@@ -168,7 +170,7 @@ def _refuted(first: Coordinates, second: Coordinates, how: str) -> Verdict:
 def _by_laws(T: Function, experiment: Experiment) -> Verdict | None:
     """Proved if the law of T comes out free of θ."""
     with suppress(*_OUT_OF_REACH), allowance(FOR_CLOSED_FORM):
-        laws = [Measure._of(images.image(form, T))._form for _, form in experiment.branches]
+        laws = [law_under(form, T) for _, form in experiment.branches]
         is_free = not any(has_theta(s) for law in laws for s in law.parameters)
         if is_free and all(comparison.equal(laws[0], law).status == "proved" for law in laws[1:]):
             return Verdict("proved", "The law of the statistic is free of θ.")
@@ -176,7 +178,7 @@ def _by_laws(T: Function, experiment: Experiment) -> Verdict | None:
 
 
 def _by_instances(T: Function, experiment: Experiment) -> Verdict:
-    values = instances.some_values(experiment.model, 1)
+    values = experiment.some_values()
     plain = experiment.sized(values)
     first, *others = plain.some(_THETAS)
     given = "".join(f" That is for {s} = {v}." for s, v in values.items())

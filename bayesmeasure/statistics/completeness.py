@@ -34,7 +34,7 @@ from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.ancillarity import Pivots
 from bayesmeasure.statistics.data import Data
 from bayesmeasure.statistics.dependence import basis_of, determines, pivots_of
-from bayesmeasure.statistics.experiment import Block, Experiment
+from bayesmeasure.statistics.experiment import Block, Experiment, law_under
 from bayesmeasure.statistics.exponential import Structure
 from bayesmeasure.statistics.factorisation import Factorisation
 from bayesmeasure.statistics.functions import Formula
@@ -107,14 +107,20 @@ class _Image:
         self.kernel, self.T, self.calls = kernel, T, (kernel._function.function, T.function)
 
     def __call__(self, *theta: Any) -> Measure:
-        return Measure._of(images.image(self.kernel(*theta)._form, self.T))
+        return Measure._of(law_under(self.kernel(*theta)._form, self.T))
 
 
 def _by_its_law(T: Function, experiment: Experiment) -> Verdict | None:
     """T is complete if it is so in the experiment in which only T is seen."""
     with suppress(*_OUT_OF_REACH), allowance(FOR_CLOSED_FORM):
+        law_under(experiment.branches[0].form, T)  # a kernel that refuses would pass for an opaque one
         seen = Experiment(Model(experiment.model.prior, _Image(experiment.kernel, T)))
-        return _by_structure(Function(lambda t: t), seen)
+        verdict = _by_structure(identity := Function(lambda t: t), seen)
+        return (
+            _by_values(identity, seen)
+            if verdict is None and not instances.symbols_of(seen.model)
+            else verdict
+        )
     return None
 
 
@@ -263,7 +269,7 @@ class _Search:
 
 
 def _by_instance(T: Function, experiment: Experiment) -> Verdict | None:
-    values = instances.some_values(experiment.model, 1)
+    values = experiment.some_values()
     plain, T = experiment.sized(values), on_few(T, values) if values else T
     if (prior := plain.model.prior._form).size is not None and prior.size <= _MOST_VALUES:
         plain = Experiment(Model(Measure._of(prior.table), plain.kernel))  # type: ignore[arg-type]
@@ -282,11 +288,17 @@ def _by_instance(T: Function, experiment: Experiment) -> Verdict | None:
 
 
 def _for_one_size(T: Function, experiment: Experiment) -> Verdict:
+    experiment.require_formula()
     found = (route(T, experiment) for route in (_by_structure, _by_instance, _by_its_law))
     unknown = Verdict(
         "undecided", "No theorem shows it complete, and no function of it with mean 0 was found."
     )
     return next((verdict for verdict in found if verdict is not None), unknown)
+
+
+def _for_all_sizes(T: Function, experiment: Experiment) -> Verdict | None:
+    verdict = _by_structure(T, experiment)
+    return _by_its_law(T, experiment) if verdict is None else verdict
 
 
 def is_complete(statistic: Any, K: Any) -> Verdict:
@@ -311,4 +323,4 @@ def is_complete(statistic: Any, K: Any) -> Verdict:
     (t_1, t_2) ↦ -t_1 + t_2 - 1/2
     """
     T, experiment = Function(statistic, "The statistic"), Experiment.of(K)
-    return for_every_size(T, experiment, _for_one_size, lambda T, e: _by_structure(T, e) or _by_its_law(T, e))
+    return for_every_size(T, experiment, _for_one_size, _for_all_sizes)

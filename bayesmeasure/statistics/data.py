@@ -138,6 +138,8 @@ class Data:
         if isinstance(expr, Smallest):
             shift, scale, values = self._standard(args[1:])
             return shift + scale * self._named((args[0], frozenset(values)), values)
+        if isinstance(expr, sp.Abs):
+            return sp.Abs(sp.factor_terms(sp.expand_mul(args[0])))
         if expr.is_Relational:
             gap = sp.Mul.make_args(sp.factor_terms(sp.expand_mul(args[0] - args[1])))
             return expr.func(sp.Mul(*(f for f in gap if not self.facts.is_positive(f))), 0)
@@ -174,6 +176,8 @@ class Data:
         )
 
     def _of_vector(self, node: sp.Expr) -> sp.Expr:
+        if node.has(self.entry):  # it lies inside another sum, and moves with that one's index
+            return node
         if not isinstance(node, Total | Prod | Ranked):
             return self._named(node) if not node.free_symbols - self.symbols - self._sizes else node
         term = self.normal(node.at(self.index).xreplace({self.rows[0][0][0]: self.entry}))

@@ -4,7 +4,7 @@ By Fubini the Bayes risk is least if each δ(x) makes the posterior loss ρ(a) =
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -50,10 +50,12 @@ from bayesmeasure.symbolic.numbers import Estimate, exact, has_float
 
 #: The draws from a posterior that show where its loss has valleys, and the quantiles of them that are kept.
 _DRAWS, _PLACES = 2000, 61
-#: So many of a posterior's atoms are tried as actions, the heaviest first.
-_ATOMS = 60
+#: So many of a posterior's atoms are tried as actions, the heaviest first: of any, and of a table.
+_ATOMS, _LISTED = 60, 2000
 #: The data, where their number is a symbol.
 _DATA = sp.IndexedBase(sp.Dummy("x"))
+#: Data with at most so many outcomes are gone through one by one.
+_OUTCOMES = 200
 #: The relative accuracy of a least loss that is found numerically.
 _ACCURACY = 1e-9
 #: A range of at most so many integers is gone through action by action.
@@ -223,7 +225,7 @@ class _Choice:
         return best_of(list(map(_whole, actions)), losses, self.facts)
 
     def within(self, actions: Any) -> Any:
-        a = tuple(Counted("a") for _ in range(dimension_of(actions)))
+        a = self.action = tuple(Counted("a") for _ in range(dimension_of(actions)))
         losses = self.losses(a)
         real = tuple(
             dict.fromkeys(
@@ -235,29 +237,41 @@ class _Choice:
         )
         allowed = [where + real for where in Region(actions).at(a, self.facts)]
         facts = self.facts.given(*real)
-        rho = self.rho(losses, a, facts)
+        parts = [(a, allowed, losses)]
+        split = [(piece, terms_in(loss, *a)) for piece, loss in losses]
+        tied = [*(term for _, terms in split for term in terms), *(c.expr for w in allowed for c in w)]
+        if len(a) > 1 == len(allowed) and all(len(e.free_symbols.intersection(a)) <= 1 for e in tied):
+            # Each entry of the action has its own terms of the loss, and the first takes the constants.
+            parts = [
+                (
+                    (x,),
+                    [tuple(c for c in allowed[0] if c.involves(x))],
+                    [
+                        (p, sp.Add(*(t * c for t, c in terms.items() if t.has(x) or (t == 1 and x == a[0]))))
+                        for p, terms in split
+                    ],
+                )
+                for x in a
+            ]
+        rhos = [self.rho(terms, own, facts) for own, _, terms in parts]
         self.of_action = lambda best: substitute(
-            rho, dict(zip(a, map(exact, points.flatten(best)), strict=True))
+            sp.Add(*rhos), dict(zip(a, map(exact, points.flatten(best)), strict=True))
         )
-        if len(a) > 1:
-            return self._jointly(rho, a, allowed, losses)
-        known = ((loss, facts.given(*interior(piece.where))) for piece, loss in losses)
-        is_convex = all(_is_convex(loss, a[0], there) for loss, there in known)
-        return self._least(Problem(rho, a[0], allowed, facts, is_convex), losses)
+        best = (self._least(rho, *part, facts) for rho, part in zip(rhos, parts, strict=True))
+        return _whole(points.flatten(list(best)))
 
-    def _least(self, problem: Problem, losses: list[tuple[Any, sp.Expr]]) -> Any:
-        return least(problem, self._guesses, partial(self._features, problem.a, losses))
-
-    def _jointly(self, rho: sp.Expr, a: Coordinates, allowed: list[Conjunction], losses: Any) -> Any:
-        """A vector action: entry by entry if ρ is a sum over them, or by ∇ρ = 0 if it is quadratic."""
-        terms, facts = terms_in(rho, *a), self.facts
-        tied = [*terms, *(c.expr for where in allowed for c in where)]
-        if len(allowed) == 1 and all(len(expr.free_symbols.intersection(a)) <= 1 for expr in tied):
-            parts = (sp.Add(*(t * c for t, c in terms.items() if t.has(x))) for x in a)
-            regions = ([tuple(c for c in allowed[0] if c.involves(x))] for x in a)
-            convex = (all(_is_convex(f, x, facts.given(*interior(p.where))) for p, f in losses) for x in a)
-            problems = (Problem(*each, facts, c) for *each, c in zip(parts, a, regions, convex, strict=True))
-            return tuple(self._least(problem, losses) for problem in problems)
+    def _least(
+        self,
+        rho: sp.Expr,
+        a: Coordinates,
+        allowed: list[Conjunction],
+        losses: list[tuple[Any, sp.Expr]],
+        facts: Facts,
+    ) -> Any:
+        if len(a) == 1:
+            is_convex = all(_is_convex(f, a[0], facts.given(*interior(p.where))) for p, f in losses)
+            problem = Problem(rho, a[0], allowed, facts, is_convex)
+            return least(problem, self._guesses, partial(self._features, a[0]))
         if numerical_symbols(rho).isdisjoint(a) and not (bend := sp.hessian(rho, a)).has(*a):
             minors = (bend[:k, :k].det() for k in range(1, len(a) + 1))
             if all(facts.is_positive(minor) for minor in minors):
@@ -277,40 +291,32 @@ class _Choice:
                 v for v in (self.form.law.params.get("loc"), mean) if v is not None and not may_diverge(v)
             )
 
-    def _features(self, a: sp.Symbol, losses: list[tuple[Any, sp.Expr]]) -> tuple[np.ndarray, list[sp.Expr]]:
+    def _features(self, a: sp.Symbol) -> tuple[np.ndarray, list[sp.Expr]]:
         """Where to look for valleys: near the actions that suit likely values of θ, and at the atoms."""
-        draws = self.posterior.sample(_DRAWS, rng=0).reshape(_DRAWS, -1)
-        if draws.dtype.kind not in "biuf":
-            with suppress(TypeError, ValueError):
-                draws = draws.astype(float)
-        places, atoms = [np.array([0.0])], []
-        if draws.dtype.kind in "biuf":
-            with noting():
-                sums = (
-                    self.loss.number_at((*self.theta, a)).atoms(sp.Add, sp.Rel)
-                    if len(self.loss.names) == 0
-                    else ()
-                )
-            lines = (linear(node.lhs - node.rhs if node.is_Relational else node, a) for node in sums)
-            suited = {-line[1] / line[0] for line in lines if line and line[0] != 0} or set(self.theta)
-            columns = (quadrature.function(for_floats(g), self.theta)(*draws.T) for g in sp.ordered(suited))
-            found = [np.broadcast_to(column, _DRAWS)[np.isfinite(column)] for column in columns]
-            places = [
-                np.quantile(column, np.linspace(0, 1, _PLACES)) for column in found if len(column)
-            ] or places
+        try:
+            draws = self.posterior.sample(_DRAWS, rng=0).reshape(_DRAWS, -1).astype(float)
+        except (TypeError, ValueError) as error:
+            if isinstance(error, MeasureError):
+                raise
+            return np.linspace(-1, 1, _PLACES), []  # θ is a label, and says nothing of the actions
+        with noting():
+            sums = self.loss.number_at((*self.theta, *self.action)).atoms(sp.Add, sp.Rel)
+        lines = (linear(node.lhs - node.rhs if node.is_Relational else node, a) for node in sums)
+        roots = {-line[1] / line[0] for line in lines if line and line[0] != 0}
+        suited = list(sp.ordered({g for g in roots if g.free_symbols <= set(self.theta)} or set(self.theta)))
+        columns = (quadrature.function(for_floats(g), self.theta)(*draws.T) for g in suited)
+        found = [column[np.isfinite(column)] for column in columns]
+        places = [np.quantile(column, np.linspace(0, 1, _PLACES)) for column in found if len(column)]
+        if isinstance(self.form, Listed):
+            pieces = sorted(self.form.pieces, key=lambda piece: -float(present(piece.weight, True)))
+            heavy = [piece.point for piece in pieces[:_LISTED]]
+        else:
             rows, counts = np.unique(draws, axis=0, return_counts=True)
             heavy = [
                 tuple(map(exact, rows[i].tolist())) for i in np.argsort(-counts)[:_ATOMS] if counts[i] > 1
             ]
-            if isinstance(self.form, Listed):
-                pieces = sorted(self.form.pieces, key=lambda piece: -float(present(piece.weight, True)))
-                heavy = [piece.point for piece in pieces[:_ATOMS]]
-            atoms = [
-                substitute(g, dict(zip(self.theta, point, strict=True)))
-                for g in sp.ordered(suited)
-                for point in heavy
-            ]
-        return np.unique(np.concatenate(places)), [atom for atom in atoms if atom.is_finite]
+        atoms = (substitute(g, dict(zip(self.theta, point, strict=True))) for g in suited for point in heavy)
+        return np.unique(np.concatenate(places or [[0.0]])), [atom for atom in atoms if atom.is_finite]
 
 
 def _of_action(c: Any, a: Coordinates, facts: Facts) -> Any:
@@ -450,7 +456,11 @@ def _of_bayes_rule(best: _BayesAction) -> Any:
     except UndecidedError:
         if symbols_of(model):
             raise
-        return _point_by_point(model, best.least_loss)
+        return (
+            _over_outcomes(best)
+            if (model.marginal._form.size or np.inf) <= _OUTCOMES
+            else _point_by_point(model, best.least_loss)
+        )
     if isinstance(action, float):
         return None
     loss, facts = choice.of_action(action), model._likelihood.facts
@@ -469,6 +479,25 @@ def _of_bayes_rule(best: _BayesAction) -> Any:
     )
     return present(
         total([case for part in parts for case in numerically(part, facts, patient=False)], facts), inexact
+    )
+
+
+def _over_outcomes(best: _BayesAction) -> Any:
+    """Σ m(x)·min ρ, which is exact if each best action is."""
+    table, terms, is_exact = best.model.marginal._form.table.positive(), [], True  # type: ignore[union-attr]
+    for x, mass in zip(table.keys(), table.weights_list(), strict=True):
+        action, choice = best.chosen(x)
+        terms.append(Case(mass * choice.of_action(action)))
+        is_exact &= not any(isinstance(entry, Estimate) for entry in points.flatten(action))
+    value = present(total(terms, choice.facts), not is_exact or choice.form.inexact or choice.loss.inexact)
+    return value if is_exact else _estimate(value)
+
+
+def _estimate(value: Any) -> Any:
+    return (
+        value
+        if value in INFINITE
+        else Estimate(float(value), getattr(value, "error", 0.0) + _ACCURACY * abs(float(value)))
     )
 
 
@@ -499,7 +528,4 @@ class _BlackBox:
 
 
 def _point_by_point(model: Model, least_loss: Callable[[Any], sp.Expr]) -> Any:
-    value = model.marginal.integrate(_BlackBox(least_loss))
-    if value in INFINITE:
-        return value
-    return Estimate(float(value), getattr(value, "error", 0.0) + _ACCURACY * abs(float(value)))
+    return _estimate(model.marginal.integrate(_BlackBox(least_loss)))

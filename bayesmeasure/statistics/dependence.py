@@ -9,6 +9,7 @@ import sympy as sp
 
 from bayesmeasure.answers.results import approximate
 from bayesmeasure.core.budget import check
+from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.inequalities import linear_form
 from bayesmeasure.statistics.data import Data
@@ -23,6 +24,8 @@ _INJECTIVE = (sp.exp, sp.log, sp.atan, sp.tanh, sp.sinh, sp.asinh, sp.erf)
 _DIGITS, _DIGITS_EACH = 50, 4
 #: A coefficient is taken for a fraction if one with at most this denominator has all its digits.
 _DENOMINATOR = 10**9
+#: Other coefficients are found by Cramer's rule, for at most so many functions.
+_MOST_SOLVED = 5
 
 
 def _number(c: Any) -> Any:
@@ -169,6 +172,8 @@ def basis_of(matrix: sp.Matrix, values: dict[sp.Symbol, sp.Expr] | None = None) 
             )
         if j in columns or not pivots or (fits and not matrix.free_symbols):
             coefficients[:, j] = sp.Matrix(len(near), 1, list(map(sp.Rational, near)))
+        elif len(pivots) > _MOST_SOLVED:
+            raise UndecidedError("A relation among these functions could not be written down exactly.")
         else:
             square = matrix.extract(tops, columns)
             solved = square.adjugate() * matrix.extract(tops, [j]) / square.det(method="berkowitz")

@@ -5,41 +5,53 @@ can show. So an experiment is a `Model` whose prior is that flat measure, and th
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import real_where
+from bayesmeasure.answers.probing import is_empty, real_where
 from bayesmeasure.answers.results import decide, partition
 from bayesmeasure.bayes.likelihoods import Given, OfKernel
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.callables import Untraceable, noting
+from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
 from bayesmeasure.domains import points
+from bayesmeasure.domains.functions import Function
 from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.domains.vectors import AnyPoint
 from bayesmeasure.integration.iterated import integrate
 from bayesmeasure.measures.constructors import Finite
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.reference import leaves
+from bayesmeasure.measures.densities.reference import layout, leaves
 from bayesmeasure.measures.interop.conversion import as_kernel
 from bayesmeasure.measures.kernels.binding import Bound, Branch
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.operations import images
 from bayesmeasure.measures.operations.integrals import stand_ins
 from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
 from bayesmeasure.measures.terms.observations import of_coordinates
 from bayesmeasure.measures.terms.sets import dimension_of
 from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import Case, Conjunction, positive
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.constraints import Case, Conjunction, at, positive
 from bayesmeasure.regions.facts import Facts, facts_of, narrowed
 from bayesmeasure.regions.pieces import Piece, all_smoothed, defined
 from bayesmeasure.regions.slicing import example, plainly, value_at
 from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics import instances
+from bayesmeasure.statistics.smoothness import may_diverge
 from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete
+from bayesmeasure.symbolic.vectors import sequence
 
 #: A kernel that takes its point whole, and has no domain, is tried on points of up to so many coordinates.
 _MOST_COORDINATES = 6
+#: A count that is a symbol is tried at a value of at least this, if one of so many tries finds it.
+_ROOMY, _SEEDS = 4, 30
+#: The factors that take a value of θ far out.
+_FAR = (30, -30, 1000)
 
 
 class Block(NamedTuple):
@@ -56,6 +68,15 @@ def blocks_of(form: Form) -> list[Block]:
     if isinstance(form, Power | Product):
         return [block for factor in form.factors for block in blocks_of(factor)]
     return [Block(form, sp.S.One)]
+
+
+def law_under(form: Form, T: Function) -> Form:
+    """The law of a statistic."""
+    if not isinstance(form.dimension, int):
+        with suppress(Untraceable), noting():
+            if isinstance(T.traced((sequence(stand_ins(1)[0], form.dimension),)), AnyPoint):
+                raise LimitError("The law of a vector of symbolic length is not worked out.")
+    return Measure._of(images.image(form, T))._form
 
 
 def opened(where: Conjunction, variables: Sequence[sp.Symbol]) -> Conjunction:
@@ -82,10 +103,21 @@ def _regions(kernel: Kernel, size: int) -> Iterator[Piece]:
             form = form_of(path.result)
             laws = (leaf.law for leaf in leaves(form) if leaf.law)
             values = (value for law in laws for value in points.flatten(list(law.params.values())))
-            needed = (*path.needs, *(c for value in values for c in real_where(value)), *form.conditions)
+            is_ranged = isinstance(form, Power) and form.columns and not form.count.is_Integer
+            of_rows = (c for i in range(2 if is_ranged else 0) for c in form.row(i).conditions)  # type: ignore[attr-defined]
+            needed = (
+                *path.needs,
+                *of_rows,
+                *(c for value in values for c in real_where(value)),
+                *form.conditions,
+            )
             where = (*declared, *path.where, *(c for c in needed if c.involves(*theta)))
-            for plain in plainly(where, facts_of(c for c in form.conditions if not c.involves(*theta))):
-                yield Piece(theta, plain, point=theta)
+            facts = facts_of(c for c in form.conditions if not c.involves(*theta))
+            masses = (
+                [Case(sp.S.One)] if form.normalised else branches(form.mass, set(theta), facts.given(*where))
+            )
+            for finite in (more for mass, more in masses if not may_diverge(mass)):
+                yield from (Piece(theta, plain, point=theta) for plain in plainly(where + finite, facts))
 
 
 def _sizes(kernel: Kernel) -> Sequence[int]:
@@ -158,6 +190,14 @@ class Experiment:
         """The experiment with values for some of the user's symbols."""
         return Experiment(instances.with_values(self.model, values), self.has_prior) if values else self
 
+    def some_values(self) -> dict[sp.Symbol, sp.Expr]:
+        """Values for the user's symbols. Counts are not very small, since much holds for n = 1 only."""
+        tried = (instances.some_values(self.model, seed) for seed in range(1, _SEEDS))
+        roomy = (
+            values for values in tried if all(abs(v) >= _ROOMY for s, v in values.items() if s.is_integer)
+        )
+        return next(roomy, None) or instances.some_values(self.model, 1)
+
     def inner(self) -> "Experiment":
         """The experiment without the isolated points of its domain, unless it has nothing else."""
         kept = [source for source, _ in self.branches if source.variables]
@@ -168,6 +208,20 @@ class Experiment:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.kernel._function.shown if self.kernel._points is None else ()) or ("theta",)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the kernel is opaque and has no domain, so that the branches are only some of its points."""
+        return (
+            self.kernel._points is None
+            and self.kernel.domain is None
+            and isinstance(self.model.prior._form, Listed)
+            and not self.has_prior
+        )
+
+    def require_formula(self) -> None:
+        if self.is_sampled:
+            raise UndecidedError("This kernel is opaque. Write it with SymPy functions.")
 
     @property
     def is_dominated(self) -> bool:
@@ -181,17 +235,14 @@ class Experiment:
             for source, form in self.branches
             if len({v for v in source.point if isinstance(v, Continuous)}) == self.size
         ]
-        if not found and self.kernel._points is None and not any(s.variables for s, _ in self.branches):
-            raise UndecidedError(
-                "This kernel is opaque, so it has no derivative. Write it with SymPy functions."
-            )
+        self.require_formula()
         if not found:
             raise MeasureError(
                 "This needs a parameter that varies continuously, but the domain has no interior."
             )
         return found
 
-    def some(self, count: int, sources: Sequence[Piece] = ()) -> list[Coordinates]:
+    def some(self, count: int, sources: Sequence[Piece] = (), far: bool = False) -> list[Coordinates]:
         """Scattered values of θ from inside each branch: all of them if the branches are single points."""
         found: dict[Coordinates, None] = {}
         for source in sources or [source for source, _ in self.branches]:
@@ -203,6 +254,10 @@ class Experiment:
                     continue
                 if values is not None:
                     found[tuple(value_at(entry, values) for entry in source.point)] = None
+                for factor in _FAR if far and seed == 1 and values else ():
+                    further = {v: factor * values[v] for v in source.variables}  # type: ignore[index]
+                    if met(inside.where, further, self.facts) == ():
+                        found[tuple(value_at(entry, further) for entry in source.point)] = None
         if not found:
             raise UndecidedError("No point of the kernel's domain was found. Give it as Kernel(f, domain=…).")
         return list(found)
@@ -224,9 +279,16 @@ class Experiment:
                 for case in (integrate(t, sp.S.One, facts) if t.variables else [Case(t.weight, t.where)])
             ]
             are_apart = len(cases) == 1 or (isinstance(form, Listed) and len(form.sheets) == len(cases))
-            found.append(
-                [case for case in (cases if are_apart else partition(cases, facts)) if case.value != 0]
-            )
+            cases = [case for case in (cases if are_apart else partition(cases, facts)) if case.value != 0]
+            if len(cases) > 1 and layout(form) == ("lebesgue",):  # a seam has a value of its own, and is null
+                z = {s: Continuous() for s in x}
+                regions = (Piece(tuple(z.values()), at(where, z)) for _, where in cases)
+                cases = [
+                    c
+                    for c, region in zip(cases, regions, strict=True)
+                    if is_empty(region, facts).status != "proved"
+                ]
+            found.append(cases)
         return x, found
 
     def inside(self, source: Piece) -> Facts:
@@ -238,9 +300,9 @@ class Experiment:
         """Whether some set is null under one P_θ and not under another, for θ inside the domain."""
         if not self.is_dominated:
             return True
-        branches = self.interior if any(_diffuse(source) for source, _ in self.branches) else self.branches
-        (first, form), *_ = branches
-        for source, other in branches:
+        inside = self.interior if any(_diffuse(source) for source, _ in self.branches) else self.branches
+        (first, form), *_ = inside
+        for source, other in inside:
             mine, theirs = blocks_of(form), blocks_of(other)
             if [block.count for block in mine] != [block.count for block in theirs]:
                 mine, theirs = [Block(form, sp.S.One)], [Block(other, sp.S.One)]

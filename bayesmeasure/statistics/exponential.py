@@ -19,12 +19,13 @@ from bayesmeasure.core.errors import LimitError, UndecidedError
 from bayesmeasure.core.text import Typeset
 from bayesmeasure.domains import points
 from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.measures.densities.reference import layout
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations import combining
 from bayesmeasure.measures.terms.forms import Form, Pieces, Power
 from bayesmeasure.measures.terms.sheets import positions
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, Conjunction, at, indicator_of, integer, zero
+from bayesmeasure.regions.constraints import Case, Conjunction, at, indicator_of, zero
 from bayesmeasure.regions.facts import Facts
 from bayesmeasure.regions.pieces import Piece, smoothed
 from bayesmeasure.regions.shape import terms_in
@@ -36,7 +37,7 @@ from bayesmeasure.statistics.experiment import Experiment, blocks_of, met, opene
 from bayesmeasure.statistics.factorisation import Factorisation, has_theta, row_of
 from bayesmeasure.statistics.functions import Formula, Rule, Statistic
 from bayesmeasure.symbolic.algebra import exp, substitute
-from bayesmeasure.symbolic.nodes import Continuous
+from bayesmeasure.symbolic.nodes import Continuous, Counted, Variable
 
 #: The most branches of a kernel, and the most outcomes of a row, that get an indicator each.
 _MOST_LISTED = 100
@@ -55,25 +56,28 @@ class Affine(NamedTuple):
 
 
 def scattered(
-    functions: Sequence[sp.Expr], symbols: Coordinates, union: Sequence[Conjunction], facts: Facts
+    functions: Sequence[sp.Expr], variables: dict[Any, Variable], union: Sequence[Conjunction], facts: Facts
 ) -> list[dict[Any, sp.Expr]]:
-    """Enough points of a region to tell functions apart, from each part on which they are all smooth."""
-    found = {}
-    for region in union:
-        for _, more in branches(sp.Tuple(*functions), set(symbols), facts.given(*region)):
-            piece, here = Piece(where=region + more, point=(*symbols, *functions)), set()
+    """Enough points of a region to tell functions apart, from each part on which they are all smooth.
+
+    `variables` gives each symbol its base measure, and null sets are left out.
+    """
+    found, own = {}, tuple(variables.values())
+    functions = [substitute(f, variables) for f in functions]
+    for region in (at(where, variables) for where in union):
+        for _, more in branches(sp.Tuple(*functions), set(own), facts.given(*region)):
+            piece, here = Piece(own, region + more, point=tuple(functions)), set()
+            is_point = sum(c.relation == "==" for c in piece.where) >= len(own)
             for seed in range(1, 4 * len(functions) + 12):
                 try:
                     values = example(piece, facts, seed)
                 except Unsolved:
                     raise UndecidedError("No points were found at which to compare the functions.") from None
-                if values is None or len(here) > len(functions) + 1:
+                if values is None or len(here) > (0 if is_point else len(functions) + 1):
                     break
                 if all(is_value(v := value_at(f, values)) and v.is_finite is not False for f in functions):
-                    here.add(key := tuple(values.values()))
-                    found[key] = values
-                if sum(c.relation == "==" for c in piece.where) >= len(symbols) and here:
-                    break
+                    here.add(key := tuple(values.items()))
+                    found[key] = values | {s: values[v] for s, v in variables.items()}
     return list(found.values())
 
 
@@ -156,21 +160,11 @@ class Structure:
 
     def places(self, functions: Sequence[sp.Expr]) -> list[dict[Any, sp.Expr]]:
         """Values of θ from inside the domain."""
-        real = {t: sp.Dummy(real=True) for t in self.theta}
-        union = [
-            at(
-                (
-                    *opened(where, [t for v, t in new.items() if not v.is_integer]),
-                    *(integer(t) for v, t in new.items() if v.is_integer),
-                ),
-                real,
-            )
-            for where, new in zip(self.regions, self.renamings, strict=True)
-        ]
-        found = scattered(
-            [substitute(f, real) for f in functions], tuple(real.values()), union, self.experiment.facts
-        )
-        return [values | {t: values[s] for t, s in real.items()} for values in found]
+        found = []
+        for where, new in zip(self.regions, self.renamings, strict=True):
+            kinds = {t: Counted() for t in self.theta} | {t: v.fresh() for v, t in new.items()}
+            found += scattered(functions, kinds, [where], self.experiment.facts)
+        return found
 
     @cached_property
     def _reduced(self) -> tuple[list[sp.Expr], list[list[sp.Expr]], list[sp.Expr]]:
@@ -181,12 +175,15 @@ class Structure:
             return [], [[] for _ in self.parts], [-parts.free for parts in self.parts]
         of_theta = affine(a, self.places(a))
         b = sp.Matrix(len(of_theta.basis), 1, of_theta.basis)
-        of_data = cache(lambda s, x, regions: affine(s, scattered(s, x, regions, facts)))
+        of_data = cache(
+            lambda s, x, kind, union: affine(s, scattered(s, {z: kind() for z in x}, union, facts))
+        )
         links, statistics, partitions = [], [], []
-        for parts, rows in zip(self.parts, self.likelihood.rows, strict=True):
+        for parts, (row, _) in zip(self.parts, self.likelihood.blocks[0], strict=True):
+            kind = Continuous if layout(row) == ("lebesgue",) else Counted
             s = tuple(sp.ordered({s for _, s in parts.linked}))
             t = (
-                of_data(s, positions(len(rows[0].x)), parts.regions)
+                of_data(s, positions(row.dimension), kind, parts.regions)
                 if s
                 else Affine([], sp.zeros(0, 1), sp.zeros(0, 0))
             )
@@ -327,6 +324,7 @@ def exponential_family(K: Any) -> ExponentialFamily | None:
     True
     """
     experiment = Experiment.of(K).inner()
+    experiment.require_formula()
     if experiment.support_moves:
         return None
     structure = Structure(Factorisation(experiment))

@@ -309,7 +309,11 @@ def _on_a_grid(problem: Problem, places: np.ndarray, atoms: Sequence[sp.Expr]) -
                         p for z in (a, grid[i]) for p in _neighbours(exact(z), *lattice) if problem.allows(p)
                     ]
                 valleys += [] if lattices else [(float(rho(a)), a, *around)]
-    heights = [float(rho(float(place))) if place.is_Integer else _height(problem, place) for place in exactly]
+    has_spikes = problem.rho.has(sp.Eq, sp.Ne)  # a float may miss one
+    heights = [
+        _height(problem, place) if has_spikes and exact(float(place)) != place else float(rho(float(place)))
+        for place in exactly
+    ]
     level, *valley = min(valleys, default=(math.inf,))
     least = min([level, *heights])
     if least == math.inf:

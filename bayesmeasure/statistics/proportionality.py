@@ -1,5 +1,6 @@
 """Two data say the same about θ when their likelihoods are proportional: f(x|θ) = c·f(y|θ) for all θ."""
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import sympy as sp
 from bayesmeasure.answers.probing import TOLERANCE, agree, differ, is_value, weakest
 from bayesmeasure.answers.results import formula, sign
 from bayesmeasure.core.budget import budgeted
+from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.integration.iterated import mass_of
 from bayesmeasure.measures.notation.printing import text, user_point
@@ -65,8 +67,21 @@ class LikelihoodShape:
     def _at(self, place: Place) -> sp.Expr:
         return substitute(self._values[place[0]], place[1])
 
+    def _in_variables_of(self, other: "LikelihoodShape") -> "LikelihoodShape":
+        if self._experiment is other._experiment:
+            return self
+        if len(self._terms) != len(other._terms):
+            raise MeasureError("These likelihoods belong to different experiments.")
+        pairs = zip(self._terms, other._terms, strict=True)
+        names = {v: w for (a, _), (b, _) in pairs for v, w in zip(a.variables, b.variables, strict=False)}
+        renamed = copy.copy(self)
+        renamed._values = [substitute(value, names) for value in self._values]
+        renamed._anchors = [(k, {names[v]: x for v, x in values.items()}) for k, values in self._anchors]
+        return renamed
+
     def equals(self, other: "LikelihoodShape", nearly: bool = False) -> Verdict:
         """Whether the two are proportional. If refuted, the witness is two θ at which their ratios differ."""
+        other = other._in_variables_of(self)
         anchor, facts = self._anchors[0], self._experiment.facts
         mine, theirs, inexact = self._at(anchor), other._at(anchor), self._inexact or other._inexact
 

@@ -26,7 +26,7 @@ from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.statistics import instances
-from bayesmeasure.statistics.experiment import Experiment
+from bayesmeasure.statistics.experiment import Experiment, blocks_of
 from bayesmeasure.statistics.factorisation import Factorisation
 from bayesmeasure.statistics.instances import Draw
 from bayesmeasure.statistics.level_sets import along_a_plane, companions, on_a_step
@@ -88,6 +88,8 @@ def is_sufficient(statistic: Any, K: Any) -> Verdict:
 def sufficiency(T: Function, experiment: Experiment) -> Verdict:
     def for_one(T: Function, sized: Experiment) -> Verdict | None:
         if sized is not experiment and sized.dimension > _MANY:
+            if len(blocks_of(sized.branches[0].form)) > _MANY:  # each row would be drawn by itself
+                return None
             # A statistic that keeps all the data has no pairs.
             return None if (verdict := _by_pairs(T, sized, starts=1)) is _NO_PAIRS else verdict
         found = (route(T, sized) for route in (_by_factorisation, _by_enumeration, _by_pairs))
@@ -179,7 +181,7 @@ def _by_enumeration(T: Function, experiment: Experiment) -> Verdict | None:
 
 
 def _by_pairs(T: Function, experiment: Experiment, starts: int = _DRAWS) -> Verdict:
-    experiment, rng = experiment.sized(instances.some_values(experiment.model, 1)), np.random.default_rng(0)
+    experiment, rng = experiment.sized(experiment.some_values()), np.random.default_rng(0)
     pool = list(dict.fromkeys(instances.draws(experiment.model, 6 * _DRAWS, rng)))
     # Atoms that move with θ also move with x, and then nearly one value of T is not near enough.
     nearly = experiment.is_dominated

@@ -133,7 +133,7 @@ def test_a_statistic_that_leaves_one_datum_out():
         (lambda x: x[0] + x[1] + x[2], "refuted"),
         (lambda x: sum(x[:60]), "refuted"),
         (lambda x: min(sum(x), 20), "refuted"),
-        (lambda x: x, "checked"),
+        (lambda x: x, "proved"),
     ],
 )
 def test_a_statistic_must_serve_for_many_observations_too(statistic, status):
@@ -157,3 +157,39 @@ def test_a_product_that_underflows_is_still_sufficient():
     n = sp.Symbol("n", integer=True, positive=True)
     model = bm.Model(bm.Uniform(0, 1), lambda a: bm.Beta(a, 1) ** n)
     assert bm.is_sufficient(lambda x: math.prod(x), model).status == "checked"
+
+
+N = sp.Symbol("n", integer=True, positive=True)
+
+
+@pytest.mark.parametrize(
+    ("statistic", "row"),
+    [
+        (lambda x: x.sum(), lambda rate: bm.Poisson(rate)),
+        (lambda x: x.max(), lambda end: bm.Uniform(0, end)),
+        (lambda x: x.each(abs).max(), lambda end: bm.Uniform(-end, end)),
+        (lambda x: (x.mean(), x.var()), lambda t: bm.Normal(t[0], t[1])),
+        (lambda x: (x.min(), x.prod()), lambda t: bm.Pareto(t[0], t[1])),
+    ],
+)
+def test_a_factorisation_needs_no_prior_and_holds_for_every_n(statistic, row):
+    assert bm.is_sufficient(statistic, lambda theta: row(theta) ** N).status == "proved"
+
+
+@pytest.mark.parametrize("statistic", [lambda x: x.max(), lambda x: sum(x[:4]), lambda x: (N - 3) * x.sum()])
+def test_one_number_of_observations_refutes_a_claim_about_all(statistic):
+    assert bm.is_sufficient(statistic, lambda rate: bm.Poisson(rate) ** N).status == "refuted"
+
+
+def test_the_witness_for_a_kernel_has_likelihoods_that_are_not_proportional():
+    x, y = bm.is_sufficient(sum, lambda t: bm.Cauchy(t, 1) ** 3).witness
+    ratios = {math.prod(1 + (a - t) ** 2 for a in x) / math.prod(1 + (b - t) ** 2 for b in y) for t in (0, 1)}
+    assert sum(x) == sum(y) and len(ratios) == 2
+
+
+def test_a_prior_can_make_a_statistic_sufficient():
+    def three(mean, sd):
+        return bm.Normal(mean, sd) ** 3
+
+    assert bm.is_sufficient(sum, bm.Model(bm.Normal(0, 1) * bm.Dirac(2), three)).status == "proved"
+    assert bm.is_sufficient(sum, three).status == "refuted"
