@@ -211,7 +211,7 @@ class Experiment:
 
     @property
     def is_sampled(self) -> bool:
-        """Whether the kernel is opaque and has no domain, so that the branches are only some of its points."""
+        """Whether the kernel is opaque and has no domain, so that the branches are only some points."""
         return (
             self.kernel._points is None
             and self.kernel.domain is None

@@ -183,7 +183,10 @@ def _among_stretches(problem: Problem) -> sp.Expr:
         raise Unsolved
     candidates = list(dict.fromkeys(candidates))
     best = best_of(candidates, list(map(problem.at, candidates)), facts) if candidates else None
-    for end, value in () if problem.has_symbols else limits:
+    if limits and not problem.has_symbols:
+        end, value = min(
+            limits, key=lambda pair: float(pair[1] if pair[1] in INFINITE else approximate(pair[1]).centre)
+        )
         if _is_below(value, sp.oo if best is None else problem.at(best)):
             raise no_minimum(f"it keeps falling as the action tends to {end}")
     if best is None:

@@ -142,3 +142,14 @@ def test_improper_priors_give_a_bayes_factor_on_request():
     assert bm.bayes_factor(three, one, [1, 2], improper=True) == 3
     with pytest.raises(bm.NotIntegrableError, match="improper=True"):
         bm.bayes_factor(three, one, [1, 2])
+
+
+def test_a_risk_that_holds_an_exponential_integral():
+    mean = bm.Gamma(3, rate=1).integrate(lambda t: sp.exp(t) * sp.expint(1, t))
+    assert_close(mean, 1 / 3)
+
+
+def test_symbols_decide_which_actions_have_a_finite_loss():
+    shape = sp.Symbol("shape", positive=True)
+    action = bm.bayes_rule(bm.Model(bm.Gamma(shape, rate=1), bm.Poisson), lambda t, a: (t - a) ** 2 / t)(0)
+    assert [action.subs(shape, value) for value in (R(1, 2), 5)] == [0, 2]

@@ -64,7 +64,8 @@ def test_information_follows_the_chain_rule(k, t):
 
 
 def test_jeffreys_prior_is_one_measure_in_every_parametrisation():
-    assert bm.jeffreys_prior(lambda p: bm.Binomial(7, p)) == (arcsine := bm.Beta(R(1, 2), R(1, 2)))
+    arcsine = bm.Beta(R(1, 2), R(1, 2))
+    assert bm.jeffreys_prior(lambda p: bm.Binomial(7, p)) == arcsine
     on_log_odds = bm.jeffreys_prior(lambda eta: bm.Binomial(7, 1 / (1 + sp.exp(-eta))))
     assert_close(on_log_odds.cdf(sp.log(3)), arcsine.cdf(R(3, 4)))
 
