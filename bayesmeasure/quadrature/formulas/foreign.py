@@ -92,9 +92,13 @@ def by_mpmath(expr: sp.Expr, values: dict[sp.Expr, Array]) -> Logged:
             continue
         spend(50 * CALL)
         if known:
-            with mp.workprec(70):
-                centre, radius = ball(formula, {s: Ball(x, 0) for s, x in zip(symbols, point, strict=True)})
-            if not radius <= 1e-12 * abs(centre):
+            balls = {s: Ball(x, 0) for s, x in zip(symbols, point, strict=True)}
+            for bits in (70, 280, 1100):  # a series may cancel, as that of E₁(30) does
+                with mp.workprec(bits):
+                    centre, radius = ball(formula, balls)
+                if radius <= 1e-12 * abs(centre):
+                    break
+            else:
                 continue
         else:
             exact = {
