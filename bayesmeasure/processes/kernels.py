@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 from scipy import sparse
 
-from bayesmeasure.answers.results import present
+from bayesmeasure.answers.results import approximate, present
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.core.verdict import TOLERANCE
 from bayesmeasure.domains import points
@@ -26,6 +26,7 @@ from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.kernels.markov.graphs import Graph
 from bayesmeasure.measures.kernels.markov.transitions import has_mass_one, not_markov
 from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures.summaries.sampling import draws
 from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
 from bayesmeasure.measures.terms.observations import of_coordinates
 from bayesmeasure.regions.branches import branches
@@ -132,6 +133,20 @@ class _Metropolis:
         back = there * _density(self.proposal(*y)._form, x, facts)
         forth = _density(target, x, facts) * _density(moves, y, facts)
         return quotient(sp.piecewise_fold(back), sp.piecewise_fold(forth), facts)
+
+    def drawn(self, state: Any, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Draws of the next state, by proposing and accepting. That needs no integral."""
+        moves, x = self.proposal(state)._form, points.coordinates(state)
+        rows = draws(moves, count, rng)
+        if _density(self.target._form, x, moves.facts) != 0:
+            ratios = [self._ratio(x, points.coordinates(y), moves, moves.facts) for y in rows.tolist()]
+            rejected = rng.random(count) >= np.array([float(approximate(r).centre) for r in ratios])
+            rows = np.where(
+                rejected[:, None],
+                np.array([points.flatten(state)], rows.dtype if rows.dtype == object else None),
+                rows,
+            )
+        return rows
 
     def __call__(self, state: Any) -> Measure:
         moves, target, x = self.proposal(state)._form, self.target._form, points.coordinates(state)

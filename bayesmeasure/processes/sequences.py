@@ -144,7 +144,8 @@ def for_every_n(process: Process, relation: str, kind: str, sign: str) -> Verdic
         *_, drift = steps.values()
         if steps["integrable"].status == "undecided" and drift.status in ("proved", "checked"):
             steps["integrable"] = _keeps_its_mean_finite(process, relation) or steps["integrable"]
-        if (verdict := all_of(steps, reason)).status in ("proved", "refuted"):
+        verdict = all_of(steps, reason)
+        if verdict.status in ("proved", "refuted") and steps["integrable"].status != "undecided":
             return verdict
     for n in range(_FIRST + 1 if steps else _MOST_TRIED):
         if (early := all_of(_steps(process, n, relation, sign), reason)).status == "refuted":

@@ -190,12 +190,19 @@ def at_some_times(form: Trajectory, indices: Sequence[int]) -> Form:
 
 @sampling.draws.rule(20, on=Trajectory)
 def step_by_step(form: Trajectory, n: int, rng: np.random.Generator) -> np.ndarray:
-    path = [sampling.draws(form.initial, n, rng)]
+    def from_row(state: Any, count: int, rng: np.random.Generator) -> np.ndarray:
+        return sampling.draws(form.transition.row(state), count, rng)
+
+    # A sampler's kernel has a quicker way to draw than by its rows.
+    path, draw = (
+        [sampling.draws(form.initial, n, rng)],
+        getattr(form.transition.function.function, "drawn", from_row),
+    )
     for _ in range(int(form.length) - 1):
         together: dict[Any, list[int]] = {}
         for i, state in enumerate(path[-1].tolist()):
             together.setdefault(points.key(state), []).append(i)
-        drawn = [sampling.draws(form.transition.row(x), len(rows), rng) for x, rows in together.items()]
+        drawn = [draw(x, len(rows), rng) for x, rows in together.items()]
         path.append(
             np.concatenate(drawn)[np.argsort(np.concatenate(list(together.values())))] if n else path[0]
         )

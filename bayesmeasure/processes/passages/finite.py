@@ -24,6 +24,7 @@ from bayesmeasure.processes.passages.passage import (
 )
 from bayesmeasure.processes.trajectories import Trajectory
 from bayesmeasure.regions.constraints import Case, Conjunction, positive
+from bayesmeasure.regions.endpoints import known_range
 from bayesmeasure.regions.facts import facts_of, narrowed
 from bayesmeasure.regions.pieces import all_smoothed
 from bayesmeasure.spaces.charted.formulas import evaluated
@@ -143,4 +144,8 @@ def among_few_states(chain: Trajectory, start: Form, target: Target) -> Passage 
 
 @PASSAGES.rule(90)
 def among_many_states(chain: Trajectory, start: Form, target: Target) -> Passage | None:
-    return _on_graph(chain, start, target, MOST_STATES // 10)
+    step = chain.step
+    free = [] if step is None else target.cases(step.state, step.known, inside=False)
+    ends = (end for where in free for x in step.state for end in known_range(x, step.known.given(*where)))  # type: ignore[union-attr]
+    # A chain that may well have infinitely many states is given up on sooner.
+    return _on_graph(chain, start, target, MOST_STATES // (10 if any(end.is_infinite for end in ends) else 1))

@@ -17,7 +17,7 @@ from bayesmeasure.domains.functions import Function
 from bayesmeasure.measures.densities.witnesses import at_parameters
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.kernels.markov.graphs import atoms_of
-from bayesmeasure.measures.kernels.markov.recurrences import plain
+from bayesmeasure.measures.kernels.markov.recurrences import plain, zeros_of
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.notation.printing import user_point
 from bayesmeasure.measures.operations import normalising
@@ -28,7 +28,7 @@ from bayesmeasure.processes.paths import growth, markov, reach, stopping
 from bayesmeasure.processes.paths.entries import Course, Unordered, cases_in, local
 from bayesmeasure.processes.paths.formulas import INFINITY, Wait, nodes_of
 from bayesmeasure.processes.trajectories import Trajectory
-from bayesmeasure.regions.constraints import Case, as_condition
+from bayesmeasure.regions.constraints import Case, as_condition, positive
 from bayesmeasure.spaces.charted import functions
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, evaluated, related
@@ -176,7 +176,22 @@ class Paths(Sampled):
     # Integrals
 
     def _mean(self, value: sp.Expr) -> sp.Expr:
-        return stopping.mean(self.course, value)
+        """Where a probability may be 0, as 1 − p in Bernoulli(p) may, that is a case of its own."""
+        course, ends = self.course, []
+        for c in self.course.law.conditions if value.has(Wait) else ():
+            if c.relation == ">=" and (zeros := zeros_of(c.expr, course.facts)):
+                course = course.given(positive(c.expr))
+                ends += [values for values, _ in zeros]
+        general, cases = stopping.mean(course, value), []
+        for values in ends:
+            at_end = Paths(Measure._of(self.course.chain.at(values)), self.course.bases).mean(
+                value.xreplace(values)
+            )
+            if sp.simplify(at_end - substitute(general, values)) != 0 and at_end != substitute(
+                general, values
+            ):
+                cases.append((at_end, sp.And(*(sp.Eq(*pair) for pair in values.items()))))
+        return sp.piecewise_fold(sp.Piecewise(*cases, (general, True))) if cases else general
 
     def mean(self, value: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
         if isinstance(value, Vector):
@@ -277,7 +292,7 @@ class Paths(Sampled):
 
     def almost_surely(self, condition: sp.Basic) -> Verdict:
         if condition is sp.true:
-            return Verdict("proved", "It is the whole space.")
+            return Verdict("proved", "It holds identically.")
         if symbols := reach.clocks(condition, self.own):
             return self._always(condition, symbols)
         if condition.has(Wait):
@@ -302,6 +317,9 @@ class Paths(Sampled):
                 else ""
             )
             event = sp.Not(condition).xreplace(dict(zip(symbols, times, strict=True)))
+            if state and (entries := nodes_of(event)):
+                there = equal_to(self.course.state(entries[0].index), state)
+                event = there if self.course.chain.graph or self.course.chain.step.has_finite_rows else event  # type: ignore[union-attr]
             return Verdict("refuted", f"It fails for {when}{place}{at_parameters(finding)[1]}.", event)
         for n in FIRST_TIMES if finding.status != "proved" else ():
             early = condition.xreplace({s: sp.Integer(n + bool(s.is_positive)) for s in symbols})

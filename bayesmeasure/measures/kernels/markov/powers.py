@@ -61,8 +61,7 @@ class Steps:
 
     def __call__(self, state: Any) -> Any:
         first = self.transition.kernel(state)
-        start = atom(points.key(state)).marked(self.conditions, first._form.inexact)
-        start = start.marked(tuple(c for c in first._form.conditions if not isinstance(state, int | str)))
+        start = atom(points.key(state)).marked(self.conditions + first._form.conditions, first._form.inexact)
         return first._of(evolved(self.transition, start, self.count))
 
 

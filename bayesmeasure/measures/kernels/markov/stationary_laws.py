@@ -215,6 +215,11 @@ def by_cuts(step: Step, transition: Transition) -> Form | None:
         staying = Piece((x,), between(stretches[-1].low, x, sp.oo), found[-1][1] * stretches[-1].jumps[1])
         if Pieces([staying], 0, facts.constraints).mass is sp.oo:
             raise _none("the mean time of return to the lowest state is infinite")
+    longest = max(found, key=lambda part: part[0].low != part[0].high)[1]
+    if all(
+        w == longest or (s.low == s.high and sp.simplify(longest.subs(x, s.low) - w) == 0) for s, w in found
+    ):
+        found = [(Stretch(lowest, stretches[-1].high, {}), longest)]  # one formula may be a family's
     pieces = [Piece((x,), between(s.low, x, s.high), weight, (x,)) for s, weight in found]
     return _normalised(Pieces(pieces, 1, facts.constraints), "the chain does not return in finite mean time")
 

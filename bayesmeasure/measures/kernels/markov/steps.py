@@ -204,7 +204,11 @@ def _split(stretch: Stretch, x: Variable) -> list[Stretch]:
         if low == high or not end.is_finite:
             continue
         if len(at_end := _gathered(jumps.items(), x, end, end)) < len(jumps) or is_pair:
-            return [Stretch(end, end, at_end), *_split(Stretch(*rest, _gathered(jumps.items(), x, *rest)), x)]
+            single, others = (
+                Stretch(end, end, at_end),
+                _split(Stretch(*rest, _gathered(jumps.items(), x, *rest)), x),
+            )
+            return [single, *others] if end == low else [*others, single]
     return [stretch]
 
 
