@@ -30,7 +30,7 @@ from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.charted.formulas import evaluated
 from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete
+from bayesmeasure.symbolic.nodes import Discrete, Numerical
 from bayesmeasure.symbolic.vectors import Entry, Ranged, Total, by_extremes, new_index, written_out
 from bayesmeasure.tables import Table
 
@@ -202,7 +202,11 @@ def cases_in(expr: sp.Expr, facts: Facts) -> Iterator[Case]:
 
 def without_needless_cases(expr: sp.Expr, facts: Facts) -> sp.Expr:
     """The formula without its cases for single values of an integer, where the general one is right too."""
-    if not isinstance(expr, sp.Piecewise) or len(cases := list(cases_in(expr, facts))) > _MOST_CASES:
+    if (
+        not isinstance(expr, sp.Piecewise)
+        or expr.has(Numerical)
+        or len(cases := list(cases_in(expr, facts))) > _MOST_CASES
+    ):
         return expr
     for n in (s for s in sp.ordered(expr.free_symbols) if s.is_integer and s.is_positive):
         ranges = [known_range(n, facts.given(*where)) for _, where in cases]

@@ -21,10 +21,9 @@ from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.formulas import Formulas
 from bayesmeasure.spaces.information import Information, region_of
 from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.sampled.knowledge import listed
 from bayesmeasure.spaces.sampled.space import Sampled
 from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.vectors import Entry, Total, Vector, new_index, written_out
+from bayesmeasure.symbolic.vectors import Entry, Total, Vector, listed, new_index, written_out
 from bayesmeasure.tables import Table
 
 (_X,) = coordinates(1)

@@ -35,11 +35,10 @@ from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, e
 from bayesmeasure.spaces.hierarchy import Graph, space_of
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.parameters import holds_for_all
-from bayesmeasure.spaces.sampled.knowledge import listed
 from bayesmeasure.spaces.sampled.space import Sampled
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.nodes import Held, Label
-from bayesmeasure.symbolic.vectors import Entry, Vector, new_index
+from bayesmeasure.symbolic.vectors import Entry, Vector, listed, new_index
 
 #: A path with at most this many outcomes is listed, as any finite space is.
 _MOST_LISTED = 5000
