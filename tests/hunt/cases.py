@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import (
+    chains,
     containers,
     edges,
     experiments,
@@ -52,6 +53,7 @@ TOPICS = {
     "limits": Topic(limits.QUESTIONS, 60),
     "samples": Topic(samples.QUESTIONS, 100),
     "matrices": Topic(matrices.QUESTIONS, 100),
+    "chains": Topic(chains.QUESTIONS, 100),
     "containers": Topic(containers.QUESTIONS, 180),
 }
 

@@ -16,6 +16,7 @@ ROUNDS = {
     "edges": 2,
     "foreign": 2,
     "containers": 2,
+    "chains": 1,
     "verdicts": 1,
     "information": 1,
 }

@@ -10,6 +10,7 @@ import sympy as sp
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
+from bayesmeasure.display.pictures.chains import picture_of_chain
 from bayesmeasure.display.pictures.graphs import draw_graph
 from bayesmeasure.display.pictures.measures import draw_kernel, draw_measure
 from bayesmeasure.display.pictures.random_measures import draw_realisations
@@ -43,6 +44,8 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
     Dirichlet law of 3 parts  the same contours, on a triangle
     signed measure            its two parts above and below the axis, over their Hahn sets
     kernel                    its measures at a few points
+    finite Markov kernel      its graph, with the probability of each step
+    chain, infinite sequence  a few sample paths
     model with data `x`       prior, likelihood and posterior
     model                     m(x), with C₀ and C∞ marked
     space from `joint`        its graph, with plates around vectors and data shaded
@@ -109,6 +112,8 @@ def _picture(obj: Any, x: Any, at: Any) -> Any:
         return partial(draw_realisations, obj, x)
     if isinstance(obj, Model):
         return partial(draw_evidence, obj) if x is None else partial(draw_update, obj, x)
+    if at is None and (draw := picture_of_chain(obj)) is not None:
+        return draw
     if isinstance(obj, Kernel):
         return partial(draw_kernel, obj, at)
     if isinstance(obj, ProbabilitySpace):
