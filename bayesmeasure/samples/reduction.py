@@ -77,13 +77,39 @@ def _case(design: Design, exprs: Sequence[Any], whole: Sequence[Any]) -> tuple[l
     summary = Summary(design, exprs)
     formulas = [collected(summary.rewritten(expr), summary.symbols) for expr in whole]
     blocks = _blocks(summary, formulas)
-    return _in_shares(blocks, _on(blocks, formulas))
+    return _in_shares(*_in_squares(blocks, _on(blocks, formulas)))
 
 
 def _on(blocks: Sequence[Block], formulas: Sequence[Any]) -> list[Any]:
     values = {x: value for block in blocks for x, value in block.values.items()}
     symbols = [x for block in blocks for x in block.symbols]
     return [collected(substitute(formula, values), symbols) for formula in formulas]
+
+
+def _divisors(formulas: Sequence[Any]) -> list[sp.Expr]:
+    powers = (p for formula in formulas for p in formula.atoms(sp.Pow))
+    return list(sp.ordered(p.base for p in powers if p.exp.is_negative and p.base.is_Add))
+
+
+def _in_squares(blocks: list[Block], formulas: list[Any]) -> tuple[list[Block], list[Any]]:
+    """A centred normal variable in a divisor, of which only the square matters, as that gamma variable."""
+    found = []
+    for block in blocks:
+        law, x = block.form.law, block.symbols[0] if block.symbols else None
+        is_centred = law and law.family is families.Normal and law.params["mean"] == 0
+        is_apart = is_centred and not any(x in other.form.parameters for other in blocks)
+        if (
+            is_apart
+            and any(d.has(x) for d in _divisors(formulas))
+            and all(f == f.xreplace({x: -x}) for f in formulas)
+        ):
+            q, rate = sp.Dummy("q", positive=True), 1 / (2 * law.params["sd"] ** 2)  # type: ignore[union-attr]
+            block = Block(
+                member(families.Gamma, shape=sp.S.Half, rate=rate), [y := sp.Dummy("q", real=True)], {}
+            )
+            formulas = [f.xreplace({x: sp.sqrt(q)}).xreplace({q: y}) for f in formulas]
+        found.append(block)
+    return found, formulas
 
 
 def _in_shares(blocks: list[Block], formulas: list[Any]) -> tuple[list[Block], list[Any]]:
@@ -93,8 +119,7 @@ def _in_shares(blocks: list[Block], formulas: list[Any]) -> tuple[list[Block], l
         for block in blocks
         if (law := block.form.law) and law.family in (families.Gamma, families.Exponential)
     }
-    divisors = (p.base for f in formulas for p in f.atoms(sp.Pow) if p.exp.is_negative and p.base.is_Add)
-    xs = max(([x for x in gammas if d.has(x)] for d in sp.ordered(divisors)), key=len, default=[])
+    xs = max(([x for x in gammas if d.has(x)] for d in _divisors(formulas)), key=len, default=[])
     if len({gammas[x]["rate"] for x in xs}) != 1 or any(b.form.parameters.intersection(xs) for b in blocks):
         return blocks, formulas
     shapes, rest = [gammas[x].get("shape", sp.S.One) for x in xs], (whole := sp.Dummy("s", real=True))

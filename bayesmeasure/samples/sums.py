@@ -239,6 +239,30 @@ def of_one_linear_form(segment: Segment) -> Block | None:
 
 
 @block_of.rule(40)
+def of_waits_beyond_the_first(segment: Segment) -> Block | None:
+    """Exponential terms have no memory, so their sum is m times the least, plus m − 1 fresh terms."""
+    (x, *others), m = segment.entries, segment.length
+    least, whole = Statistic(Ranked, x, sp.S.One), Statistic(Total, x)
+    if others or not segment.is_iid or segment.statistics.keys() != {least, whole}:
+        return None
+    start = _lower_end(segment, x)
+    if (
+        start is None
+        or not (law := law_of_terms(segment, x - start).law)
+        or law.family is not families.Exponential
+    ):
+        return None
+    u, v, rate = sp.Dummy("u", real=True), sp.Dummy("v", real=True), law.params["rate"]
+    is_more = segment.design.at_most(2, m)
+    form = multiplied([member(families.Exponential, rate=m * rate), *[_gamma(m - 1, rate)] * is_more])
+    values = {
+        segment.statistics[least]: start + u,
+        segment.statistics[whole]: m * (start + u) + v * int(is_more),
+    }
+    return Block(form, [u, v][: 1 + is_more], values)
+
+
+@block_of.rule(40)
 def of_uniform_terms(segment: Segment) -> Block | None:
     """The sum of m uniform terms has the density Σₖ (−1)ᵏ C(m, k) (x − k)₊^(m−1) / (m − 1)!."""
     only, m = _only(segment, Total), segment.length

@@ -39,6 +39,8 @@ def sample(law, size=n):
         (bm.Uniform(0, 3), lambda x: x.each(lambda u: 1 if u < 1 else 0).sum(), bm.Binomial(n, R(1, 3))),
         (bm.Exponential(a), lambda x: x.min(), bm.Exponential(n * a)),
         (bm.Gamma(a, rate=b), lambda x: x[0] / x.sum(), bm.Beta(a, (n - 1) * a)),
+        (bm.Exponential(a), lambda x: (x - x.min()).sum(), bm.Gamma(n - 1, rate=a)),
+        (bm.Normal(0, b), lambda x: x[0] ** 2 / (x**2).sum(), bm.Beta(R(1, 2), (n - 1) / 2)),
         (bm.Geometric(p), lambda x: x.min(), bm.Geometric(1 - (1 - p) ** n)),
         (bm.Normal(a, 1), lambda x: x - a, bm.Normal(0, 1) ** n),
         (bm.LogNormal(0, 1), lambda x: x.prod(), bm.LogNormal(0, sp.sqrt(n))),

@@ -83,3 +83,9 @@ def test_what_has_no_meaning_is_refused(ask):
 def test_a_sum_with_no_known_law_says_so():
     with pytest.raises(bm.UndecidedError, match="No closed form"):
         sample(bm.LogNormal(0, 1)).sum().law()
+
+
+def test_a_random_part_of_a_fixed_sample_is_taken_length_by_length():
+    S = bm.joint(N=bm.DiscreteUniform(0, 8), X=bm.Exponential(1) ** 8)
+    want = (1 + sum(bm.Gamma(size, rate=1).cdf(3) for size in range(1, 9))) / 9
+    assert_exact(bm.P(S.X[: S.N].sum() < 3), want)

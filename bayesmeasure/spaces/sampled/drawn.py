@@ -1,5 +1,6 @@
 """A charted space some of whose coordinates are a sample. Questions about its statistics go the short way."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,18 +10,24 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.answers.results import total
 from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.domains import points
 from bayesmeasure.measures.operations.combining import multiplied
 from bayesmeasure.measures.terms.forms import Power
+from bayesmeasure.regions.constraints import Case
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.folding import FEWEST_TERMS, folded, unfolded
 from bayesmeasure.samples.powers import base_for
-from bayesmeasure.samples.summary import nodes_in
+from bayesmeasure.samples.summary import is_bounded, nodes_in
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.formulas import Formulas
+from bayesmeasure.spaces.charted.functions import MOST_TABULATED
 from bayesmeasure.spaces.sampled.space import Sampled
+from bayesmeasure.symbolic.algebra import substitute, times
 from bayesmeasure.symbolic.vectors import Entry, Ranged, Ranked, Smallest, Total, by_extremes, new_index
+from bayesmeasure.tables import Table
 
 #: A sum or an extreme of fewer terms than this is as quick when it is written out.
 MANY_TERMS = 5
@@ -96,14 +103,39 @@ class Drawn(Charted):
     def ranked(self, values: Formulas, k: int) -> sp.Expr:
         return Smallest(k, *values)
 
+    def _index_in(self, formula: sp.Basic) -> tuple[sp.Symbol, Table] | None:
+        """An independent coordinate with few values that chooses among many entries, and its law."""
+        tests = Counter(self.used(test) for test in formula.atoms(sp.Rel))
+        for (x,) in (used for used, count in tests.items() if len(used) == 1 and count >= MANY_TERMS):
+            form = self.chart.factors[self.chart.factor_of[x]][0]
+            is_few = form.dimension == 1 and form.size is not None and form.size <= MOST_TABULATED
+            if is_few and len(self.used(formula)) > MANY_TERMS:
+                return x, form.table.positive()  # type: ignore[union-attr]
+        return None
+
+    def _by_index(self, question: Callable[[Any], sp.Expr], formula: sp.Basic) -> sp.Expr:
+        """A mean or a probability, found for each value of a random index in turn."""
+        if (index := self._index_in(formula)) is not None:
+            x, law = index
+            parts = [question(substitute(formula, {x: points.coordinates(key)[0]})) for key in law.keys()]  # noqa: SIM118
+            if all(map(is_bounded, parts)):
+                return total([Case(sp.Add(*map(times, law.weights_list(), parts)))], self.measure._form.facts)
+        return question(formula)
+
+    def probability(self, condition: sp.Basic) -> sp.Expr:
+        return self._by_index(self._probability, condition)
+
+    def mean(self, value: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
+        return self._by_index(self._mean, value) if given is None else self._mean(value, given)
+
     def conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
         found = self._conditional_mean(value, algebra, on_null)
         self.known_to.setdefault(found, set()).add(algebra.formulas)
         return found
 
     _conditional_mean = _by_statistics(Charted.conditional_mean)
-    probability = _by_statistics(Charted.probability)
-    mean = _by_statistics(Charted.mean)
+    _probability = _by_statistics(Charted.probability)
+    _mean = _by_statistics(Charted.mean)
     covariance = _by_statistics(Charted.covariance)
     mean_at = _by_statistics(Charted.mean_at)
     covariance_at = _by_statistics(Charted.covariance_at)

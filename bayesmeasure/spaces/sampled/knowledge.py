@@ -148,6 +148,10 @@ def _regressed(design: Design, value: sp.Expr, generators: Sequence[Any], on_nul
         return substitute(mean_of(design, value), meanings)
     omega, (formula, *given) = small_space(design, value, *generators)
     g, symbols = regression(omega.chart, formula, tuple(given), on_null)
+    if signed := [
+        p for p in g.atoms(sp.Pow) if p.base.is_negative and p.exp.is_integer and p.exp.free_symbols
+    ]:
+        g = sp.factor(sp.expand(g.xreplace({p: (-1) ** p.exp * (-p.base) ** p.exp for p in signed})))
     return substitute(substitute(g, dict(zip(symbols, generators, strict=True))), meanings)
 
 
