@@ -88,7 +88,8 @@ def as_formula(main: Side, other: Side, facts: Facts) -> sp.Expr:
     pair = sp.Tuple(substitute(first, other.values), second)
     for constraint in there.constraints:  # with n = 1, a rank k is 1 too
         pair = substitute(pair, pinned(constraint, there))
-    if _agree(*written_out(pair, most=2), there):
+    general, at_the_edge = written_out(pair, most=2)
+    if _agree(general, at_the_edge, there):
         return first
     ((symbol, value),) = other.values.items()
     return sp.Piecewise((second, zero(symbol - value).condition()), (first, True))

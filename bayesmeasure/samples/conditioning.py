@@ -180,7 +180,7 @@ def may_take(design: Design, statistic: sp.Expr, value: sp.Expr) -> bool | None:
         return None
     is_discrete, (low, high) = isinstance(spread[0].variables[0], Discrete), ends
     if atoms and (
-        is_discrete or not all(law.facts.holds(c) for a in atoms for c in between(low, *a.point, high))
+        is_discrete or not all(law.facts.holds(c) for a in atoms for c in between(low, a.point[0], high))
     ):
         return None
     total, m = (value - line[1]) / line[0], segment.length

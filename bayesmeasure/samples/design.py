@@ -92,7 +92,7 @@ class Design(Form):
         )
 
     def at(self, values: Mapping[Any, Any]) -> "Design":
-        plates = {base: Plate(plate.power.at(values)) for base, plate in self.plates.items()}  # type: ignore[arg-type]
+        plates = {base: Plate(plate.power.at(values)) for base, plate in self.plates.items()}
         head = self.head.at(values) if not self.head.parameters.isdisjoint(values) else self.head
         design = Design(head, self.symbols, plates, self._conditions_at(values), self.inexact)
         design.where, design.is_written_out = at(self.where, values), self.is_written_out

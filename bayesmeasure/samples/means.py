@@ -215,7 +215,8 @@ def one_for_all(design: Design, expr: sp.Expr, given: Sequence[sp.Expr] = ()) ->
     def single(term: sp.Expr) -> sp.Expr:
         for node in (factor for factor in sp.Mul.make_args(term) if isinstance(factor, Total)):
             within = Summary(design, [node, term / node, *given]).within(node)
-            if len(within) == 1 and within[0].is_iid and not node.length.has(*design.own):
+            is_symmetric = len(within) == 1 and within[0].is_iid and not node.length.has(*design.own)
+            if is_symmetric and is_bounded(mean_of(design, node.at(node.low))):
                 return (
                     term / node * node.length * node.at(node.low)
                     if design.at_most(1, node.length)
@@ -231,7 +232,8 @@ def one_for_all(design: Design, expr: sp.Expr, given: Sequence[sp.Expr] = ()) ->
 
 @MEANS.rule(80)
 def by_one_term(design: Design, expr: sp.Expr) -> sp.Expr | None:
-    simpler = one_for_all(design, expr)
+    """It takes one product at a time, since parts with no mean could cancel in a sum."""
+    simpler = one_for_all(design, expr) if len(terms_in(expr, *design.own).keys() - {1}) == 1 else None
     return found if simpler is not None and is_bounded(found := mean_of(design, simpler)) else None
 
 

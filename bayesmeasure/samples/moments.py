@@ -171,6 +171,8 @@ class _Moments:
     def mean(self, monomial: _Monomial) -> sp.Expr:
         segment, tilt, terms, degrees = monomial
         m, sizes = segment.length, range(sum(degrees) + 1)
+        if self.design.is_same(m, 0):
+            return sp.S(int(not degrees))
 
         def moment(group: Degrees) -> sp.Expr:
             return self.finite(segment, times(tilt, *map(power, terms, map(sp.S, group))))
@@ -192,6 +194,8 @@ class _Moments:
         """A bound on the mean of its absolute value, up to a constant, by Hölder's inequality."""
         segment, tilt, terms, degrees = monomial
         d, found = sum(degrees), power(segment.length, sp.S(sum(degrees)))
+        if self.design.is_same(segment.length, 0):
+            return sp.S.One
         if tilt != 1:
             found *= power(self.finite(segment, sp.Abs(tilt)), segment.length)
         outer = {*self.design.symbols, *self.local}
@@ -223,27 +227,38 @@ def _is_plainly_nonnegative(
     )
 
 
-def _where_infinite(formula: sp.Expr, segments: Sequence[Segment], moments: _Moments) -> sp.Expr | None:
+def _where_infinite(formula: sp.Expr, summary: Summary, moments: _Moments) -> sp.Expr | None:
     """The mean of a formula that is affine in sums, of its even power, or of an exponential."""
-    design = moments.design
-    scale, rest = formula.as_independent(*(x for s in segments for x in s.symbols), as_Add=False)
-    base, exponent = (
-        rest.as_base_exp() if rest.is_Pow and rest.exp.is_even and rest.exp > 0 else (rest, sp.S.One)
-    )
+    design, segments = moments.design, [segment for segment in summary.segments if not segment.is_single]
+    scale, rest = formula.as_independent(*summary.symbols, as_Add=False)
+    is_even = rest.is_Pow and rest.exp.is_even and rest.exp > 0
+    base, exponent = rest.as_base_exp() if is_even else (rest, sp.S.One)
     if not (polynomial := _polynomial(base, segments)) or not design.known.is_positive(scale):
         return None
-    if not all(design.at_most(1, m.segment.length) for _, monomials in polynomial for m in monomials):
+    if not all(design.at_most(1, segment.length) for segment in segments):
         return None
-    rows = dict.fromkeys(segments, sp.S.Zero)
-    for coefficient, monomials in polynomial:
-        if len(monomials) == 1 and monomials[0].tilt == 1 and monomials[0].degrees == (1,):
-            rows[monomials[0].segment] += coefficient * monomials[0].terms[0]
-        elif monomials:
+    terms = [statistic.term for segment in segments for statistic in segment.statistics]
+    rows, outer = dict.fromkeys(segments, sp.S.Zero), {*design.symbols, *moments.local}
+    if any(outer & s.row.parameters for s in summary.segments) or sp.Tuple(*terms).has(*outer):
+        return None
+    alone = sp.Add(*(coefficient for coefficient, monomials in polynomial if not monomials))
+    for coefficient, monomials in (part for part in polynomial if part[1]):
+        (segment, tilt, terms, degrees), *others = monomials  # type: ignore[assignment]
+        if coefficient.has(*outer) or others or tilt != 1 or degrees != (1,):
             is_one_tilt = len(polynomial) == 1 and all(not m.degrees for m in monomials) and exponent == 1
-            return sp.oo if is_one_tilt and _is_plainly_nonnegative(formula, polynomial, design) else None
+            is_plain = is_one_tilt and design.known.is_positive(coefficient)
+            return sp.oo if is_plain and _is_plainly_nonnegative(formula, polynomial, design) else None
+        rows[segment] += coefficient * terms[0]
+    # The parts are independent, so none can make up for another.
     means = [moments.of_term(segment, power(term, exponent)) for segment, term in rows.items()]
-    infinite = [mean if mean in INFINITE else sp.S.Zero for mean in means]
-    return sp.Add(*infinite) or None
+    if not is_even and alone.has(*outer):
+        if design.symbols:
+            return None
+        if not is_bounded(mean := reduced_mean(design, summary.restored(alone))) and mean not in INFINITE:
+            return None
+        means.append(mean)
+    found = sp.Add(*(mean for mean in means if mean in INFINITE))
+    return None if found == 0 or (found is sp.nan and design.symbols) else found
 
 
 def _has_heavy_term(formula: sp.Expr, segments: Sequence[Segment], moments: _Moments) -> bool:
@@ -300,10 +315,8 @@ def _averaged(design: Design, expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]] | 
     except _Infinite:
         if not design.symbols and not singles and _has_heavy_term(formula, segments, moments):
             return sp.oo, []
-        infinite = None if design.symbols else _where_infinite(formula, segments, moments)
-        if infinite is None or not moments.local or formula.as_base_exp()[1] == 2:
-            return None if infinite is None else (infinite, [])
-        return None
+        infinite = _where_infinite(formula, summary, moments)
+        return None if infinite is None else (infinite, [])
 
 
 def by_moments(design: Design, expr: sp.Expr) -> sp.Expr | None:

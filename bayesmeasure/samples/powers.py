@@ -53,7 +53,7 @@ def of_a_vector(design: Design, vector: sp.Expr, *others: sp.Expr) -> Form | Non
         plates = [design.plates[base] for base in span.bases]
         if any(not design.own.isdisjoint(plate.power.parameters) for plate in plates):
             return None
-        if len(plates) == 1 and vector == sequence(*span.bases, plates[0].length):
+        if len(plates) == 1 and vector == sequence(span.bases[0], plates[0].length):
             return plates[0].power
         rest = span.term.xreplace({Entry(base, INDEX): sp.Dummy() for base in span.bases})
         if all(plate.is_iid for plate in plates) and not rest.has(INDEX, *design.own):

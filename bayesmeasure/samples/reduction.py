@@ -50,7 +50,8 @@ def collected(expr: Any, symbols: Sequence[sp.Symbol]) -> Any:
 
 def _blocks(summary: Summary, formulas: Sequence[Any]) -> list[Block]:
     """The laws of the statistics on which the formulas depend, each after those on which it depends."""
-    needed, blocks = set().union(*(formula.free_symbols for formula in formulas)), []
+    needed = set().union(*(formula.free_symbols for formula in formulas))
+    blocks: list[Block] = []
     for segment in sorted(summary.segments, key=lambda segment: segment.is_single):
         if needed.isdisjoint(segment.symbols):
             continue
@@ -95,7 +96,7 @@ def _in_squares(blocks: list[Block], formulas: list[Any]) -> tuple[list[Block], 
     """A centred normal variable in a divisor, of which only the square matters, as that gamma variable."""
     found = []
     for block in blocks:
-        law, x = block.form.law, block.symbols[0] if block.symbols else None
+        law, x = block.form.law, sp.S(block.symbols[0] if block.symbols else 0)
         is_centred = law and law.family is families.Normal and law.params["mean"] == 0
         is_apart = is_centred and not any(x in other.form.parameters for other in blocks)
         if (
@@ -127,11 +128,11 @@ def _in_shares(blocks: list[Block], formulas: list[Any]) -> tuple[list[Block], l
         Block(member(families.Gamma, shape=sp.expand(sum(shapes)), rate=gammas[xs[0]]["rate"]), [whole], {})
     ]
     for i, x in enumerate(xs[:-1]):
-        u, law = (
+        u, share = (
             sp.Dummy("u", real=True),
             member(families.Beta, a=shapes[i], b=sp.expand(sum(shapes[i + 1 :]))),
         )
-        shares.append(Block(law, [u], {x: rest * u}))
+        shares.append(Block(share, [u], {x: rest * u}))
         rest *= 1 - u
     shares[0].values[xs[-1]] = rest
     return [block for block in blocks if not set(block.symbols) & set(xs)] + shares, _on(shares, formulas)

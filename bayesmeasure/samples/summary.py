@@ -91,7 +91,7 @@ class Segment:
             return sp.S.Zero, sp.S.One
         keys = factor.rows.keys() if isinstance(factor, Listed) and len(factor.rows) == 2 else []
         values = tuple(points.plain(x) for key in keys for x in points.coordinates(key))
-        return values if len(values) == 2 and all(x.is_number for x in values) else None  # type: ignore[return-value]
+        return values if len(values) == 2 and all(x.is_number for x in values) else None
 
     def summed(self, term: sp.Expr) -> sp.Expr:
         """Σ term over the indices."""

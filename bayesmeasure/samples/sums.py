@@ -134,14 +134,14 @@ def _sum_in_a_family(segment: Segment, term: sp.Expr, symbol: sp.Symbol) -> Bloc
     name = law and law.family.__name__
     if name not in ("Poisson", "Bernoulli", "Binomial") and not segment.design.at_most(1, segment.length):
         return of_no_entries(segment)
-    if name == "Laplace" and segment.is_iid:  # the difference of two exponential variables
+    if law and name == "Laplace" and segment.is_iid:  # the difference of two exponential variables
         half, (u, v) = (
             _gamma(segment.length, 1 / law.params["scale"]),
             sp.symbols("u v", cls=sp.Dummy, real=True),
-        )  # type: ignore[union-attr]
-        return Block(multiplied([half, half]), [u, v], {symbol: segment.length * law.params["loc"] + u - v})  # type: ignore[union-attr]
-    if name == "Geometric" and not law.params["p"].has(INDEX):  # type: ignore[union-attr]
-        failures = member(families.NegativeBinomial, r=segment.length, p=law.params["p"])  # type: ignore[union-attr]
+        )
+        return Block(multiplied([half, half]), [u, v], {symbol: segment.length * law.params["loc"] + u - v})
+    if law and name == "Geometric" and not law.params["p"].has(INDEX):
+        failures = member(families.NegativeBinomial, r=segment.length, p=law.params["p"])
         return _one(failures, symbol, shift=segment.length)
     for sign in (1, -1):
         if (found := _sum_of_members(segment, sign * term)) is not None:

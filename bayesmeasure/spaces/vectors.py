@@ -67,7 +67,7 @@ class Entries(Information):
         if len(item._values) > 1 or item._vector is not None:
             raise TypeError(f"{role} must be one number, not a vector.")
         if not (self._outcomes.has_formulas and item._values[0].is_integer):
-            self._outcomes.require((item % 1 == 0)._condition, f"{role} must be a whole number.")  # type: ignore[operator]
+            self._outcomes.require((item % 1 == 0)._condition, f"{role} must be a whole number.")  # type: ignore[operator, attr-defined]
         return item
 
     def _require_ordered(self, complaint: str, *chain: Any) -> None:
@@ -244,7 +244,7 @@ class Entries(Information):
             return vector.reduced(Ranked, self._formula(k))
         if isinstance(k, Entries) or not k.is_Integer:
             ranks = range(1, len(self._values) + 1)
-            return self._chosen(k - 1, tuple(omega.ranked(self._values, rank) for rank in ranks))  # type: ignore[operator]
+            return self._chosen(k - 1, tuple(omega.ranked(self._values, rank) for rank in ranks))
         return omega.ranked(self._values, int(k))
 
     def max(self, axis: None = None, out: None = None) -> "RandomVariable":
@@ -333,7 +333,8 @@ class Window(names.Shown):
         """The whole vector, with this in place of the entries outside the slice."""
 
         def before(j: int, end: Any) -> Any:
-            return (end > j).indicator if isinstance(end, Entries) else sp.Piecewise((1, end > j), (0, True))
+            holds = end > j
+            return holds.indicator if isinstance(end, Entries) else sp.Piecewise((1, holds), (0, True))
 
         X, values = self._all, []
         for j in range(len(X._values)):

@@ -13,8 +13,8 @@ from sympy import Rational as R
 from sympy import exp
 
 import bayesmeasure as bm
-from bayesmeasure import samples
 from bayesmeasure.measures.operations.integrals import OF_FORMULAS
+from bayesmeasure.samples import rules
 
 a, b, p, t = sp.symbols("a b p t", positive=True)
 n, k = sp.symbols("n k", integer=True, positive=True)
@@ -99,6 +99,10 @@ def test_heavy_tails_give_infinite_or_undefined_moments():
     assert bm.Var(sample(bm.StudentT(3)).var(ddof=1)) == sp.oo
     with pytest.raises(bm.NotIntegrableError):
         bm.E(sample(bm.Cauchy(0, 1)).mean())
+    X = sample(bm.Pareto(1, 1))
+    with pytest.raises(bm.NotIntegrableError):
+        bm.E(X[1] - X.mean())
+    assert bm.E(bm.joint(N=bm.Poisson(2), X=lambda N: bm.Pareto(1, 1) ** N).X.sum()) == sp.oo
     with pytest.raises(bm.NotIntegrableError):  # though it is 0 given the scale
         bm.E(bm.joint(v=bm.Pareto(R(1, 2), 1), X=lambda v: bm.Normal(0, v) ** n).X.sum())
 
@@ -164,6 +168,6 @@ def test_unequal_terms_have_extremes_and_a_sample_variance():
     assert_exact(bm.P(X[3] == X.min()), R(4, 36))
     Y = bm.joint(X=bm.product(bm.Poisson, range(1, 6))).X
     quick = bm.E(Y.var())
-    with OF_FORMULAS.without(samples.by_cumulants):
+    with OF_FORMULAS.without(rules.by_cumulants):
         assert_exact(quick, bm.E(((Y - Y.mean()) ** 2).mean()))
     assert_exact(quick, 2 + R(4, 5) * 3)

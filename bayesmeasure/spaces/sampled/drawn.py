@@ -14,7 +14,7 @@ from bayesmeasure.answers.results import total
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.measures.operations.combining import multiplied
-from bayesmeasure.measures.terms.forms import Power
+from bayesmeasure.measures.terms.forms import Form, Power
 from bayesmeasure.regions.constraints import Case
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.folding import FEWEST_TERMS, folded, unfolded
@@ -75,7 +75,8 @@ class Drawn(Charted):
     @cached_property
     def sample(self) -> tuple[Sampled, dict[sp.Symbol, Any]]:
         """The same space with plates, by default its runs of factors, and what each coordinate is there."""
-        plates, entries, others = {}, {}, []
+        entries: dict[sp.Symbol, Any] = {}
+        plates, others = {}, list[Form]()
         for _, group in groupby(self.chart.factors, key=lambda factor: id(factor[0])):
             forms, places = zip(*group, strict=True)
             symbols = self.coordinates[places[0].start : places[-1].stop]

@@ -32,7 +32,7 @@ from bayesmeasure.samples.summary import INDEX, implied
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.charted import algebras, functions
 from bayesmeasure.spaces.charted.algebras import FormulaFunction, Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, related
+from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, related
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes, as_table, null_event_error
 from bayesmeasure.spaces.sampled import knowledge, verdicts
@@ -85,7 +85,7 @@ class Sampled(Outcomes):
     is_complete = algebras.is_complete
     show_algebra = algebras.show_algebra
 
-    def _unlisted(self, *arguments: Any) -> NoReturn:
+    def _unlisted(self, *arguments: Any, **options: Any) -> NoReturn:
         raise LimitError("This needs the outcomes written out. Use a number for the length of each vector.")
 
     from_array = at = array = members = atoms = law_given_algebra = regular_conditional_steps = _unlisted
@@ -205,7 +205,7 @@ class Sampled(Outcomes):
                 self.means[value] = asked(mean_of, as_formula, self.design, value)
             return self.means[value]
         share = (1 / self._chance(given)).xreplace({sp.zoo: sp.nan})
-        part = self.mean(self.cases([(value, given)], sp.S.Zero))
+        part = self.mean(by_cases([(value, given), (sp.S.Zero, sp.true)]))
         return part if part.is_infinite else tidy(part * share, self._facts(value, given))
 
     def _facts(self, *exprs: sp.Basic) -> Any:
