@@ -232,8 +232,8 @@ def _where_infinite(formula: sp.Expr, summary: Summary, moments: _Moments) -> sp
     design, segments = moments.design, [segment for segment in summary.segments if not segment.is_single]
     scale, rest = formula.as_independent(*summary.symbols, as_Add=False)
     is_even = rest.is_Pow and rest.exp.is_even and rest.exp > 0
-    base, exponent = rest.as_base_exp() if is_even else (rest, sp.S.One)
-    if not (polynomial := _polynomial(base, segments)) or not design.known.is_positive(scale):
+    base, exponent = rest.as_base_exp() if is_even else (formula, sp.S.One)
+    if not (polynomial := _polynomial(base, segments)) or (is_even and not design.known.is_positive(scale)):
         return None
     if not all(design.at_most(1, segment.length) for segment in segments):
         return None
@@ -303,6 +303,8 @@ def _averaged(design: Design, expr: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]] | 
     segments, singles = sp.sift(summary.segments, lambda segment: not segment.is_single, binary=True)
     (formula,), moments = summary.formulas, _Moments(design, singles)
     formula = _with_cases_as_factors(formula, [x for segment in segments for x in segment.symbols])
+    if not segments and design.where and expr.has(Total, Prod):  # a case in which they are empty
+        return summary.restored(formula), []
     if not segments or (polynomial := _polynomial(formula, segments)) is None:
         return None
     try:

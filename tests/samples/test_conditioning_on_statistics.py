@@ -31,7 +31,7 @@ def test_symmetry_serves_a_fixed_sample_with_an_atom_and_a_density():
 
 
 @pytest.mark.parametrize("size", [n, 20])
-def test_a_cauchy_term_has_no_conditional_expectation_though_each_conditional_law_has_a_mean(size):
+def test_a_cauchy_term_has_no_conditional_expectation(size):
     X = sample(bm.Cauchy(0, 1), size)
     with pytest.raises(bm.NotIntegrableError):
         bm.E(X[0], given=X.sum())

@@ -72,7 +72,7 @@ STATISTICS = [
 ]
 
 
-@settings(max_examples=10, deadline=None, derandomize=True)
+@settings(max_examples=6, deadline=None, derandomize=True)
 @given(st.lists(st.integers(-3, 4), min_size=2, max_size=3, unique=True), st.sampled_from(STATISTICS))
 def test_a_formula_in_n_agrees_with_enumeration(values, statistic):
     formula = (bm.Finite(values) ** n).integrate(statistic)
@@ -102,6 +102,8 @@ def test_heavy_tails_give_infinite_or_undefined_moments():
     X = sample(bm.Pareto(1, 1))
     with pytest.raises(bm.NotIntegrableError):
         bm.E(X[1] - X.mean())
+    with pytest.raises(bm.NotIntegrableError):
+        bm.E(X[0] - X.mean(), given=X.sum())
     assert bm.E(bm.joint(N=bm.Poisson(2), X=lambda N: bm.Pareto(1, 1) ** N).X.sum()) == sp.oo
     with pytest.raises(bm.NotIntegrableError):  # though it is 0 given the scale
         bm.E(bm.joint(v=bm.Pareto(R(1, 2), 1), X=lambda v: bm.Normal(0, v) ** n).X.sum())

@@ -226,7 +226,10 @@ class Sampled(Outcomes):
         if isinstance(value, Vector):
             return value.each(lambda term: self.conditional_mean(term, algebra, on_null))
         with suppress(Irreducible):
-            if not value.has(Opaque) and ((mean := self.mean(value)) is sp.nan or is_finite(mean) is False):
+            mean = sp.S.Zero if value.has(Opaque) else self.mean(value)
+            while isinstance(mean, sp.Piecewise) and all(isinstance(c, sp.Eq) for _, c in mean.args[:-1]):
+                mean = mean.args[-1].expr  # that of all sizes but the least
+            if is_finite(mean) is False:
                 present(mean)  # a mean of ±∞ will do, but ∞ − ∞ is refused
         return knowledge.conditional_mean(self.design, value, algebra.formulas, on_null)
 
