@@ -12,7 +12,7 @@ from bayesmeasure.core.verdict import TOLERANCE, Verdict
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices import identities, summaries
 from bayesmeasure.matrices.definite import is_singular
-from bayesmeasure.matrices.forms import family_name, matrices_of
+from bayesmeasure.matrices.forms import family_name, independent_parts, matrices_of
 from bayesmeasure.matrices.inference import density, solved
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, OnTheLine, Wishart
 from bayesmeasure.matrices.network import Network, lifted
@@ -67,8 +67,10 @@ def in_matrices(mu: Form, nu: Form) -> Verdict | None:
 def _parameters(form: Form, network: Network) -> tuple[str, dict[str, Any]] | None:
     """The name of the family, and the parameters."""
     if isinstance(law := network.law, OnTheLine):
-        return form.law and (form.law.family.__name__, form.law.params)
-    return law and (family_name(law), {k: v for k, v in vars(law).items() if isinstance(v, Words | sp.Expr)})
+        return None if form.law is None else (form.law.family.__name__, form.law.params)
+    if law is None:
+        return None
+    return (family_name(law), {k: v for k, v in vars(law).items() if isinstance(v, Words | sp.Expr)})
 
 
 def _equal_forms(mu: Form, nu: Form, tol: float | None, where: Conjunction) -> Verdict:
@@ -94,7 +96,7 @@ def _equal_forms(mu: Form, nu: Form, tol: float | None, where: Conjunction) -> V
         symmetric |= {
             x for x, node in zip(point, networks[0].shown, strict=True) if isinstance(node.law, Wishart)
         }
-        sides = {"densities": tuple(density(network, point, log=True) for network in networks)}  # type: ignore[dict-item]
+        sides = {"densities": tuple(density(network, point, log=True) for network in networks)}
 
     def again(side: Any, name: str) -> Any:
         """With the symbols symmetric that either measure takes to be so."""
@@ -142,6 +144,8 @@ def supports(mu: Form, nu: Form, singular: bool) -> Verdict:
 def of_normal_laws(mu: Form, nu: Form, facts: Facts) -> sp.Expr | None:
     if not (mu.is_whole or nu.is_whole):
         return None
+    if len(factors := independent_parts(mu)) == len(others := independent_parts(nu)) > 1:
+        return sp.Add(*(divergences.kl(a, b, facts) for a, b in zip(factors, others, strict=True)))
     p, q = _laws(mu, nu)
     if not isinstance(p, Normal) or not isinstance(q, Normal):
         raise NoShape("In matrix form, the divergence is known for normal laws only.")

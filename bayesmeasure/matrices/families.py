@@ -1,20 +1,28 @@
 """The constructors of laws in matrix form."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.domains import containers
-from bayesmeasure.matrices import definite, laws
-from bayesmeasure.matrices.forms import measure_for
-from bayesmeasure.matrices.network import Network, Style
+from bayesmeasure.domains.functions import Function
+from bayesmeasure.matrices import definite, floats, laws
+from bayesmeasure.matrices.forms import Whole, measure_for
+from bayesmeasure.matrices.network import Network, Style, lifted
+from bayesmeasure.matrices.operands import Vector
 from bayesmeasure.matrices.reading import Reader
+from bayesmeasure.matrices.squares import affine
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import is_variable
 from bayesmeasure.measures.families.family import Family
 from bayesmeasure.measures.families.multivariate import MultivariateNormal, MultivariateStudentT
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.products import OVER_COLUMNS, product
+from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.regions.constraints import Conjunction, positive
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.symbolic.hidden import is_expression
@@ -99,3 +107,32 @@ class InverseWishart(Family):
 
     def __new__(cls, df: Any, scale: Any) -> Any:
         return _wishart("InverseWishart", df, scale, inverse=True)
+
+
+@OVER_COLUMNS.rule(20)
+def over_a_vector(f: Function, columns: Sequence[Any]) -> Form | None:
+    """⊗ᵢ f(vᵢ, zᵢ, …), for one column v that is affine in the variables, such as ``X @ w``."""
+    if len(places := [i for i, column in enumerate(columns) if isinstance(column, Vector)]) != 1:
+        return None
+    (i,), entry = places, sp.Dummy(real=True)
+    vector, data = columns[i], [*columns[:i], *columns[i + 1 :]]
+    if data:
+        rows = product(partial(_with_entry, f.function, i, entry), *data)
+    else:
+        rows = f.function(entry) ** len(vector)
+    if not isinstance(law := (network := lifted(rows._form)).law, laws.Normal) or entry in law.cov.symbols:
+        return None
+    parts = affine(law.mean, {entry})
+    slope = parts.get(entry, Words.zero(len(vector)))
+    if slope.symbols or np.ptp(slopes := floats.floats(slope)):
+        return None  # the slope differs from row to row
+    mean = vector._words * Reader().scalar(slopes[0, 0]) + parts[None]
+    return Whole(
+        Network.of(
+            laws.Normal(mean, law.cov), "tuple", network.conditions, network.inexact or vector._inexact
+        )
+    )
+
+
+def _with_entry(f: Any, place: int, entry: sp.Expr, *row: Any) -> Any:
+    return f(*row[:place], entry, *row[place:])

@@ -54,7 +54,7 @@ def _remembered(atom: Atom, key: Any, work: Callable[[], Any]) -> Any:
 def checksums(array: Array) -> Array:
     """A weighted sum of each row. One pass finds the NaNs of an array, and shows later if it has changed."""
     with np.errstate(all="ignore"):
-        return array @ np.sqrt(np.arange(2, array.shape[-1] + 2))  # type: ignore[no-any-return]
+        return array @ np.sqrt(np.arange(2, array.shape[-1] + 2))
 
 
 def watch(atom: Atom, sums: Array) -> None:
@@ -83,6 +83,9 @@ def _of_atom(atom: Atom) -> Array:
         return _remembered(atom, "floats", lambda: content.astype(float, copy=False))
     if isinstance(content, Words):
         return _remembered(atom, "floats", lambda: _of_sum(content))
+    if isinstance(content, sp.MatrixSlice) and content.parent.is_Identity:
+        chosen = np.arange(int(atom.shape[0]))[slice(*map(int, content.colslice))]
+        return (np.arange(int(atom.shape[0]))[:, None] == chosen).astype(float)
     if isinstance(content, sp.OneMatrix):
         return np.ones(tuple(map(int, atom.shape)))
     return _remembered(atom, "floats", lambda: np.array(content.as_explicit().tolist(), dtype=float))

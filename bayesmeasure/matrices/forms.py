@@ -17,7 +17,7 @@ from bayesmeasure.matrices.reading import Reader, Substitution
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import written
 from bayesmeasure.measures.constructors import Dirac
-from bayesmeasure.measures.families import line
+from bayesmeasure.measures.families import Gamma, InverseGamma, line
 from bayesmeasure.measures.families.multivariate import MOST_EXACT, MultivariateNormal, MultivariateStudentT
 from bayesmeasure.measures.kernels.whole import has_hidden
 from bayesmeasure.measures.measure import Measure
@@ -89,7 +89,7 @@ def _on_tuples(law: Normal | Student, inexact: bool) -> Form:
     member.__init__(*([law.df] if isinstance(law, Student) else []), *parts)
     if isinstance(law, Normal) and law.count is not None:
         member = member**law.count
-    return member._raw  # type: ignore[no-any-return]
+    return member._raw
 
 
 def form_for(network: Network) -> Form:
@@ -98,6 +98,9 @@ def form_for(network: Network) -> Form:
     law, inexact, found = network.law, network.inexact, None
     if isinstance(law, OnTheLine):
         found = law.form
+    elif isinstance(law, Wishart) and network.nodes[0].style == "number":
+        half = values.trace(law.scale, inexact, positive=True) / 2
+        found = (InverseGamma(law.df / 2, half) if law.inverse else Gamma(law.df / 2, scale=4 * half))._raw
     elif isinstance(law, Normal | Student):
         (node,) = network.nodes
         contents = (atom.content for matrix in matrices_of(law) for atom in matrix.atoms())
@@ -128,6 +131,15 @@ def _on_the_line(law: Normal | Student, inexact: bool) -> Form:
 
 def measure_for(network: Network) -> Measure:
     return Measure._of(form_for(network))
+
+
+def independent_parts(form: Form) -> list[Form]:
+    """The factors of a product of named laws, or else the measure alone."""
+    network = lifted(form)
+    is_product = len(network.nodes) == len(network.outputs) and all(
+        node.value is None and node.law.symbols.isdisjoint(network.outputs) for node in network.nodes
+    )
+    return [form_for(network.showing(symbol)) for symbol in network.outputs] if is_product else [form]
 
 
 def seen(matrix: Words, style: str, inexact: bool) -> Any:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cache
 from itertools import count, permutations
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -34,7 +34,8 @@ _ATTEMPTS = 8
 #: Past this many rows, an instance is worked out in floats.
 _MOST_EXACT = 8
 Combination = dict[Word, Any]
-Side = Words | sp.Expr
+#: A matrix, or a scalar formula.
+Side: TypeAlias = Any
 
 
 def vanishes(matrix: Words) -> bool:

@@ -26,7 +26,7 @@ from bayesmeasure.measures.terms.forms import Form, Pieces
 from bayesmeasure.regions.constraints import ROUNDED
 from bayesmeasure.regions.facts import facts_of, narrowed
 from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.hidden import Hidden, symbols_in
+from bayesmeasure.symbolic.hidden import Hidden, hidden, revealed, symbols_in
 from bayesmeasure.symbolic.nodes import Continuous
 from bayesmeasure.symbolic.numbers import exact
 
@@ -134,7 +134,7 @@ class Elimination:
                 {own.point[0]: node.symbol if node.value is None else self._held(values.trace(node.value))}
             )
             piece = piece.times(own.weight).within(*own.where)
-        piece = piece.at(variables, *variables.values())
+        piece = piece.at(variables)
         conditions = self.network.conditions
         if granted:
             conditions += tuple(
@@ -248,8 +248,8 @@ def _student(law: Normal, scale: Node, mixing: Law) -> Student:
         constant, part = c.as_independent(scale.symbol, as_Add=False)
         factor = Measure._of(mixing.form)
         factor = factor if part == scale.symbol else factor.pushforward(sp.Lambda(scale.symbol, part))
-        if factor.family is InverseGamma:
-            a, b = (formula_of(factor._form.law.params[name]) for name in ("shape", "scale"))
+        if (member := factor._form.law) and member.family is InverseGamma:
+            a, b = (formula_of(member.params[name]) for name in ("shape", "scale"))
             return Student(sp.expand(2 * a), law.mean, rest * (constant * b / a))
     elif isinstance(mixing, Wishart) and len(rest := rest.bracketed) == 1:
         (word,) = rest.terms
@@ -288,7 +288,7 @@ def evidence(network: Network, data: Iterable[tuple[Any, Any]], log: bool, role:
         return top.evidence(log)
     bottom = Elimination(replace(network, inexact=extended.inexact))
     if not log and (extended.symbols or not extended.inexact):
-        return top.evidence(False) / bottom.evidence(False)
+        return revealed(sp.powsimp(hidden(top.evidence(False) / bottom.evidence(False)), combine="exp"))
     difference = top.evidence(True) - bottom.evidence(True)
     return difference if log else laws.number(sp.exp(difference), True)
 

@@ -18,13 +18,13 @@ from bayesmeasure.matrices.forms import (
     MOST_WRITTEN_OUT,
     Whole,
     family_name,
-    form_for,
+    independent_parts,
     matrices_of,
     measure_for,
     seen,
 )
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, Wishart
-from bayesmeasure.matrices.network import Network, arguments_for, called, lifted
+from bayesmeasure.matrices.network import Network, Style, arguments_for, called, lifted
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Words
 from bayesmeasure.measures.constructors import Lebesgue
@@ -119,14 +119,14 @@ class MatrixMeasure(Measure):
         if (conditions := narrowed([integer(count), nonnegative(count)], self._raw.facts)) is None:
             raise MeasureError(f"The number of factors must be a whole number ≥ 0, not {n}.")
         if count != 0 and isinstance(law := network.law, Normal) and law.count is None:
-            style = "entries" if network.nodes[0].style == "tuple" else "expression"
+            style: Style = "entries" if network.nodes[0].style == "tuple" else "expression"
             return self._of(
                 Whole(
                     Network.of(
                         replace(law, count=count), style, network.conditions + conditions, network.inexact
                     )
                 )
-            )  # type: ignore[arg-type]
+            )
         if not count.is_Integer or count > MOST_WRITTEN_OUT:
             raise LimitError(
                 f"Of the laws in matrix form, only a normal one has more than {MOST_WRITTEN_OUT} copies."
@@ -232,7 +232,7 @@ class MatrixMeasure(Measure):
             return super().sample(n, rng)  # which says what is wrong
         if n * sp.prod(self._law.shape) > MOST_DRAWN:
             raise LimitError(f"One call of sample is limited to {MOST_DRAWN:,} numbers.")
-        return summaries.draws(self._law, int(n), np.random.default_rng(rng))  # type: ignore[no-any-return]
+        return summaries.draws(self._law, int(n), np.random.default_rng(rng))
 
     def _supports(self, other: Measure, singular: bool) -> Verdict | None:
         try:
@@ -278,11 +278,9 @@ def entropy(form: Form) -> sp.Expr | None:
             if is_flat and network.nodes[0].style == "tuple"
             else summaries.entropy(network.law, form.inexact)
         )
-    if len(network.nodes) != len(network.outputs) or any(
-        not n.law.symbols.isdisjoint(network.outputs) for n in network.nodes
-    ):
+    if len(factors := independent_parts(form)) < 2:
         raise NoShape("In matrix form, the entropy is known for named laws and their products.")
-    return sp.Add(*(divergences.entropy(form_for(network.showing(symbol))) for symbol in network.outputs))
+    return sp.Add(*map(divergences.entropy, factors))
 
 
 divergences.entropy.rule(10, on=Whole)(entropy)

@@ -86,7 +86,7 @@ def bound(mu: Measure, kernel: Kernel) -> tuple[Network, int] | None:
         return prior.then(function.function, arguments_for(prior, function))
 
     network = if_needed(build, is_required(mu))
-    return network and (network, count[0])
+    return None if network is None else (network, count[0])
 
 
 def composed(mu: Measure, kernel: Kernel, joint: bool) -> Measure | None:
@@ -152,21 +152,21 @@ class MatrixModel(Model):
     def _posterior(self, x: Any) -> Measure:
         return measure_for(inference.checked(self._given(x)))
 
-    def _evidence_at(self, x: Any, log: bool, digits: int | None) -> Any:
+    def _evidence_at(self, x: Any, log: bool, digits: int | None, certify: bool) -> Any:
         found = inference.evidence(self._network, self._network.paired(self._x, x), log)
-        if digits is not None and (
+        if (certify or digits is not None) and (
             not isinstance(found, sp.Expr) or found.free_symbols or found.has(sp.Float)
         ):
             raise UndecidedError(
-                "In matrix form, digits= needs exact numbers: floats are rounded on the way."
+                "In matrix form, digits= and certify= need exact numbers: floats are rounded."
             )
         return found if digits is None else found.evalf(digits)
 
-    def evidence(self, x: Any, *, digits: int | None = None) -> Any:
-        return self._evidence_at(x, False, digits)
+    def evidence(self, x: Any, *, digits: int | None = None, certify: bool = False) -> Any:
+        return self._evidence_at(x, False, digits, certify)
 
-    def log_evidence(self, x: Any, *, digits: int | None = None) -> Any:
-        return self._evidence_at(x, True, digits)
+    def log_evidence(self, x: Any, *, digits: int | None = None, certify: bool = False) -> Any:
+        return self._evidence_at(x, True, digits, certify)
 
     def _at(self, theta: Any) -> Network:
         """P_θ."""

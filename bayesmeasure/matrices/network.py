@@ -22,6 +22,7 @@ from bayesmeasure.matrices import definite, values
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, OnTheLine, Student, Wishart
 from bayesmeasure.matrices.operands import Factor, Vector
 from bayesmeasure.matrices.reading import Reader, Substitution
+from bayesmeasure.matrices.rows import as_one_vector
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import Tag
 from bayesmeasure.measures.families.multivariate import MOST_EXACT
@@ -145,7 +146,7 @@ class Network:
     def renamed(self, names: Sequence[str] = (), sizes: Substitution | None = None) -> "Network":
         """The same measure in new variables, with `names` for its outputs, and perhaps with values put in."""
         called = dict(zip(self.outputs, names, strict=False))
-        nodes, pairs = {}, []
+        nodes, pairs = {}, list[tuple[Node, Words]]()
         for old in self.nodes:
             new = Substitution(giving(pairs).given | (sizes.given if sizes else {}), self.inexact)
             node = node_of(old.law.at(new), old.style, called.get(old.symbol, old.symbol.name))
@@ -280,6 +281,8 @@ def lifted(form: Form) -> Network:
         network: Network = form.network  # type: ignore[attr-defined]
         return replace(network, conditions=form.conditions, inexact=form.inexact)
     conditions = tuple(c for c in form.conditions if c != ROUNDED or form.inexact)
+    if form.dimension == 0:
+        return Network(conditions=conditions)
     if (found := _as_law(form)) is not None:
         return Network.of(*found, conditions, form.inexact)
     if isinstance(form, Product) or (
@@ -311,6 +314,9 @@ def _as_law(form: Form) -> tuple[Law, Style] | None:
             ), "tuple" if form.count.is_Integer else "expression"
         if isinstance(law, Normal) and law.count is None and not form.groups:
             return replace(law, count=form.count), "entries"
+    elif isinstance(form, Power) and form.count.is_Integer and form.count > MOST_EXACT and form.inexact:
+        is_normal = form.factor.law and form.factor.law.family.__name__ == "Normal"
+        return (as_one_vector(form), "tuple") if is_normal else None
     elif isinstance(form, Power | Product) and form.factors:
         laws = [factor.law for factor in form.factors]
         if all(law and law.family.__name__ == "Normal" for law in laws):

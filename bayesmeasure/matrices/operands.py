@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.callables import is_reading
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.matrices import values
 from bayesmeasure.matrices.reading import Reader
@@ -89,6 +90,8 @@ class Vector(Sequence[Any]):
         is_flat = isinstance(other, Vector) or (
             not getattr(other, "is_Matrix", False) and np.ndim(other) == 1
         )
+        if is_flat and is_reading() and not isinstance(other, Vector):  # a row of covariates, as formulas
+            return sum(a * b for a, b in zip(other, self, strict=True))
         found = self._with(
             other, lambda matrix: (matrix.T if transposed or is_flat else matrix) @ self._words
         )

@@ -76,6 +76,8 @@ class Reader:
         if array.ndim > 2 or not array.size:
             raise MeasureError(f"{role} must be a vector or a matrix, but its shape is {array.shape}.")
         if array.dtype.kind not in "biuf":
+            if array.ndim == 1 and not diagonal and (column := self._linear(array)) is not None:
+                return column
             entries = np.frompyfunc(lambda entry: exact_scalar(entry, role), 1, 1)(array).tolist()
             self.inexact |= has_float(array)
             is_diagonal = diagonal and array.ndim == 1
@@ -102,6 +104,31 @@ class Reader:
             floats.watch(atom, sums)
         return Words.word((Letter(atom),))
 
+    def _linear(self, entries: np.ndarray) -> Words | None:
+        """A column that NumPy has worked out entry by entry from floats and variables, as in ``X.dot(w)``."""
+        if not all(isinstance(entry, sp.Expr) for entry in entries) or not entries[0].has(sp.Float):
+            return None
+        rows = [entry.as_coefficients_dict() for entry in entries]
+        terms = dict.fromkeys(term for row in rows for term in row)
+        if not all(
+            term == 1 or (term.is_Symbol and any(map(is_variable, symbols_in(term)))) for term in terms
+        ):
+            return None
+        return self.combination({term: np.array([float(row.get(term, 0)) for row in rows]) for term in terms})
+
+    def combination(self, columns: Mapping[sp.Expr, np.ndarray]) -> Words:
+        """Σ c·column, where the columns of the entries of one vector variable make up one matrix."""
+        total = Words.zero(size := len(next(iter(columns.values()))))
+        slopes: dict[Any, np.ndarray] = {}
+        for c, column in columns.items():
+            if _is_an_entry(entry := revealed(c)):
+                if entry.parent not in slopes:
+                    slopes[entry.parent] = np.zeros((size, entry.parent.rows), order="F")
+                slopes[entry.parent][:, int(entry.i)] = column
+            else:
+                total += self._scaled(self.matrix(column), self.scalar(c))
+        return sum((self.matrix(slope) @ self.matrix(vector) for vector, slope in slopes.items()), total)
+
     def _explicit(self, matrix: sp.MatrixBase, role: str) -> Words:
         """Each variable is taken out of the entries: (v, 2v)ᵀ is v·(1, 2)ᵀ."""
         entries = matrix.applyfunc(lambda entry: self.scalar(entry, role))
@@ -113,12 +140,7 @@ class Reader:
                 parts.setdefault(varying, sp.zeros(*matrix.shape))[place] += c
         total, slopes = Words.zero(*matrix.shape), {}
         for varying, part in parts.items():
-            entry = revealed(varying)
-            if (
-                isinstance(entry, MatrixElement)
-                and matrix.cols == entry.parent.cols == 1
-                and entry.parent.rows.is_Integer
-            ):
+            if matrix.cols == 1 and _is_an_entry(entry := revealed(varying)):
                 slopes.setdefault(entry.parent, sp.zeros(matrix.rows, entry.parent.rows))[:, entry.i] = part
             else:
                 total += self._scaled(_constant(part), varying)
@@ -227,6 +249,16 @@ class Reader:
         return total
 
 
+def _is_an_entry(expr: sp.Expr) -> bool:
+    """Whether it is one entry of a column of fixed length."""
+    return (
+        isinstance(expr, MatrixElement)
+        and expr.parent.cols == 1
+        and sp.S(expr.parent.rows).is_Integer
+        and expr.i.is_Integer
+    )
+
+
 def _constant(matrix: sp.MatrixBase) -> Words:
     if matrix.is_square and matrix == matrix[0, 0] * sp.eye(matrix.rows):
         return Words.identity(matrix.rows) * matrix[0, 0]
@@ -272,7 +304,7 @@ class Substitution:
     """Values for scalar symbols, sizes and matrix symbols, put in together."""
 
     def __init__(self, given: Mapping[Any, Any], inexact: bool = False) -> None:
-        self.given, self.inexact = given, inexact
+        self.given, self.inexact = dict(given), inexact
         self._scalars = {old: new for old, new in given.items() if not isinstance(new, Words)}
 
     def __call__(self, matrix: Words) -> Words:
@@ -295,7 +327,7 @@ class Substitution:
             {old: m if isinstance(m, sp.Basic) else sp.ImmutableMatrix(m) for old, m in inner.items()}
             | self._scalars
         )
-        if inner and not new.has(sp.MatrixSymbol) and all(size.is_Integer for size in new.shape):
+        if inner and not new.has(sp.MatrixSymbol) and not sp.Tuple(*new.shape).free_symbols:
             new = new.doit().as_explicit()
         return Reader({new} if atom.symmetric else set()).matrix(new)
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from inspect import isfunction
 from typing import Any, NoReturn
@@ -26,7 +27,7 @@ from bayesmeasure.spaces import hierarchy, names
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes, Values
 from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.hidden import hidden, is_expression
+from bayesmeasure.symbolic.hidden import hidden, is_expression, revealed
 from bayesmeasure.symbolic.numbers import exact
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -41,11 +42,47 @@ def _entries(node: Node) -> Values:
     return (node.symbol,)
 
 
-def _unanswered(*arguments: Any) -> NoReturn:
+def _unanswered(*arguments: Any, **options: Any) -> NoReturn:
     raise NoShape(
-        "A space with vector or matrix variables gives laws, means and probabilities, also given the values "
-        "of its named variables. It has no σ-algebras, and cannot be conditioned on an event."
+        "A space with vector or matrix variables gives laws, means and probabilities, also given its "
+        "named variables. It cannot be conditioned on anything else, and has no verdicts."
     )
+
+
+class MatrixVariable(RandomVariable):
+    """A random variable whose value is one column or matrix."""
+
+    def _derived(self, value: Any) -> RandomVariable:
+        return RandomVariable(self._outcomes, (value,), names.of_value(value), self._inexact)
+
+    def __getitem__(self, index: Any) -> RandomVariable:
+        (matrix,) = self._values
+        index = (
+            index
+            if isinstance(index, tuple)
+            else (index, 0 if matrix.cols == 1 and not isinstance(index, slice) else slice(None))
+        )
+        try:
+            return self._derived(matrix[index])
+        except IndexError:
+            raise MeasureError(f"The index lies outside {self.name}.") from None
+
+    @property
+    def T(self) -> RandomVariable:
+        return self._derived(self._values[0].T)
+
+    def sum(self, *options: Any, **named: Any) -> RandomVariable:
+        rows, columns = self._values[0].shape
+        return self._derived(sp.Trace(sp.OneMatrix(1, rows) * self._values[0] * sp.OneMatrix(columns, 1)))
+
+    def mean(self, *options: Any, **named: Any) -> RandomVariable:
+        return self.sum() / sp.Mul(*self._values[0].shape)
+
+    def _by_entries(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise NoShape(f"{self.name} is in matrix form, so it takes only products, sums and indices.")
+
+    __matmul__, __rmatmul__ = RandomVariable.__mul__, RandomVariable.__rmul__
+    prod = var = max = min = order = cumsum = each = __abs__ = _by_entries
 
 
 class InMatrices(Outcomes):
@@ -53,6 +90,7 @@ class InMatrices(Outcomes):
 
     has_formulas = True
     whole = sp.true
+    matrix_variable = MatrixVariable
 
     def __init__(self, network: Network) -> None:
         unknown = [node.symbol for node in network.shown if node.value is None]
@@ -155,6 +193,11 @@ class InMatrices(Outcomes):
         leaves = self._leaves([value])
         if not leaves or is_expression(value) or any(map(is_expression, leaves)):
             return _formula(expectation(self.network, value))
+        if len(owners := {getattr(leaf, "parent", leaf) for leaf in leaves}) == 1 and self.network[
+            owners.pop()
+        ].style in ("expression", "entries"):
+            with suppress(NoShape):  # which leaves the law of just these entries
+                return _formula(expectation(self.network, value))
         return _formula(self.law(leaves, None, False).integrate(_function_of(leaves, value)))
 
     def _node(self, symbol: Any) -> Node | None:
@@ -179,19 +222,49 @@ class InMatrices(Outcomes):
     def covariance_at(self, a: Any, b: Any, given: Values, point: Any) -> Any:
         return self._at(given, point).covariance(a, b)
 
+    def generate(self, values: Values) -> Values:
+        return values
+
+    def generators(self, algebra: Values) -> Values:
+        return algebra
+
+    def _given_variables(self, algebra: Values, answer: Callable[["InMatrices"], Any]) -> Any:
+        """A conditional moment as a formula in the variables: it is found at symbols, which then give way."""
+        if (whole := self._variables(algebra)) is None or any(
+            self.network[s].style == "tuple" for s in whole
+        ):
+            _unanswered()
+        symbols = {
+            old: sp.Symbol(f"{old.name} given", **old.assumptions0)
+            if old.is_Dummy
+            else sp.MatrixSymbol(f"{old.name} given", *old.shape)
+            for old in whole
+        }
+        found = answer(InMatrices(self.network.observing(symbols.items())))
+        return revealed(found).xreplace({new: old for old, new in symbols.items()})
+
+    def conditional_mean(self, value: Any, algebra: Values, on_null: Any) -> Any:
+        return self._given_variables(algebra, lambda space: space.mean(value))
+
+    def conditional_covariance(self, a: Any, b: Any, algebra: Values, on_null: Any) -> Any:
+        return self._given_variables(algebra, lambda space: space.covariance(a, b))
+
     def law_given_values(self, values: Values, given: Values, inexact: bool) -> Kernel:
+        if self._variables(given) is None:
+            _unanswered()
         return MatrixKernel(_Conditional(self, values, given))
 
     def show_values(self, values: Values, name: Name, inexact: bool) -> Name:
-        return name
+        shown = names.listing(map(names.of_value, values[: names.SHOWN]), len(values))
+        return name if self._variables(values) or shown.text == name.text else names.infix(name, "==", shown)
 
     def show_set(self, condition: Any) -> Name:
         return names.of_value(condition)
 
     # fmt: off
-    from_array = preimage = cases = at = array = members = everywhere = generate = generators = _unanswered
-    join = meet = completion = atoms = measurable = factor = conditional_mean = _unanswered
-    conditional_covariance = law_given_algebra = almost_surely = equal = integrable = _unanswered
+    from_array = preimage = cases = at = array = members = everywhere = _unanswered
+    join = meet = completion = atoms = measurable = factor = _unanswered
+    law_given_algebra = almost_surely = equal = integrable = _unanswered
     compare_integrals = independent = regular_conditional_steps = show_algebra = _unanswered
     # fmt: on
 
@@ -224,7 +297,7 @@ def space_of(graph: hierarchy.Graph) -> Outcomes | None:
     """The space of a graph in matrix form, if it needs that."""
 
     def build() -> Network:
-        network, nodes = Network(), {}
+        network, nodes = Network(), dict[str, Node]()
         for name, node in graph.items():
             law = node.law._function.function if isinstance(node.law, Kernel) else node.law
             if node.parents:
@@ -234,14 +307,14 @@ def space_of(graph: hierarchy.Graph) -> Outcomes | None:
                     [name],
                 )
             else:
-                network = network.beside(lifted(law._form).renamed([name]))
+                network = network.beside(lifted(node.law._form).renamed([name]))
             if len(network.outputs) != len(nodes) + 1:
                 raise NoShape(f"In matrix form, {name} must be one number, vector or matrix.")
             nodes[name] = network[network.outputs[-1]]
         return network
 
     network = if_needed(build, any(is_required(node.law) for node in graph.values() if not node.parents))
-    return network and InMatrices(network)
+    return None if network is None else InMatrices(network)
 
 
 @hierarchy.variable_of.rule(10, on=InMatrices)

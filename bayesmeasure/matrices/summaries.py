@@ -179,7 +179,7 @@ def draws(law: Law, n: int, rng: np.random.Generator) -> Any:
     if isinstance(law, Wishart):  # Bartlett's decomposition
         d = int(law.shape[0])
         lower = np.tril(rng.standard_normal((n, d, d)), -1)
-        lower[:, *np.diag_indices(d)] = np.sqrt(rng.chisquare(float(law.df) - np.arange(d), (n, d)))
+        lower[:, np.arange(d), np.arange(d)] = np.sqrt(rng.chisquare(float(law.df) - np.arange(d), (n, d)))
         factor = _root(law.scale) @ (np.linalg.inv(lower).swapaxes(1, 2) if law.inverse else lower)
         return factor @ factor.swapaxes(1, 2)
     assert isinstance(law, Normal | Student)

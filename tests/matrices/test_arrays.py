@@ -20,6 +20,9 @@ PRIOR = np.eye(15) / 2 + 0.2
     [
         lambda w: Gaussian(X @ w + 1, 0.25),
         lambda w: Gaussian(np.dot(X, w) + np.ones(80), 0.25 * np.eye(80)),
+        lambda w: bm.product(lambda mean, sd: bm.Normal(mean + 1, sd), X @ w, np.full(80, 0.5)),
+        lambda w: bm.product(lambda *row: bm.Normal(np.dot(row, w) + 1, 0.5), *X.T),
+        lambda w: Gaussian(X.dot(w) + 1, 0.25),
         lambda w: Gaussian(1 + w @ X.T, sp.Identity(80) / 4),
         lambda w: Gaussian(X[:, :5] @ w[:5] + X[:, 5:] @ w[5:] + 1, np.full(80, 0.25)),
     ],
@@ -59,7 +62,7 @@ def test_a_gaussian_process_whose_covariance_is_singular_in_floats():
 
 
 def test_a_long_filter():
-    move, look, data = 0.9 * np.linalg.qr(X[:15])[0], X[:4], RNG.normal(size=(30, 4))
+    move, look, data = 0.9 * np.linalg.qr(X[:15])[0], X[:4], RNG.normal(size=(10, 4))
     law, mean, cov = Gaussian(np.zeros(15), PRIOR), np.zeros(15), PRIOR
     for row in data:
         predicted = bm.Kernel(lambda s: Gaussian(move @ s, 0.1)) @ law

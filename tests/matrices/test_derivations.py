@@ -214,3 +214,21 @@ def test_a_derivation_shows_how_the_shape_is_read(model, data, title):
 
 def test_the_completed_square_has_the_posterior_precision():
     assert "Λ = α*I + β*X.T*X" in str(bm.explain(ridge(), y))
+
+
+def test_a_column_variable_has_entries_sums_and_conditional_means():
+    space = bm.joint(w=Gaussian(m, P), y=lambda w: Gaussian(X * w, N))
+    assert_same(space.w[1].law().variance(), P[1, 1])
+    assert_same(bm.E(space.w.sum()), lambda at: at(m).sum())
+    assert_same(bm.E(space.w[0] * space.w[1]), P[0, 1] + m[0, 0] * m[1, 0])
+    assert_same(bm.E(space.w.T @ space.w), Trace(P + m * m.T))
+    assert bm.equal(bm.E(bm.E(space.w, given=space.y)), m).status == "proved"
+    with pytest.raises(bm.UndecidedError, match="matrix form"):
+        space.w.max()
+
+
+def test_a_posterior_with_no_family_keeps_its_shape():
+    posterior = bm.Model(bm.Gamma(a, rate=b), lambda t: Gaussian(m, C / t**2)).posterior(u)
+    numbers = posterior.subs({a: 1, b: 1, m: [0, 0], u: [1, 1], C: sp.eye(2)})
+    weight = bm.Exponential(1).weight(lambda t: t**2 * sp.exp(-(t**2))).normalize()
+    assert float(numbers.mean()) == pytest.approx(float(weight.mean()))

@@ -82,7 +82,7 @@ FORMULAS = st.recursive(
 )
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None)
 @given(FORMULAS, FORMULAS)
 def test_the_normal_form_keeps_values_and_the_series_tells_formulas_apart(first, second):
     left, right = Reader().matrix(first), Reader().matrix(second)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from compare import assert_close, assert_exact
-from matrix_symbols import WIDE, A, C, P, Y, Z, a, assert_law, assert_same, b, d, k, m, n, nu, u, z
+from matrix_symbols import WIDE, A, B, C, P, Y, Z, a, assert_law, assert_same, b, d, k, m, n, nu, u, z
 from scipy import stats
 from sympy import Determinant, Identity, MatrixSymbol, OneMatrix, Trace, log
 
@@ -187,3 +187,24 @@ def test_rounding_does_not_make_a_covariance_invalid():
 def test_bad_input_is_named(build, words):
     with pytest.raises(bm.MeasureError, match=words):
         build()
+
+
+def test_products_of_laws_on_columns():
+    pair = bm.product([Gaussian(m, C), Gaussian(u, P)])
+    assert_same(pair.density((u, m)), Gaussian(m, C).density(u) * Gaussian(u, P).density(m))
+    assert_law(pair.pushforward(lambda s, t: s - t), Gaussian, mean=m - u, cov=C + P)
+    assert_same(
+        bm.kl_divergence(pair, Gaussian(m, C) * Gaussian(m, P)), Trace((m - u).T * P**-1 * (m - u)) / 2
+    )
+
+
+def test_a_diagonal_entry_of_a_wishart_matrix_is_a_multiple_of_chi_squared():
+    assert bm.Wishart(3, SCALE).pushforward(lambda W: W[0, 0]) == bm.ChiSquared(3).pushforward(
+        lambda x: 2 * x
+    )
+
+
+def test_a_factor_of_a_covariance_is_not_taken_to_be_symmetric():
+    gain = (A * P * A.T + C) * B.T * (B * (A * P * A.T + C) * B.T + C) ** -1
+    conditions = Gaussian(m, (Identity(d) - gain * B) * (A * P * A.T + C)).conditions
+    assert {c.arguments[0] for c in conditions if c.function == sp.Q.symmetric} == {P, C}

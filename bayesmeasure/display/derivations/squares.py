@@ -106,24 +106,24 @@ class _Update:
 
     def _sum(self, total: Exponent) -> Name:
         """The terms that hold a parameter."""
-        theta, terms = set(self.network.outputs), []
+        theta, terms = set(self.network.outputs), list[tuple[sp.Expr, Name | None]]()
         for term in sp.Add.make_args(total.scalar):
             terms += [(term, None)] * (not theta.isdisjoint(symbols_in(term)))
         for atom, c in total.logs.items():
-            matrix = self._matrix(Words.word((Letter(atom),)))
-            terms += [(c, matrix.inside("log|{}|", r"\log\left|{}\right|"))] * (
+            inner = self._matrix(Words.word((Letter(atom),)))
+            terms += [(c, inner.inside("log|{}|", r"\log\left|{}\right|"))] * (
                 not theta.isdisjoint(atom.symbols)
             )
         for matrix in (matrix for matrix in total.traces if not theta.isdisjoint(matrix.symbols)):
             c, rest = matrix.content()
             shown = self._matrix(rest)
             terms.append((c, shown if rest.shape == (1, 1) else _trace(shown)))
-        parts = []
+        parts: list[Name] = []
         for c, name in terms:
             sign, size = ("− ", -c) if c.could_extract_minus_sign() else ("+ " * bool(parts), c)
             factor = self.write(lambda notation, size=size: notation._factor(size))
-            shown = [factor] if name is None else [name] if size == 1 else [factor, name]
-            parts.append(maths(sign + "·".join("□" * len(shown)), *shown))
+            factors = [factor] if name is None else [name] if size == 1 else [factor, name]
+            parts.append(maths(sign + "·".join("□" * len(factors)), *factors))
         return maths(" ".join("□" * len(parts)), *parts)
 
     def _shape(self, node: Node, total: Exponent) -> Iterator[Step]:
@@ -161,6 +161,7 @@ class _Update:
                 if not isinstance(other.law, Normal):
                     raise NoShape
                 link, _ = squares.conditional(other._replace(value=other.point), {node.symbol})
+                assert link.value is not None
                 own = other.symbol == node.symbol
                 slope = Words.identity(size) if own else link.mean[node.symbol].bracketed
                 weighed = slope.T @ precision_of(link.cov)

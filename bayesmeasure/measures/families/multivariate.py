@@ -286,7 +286,7 @@ class _Elliptical(_OnTuples):
 
     @classmethod
     def mode_of(cls, **params: Any) -> Vector:
-        return params[cls.names[0]]  # type: ignore[no-any-return]
+        return params[cls.names[0]]
 
     @staticmethod
     def _chart(
@@ -363,7 +363,7 @@ def _centred_draws(rng: np.random.Generator, size: int, cov: np.ndarray) -> np.n
     except np.linalg.LinAlgError:  # it is singular
         values, vectors = np.linalg.eigh(cov)
         values[values < _ROUNDING * values[-1]] = 0
-        return rng.standard_normal((size, len(cov))) @ (vectors * np.sqrt(values)).T  # type: ignore[no-any-return]
+        return rng.standard_normal((size, len(cov))) @ (vectors * np.sqrt(values)).T
 
 
 class MultivariateNormal(_Elliptical):
@@ -423,7 +423,7 @@ class MultivariateNormal(_Elliptical):
 
     @staticmethod
     def draw(rng: np.random.Generator, size: int, mean: Any, cov: Any) -> np.ndarray:
-        return mean + _centred_draws(rng, size, cov)  # type: ignore[no-any-return]
+        return mean + _centred_draws(rng, size, cov)
 
 
 class MultivariateStudentT(_Elliptical):
@@ -494,7 +494,7 @@ class MultivariateStudentT(_Elliptical):
 
     @staticmethod
     def draw(rng: np.random.Generator, size: int, df: Any, loc: Any, shape: Any) -> np.ndarray:
-        return loc + _centred_draws(rng, size, shape) / np.sqrt(rng.chisquare(df, (size, 1)) / df)  # type: ignore[no-any-return]
+        return loc + _centred_draws(rng, size, shape) / np.sqrt(rng.chisquare(df, (size, 1)) / df)
 
 
 @divergences.entropy.rule(15, on=Member)
