@@ -3,7 +3,9 @@
 import dis
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from itertools import islice
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -59,7 +61,10 @@ def product(measures: Any, *columns: Any) -> Measure:
     if not columns:
         if callable(measures) or not isinstance(measures, Iterable):
             raise TypeError("product takes a list of measures, or a function and its columns of covariates.")
-        return Measure._of(combining.multiplied([form_of_argument(mu, "Each factor") for mu in measures]))
+        forms = [form_of_argument(mu, "Each factor") for mu in measures]
+        if any(form.is_whole for form in forms):
+            return reduce(mul, map(Measure._of, forms))
+        return Measure._of(combining.multiplied(forms))
     f = _of_columns(measures, len(columns))
     if isinstance(columns[0], sp.Range) and (columns[0].free_symbols or columns[0].stop is sp.oo):
         return Measure._of(_over_symbolic_range(f, columns))

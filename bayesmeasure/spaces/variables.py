@@ -77,6 +77,10 @@ class RandomVariable(Entries):
     #: For a conditional moment, the variables that were given, in whose names it is written.
     _arguments: Sequence["RandomVariable"] = ()
 
+    def __new__(cls, outcomes: Any = None, values: Values = (), *others: Any, **options: Any) -> Any:
+        is_matrix = len(values) == 1 and getattr(values[0], "is_Matrix", False)
+        return object.__new__(outcomes.matrix_variable if is_matrix else cls)
+
     def __init__(self, outcomes: Outcomes, values: Values, name: Name, inexact: bool = False) -> None:
         if not values:
             raise MeasureError("A random variable needs at least one coordinate.")
