@@ -10,6 +10,7 @@ import sympy as sp
 from sympy import Rational as R
 from sympy import exp, gamma, log, oo, pi, sqrt
 
+import bayesmeasure as bm
 from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
 from bayesmeasure.quadrature import integrate
 from bayesmeasure.symbolic.algebra import power
@@ -212,3 +213,17 @@ def test_the_rounding_of_a_logarithm_is_part_of_the_error():
 def test_the_error_covers_a_pole_that_no_formula_names(place):
     want = (sp.Float(place, 30) ** R(3, 5) + (1 - sp.Float(place, 30)) ** R(3, 5)) / R(3, 5)
     assert_covers(integral(opaque(lambda x: math.fabs(x - place) ** -0.4), t, 0, 1), want, rel=1e-6)
+
+
+def test_a_stretch_that_cannot_be_evaluated_is_not_taken_for_zero():
+    class Patchy(sp.Function):
+        is_real = True
+
+        def _eval_evalf(self, prec):
+            return sp.nan if 10 < self.args[0] < 17 else sp.Float(1)
+
+    with pytest.raises(bm.UndecidedError):
+        bm.Exponential(1).integrate(Patchy)
+    assert bm.Gamma(3, rate=1).integrate(lambda t: sp.exp(t) * sp.expint(1, t)) == pytest.approx(
+        1 / 3, rel=1e-9
+    )

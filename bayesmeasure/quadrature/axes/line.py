@@ -91,6 +91,8 @@ class Line:
                 (rays.row, beyond._replace(log=np.where(regular, -np.inf, beyond.log))),
                 (rays.row, neglected(self.survey, layout, last)),
             ]
+            if np.isnan(self.panels.values.log).any():
+                parts.append((rays.row[self.panels.ray], self.panels.gaps()))
             if self.plan.opaque:  # the place of a jump or a pole is known to the rounding of s and of x
                 panel, log = self.panels.jumps()
                 slivers = np.flatnonzero(self.panels.high - self.panels.low < 1e-9)

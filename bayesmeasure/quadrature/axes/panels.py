@@ -175,6 +175,19 @@ class Panels:
         )
         return this[real], (top + np.log(step))[real]
 
+    def gaps(self) -> Values:
+        """As noise on a value of 0, what may lie where f is unknown, between places where it is known."""
+        order = np.lexsort((self.low, self.ray))
+        ray, log, place = self.ray[order], self.values.log[order], np.arange(len(order))
+        height, unknown = np.fmax.reduce(log, axis=1), np.isnan(log).all(axis=1)
+        before = np.maximum.accumulate(np.where(unknown, 0, place))
+        after = np.minimum.accumulate(np.where(unknown, place[-1], place)[::-1])[::-1]
+        beside = np.maximum(height[before], height[after])
+        between = unknown & (ray[before] == ray) & (ray[after] == ray) & np.isfinite(beside)
+        bound = np.full(len(order), -np.inf)
+        bound[order[between]] = (beside + np.log((self.high - self.low)[order]))[between]
+        return Values(bound, np.zeros(len(order)), np.ones(len(order)))
+
     def hidden(self) -> np.ndarray:
         """The log of the mass that a peak between the nodes may hold, where log f is seen to turn sharply."""
         log, middle = self.values.log, self.values.log[:, 1:-1]
