@@ -99,16 +99,16 @@ class Pivots:
         self.likelihood, ((source, _), *others) = likelihood, likelihood.experiment.branches
         self.theta, self.facts = source.variables, likelihood.experiment.inside(source)
         blocks = zip(likelihood.rows, likelihood.blocks[0], strict=True) if self.theta and not others else ()
-        self.found = [_pivot(rows[0], block.row, self.theta, self.facts) for rows, block in blocks]
+        found = [_pivot(rows[0], block.row, self.theta, self.facts) for rows, block in blocks]
+        self.pairs = [] if None in found else [pair for pair in found if pair is not None]
 
     def __bool__(self) -> bool:
-        return bool(self.found) and None not in self.found
+        return bool(self.pairs)
 
     def leave_alone(self, values: Coordinates) -> bool:
         """Whether a statistic is shown to be a function of Z alone."""
-        pairs = [pair for pair in self.found if pair is not None]
-        scales = {b: sp.Dummy("b", positive=True) if has_theta(b) else b for _, b in pairs}
-        maps = [partial(_affine, a, scales[b]) for a, b in pairs]
+        scales = {b: sp.Dummy("b", positive=True) if has_theta(b) else b for _, b in self.pairs}
+        maps = [partial(_affine, a, scales[b]) for a, b in self.pairs]
         symbols = (*self.theta, *(b for b in scales.values() if b.is_Dummy))
         data = self.likelihood.data.afresh(self.facts)
         values = tuple(v.at(new_index()) if isinstance(v, Vector) else v for v in values)
@@ -119,7 +119,7 @@ class Pivots:
         thetas, rng = experiment.some(_THETAS, far=True), np.random.default_rng(0)
         rows = [
             pair
-            for pair, (_, count) in zip(self.found, self.likelihood.blocks[0], strict=True)
+            for pair, (_, count) in zip(self.pairs, self.likelihood.blocks[0], strict=True)
             for _ in range(count)
         ]
         (source, _), maps = experiment.branches[0], []
@@ -133,7 +133,7 @@ class Pivots:
                         for shift in a
                     ]
                 ).T
-            )  # type: ignore[misc]
+            )
         for i in range(_TRIALS):
             (a, b), (c, d) = maps[k := i % len(maps)], maps[k - 1]
             x = np.array(Measure._of(experiment.law(thetas[k])).sample(1, rng), dtype=float).ravel()

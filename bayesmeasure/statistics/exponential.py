@@ -66,7 +66,7 @@ def scattered(
     functions = [substitute(f, variables) for f in functions]
     for region in (at(where, variables) for where in union):
         for _, more in branches(sp.Tuple(*functions), set(own), facts.given(*region)):
-            piece, here = Piece(own, region + more, point=tuple(functions)), set()
+            piece, here = Piece(own, region + more, point=tuple(functions)), set[Any]()
             is_point = sum(c.relation == "==" for c in piece.where) >= len(own)
             for seed in range(1, 4 * len(functions) + 12):
                 try:
@@ -125,7 +125,7 @@ class Structure:
 
     def _parts(self, k: int) -> Parts:
         rows, size = self.likelihood.rows[k], len(self.likelihood.rows[k][0].x)
-        x, linked, free, tangled = positions(size), {}, [], []
+        x, linked, free, tangled = positions(size), dict[Any, Any](), [], []
         own = dict(zip(rows[0].x, x, strict=True))
         for b, row in enumerate(rows):
             form, on = (

@@ -157,8 +157,8 @@ class Factorisation:
         for alike in zip(*blocks, strict=True):
             forms = [Branch(b.source, block.row) for b, block in zip(branches, alike, strict=True)]
             x, densities = experiment.densities(forms)
-            known = (experiment.inside(source).given(*form.conditions) for source, form in forms)
-            self.rows.append([row_of(x, *each) for each in zip(densities, known, strict=True)])
+            inside = (experiment.inside(source).given(*form.conditions) for source, form in forms)
+            self.rows.append([row_of(x, *each) for each in zip(densities, inside, strict=True)])
         formulas = [
             e for rows in self.rows for r in rows for e in (r.logarithm, *(c.expr for c in r.support))
         ]
@@ -178,7 +178,8 @@ class Factorisation:
 
     def bounds(self, branch: int) -> tuple[list[Bound], list[tuple[int, Constraint]]]:
         """The inequalities of the support that move with θ, and the other constraints that do."""
-        groups, others = defaultdict(list), []
+        groups: dict[tuple[sp.Expr, object], list[tuple[int, sp.Expr]]] = defaultdict(list)
+        others = []
         facts = self.experiment.inside(self.experiment.branches[branch].source)
         for k, rows in enumerate(self.rows):
             for c in rows[branch].support:

@@ -292,7 +292,8 @@ def _on_a_grid(problem: Problem, places: np.ndarray, atoms: Sequence[sp.Expr]) -
             near = (
                 e + s * min(width, ends[1] - ends[0]) / _FAR[2:] for e, s in zip(ends, (1, -1), strict=True)
             )
-            grid = np.concatenate([places, *near, np.linspace(*np.clip(ends, places.min(), places.max()), 9)])
+            first, last = np.clip(ends, places.min(), places.max())
+            grid = np.concatenate([places, *near, np.linspace(first, last, 9)])
             for origin, step in lattices:
                 grid = float(origin) + float(step) * np.round((grid - float(origin)) / float(step))
             grid = np.unique(grid[(ends[0] < grid) & (grid < ends[1])])

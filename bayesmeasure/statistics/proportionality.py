@@ -95,11 +95,12 @@ class LikelihoodShape:
             findings.append(finding := agree(source._replace(weight=sp.S.One), a, b, facts, inexact))
             if finding.status != "refuted":
                 continue
-            place: Place | None = k, dict(zip(source.point, finding.point, strict=True))
+            there = dict(zip(source.point, finding.point, strict=True))
+            place: Place | None = k, there
             moved = (
                 {
                     v: x + side * _SLIVER * (1 + abs(x)) * int(isinstance(v, Continuous))
-                    for v, x in place[1].items()
+                    for v, x in there.items()
                     if isinstance(v, Variable)
                 }
                 for side in (1, -1)

@@ -197,8 +197,12 @@ def cramer_rao(T: Any, K: Any) -> Verdict:
         with undefined_if_invalid():
             return Information(experiment)
 
-    hypotheses = {
-        "the score exists": lambda: information() and Verdict("proved", "The support does not move with θ."),
+    def has_score() -> Verdict:
+        information()
+        return Verdict("proved", "The support does not move with θ.")
+
+    hypotheses: dict[str, Callable[[], Verdict]] = {
+        "the score exists": has_score,
         "the information is finite": lambda: _is_finite(
             _of_theta(information(), experiment), experiment, "I(θ)"
         ),

@@ -217,7 +217,7 @@ def _among_atoms(form: Form, base: Form | None, level: sp.Expr, inexact: bool) -
     reached = np.cumsum(masses[order])
     last = min(int(np.searchsorted(reached, target - _TIE)), len(keys) - 1)
 
-    def at(i: int, base: Form | None) -> sp.Expr:
+    def at(i: Any, base: Form | None) -> sp.Expr:
         return _ratio(form, base, points.coordinates(keys[i])[0])
 
     # Floats cannot tell whether the level is met exactly, or whether two densities are equal.
