@@ -6,6 +6,7 @@ It gives its mass m(h), and the law of its variables given h.
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -143,14 +144,15 @@ def on_arrays(
     return _OnArrays(expr, [template.slots[k] for k in used], used, numbers, log)
 
 
-class _OnArrays(NamedTuple):
+@dataclass
+class _OnArrays:
     expr: sp.Expr
     slots: list[sp.Symbol]
     used: list[int]
     numbers: dict[int, np.ndarray]
     log: bool
 
-    def __call__(self, arrays: dict[Any, Any]) -> np.ndarray:
+    def __call__(self, arrays: dict[Any, Any], /) -> np.ndarray:
         depth = max((np.ndim(array) for array in arrays.values()), default=1)
         numbers = {k: values.reshape(-1, *[1] * (depth - 1)) for k, values in self.numbers.items()}
         f = (quadrature.log_function if self.log else quadrature.function)(self.expr, self.slots)
@@ -263,10 +265,10 @@ def _by_distinct_rows(product: RowProduct) -> sp.Expr:
     if not product.has(sp.rf):  # other factors may be positive, or well behaved, only together
         groups = {tuple(symbols): [product.args[0]]}
     parts = []
-    for data, factors in groups.items():
-        table = np.stack([quadrature.function(expr, symbols)(*arrays) for expr in data], axis=1)
+    for held_data, factors in groups.items():
+        table = np.stack([quadrature.function(expr, symbols)(*arrays) for expr in held_data], axis=1)
         rows, counts = np.unique(table, axis=0, return_counts=True)
-        factor = sp.Mul(*factors).xreplace({expr: column(j) for j, expr in enumerate(data)})
+        factor = sp.Mul(*factors).xreplace({expr: column(j) for j, expr in enumerate(held_data)})
         held = Rows(tuple(np.ascontiguousarray(rows.T)), counts.astype(float) if counts.max() > 1 else None)
         parts.append(RowProduct(factor, Payload(held)))
     return times(*parts)

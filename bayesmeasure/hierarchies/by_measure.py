@@ -1,6 +1,7 @@
 """A model whose measure is written out can be conditioned as any measure is, by disintegration.
 
-That serves finite spaces, which stay listed, and laws with no density, which no factor can hold.
+That serves finite spaces, which stay listed, and laws with no density, which no factor can hold. On any
+other space, a variable without parents is given by making its law a point mass.
 """
 
 from typing import Any
@@ -11,6 +12,8 @@ from bayesmeasure.answers.results import present
 from bayesmeasure.domains import points
 from bayesmeasure.hierarchies.network import require_posterior
 from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.constructors import Dirac
+from bayesmeasure.measures.products import product
 from bayesmeasure.measures.terms.observations import observed
 from bayesmeasure.spaces import hierarchy
 from bayesmeasure.spaces.charted import Charted
@@ -53,3 +56,27 @@ def by_the_marginal(omega: Outcomes, values: dict[str, Any], log: bool) -> Any:
     law = omega.measure.marginal(*places)
     found = (law.log_density if log else law.density)(point)
     return present(found, True) if inexact and isinstance(found, sp.Expr) else found
+
+
+def _are_roots(omega: Outcomes, values: dict[str, Any]) -> bool:
+    return bool(omega.graph) and not omega.observed and not any(omega.graph[name].parents for name in values)
+
+
+@hierarchy.conditioned.rule(110)
+def by_a_point_mass(omega: Outcomes, values: dict[str, Any]) -> Outcomes | None:
+    if (density := by_the_priors(omega, values, False)) is None:
+        return None
+    require_posterior(sp.S(density), list(values))
+    fixed = {name: hierarchy.Node(name, (), Dirac(value)) for name, value in values.items()}
+    posterior = hierarchy.space_of(omega.graph | fixed)
+    vars(posterior).setdefault("network", None)
+    vars(posterior).setdefault("plates", None)
+    return posterior
+
+
+@hierarchy.evidence_of.rule(110)
+def by_the_priors(omega: Outcomes, values: dict[str, Any], log: bool) -> Any:
+    if not _are_roots(omega, values):
+        return None
+    law = product([omega.graph[name].law for name in values])
+    return (law.log_density if log else law.density)(points.flatten(list(values.values())))

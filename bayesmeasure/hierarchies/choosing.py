@@ -2,6 +2,7 @@
 
 import math
 
+from bayesmeasure.callables import frozen, reaches
 from bayesmeasure.hierarchies.factors import SymbolicLength, Unreadable
 from bayesmeasure.hierarchies.network import Network
 from bayesmeasure.hierarchies.plated_space import Plated, read_plates
@@ -19,7 +20,10 @@ def _is_plainly_small(graph: Graph) -> bool:
     roots = [node.law._form for node in graph.values() if not node.parents]
     if any(not form.normalised and form.mass != 1 for form in roots):
         return False
-    return len(roots) == len(graph) or (len(graph) == 2 and roots[0].dimension == 1)
+    if len(roots) == len(graph) or len(graph) > _FEW_PARENTS or any(form.dimension != 1 for form in roots):
+        return len(roots) == len(graph)
+    kernels = (frozen(node.law) for node in graph.values() if node.parents)
+    return len(graph) == 2 or not any("product" in reach.names for f in kernels for reach in reaches(f))
 
 
 def _is_small(network: Network, graph: Graph) -> bool:

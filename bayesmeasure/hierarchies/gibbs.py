@@ -24,7 +24,8 @@ from bayesmeasure.regions.pieces import Piece, constant_apart
 from bayesmeasure.spaces import hierarchy
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic.algebra import apart, exp, power, substitute, times
+from bayesmeasure.symbolic.indexed import Indicator
 from bayesmeasure.symbolic.nodes import Discrete, column
 from bayesmeasure.symbolic.vectors import Entry, Ranged
 from bayesmeasure.tables import Table
@@ -97,6 +98,22 @@ def _code(v: Var, value: sp.Expr) -> sp.Expr:
     return sp.Piecewise(*zip(range(len(keys)), [*tests, True], strict=True))
 
 
+def _by_powers(piece: Piece, variables: Sequence[sp.Symbol]) -> Piece:
+    """The weight f(a if c else b) as f(a)^1[c] f(b)^1[not c], in which the shape of a family shows."""
+    nodes = [node for node in piece.weight.atoms(sp.Piecewise) if node.has(*variables)]
+    tests = {tuple(test for _, test in node.args) for node in nodes}
+    if len(tests) != 1 or piece.weight in nodes or any(test.has(*variables) for test in next(iter(tests))):
+        return piece
+    (conditions,), factors = tests, []
+    for k, condition in enumerate(conditions):
+        share = Indicator(sp.And(condition, *map(sp.Not, conditions[:k])))
+        weight = substitute(piece.weight, {node: node.args[k].expr for node in nodes})
+        for factor in sp.Mul.make_args(apart(weight, *variables)[1]):
+            base, p = factor.as_base_exp()
+            factors.append(exp(p * share) if base is sp.E else power(base, p * share))
+    return piece._replace(weight=times(*factors))
+
+
 def _in_network(network: Network, name: str, index: int | None) -> list[Blanket]:
     """The blankets of the independent parts of a named variable, or of one of its entries."""
     entries = network.named[name].entries
@@ -136,7 +153,9 @@ def _in_network(network: Network, name: str, index: int | None) -> list[Blanket]
         own = dict.fromkeys(network.owner[v] for v in group)
         children: dict[str, list[Piece]] = {}
         for factor in (f for f in factors_on(group, touching) if f not in own):
-            children.setdefault(child_of.get(factor, "data"), []).append(factor.piece.at(written))
+            children.setdefault(child_of.get(factor, "data"), []).append(
+                _by_powers(factor.piece.at(written), [u.symbol for u in group])
+            )
         v = group[0]
         is_listed = (
             len(group) == 1
@@ -161,7 +180,7 @@ def _in_network(network: Network, name: str, index: int | None) -> list[Blanket]
 
 def _in_plates(plates: Plates, name: str, index: Any) -> Blanket:
     level = plates.levels[name]
-    variables = level.symbols if level.count is not None or index is None else (level.symbols[index],)
+    variables = level.symbols if level.length is not None or index is None else (level.symbols[index],)
     if any(x in plates.known for x in variables):
         raise MeasureError(f"{name} has been given, so it has no conditional law to find.")
     written: dict[sp.Symbol, sp.Expr] = {}
@@ -205,7 +224,7 @@ def _in_plates(plates: Plates, name: str, index: Any) -> Blanket:
             inside = facts.given(
                 *(c.at({s: column(k) for k, s in enumerate(entries)}) for c in plates.bounds(entries))
             )
-            row = piece._replace(where=own).at(scalars)
+            row = _by_powers(piece._replace(where=own).at(scalars), variables)
             row = row._replace(
                 weight=constant_apart(row.weight, variables, facts.given(*piece.at(scalars).where))[1]
             )
@@ -251,9 +270,9 @@ def blankets(omega: Outcomes, X: RandomVariable) -> tuple[list[Blanket], Any]:
         raise UndecidedError(
             "The model's laws cannot be read as densities, so its full conditionals have no formula."
         )
-    is_plate = plates.levels[name].count is not None
+    is_plate = plates.levels[name].length is not None
     return [_in_plates(plates, name, ROW if is_plate and index is None else index)], (
-        plates.levels[name].count if is_plate and index is None else None
+        plates.levels[name].length if is_plate and index is None else None
     )
 
 

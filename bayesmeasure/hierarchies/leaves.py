@@ -167,7 +167,7 @@ def _several_pieces(pieces: Sequence[Piece], slots: list[sp.Symbol], facts: Fact
     if isinstance(x, Discrete):
         whole = (len(p.point) == 1 and not p.variables and facts.is_integer(p.point[0]) for p in pieces)
         pieces = [
-            Piece((x,), p.where + between(*p.point, x, *p.point), p.weight, (x,)) if is_whole else p
+            Piece((x,), p.where + between(p.point[0], x, p.point[0]), p.weight, (x,)) if is_whole else p
             for p, is_whole in zip(pieces, whole, strict=True)
         ]
     supports = [_support(x, piece.where, facts) for piece in pieces if piece.variables]

@@ -266,6 +266,13 @@ class Network:
         """`NullSetError` if the data lie in C₀ or C∞."""
         require_posterior(self.mass, names)
 
+    def is_plain(self, variables: list[Var]) -> bool:
+        """Whether the joint law of some variables is no mixture over others, and holds no long table."""
+        elimination, tail = self._plan(variables)
+        if tail is not None or any(v.is_discrete and not v.size for v in variables):
+            return False
+        return not elimination.cut or set(variables) == set(elimination.cut)
+
     def mean(self, expr: sp.Expr) -> sp.Expr:
         """The mean of a formula in the variables."""
         elimination, tail = self._plan(variables := self.mentioned(expr))

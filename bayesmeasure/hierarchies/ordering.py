@@ -121,7 +121,7 @@ def least_first(
     """The order that always takes a variable whose neighbours have the least total weight."""
     neighbours = _neighbours(scopes)
     cost = {v: sum(map(weight, others)) for v, others in neighbours.items() if v not in kept}
-    heap, order = [(c, v.rank, v) for v, c in cost.items()], []
+    heap, order = [(c, float(v.rank), v) for v, c in cost.items()], []
     heapq.heapify(heap)
     while heap:
         c, _, v = heapq.heappop(heap)

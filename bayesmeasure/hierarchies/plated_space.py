@@ -31,7 +31,7 @@ class _Unlisted(Form):
 
     def __init__(self, plates: Plates) -> None:
         super().__init__(plates.conditions, plates.inexact, True)
-        self.dimension = sum(level.count or len(level.symbols) for level in plates.levels.values())
+        self.dimension = sum(level.length or len(level.symbols) for level in plates.levels.values())
         self.in_words = "their joint law" + (f" given {hierarchy.listed(plates.data)}" if plates.data else "")
 
     def _written_out(self) -> Any:
@@ -103,7 +103,7 @@ class Plated(Charted):
         return bool(value.is_integer)
 
     @cached_property
-    def printed_names(self) -> dict[sp.Symbol, sp.Symbol]:  # type: ignore[override]
+    def printed_names(self) -> dict[sp.Symbol, sp.Symbol]:
         pairs = zip(self.coordinates, self.coordinate_names(), strict=True)
         return {x: Printed(name.text, name.latex) for x, name in pairs}
 
@@ -117,7 +117,7 @@ class Plated(Charted):
         name_of = {
             p.symbols[0]: name
             for name, p in self.plates.levels.items()
-            if p.count is None and len(p.symbols) == 1
+            if p.length is None and len(p.symbols) == 1
         }
         if not all(x in name_of for x in given):
             return None

@@ -74,11 +74,11 @@ def over_a_sequence(f: Function, columns: Sequence[Any]) -> Form | None:
 
 
 class Level(NamedTuple):
-    """A named variable. With a `count` it is a plate, and its one symbol is the entry in row `ROW`."""
+    """A named variable. With a `length` it is a plate, and its one symbol is the entry in row `ROW`."""
 
     symbols: tuple[Variable, ...]
     piece: Piece
-    count: sp.Expr | None
+    length: sp.Expr | None
     base: sp.Symbol | None
 
 
@@ -111,7 +111,7 @@ class Plates:
         rows |= {
             Entry(p.base, column(0)): p.symbols[0]
             for p in self.levels.values()
-            if p.base and p.count == count
+            if p.base and p.length == count
         }
         if isinstance(form, Power) and count is not None:
             if form.columns and form.columns[0].start != 0:
@@ -144,7 +144,7 @@ class Plates:
         f.names, f.variadic = node.parents, False
         parents = (self.levels[name] for name in node.parents)
         args = [
-            sequence(p.base, p.count)
+            sequence(p.base, p.length)
             if p.base
             else p.symbols[0]
             if len(p.symbols) == 1
@@ -160,7 +160,7 @@ class Plates:
             if not need.involves(*slots):
                 self.conditions += (need,) * (not any(s.is_Dummy for s in need.expr.free_symbols))
             elif not any(self.supports[s].loose for s in slots):
-                region = Piece(tuple(slots), self.bounds(slots), point=tuple(slots))  # type: ignore[arg-type]
+                region = Piece(tuple(slots), self.bounds(slots), point=tuple(slots))
                 complaint = f"The law of {name} needs {text(formula(need.condition(), True))} almost surely."
                 self.conditions += required(region, need, facts_of(self.conditions), complaint)
 
@@ -221,13 +221,13 @@ class Plates:
     def _outer(self) -> Piece:
         """The measure of the scalar variables on which the data bear, before it is normalised."""
         names = self._above([*self.data, *self.improper])
-        outer = self._piece(name for name in names if self.levels[name].count is None).at(
+        outer = self._piece(name for name in names if self.levels[name].length is None).at(
             self._scalars(self.known)
         )
         parts, facts = [outer], self.facts(outer.variables)
-        for count in dict.fromkeys(self.levels[name].count for name in names):
+        for count in dict.fromkeys(self.levels[name].length for name in names):
             if count is not None:
-                row = self._piece(name for name in names if self.levels[name].count == count)
+                row = self._piece(name for name in names if self.levels[name].length == count)
                 row = row.at(self._scalars(self.known))
                 own = tuple(c for c in row.where if not c.involves(*row.variables))
                 mass = mass_of(
@@ -271,7 +271,7 @@ class Plates:
         more = [
             n
             for n in names
-            if self.levels[n].count is None and not {*symbols, *self.known} & {*self.levels[n].symbols}
+            if self.levels[n].length is None and not {*symbols, *self.known} & {*self.levels[n].symbols}
         ]
         if not more:
             return law, symbols
@@ -288,16 +288,16 @@ class Plates:
         name_of = {level.base: name for name, level in self.levels.items()}
         rows: dict[tuple[Any, sp.Expr], list[Entry]] = {}
         for entry in sp.ordered(entries):
-            rows.setdefault((self.levels[name_of[entry.base]].count, entry.index), []).append(entry)
+            rows.setdefault((self.levels[name_of[entry.base]].length, entry.index), []).append(entry)
         if any(n == m and i != j and (i - j).is_zero is not False for n, i in rows for m, j in rows):
             raise UndecidedError("Two of these indices may or may not be equal. Ask about each case.")
-        forms, symbols, values = [], [], {}
+        forms, symbols, values = list[Form](), list[sp.Symbol](), dict[Any, sp.Expr]()
         facts = self.facts(
-            s for p in self.levels.values() if p.count is None for s in p.symbols if s not in self.known
+            s for p in self.levels.values() if p.length is None for s in p.symbols if s not in self.known
         )
         for (count, index), some in rows.items():
             names = self._above([*self.data, *(name_of[entry.base] for entry in some)])
-            row = self._piece(name for name in names if self.levels[name].count == count)
+            row = self._piece(name for name in names if self.levels[name].length == count)
             own = {s: s.fresh() for s in row.variables}
             at = {s: substitute(value, {ROW: index}) for s, value in self.known.items()} | own
             values |= {entry: at[self.levels[name_of[entry.base]].symbols[0]] for entry in some}
@@ -336,7 +336,7 @@ class Plates:
         """E[expr | the scalar variables], for a formula in single entries."""
         rows, own, (expr,) = self._rows([expr])
         scalars = (
-            s for p in self.levels.values() if p.count is None for s in p.symbols if s not in self.known
+            s for p in self.levels.values() if p.length is None for s in p.symbols if s not in self.known
         )
         return integral(rows, own, expr, self.facts(scalars)) if own else expr
 
@@ -362,7 +362,7 @@ class Plates:
             sums = [totals[s] for s, p in powers.items() for _ in range(p)]
             rows = {entry.index for entry in outermost(f, Entry)}
             is_whole = all(t.low == 0 and t.high == sums[0].high for t in sums) and all(
-                t.high == p.count
+                t.high == p.length
                 for t in sums
                 for p in self.levels.values()
                 if p.base and t.at(ROW).has(p.base)

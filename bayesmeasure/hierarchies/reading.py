@@ -206,15 +206,15 @@ class Reading(Scope):
                 own = {s: arg for _, part in parts for s, arg in part.items()}
                 if any(own[s] is not arg and own[s] != arg for _, part in parts for s, arg in part.items()):
                     raise Untraceable
-                forms = dict(zip(form.forms, (case for case, _ in parts), strict=True))
-                key = (form, *forms.values())
+                cases: dict[Any, Any] = dict(zip(form.forms, (case for case, _ in parts), strict=True))
+                key = (form, *cases.values())
                 if key not in self._patterns:
-                    self._patterns[key] = Cases(form.switches, forms | form.errors)
+                    self._patterns[key] = Cases(form.switches, cases | form.errors)
                 yield self._patterns[key], binding | own
         else:
             yield form, binding
 
-    def _by_pattern(self, member: Member) -> tuple[Form, Binding]:
+    def _by_pattern(self, member: Any) -> tuple[Form, Binding]:
         """A member of a family as one with slots, which the others like it will share."""
         family, params = member.law
         if family.variable is None or any(value.has(sp.Piecewise) for value in params.values()):
@@ -374,7 +374,7 @@ class Reading(Scope):
             ends = [end.subs(v.symbol, bound) for end, bound in zip(ends, bounds, strict=True)]
         if not all(end.is_Integer or end.is_infinite for end in ends):
             return
-        s = Var(name, Support(Discrete, *ends, loose=True))
+        s = Var(name, Support(Discrete, ends[0], ends[1], loose=True))
         rest = self.symbol(s) - line[1]
         self.owner[s] = self.owner.pop(x).rewritten(x, rest, others, (s,))
         self.named[name].entries[0] = s

@@ -291,7 +291,7 @@ def _average(piece: Piece, facts: Facts) -> tuple[sp.Expr, NormalAverage] | None
             likelihood = times(*rest, *(exp(other) for other in exponents if other is not term))
             m, s = -line[1] / line[0], tidy(sp.sqrt(-1 / (2 * scale * line[0] ** 2)), facts)
             average = NormalAverage.of(likelihood, x, m, s, facts)
-            return average and (times(constant, sp.sqrt(2 * sp.pi), s), average)
+            return None if average is None else (times(constant, sp.sqrt(2 * sp.pi), s), average)
     return None
 
 

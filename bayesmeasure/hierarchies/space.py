@@ -38,8 +38,8 @@ from bayesmeasure.symbolic.nodes import Label
 
 #: The law of some finite variables is listed at once if it has at most this many points.
 _FEW_OUTCOMES = 4096
-#: The law of at most this many coordinates is worked out at once. That of more waits for a question.
-_FEW_COORDINATES = 2
+#: The law of few coordinates is worked out at once, and so is that of some more if it may be a family.
+_FEW_COORDINATES, _MOST_AT_ONCE = 2, 60
 
 
 class Joint(Form):
@@ -96,9 +96,9 @@ def by_elimination(form: Joint, indices: Sequence[int]) -> Form:
     if len(indices) <= _FEW_COORDINATES:
         return part.whole
     variables = form.network.mentioned(*part.formulas)
-    is_listed = all(v.size for v in variables) and math.prod(v.size or 1 for v in variables) <= _FEW_OUTCOMES
-    elimination, _ = form.network._plan(variables)
-    return part.whole if not elimination.cut and (is_listed or elimination.is_normal(variables)) else part
+    if len(indices) > _MOST_AT_ONCE or math.prod(v.size or 1 for v in variables) > _FEW_OUTCOMES:
+        return part
+    return part.whole if form.network.is_plain(variables) else part
 
 
 @OF_FORMULAS.rule(15, on=Joint)
@@ -158,7 +158,7 @@ class GraphChart(Chart):
         return in_variables(expr, {x: network.formula(entries[self.place[x]]) for x in self.used([expr])})
 
     @cached_property
-    def factor_of(self) -> dict[sp.Symbol, int]:  # type: ignore[override]
+    def factor_of(self) -> dict[sp.Symbol, int]:
         """Coordinates that are formulas in variables of several independent groups tie those together."""
         network, above = self.form.network, dict[int, int]()
 
@@ -180,7 +180,7 @@ class GraphChart(Chart):
         return self.law(symbols)._form, symbols
 
     @cached_property
-    def examples(self) -> list[Any]:  # type: ignore[override]
+    def examples(self) -> list[Any]:
         if self.form.parameters or len(self.symbols) > 200:
             return []
         try:

@@ -44,8 +44,8 @@ _FEW_VARIABLES, _MOST_EXACT_ENTRIES = 8, 200_000
 _MOST_WITH_FORMULAS = 256
 #: Where counts are first cut off, by how much that grows, and the share of the range that must be empty.
 _FIRST_CUT, _GROWTH, _MARGIN = 40, 1.6, 0.15
-#: The probability that counts as empty there.
-_NEGLIGIBLE = 1e-16
+#: The posterior probability that counts as empty there, and the prior probability that may lie beyond.
+_NEGLIGIBLE, _MOST_LOST = 1e-16, 1e-10
 #: The array elements that are worked on at once.
 _AT_ONCE = 2_000_000
 
@@ -246,11 +246,24 @@ class Tables(Block):
             tops = {v: np.exp(self._from_beliefs((v,))[self._top(v) :]).sum() for v in self.unbounded}
             is_null = self._logs(()) == -np.inf
             short = [v for v in self.unbounded if is_null or not tops[v] < _NEGLIGIBLE]
-            if not short:
+            if not (short := short or self._losing()):
                 return
             self.sizes |= {v: int(self.sizes[v] * _GROWTH) for v in short}
             self.order = self._best_order(())
             del self._groups
+
+    def _losing(self) -> list[Var]:
+        """The counts whose own laws may reach past the cut, if the prior has lost mass there.
+
+        A top may be empty only because it lies in a valley between two modes.
+        """
+        factors = [f for f in self.factors if self._is_listed(f)]
+        factors += [f for _, group, _ in self._groups[1] for f in group]
+        prior = [(f, table) for f, table in zip(factors, self.fixed, strict=True) if f.own]
+        if contracted([table for _, table in prior], self.order, ()).array[0] > -_MOST_LOST:
+            return []
+        masses = ((f.own[0], _log_sum(np.moveaxis(t.array, t.scope.index(f.own[0]), 0))) for f, t in prior)
+        return [v for v, mass in masses if v.size is None and mass.min() < -_MOST_LOST / len(prior)]
 
     def _top(self, v: Var) -> int:
         return int(self.sizes[v] * (1 - _MARGIN))
@@ -373,7 +386,8 @@ class Tables(Block):
             cliques: dict[Var, Potential] = {}
             contracted(self.fixed + self._evaluated(self._groups[2], here), self.order, (), cliques)
             for v, (scope, logs) in reversed(cliques.items()):
-                rows = logs[:, *(parts[u][-1] for u in scope[1:]), np.arange(size) % logs.shape[-1]]
+                index: Any = (*(parts[u][-1] for u in scope[1:]), np.arange(size) % logs.shape[-1])
+                rows = logs[:, *index]
                 parts[v].append(np.argmax(rows + rng.gumbel(size=rows.shape), axis=0))
         return {v: v.support.low.p + np.concatenate(found) for v, found in parts.items()}
 

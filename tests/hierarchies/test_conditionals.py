@@ -146,3 +146,26 @@ def test_the_graph_is_drawn_with_its_plate_and_its_data():
     shaded = [tuple(colour[:3]) != (1, 1, 1) for colour in ax.collections[0].get_facecolors()]
     assert (len(ax.patches), sum(shaded), "5" in [text.get_text() for text in ax.texts]) == (1, 1, True)
     plt.close(ax.figure)
+
+
+@pytest.mark.parametrize("size", [n, 4])
+def test_the_centre_of_a_mixture_sees_only_the_data_with_its_label(size):
+    S = bm.joint(
+        centre=bm.Normal(0, 1) ** 2,
+        theta=bm.Bernoulli(R(1, 3)) ** size,
+        y=lambda centre, theta: bm.product(lambda z: bm.Normal(centre[z], 1), theta),
+    )
+    law = bm.full_conditional(S.centre[0])
+    assert (law.family, value(law.mean())) == (bm.Normal, R(1, 2))
+
+
+def test_the_law_of_a_vector_keeps_its_family():
+    S = bm.joint(w=bm.Dirichlet([1, 2, 3]), k=lambda w: bm.Multinomial(10, w))
+    assert bm.given(S, k=[2, 3, 5]).w.law() == bm.Dirichlet([3, 5, 8])
+
+
+def test_laws_with_no_density_and_random_lengths_can_be_given():
+    S = bm.joint(p=bm.Uniform(0, 1), x=lambda p: p * bm.Dirac(0) + (1 - p) * bm.Normal(0, 1))
+    assert (bm.given(S, x=0).p.law(), bm.evidence(S, x=0)) == (bm.Beta(2, 1), R(1, 2))
+    claims = bm.joint(N=bm.Poisson(4), X=lambda N: bm.Exponential(1) ** N)
+    assert bm.E(bm.given(claims, N=3).X.sum()) == 3

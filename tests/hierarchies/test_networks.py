@@ -110,3 +110,16 @@ def test_tables_that_would_not_fit_are_refused_by_name():
     nodes |= {name: (pair, lambda u, v: bm.Bernoulli(0.3 + 0.2 * u * v)) for name, pair in pairs.items()}
     with pytest.raises(bm.LimitError, match="x0, x1"):
         bm.given(bm.joint(**nodes), **dict.fromkeys(pairs, 1))
+
+
+def test_counts_are_not_cut_off_in_a_valley_between_two_modes():
+    thinned = {f"x{t}": (f"x{t - 1}", lambda x: bm.Binomial(x, 0.9)) for t in range(1, 5)}
+    S = bm.joint(z=bm.Bernoulli(0.5), x0=lambda z: bm.Poisson(150 if z else 0.5), **thinned)
+    assert bm.E(S.x4) == pytest.approx(75.25 * 0.9**4, rel=1e-9)
+
+
+def test_a_markov_chain_is_unrolled_under_its_observations():
+    step = bm.Kernel({"a": bm.Finite({"a": R(3, 4), "b": R(1, 4)}), "b": bm.Finite(["a", "b"])})
+    seen = {"a": bm.Bernoulli(R(1, 5)), "b": bm.Bernoulli(R(3, 5))}
+    S = bm.joint(X=bm.MarkovChain(bm.Finite(["a", "b"]), step, length=2), Y=lambda X: bm.product(seen, X))
+    assert bm.evidence(S, Y=[1, 1]) == R(1, 10) * R(3, 10) + R(3, 10) * R(2, 5)

@@ -22,7 +22,7 @@ def _places(graph: Graph, lengths: dict[str, Any]) -> dict[str, tuple[float, flo
     for name in graph:
         rows.setdefault((lengths[name], level[name]), []).append(name)
     spans = {n: [k for m, k in rows if m == n] for n, _ in rows}
-    places, left, taken = {}, 0.0, set[int]()
+    places, left, taken = dict[str, tuple[float, float]](), 0.0, set[int]()
     for length, levels in sorted(spans.items(), key=lambda span: span[0] == 1):
         own = set(levels) if length == 1 else set(range(min(levels), max(levels) + 1))
         width = max(len(rows[length, k]) for k in levels)
