@@ -124,7 +124,7 @@ class Function:
                 f"{self.role} takes {len(self.names)} arguments ({', '.join(self.names)}), "
                 f"but the points here have {len(entries)} coordinate{'s' * (len(entries) != 1)}."
             )
-        return entries
+        return tuple(AnyPoint(e, self._at_term) if isinstance(e, Vector) else e for e in entries)
 
     def _at_term(self, f: Any, term: sp.Expr) -> sp.Expr:
         """The formula of a function that this one hands to ``x.each``."""

@@ -28,7 +28,7 @@ REPEATS = 5
 def forget():
     clear_cache()
     for name, module in list(sys.modules.items()):
-        for value in vars(module).values() if name.startswith("bayesmeasure") else ():
+        for value in list(vars(module).values()) if name.startswith("bayesmeasure") else ():
             if hasattr(value, "cache_clear") and value.cache_info().maxsize is not None:
                 value.cache_clear()
     gc.collect()
