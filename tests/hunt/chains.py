@@ -81,9 +81,11 @@ def birth_and_death(draw):
         matrix[s, max(s - 1, 0)] = 1 - matrix[s, s + 1]
     up = f"R({top}, {bottom}) / ({slope} * s + 1)"
     chain = _chain(0, f"lambda s: Finite({{s + 1: {up}, max(s - 1, 0): 1 - {up}}})")
+    barrier = level if slope else "N"  # with rates that vary, a symbol leaves a sum of sums
+    source = f"E(hitting_time({chain}, {{{barrier}}})).subs(N, {level})"
     return Case(
         "birth and death",
-        f"E(hitting_time({chain}, {{N}})).subs(N, {level}).doit()",
+        source,
         _passage(matrix, 0, [level])[1],
     )
 

@@ -90,6 +90,12 @@ def test_a_barrier_that_may_never_be_reached():
             question()
 
 
+def test_a_difference_of_two_infinite_times_compares_with_nothing():
+    X = walk(0, R(1, 3))
+    first, second = bm.hitting_time(X, {1}), bm.hitting_time(X, {2})
+    assert (bm.P(first < second), bm.P(first == second), bm.P(second - first == 1)) == (HALF, HALF, R(1, 6))
+
+
 def test_first_passage_has_three_regimes():
     T = bm.hitting_time(walk(0, p), {1})
     assert [bm.E(T).subs(p, up) for up in (R(1, 3), HALF, R(2, 3))] == [sp.oo, sp.oo, 3]

@@ -92,9 +92,14 @@ class Paths(Sampled):
     # Functions and sets
 
     def compare(self, relation: str, a: sp.Expr, b: sp.Expr) -> sp.Basic:
+        defined = []
         if a.has(Wait) or b.has(Wait):
+            for side in (side for side in (a, b) if side.is_Add and not side.has(Entry, sp.Piecewise)):
+                if side.xreplace(dict.fromkeys(waits := side.atoms(Wait), sp.oo)) is sp.nan:
+                    # ∞ − ∞ compares with nothing.
+                    defined.append(sp.Or(*(sp.Lt(wait, INFINITY, evaluate=False) for wait in waits)))
             a, b = (INFINITY if side is sp.oo else side for side in (a, b))
-        return _at_finite_times(related(a, relation, b), a, b)
+        return _at_finite_times(sp.And(related(a, relation, b), *defined), a, b)
 
     def preimage(self, values: Formulas, region: Region) -> sp.Basic:
         condition = _at_finite_times(functions.preimage(self, values, region), *values)  # type: ignore[arg-type]
