@@ -18,7 +18,8 @@ from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import written
 from bayesmeasure.measures.constructors import Dirac
 from bayesmeasure.measures.families import Gamma, InverseGamma, line
-from bayesmeasure.measures.families.multivariate import MOST_EXACT, MultivariateNormal, MultivariateStudentT
+from bayesmeasure.measures.families.elliptical import MOST_EXACT
+from bayesmeasure.measures.families.multivariate import MultivariateNormal, MultivariateStudentT
 from bayesmeasure.measures.kernels.whole import has_hidden
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.notation.printing import NOTATIONS, Notation

@@ -192,10 +192,11 @@ def _differ(left: Side, right: Side, new: Substitution, tolerance: float) -> boo
             )
     else:
         pair = [[new.scalar(side)] for side in (left, right)]
-    a, b = ([entry.evalf(40) for entry in side] for side in pair)
-    if not all(entry.is_Number and entry.is_finite for entry in a + b):
+    first, second = ([entry.evalf(40) for entry in side] for side in pair)
+    if not all(entry.is_Number and entry.is_finite for entry in first + second):
         return None
-    return any(abs(x - y) > tolerance * max(map(abs, a + b)) + 1e-100 for x, y in zip(a, b, strict=True))
+    allowed = tolerance * max(map(abs, first + second)) + 1e-100
+    return any(abs(x - y) > allowed for x, y in zip(first, second, strict=True))
 
 
 def agree(

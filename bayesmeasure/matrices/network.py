@@ -25,7 +25,7 @@ from bayesmeasure.matrices.reading import Reader, Substitution
 from bayesmeasure.matrices.rows import as_one_vector
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import Tag
-from bayesmeasure.measures.families.multivariate import MOST_EXACT
+from bayesmeasure.measures.families.elliptical import MOST_EXACT
 from bayesmeasure.measures.terms.forms import Form, Power, Product
 from bayesmeasure.measures.wrapped import form_of
 from bayesmeasure.regions.constraints import ROUNDED, Conjunction, Constraint

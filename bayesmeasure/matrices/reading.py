@@ -138,7 +138,7 @@ class Reader:
             for term in sp.Add.make_args(sp.expand_mul(entry) if variables else entry):
                 c, varying = term.as_independent(*variables, as_Add=False) if variables else (term, ONE)
                 parts.setdefault(varying, sp.zeros(*matrix.shape))[place] += c
-        total, slopes = Words.zero(*matrix.shape), {}
+        total, slopes = Words.zero(*matrix.shape), dict[Any, sp.Matrix]()
         for varying, part in parts.items():
             if matrix.cols == 1 and _is_an_entry(entry := revealed(varying)):
                 slopes.setdefault(entry.parent, sp.zeros(matrix.rows, entry.parent.rows))[:, entry.i] = part

@@ -20,7 +20,7 @@ from bayesmeasure.matrices.model import MatrixKernel, Now, if_needed, is_require
 from bayesmeasure.matrices.network import Network, Node, called, lifted
 from bayesmeasure.matrices.reading import exact_scalar
 from bayesmeasure.measures.constructors import Dirac
-from bayesmeasure.measures.families.multivariate import MOST_EXACT
+from bayesmeasure.measures.families.elliptical import MOST_EXACT
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces import hierarchy, names

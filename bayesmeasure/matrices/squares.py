@@ -18,6 +18,7 @@ from bayesmeasure.matrices.laws import Exponent, Normal, NoShape, log_determinan
 from bayesmeasure.matrices.network import Node
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Words, transpose
+from bayesmeasure.symbolic.hidden import symbols_in
 
 #: Σ Aᵢzᵢ + b, as the slope Aᵢ of each variable zᵢ, with b under the key None.
 Affine = dict[Any, Words]
@@ -49,7 +50,7 @@ def affine(matrix: Words, variables: Set[Any]) -> Affine:
                 or (slope := c.diff(key)).has(*variables)
             ):
                 raise _not_affine()
-            if (rest := sp.expand(c - slope * key)).has(key):
+            if not variables.isdisjoint(symbols_in(rest := sp.expand(c - slope * key)) | symbols_in(slope)):
                 raise _not_affine()
             found[None] += Words([(word, rest)], matrix.shape)
             c = slope

@@ -45,7 +45,8 @@ def is_explicit(matrix: Words) -> bool:
     if any(isinstance(symbol, sp.MatrixSymbol) for symbol in matrix.symbols):
         return False
     atoms = matrix.atoms()
-    if not all(size.is_Integer for part in (matrix, *atoms) for size in part.shape):
+    shapes = matrix.shape, *(atom.shape for atom in atoms)
+    if not all(size.is_Integer for shape in shapes for size in shape):
         return False
     return not matrix.symbols or all(a.content.size <= MOST_WRITTEN for a in atoms if _holds_floats(a))
 
