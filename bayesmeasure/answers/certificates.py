@@ -85,6 +85,8 @@ def _ball(integral: Pending, tolerance: float) -> Value:
         raise UndecidedError(
             "The integrand holds an integral or a root with no closed form, so it is not certified."
         )
+    if unknown := [node.func for node in f.atoms(sp.Function) if node.func not in (*FUNCTIONS, sp.Piecewise)]:
+        raise UndecidedError(f"No error can be proved for the function {unknown[0]}.")
     return quadrature.certified_integral(f, integral.cell, tolerance)
 
 

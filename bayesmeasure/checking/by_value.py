@@ -6,6 +6,7 @@ A stand-in passes every operation on to its object, and decides only the compari
 """
 
 import builtins
+import inspect
 import math
 import operator
 import sys
@@ -24,8 +25,9 @@ from bayesmeasure.answers.results import approximate, sign
 from bayesmeasure.callables.code import author_of
 from bayesmeasure.checking.equality import equal
 from bayesmeasure.checking.ordering import less_equal
-from bayesmeasure.core.verdict import TOLERANCE
+from bayesmeasure.core.verdict import TOLERANCE, Verdict
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.spaces import almost_surely
 from bayesmeasure.symbolic.nodes import Held
 from bayesmeasure.symbolic.numbers import Estimate, exact, has_float, is_number
 
@@ -33,6 +35,7 @@ from bayesmeasure.symbolic.numbers import Estimate, exact, has_float, is_number
 ROUNDING = 1e-14
 #: SymPy writes a root of a higher order than this with thousands of digits.
 _LONGEST_ROOT = 200
+_ORDERING = (less_equal, inspect.unwrap(almost_surely))
 #: Objects that Python itself compares by value, or that it must see as they are.
 _BARE = (type(None), int, str, np.bool_, sp.logic.boolalg.BooleanAtom, type(NotImplemented))
 #: The objects whose == looks at how they are written.
@@ -131,6 +134,11 @@ class Run:
         elif values and (held := _held_exponent(function, values)) is not None:
             values, self.overruled = (*values[:-1], held), True
         result = self.covered(value := function(*values, **_bare(keywords)))
+        # A claim does not turn on what came before an assumption, or before a verdict of another kind.
+        if value is None or (
+            isinstance(value, Verdict) and getattr(function, "__wrapped__", None) not in _ORDERING
+        ):
+            self.orderings.clear()
         if isinstance(value, float) and not isinstance(value, Estimate):
             self.floats.append(value)
         if _is_rounded(value) and not keywords and _is_arithmetic(function):
@@ -148,7 +156,9 @@ class Run:
         if type(a) is type(b) is list:
             return relation(list(map(self.covered, a)), list(map(self.covered, b)))
         answer = relation(a, b)
-        if not is_equation:
+        if is_equation:
+            self.orderings.clear()
+        else:
             self.orderings.append(
                 Ordering(a, b, (relation, answer is True or answer is sp.true or answer is np.True_))
             )

@@ -152,7 +152,7 @@ class Trials:
             return False
         sides = [side for ordering in self._decisive for side in ordering[:2] if is_number(side)]
         if any(isinstance(side, float) and abs(side) < sys.float_info.min for side in sides):
-            return max(map(abs, sides)) > TOLERANCE  # type: ignore[no-any-return]
+            return max(map(abs, sides)) > TOLERANCE
         return bool(
             self.margin < -_PLAINLY or -self.margin * max(map(abs, sides), default=1) > ROUNDING * 100
         )

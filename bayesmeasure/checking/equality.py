@@ -129,11 +129,10 @@ def as_measures(a: Any, b: Any, ae: Measure | None, tol: float | None, facts: Fa
         return None
     _refuse_ae(ae)
     form_of_argument(b if isinstance(a, Measure) else a, "What is compared with a measure")
-    return _measures(
-        *(side._of(side._form.marked(facts.constraints)) if facts.constraints else side for side in (a, b)),
-        tol,
-        facts,
+    left, right = (
+        side._of(side._form.marked(facts.constraints)) if facts.constraints else side for side in (a, b)
     )
+    return _measures(left, right, tol, facts)
 
 
 @EQUAL.rule(20)

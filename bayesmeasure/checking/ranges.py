@@ -146,7 +146,8 @@ class _Search:
         extremes = [b.with_entry(i, x) for b in bases for i, d in enumerate(self.domains) for x in d.extremes]
         for _ in range(_CORNERS * (len(self.domains) > 1)):
             members = (
-                d.extremes[rng.integers(len(d.extremes))] if d.extremes else d.draw(rng) for d in self.domains
+                d.extremes[int(rng.integers(len(d.extremes)))] if d.extremes else d.draw(rng)
+                for d in self.domains
             )
             extremes.append(_Point(members))
         for point in dict.fromkeys(extremes):

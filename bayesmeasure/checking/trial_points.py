@@ -62,6 +62,7 @@ def _plainer_in(members: sp.Set) -> Callable[[Any], Iterator[sp.Expr]]:
 
 def _moved_within(low: sp.Expr, high: sp.Expr, member: sp.Expr, step: float) -> sp.Expr:
     """The member with its distance from the nearer end, or else from 0, scaled by about eˢᵗᵉᵖ."""
+    most: float
     if low.is_infinite and high.is_infinite:
         end, side, most = sp.S.Zero, 1 if member > 0 or (member == 0 and step > 0) else -1, _FARTHEST
     else:

@@ -112,11 +112,8 @@ def whole_power(a: Interval, n: int) -> Interval:
     if n < 0:
         return reciprocal(whole_power(a, -n))
     low, high, grade = a if n % 2 else absolute(a)
-    return (
-        between(*(x**n if x.is_finite() else x for x in (low, high)), grade)
-        if n
-        else Interval(ONE, ONE, a.grade)
-    )
+    low, high = (x**n if x.is_finite() else x for x in (low, high))
+    return between(low, high, grade) if n else Interval(ONE, ONE, grade)
 
 
 def _monotone(
@@ -136,7 +133,7 @@ def _monotone(
         inside = (a.low > start or not start.is_finite() or (a.low == start and first.is_finite())) and (
             a.high < end or not end.is_finite() or (a.high == end and last.is_finite())
         )
-        low, high, _ = between(*(ends if first < last else ends[::-1]))
+        low, high, _ = between(ends[0], ends[1]) if first < last else between(ends[1], ends[0])
         return Interval(max(low, least), min(high, most), min(a.grade, grade) if inside else PARTIAL)
 
     return image
@@ -208,6 +205,9 @@ def _power_times_log(a: Interval, c: Interval) -> Interval:
 
 
 _sign = _steps(_monotone(arb.sgn, _LINE, (-1, 1)))
+_atan = _monotone(lambda x: x.atan() / arb.pi(), _LINE, (-0.5, 0.5))
+_asin = _monotone(lambda x: x.asin() / arb.pi(), (-1, 1), (-0.5, 0.5))
+_acos = _monotone(lambda x: x.acos() / arb.pi(), (-1, 1), (1, 0))
 IMAGES: dict[Any, Callable[..., Interval]] = {
     sp.exp: exp,
     sp.log: log,
@@ -234,12 +234,11 @@ IMAGES: dict[Any, Callable[..., Interval]] = {
     sp.floor: _steps(_monotone(arb.floor, _LINE, _LINE)),
     sp.ceiling: _steps(_monotone(arb.ceil, _LINE, _LINE)),
     sp.sign: _sign,
-    sp.Max: lambda *parts: Interval(*map(max, *(p[:2] for p in parts)), min(p.grade for p in parts)),
+    sp.Max: lambda *parts: Interval(
+        max(p.low for p in parts), max(p.high for p in parts), min(p.grade for p in parts)
+    ),
     sp.Min: lambda *parts: Interval(*map(min, *parts)),
 }
-_atan = _monotone(lambda x: x.atan() / arb.pi(), _LINE, (-0.5, 0.5))
-_asin = _monotone(lambda x: x.asin() / arb.pi(), (-1, 1), (-0.5, 0.5))
-_acos = _monotone(lambda x: x.acos() / arb.pi(), (-1, 1), (1, 0))
 #: The other functions that may jump while their balls stay finite.
 _JUMPING = (sp.Heaviside, sp.frac, sp.Mod, sp.atan2, sp.arg, sp.acot)
 

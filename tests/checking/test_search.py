@@ -185,6 +185,14 @@ def test_a_bound_that_fails_at_an_extreme_or_by_a_hair_is_refuted(name):
     assert case.is_shown_false_by(case.verdict().witness)
 
 
+def test_an_equation_after_an_assumed_inequality_is_still_decided_exactly():
+    def claim(A: bm.Event):
+        bm.assume(bm.P(A) < 2)
+        return bm.equal(bm.Var(A.indicator) * (1 + R(1, 10**20)), bm.P(A) * bm.P(~A))
+
+    assert len(counterexample(claim)["A"].indicator.values) == 2
+
+
 def test_a_witness_with_extreme_weights_has_round_numbers():
     def kurtosis_is_bounded(X: bm.RandomVariable):
         return bm.E((X - bm.E(X)) ** 4) <= 500 * bm.Var(X) ** 2

@@ -146,7 +146,7 @@ def cover(f: sp.Expr, extent: Extent, steps: float, zeros: Iterable[sp.Expr] = (
     """Try to prove f ≥ 0 within some steps of work. In one variable, `zeros` are guesses at where f = 0."""
     with precision(_BITS):
         search, order = _Search(f, extent), count()
-        found = (_beside_a_zero(f, *extent.variables, z) for z in zeros if len(extent.variables) == 1)  # type: ignore[call-arg]
+        found = (_beside_a_zero(f, *extent.variables, z) for z in zeros if len(extent.variables) == 1)
         tests = [test for test in found if test]
         cost = 8 * (3 * len(search.f) + len(search.slopes) + len(search.tests) + 10)
         # A box without a finite bound may never get one, so such boxes take turns with the others.

@@ -8,6 +8,7 @@ a variable or a logarithm fewer. A goal is first tried at a few points, so that 
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, permutations, product
+from typing import Any
 
 import sympy as sp
 
@@ -195,7 +196,7 @@ def _is_nonnegative_polynomial(f: sp.Expr, extent: Extent) -> bool:
         lows, highs = (
             [b.value for b in side if b.value.is_Rational] for side in extent.bounds[extent.variables[0]]
         )
-        ends = max(lows, default=None), min(highs, default=None)
+        ends: tuple[Any, Any] = max(lows, default=None), min(highs, default=None)
         odd = [factor for factor, power in poly.sqf_list()[1] if power % 2]
         inside = (g.count_roots(*ends) - sum(g.eval(e) == 0 for e in ends if e is not None) for g in odd)
         start = ends[0] if lows else ends[1] - 1 if highs else sp.S.Zero

@@ -106,7 +106,7 @@ class Margins:
                 a, b, margin, *parts = self._program(*values)
                 if (infinite := _infinite_margin(a, b)) is not None:
                     return -abs(infinite) if self._is_equation else infinite, arb(1)
-                size = sum(abs(part) for part in parts)
+                size: Value = sum(abs(part) for part in parts)
                 margin = self.tolerance * size + (-abs(margin) if self._is_equation else margin)
                 if margin.is_zero() or (margin.is_finite() and margin.rel_accuracy_bits() > 30):
                     break

@@ -60,7 +60,7 @@ def at_most(
             )
         except Violated as violation:
             witness = _of_symbols(violation.values, piece, symbols)
-            sides = two_numbers(*(value_at(side, violation.values) for side in (left, right)), inexact)
+            sides = two_numbers(value_at(left, violation.values), value_at(right, violation.values), inexact)
             return Verdict(
                 "refuted", f"The left side is larger{place_of(witness)}: they are {sides}.", witness
             )
@@ -76,7 +76,9 @@ def difference(
             extent = extent_of(piece.variables, piece.where)
             try:
                 with paused():
-                    Margins(extent, *piece.point[-2:], TOLERANCE * inexact, is_equation=True).scatter()  # type: ignore[call-arg, misc]
+                    Margins(
+                        extent, piece.point[-2], piece.point[-1], TOLERANCE * inexact, is_equation=True
+                    ).scatter()
             except Violated as violation:
                 return _of_symbols(violation.values, piece, symbols)
     return None

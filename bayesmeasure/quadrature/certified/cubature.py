@@ -22,7 +22,7 @@ from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.quadrature.certified.growth import tail_bound
 from bayesmeasure.symbolic.algebra import substitute
 from bayesmeasure.symbolic.balls import Value, precision
-from bayesmeasure.symbolic.intervals import INFINITY, Interval, between, on_boxes
+from bayesmeasure.symbolic.intervals import INFINITY, ZERO, Interval, between, on_boxes
 from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete
 from bayesmeasure.symbolic.programs import Program, analytically, at_points, ball_of, log_size
 
@@ -55,7 +55,8 @@ class Side(NamedTuple):
 
     @property
     def interval(self) -> Interval:
-        return between(*(arb(end) if isinstance(end, float) else ball_of(end) for end in self[:2]))
+        low, high = (arb(end) if isinstance(end, float) else ball_of(end) for end in self[:2])
+        return between(low, high)
 
     def halves(self) -> tuple["Side", "Side"]:
         low, high = self[:2]
@@ -192,17 +193,17 @@ class _Integrand:
                     arb(0, bound),
                     min(free, key=lambda i: box[i].depth * (1 if box[i].is_infinite else 4)),
                 )
-            volume = math.prod(ball_of(side.length) for side in box)
+            volume: Value = math.prod(ball_of(side.length) for side in box)
             values = self.on(*(side.interval for side in box))[0]
             value = volume * values.ball if values.is_bounded else arb(0, self._at_the_ends(box, True))
             errors = [self._error(box, i) for i in axes]
-            if (error := (volume * sum(errors)).upper()) < value.rad() / 2 or error.is_zero():
+            if (error := (volume * sum(errors, ZERO)).upper()) < value.rad() / 2 or error.is_zero():
                 terms = product(*(self._rule(side, bits) for side in box))
-                total = sum(
+                total: Value = sum(
                     self.at(*(x for x, _ in term))[0] * math.prod(w for _, w in term) for term in terms
                 )
                 value = total + arb(0, error) if total.is_finite() else value
-            if len(box) > 1 and not sum(errors).is_finite():  # which axis is to blame?
+            if len(box) > 1 and not sum(errors, ZERO).is_finite():  # which axis is to blame?
                 blamed = [i for i in axes if not self._error(box, i, at_centre=True).is_finite()]
                 return Part(
                     box,
@@ -232,7 +233,7 @@ def certified_integral(f: sp.Expr, cell: Sequence[Axis], tolerance: float) -> Va
             heapq.heappush(parts, (-doubt, next(order), part))
         spend(OPERATIONS * (2 * len(parts) + _FOR_BOX * len(fresh)))
         with precision(_BITS):
-            total = sum(part.value for *_, part in parts)
+            total: Value = sum(part.value for *_, part in parts)
             if total.is_finite() and total.rad() <= tolerance * total.abs_lower():
                 return total
         fresh, worst = [], parts[0][0]

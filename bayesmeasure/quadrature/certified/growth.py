@@ -78,11 +78,12 @@ class _Tail:
         self, box: Mapping[sp.Symbol, Interval], growing: Sequence[sp.Symbol], expands: bool
     ) -> None:
         self.box, self.growing, self.expands = box, growing, expands
-        self.starts, self.one = [box[y].low for y in growing], (_FLAT,) * len(growing)
+        self.starts = [box[y].low for y in growing]
+        self.one: Monomial = (_FLAT,) * len(growing)
         self._sizes: dict[sp.Expr, Sum] = {}
 
     def plain(self, node: sp.Basic) -> Interval:
-        return _program((node,), tuple(self.box))(*self.box.values())[0]  # type: ignore[no-any-return]
+        return _program((node,), tuple(self.box))(*self.box.values())[0]
 
     def single(self, i: int, order: Order) -> Monomial:
         return tuple(order if j == i else _FLAT for j in range(len(self.growing)))
@@ -128,7 +129,7 @@ class _Tail:
         if power in (2, 3, 4):
             if power != 3 and len(moving) > 1 and not self.expands:  # (u − v)² is at least 0
                 return {self.one: self.plain(node)}
-            return reduce(self.times, [self.size(node.base)] * int(power))  # type: ignore[arg-type]
+            return reduce(self.times, [self.size(node.base)] * int(power))
         if (power is not None or len(node.args) == 1) and (near := self._near_a_limit(node)) is not None:
             return near
         if isinstance(node, sp.log):
