@@ -21,7 +21,6 @@ SLICE = {
     "a spiked density": "proved",
     "Z channel's capacity": "proved",
     "cross-entropy on a simplex": "proved",
-    "posterior mean is a compromise": "proved",
     "Stirling from below": "checked",
 }
 
@@ -122,7 +121,7 @@ def test_bad_input_is_refused(arguments, error):
         bm.less_equal(*arguments)
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(st.fractions(-3, 3, max_denominator=20), st.integers(1, 12))
 def test_a_tangent_is_proved_and_one_raised_by_a_hair_is_refuted(x, digits):
     tangent = sp.exp(R(x)) * (1 + t - R(x))

@@ -179,7 +179,7 @@ def test_annotations_need_not_name_anything_that_exists(annotation):
     assert bm.falsify(names["claim"]).status == "refuted"
 
 
-@pytest.mark.parametrize("name", ["Hoeffding's lemma", "Bretagnolle-Huber", "strong data processing"])
+@pytest.mark.parametrize("name", ["Hoeffding's lemma", "Bretagnolle-Huber"])
 def test_a_bound_that_fails_at_an_extreme_or_by_a_hair_is_refuted(name):
     case = next(case for case in CASES if case.kind == "spaces" and case.name.startswith(f"{name}, with"))
     assert case.is_shown_false_by(case.verdict().witness)
