@@ -1,5 +1,6 @@
 """Users' words stay words: how plain text enters LaTeX, and how objects reach a notebook."""
 
+import unicodedata
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
@@ -30,13 +31,46 @@ _MATHEMATICS = {
     **{c: rf"\mathbb{{{letter}}}" for c, letter in zip("ℝℤℕℙ", "RZNP", strict=True)},
     **{c: f"{{}}_{{{index}}}" for c, index in zip("₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₙ₊", "0123456789ijkn+", strict=True)},
     **{c: f"{{}}^{{{power}}}" for c, power in zip("⁰⁴⁵⁶⁷⁸⁹⁻ⁿᶜ", "0456789-nc", strict=True)},
-    "−": "-",
+    **{c: f"{{}}^{{{power}}}" for c, power in zip("¹²³", "123", strict=True)},
+    **_commands(
+        "√∑∂∇∀∃¬⇒⇔≡∼∖‖ℓ",
+        "surd sum partial nabla forall exists neg Rightarrow iff equiv sim setminus Vert ell",
+    ),
+    **_commands("ϵϕϑςΥ", "epsilon phi vartheta varsigma Upsilon"),
+    **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο−′", "ABEZHIKMNOPTXo-'", strict=True)),
 }
 
 
 def latex_symbols(formula: str) -> str:
     """A LaTeX formula with commands in place of characters such as θ and ∞."""
     return formula.translate(str.maketrans(_MATHEMATICS))
+
+
+#: LaTeX's accents, by the combining character, and its letters and marks that are not made with one.
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_LETTERS = _commands("ßøØæÆœŒłŁ§£", "ss o O ae AE oe OE l L S pounds") | dict(
+    zip("–—‘’“”", ["--", "---", "`", "'", "``", "''"], strict=True)
+)
+
+
+def in_ascii(formula: str) -> str:
+    """A LaTeX formula in ASCII alone. A character that LaTeX lacks is shown by its number in Unicode."""
+
+    def spelled(character: str) -> str:
+        letter, *marks = unicodedata.normalize("NFD", character)
+        if letter.isascii() and all(mark in _ACCENTS for mark in marks):
+            for mark in marks:
+                letter = rf"\{_ACCENTS[mark]}{{{letter}}}"
+            return letter
+        return _LETTERS.get(character, f"[U+{ord(character):04X}]")
+
+    return "".join(c if c.isascii() else rf"\text{{{spelled(c)}}}" for c in latex_symbols(formula))
 
 
 def latex_words(text: str) -> str:
@@ -77,7 +111,7 @@ def quoted(label: str) -> str:
 
 
 class Typeset:
-    """An object with a `_latex(printer)` method, which `sp.latex` and Jupyter then both use."""
+    """An object with a `_latex(printer)` method, which `bm.latex`, `sp.latex` and Jupyter all use."""
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {sp.latex(self)}$"

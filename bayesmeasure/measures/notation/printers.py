@@ -1,5 +1,6 @@
 """Formulas and sets as a textbook writes them: θ, [0, ∞), k ∈ ℤ and 1{x > 0}, in plain text and in LaTeX."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,12 +11,18 @@ from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.str import StrPrinter
 
 from bayesmeasure.core.text import latex_symbols, printable
+from bayesmeasure.measures.notation.conventions import conventional, with_one_root
+from bayesmeasure.symbolic.indexed import Indicator, Largest
 from bayesmeasure.symbolic.nodes import column
 
 #: λ is a keyword of Python, so it goes by other names.
 _GREEK = greek_unicode | {"lam": "λ", "lambda_": "λ", "lambda": "λ"}
 _COLUMNS = {column(j): f"{letter}_i" for j, letter in enumerate("xyzw")}
 _RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+#: A letter with one of SymPy's accents, such as xbar or thetahat_1.
+_ACCENTED = re.compile(r"([^\W\d_]+?)(bar|hat|tilde|dot|ddot|check|breve|vec|prime)(\d*|_.*)", re.IGNORECASE)
+#: An exponent of more operations than this is too small to read above an e.
+_LONGEST_EXPONENT = 7
 
 # In LaTeX these are a sign with an operand to its right, which would swallow an exponent or a further factor.
 PRECEDENCE_TRADITIONAL.update(dict.fromkeys(("Largest", "Pending", "RowProduct"), PRECEDENCE["Add"]))
@@ -123,6 +130,10 @@ def _is_indicator(cases: sp.Piecewise) -> bool:
     return [case.expr for case in cases.args] == [1, 0] and cases.args[-1].cond is sp.true
 
 
+def _is_long_exponent(exponent: sp.Expr) -> bool:
+    return bool(sp.count_ops(exponent) > _LONGEST_EXPONENT or exponent.has(sp.Sum, sp.Integral))
+
+
 class TextPrinter(_Scoped, StrPrinter):
     """SymPy's plain text, with Greek letters and the notation of sets."""
 
@@ -202,11 +213,76 @@ class TextPrinter(_Scoped, StrPrinter):
 
 
 class TexPrinter(_Scoped, LatexPrinter):
-    """SymPy's LaTeX, with a word as one name and not as a product of its letters."""
+    """SymPy's LaTeX with a book's conventions, and a word as one name and not as a product of its letters."""
+
+    _in_formula = False
+
+    def __init__(self) -> None:
+        super().__init__(
+            {"full_prec": False, "mat_str": "pmatrix", "mat_delim": "", "inv_trig_style": "full"}
+        )
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        if isinstance(expr, Indicator):
+            return self._indicator(expr.args[0])
+        if self._in_formula or not isinstance(expr, sp.Basic):
+            return str(super()._print(expr, **options))
+        self._in_formula = True  # the conventions apply once, to the whole formula
+        try:
+            return self._print(conventional(expr), **options)
+        finally:
+            self._in_formula = False
+
+    def _indicator(self, condition: sp.Basic) -> str:
+        return rf"\mathbf{{1}}\left\{{{self._print(condition)}\right\}}"
+
+    def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
+        """A positive term first, as in y − m, and last the sums, whose sign would reach over what follows."""
+        terms = sorted(
+            super()._as_ordered_terms(expr, order), key=lambda t: t.has(sp.Sum, sp.Product, Largest)
+        )
+        first = next((i for i, term in enumerate(terms) if not term.could_extract_minus_sign()), 0)
+        return [terms.pop(first), *terms]
+
+    def _print_Mul(self, product: sp.Expr) -> str:
+        if not product.is_Mul or not product.is_commutative:
+            return str(super()._print_Mul(product))
+        long = [f for f in product.args if isinstance(f, sp.exp) and _is_long_exponent(f.exp)]
+        rest = sp.Mul(*(factor for factor in product.args if factor not in long)) if long else product
+        if len(long) == 1 and rest.is_Mul and sp.fraction(rest, exact=True)[1] != 1:
+            if not rest.has(sp.Sum, sp.Product, sp.Integral, Largest):
+                return f"{self._print(rest)} {self._print(long[0])}"  # beside the fraction, not on it
+        joined = with_one_root(product)
+        return str(super()._print_Mul(joined)) if joined.is_Mul else self._print(joined)
+
+    def _print_ExpBase(self, power: sp.Expr, exp: str | None = None) -> str:
+        if not _is_long_exponent(power.args[0]):
+            return str(super()._print_ExpBase(power, exp))
+        return rf"\exp\left({self._print(power.args[0])}\right)" + (f"^{{{exp}}}" if exp else "")
+
+    def _print_Indexed(self, entry: sp.Indexed) -> str:
+        base = self._print(entry.base)
+        return (f"{{{base}}}" if "_" in base or "^" in base else base) + (
+            f"_{{{','.join(map(self._print, entry.indices))}}}"
+        )
+
+    def _print_Trace(self, trace: sp.Trace) -> str:
+        if trace.arg.shape == (1, 1):  # it is the number yᵀCy
+            return str(self.parenthesize(trace.arg, PRECEDENCE["Mul"], strict=True))
+        return str(super()._print_Trace(trace))
+
+    def _print_Pow(self, power: sp.Expr) -> str:
+        if isinstance(power.base, sp.Trace | Indicator) and power.exp not in (-1, sp.S.Half, -sp.S.Half):
+            return rf"\left({self._print(power.base)}\right)^{{{self._print(power.exp)}}}"
+        return str(super()._print_Pow(power))
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         name = self._name(symbol).rstrip("'")
         primes = self._name(symbol)[len(name) :]
+        if (found := _ACCENTED.fullmatch(name)) and len(letter := _GREEK.get(found[1], found[1])) == 1:
+            return (
+                latex_symbols(self._deal_with_super_sub(letter + found[2] + found[3], style=style)) + primes
+            )
         if name.isidentifier() and len(name.partition("_")[0].rstrip("0123456789")) > 2:
             return r"\mathit{" + latex_symbols(name.replace("_", r"\_")) + "}" + primes
         return latex_symbols(self._deal_with_super_sub(name, style=style)).strip() + primes
@@ -235,5 +311,5 @@ class TexPrinter(_Scoped, LatexPrinter):
 
     def _print_Piecewise(self, cases: sp.Piecewise) -> str:
         if _is_indicator(cases):
-            return rf"\mathbf{{1}}\left\{{{self._print(cases.args[0].cond)}\right\}}"
+            return self._indicator(cases.args[0].cond)
         return str(super()._print_Piecewise(cases))

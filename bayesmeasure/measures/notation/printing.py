@@ -14,15 +14,17 @@ from bayesmeasure.core.rules import Rules
 from bayesmeasure.core.text import latex_text, quoted
 from bayesmeasure.domains import points
 from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.measures.notation.conventions import indexes_data
 from bayesmeasure.measures.notation.printers import TexPrinter, TextPrinter, compact, named_apart
 from bayesmeasure.measures.operations.components import components
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.terms.forms import Form, Law, Listed, Mixture, Pieces, Power, Product
 from bayesmeasure.measures.terms.recognition import canonical_pieces
 from bayesmeasure.measures.terms.sets import as_set
 from bayesmeasure.regions.constraints import Conjunction, integer
 from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.regions.shape import linear
+from bayesmeasure.symbolic.algebra import fold
 from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label, Numerical, Positive, Singular, Variable
 
 #: A longer sum or table is cut short.
@@ -73,7 +75,8 @@ class Notation:
         return self.choose(f"({inner})", rf"\left({inner}\right)")
 
     def call(self, name: str, *arguments: str) -> str:
-        return self.choose(name, rf"\operatorname{{{name}}}") + self.bracketed(", ".join(arguments))
+        sign = r"\mathcal{N}" if name == "MultivariateNormal" else rf"\operatorname{{{name}}}"
+        return self.choose(name, sign) + self.bracketed(", ".join(arguments))
 
     def joined(self, parts: Sequence[str], plain: str, latex: str, total: int) -> str:
         more = [self.choose(f"… {total - len(parts)} more", r"\cdots")] * (total > len(parts))
@@ -84,6 +87,9 @@ class Notation:
     def value(self, value: Any) -> str:
         """A formula, a label, or a vector or matrix of parameters."""
         if isinstance(value, tuple):
+            if self.latex and value and all(isinstance(row, tuple) for row in value):
+                rows = r" \\ ".join(" & ".join(map(self.value, row)) for row in value)
+                return rf"\begin{{pmatrix}}{rows}\end{{pmatrix}}"
             return self.choose("[{}]", r"\left[{}\right]").format(", ".join(map(self.value, value)))
         if isinstance(value, Label):
             plain = quoted(value.value) if isinstance(value.value, str) else repr(value.value)
@@ -92,7 +98,7 @@ class Notation:
             value = self._readable(value)
         if value is sp.oo:
             return self.choose("∞", r"\infty")
-        return str(TexPrinter({"full_prec": False}).doprint(value)) if self.latex else text(value)
+        return str(TexPrinter().doprint(value)) if self.latex else text(value)
 
     def _readable(self, value: Any) -> Any:
         if value.is_Float:  # rounded already, by whoever asks
@@ -159,11 +165,7 @@ class Notation:
         if (written := NOTATIONS(form, self)) is not None:
             return written
         if form.law is not None:
-            arguments = (
-                self.choose(f"{name}=", rf"\mathrm{{{name}}}{{=}}") * bool(name) + self.value(value)
-                for name, value in form.law.family.shown(**form.law.params)
-            )
-            return self.call(form.law.family.__name__, *arguments)
+            return self._law(form.law)
         if isinstance(form, Listed):
             return self._table(form)
         if (words := getattr(form, "in_words", None)) is not None:  # it is too large to write out
@@ -178,8 +180,11 @@ class Notation:
             if form.columns and isinstance(rows := form.columns[0], sp.Range):
                 index = sp.Dummy("i", integer=True)
                 index = named_apart([index], form.parameters).get(index, index)
-                factor = self._operand(form.factor.at({form.symbols[0]: index}))
-                i, first, last = map(self.value, (index, rows.start, rows.stop - 1))
+                shift = int(
+                    self.latex and any(indexes_data(form.symbols[0], e) for e in form.factor.parameters)
+                )
+                factor = self._operand(form.factor.at({form.symbols[0]: index - shift}))
+                i, first, last = map(self.value, (index, rows.start + shift, rows.stop - 1 + shift))
                 return (
                     self.choose(f"⊗[{i} = {first}, …, {last}] ", rf"\bigotimes_{{{i}={first}}}^{{{last}}} ")
                     + factor
@@ -191,6 +196,17 @@ class Notation:
             exponent = count if form.count.is_Atom else self.bracketed(count)
             return self.choose(f"{factor} ** {exponent}", rf"{{{factor}}}^{{\otimes {exponent}}}")
         return self._sum(form)
+
+    def _law(self, law: Law) -> str:
+        family, params = law.family.__name__, law.params
+        if self.latex and family == "Normal":
+            moments = (params["mean"], fold(params["sd"] ** 2))
+            return r"\mathcal{N}" + self.bracketed(", ".join(map(self.value, moments)))
+        arguments = (
+            self.choose(f"{name}=", rf"\mathrm{{{name}}}{{=}}") * bool(name) + self.value(value)
+            for name, value in law.family.shown(**params)
+        )
+        return self.call(family, *arguments)
 
     def _operand(self, form: Form) -> str:
         written = self._measure(form)

@@ -1,0 +1,175 @@
+"""What a book writes for a formula: Φ(z) = (1 + erf(z/√2))/2, data counted from 1, and squares completed.
+
+The formulas made here are for printing only: their x₁ is Python's x[0].
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.analysis.tidy.writing import size
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.symbolic.indexed import Largest
+
+#: A formula of more symbols than this is not read as a whole, so it is not worth shortening.
+_LONGEST = 150
+_ERRORS = (sp.erf, sp.erfc, sp.erfinv, sp.erfcinv)
+_ROOT_2 = sp.sqrt(2)
+
+
+class Phi(sp.Function):
+    """The standard normal distribution function."""
+
+    is_positive = True
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return rf"\Phi\left({printer._print(self.args[0])}\right)" + (f"^{{{exp}}}" if exp else "")
+
+
+class Probit(sp.Function):
+    """The inverse of Φ."""
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return rf"\Phi^{{-1}}\left({printer._print(self.args[0])}\right)" + (f"^{{{exp}}}" if exp else "")
+
+
+class Root(sp.Function):
+    """A square root that SymPy does not split, as it would √(2π)."""
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return rf"\sqrt{{{printer._print(self.args[0])}}}" + (f"^{{{exp}}}" if exp else "")
+
+
+def conventional(expr: sp.Basic) -> sp.Basic:
+    """The formula as it is typeset."""
+    return _from_one(_rewritten(expr)) if expr.has(sp.exp, sp.Indexed, MatrixElement, *_ERRORS) else expr
+
+
+def _rebuilt(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
+    """The node with new arguments. Relations and cases stay as they stand."""
+    if args == list(node.args):
+        return node
+    return node.func(*args, evaluate=False) if isinstance(node, sp.Rel | sp.Piecewise) else node.func(*args)
+
+
+def _rewritten(node: sp.Basic) -> sp.Basic:
+    if not node.args or not node.has(sp.exp, *_ERRORS):
+        return node
+    if node.is_Mul and len(node.atoms(sp.exp)) > 1 and (short := _tidied(node)).has(sp.tanh):
+        return short
+    node = _rebuilt(node, [_rewritten(arg) for arg in node.args])
+    if isinstance(node, sp.exp) and any(len(total.args) > 2 for total in node.atoms(sp.Add)):
+        return sp.exp(_tidied(node.exp), evaluate=False)
+    if isinstance(node, _ERRORS) and not node.has(sp.I):
+        return _in_phi(node)
+    if (node.is_Add or node.is_Mul) and node.has(Phi) and not isinstance(node, sp.MatrixExpr):
+        return _with_few_terms(node)
+    return node
+
+
+def _tidied(expr: sp.Expr) -> sp.Expr:
+    """`expr`, or its tidy form if that is shorter."""
+    if size(expr) <= _LONGEST and not expr.has(sp.I, sp.Float, sp.MatrixSymbol):
+        with suppress(MeasureError):
+            return min(expr, tidy(expr, facts_of()), key=size)
+    return expr
+
+
+def _in_phi(node: sp.Expr) -> sp.Expr:
+    (z,) = node.args
+    if isinstance(node, sp.erfinv | sp.erfcinv):
+        return Probit(sp.expand_mul((1 + z) / 2 if isinstance(node, sp.erfinv) else 1 - z / 2)) / _ROOT_2
+    u = min(sp.factor_terms(_ROOT_2 * z), sp.expand_mul(_ROOT_2 * z), _ROOT_2 * z, key=size)
+    u = u.evalf() if u.has(sp.Float) else u
+    return 2 * Phi(u) - 1 if isinstance(node, sp.erf) else 2 * Phi(_negated(u))
+
+
+def _negated(u: sp.Expr) -> sp.Expr:
+    """−u, with the sign taken into a difference: (y − m)/s and not −(m − y)/s."""
+    for factor in sp.Mul.make_args(u):
+        if factor.is_Add and any(term.could_extract_minus_sign() for term in factor.args):
+            return -u if u.as_coeff_Mul()[0] < 0 else sp.Mul(-factor, u / factor)
+    return -u
+
+
+def _with_few_terms(expr: sp.Expr) -> sp.Expr:
+    """A sum or product made shorter, where it can be, by Φ(u) + Φ(−u) = 1."""
+    if size(expr) > _LONGEST:
+        return expr
+    if expr.is_Mul:  # the 2 of 2Φ cancels against those outside
+        product = sp.Mul(*map(_without_content, expr.args))
+        sums = [factor for factor in sp.Mul.make_args(product) if factor.is_Add and factor.has(Phi)]
+        if len(sums) != 1:
+            return product
+        return min(product, sp.Add(*(product / sums[0] * term for term in sums[0].args)), key=size)
+    for phi in sorted(expr.atoms(Phi), key=sp.default_sort_key):
+        expr = min(expr, expr.xreplace({phi: 1 - Phi(_negated(phi.args[0]))}), key=size)
+    return expr
+
+
+def _without_content(factor: sp.Expr) -> sp.Expr:
+    base, exponent = factor.as_base_exp()
+    if not (base.is_Add and base.has(Phi) and exponent.is_Integer):
+        return factor
+    content, rest = base.primitive()
+    return sp.Mul(content**exponent, rest**exponent, evaluate=False) if size(rest) < size(base) else factor
+
+
+def indexes_data(index: sp.Symbol, expr: sp.Basic) -> bool:
+    """Whether the symbol picks entries in the formula, as i does in x[i]."""
+    return any(i.has(index) for entry in expr.atoms(sp.Indexed, MatrixElement) for i in entry.args[1:])
+
+
+def _from_one(node: sp.Basic) -> sp.Basic:
+    """The formula with each index one higher, and each sum over data shifted to match."""
+    if not node.args or not node.has(sp.Indexed, MatrixElement):
+        return node
+    if isinstance(node, sp.Indexed | MatrixElement):
+        # A matrix would refuse its last index plus one, so the entry is not checked again.
+        return sp.Expr.__new__(type(node), node.args[0], *(_from_one(i) + 1 for i in node.args[1:]))
+    args = [_from_one(arg) for arg in node.args]
+    if isinstance(node, sp.Sum | sp.Product | Largest):
+        for k, (i, first, last) in enumerate(node.args[1:], start=1):
+            if indexes_data(i, node.args[0]):
+                args[:k] = [_lowered(arg, i) for arg in args[:k]]
+                args[k] = sp.Tuple(i, _from_one(first) + 1, _from_one(last) + 1)
+    return _rebuilt(node, args)
+
+
+def _lowered(node: sp.Basic, index: sp.Symbol) -> sp.Basic:
+    """The formula at index − 1."""
+    if node == index:
+        return index - 1
+    if isinstance(node, sp.Sum | sp.Product | Largest) and any(limit[0] == index for limit in node.args[1:]):
+        return node
+    args = [_lowered(arg, index) for arg in node.args]
+    return sp.Expr.__new__(type(node), *args) if isinstance(node, MatrixElement) else _rebuilt(node, args)
+
+
+def with_one_root(product: sp.Expr) -> sp.Expr:
+    """A product with its roots under one sign: 1/√(2πv) for √2/(2√π√v)."""
+    coefficient, rest = product.as_coeff_Mul()
+    above, below, others = [], [], []
+    for factor in sp.Mul.make_args(rest):
+        base, exponent = factor.as_base_exp()
+        if exponent not in (sp.S.Half, -sp.S.Half) or not base.is_positive:
+            others.append(factor)
+        elif (
+            base.is_Integer
+            and coefficient.is_Rational
+            and coefficient.q % base == 0
+            and not product.is_algebraic
+        ):
+            coefficient *= base
+            below.append(base)
+        else:
+            (above if exponent > 0 else below).append(base)
+    if len(above) + len(below) < 2 and coefficient == product.as_coeff_Mul()[0]:
+        return product
+    if above and below:
+        return sp.Mul(coefficient, Root(sp.Mul(*above, *(1 / base for base in below))), *others)
+    return sp.Mul(coefficient, Root(sp.Mul(*above)) if above else 1 / Root(sp.Mul(*below)), *others)
