@@ -182,4 +182,4 @@ def test_numbers_with_thousands_of_digits_print():
 def test_the_argument_of_a_kernel_is_not_a_users_symbol():
     S = bm.joint(mu=bm.Normal(sp.Symbol("y", real=True), 1), X=lambda mu: bm.Normal(mu, 1))
     written = repr(S.mu.law(given=S.X))
-    assert written.startswith("y' ↦ Normal(") and "y'/2" in written and "y/2" in written
+    assert written == "x ↦ Normal(x/2 + y/2, var=1/2)"

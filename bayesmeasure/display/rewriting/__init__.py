@@ -1,4 +1,4 @@
-"""Results in the user's own symbols, such as x̄ for Σxᵢ/n. Putting the definitions back gives the result again."""
+"""Results in the user's own symbols, such as x̄ for Σxᵢ/n. Putting the definitions back undoes it."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

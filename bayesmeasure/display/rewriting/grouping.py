@@ -57,7 +57,7 @@ def _grouped(expr: sp.Expr) -> sp.Expr:
 
 
 def remainder(expr: sp.Expr, gaps: Sequence[sp.Expr], kept: set[sp.Symbol]) -> Iterator[sp.Expr]:
-    """Forms of `expr` where each gap is 0, by division with remainder in a symbol that is not to be `kept`."""
+    """Forms of `expr` where each gap is 0, by polynomial division in symbols that are not to be `kept`."""
     (rational, *zeros), restored = _masked([expr, *gaps])
     pivots = sorted(zeros[0].free_symbols - kept, key=sp.default_sort_key)
     for first in pivots if len(pivots) <= _MOST_PIVOTS else pivots[:1]:

@@ -249,9 +249,9 @@ class TexPrinter(_Scoped, LatexPrinter):
             return str(super()._print_Mul(product))
         long = [f for f in product.args if isinstance(f, sp.exp) and _is_long_exponent(f.exp)]
         rest = sp.Mul(*(factor for factor in product.args if factor not in long)) if long else product
-        if len(long) == 1 and rest.is_Mul and sp.fraction(rest, exact=True)[1] != 1:
-            if not rest.has(sp.Sum, sp.Product, sp.Integral, Largest):
-                return f"{self._print(rest)} {self._print(long[0])}"  # beside the fraction, not on it
+        is_closed = len(long) == 1 and not rest.has(sp.Sum, sp.Product, sp.Integral, Largest)
+        if is_closed and not rest.is_Add and sp.fraction(rest, exact=True)[1] != 1:
+            return f"{self._print(rest)} {self._print(long[0])}"  # beside the fraction, not on it
         joined = with_one_root(product)
         return str(super()._print_Mul(joined)) if joined.is_Mul else self._print(joined)
 
