@@ -35,6 +35,7 @@ from bayesmeasure.measures.families.family import Family
 from bayesmeasure.measures.interop.conversion import as_measure
 from bayesmeasure.measures.kernels.kernel import Kernel
 from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.notation.typesetting import latex
 from bayesmeasure.measures.products import product
 from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.measures.stieltjes import Stieltjes
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from bayesmeasure import theorems
     from bayesmeasure.checking import assume, equal, falsify, for_all, less_equal
     from bayesmeasure.convergence import converges, infinitely_often, limit
-    from bayesmeasure.display import Derivation, explain, plot
+    from bayesmeasure.display import Derivation, explain, in_terms_of, plot
     from bayesmeasure.hierarchies import evidence, full_conditional, given, joint, log_evidence
     from bayesmeasure.matrices import InverseWishart, Wishart
     from bayesmeasure.nonparametric import DirichletProcess
@@ -111,6 +112,7 @@ __all__ += ["evidence", "full_conditional", "given", "log_evidence"]
 __all__ += ["bayes_risk", "bayes_rule", "exponential_family", "fisher_information", "is_ancillary"]
 __all__ += ["is_complete", "jeffreys_prior", "minimal_sufficient", "risk"]
 __all__ += ["converges", "infinitely_often", "limit"]
+__all__ += ["in_terms_of", "latex"]
 __all__ += families.__all__
 __all__ += ["MarkovChain", "metropolis", "transition_kernel"]
 __all__ += ["DirichletProcess", "InverseWishart", "Wishart"]
@@ -143,7 +145,7 @@ __getattr__ = on_first_use(
         "statistics": "bayes_risk bayes_rule exponential_family fisher_information is_ancillary is_complete "
         "is_sufficient jeffreys_prior minimal_sufficient risk",
         "checking": "assume equal falsify for_all less_equal",
-        "display": "Derivation explain plot",
+        "display": "Derivation explain in_terms_of plot",
         "theorems": "theorems",
         "convergence": "converges infinitely_often limit",
         "nonparametric": "DirichletProcess",

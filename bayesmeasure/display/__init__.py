@@ -3,6 +3,7 @@
 from bayesmeasure.core.budget import budget_each
 from bayesmeasure.display.derivations import Derivation, explain
 from bayesmeasure.display.pictures import plot
+from bayesmeasure.display.rewriting import in_terms_of
 
-__all__ = ["Derivation", "explain", "plot"]
+__all__ = ["Derivation", "explain", "in_terms_of", "plot"]
 budget_each(globals(), __all__)

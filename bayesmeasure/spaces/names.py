@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from bayesmeasure.core.text import Typeset, latex_text, printable, quoted
+from bayesmeasure.measures.notation.printers import TexPrinter
 
 #: How tightly each kind of name binds, from the loosest.
 UNION, INTERSECTION, RELATION, REMAINDER, SUM, PRODUCT, POWER, ATOM = range(8)
@@ -97,7 +98,11 @@ def of_value(value: Any) -> Name:
         return set_of([of_value(member) for member in members[:SHOWN]], len(value))
     if isinstance(value := printable(value), sp.Basic):
         binding = ATOM if value.is_Symbol or isinstance(value, sp.Set) else SUM
-        return of_value(int(value)) if value.is_Integer else Name(str(value), sp.latex(value), binding)
+        return (
+            of_value(int(value))
+            if value.is_Integer
+            else Name(str(value), TexPrinter().doprint(value), binding)
+        )
     if isinstance(value, int | float | Fraction):
         text = f"{value:.12g}" if isinstance(value, float) else str(value)
         latex = re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text).replace("inf", r"\infty")

@@ -91,7 +91,7 @@ class Indicator(sp.Function):
     _pythoncode = _mpmathcode = _numpycode
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
-        return rf"\mathbb{{1}}\left[{printer._print(self.args[0])}\right]" + (f"^{{{exp}}}" if exp else "")
+        return rf"\mathbf{{1}}\left[{printer._print(self.args[0])}\right]" + (f"^{{{exp}}}" if exp else "")
 
 
 def without_cases(expr: sp.Expr) -> sp.Expr:

@@ -14,7 +14,7 @@ from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.core.text import Typeset
 from bayesmeasure.domains import containers, points
 from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.notation.printers import named_apart
+from bayesmeasure.measures.notation.printers import TexPrinter, named_apart
 from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.measures.terms.nesting import require_shape
@@ -178,4 +178,4 @@ class Pointwise(Typeset):
         return " ↦ ".join(map(text, self._sides()))
 
     def _latex(self, printer: Any) -> str:
-        return r" \mapsto ".join(map(printer._print, self._sides()))
+        return r" \mapsto ".join(map(TexPrinter().doprint, self._sides()))
