@@ -117,6 +117,13 @@ def test_birth_and_death_with_a_symbolic_barrier():
     assert bm.E(bm.hitting_time(chain(0, lambda s: bm.Finite([(s + 1) % 7, (s - 1) % 7])), {0}, start=1)) == 7
 
 
+def test_mean_return_to_an_empty_queue_with_discouraged_arrivals():
+    def step(s):
+        return bm.Finite([s + 1, max(s - 1, 0), s], [HALF / (s + 1), HALF, HALF - HALF / (s + 1)])
+
+    assert_exact(bm.E(bm.hitting_time(chain(0, step), {0}, start=1)), sp.E)
+
+
 def test_extinction_is_the_least_fixed_point():
     T = bm.hitting_time(chain(1, lambda z: bm.Poisson(2 * z)), {0})
     assert_estimate(bm.P(sp.oo > T), 0.20318786997997995)

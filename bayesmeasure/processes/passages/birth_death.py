@@ -34,6 +34,8 @@ from bayesmeasure.symbolic.nodes import Discrete
 
 #: A formula in the state on each of some ranges of states.
 Parts = list[tuple[sp.Expr, sp.Expr, sp.Expr]]
+#: So many states between a barrier and the start are gone through one by one.
+_FEW_STATES = 30
 
 
 class _OnLine(Passage):
@@ -146,9 +148,13 @@ class Network(_OnLine):
             substitute(e, {y: self.x})
             for e in (self._resistance(self.low, y, inside), self._chance(self.low, y, inside))
         )
-        below = self._sum(self.masses, near * f, self.low + 1, start, facts) * self._chance(
-            self.low, start, facts
-        )
+        spans = [(near, self.low + 1, start)]
+        if (start - self.low).is_Integer and start - self.low <= _FEW_STATES:
+            # A resistance may have no closed form up to a symbol, but it has one up to each number.
+            states = (self.low + i for i in range(1, start - self.low + 1))
+            spans = [(self._resistance(self.low, state, facts), state, state) for state in states]
+        below = sp.Add(*(self._sum(self.masses, r * f, first, last, facts) for r, first, last in spans))
+        below *= self._chance(self.low, start, facts)
         above = self._sum(self.masses, far * f, start + 1, self.high - 1, facts)
         return above if above is sp.oo else below + above * self._resistance(self.low, start, facts)
 
