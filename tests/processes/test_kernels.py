@@ -85,6 +85,12 @@ def test_short_route_agrees_with_single_steps(rule, step, count):
         assert_exact((bm.Kernel(step) ** count)(0).cdf(1), short.cdf(1))
 
 
+def test_stable_autoregression_is_reversible_for_its_stationary_law_only():
+    K = bm.Kernel(lambda x: bm.Normal(3 * x / 5, 2))
+    assert K.is_reversible(K.stationary()).status == "proved"
+    assert K.is_invariant(bm.Normal(0, 2)).status == "refuted"
+
+
 def test_stationary_laws_on_the_integers():
     assert_formula(reflected(p).stationary()({2}), (1 - 2 * p) * p**2 / (1 - p) ** 3, [{p: R(1, 3)}])
     urn = bm.Kernel(lambda s: bm.Finite({s - 1: s / d, s + 1: 1 - s / d}), domain=sp.Range(d + 1))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import sympy as sp
+
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.core.verdict import Verdict
 from bayesmeasure.measures.densities import comparison
@@ -15,6 +17,7 @@ from bayesmeasure.measures.kernels.markov.transitions import has_mass_one
 from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
 from bayesmeasure.measures.terms.recognition import recognised
 from bayesmeasure.measures.wrapped import Wrapped
+from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.symbolic.nodes import Counted
 
 if TYPE_CHECKING:
@@ -36,6 +39,17 @@ def _worded(verdict: Verdict, holds: str, fails: str) -> Verdict:
     return replace(verdict, reason=f"{fails if verdict.status == 'refuted' else holds} {verdict.reason}")
 
 
+def _in_one_exponential(piece: Piece) -> Piece:
+    """The piece with its exponents added up and multiplied out, which shows if they are symmetric."""
+    exponentials, others = sp.sift(
+        sp.Mul.make_args(piece.weight), lambda f: isinstance(f, sp.exp), binary=True
+    )
+    if len(exponentials) < 2:
+        return piece
+    exponent = sp.expand(sp.Add(*(factor.exp for factor in exponentials)), power_exp=False, log=False)
+    return piece._replace(weight=sp.Mul(*others) * sp.exp(exponent))
+
+
 def is_reversible(kernel: Kernel, mu: Any) -> Verdict:
     form = _sigma_finite(mu)
     size, bound = form.dimension, kernel._bound(form)
@@ -46,7 +60,9 @@ def is_reversible(kernel: Kernel, mu: Any) -> Verdict:
     if isinstance(pairs, Listed) and not pairs.rows.is_symbolic:
         there, returning = pairs, Listed(pairs.rows.marginal(back), pairs.conditions, pairs.inexact)
     else:  # staying put is its own reverse, so the mass of a rejection need not be worked out
-        moves = [piece for piece in pairs.pieces if piece.point[:size] != piece.point[size:]]
+        moves = [
+            _in_one_exponential(piece) for piece in pairs.pieces if piece.point[:size] != piece.point[size:]
+        ]
         swapped = [piece._replace(point=tuple(piece.point[i] for i in back)) for piece in moves]
         there, returning = (Pieces(p, 2 * size, pairs.conditions, pairs.inexact) for p in (moves, swapped))  # type: ignore[assignment]
     return _worded(
