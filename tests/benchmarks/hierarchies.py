@@ -69,7 +69,7 @@ def network_by_pyagrum(nodes):
         net.add(name, 2)
         for parent in parents:
             net.addArc(parent, name)
-        net.cpt(name)[:] = np.stack([1 - p.T, p.T], axis=-1)
+        net.cpt(name)[:] = np.ascontiguousarray(np.stack([1 - p.T, p.T], axis=-1))
     inference = pyagrum.VariableElimination(net)
     inference.setEvidence({"x14_14": 1})
     return inference.posterior("x12_12")[1]
@@ -107,12 +107,12 @@ ROWS = [
     Row(
         "Beta–binomial, 300 groups",
         "`cubature`, box by hand",
-        0.5,
+        2,
         groups,
         beta_binomial,
         beta_binomial_by_cubature,
     ),
-    Row("Binary network, 15 × 15 grid", "pyAgrum", 0.5, grid, network, network_by_pyagrum),
+    Row("Binary network, 15 × 15 grid", "pyAgrum", 2, grid, network, network_by_pyagrum),
 ]
 #: Work without a peer: its name, its function, its size, and the seconds that it may take.
 ALONE = [

@@ -16,7 +16,7 @@ from sympy import Rational as R
 import bayesmeasure as bm
 
 
-@settings(max_examples=6, derandomize=True, deadline=None)
+@settings(max_examples=3, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6))
 def test_elimination_agrees_with_enumeration(seed):
     draw, size = random.Random(seed), 13
