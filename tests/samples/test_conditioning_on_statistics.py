@@ -109,3 +109,8 @@ def test_the_sum_is_independent_of_what_is_ancillary_and_of_nothing_else():
     assert bm.independent(gamma[0] / gamma.sum(), gamma.sum()).status == "proved"
     assert bm.independent(gamma.mean(), gamma.var()).status == "refuted"
     assert bm.independent(normal[0], normal.mean()).status == "refuted"
+
+
+def test_the_average_is_no_version_for_one_of_many_unequal_counts():
+    X = bm.joint(X=bm.product(bm.Poisson, range(1, 21))).X
+    assert bm.is_version(X.mean(), X[19], given=X.sum()).status == "refuted"
