@@ -164,7 +164,8 @@ def _agree(piece: Piece, facts: Facts, inexact: bool) -> Finding:
             for sides, where in cases
         )
     for x in (v for v in piece.variables if isinstance(v, Discrete)):
-        ends = (bound_of(c, x)[1] for c in piece.where if c.relation == ">=" and linear(c.expr, x))
+        bounds = (c for c in piece.where if c.relation == ">=" and c.involves(x))
+        ends = (bound_of(c, x)[1] for c in bounds if linear(c.expr, x))
         for end in (e for e in ends if e.free_symbols and facts.given(*piece.where).is_integer(e)):
             off = (piece.within(positive(side * (x - end))) for side in (1, -1))
             if all(is_empty(part, facts).status == "proved" for part in off):  # d − 1 < x ≤ d says x = d
