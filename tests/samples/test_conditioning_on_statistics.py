@@ -112,5 +112,5 @@ def test_the_sum_is_independent_of_what_is_ancillary_and_of_nothing_else():
 
 
 def test_the_average_is_no_version_for_one_of_many_unequal_counts():
-    X = bm.joint(X=bm.product(bm.Poisson, range(1, 21))).X
-    assert bm.is_version(X.mean(), X[19], given=X.sum()).status == "refuted"
+    X = bm.joint(X=bm.product(bm.Poisson, range(1, 13))).X
+    assert bm.is_version(X.mean(), X[11], given=X.sum()).status == "refuted"
