@@ -87,7 +87,8 @@ class SummingChart(Chart):
 
     def integrate(self, expr: sp.Expr) -> sp.Expr:
         # What multiplies out, or is a function of a single sum, has a cheaper way.
-        chart, (expr,) = (self._plain, (expr,)) if _multiplies_out(expr) else self.with_sums([expr], 2)
+        fewest = 1 if expr.is_Mul and expr.has(sp.Piecewise) else 2  # as in E[X₁; X₁ + … + Xₙ > 0]
+        chart, (expr,) = (self._plain, (expr,)) if _multiplies_out(expr) else self.with_sums([expr], fewest)
         return chart.integrate(expr)
 
     def law(self, exprs: Sequence[sp.Expr]) -> Measure:
