@@ -195,8 +195,8 @@ class Reading(Scope):
                 raise Untraceable
             columns = [values.tolist() for values in form.covariates(int(form.count))]
             for i in range(form.count):
-                row = {s: values[i] for s, values in zip(form.symbols, columns, strict=True)}
-                yield from self._split(form.factor, binding | row)
+                entries = {s: values[i] for s, values in zip(form.symbols, columns, strict=True)}
+                yield from self._split(form.factor, binding | entries)
         elif isinstance(form, Product):
             for factor in form.factors:
                 is_alike = len(form.factors) > _FEW_FACTORS and not binding and isinstance(factor, Member)

@@ -73,7 +73,7 @@ class RandomVariable(Entries):
     """
 
     #: For E[X | G], the pair (X, G), so that a picture can show what was averaged.
-    _average_of: tuple["RandomVariable", Any] | None = None
+    _average_of: tuple[Any, Any] | None = None
     #: For a conditional moment, the variables that were given, in whose names it is written.
     _arguments: Sequence["RandomVariable"] = ()
 

@@ -123,11 +123,9 @@ def _on_fibres(
         yield step("The fibres", words("The joint law of $□$ and $□$ is finite, and is listed.", X._name, Y))
     g, symbols = regression(omega.chart, value, given, sp.S.Zero)
     g = substitute(g, dict(zip(symbols, ys, strict=True)))
-    sentence = words(
-        "The mean of $□$ on the fibre is its integral there, divided by the fibre's mass.", X._name
-    )
+    why = words("The mean of $□$ on the fibre is its integral there, divided by the fibre's mass.", X._name)
     quotient = maths("g(□) = ∫ □ dw / ∫ dw = □", y, X._name.within(names.PRODUCT), write.value(g))
-    yield step("Average on the fibre", sentence, quotient)
+    yield step("Average on the fibre", why, quotient)
 
 
 def _check(X: RandomVariable, G: SigmaAlgebra, result: RandomVariable) -> Step:

@@ -38,7 +38,7 @@ class InverseGaussian(Family):
     closed = False
 
     def __init__(self, mean: Any, shape: Any) -> None:
-        self._define(mean=mean, shape=shape)
+        self.define(mean=mean, shape=shape)
 
     @staticmethod
     def requirements(mean: sp.Expr, shape: sp.Expr) -> list[Requirement]:
@@ -81,7 +81,7 @@ class GeneralizedInverseGaussian(Family):
     closed = False
 
     def __init__(self, p: Any, a: Any, b: Any) -> None:
-        self._define(p=p, a=a, b=b)
+        self.define(p=p, a=a, b=b)
 
     @staticmethod
     def requirements(p: sp.Expr, a: sp.Expr, b: sp.Expr) -> list[Requirement]:
@@ -120,7 +120,7 @@ class NoncentralChiSquared(Family):
     """
 
     def __init__(self, df: Any, noncentrality: Any) -> None:
-        self._define(df=df, noncentrality=noncentrality)
+        self.define(df=df, noncentrality=noncentrality)
 
     @staticmethod
     def requirements(df: sp.Expr, noncentrality: sp.Expr) -> list[Requirement]:
@@ -178,7 +178,7 @@ class VonMises(Family):
     """
 
     def __init__(self, loc: Any, concentration: Any) -> None:
-        self._define(loc=loc, concentration=concentration)
+        self.define(loc=loc, concentration=concentration)
 
     @staticmethod
     def requirements(loc: sp.Expr, concentration: sp.Expr) -> list[Requirement]:

@@ -39,7 +39,7 @@ class Uniform(Family):
     """
 
     def __init__(self, low: Any, high: Any) -> None:
-        self._define(low=low, high=high)
+        self.define(low=low, high=high)
 
     @staticmethod
     def requirements(low: sp.Expr, high: sp.Expr) -> list[Requirement]:
@@ -78,7 +78,7 @@ class Beta(Family):
     """
 
     def __init__(self, a: Any, b: Any) -> None:
-        self._define(a=a, b=b)
+        self.define(a=a, b=b)
 
     @staticmethod
     def requirements(a: sp.Expr, b: sp.Expr) -> list[Requirement]:
@@ -122,7 +122,7 @@ class Exponential(Family):
     """
 
     def __init__(self, rate: Any) -> None:
-        self._define(rate=rate)
+        self.define(rate=rate)
 
     @staticmethod
     def requirements(rate: sp.Expr) -> list[Requirement]:
@@ -164,7 +164,7 @@ class Gamma(Family):
         if unnamed or (rate is None) == (scale is None):
             raise TypeError("Gamma takes either rate= or scale=, by name, since books and SciPy disagree.")
         if scale is None:
-            self._define(shape=shape, rate=rate)
+            self.define(shape=shape, rate=rate)
         else:
             given = {"shape": self._exact(shape, "shape"), "scale": self._exact(scale, "scale")}
             params = {"shape": given["shape"], "rate": fold(1 / given["scale"])}
@@ -211,7 +211,7 @@ class ChiSquared(Family):
     """
 
     def __init__(self, df: Any) -> None:
-        self._define(df=df)
+        self.define(df=df)
 
     @staticmethod
     def requirements(df: sp.Expr) -> list[Requirement]:
@@ -251,7 +251,7 @@ class InverseGamma(Family):
     closed = False
 
     def __init__(self, shape: Any, scale: Any) -> None:
-        self._define(shape=shape, scale=scale)
+        self.define(shape=shape, scale=scale)
 
     @staticmethod
     def requirements(shape: sp.Expr, scale: sp.Expr) -> list[Requirement]:
@@ -288,7 +288,7 @@ class LogNormal(Family):
     closed = False
 
     def __init__(self, mu: Any, sigma: Any) -> None:
-        self._define(mu=mu, sigma=sigma)
+        self.define(mu=mu, sigma=sigma)
 
     @staticmethod
     def requirements(mu: sp.Expr, sigma: sp.Expr) -> list[Requirement]:
@@ -325,7 +325,7 @@ class Weibull(Family):
     """
 
     def __init__(self, shape: Any, scale: Any) -> None:
-        self._define(shape=shape, scale=scale)
+        self.define(shape=shape, scale=scale)
 
     @staticmethod
     def requirements(shape: sp.Expr, scale: sp.Expr) -> list[Requirement]:
@@ -369,7 +369,7 @@ class Pareto(Family):
     """
 
     def __init__(self, shape: Any, scale: Any) -> None:
-        self._define(shape=shape, scale=scale)
+        self.define(shape=shape, scale=scale)
 
     @staticmethod
     def requirements(shape: sp.Expr, scale: sp.Expr) -> list[Requirement]:

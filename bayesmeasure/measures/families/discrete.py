@@ -73,7 +73,7 @@ class Bernoulli(_OnIntegers):
     """
 
     def __init__(self, p: Any) -> None:
-        self._define(p=p)
+        self.define(p=p)
 
     @staticmethod
     def requirements(p: sp.Expr) -> list[Requirement]:
@@ -116,7 +116,7 @@ class DiscreteUniform(_OnIntegers):
     """
 
     def __init__(self, low: Any, high: Any) -> None:
-        self._define(low=low, high=high)
+        self.define(low=low, high=high)
 
     @staticmethod
     def requirements(low: sp.Expr, high: sp.Expr) -> list[Requirement]:
@@ -156,7 +156,7 @@ class Binomial(_OnIntegers):
     """
 
     def __init__(self, n: Any, p: Any) -> None:
-        self._define(n=n, p=p)
+        self.define(n=n, p=p)
 
     @staticmethod
     def requirements(n: sp.Expr, p: sp.Expr) -> list[Requirement]:
@@ -194,7 +194,7 @@ class Poisson(_OnIntegers):
     """
 
     def __init__(self, rate: Any) -> None:
-        self._define(rate=rate)
+        self.define(rate=rate)
 
     @staticmethod
     def requirements(rate: sp.Expr) -> list[Requirement]:
@@ -232,7 +232,7 @@ class Geometric(_OnIntegers):
     """
 
     def __init__(self, p: Any) -> None:
-        self._define(p=p)
+        self.define(p=p)
 
     @staticmethod
     def requirements(p: sp.Expr) -> list[Requirement]:
@@ -270,7 +270,7 @@ class NegativeBinomial(_OnIntegers):
     """
 
     def __init__(self, r: Any, p: Any) -> None:
-        self._define(r=r, p=p)
+        self.define(r=r, p=p)
 
     @staticmethod
     def requirements(r: sp.Expr, p: sp.Expr) -> list[Requirement]:
@@ -310,7 +310,7 @@ class BetaBinomial(_OnIntegers):
     """
 
     def __init__(self, n: Any, a: Any, b: Any) -> None:
-        self._define(n=n, a=a, b=b)
+        self.define(n=n, a=a, b=b)
 
     @staticmethod
     def requirements(n: sp.Expr, a: sp.Expr, b: sp.Expr) -> list[Requirement]:
@@ -354,7 +354,7 @@ class Hypergeometric(_OnIntegers):
     """
 
     def __init__(self, total: Any, marked: Any, draws: Any) -> None:
-        self._define(total=total, marked=marked, draws=draws)
+        self.define(total=total, marked=marked, draws=draws)
 
     @staticmethod
     def requirements(total: sp.Expr, marked: sp.Expr, draws: sp.Expr) -> list[Requirement]:
@@ -402,7 +402,7 @@ class Zeta(_OnIntegers):
     """
 
     def __init__(self, s: Any) -> None:
-        self._define(s=s)
+        self.define(s=s)
 
     @staticmethod
     def requirements(s: sp.Expr) -> list[Requirement]:

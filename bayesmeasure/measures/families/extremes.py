@@ -27,7 +27,7 @@ class Gumbel(Family):
     """
 
     def __init__(self, loc: Any, scale: Any) -> None:
-        self._define(loc=loc, scale=scale)
+        self.define(loc=loc, scale=scale)
 
     @staticmethod
     def requirements(loc: sp.Expr, scale: sp.Expr) -> list[Requirement]:

@@ -102,8 +102,6 @@ class Family(Measure):
         if not _is_built_in(family):
             _require_mass_one(family, tuple(params))
 
-    _define = define
-
     def _exact(self, value: Any, name: str) -> Any:
         role = f"{type(self).__name__}: {name}"
         if self.variable is None and points.is_sequence(value):

@@ -32,7 +32,7 @@ class Normal(Family):
         if (sd is None) == (var is None):
             raise TypeError("Normal takes either sd or var=, and one of them is needed.")
         if var is None:
-            self._define(mean=mean, sd=sd)
+            self.define(mean=mean, sd=sd)
         else:
             given = {"mean": self._exact(mean, "mean"), "var": self._exact(var, "var")}
             self._become(self.standard(given, None), positives(var=given["var"]), given, has_float(mean, var))
@@ -94,7 +94,7 @@ class Cauchy(Family):
     """
 
     def __init__(self, loc: Any, scale: Any) -> None:
-        self._define(loc=loc, scale=scale)
+        self.define(loc=loc, scale=scale)
 
     @staticmethod
     def requirements(loc: sp.Expr, scale: sp.Expr) -> list[Requirement]:
@@ -128,7 +128,7 @@ class StudentT(Family):
     """
 
     def __init__(self, df: Any, loc: Any = 0, scale: Any = 1) -> None:
-        self._define(df=df, loc=loc, scale=scale)
+        self.define(df=df, loc=loc, scale=scale)
 
     @staticmethod
     def requirements(df: sp.Expr, loc: sp.Expr, scale: sp.Expr) -> list[Requirement]:
@@ -177,7 +177,7 @@ class Laplace(Family):
     """
 
     def __init__(self, loc: Any, scale: Any) -> None:
-        self._define(loc=loc, scale=scale)
+        self.define(loc=loc, scale=scale)
 
     @staticmethod
     def requirements(loc: sp.Expr, scale: sp.Expr) -> list[Requirement]:
@@ -219,7 +219,7 @@ class Logistic(Family):
     """
 
     def __init__(self, loc: Any, scale: Any) -> None:
-        self._define(loc=loc, scale=scale)
+        self.define(loc=loc, scale=scale)
 
     @staticmethod
     def requirements(loc: sp.Expr, scale: sp.Expr) -> list[Requirement]:

@@ -28,7 +28,7 @@ class FisherF(Family):
     """
 
     def __init__(self, df1: Any, df2: Any) -> None:
-        self._define(df1=df1, df2=df2)
+        self.define(df1=df1, df2=df2)
 
     @staticmethod
     def requirements(df1: sp.Expr, df2: sp.Expr) -> list[Requirement]:
@@ -64,7 +64,7 @@ class BetaPrime(Family):
     """
 
     def __init__(self, a: Any, b: Any, scale: Any = 1) -> None:
-        self._define(a=a, b=b, scale=scale)
+        self.define(a=a, b=b, scale=scale)
 
     @staticmethod
     def requirements(a: sp.Expr, b: sp.Expr, scale: sp.Expr) -> list[Requirement]:

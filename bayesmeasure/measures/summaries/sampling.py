@@ -122,7 +122,7 @@ def _of_piece(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.
 
 
 def _of_block(piece: Piece, form: Form, n: int, rng: np.random.Generator) -> np.ndarray:
-    if (known := shaped(piece, form.facts)) is not None and known.law.family.draw is not None:
+    if (known := shaped(piece, form.facts)) is not None and known.law and known.law.family.draw is not None:
         return draws(known, n, rng).astype(float)
     found = [(cell.axes, piece.weight * indicator) for cell, indicator in boxed(piece, form.facts)]
 
