@@ -119,7 +119,7 @@ class _Metropolis:
 
         def at(pair: Coordinates, facts: Facts) -> sp.Expr:
             reference = Reference([(Piece(), back), (Piece(), there)], facts)
-            return quotient(*(density(f, of_coordinates(pair), reference) for f in (back, there)), facts)
+            return quotient(*(density(f, of_coordinates(pair), reference) for f in (back, there)), facts)  # type: ignore[call-arg]
 
         return at
 

@@ -93,7 +93,7 @@ def _steps(process: Process, n: Any, relation: str, sign: str) -> dict[str, Verd
             return Verdict("refuted", "A term of the process is undefined.")
         return (
             common_outcomes(now, then).integrable(value)
-            if omega.used(value)
+            if omega.used(value)  # type: ignore[attr-defined]
             else Verdict("proved", "It is a constant.")
         )
 
@@ -122,12 +122,12 @@ def _keeps_its_mean_finite(process: Process, relation: str) -> Verdict | None:
     for side, needed in ((M >= 0, "<="), (M <= 0, ">=")):
         if (
             relation in ("==", needed)
-            and attempted(lambda event=side: event._outcomes.almost_surely(event._condition)).status
+            and attempted(lambda event=side: event._outcomes.almost_surely(event._condition)).status  # type: ignore[misc]
             == "proved"
-        ):  # type: ignore[misc]
+        ):
             omega = common_outcomes(first)
             if (
-                not omega.used(first._values[0])
+                not omega.used(first._values[0])  # type: ignore[attr-defined]
                 or attempted(partial(omega.integrable, first._values[0])).status == "proved"
             ):
                 return Verdict(

@@ -97,7 +97,7 @@ def without_a_bound(M: Any, T: Any, F: Filtration) -> Verdict:
             process, T, lambda: attempted(lambda: _compared(at_time(), "==", first(), T))
         )
 
-    hypotheses = {
+    hypotheses: dict[str, Callable[[], Verdict]] = {
         "M is a martingale": martingale,
         "T is a stopping time": stopping,
         "T is almost surely finite": is_finite,

@@ -55,7 +55,7 @@ def _nearest(
             options += [(where + more + w, low, first if nearer else high) for nearer, w in nearness]
     for where, new_low, new_high in options:
         for more, *ends in _nearest(x, rest, new_low, new_high, facts.given(*where)):
-            yield where + more, *ends
+            yield where + more, *ends  # type: ignore[misc]
 
 
 def gaps(step: Step, start: sp.Expr, target: Target, facts: Facts) -> list[Gap] | None:

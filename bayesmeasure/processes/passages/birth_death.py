@@ -259,7 +259,7 @@ def of_birth_and_death(
             and start[0].is_Integer
         ):
             return None  # finitely many states are better listed
-        if (passages := _passages(gap, step.state[0], start[0], target, facts.given(*gap.where))) is None:  # type: ignore[arg-type]
+        if (passages := _passages(gap, step.state[0], start[0], target, facts.given(*gap.where))) is None:
             return None
         found += [(gap.where + where, passage) for where, passage in passages]
     return found or None

@@ -156,15 +156,14 @@ class Walk(Passage):
             return ROUNDED_ONE * sp.Rational(sp.re(sp.N(value, _DIGITS)))
         near = {root: root if root == 1 else sp.Dummy() for root in solution}
         value = sp.Add(*(sp.factor(u.subs(_Y, self.start)) * near[root] for root, u in solution.items()))
-        value = sp.together(value.xreplace({name: root for root, name in self.names.items()}))
+        value = value.xreplace({name: root for root, name in self.names.items()})
         powers = {near[r]: r**self.start for r in solution} | {
             self.far[r]: r**self.width for r in self.roots if self.width.is_finite
         }
-        return (
-            sp.factor(value).xreplace({old: new for old, new in powers.items() if old != 1})
-            if not value.has(Inverse)
-            else value.xreplace({old: new for old, new in powers.items() if old != 1})
-        )
+        # Factoring takes long where several roots are radicals, and gains little there.
+        is_short = not value.has(Inverse) and (self.width.is_infinite or len(self.places) <= 2)
+        value = sp.factor(sp.together(value)) if is_short else value
+        return value.xreplace({old: new for old, new in powers.items() if old != 1})
 
     def _moment(self, end: sp.Expr, power: int) -> sp.Expr:
         """E[T^power; the walk leaves at this end]."""

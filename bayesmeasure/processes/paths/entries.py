@@ -227,8 +227,8 @@ def _is_listed(course: Course) -> bool:
     """Whether the first step leads to finitely many states."""
     return (
         bool(atoms := atoms_of(course.law))
-        and atoms_of(course.chain.transition.row(atoms.key(0))) is not None
-    )  # type: ignore[union-attr]
+        and atoms_of(course.chain.transition.row(atoms.key(0))) is not None  # type: ignore[union-attr]
+    )
 
 
 @MEANS.rule(10)

@@ -34,7 +34,7 @@ def degree(expr: sp.Basic) -> sp.Expr | None:
     if not isinstance(expr, sp.Add | sp.Mul | sp.Max | sp.Min | sp.Abs | sp.floor | sp.Piecewise):
         return None
     degrees = [degree(arg.expr if expr.is_Piecewise else arg) for arg in expr.args]
-    return None if None in degrees else sum(degrees) if expr.is_Mul else max(degrees)
+    return None if None in degrees else sum(degrees) if expr.is_Mul else max(degrees)  # type: ignore[arg-type, type-var]
 
 
 def _has_mean(law: Form, f: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> bool:

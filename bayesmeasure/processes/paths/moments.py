@@ -17,7 +17,8 @@ Combination = dict[sp.Expr, sp.Expr]
 def combination(g: sp.Expr, state: tuple[sp.Symbol, ...]) -> Combination:
     """g as Σ coefficient · function, where the coefficients are free of the state."""
     hidden = {node: sp.Dummy() for node in g.atoms(sp.Piecewise, sp.RootSum) if not node.has(*state)}
-    g, found = plain(g.xreplace(hidden)), {}  # type: sp.Expr, Combination
+    g = plain(g.xreplace(hidden))
+    found: Combination = {}
     for term in sp.Add.make_args(
         sp.expand(sp.cancel(g) if g.is_rational_function(*state) and not g.is_polynomial(*state) else g)
     ):

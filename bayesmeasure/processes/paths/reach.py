@@ -59,7 +59,7 @@ def _on_graph(course: Course, graph: Graph, failing: sp.Basic, time: sp.Expr, ti
     start = np.zeros(len(graph), bool)
     start[list(map(graph.place, atoms_of(course.law).keys()))] = True  # type: ignore[union-attr]
     (masks, first), j, findings = _visits(graph, start), Discrete("j"), []
-    for i in np.flatnonzero(np.any(masks, axis=0)):
+    for i in np.flatnonzero(np.any(masks, axis=0)).tolist():
         point = points.coordinates(graph.states[i])
         if (here := evaluated(failing, course.at(time, point))) is not sp.false:
             for t in (t for t, mask in enumerate(masks) if mask[i]):

@@ -150,7 +150,7 @@ class Paths(Sampled):
         for value in (v for v in listed(values) if v not in generators):
             if m is not None and markov.is_known(value, m, self.course.facts):
                 continue
-            if self.used(value.xreplace(dict.fromkeys(generators, sp.Dummy(real=True)))):
+            if self.used(value.xreplace(dict.fromkeys(generators, sp.Dummy(real=True)))):  # type: ignore[misc]
                 return self._told_apart(values, algebra)
         return Verdict("proved", "It is a function of the generators.")
 
@@ -206,7 +206,7 @@ class Paths(Sampled):
             return self.means[value]
         chance, part, facts = (
             self._chance(given),
-            self.mean(self.cases([(value, given)], sp.S.Zero)),
+            self.mean(self.cases([(value, given)], sp.S.Zero)),  # type: ignore[misc]
             self._facts(),
         )
         shares = [
@@ -256,7 +256,8 @@ class Paths(Sampled):
         if given == state and any(entry.free_symbols for entry in (*point, state[0].index)):
             moment = self.conditional_mean if name == "mean" else self.conditional_covariance
             return substitute(
-                moment(*values, Generated(given), sp.S.Zero), dict(zip(given, point, strict=True))
+                moment(*values, Generated(given), sp.S.Zero),
+                dict(zip(given, point, strict=True)),  # type: ignore[call-arg]
             )
         omega, found, _ = self._local(*values, *given)
         return getattr(omega, f"{name}_at")(*found[: len(values)], found[len(values) :], point)

@@ -186,7 +186,7 @@ class Follower:
         values = [formula.xreplace({wait: sp.Integer(t)}) for t in range(last)] + [late]
         ends = [t for t in range(last + 1) if t == last or values[t] != values[t + 1]]
         return [
-            self._constant(ended[t + 1] - ended[s + 1], values[t])
+            self._constant(ended[t + 1] - ended[s + 1], values[t])  # type: ignore[operator]
             for s, t in zip([-1, *ends], ends, strict=False)
         ]
 

@@ -51,6 +51,7 @@ class Flow:
         self, graph: Graph, start: Table, discount: sp.Expr = sp.S.One, rounded: bool = False
     ) -> None:
         self.graph, self.field = graph, None
+        numbers: list[Any]
         given = [plain(discount), *map(plain, start.weights_list())]
         is_numeric = not graph.is_symbolic and all(number.is_Rational for number in given)
         self.in_floats = is_numeric and graph.inexact and (rounded or len(graph) > _MOST_EXACT)
@@ -165,7 +166,7 @@ class Flow:
                 raise UndecidedError("The mean number of visits overflows a float. Give exact weights.")
         return result
 
-    def _equations(self, inside: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _equations(self, inside: np.ndarray) -> tuple[Any, Any, Any, Any]:
         """The rows, columns and entries of Q off its diagonal, and what leaks out of each state."""
         graph = self.graph
         position, moves = np.cumsum(inside) - 1, inside[graph.sources] & (graph.sources != graph.targets)

@@ -253,7 +253,7 @@ def _read(transition: Transition, start: Form | None) -> Step | None:
     names = transition.function.names if len(transition.function.names) == width else ["x"] * width
     while True:
         state = tuple((Discrete if w else Counted)(name) for w, name in zip(whole, names, strict=True))
-        domain = [()] if transition.region is None else transition.region.at(state, facts)
+        domain: list[Conjunction] = [()] if transition.region is None else transition.region.at(state, facts)
         try:
             paths = transition.function.paths(state, facts.given(*domain[0]) if len(domain) == 1 else facts)
         except MeasureError:  # it may fail only at states that are never reached
