@@ -138,7 +138,8 @@ def _without_constant_blocks(piece: Piece, run: "_Run") -> Piece:
 def by_values(piece: Piece, facts: Facts) -> list[Piece] | None:
     """One piece for each value of a discrete variable, where that is less work than splitting into cases.
 
-    So it is for a variable with hardly more values than branches on it, and for a coin among several.
+    That is so where a variable has about as many values as the formulas have branches on it, as a die has
+    in |k − 3|. It is also so for a variable with two values that one constraint ties to several others.
     """
     discrete = [x for x in piece.variables if isinstance(x, Discrete)]
     for x in discrete:

@@ -1,4 +1,4 @@
-"""Theorems checked on instances, and tools for a user's own statements.
+"""Theorems checked on instances.
 
 Each theorem works out the two sides of its statement separately and returns a verdict on the
 conclusion. The verdict on the hypotheses stands apart, as ``.hypotheses``, so one may drop a

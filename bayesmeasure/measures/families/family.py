@@ -100,7 +100,7 @@ class Family(Measure):
         params = {name: self._exact(value, name) for name, value in given.items()}
         self._become(params, family.requirements(**params), params, has_float(*given.values()))
         if not _is_built_in(family):
-            _require_mass_one(family, tuple(params))
+            _require_mass_one(family, tuple(params))  # type: ignore[arg-type]
 
     def _exact(self, value: Any, name: str) -> Any:
         role = f"{type(self).__name__}: {name}"
