@@ -15,13 +15,13 @@ from itertools import combinations
 import sympy as sp
 
 from bayesmeasure.analysis.tidy.products import as_gammas, highest_of_each_class, integer_gap, raised_digammas
-from bayesmeasure.analysis.tidy.writing import size
+from bayesmeasure.analysis.tidy.writing import SEALED, size
 from bayesmeasure.core.budget import check
 from bayesmeasure.regions.constraints import Constraint, nonnegative, positive
 from bayesmeasure.regions.facts import NEGATIVE, NONPOSITIVE, Facts
 from bayesmeasure.regions.inequalities import linear_form
 from bayesmeasure.symbolic.algebra import as_fraction, build, exp, fold, substitute
-from bayesmeasure.symbolic.nodes import Held, Numerical, Positive
+from bayesmeasure.symbolic.nodes import Held, Positive
 from bayesmeasure.symbolic.ratios import Field, TooLarge, factors_of, has_infinity, unknowns_of
 
 _ONE = sp.S.One
@@ -29,7 +29,6 @@ _LONGEST_SHIFT = 40
 _MOST_SPLITS = 5
 _MOST_REBUILT = 500  # terms, written out again to use u^q = radicand
 _BRANCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Max, sp.Min)
-_SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
 _DEFINITIONS: dict[type, Callable[..., sp.Expr | None]] = {
     sp.erfc: lambda z: 1 - sp.erf(z),
     sp.sinh: lambda z: (exp(z) - exp(-z)) / 2,
@@ -94,7 +93,7 @@ def _is_zero(expr: sp.Expr, facts: Facts, splits: int) -> bool:
 def _first_branching(expr: sp.Expr) -> sp.Expr | None:
     if isinstance(expr, _BRANCHING):
         return expr
-    if isinstance(expr, _SEALED) or not expr.has(*_BRANCHING):
+    if isinstance(expr, SEALED) or not expr.has(*_BRANCHING):
         return None
     return next((node for arg in expr.args if (node := _first_branching(arg)) is not None), None)
 
@@ -112,14 +111,14 @@ def _branches(node: sp.Expr) -> list[tuple[sp.Expr, list[Constraint]]] | None:
     branches, earlier = [], list[Constraint]()
     for value, condition in node.args:
         parts = sp.And.make_args(condition)
-        where = [_constraint(part) for part in parts if part.is_Relational and not part.has(sp.oo, -sp.oo)]
+        where = [as_constraint(part) for part in parts if part.is_Relational and not part.has(sp.oo, -sp.oo)]
         branches.append((value, [*earlier, *where]))
         if len(where) == len(parts) == 1:
             earlier.append(where[0].negated())
     return branches
 
 
-def _constraint(relation: sp.Rel) -> Constraint:
+def as_constraint(relation: sp.Rel) -> Constraint:
     relation = relation.reversed if relation.rel_op in ("<", "<=") else relation
     return Constraint(relation.lhs - relation.rhs, relation.rel_op)
 
@@ -180,7 +179,7 @@ class _Algebra:
         """`expr` with functions replaced by their definitions, and their arguments in one form."""
         if isinstance(expr, Held):
             return sp.Rational(expr.value)
-        if not expr.args or isinstance(expr, (*_SEALED, sp.Piecewise)) or not isinstance(expr, sp.Expr):
+        if not expr.args or isinstance(expr, (*SEALED, sp.Piecewise)) or not isinstance(expr, sp.Expr):
             return expr
         if expr.is_Pow:
             return build(sp.Pow, self._defined(expr.base), self._defined(expr.exp))

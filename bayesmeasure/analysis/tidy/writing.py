@@ -25,7 +25,7 @@ from bayesmeasure.symbolic.ratios import completed_squares, factored, has_infini
 _ONE = sp.S.One
 _LARGEST = 1500  # nodes; a larger expression is left as it is
 _MOST_TERMS = 40
-_SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
+SEALED = (Numerical, sp.Sum, sp.Product, sp.Integral, sp.Indexed)
 
 
 @lru_cache(maxsize=16384)
@@ -33,7 +33,7 @@ def size(expr: sp.Basic) -> int:
     """Roughly how many symbols it takes to print `expr`."""
     if expr.is_Rational:
         return 1 + (expr.q != 1) + (expr.p.bit_length() + expr.q.bit_length()) // 24
-    if not expr.args or isinstance(expr, _SEALED):
+    if not expr.args or isinstance(expr, SEALED):
         return 1
     if expr.is_Pow and expr.exp.is_Rational:
         nested = expr.base.is_Add and any(map(_has_denominator, expr.base.args))  # a fraction in a fraction
@@ -68,7 +68,7 @@ def _unwrapped(expr: sp.Basic) -> sp.Basic:
 
 @remembered(8192)
 def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
-    if not expr.args or isinstance(expr, _SEALED) or not isinstance(expr, sp.Expr):
+    if not expr.args or isinstance(expr, SEALED) or not isinstance(expr, sp.Expr):
         return expr
     check(7 * size(expr))
     if isinstance(expr, sp.Piecewise):
@@ -81,7 +81,7 @@ def _best(expr: sp.Expr, facts: Facts) -> sp.Expr:
     if not _has_sum(expr):
         return _gathered(expr, facts, joined=False).written()
     candidates = [_gathered(expr, facts, joined=True).written(), _term_by_term(expr, facts)]
-    if not expr.is_Add and (spread := _multiplied_out(expr)).is_Add:
+    if not expr.is_Add and (spread := multiplied_out(expr)).is_Add:
         candidates.append(_term_by_term(spread, facts))
     if (inside := _exp_taken_inside(expr)) != expr:
         candidates.insert(0, _best(inside, facts))
@@ -102,7 +102,7 @@ def _exp_taken_inside(expr: sp.Expr) -> sp.Expr:
 def _is_monomial(expr: sp.Expr) -> bool:
     """Whether `expr` is a rational number times whole powers of symbols and of sealed nodes."""
     bases = (f.base if f.is_Pow and f.exp.is_Integer else f for f in sp.Mul.make_args(expr))
-    return all(base.is_Rational or base.is_Symbol or isinstance(base, _SEALED) for base in bases)
+    return all(base.is_Rational or base.is_Symbol or isinstance(base, SEALED) for base in bases)
 
 
 def _is_plain_sum(expr: sp.Expr, signs: tuple[int, ...] = (1, -1)) -> bool:
@@ -120,7 +120,7 @@ def _has_sum(expr: sp.Expr) -> bool:
 
 def _with_tidy_functions(expr: sp.Expr, facts: Facts) -> sp.Expr:
     """`expr` with each function in its arithmetic tidied. Exponents wait until they have been merged."""
-    if not expr.args or isinstance(expr, (*_SEALED, sp.exp)):
+    if not expr.args or isinstance(expr, (*SEALED, sp.exp)):
         return expr
     if isinstance(expr, sp.Piecewise):
         return _best(expr, facts)
@@ -238,20 +238,20 @@ def _is_rational(expr: sp.Expr) -> bool:
         return all(map(_is_rational, expr.args))
     if expr.is_Pow:
         return bool(expr.exp.is_Integer) and _is_rational(expr.base)
-    return bool(expr.is_Rational or expr.is_Symbol) or isinstance(expr, (Held, *_SEALED))
+    return bool(expr.is_Rational or expr.is_Symbol) or isinstance(expr, (Held, *SEALED))
 
 
-def _multiplied_out(expr: sp.Expr) -> sp.Expr:
+def multiplied_out(expr: sp.Expr) -> sp.Expr:
     """`expr` as a sum, with rational functions kept whole where they multiply something else."""
     if expr.is_Add:
-        return sp.Add(*map(_multiplied_out, expr.args))
+        return sp.Add(*map(multiplied_out, expr.args))
     sums = [factor for factor in sp.Mul.make_args(expr) if factor.is_Add]
     if not _is_rational(expr):
         sums = [factor for factor in sums if not _is_rational(factor)]
     if len(sums) != 1 or len(sums[0].args) > _MOST_TERMS:
         return expr
     rest = sp.Mul(*(factor for factor in expr.args if factor is not sums[0]))
-    return sp.Add(*(_multiplied_out(rest * term) for term in sums[0].args))
+    return sp.Add(*(multiplied_out(rest * term) for term in sums[0].args))
 
 
 def _term_by_term(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -264,7 +264,7 @@ def _term_by_term(expr: sp.Expr, facts: Facts) -> sp.Expr:
         groups = _linked_terms(expr)
         return fold(sp.Add(*(_best(part, facts) for part in (groups if len(groups) > 1 else expr.args))))
     plain = fold(sp.Add(*(_best(term, facts) for term in expr.args)))
-    if (spread := _multiplied_out(plain)) != plain:
+    if (spread := multiplied_out(plain)) != plain:
         spread = sp.Add(*(_best(term, facts) for term in sp.Add.make_args(spread)))
     return _one_log(min((_collapsed(plain), _collapsed(_collected(spread, facts))), key=size), facts)
 
@@ -287,18 +287,18 @@ def _collapsed(total: sp.Expr) -> sp.Expr:
     candidates = [total]
     if errors := total.atoms(sp.erf, sp.erfc):
         as_erf = {node: 1 - sp.erf(node.args[0]) for node in errors if isinstance(node, sp.erfc)}
-        candidates.append(_multiplied_out(total.xreplace(as_erf)))
+        candidates.append(multiplied_out(total.xreplace(as_erf)))
         if total.has(sp.erfc):  # a tail is kept as one, or its digits would be lost
             candidates = [c for c in candidates if c is total or not c.has(sp.erf)]
     if len(digammas := total.atoms(sp.polygamma)) > 1:
-        candidates.append(_multiplied_out(total.xreplace(raised_digammas(digammas, 2))))
+        candidates.append(multiplied_out(total.xreplace(raised_digammas(digammas, 2))))
     if len(logs := [node for node in total.atoms(sp.log) if node.args[0].is_Rational]) > 1:
         primes = {
             node: sp.Add(*(n * sp.log(p) for p, n in sp.factorrat(node.args[0]).items()))
             for node in logs
             if 0 < node.args[0].p < 10**9 and node.args[0].q < 10**9
         }
-        candidates.append(_multiplied_out(total.xreplace(primes)))
+        candidates.append(multiplied_out(total.xreplace(primes)))
     return min(candidates, key=size)
 
 

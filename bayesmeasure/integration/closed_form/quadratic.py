@@ -87,3 +87,24 @@ def two_roots(integral: Integral) -> sp.Expr | None:
     if not all(integral.line(base) and integral.facts.is_nonnegative(base) for base in (u, v)):
         return None
     return quadratic_power(integral.without(u).times_power(v, -p).times_power(sp.expand_mul(u * v), p))
+
+
+@INTEGRALS.rule(175)
+def logarithm_over_quadratic(integral: Integral) -> sp.Expr | None:
+    """∫ log((x − y)² + t²)/((x − m)² + s²) dx = (π/s) log((m − y)² + (s + t)²) over ℝ.
+
+    This is Poisson's formula for log|z − y + it|², which is harmonic in the upper half plane.
+    """
+    bases = {p: base for base, p in integral.powers.items()}
+    if integral.exponent or not integral.is_whole_line or len(integral.powers) != 2:
+        return None
+    if not isinstance(logarithm := bases.get(sp.S.One), sp.log) or sp.S.NegativeOne not in bases:
+        return None
+    inner, outer = (completed_square(q, integral.x) for q in (logarithm.args[0], bases[sp.S.NegativeOne]))
+    if inner is None or outer is None:
+        return None
+    (a, y, c), (b, m, d) = inner, outer
+    if not (all(map(integral.is_positive, (a, b, d))) and integral.is_nonnegative(c)):
+        return None
+    s, t = sp.sqrt(d / b), sp.sqrt(c / a)
+    return sp.pi * sp.log(a * ((m - y) ** 2 + (s + t) ** 2)) / (b * s)
