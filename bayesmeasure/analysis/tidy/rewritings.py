@@ -136,7 +136,7 @@ def factored_exponentials(expr: sp.Expr, facts: Facts) -> Forms:
 
 
 def error_functions(expr: sp.Expr, facts: Facts) -> Forms:
-    """erf + erfc = 1 and erfc(−z) = 2 − erfc z. A tail is never left as a difference, which loses its digits."""
+    """erf + erfc = 1 and erfc(−z) = 2 − erfc z. No tail is left as a difference, which loses digits."""
     nodes = expr.atoms(sp.erf, sp.erfc)
     if len(nodes) <= _MOST_FUNCTIONS:
         for function in (sp.erf, sp.erfc):

@@ -36,7 +36,7 @@ def shortest(expr: sp.Expr, facts: Facts) -> sp.Expr:
 
 
 def _length(expr: sp.Expr) -> int:
-    """The number of operations, where a function counts for one more, and acos, which books avoid, for two."""
+    """The number of operations, with one more for a function, and two for acos, which books avoid."""
     return int(sp.count_ops(expr)) + len(expr.atoms(sp.Function)) + len(expr.atoms(sp.acos))
 
 
