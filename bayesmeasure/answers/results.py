@@ -16,7 +16,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.analysis.tidy import is_zero, tidy
+from bayesmeasure.analysis.tidy import is_zero, shortest, tidy
 from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance, paused
 from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.core.limits import MOST_DIGITS, MOST_DIGITS_FOUND
@@ -249,6 +249,7 @@ def present(expr: sp.Expr, inexact: bool = False, digits: int | None = None) -> 
             raise UndecidedError(
                 "An integral against the Cantor measure has no formula. Substitute numbers for the symbols."
             )
+        expr = expr if TRACING.get() else shortest(expr, facts_of())
         written = evaluable(formula(_comparable(expr), inexact))
         return (
             with_all_digits(written)
