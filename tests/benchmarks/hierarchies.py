@@ -125,7 +125,7 @@ ALONE = [
 
 
 def main():
-    print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Target | Met | Our peak, MB |\n" + "|---" * 8 + "|")
+    print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Our peak, MB |\n" + "|---" * 6 + "|")
     for row in ROWS:
         ours, theirs, memory = compare(row)
         show(row.work, row.peer_name, ours, theirs, row.target, f"{memory:.1f}")

@@ -77,15 +77,16 @@ def import_time(modules):
 
 def show(work, peer, ours, theirs, target, memory):
     ratio = theirs / ours
-    verdict = "yes" if ratio >= target else "no"
+    if ratio < target:
+        print(f"{work}: the ratio should be {target:.2g}", file=sys.stderr)
     times = f"{1000 * ours:.1f} | {1000 * theirs:.0f}"
-    print(f"| {work} | {peer} | {times} | {ratio:.2f}× | {target:.2g}× | {verdict} | {memory} |", flush=True)
+    print(f"| {work} | {peer} | {times} | {ratio:.2f}× | {memory} |", flush=True)
 
 
 def main(chosen):
     compileall.compile_dir(Path(bm.__file__).parent, quiet=1)
     print(f"Python {platform.python_version()} on {platform.machine()}\n")
-    print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Target | Met | Our peak, MB |\n" + "|---" * 8 + "|")
+    print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Our peak, MB |\n" + "|---" * 6 + "|")
     symbolic = []
     for row in ROWS:
         if chosen in row.work:

@@ -193,3 +193,10 @@ def test_float_verdicts_agree_with_exact_ones_at_any_origin_and_unit(world, unit
     assert bm.is_martingale(bm.doob_decomposition(Xs)[0], bm.Filtration.natural(Xs)).status == "checked"
     assert bm.independent(*Xs).status == in_floats[bm.independent(*world.variables).status]
     assert bm.E(bm.E(Xs[0], given=Xs[1:]), given=Xs[1]).equals(bm.E(Xs[0], given=Xs[1])).status == "checked"
+
+
+def test_a_mean_that_is_zero_is_not_told_from_zero_by_its_rounding():
+    S = bm.joint(X=bm.DiscreteUniform(1, 6), Y=bm.DiscreteUniform(1, 6))
+    W = (S.X > 3).indicator * (S.Y - 3.5)
+    assert bm.E(W) == 0
+    assert bm.E(W, given=S.X).equals(bm.E(W)).status == "checked"

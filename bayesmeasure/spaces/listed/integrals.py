@@ -19,7 +19,7 @@ from bayesmeasure.spaces import results, rounding
 from bayesmeasure.spaces.listed.functions import Columns
 from bayesmeasure.spaces.outcomes import null_event_error
 from bayesmeasure.tables import Table, arithmetic
-from bayesmeasure.tables.column import Column, Ratios, column_of, constant
+from bayesmeasure.tables.column import Column, Floats, Ratios, column_of, constant
 from bayesmeasure.tables.partition import Partition
 from bayesmeasure.tables.rows import level_sets, where
 
@@ -69,7 +69,14 @@ def probability(omega: Listed, condition: np.ndarray) -> sp.Expr:
 
 
 def mean(omega: Listed, value: Column, given: np.ndarray | None = None) -> sp.Expr:
-    return _mean(conditioned(omega, (value,), given)).expr()
+    found = _mean(table := conditioned(omega, (value,), given))
+    if isinstance(found, Floats) and found.exponents is None:
+        size = _mean(Table([arithmetic.absolute(table.columns[0])], table.weights))
+        if (
+            abs(found.data[0]) <= rounding.EPSILON * size.floats()[0] < np.inf
+        ):  # all that is left of 0 is rounding
+            return sp.S.Zero
+    return found.expr()
 
 
 def covariance(omega: Listed, a: Column, b: Column, given: np.ndarray | None = None) -> sp.Expr:
