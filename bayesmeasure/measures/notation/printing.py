@@ -15,6 +15,7 @@ from bayesmeasure.core.text import latex_text, quoted
 from bayesmeasure.domains import points
 from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.measures.notation.conventions import indexes_data
+from bayesmeasure.measures.notation.naming import levels, untruncated
 from bayesmeasure.measures.notation.printers import TexPrinter, TextPrinter, compact, named_apart
 from bayesmeasure.measures.operations.components import components
 from bayesmeasure.measures.terms.forms import Form, Law, Listed, Mixture, Pieces, Power, Product
@@ -31,6 +32,7 @@ from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label, Numerical, 
 MOST_SHOWN = 12
 #: Digits of a number that was computed numerically, or whose closed form is too long to read.
 _COMPUTED_DIGITS = 10
+_TRUNCATED = " truncated to "
 _OPEN_SIGNS = (r"\int", r"\sum_", r"\prod_", r"\max_", r"\min_")
 #: NOTATIONS(μ, notation) writes a kind of form that is defined elsewhere. These may all decline.
 NOTATIONS = Rules[str | None]()
@@ -252,6 +254,8 @@ class Notation:
                 terms = None
         if terms is None:
             pieces = _plainest(form)
+            if len(pieces) == 1 and form.normalised and (named := self._by_families(pieces[0], form.facts)):
+                return named
             parts = [self._proportional(piece, form, len(pieces) == 1) for piece in pieces[:MOST_SHOWN]]
             return self.joined(parts, " + ", " + ", len(pieces)) or "0"
         parts = [
@@ -261,6 +265,29 @@ class Notation:
             for c, part in terms[:MOST_SHOWN]
         ]
         return self.joined(parts, " + ", " + ", len(terms)) or "0"
+
+    def _by_families(self, piece: Piece, facts: Facts) -> str | None:
+        """A probability measure as a marginal and conditionals, or as a family on a set."""
+        if not piece.variables or sorted(piece.point, key=hash) != sorted(piece.variables, key=hash):
+            return None
+        piece = with_distinct_names(piece)
+        if len(piece.variables) == 1:
+            law = next(untruncated(piece, facts), None)
+            if law is None or (members := _support(piece, facts)) is None:
+                return None
+            # A density as short as exp(2 − x) says more than its name would.
+            if len(Notation(latex=False).measure(law)) + len(_TRUNCATED) > len(text(formula(piece.weight))):
+                return None
+            return self._measure(law) + self.words(_TRUNCATED) + self.set(members)
+        if (found := levels(piece, facts)) is None:
+            return None
+        lines = []
+        for k, (x, law) in enumerate(found):
+            parents = [v for v, _ in found[:k]] if law.parameters & set(piece.variables) else []
+            given = (self.choose(" | ", r" \mid ") + ", ".join(map(self.value, parents))) * bool(parents)
+            lines.append(self.value(x) + given + self.choose(" ~ ", r" \sim ") + self._measure(law))
+        body = self.choose(", ".join(lines), r"\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}")
+        return self.words("law of ") + self.point(piece.point) + self.words(" where ") + body
 
     def _proportional(self, piece: Piece, form: Form, alone: bool) -> str:
         """A piece, without its normalising constant if that has no closed form or a very long one."""

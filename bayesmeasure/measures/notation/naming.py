@@ -1,0 +1,64 @@
+"""Names for a law that is in no family: μ(dx, dy) = μ₁(dx) K(x, dy) with μ₁ and K named, or μ = ν(· | A)."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy as sp
+
+from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.integration.iterated import integrated_out
+from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.measures.terms.recognition import is_numerical, shaped
+from bayesmeasure.regions.constraints import Conjunction, between
+from bayesmeasure.regions.facts import Facts
+from bayesmeasure.regions.pieces import Piece, interior
+from bayesmeasure.symbolic.nodes import Discrete, Variable
+
+#: Every order of the variables may be tried, so there must be few.
+_MOST_LEVELS = 3
+#: The supports of the families, the widest first.
+_SUPPORTS = ((-sp.oo, sp.oo), (sp.S.Zero, sp.oo), (sp.S.Zero, sp.S.One))
+
+
+def _named(x: Variable, where: Conjunction, weight: sp.Expr, facts: Facts) -> Form | None:
+    """The member of a family with this shape, if nothing more has to be taken for granted."""
+    with suppress(MeasureError):
+        found = shaped(Piece((x,), where, weight, (x,)), facts)
+        if found is not None and found.law is not None and all(map(facts.holds, found.conditions)):
+            return found
+    return None
+
+
+def levels(piece: Piece, facts: Facts) -> list[tuple[Variable, Form]] | None:
+    """Each variable of a probability measure with its law given the earlier ones, if all have names."""
+    if not piece.variables:
+        return [] if all(map(facts.holds, piece.where)) else None
+    if len(piece.variables) > _MOST_LEVELS or is_numerical(piece):
+        return None
+    for x in reversed(piece.variables):
+        own = tuple(c for c in piece.where if c.involves(x))
+        others = tuple(c for c in piece.where if c not in own)
+        rest = tuple(v for v in piece.variables if v != x)
+        inside = facts.given(*interior(others))
+        if (law := _named(x, own, piece.weight, inside)) is None:
+            continue
+        if not rest:
+            return [(x, law)] if all(map(facts.holds, others)) else None
+        with suppress(MeasureError):
+            parts = integrated_out(Piece((x,), own, piece.weight), inside)
+            if len(parts) == 1 and not parts[0].variables and all(map(inside.holds, parts[0].where)):
+                earlier = levels(Piece(rest, others, parts[0].weight, rest), facts)
+                if earlier is not None:
+                    return [*earlier, (x, law)]
+    return None
+
+
+def untruncated(piece: Piece, facts: Facts) -> Iterator[Form]:
+    """Members of families that give a probability measure on the line when conditioned on its support."""
+    (x,) = piece.variables
+    for low, high in _SUPPORTS[1:2] if isinstance(x, Discrete) else _SUPPORTS:
+        support = between(low, x, high)
+        if all(map(facts.given(*piece.where).holds, support)) and (
+            law := _named(x, support, piece.weight, facts)
+        ):
+            yield law
