@@ -13,7 +13,7 @@ from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.analysis.tidy.writing import size
 from bayesmeasure.core.budget import check
 from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.display.rewriting.grouping import grouped, is_arithmetic, remainder
+from bayesmeasure.display.rewriting.grouping import SLACK, grouped, is_arithmetic, remainder
 from bayesmeasure.regions.constraints import Conjunction, nonnegative, positive
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.symbolic.indexed import Largest
@@ -24,6 +24,8 @@ _OVER_DATA = (sp.Sum, sp.Product, Largest)
 _INDEX = sp.Dummy("i", integer=True, nonnegative=True)
 #: Polynomial division is tried on formulas up to this size, beyond which nobody reads the result.
 _LARGEST = 400
+#: A sum of at most this many terms is written out, since that is how results hold a few data.
+_MOST_TERMS = 24
 
 
 class _Equation(NamedTuple):
@@ -96,7 +98,7 @@ class Definitions:
         if any(i in inner.free_symbols for inner in term.atoms(*_OVER_DATA)):
             return self._symbol_of(expr)
         term, limits = self._split(term).xreplace({i: _INDEX + first}), (_INDEX, 0, last - first)
-        if isinstance(expr, sp.Sum) and (last - first).is_Integer:
+        if isinstance(expr, sp.Sum) and (last - first).is_Integer and last - first < _MOST_TERMS:
             return sp.Add(*(term.xreplace({_INDEX: sp.Integer(k)}) for k in range(last - first + 1)))
         if not isinstance(expr, sp.Sum) or last.is_infinite or first.is_infinite:
             kind = sp.Product if isinstance(expr, sp.Product) else type(expr)
@@ -153,6 +155,9 @@ class Definitions:
         """The formula with each part in the shortest form that the unsolved equations allow."""
         if not expr.args or isinstance(expr, Numerical | sp.Indexed):
             return expr
+        if isinstance(expr, sp.Sum) and not (terms := self._joined(self._split(expr))).has(sp.Sum):
+            short = self._shortened(terms)  # a sum of a few terms, which definitions hold written out
+            return short if short.free_symbols & set(self.stated) else expr
         if isinstance(expr, _OVER_DATA):
             return expr.func(self._shortened(expr.args[0]), *expr.args[1:])
         check(10 * len(expr.args))
@@ -216,7 +221,10 @@ def _regrouped(expr: sp.Basic) -> sp.Basic:
     if not expr.args or isinstance(expr, (*_OVER_DATA, Numerical, sp.Indexed)):
         return expr
     expr = expr.func(*map(_regrouped, expr.args))
+    if isinstance(expr, sp.log) and expr.args[0].is_Pow:
+        return sp.expand_log(expr)
     if not is_arithmetic(expr) or size(expr) > _LARGEST:
         return expr
-    forms = [expr, grouped(expr)]
-    return min(*forms, *([] if expr.has(sp.I, sp.Float) else [tidy(forms[1], facts_of())]), key=size)
+    parts = grouped(expr)
+    shortest = expr if expr.has(sp.I, sp.Float) else min(expr, tidy(parts, facts_of()), key=size)
+    return parts if size(parts) <= size(shortest) + SLACK * parts.is_Add else shortest

@@ -10,6 +10,8 @@ from bayesmeasure.symbolic.ratios import factored
 
 #: A definition in more symbols than this is about data, whose order does not matter.
 _MOST_PIVOTS = 4
+#: A sum of plain terms reads better than one fraction, even if it has this many symbols more.
+SLACK = 2
 
 
 def is_arithmetic(expr: sp.Basic) -> bool:
@@ -53,7 +55,8 @@ def _grouped(expr: sp.Expr) -> sp.Expr:
     if not lines:
         return whole
     slope, term, rest = min(lines, key=lambda line: size(line[0]))
-    return min(whole, slope * term + _grouped(rest), key=size)
+    parts = slope * term + _grouped(rest)
+    return parts if size(parts) <= size(whole) + SLACK else whole
 
 
 def remainder(expr: sp.Expr, gaps: Sequence[sp.Expr], kept: set[sp.Symbol]) -> Iterator[sp.Expr]:

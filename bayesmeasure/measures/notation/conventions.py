@@ -46,7 +46,17 @@ class Root(sp.Function):
 
 def conventional(expr: sp.Basic) -> sp.Basic:
     """The formula as it is typeset."""
-    return _from_one(_rewritten(expr)) if expr.has(sp.exp, sp.Indexed, MatrixElement, *_ERRORS) else expr
+    expr = _rewritten(expr)
+    return expr if _counts_from_one(expr) else _from_one(expr)
+
+
+def _counts_from_one(expr: sp.Basic) -> bool:
+    """Whether it sums x[i] from 1 to n, which whoever counts n data from 0 would not."""
+    return any(
+        first == 1 and last.is_Symbol and any(i in entry.indices for entry in total.atoms(sp.Indexed))
+        for total in expr.atoms(sp.Sum, sp.Product)
+        for i, first, last in total.limits
+    )
 
 
 def _rebuilt(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
@@ -148,6 +158,21 @@ def _lowered(node: sp.Basic, index: sp.Symbol) -> sp.Basic:
         return node
     args = [_lowered(arg, index) for arg in node.args]
     return sp.Expr.__new__(type(node), *args) if isinstance(node, MatrixElement) else _rebuilt(node, args)
+
+
+def as_quotient(product: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    """The numerator and denominator of a product with a power such as (b + n)^(−a − n), if it has one."""
+    below = [
+        factor
+        for factor in product.args
+        if factor.is_Pow and all(term.could_extract_minus_sign() for term in sp.Add.make_args(factor.exp))
+    ]
+    if not any(factor.base.is_Add and factor.exp.is_Add for factor in below):
+        return None
+    above, number = sp.fraction(
+        sp.Mul(*(factor for factor in product.args if factor not in below)), exact=True
+    )
+    return above, sp.Mul(number, *(factor.base**-factor.exp for factor in below))
 
 
 def with_one_root(product: sp.Expr) -> sp.Expr:

@@ -90,8 +90,7 @@ class Notation:
         """A formula, a label, or a vector or matrix of parameters."""
         if isinstance(value, tuple):
             if self.latex and value and all(isinstance(row, tuple) for row in value):
-                rows = r" \\ ".join(" & ".join(map(self.value, row)) for row in value)
-                return rf"\begin{{pmatrix}}{rows}\end{{pmatrix}}"
+                return self._matrix(value)
             return self.choose("[{}]", r"\left[{}\right]").format(", ".join(map(self.value, value)))
         if isinstance(value, Label):
             plain = quoted(value.value) if isinstance(value.value, str) else repr(value.value)
@@ -101,6 +100,10 @@ class Notation:
         if value is sp.oo:
             return self.choose("∞", r"\infty")
         return str(TexPrinter().doprint(value)) if self.latex else text(value)
+
+    def _matrix(self, rows: Sequence[Sequence[Any]]) -> str:
+        body = r" \\ ".join(" & ".join(map(self.value, row)) for row in rows)
+        return rf"\begin{{pmatrix}}{body}\end{{pmatrix}}"
 
     def _readable(self, value: Any) -> Any:
         if value.is_Float:  # rounded already, by whoever asks
@@ -204,6 +207,11 @@ class Notation:
         if self.latex and family == "Normal":
             moments = (params["mean"], fold(params["sd"] ** 2))
             return r"\mathcal{N}" + self.bracketed(", ".join(map(self.value, moments)))
+        if self.latex and family == "MultivariateNormal":
+            mean, covariance = params.values()
+            return self.call(family, self._matrix([[entry] for entry in mean]), self.value(covariance))
+        if self.latex and family == "ChiSquared":
+            return rf"\chi^{{2}}_{{{self.value(*params.values())}}}"
         arguments = (
             self.choose(f"{name}=", rf"\mathrm{{{name}}}{{=}}") * bool(name) + self.value(value)
             for name, value in law.family.shown(**params)

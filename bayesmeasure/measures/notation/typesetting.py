@@ -17,7 +17,7 @@ def latex(obj: Any) -> str:
     r"""A result as a book prints it, to paste between dollar signs. It needs `amsmath` and `amssymb`.
 
     A normal law has its variance, error functions are written with Φ, and squares in exponents are
-    completed. Data are counted from 1, so ``x[0]`` is x₁.
+    completed. Data are counted from 1, so ``x[0]`` is x₁, unless the formula already sums from 1 to n.
 
     Parameters
     ----------
