@@ -38,7 +38,10 @@ def coin():
             "dx_1 dx_2 where 1 < x_1",
         ),
         (lambda: bm.product(lambda i: bm.Poisson(i + 1), sp.Range(n)), "⊗[i = 0, …, n - 1] Poisson(i + 1)"),
-        (lambda: bm.Uniform(0, 1) * (lambda t: bm.Uniform(0, t)), "1/t dt dx where 0 ≤ t ≤ 1, 0 ≤ x ≤ t"),
+        (
+            lambda: bm.Uniform(0, 1) * (lambda t: bm.Uniform(0, t)),
+            "law of (t, x) where t ~ Uniform(0, 1), x | t ~ Uniform(0, t)",
+        ),
         (lambda: bm.Uniform(0, 1).pushforward(lambda x: (x, x**2)), "law of (x, x**2) under dx on [0, 1]"),
         (lambda: bm.Normal(0, 1) ** 0, "Dirac(())"),
         (lambda: 0 * bm.Normal(0, 1), "0"),

@@ -14,6 +14,7 @@ from bayesmeasure.analysis.tidy.writing import size
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.symbolic.indexed import Largest
+from bayesmeasure.symbolic.vectors import Ranged
 
 #: A formula of more symbols than this is not read as a whole, so it is not worth shortening.
 _LONGEST = 150
@@ -47,7 +48,19 @@ class Root(sp.Function):
 def conventional(expr: sp.Basic) -> sp.Basic:
     """The formula as it is typeset."""
     expr = _rewritten(expr)
-    return expr if _counts_from_one(expr) else _from_one(expr)
+    if not expr.has(sp.Indexed, MatrixElement) or _counts_from_one(expr):
+        return expr
+    shifted = _from_one(expr)
+    for index in _generic_indices(expr):
+        shifted = _lowered(shifted, index)
+    return shifted
+
+
+def _generic_indices(expr: sp.Basic) -> set[sp.Symbol]:
+    """The user's symbols that do nothing but pick an entry. Such a y[j] is yⱼ, however one counts."""
+    entries = expr.atoms(sp.Indexed, MatrixElement)
+    bare = {i for entry in entries for i in entry.args[1:] if type(i) is sp.Symbol} & expr.free_symbols
+    return bare and bare - expr.xreplace({entry: sp.Dummy() for entry in entries}).free_symbols
 
 
 def _counts_from_one(expr: sp.Basic) -> bool:
@@ -67,11 +80,13 @@ def _rebuilt(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
 
 
 def _rewritten(node: sp.Basic) -> sp.Basic:
-    if not node.args or not node.has(sp.exp, *_ERRORS):
+    if not node.args or not node.has(sp.exp, sp.Sum, *_ERRORS):
         return node
     if node.is_Mul and len(node.atoms(sp.exp)) > 1 and (short := _tidied(node)).has(sp.tanh):
         return short
     node = _rebuilt(node, [_rewritten(arg) for arg in node.args])
+    if node.is_Add and node.is_commutative and node.has(sp.Sum):
+        node = _with_sums_of_squares(node)
     if isinstance(node, sp.exp) and any(len(total.args) > 2 for total in node.atoms(sp.Add)):
         return sp.exp(_tidied(node.exp), evaluate=False)
     if isinstance(node, _ERRORS) and not node.has(sp.I):
@@ -79,6 +94,24 @@ def _rewritten(node: sp.Basic) -> sp.Basic:
     if (node.is_Add or node.is_Mul) and node.has(Phi) and not isinstance(node, sp.MatrixExpr):
         return _with_few_terms(node)
     return node
+
+
+def _with_sums_of_squares(total: sp.Expr) -> sp.Expr:
+    """Σxᵢ² − 2mΣxᵢ + nm² as Σ(xᵢ − m)²."""
+    for squares in sorted(total.atoms(sp.Sum), key=sp.default_sort_key):
+        entry, degree = squares.function.as_base_exp()
+        if degree != 2 or len(squares.limits) != 1 or not total.is_Add:
+            continue
+        plain, (i, first, last) = sp.Sum(entry, *squares.limits), squares.limits[0]
+        a, b = total.coeff(squares), total.coeff(plain)
+        if a == 0 or b == 0 or (a * b).has(sp.Sum, i):
+            continue
+        centre = sp.cancel(-b / (2 * a))
+        written_out = (a * squares, b * plain, a * centre**2 * (last - first + 1))
+        rest = total - sp.Add(*written_out)
+        if len(sp.Add.make_args(rest)) <= max(len(total.args) - len(written_out), rest == 0):
+            total = rest + a * sp.Sum((entry - centre) ** 2, *squares.limits)
+    return total
 
 
 def _tidied(expr: sp.Expr) -> sp.Expr:
@@ -136,7 +169,7 @@ def indexes_data(index: sp.Symbol, expr: sp.Basic) -> bool:
 
 def _from_one(node: sp.Basic) -> sp.Basic:
     """The formula with each index one higher, and each sum over data shifted to match."""
-    if not node.args or not node.has(sp.Indexed, MatrixElement):
+    if not node.args or isinstance(node, Ranged) or not node.has(sp.Indexed, MatrixElement):
         return node
     if isinstance(node, sp.Indexed | MatrixElement):
         # A matrix would refuse its last index plus one, so the entry is not checked again.

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import sympy as sp
 
+from bayesmeasure.analysis.tidy.writing import size
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.integration.iterated import integrated_out
 from bayesmeasure.measures.terms.forms import Form
@@ -31,10 +32,17 @@ def _named(x: Variable, where: Conjunction, weight: sp.Expr, facts: Facts) -> Fo
 
 def levels(piece: Piece, facts: Facts) -> list[tuple[Variable, Form]] | None:
     """Each variable of a probability measure with its law given the earlier ones, if all have names."""
-    if not piece.variables:
-        return [] if all(map(facts.holds, piece.where)) else None
     if len(piece.variables) > _MOST_LEVELS or is_numerical(piece):
         return None
+    return min(_hierarchies(piece, facts), key=_size, default=None)
+
+
+def _size(hierarchy: list[tuple[Variable, Form]]) -> int:
+    return sum(size(value) for _, form in hierarchy if form.law for value in form.law.params.values())
+
+
+def _hierarchies(piece: Piece, facts: Facts) -> Iterator[list[tuple[Variable, Form]]]:
+    """One for each variable that can come last."""
     for x in reversed(piece.variables):
         own = tuple(c for c in piece.where if c.involves(x))
         others = tuple(c for c in piece.where if c not in own)
@@ -43,14 +51,14 @@ def levels(piece: Piece, facts: Facts) -> list[tuple[Variable, Form]] | None:
         if (law := _named(x, own, piece.weight, inside)) is None:
             continue
         if not rest:
-            return [(x, law)] if all(map(facts.holds, others)) else None
+            yield from [[(x, law)]] * all(map(facts.holds, others))
+            return
         with suppress(MeasureError):
             parts = integrated_out(Piece((x,), own, piece.weight), inside)
             if len(parts) == 1 and not parts[0].variables and all(map(inside.holds, parts[0].where)):
                 earlier = levels(Piece(rest, others, parts[0].weight, rest), facts)
                 if earlier is not None:
-                    return [*earlier, (x, law)]
-    return None
+                    yield [*earlier, (x, law)]
 
 
 def untruncated(piece: Piece, facts: Facts) -> Iterator[Form]:

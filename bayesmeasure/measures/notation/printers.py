@@ -23,6 +23,7 @@ _RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
 _ACCENTED = re.compile(r"([^\W\d_]+?)(bar|hat|tilde|dot|ddot|check|breve|vec|prime)(\d*|_.*)", re.IGNORECASE)
 #: An exponent of more operations than this is too small to read above an e.
 _LONGEST_EXPONENT = 7
+_WORDS = (r"\mathit", r"\text")
 
 # In LaTeX these are a sign with an operand to its right, which would swallow an exponent or a further factor.
 PRECEDENCE_TRADITIONAL.update(dict.fromkeys(("Largest", "Pending", "RowProduct"), PRECEDENCE["Add"]))
@@ -244,7 +245,31 @@ class TexPrinter(_Scoped, LatexPrinter):
         first = next((i for i, term in enumerate(terms) if not term.could_extract_minus_sign()), 0)
         return [terms.pop(first), *terms]
 
+    def _needs_mul_brackets(self, factor: sp.Expr, first: bool = False, last: bool = False) -> bool:
+        # SymPy brackets whatever holds a sum, even Γ(a + Σxᵢ).
+        is_closed = factor.is_Pow or isinstance(factor, sp.Function)
+        return bool(super()._needs_mul_brackets(factor, first, last or is_closed))
+
     def _print_Mul(self, product: sp.Expr) -> str:
+        """A product, with a thin space between factors if a word would otherwise run into the next."""
+        bases = (factor.as_base_exp()[0] for factor in product.args if isinstance(factor, sp.Expr))
+        has_word = any(base.is_Atom and self._print(base).startswith(_WORDS) for base in bases)
+        outer, self._settings["mul_symbol_latex"] = (
+            self._settings["mul_symbol_latex"],
+            r" \, " if has_word else " ",
+        )
+        try:
+            return self._product(product)
+        finally:
+            self._settings["mul_symbol_latex"] = outer
+
+    def _print_Identity(self, _: sp.Identity) -> str:
+        return "I"
+
+    def _print_tuple(self, entries: Sequence[Any]) -> str:
+        return rf"\left({', '.join(map(self._print, entries))}\right)"
+
+    def _product(self, product: sp.Expr) -> str:
         if not product.is_Mul or not product.is_commutative:
             return str(super()._print_Mul(product))
         long = [f for f in product.args if isinstance(f, sp.exp) and _is_long_exponent(f.exp)]
