@@ -67,6 +67,13 @@ def test_tables_mixtures_and_products_are_rewritten_part_by_part():
     assert bm.in_terms_of(bm.Poisson(a + b) ** n, {s: a + b}).free_symbols == {s, n}
 
 
+def test_a_law_of_matrices_is_rewritten_in_its_precision():
+    X, Y, precision = sp.MatrixSymbol("X", n, 2), sp.MatrixSymbol("y", n, 1), sp.MatrixSymbol("Lambda", 2, 2)
+    definition = a * sp.Identity(2) + X.T * X
+    law = bm.in_terms_of(bm.MultivariateNormal(definition.I * X.T * Y, definition.I), {precision: definition})
+    assert law.params == {"mean": precision.I * X.T * Y, "cov": precision.I}
+
+
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.lists(st.integers(-3, 3), min_size=4, max_size=4))
 def test_the_definitions_lead_back(c):

@@ -150,7 +150,7 @@ def test_the_argument_of_a_regression_function_is_not_a_users_symbol():
     y = sp.Symbol("y", real=True)
     S = bm.joint(X=bm.Normal(y, 1), Y=lambda X: bm.Normal(X, 1))
     assert repr(bm.E(S.X, given=S.Y).as_function_of(S.Y)) == "g(y') = y/2 + y'/2"
-    assert "g(z) = y/2 + z/2" in str(bm.explain(S.X, given=S.Y))
+    assert "g(z) = ∫ X dw / ∫ dw = y/2 + z/2" in str(bm.explain(S.X, given=S.Y))
 
 
 def test_names_of_variables_and_events_keep_their_grouping():

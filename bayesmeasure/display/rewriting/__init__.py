@@ -41,6 +41,9 @@ def in_terms_of(obj: Any, definitions: Mapping[Any, Any]) -> Any:
 
 
 def _rewritten(obj: Any, definitions: Definitions) -> Any:
+    if isinstance(obj, Measure) and obj._form.is_whole and obj.params is not None:
+        params = _rewritten(obj.params, definitions)
+        return obj if params == obj.params else obj.family(**params)
     if isinstance(obj, Measure):
         form = _form(obj._form, definitions.rewritten)
         return obj if form is obj._form else Measure._of(form.marked(definitions.signs(form.parameters)))

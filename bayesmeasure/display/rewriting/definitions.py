@@ -49,10 +49,10 @@ class Definitions:
         self.solved: dict[sp.Symbol, sp.Expr] = {}
         self.equations: list[_Equation] = []
         self.stated = _checked(definitions)
-        self.matrices = {}
+        self.matrices = set()
         for symbol, definition in self.stated.items():
             if symbol.is_Matrix or definition.has(sp.MatrixSymbol):
-                self.matrices[symbol] = definition
+                self.matrices.add(symbol)
             else:
                 self._enter(symbol, definition)
 
@@ -132,9 +132,9 @@ class Definitions:
     def rewritten(self, expr: sp.Basic) -> sp.Basic:
         """The formula in the new symbols."""
         new = expr
-        for symbol, definition in self.matrices.items():
-            new = new.subs(definition, symbol)
-        if new.has(sp.MatrixSymbol):  # products of matrices do not commute, so there is no algebra to do
+        if expr.has(sp.MatrixSymbol):  # products of matrices do not commute, so there is no algebra to do
+            for symbol, definition in self.stated.items():
+                new = new.subs(definition, symbol)
             return new
         if (eliminated := self._eliminated(new)) != new:
             new = _regrouped(eliminated)

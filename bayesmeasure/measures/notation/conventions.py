@@ -3,16 +3,17 @@
 The formulas made here are for printing only: their x₁ is Python's x[0].
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.analysis.tidy import shortest, tidy
 from bayesmeasure.analysis.tidy.writing import size
 from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.symbolic.indexed import Largest
 from bayesmeasure.symbolic.vectors import Ranged
 
@@ -82,7 +83,7 @@ def _rebuilt(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
 def _rewritten(node: sp.Basic) -> sp.Basic:
     if not node.args or not node.has(sp.exp, sp.Sum, *_ERRORS):
         return node
-    if node.is_Mul and len(node.atoms(sp.exp)) > 1 and (short := _tidied(node)).has(sp.tanh):
+    if _is_ratio_of_exponentials(node) and (short := _tidied(node, shortest)).has(sp.tanh):
         return short
     node = _rebuilt(node, [_rewritten(arg) for arg in node.args])
     if node.is_Add and node.is_commutative and node.has(sp.Sum):
@@ -114,11 +115,16 @@ def _with_sums_of_squares(total: sp.Expr) -> sp.Expr:
     return total
 
 
-def _tidied(expr: sp.Expr) -> sp.Expr:
+def _is_ratio_of_exponentials(node: sp.Basic) -> bool:
+    below = (factor.base for factor in node.args if factor.is_Pow and factor.exp == -1)
+    return bool(node.is_Mul) and any(base.is_Add and base.has(sp.exp) for base in below)
+
+
+def _tidied(expr: sp.Expr, method: Callable[[sp.Expr, Facts], sp.Expr] = tidy) -> sp.Expr:
     """`expr`, or its tidy form if that is shorter."""
     if size(expr) <= _LONGEST and not expr.has(sp.I, sp.Float, sp.MatrixSymbol):
         with suppress(MeasureError):
-            return min(expr, tidy(expr, facts_of()), key=size)
+            return min(expr, method(expr, facts_of()), key=size)
     return expr
 
 
