@@ -63,7 +63,7 @@ def in_ascii(formula: str) -> str:
     """A LaTeX formula in ASCII alone. A character that LaTeX lacks is shown by its number in Unicode."""
 
     def spelled(character: str) -> str:
-        letter, *marks = unicodedata.normalize("NFD", character)
+        letter, *marks = list(unicodedata.normalize("NFD", character))
         if letter.isascii() and all(mark in _ACCENTS for mark in marks):
             for mark in marks:
                 letter = rf"\{_ACCENTS[mark]}{{{letter}}}"

@@ -1,4 +1,4 @@
-"""Results in the user's own symbols: they are short, and the definitions lead back to where they came from."""
+"""Results in the user's own symbols: they are short, and the definitions lead back."""
 
 import pytest
 import sympy as sp

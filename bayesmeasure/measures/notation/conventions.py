@@ -217,7 +217,9 @@ def as_quotient(product: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
 def with_one_root(product: sp.Expr) -> sp.Expr:
     """A product with its roots under one sign: 1/√(2πv) for √2/(2√π√v)."""
     coefficient, rest = product.as_coeff_Mul()
-    above, below, others = [], [], []
+    above: list[sp.Expr] = []
+    below: list[sp.Expr] = []
+    others = []
     for factor in sp.Mul.make_args(rest):
         base, exponent = factor.as_base_exp()
         if exponent not in (sp.S.Half, -sp.S.Half) or not base.is_positive:
