@@ -30,6 +30,7 @@ from bayesmeasure.measures.densities.overlay import require_derivative
 from bayesmeasure.measures.densities.pointwise import Pointwise
 from bayesmeasure.measures.densities.reference import Reference
 from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.notation.conditions import essential
 from bayesmeasure.measures.operations import (
     combining,
     images,
@@ -325,9 +326,7 @@ class Measure(Wrapped):
     @property
     def conditions(self) -> tuple[Any, ...]:
         """What has been taken for granted about the free symbols, as SymPy conditions."""
-        conditions = (
-            formula(c.condition(), self._raw.inexact) for c in self._form.conditions if c.expr.free_symbols
-        )
+        conditions = (formula(c.condition(), self._raw.inexact) for c in essential(self._form.conditions))
         return tuple(dict.fromkeys(condition for condition in conditions if condition is not sp.true))
 
     @property

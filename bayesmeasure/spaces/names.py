@@ -169,6 +169,11 @@ def conditioned(operator: Name, subject: Name, given: Name) -> Name:
     )
 
 
+def entry(name: Name, k: int) -> Name:
+    """The coordinate x[k]. In LaTeX coordinates are counted from 1, as in a book, so x[0] is x₁."""
+    return indexed(name, Name(str(k), str(k + 1 if k >= 0 else k)))
+
+
 def indexed(name: Name, index: Name) -> Name:
     """x[i], which is xᵢ in LaTeX."""
     base = name.within(ATOM)

@@ -269,11 +269,7 @@ class Outcomes(ABC):
         """The user's names, or ω, with an index where one name has several coordinates."""
         parts = {names.word(name): part for name, part in self.named.items()} or {names.OMEGA: slice(None)}
         counts = {name: len(self.coordinates[part]) for name, part in parts.items()}
-        return [
-            name if n == 1 else names.indexed(name, names.of_value(i))
-            for name, n in counts.items()
-            for i in range(n)
-        ]
+        return [name if n == 1 else names.entry(name, i) for name, n in counts.items() for i in range(n)]
 
     @abstractmethod
     def show_values(self, values: Values, name: Name, inexact: bool) -> Name: ...

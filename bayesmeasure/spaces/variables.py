@@ -159,7 +159,7 @@ class RandomVariable(Entries):
             raise IndexError(f"{self.name} has no coordinate {index}.") from None
         if isinstance(chosen, range):
             return vector(*(self[i] for i in chosen)) if chosen else self._slice(slice(0, 0))
-        name = names.indexed(self._name, names.of_value(chosen))
+        name = names.entry(self._name, chosen)
         return RandomVariable(self._outcomes, (self._values[chosen],), name, self._inexact)
 
     def __call__(self, *outcome: Any) -> Any:

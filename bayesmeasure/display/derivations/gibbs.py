@@ -18,7 +18,7 @@ def explain_full_conditional(X: RandomVariable) -> Derivation:
     (blanket, *others), _ = blankets(X._outcomes, X)
     write, name = Writer(blanket.inexact), X._name
     if others or len(blanket.variables) > 1:
-        entries = [names.indexed(name, names.of_value(k)) for k in range(len(blanket.variables))]
+        entries = [names.entry(name, k) for k in range(len(blanket.variables))]
         entries = entries if not others or len(X._values) > 1 else [name]
     else:
         entries = [name]
