@@ -122,6 +122,11 @@ ANSWERS = {
         lambda: staged(bm.mutual_information, Normal(0, t), lambda x: Normal(x, s)),
         log(1 + t**2 / s**2) / 2,
     ),
+    "information of a pair": (lambda: correlated(bm.mutual_information), -log(1 - rho**2) / 2),
+    "Hellinger of uniforms": (
+        lambda: bm.hellinger(Uniform(0, a), Uniform(0, b)),
+        sqrt(1 - sqrt(sp.Min(a, b) / sp.Max(a, b))),
+    ),
     # Densities and distribution functions
     "Laplace density": (lambda: Laplace(m, s).density(y), exp(-abs(y - m) / s) / (2 * s)),
     "difference of exponentials": (
@@ -199,6 +204,14 @@ ANSWERS = {
     "Gaussian kernel mean": (
         lambda: Normal(m, s).integrate(lambda x: exp(-(x**2) / 2)),
         exp(-(m**2) / (2 * (1 + s**2))) / sqrt(1 + s**2),
+    ),
+    "arc-cosine kernel": (
+        lambda: correlated(lambda X, Y: E(bm.maximum(X, 0) * bm.maximum(Y, 0))),
+        (sqrt(1 - rho**2) + rho * (pi - sp.acos(rho))) / (2 * pi),
+    ),
+    "Langevin function": (
+        lambda: Uniform(-1, 1).weight(lambda x: exp(t * x)).normalize().mean(),
+        sp.coth(t) - 1 / t,
     ),
     # Conditioning
     "normal given its square": (

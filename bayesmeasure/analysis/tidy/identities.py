@@ -73,7 +73,7 @@ def _is_zero(expr: sp.Expr, facts: Facts, splits: int) -> bool:
         return value == 0
     if size(expr) > 4000:
         return False
-    if (node := _first_branching(expr)) is not None and (branches := _branches(node)) is not None:
+    if (node := _first_branching(expr)) is not None and (branches := branches_of(node)) is not None:
         live = [(value, given) for value, where in branches if (given := _assuming(where, facts))]
         left = splits - (len(live) > 1)
         if left >= 0 and all(_is_zero(substitute(expr, {node: value}), f, left) for value, f in live):
@@ -98,7 +98,7 @@ def _first_branching(expr: sp.Expr) -> sp.Expr | None:
     return next((node for arg in expr.args if (node := _first_branching(arg)) is not None), None)
 
 
-def _branches(node: sp.Expr) -> list[tuple[sp.Expr, list[Constraint]]] | None:
+def branches_of(node: sp.Expr) -> list[tuple[sp.Expr, list[Constraint]]] | None:
     """The values that `node` takes, each with something that holds where it does."""
     first = node.args[0]
     if isinstance(node, sp.Abs):

@@ -11,7 +11,7 @@ import sympy as sp
 from bayesmeasure.analysis.tidy.writing import multiplied_out, tidy
 from bayesmeasure.regions.facts import NEGATIVE, POSITIVE, Facts
 from bayesmeasure.regions.shape import split_logs
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.symbolic.ratios import factored, has_infinity
 
 Forms = Iterator[sp.Expr]
 #: Pairs of functions are tried, so the work grows as the square of their number.
@@ -131,8 +131,13 @@ def factored_exponentials(expr: sp.Expr, facts: Facts) -> Forms:
     degrees = [abs(c / units[t][1]) for t, cs in multiples.items() for c in cs]
     if len(units) <= 3 and all(n.is_Integer and n <= _HIGHEST_POWER for n in degrees):
         powers = {n: sp.Mul(*(units[t][0] ** (c / units[t][1]) for t, c in terms[n].items())) for n in nodes}
-        form = factored(expr.xreplace(powers)).xreplace({u: sp.exp(c * t) for t, (u, c) in units.items()})
-        yield sp.powsimp(form, combine="exp")
+        forms = [ratio := factored(expr.xreplace(powers))]
+        (u, _), *others = units.values()
+        if not others and sp.denom(ratio).has(u):
+            far = factored(ratio.xreplace({u: 1 / u})).xreplace({u: 0})  # the limit as eᵗ grows
+            forms += [] if has_infinity(far) else [far + factored(ratio - far)]
+        for form in forms:
+            yield sp.powsimp(form.xreplace({u: sp.exp(c * t) for t, (u, c) in units.items()}), combine="exp")
 
 
 def error_functions(expr: sp.Expr, facts: Facts) -> Forms:
@@ -167,6 +172,52 @@ def logarithms(expr: sp.Expr, facts: Facts) -> Forms:
                 yield rest + unit * sp.log(tidy(inside, facts))
 
 
+def single_logarithms(expr: sp.Expr, facts: Facts) -> Forms:
+    """log(1/u) = −log u and log(u·eᵖ) = log u + p."""
+    for node in _multiples(expr, sp.log):
+        u, p = _with_exponent(node.args[0])
+        if p != 0:
+            yield tidy(multiplied_out(expr.xreplace({node: sp.log(u) + p})), facts)
+        elif sp.numer(u) == 1 and u.free_symbols:
+            yield expr.xreplace({node: -sp.log(1 / u)})
+
+
+def conjugates(expr: sp.Expr, facts: Facts) -> Forms:
+    """(a − b)ᵖ(a + b)ᵖ = (a² − b²)ᵖ, and the multiples of its root collected."""
+    squares = set()
+
+    def merged(*factors: sp.Expr) -> sp.Expr:
+        for f, g in combinations(factors, 2):
+            (u, p), (v, q) = f.as_base_exp(), g.as_base_exp()
+            alike = p == q and p.is_Rational and u.is_Add and v.is_Add and len(u.args) == len(v.args) == 2
+            if alike and len(sp.Add.make_args(u + v)) == len(sp.Add.make_args(u - v)) == 1:
+                squares.add(square := sp.expand_mul(u * v))
+                return sp.Mul(square**p, *(factor for factor in factors if factor not in (f, g)))
+        return sp.Mul(*factors)
+
+    if not _has_conjugates(expr):
+        return
+    form = expr.replace(sp.Mul, merged)
+    yield form
+    for square in squares if len(squares) == 1 else ():
+        root = sp.Dummy(positive=True)
+        roots = {
+            f: root * square ** (f.exp - sp.S.Half)
+            for f in form.atoms(sp.Pow)
+            if _is_root(f) and f.base == square
+        }
+        if len(roots) > 1:
+            yield tidy(form.xreplace(roots), facts).xreplace({root: sp.sqrt(square)})
+
+
+def _has_conjugates(expr: sp.Expr) -> bool:
+    """Whether a − b and a + b occur in a root or logarithm, or hold exponentials. Elsewhere books factor."""
+    inside = [node.args[0] for node in expr.atoms(sp.Pow, sp.log) if _is_root(node) or not node.is_Pow]
+    inside += [node for node in expr.atoms(sp.Add) if node.has(sp.exp)]
+    sums = {node for part in inside for node in part.atoms(sp.Add) if len(node.args) == 2}
+    return any(u - v in sums or v - u in sums for u, v in (node.args for node in sums))
+
+
 def common_exponents(expr: sp.Expr, facts: Facts) -> Forms:
     """aᵐᵗ bⁿᵗ = (aᵐbⁿ)ᵗ for positive a and b."""
 
@@ -198,5 +249,7 @@ REWRITINGS = (
     ((sp.exp,), factored_exponentials),
     ((sp.erf, sp.erfc), error_functions),
     ((sp.log,), logarithms),
+    ((sp.log,), single_logarithms),
+    ((sp.Pow, sp.log, sp.exp), conjugates),
     ((sp.Pow,), common_exponents),
 )
