@@ -146,6 +146,8 @@ class _Algebra:
         self.done: dict[sp.Expr, sp.Expr] = {}
 
     def vanishes(self, expr: sp.Expr, *, over_one_denominator: bool = False) -> bool:
+        if expr.has(sp.atan) and expr.has(sp.asin, sp.acos):
+            expr = expr.replace(sp.atan, lambda u: sp.asin(u / sp.sqrt(1 + u**2)))
         expr = self._shifted(self._identified(self._defined(expr)))
         if over_one_denominator:
             self.denominator = _denominator([node.exp for node in expr.atoms(sp.Pow, sp.exp)])
