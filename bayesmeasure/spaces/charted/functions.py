@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.analysis.tidy import shortest
 from bayesmeasure.answers.results import formula
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
@@ -19,6 +20,7 @@ from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.measures.terms.applying import as_point, holds_almost_everywhere
 from bayesmeasure.measures.terms.sets import Region
 from bayesmeasure.regions.constraints import Constraint, as_condition
+from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import (
     OPERATIONS,
@@ -201,7 +203,8 @@ def show_values(omega: Charted, values: Formulas, name: Name, inexact: bool) -> 
         return name
     if len(omega.used(*values)) > names.SHOWN or sum(map(sp.count_ops, values)) > _LONGEST_SHOWN:
         return name
-    return names.equation(name, names.of_names([omega.written(value, inexact) for value in values]))
+    shown = [omega.written(shortest(value, facts_of()), inexact) for value in values]
+    return names.equation(name, names.of_names(shown))
 
 
 def show_in_terms_of(
@@ -215,7 +218,7 @@ def show_in_terms_of(
         y: Printed(name.text, name.latex)
         for y, name in zip(omega.rewriter(through).symbols, arguments, strict=True)
     }
-    plain = [formula(g, inexact or omega.inexact).xreplace(shown) for g in found]
+    plain = [formula(shortest(g, facts_of()), inexact or omega.inexact).xreplace(shown) for g in found]
     return names.of_names([Name(text(g), TexPrinter().doprint(g), names.RELATION) for g in plain])
 
 
