@@ -4,6 +4,7 @@ pip install ".[bench]" && python tests/benchmarks/hierarchies.py
 """
 
 import statistics
+import sys
 
 import numpy as np
 import pyagrum
@@ -131,9 +132,9 @@ def main():
         show(row.work, row.peer_name, ours, theirs, row.target, f"{memory:.1f}")
     for name, work, size, most in ALONE:
         seconds = statistics.median(timed(work, (size, seed))[0] for seed in range(REPEATS))
-        print(
-            f"| {name} | none | {1000 * seconds:.1f} | | | {most} s | {'yes' if seconds < most else 'no'} | |"
-        )
+        if seconds > most:
+            print(f"{name}: it should take under {most} s", file=sys.stderr)
+        print(f"| {name} | none | {1000 * seconds:.1f} | | | |")
 
 
 if __name__ == "__main__":
