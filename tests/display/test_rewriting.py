@@ -51,6 +51,8 @@ def test_a_normal_gamma_posterior_comes_out_as_in_a_book():
         (sp.exp(-(u**2) / 2 - v**2 / 2), {s: sp.sqrt(u**2 + v**2)}, sp.exp(-(s**2) / 2)),
         (sp.erf((m - y) / s), {z: (y - m) / s}, -sp.erf(z)),
         (m / s, {a: 1 / s**2}, m * sp.sqrt(a)),
+        (sp.sqrt(a * b) * y, {z: a * b}, sp.sqrt(z) * y),
+        (sp.log(a / (1 - a)), {sp.Symbol("eta"): sp.log(a / (1 - a))}, sp.Symbol("eta")),
         (m + u, {a: u**2}, m + u),  # the sign of u is lost in a
         (sp.Matrix([a + b, a / (a + b)]), {s: a + b}, sp.Matrix([s, a / s])),
     ],

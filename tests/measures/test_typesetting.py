@@ -35,6 +35,7 @@ x = sp.IndexedBase("x", real=True)
             lambda: b + n * m**2 - 2 * m * sp.Sum(x[i], (i, 0, n - 1)) + sp.Sum(x[i] ** 2, (i, 0, n - 1)),
             r"b + \sum_{i=1}^{n} (x_{i} - m)^{2}",
         ),
+        (lambda: a * 2**n * sp.pi**n, r"a (2 \pi)^{n}"),
         (lambda: x[0] + x[n - 1], "x_{1} + x_{n}"),
         (lambda: sp.Sum(i * x[i], (i, 0, n - 1)), r"\sum_{i=1}^{n} (i - 1) x_{i}"),
         (lambda: sp.Sum(x[i], (i, 1, n)), r"\sum_{i=1}^{n} x_{i}"),

@@ -49,16 +49,21 @@ class Definitions:
         self.solved: dict[sp.Symbol, sp.Expr] = {}
         self.equations: list[_Equation] = []
         self.stated = _checked(definitions)
-        self.matrices = set()
+        #: For each scalar, a symbol that knows what its definition does, such as being positive.
+        self.informed: dict[sp.Symbol, sp.Symbol] = {}
         for symbol, definition in self.stated.items():
-            if symbol.is_Matrix or definition.has(sp.MatrixSymbol):
-                self.matrices.add(symbol)
-            else:
-                self._enter(symbol, definition)
+            if not (symbol.is_Matrix or definition.has(sp.MatrixSymbol)):
+                definition = definition.xreplace(self.informed)
+                self.informed[symbol] = _informed(symbol, definition)
+                self._enter(self.informed[symbol], definition)
+
+    @property
+    def new(self) -> set[sp.Symbol]:
+        return set(self.informed.values())
 
     def signs(self, used: set[sp.Symbol]) -> Conjunction:
         """What the definitions say of the signs of the symbols in use, where the symbols do not say so."""
-        scalars = [(s, d) for s, d in self.stated.items() if s in used and s not in self.matrices]
+        scalars = [(s, d) for s, d in self.stated.items() if s in used and s in self.informed]
         return tuple(
             (positive if facts_of().is_positive(definition) else nonnegative)(symbol)
             for symbol, definition in scalars
@@ -78,7 +83,7 @@ class Definitions:
         equation = _Equation(symbol, degree, value**degree)
         unknowns = [u for u in reversed(self.basic.values()) if value.has(u)]
         if not unknowns and len(value.free_symbols) == 1:  # a new name for one parameter
-            unknowns = [u for u in value.free_symbols if u not in self.stated and u.is_Symbol]
+            unknowns = [u for u in value.free_symbols if u not in self.new and u.is_Symbol]
         for unknown in unknowns:
             if (solution := _solution(equation, unknown, value)) is not None:
                 self.solved = {u: known.xreplace({unknown: solution}) for u, known in self.solved.items()}
@@ -136,9 +141,11 @@ class Definitions:
             for symbol, definition in self.stated.items():
                 new = new.subs(definition, symbol)
             return new
+        new = expr.xreplace(self.informed)
         if (eliminated := self._eliminated(new)) != new:
             new = _regrouped(eliminated)
-        return self._shortened(new) if self.equations else new
+        new = self._shortened(new) if self.equations else new
+        return new.xreplace({informed: symbol for symbol, informed in self.informed.items()})
 
     def _eliminated(self, expr: sp.Basic) -> sp.Basic:
         if isinstance(expr, _OVER_DATA):
@@ -157,7 +164,7 @@ class Definitions:
             return expr
         if isinstance(expr, sp.Sum) and not (terms := self._joined(self._split(expr))).has(sp.Sum):
             short = self._shortened(terms)  # a sum of a few terms, which definitions hold written out
-            return short if short.free_symbols & set(self.stated) else expr
+            return short if short.free_symbols & self.new else expr
         if isinstance(expr, _OVER_DATA):
             return expr.func(self._shortened(expr.args[0]), *expr.args[1:])
         check(10 * len(expr.args))
@@ -165,7 +172,7 @@ class Definitions:
         if not isinstance(expr, sp.Expr):
             return by_parts
         forms = [by_parts, *self._reduced(expr), *(self._reduced(by_parts) if by_parts != expr else ())]
-        return min(forms, key=lambda form: (size(form), len(form.free_symbols - set(self.stated))))
+        return min(forms, key=lambda form: (size(form), len(form.free_symbols - self.new)))
 
     def _reduced(self, expr: sp.Expr) -> Iterator[sp.Expr]:
         """Other forms of a formula: with a definition put in as it stands, or divided out."""
@@ -174,13 +181,16 @@ class Definitions:
         for symbol, degree, value in related:
             yield expr.subs(value ** (1 / degree), symbol)
             yield expr.subs(value, symbol**degree)
+            for factor in value.args if value.is_Mul and degree == 1 else ():
+                if factor.is_Symbol and factor not in self.new and (others := value / factor).is_nonzero:
+                    yield expr.xreplace({factor: symbol / others})  # √a·√b is √(ab)
         if not is_arithmetic(expr) or size(expr) > _LARGEST or not related:
             return
         for equation in related:
-            if equation.value.free_symbols - set(self.stated) <= expr.free_symbols:
-                yield from remainder(expr, [equation.gap], set(self.stated))
+            if equation.value.free_symbols - self.new <= expr.free_symbols:
+                yield from remainder(expr, [equation.gap], self.new)
         if len(related) > 1:
-            yield from remainder(expr, [equation.gap for equation in related], set(self.stated))
+            yield from remainder(expr, [equation.gap for equation in related], self.new)
 
 
 def _checked(definitions: Mapping[Any, Any]) -> dict[Any, sp.Expr]:
@@ -198,6 +208,13 @@ def _checked(definitions: Mapping[Any, Any]) -> dict[Any, sp.Expr]:
             )
         stated[symbol] = definition
     return stated
+
+
+def _informed(symbol: sp.Symbol, definition: sp.Expr) -> sp.Symbol:
+    if not symbol.is_positive and definition.is_positive:
+        return sp.Dummy(symbol.name, positive=True)
+    is_real = not definition.has(sp.I) and all(s.is_real for s in definition.free_symbols)
+    return sp.Dummy(symbol.name, real=True) if is_real and symbol.is_real is None else symbol
 
 
 def _solution(equation: _Equation, unknown: sp.Symbol, definition: sp.Expr) -> sp.Expr | None:

@@ -214,6 +214,20 @@ def as_quotient(product: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
     return above, sp.Mul(number, *(factor.base**-factor.exp for factor in below))
 
 
+def with_one_base(product: sp.Expr) -> sp.Expr:
+    """A product with (2π)ⁿ for 2ⁿπⁿ."""
+    for factor in product.args:
+        if (
+            factor.is_Pow
+            and factor.base is sp.pi
+            and factor.exp.free_symbols
+            and 2**factor.exp in product.args
+        ):
+            others = (other for other in product.args if other not in (factor, 2**factor.exp))
+            return sp.Mul(sp.Pow(2 * sp.pi, factor.exp, evaluate=False), *others)
+    return product
+
+
 def with_one_root(product: sp.Expr) -> sp.Expr:
     """A product with its roots under one sign: 1/√(2πv) for √2/(2√π√v)."""
     coefficient, rest = product.as_coeff_Mul()

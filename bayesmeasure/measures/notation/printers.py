@@ -11,7 +11,7 @@ from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.str import StrPrinter
 
 from bayesmeasure.core.text import latex_symbols, printable
-from bayesmeasure.measures.notation.conventions import as_quotient, conventional, with_one_root
+from bayesmeasure.measures.notation.conventions import as_quotient, conventional, with_one_base, with_one_root
 from bayesmeasure.symbolic.indexed import Indicator, Largest
 from bayesmeasure.symbolic.nodes import column
 
@@ -279,7 +279,7 @@ class TexPrinter(_Scoped, LatexPrinter):
             return f"{self._print(rest)} {self._print(long[0])}"  # beside the fraction, not on it
         if (quotient := as_quotient(product)) is not None:
             return r"\frac{{{}}}{{{}}}".format(*map(self._print, quotient))
-        joined = with_one_root(product)
+        joined = with_one_root(with_one_base(product))
         return str(super()._print_Mul(joined)) if joined.is_Mul else self._print(joined)
 
     def _print_ExpBase(self, power: sp.Expr, exp: str | None = None) -> str:

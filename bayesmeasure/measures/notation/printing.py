@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.analysis.tidy import shortest, tidy
 from bayesmeasure.answers.results import formula, present
 from bayesmeasure.core.errors import MeasureError
 from bayesmeasure.core.rules import Rules
@@ -32,7 +32,6 @@ from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label, Numerical, 
 MOST_SHOWN = 12
 #: Digits of a number that was computed numerically, or whose closed form is too long to read.
 _COMPUTED_DIGITS = 10
-_TRUNCATED = " truncated to "
 _OPEN_SIGNS = (r"\int", r"\sum_", r"\prod_", r"\max_", r"\min_")
 #: NOTATIONS(μ, notation) writes a kind of form that is defined elsewhere. These may all decline.
 NOTATIONS = Rules[str | None]()
@@ -229,6 +228,8 @@ class Notation:
         places, weights = [points.coordinates(key) for key in table.keys()], table.weights_list()  # noqa: SIM118
         if len(places) < 2:
             return self._atom(weights[0], places[0]) if places else "0"
+        # A posterior on two points reads best as a logistic function.
+        weights = [shortest(w, form.facts) if w.free_symbols and w.has(sp.exp) else w for w in weights]
         top, bottom = list(map(self.point, places)), list(map(self.value, weights))
         if not self.latex:
             entries = [f"{point}: {weight}" for point, weight in zip(top, bottom, strict=True)]
@@ -284,9 +285,9 @@ class Notation:
             if law is None or (members := _support(piece, facts)) is None:
                 return None
             # A density as short as exp(2 − x) says more than its name would.
-            if len(Notation(latex=False).measure(law)) + len(_TRUNCATED) > len(text(formula(piece.weight))):
+            if len(Notation(latex=False).measure(law)) >= len(text(formula(piece.weight))):
                 return None
-            return self._measure(law) + self.words(_TRUNCATED) + self.set(members)
+            return self._measure(law) + self.words(" truncated to ") + self.set(members)
         if (found := levels(piece, facts)) is None:
             return None
         lines = []
