@@ -155,6 +155,8 @@ ANSWERS = {
     "Weibull median": (lambda: bm.Weibull(a, s).quantile(R(1, 2)), s * log(2) ** (1 / a)),
     "geometric tail": (lambda: of(lambda X: P(k < X), bm.Geometric(R(1, 5))), R(4, 5) ** k),
     "even Poisson count": (lambda: of(lambda X: P(X % 2 == 0), Poisson(a)), (1 + exp(-2 * a)) / 2),
+    "even number of heads": (lambda: of(lambda X: P(X % 2 == 0), bm.Binomial(n, R(1, 3))), (1 + 3**-n) / 2),
+    "odd number of heads": (lambda: of(lambda X: P(X % 2 == 1), bm.Binomial(n, R(2, 5))), (1 - 5**-n) / 2),
     "race of exponentials": (lambda: of(lambda X, Y: P(X < Y), Exponential(a), Exponential(b)), a / (a + b)),
     "gamma before exponential": (
         lambda: of(lambda X, Y: P(X < Y), Gamma(c, rate=a), Exponential(b)),
@@ -316,3 +318,20 @@ def test_an_answer_has_the_value_and_about_the_length_of_a_books(name):
         assert float(got.subs(point)) == pytest.approx(float(book.subs(point)), rel=1e-12, abs=1e-14)
     assert not got.has(sp.Piecewise, sp.Integral, sp.Sum)
     assert sp.count_ops(got) <= 1.5 * sp.count_ops(book) + 3
+
+
+def test_a_conditional_expectation_prints_in_its_shortest_form():
+    assert str(noisy_sign(lambda X, Y: E(X, given=Y.named("Y")))).endswith("= tanh(Y/s**2)")
+
+
+def test_cases_within_cases_are_settled():
+    share = of(lambda X, Y: E(X, given=X + Y, at=t), Exponential(a), Exponential(b))
+    assert share.args[0] == (t / 2, sp.Eq(a, b))
+    assert len(share.args) == 2
+    assert float(share.subs({a: 3, b: 1, t: 1})) == pytest.approx(float(R(1, 2) - 1 / (exp(2) - 1)))
+
+
+@pytest.mark.parametrize("law", [bm.Logistic(m, s), Laplace(m, s)])
+def test_a_shortened_density_is_recognised_again(law):
+    again = bm.Lebesgue().weight(sp.Lambda(y, law.density(y)))
+    assert (again.family, again.params) == (law.family, law.params)

@@ -266,13 +266,17 @@ def every_other_term(series: Series) -> sp.Expr | None:
         return None
     if not all(series.facts.is_nonnegative(base) for base, _ in series.geometric):
         return None
-    half = sp.S.Half
+    half, last = sp.S.Half, 2 * series.high
+    # Up to ⌊n/2⌋, m may run up to n: if that adds a term, it is one of those that cancel.
+    exact = 2 * series.high.replace(sp.floor, lambda u: u).replace(sp.ceiling, lambda u: u)
+    if series.high in (sp.floor(exact / 2), -sp.ceiling(-exact / 2)) and series.facts.is_integer(exact):
+        last = exact
     every = series.but(
         polynomial={k: c * half**k for k, c in series.polynomial.items()},
         geometric=tuple((base, Line(line.slope * half, line.offset)) for base, line in series.geometric),
         gammas={Line(line.slope * half, line.offset): n for line, n in series.gammas.items()},
         low=2 * series.low,
-        high=2 * series.high,
+        high=last,
     )
     parts = [complete(every), complete(every.but(geometric=(*every.geometric, (-_ONE, Line(_ONE, _ZERO)))))]
     if any(part is None or is_infinite(part) for part in parts):
