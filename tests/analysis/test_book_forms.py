@@ -331,7 +331,7 @@ def test_cases_within_cases_are_settled():
     assert float(share.subs({a: 3, b: 1, t: 1})) == pytest.approx(float(R(1, 2) - 1 / (exp(2) - 1)))
 
 
-@pytest.mark.parametrize("law", [bm.Logistic(m, s), Laplace(m, s)])
+@pytest.mark.parametrize("law", [bm.Logistic(m, s), bm.Logistic(0, R(1, 2)), Laplace(m, s)])
 def test_a_shortened_density_is_recognised_again(law):
     again = bm.Lebesgue().weight(sp.Lambda(y, law.density(y)))
     assert (again.family, again.params) == (law.family, law.params)

@@ -101,7 +101,13 @@ def hyperbolic(expr: sp.Expr, facts: Facts) -> Forms:
         form = tidy(expr.xreplace(pairs), facts)
         ratios = {node: sp.tanh(*node.args) * sp.cosh(*node.args) for node in form.atoms(sp.sinh)}
         if not form.has(sp.exp):  # e⁻ˣ cosh x would overflow where the sum does not
-            yield from (form, form.xreplace(ratios))
+            yield from (f for f in (form, form.xreplace(ratios)) if not _divides_by_half_angle(f))
+
+
+def _divides_by_half_angle(expr: sp.Expr) -> bool:
+    """Whether `expr` holds a power of 1/cosh(x/2), which books write with eˣ, as in the logistic density."""
+    below = (p.base for p in expr.atoms(sp.Pow) if p.exp.is_negative and isinstance(p.base, sp.cosh))
+    return any(node.args[0].as_content_primitive()[0].q % 2 == 0 for node in below)
 
 
 def logistic(expr: sp.Expr, facts: Facts) -> Forms:

@@ -269,7 +269,8 @@ def every_other_term(series: Series) -> sp.Expr | None:
     half, last = sp.S.Half, 2 * series.high
     # Up to ⌊n/2⌋, m may run up to n: if that adds a term, it is one of those that cancel.
     exact = 2 * series.high.replace(sp.floor, lambda u: u).replace(sp.ceiling, lambda u: u)
-    if series.high in (sp.floor(exact / 2), -sp.ceiling(-exact / 2)) and series.facts.is_integer(exact):
+    is_floor = exact != last and series.high in (sp.floor(exact / 2), -sp.ceiling(-exact / 2))
+    if is_floor and series.facts.is_integer(exact):
         last = exact
     every = series.but(
         polynomial={k: c * half**k for k, c in series.polynomial.items()},
