@@ -232,13 +232,16 @@ class Logistic(Family):
 
     @staticmethod
     def match(shape: Shape, low: sp.Expr, high: sp.Expr, facts: Facts) -> Params | None:
-        if (
-            (low, high) != (-sp.oo, sp.oo)
-            or list(shape.powers.values()) != [-2]
-            or list(shape.exponent) != [shape.x]
-        ):
+        if (low, high) != (-sp.oo, sp.oo) or list(shape.powers.values()) != [-2]:
             return None
-        (base,), rate = shape.powers, shape.exponent[shape.x]
+        (base,) = shape.powers
+        if isinstance(base, sp.cosh) and not shape.exponent and (line := linear(base.args[0], shape.x)):
+            signs = facts.signs(line[0])
+            params = {"loc": -line[1] / line[0], "scale": min(signs) / (2 * line[0])}
+            return params if len(signs) == 1 else None
+        if list(shape.exponent) != [shape.x]:
+            return None
+        rate = shape.exponent[shape.x]
         constant, varying = base.as_independent(shape.x, as_Add=True)
         ratio = tidy(varying * sp.exp(-rate * shape.x) / constant, facts) if constant != 0 else shape.x
         if ratio.has(shape.x) or not facts.is_positive(ratio) or len(signs := facts.signs(rate)) != 1:
