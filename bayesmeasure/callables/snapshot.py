@@ -237,6 +237,10 @@ def _has_formula(argument: Any) -> bool:
 
 def frozen(function: Callable[..., Any]) -> Callable[..., Any]:
     """A `Snapshot` of a function, unless it is the library's own, which takes formulas as they are."""
+    if type(function) is functools.partial and author_of(function.func) == "own":  # it may hold the user's
+        return functools.partial(
+            function.func, *(frozen(x) if callable(x) else x for x in function.args), **function.keywords
+        )
     return function if author_of(getattr(function, "__func__", function)) == "own" else Snapshot(function)
 
 
@@ -244,4 +248,5 @@ def reaches(function: Any) -> list[Reach]:
     """What it can reach, or what the functions can that it lists as its `calls`."""
     if isinstance(function, Snapshot):
         return [function.reach]
-    return [reach for part in getattr(function, "calls", ()) for reach in reaches(part)]
+    parts = function.args if type(function) is functools.partial else getattr(function, "calls", ())
+    return [reach for part in parts for reach in reaches(part)]

@@ -8,10 +8,12 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.answers.results import is_finite, present, total
+from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.measures.operations.combining import multiplied
 from bayesmeasure.measures.summaries.divergences import cases_in, kl
-from bayesmeasure.measures.terms.forms import Form, Listed
+from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
 from bayesmeasure.regions.constraints import INFINITE, Case
+from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.spaces.independence import independent
 from bayesmeasure.spaces.information import is_inexact, measurable_together, pieces_of, values_of
 from bayesmeasure.spaces.names import Name
@@ -56,6 +58,17 @@ def mutual_information(X: Any, Y: Any, given: Any = None) -> Any:
         return _from_product(law(a + b), law(a), law(b))
 
     joint = law(x + y + z)
+    parts_alone = facts_of(c for part in (x, y, z) if part and joint.conditions for c in law(part).conditions)
+    special = [c for c in joint.conditions if c.expr.is_integer and not parts_alone.holds(c)]
+    if (
+        special
+        and independent(X, Y, given).status != "proved"
+        and isinstance(joint, Listed | Power | Product)
+    ):
+        raise UndecidedError(
+            f"The joint law was found only where {special[0].condition()}, as when two indices differ. "
+            "Substitute numbers for the symbols."
+        )
     if isinstance(joint, Listed) and not joint.rows.is_symbolic:
         places = range(joint.dimension)
         parts = places[: len(x)], places[len(x) : len(x + y)], places[len(x + y) :]

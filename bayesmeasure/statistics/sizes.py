@@ -28,6 +28,13 @@ class _Data:
     def __getitem__(self, index: Any) -> sp.Indexed:
         return sp.IndexedBase("x")[index]
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise UndecidedError(
+            f"A statistic with a symbolic rank or index cannot be tried if it also uses .{name}()."
+        )
+
     def __iter__(self) -> Iterator[Any]:
         raise TypeError("A statistic that indexes the data by a symbol cannot also loop over them.")
 

@@ -148,3 +148,16 @@ def test_a_decimal_times_an_integer_is_not_rounded():
 def test_a_map_that_is_not_real_has_no_image(f):
     with pytest.raises(bm.MeasureError, match="real number"):
         bm.Uniform(-1, 0).pushforward(f)(sp.Reals)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda z: bm.Poisson(7) if z == 1 else bm.Poisson(1),
+        lambda z: bm.Normal(7 if z else 1, 1),
+        lambda z: bm.Normal({0: 1, 1: 7}[z], 1),
+        lambda z: bm.Normal(7 if z in {1} else 1, 1),
+    ],
+)
+def test_a_kernel_of_a_named_variable_compares_values(kernel):
+    assert bm.E(bm.joint(z=bm.Bernoulli(sp.S.Half), x=kernel).x) == 4
