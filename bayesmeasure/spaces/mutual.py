@@ -11,7 +11,7 @@ from bayesmeasure.answers.results import is_finite, present, total
 from bayesmeasure.core.errors import UndecidedError
 from bayesmeasure.measures.operations.combining import multiplied
 from bayesmeasure.measures.summaries.divergences import cases_in, kl
-from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
+from bayesmeasure.measures.terms.forms import Form, Listed
 from bayesmeasure.regions.constraints import INFINITE, Case
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.spaces.independence import independent
@@ -60,11 +60,8 @@ def mutual_information(X: Any, Y: Any, given: Any = None) -> Any:
     joint = law(x + y + z)
     parts_alone = facts_of(c for part in (x, y, z) if part and joint.conditions for c in law(part).conditions)
     special = [c for c in joint.conditions if c.expr.is_integer and not parts_alone.holds(c)]
-    if (
-        special
-        and independent(X, Y, given).status != "proved"
-        and isinstance(joint, Listed | Power | Product)
-    ):
+    looks_independent = special and not z and _from_product(joint, law(x), law(y)) == 0
+    if looks_independent and independent(X, Y, given).status != "proved":
         raise UndecidedError(
             f"The joint law was found only where {special[0].condition()}, as when two indices differ. "
             "Substitute numbers for the symbols."

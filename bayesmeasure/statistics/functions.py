@@ -16,7 +16,7 @@ from bayesmeasure.domains.functions import Function
 from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.domains.vectors import AnyPoint
 from bayesmeasure.measures.densities.pointwise import many_points
-from bayesmeasure.measures.notation.printers import named_apart
+from bayesmeasure.measures.notation.printers import TexPrinter, named_apart
 from bayesmeasure.measures.notation.printing import text
 from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.measures.terms.observations import Observation, observed, of_coordinates
@@ -116,7 +116,7 @@ class Rule(Typeset):
         return " ↦ ".join(map(text, self.sides()))
 
     def _latex(self, printer: Any) -> str:
-        return r" \mapsto ".join(map(printer._print, self.sides()))
+        return r" \mapsto ".join(map(TexPrinter().doprint, self.sides()))
 
 
 @budgeted
