@@ -104,7 +104,14 @@ class Entries(Information):
             entries: list[Any] = [self[i] for i in points.flatten(index)]  # type: ignore[index]
             name = names.of_names([entry._name for entry in entries])
             return self._with(tuple(v for entry in entries for v in entry._values), name, self._inexact)
-        i, name = self._position(index), names.indexed(self._name, _name_of(index))
+        i, name = (
+            self._position(index),
+            (
+                names.entry(self._name, index)
+                if isinstance(index, int)
+                else names.indexed(self._name, _name_of(index))
+            ),
+        )
         self._require_ordered(f"The index of {name.text} can lie outside the vector.", 0, i, self._length - 1)
         if (vector := self._vector) is not None:
             term = vector.at(self._formula(i))

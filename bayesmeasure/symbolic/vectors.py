@@ -55,7 +55,8 @@ class Entry(sp.Expr):
         return f"{self.base.name}[{printer._print(self.index)}]"
 
     def _latex(self, printer: Any) -> str:
-        return f"{{{printer._print(self.base)}}}_{{{printer._print(self.index)}}}"
+        place = self.index + 1 if self.index.is_Integer else self.index  # a book counts from 1
+        return f"{{{printer._print(self.base)}}}_{{{printer._print(place)}}}"
 
 
 class _Term(_Leaf):

@@ -158,7 +158,7 @@ def test_the_short_cuts_that_were_taken_are_named():
 
 
 def test_a_call_of_neither_form_is_refused():
-    for arguments in ((coin(),), (bm.Beta(2, 3), 1), (bm.joint(X=bm.Uniform(0, 1)).X,)):
+    for arguments in ((coin(),), (bm.Beta(2, 3), 1), (bm.ProbabilitySpace(bm.Uniform(0, 1)).coordinates[0],)):
         with pytest.raises(TypeError, match=r"explain\(model, x\)"):
             bm.explain(*arguments)
 

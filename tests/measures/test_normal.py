@@ -19,7 +19,8 @@ def test_mean_and_variance_of_a_normal_sample():
 def test_a_quadratic_form_that_is_no_centred_projection_is_not_chi_squared():
     uneven = (bm.Normal(0, 1) ** 3).pushforward(lambda u, v, w: u**2 + v**2 + 2 * w**2)
     shifted = (bm.Normal(1, 1) ** 3).pushforward(lambda u, v, w: u**2 + v**2 + w**2)
-    assert uneven.family is shifted.family is None
+    assert uneven.family is None
+    assert shifted == bm.NoncentralChiSquared(3, 3)
     assert_exact(uneven.variance(), 12)
     assert_exact(shifted.variance(), 18)
 

@@ -38,7 +38,7 @@ from bayesmeasure.regions.constraints import nonnegative, positive, zero
 from bayesmeasure.regions.facts import Facts, facts_of
 from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.symbolic.algebra import as_fraction, build, exp, fold, plus, power, substitute, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete
+from bayesmeasure.symbolic.nodes import Continuous, Discrete, Held
 from bayesmeasure.symbolic.numbers import has_float
 from bayesmeasure.symbolic.ratios import factored
 
@@ -56,8 +56,10 @@ class Multinomial(OnTuples):
 
     def __init__(self, n: Any, ps: Any) -> None:
         chances, inexact = self._vector(ps, "ps"), has_float(n, *points.flatten(ps))
-        if inexact and (total := as_fraction(sp.Add(*chances))) is not None and abs(total - 1) < 1e-12:
-            chances = tuple(fold(p / sp.Add(*chances)) for p in chances)  # floats seldom add up to 1 exactly
+        shares: list[Any] = [as_fraction(p) for p in chances]
+        if inexact and None not in shares:
+            if 0 < abs((total := sum(shares)) - 1) < 1e-12:  # floats seldom add up to 1 exactly
+                chances = tuple(Held(p / total) if p else sp.S.Zero for p in shares)
         params = {"n": self._exact(n, "n"), "ps": chances}
         self._become(params, self.requirements(**params), params, inexact)
 
