@@ -18,7 +18,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_the_reference_has_each_public_name():
     pages = "".join(page.read_text(encoding="utf-8") for page in (DOCS / "reference").glob("*.rst"))
     public = {name for name in bm.__all__ if not isinstance(getattr(bm, name), types.ModuleType)}
-    assert public == set(re.findall(r"auto(?:function|class|exception):: (\w+)\n", pages))
+    assert public == set(re.findall(r"auto(?:function|class|exception):: (\w+)\b(?!\.)", pages))
 
 
 @pytest.mark.parametrize("page", ["index.md", "conventions.md", "extending.md"])

@@ -57,9 +57,9 @@ class Multinomial(OnTuples):
     def __init__(self, n: Any, ps: Any) -> None:
         chances, inexact = self._vector(ps, "ps"), has_float(n, *points.flatten(ps))
         shares: list[Any] = [as_fraction(p) for p in chances]
-        if inexact and None not in shares:
-            if 0 < abs((total := sum(shares)) - 1) < 1e-12:  # floats seldom add up to 1 exactly
-                chances = tuple(Held(p / total) if p else sp.S.Zero for p in shares)
+        # Floats seldom add up to 1 exactly.
+        if inexact and None not in shares and 0 < abs((total := sum(shares)) - 1) < 1e-12:
+            chances = tuple(Held(p / total) if p else sp.S.Zero for p in shares)
         params = {"n": self._exact(n, "n"), "ps": chances}
         self._become(params, self.requirements(**params), params, inexact)
 
