@@ -16,10 +16,11 @@ from bayesmeasure.core.rules import Rules
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.graphs import atoms_of
 from bayesmeasure.measures.kernels.markov.recurrences import summed
+from bayesmeasure.measures.kernels.markov.steps import Step
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations.integrals import formula_cases
 from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.processes.paths import moments
+from bayesmeasure.processes.paths import bounds, moments
 from bayesmeasure.processes.paths.formulas import nodes_of, offsets, operation_of
 from bayesmeasure.processes.trajectories import Trajectory
 from bayesmeasure.regions.branches import branches
@@ -38,6 +39,8 @@ from bayesmeasure.tables import Table
 _EARLY = 40
 #: A formula with more cases than this is left as it is.
 _MOST_CASES = 8
+#: The joint law settles whether a mean exists in good time only if it nests at most so many integrals.
+_MOST_NESTED = 2
 _ON_NUMBERS: dict[Any, Callable[[Any, Any], Any]] = {sp.Add: add, sp.Mul: mul, sp.Max: max, sp.Min: min}
 
 
@@ -279,13 +282,57 @@ def by_the_tower(course: Course, value: sp.Expr) -> sp.Expr | None:
         return None
     if (step := course.chain.step) is None:
         return None
+    if (found := _iterated(course, step, value)) is None or _may_iterate(course, step, value):
+        return found
+    depth = (0 if step.has_finite_rows else times[-1]) + int(not bounds.has_few_points(course.law))
+    if sp.S(depth).is_Integer and depth <= _MOST_NESTED:
+        return None
+    raise UndecidedError(
+        "The formula takes both signs, and its absolute value was not shown to have a finite mean. "
+        "Without that, the mean cannot be taken one step at a time, and it may not exist."
+    )
+
+
+def _may_iterate(course: Course, step: Step, value: sp.Expr) -> bool:
+    """Whether the formula is shown to have one sign (Tonelli), or to be integrable (Fubini)."""
+    times = course.times(value)
+    if bounds.has_few_points(course.law) and (times[-1] == 1 or step.has_finite_rows):
+        return True
+    states = {e: sp.Dummy(real=True, integer=e.is_integer) for t in times for e in course.state(t)}
+    known = course.facts.given(*step.facts.constraints)
+    for time in times:
+        place = {x: states[e] for x, e in zip(step.state, course.state(time), strict=True)}
+        known = known.given(*(c.at(place) for c in step.region))
+
+    def has_one_sign(f: sp.Expr) -> bool:
+        return any(known.is_nonnegative(side * f.xreplace(states)) for side in (1, -1))
+
+    def is_integrable(f: sp.Expr) -> bool:
+        order = bounds.degree(f)
+        if order is not None and (order == 0 or bounds.has_moments(step, course.law, order)):
+            return True
+        size = _iterated(course, step, f if has_one_sign(f) else f**2)
+        return size is not None and bounds.is_shown_finite(size)
+
+    if has_one_sign(value):
+        return True
+    back = {new: old for old, new in states.items()}
+    return all(is_integrable(f.xreplace(back)) for f in moments.combination(value.xreplace(states), (*back,)))
+
+
+def _iterated(course: Course, step: Step, value: sp.Expr) -> sp.Expr | None:
+    """∫ μ(dx₀) ∫ K(x₀)(dx₁) … value, which may be finite though the formula has no mean."""
+    times = course.times(value)
+    is_symbolic = atoms_of(course.law) is None and not any(piece.variables for piece in course.law.pieces)
     g, facts = value, course.facts.given(*step.facts.constraints)
     for earlier, time in reversed(list(zip([0, *times], times, strict=False))):
         hidden = {e: sp.Dummy(real=True, integer=e.is_integer) for e in g.atoms(Entry) if e.index != time}
         g = g.xreplace(hidden | course.at(time, step.state))
         if (is_symbolic and (time - earlier).is_Integer) and time - earlier <= 2:
             g = reduce(lambda h, _: step.mean(h, facts), range(time - earlier), g)
-        elif (following := moments.after(step, g, time - earlier, facts)) is not None:
+        elif (following := moments.after(step, g, time - earlier, facts)) is not None or (
+            following := moments.step_by_step(step, g, time - earlier, facts)
+        ) is not None:
             g = following
         elif len(times) == 1 and (atoms := atoms_of(course.law)) and len(atoms) == 1:
             found = moments.by_a_clock(step, g, points.coordinates(atoms.key(0)), time, facts)

@@ -11,6 +11,8 @@ from bayesmeasure.symbolic.nodes import Discrete, Numerical
 
 #: A span that needs more functions than this that are not monomials is taken not to close.
 _MOST_UNUSUAL = 6
+#: A polynomial whose degree rises is followed for so many steps, since each may double the degree.
+_MOST_STEPS = 3
 Combination = dict[sp.Expr, sp.Expr]
 
 
@@ -69,6 +71,17 @@ def after(step: Step, g: sp.Expr, n: sp.Expr, facts: Facts) -> sp.Expr | None:
     return sp.Add(*(c * f for c, f in zip(row, basis, strict=True))).xreplace(
         {c: terms[f] for f, c in aside.items() if c.is_Dummy}
     )
+
+
+def step_by_step(step: Step, g: sp.Expr, n: sp.Expr, facts: Facts) -> sp.Expr | None:
+    """(Kⁿg)(state) for a small n, if it is a polynomial after each step. Else None."""
+    if not n.is_Integer or n > _MOST_STEPS or not g.is_polynomial(*step.state):
+        return None
+    for _ in range(n):
+        g = step.mean(sp.expand(g), facts)
+        if g.has(Numerical, sp.Piecewise, *INFINITE) or not g.is_polynomial(*step.state):
+            return None
+    return g
 
 
 def by_a_clock(

@@ -256,8 +256,8 @@ class Paths(Sampled):
         if given == state and any(entry.free_symbols for entry in (*point, state[0].index)):
             moment = self.conditional_mean if name == "mean" else self.conditional_covariance
             return substitute(
-                moment(*values, Generated(given), sp.S.Zero),
-                dict(zip(given, point, strict=True)),  # type: ignore[call-arg]
+                moment(*values, Generated(given), sp.S.Zero),  # type: ignore[call-arg]
+                dict(zip(given, point, strict=True)),
             )
         omega, found, _ = self._local(*values, *given)
         return getattr(omega, f"{name}_at")(*found[: len(values)], found[len(values) :], point)
