@@ -120,6 +120,12 @@ class Elimination:
         blocks = {self.block_of.get(v) for v in variables}
         return len(blocks) == 1 and not isinstance(blocks.pop(), Tables | Rows | None)
 
+    def is_one_integral(self, variables: Sequence[Var]) -> bool:
+        """Whether a mean in these variables is taken at once, with no conditional mean on the way."""
+        if self.cut:
+            return all(v in self.cut for v in variables)
+        return len(self._units(variables)) <= 1 and (len(variables) <= 1 or self.is_normal(variables))
+
     def _units(self, variables: Sequence[Var]) -> dict[Any, list[Var]]:
         units: dict[Any, list[Var]] = {}
         for v in (v for v in variables if v in self.block_of):

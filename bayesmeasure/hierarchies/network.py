@@ -33,6 +33,7 @@ from bayesmeasure.hierarchies.factors import (
 )
 from bayesmeasure.hierarchies.ordering import kind_of, names_of
 from bayesmeasure.hierarchies.reading import Reading
+from bayesmeasure.hierarchies.tonelli import absolutely
 from bayesmeasure.measures.summaries.sampling import draws
 from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
 from bayesmeasure.measures.terms.observations import observed
@@ -275,6 +276,14 @@ class Network:
 
     def mean(self, expr: sp.Expr) -> sp.Expr:
         """The mean of a formula in the variables."""
+        elimination, tail = self._plan(variables := self.mentioned(expr))
+        if tail is None and elimination.is_one_integral(variables):
+            return self._in_stages(expr)
+        supports = {v.symbol: v.support for v in variables}
+        return absolutely(self._in_stages, expr, supports, facts_of(self.conditions))
+
+    def _in_stages(self, expr: sp.Expr) -> sp.Expr:
+        """The iterated integral: over unobserved variables, then over blocks, then over the cutset."""
         elimination, tail = self._plan(variables := self.mentioned(expr))
         if tail is not None:
             above = [v for v in self.mentioned(*tail.expressions, expr) if v.symbol not in tail.variables]

@@ -23,6 +23,7 @@ from bayesmeasure.hierarchies.factors import Support, Unreadable, multiplied
 from bayesmeasure.hierarchies.kernels import Vector, form_at
 from bayesmeasure.hierarchies.leaves import leaf_of, symbols_of
 from bayesmeasure.hierarchies.network import improper_prior_error, require_posterior
+from bayesmeasure.hierarchies.tonelli import absolutely
 from bayesmeasure.integration.iterated import mass_of
 from bayesmeasure.measures.densities.data import over_rows
 from bayesmeasure.measures.densities.rows import Indexed
@@ -387,6 +388,18 @@ class Plates:
     def mean(self, expr: sp.Expr) -> sp.Expr:
         """The mean of a formula in the scalar variables, in single entries and in sums over the rows."""
         expr = written_out(expr)
+        if not expr.has(Entry, Ranged):
+            return self._in_stages(expr)
+        supports = {
+            level.base or s: self.supports[s]
+            for level in self.levels.values()
+            for s in level.symbols
+            if s not in self.known
+        }
+        return absolutely(self._in_stages, expr, supports, self._outer_law.facts)
+
+    def _in_stages(self, expr: sp.Expr) -> sp.Expr:
+        """The iterated integral: over the rows, and then over the scalar variables."""
         used = [expr, *(node.at(ROW) for node in outermost(expr, Ranged))]
         outer, symbols = self._scalar_law(used)
         given = self._with_sums(expr)
