@@ -1,5 +1,6 @@
 """Sphinx configuration. Build with ``sphinx-build -W -b html docs docs/_build/html``."""
 
+import os
 import re
 
 project = "bayesmeasure"
@@ -16,6 +17,8 @@ nb_execution_raise_on_error = True
 nb_execution_show_tb = True
 nb_execution_timeout = 180
 nb_output_stderr = "error"
+# A progress bar goes to stderr, and would fail the build on a slow machine. Delay it until the cell's timeout.
+os.environ["TQDM_DELAY"] = str(nb_execution_timeout)
 nb_render_markdown_format = "myst"
 nb_code_prompt_show = "Show the solution"
 nb_code_prompt_hide = "Hide the solution"
