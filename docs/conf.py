@@ -17,7 +17,7 @@ nb_execution_raise_on_error = True
 nb_execution_show_tb = True
 nb_execution_timeout = 180
 nb_output_stderr = "error"
-# A progress bar goes to stderr, and would fail the build on a slow machine. Delay it until the cell's timeout.
+# A progress bar goes to stderr, and would fail the build on a slow machine. Delay it past any cell's end.
 os.environ["TQDM_DELAY"] = str(nb_execution_timeout)
 nb_render_markdown_format = "myst"
 nb_code_prompt_show = "Show the solution"
