@@ -3,11 +3,8 @@
 from typing import TYPE_CHECKING
 
 from bayesmeasure import samples  # noqa: F401  (it enters its rules)
-from bayesmeasure.bayes.factors import bayes_factor
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.budget import budget_each, budgeted
-from bayesmeasure.core.deferred import on_first_use
-from bayesmeasure.core.errors import (
+from bayesmeasure.bayes import Model, bayes_factor
+from bayesmeasure.core import (
     LimitError,
     MeasureError,
     NotDominatedError,
@@ -15,31 +12,38 @@ from bayesmeasure.core.errors import (
     NotMeasurableError,
     NullSetError,
     UndecidedError,
+    Verdict,
+    budget_each,
+    budgeted,
+    on_first_use,
 )
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains.functions import indicator
-from bayesmeasure.measures import families
-from bayesmeasure.measures.constructors import Cantor, Counting, Dirac, Finite, Lebesgue
-from bayesmeasure.measures.densities.pointwise import Pointwise
-from bayesmeasure.measures.derivatives import (
+from bayesmeasure.domains import indicator
+from bayesmeasure.measures import (
+    Cantor,
+    Counting,
+    Dirac,
+    Finite,
+    Lebesgue,
+    Measure,
+    SignedMeasure,
+    Stieltjes,
     f_divergence,
+    families,
     hellinger,
     kl_divergence,
     lebesgue_decomposition,
+    product,
     radon_nikodym,
     renyi_divergence,
     total_variation,
 )
+from bayesmeasure.measures.densities import Pointwise
 from bayesmeasure.measures.families import *  # noqa: F403
 from bayesmeasure.measures.families.family import Family
 from bayesmeasure.measures.interop.conversion import as_measure
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.typesetting import latex
-from bayesmeasure.measures.products import product
-from bayesmeasure.measures.signed import SignedMeasure
-from bayesmeasure.measures.stieltjes import Stieltjes
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import latex
+from bayesmeasure.symbolic import Estimate
 
 if TYPE_CHECKING:
     from bayesmeasure import theorems

@@ -12,11 +12,18 @@ from functools import reduce
 import sympy as sp
 
 from bayesmeasure.analysis.expansions import LOG, Expander, Series, Split, Term, Unknown, X, monomial_times
-from bayesmeasure.regions.constraints import Conjunction, Constraint, nonnegative, nonzero, positive, zero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import linear, polynomial
-from bayesmeasure.symbolic.algebra import fold
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Numerical, Positive
+from bayesmeasure.regions import (
+    Conjunction,
+    Constraint,
+    Facts,
+    linear,
+    nonnegative,
+    nonzero,
+    polynomial,
+    positive,
+    zero,
+)
+from bayesmeasure.symbolic import Axis, Continuous, Discrete, Numerical, Positive, fold
 
 _MOST_SPLITS = 7
 _WITH_POLES = (

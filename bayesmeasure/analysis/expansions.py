@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import build, fold, power
-from bayesmeasure.symbolic.nodes import Numerical, Positive
+from bayesmeasure.regions import Facts
+from bayesmeasure.symbolic import Numerical, Positive, build, fold, power
 
 Monomial = frozenset[tuple[Any, sp.Expr]]
 Term = tuple[sp.Expr, Monomial]

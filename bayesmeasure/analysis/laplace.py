@@ -11,13 +11,20 @@ import sympy as sp
 
 from bayesmeasure.analysis.asymptotics import diverges
 from bayesmeasure.analysis.expansions import LOG, UNIT, Expander, Monomial, Series, Unknown, X, monomial_times
-from bayesmeasure.regions.branches import BRANCHING, ROUNDING, nodes_in
-from bayesmeasure.regions.constraints import between, zero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import shape_of, terms_in
-from bayesmeasure.regions.solve import Unsolved, bound_of, solve
-from bayesmeasure.symbolic.algebra import power, substitute
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Numerical
+from bayesmeasure.regions import (
+    BRANCHING,
+    ROUNDING,
+    Facts,
+    Unsolved,
+    between,
+    bound_of,
+    nodes_in,
+    shape_of,
+    terms_in,
+    zero,
+)
+from bayesmeasure.regions.solve import solve
+from bayesmeasure.symbolic import Axis, Continuous, Numerical, power, substitute
 
 #: The integral must converge at this N. It then does at every larger one.
 _LARGE = 50

@@ -24,11 +24,9 @@ from bayesmeasure.analysis.expansions import (
 )
 from bayesmeasure.analysis.laplace import by_laplace
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.core.budget import check, remembered
-from bayesmeasure.regions.constraints import between
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import as_fraction, build, fold
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Pending
+from bayesmeasure.core import check, remembered
+from bayesmeasure.regions import Facts, between
+from bayesmeasure.symbolic import Axis, Continuous, Pending, as_fraction, build, fold
 
 #: The logarithm of a number is split over its prime factors up to this size.
 _LARGEST_PRIME = 10**4

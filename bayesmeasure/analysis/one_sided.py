@@ -6,10 +6,8 @@ It is read off the leading term of the expansion in a large X, where x is a ± 1
 import sympy as sp
 
 from bayesmeasure.analysis.expansions import UNIT, Expander, Series, Split, Unknown, X, monomial_times
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.regions import endpoints
-from bayesmeasure.regions.constraints import Case, positive, zero
-from bayesmeasure.regions.facts import Facts
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.regions import Case, Facts, endpoints, positive, zero
 
 _MOST_SPLITS = 5
 

@@ -9,14 +9,22 @@ from flint import arb
 
 from bayesmeasure import quadrature
 from bayesmeasure.answers.results import present
-from bayesmeasure.core.budget import paused
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.balls import FUNCTIONS, Value, precision
-from bayesmeasure.symbolic.enclosures import enclosure
-from bayesmeasure.symbolic.nodes import Numerical, Pending, RowProduct, column, numerical_parts, provenance_in
-from bayesmeasure.symbolic.numbers import Estimate, exact
+from bayesmeasure.core import MeasureError, Provenance, UndecidedError, paused
+from bayesmeasure.symbolic import (
+    FUNCTIONS,
+    Estimate,
+    Numerical,
+    Pending,
+    RowProduct,
+    Value,
+    column,
+    enclosure,
+    exact,
+    numerical_parts,
+    precision,
+    provenance_in,
+    substitute,
+)
 
 #: The relative error of a certified result, by the number of variables in its integrals.
 _PROMISED = {1: 1e-8, 2: 1e-4}

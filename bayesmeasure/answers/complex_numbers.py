@@ -7,9 +7,8 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.answers.results import approximate, present
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.symbolic.nodes import Numerical, numerical_parts
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.symbolic import Estimate, Numerical, numerical_parts
 
 
 class ComplexEstimate(complex):

@@ -13,17 +13,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Split, Unknown, monomial_times
+from bayesmeasure.analysis import Split, Unknown, monomial_times
 from bayesmeasure.analysis.large_index import Fractional, IndexExpander
 from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.answers.probing import is_empty
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.regions.constraints import Conjunction, positive, zero
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import power, substitute
-from bayesmeasure.symbolic.nodes import Continuous
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.regions import Conjunction, Facts, Piece, facts_of, linear, positive, zero
+from bayesmeasure.symbolic import Continuous, power, substitute
 
 _MOST_SPLITS = 8
 _LONGEST_PERIOD = 24

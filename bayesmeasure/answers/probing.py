@@ -14,18 +14,26 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.answers.results import approximate, decide
-from bayesmeasure.core.budget import allowance
-from bayesmeasure.core.errors import NotIntegrableError
-from bayesmeasure.core.verdict import TOLERANCE, Status, Verdict
-from bayesmeasure.regions.branches import BRANCHING, branches, nodes_in
-from bayesmeasure.regions.constraints import Constraint, nonnegative, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, few_values, listed, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.slicing import example, value_at
-from bayesmeasure.regions.solve import Unsolved, bound_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete, Label, Numerical, Opaque
+from bayesmeasure.core import TOLERANCE, NotIntegrableError, Status, Verdict, allowance
+from bayesmeasure.regions import (
+    BRANCHING,
+    Constraint,
+    Facts,
+    Piece,
+    Unsolved,
+    bound_of,
+    example,
+    few_values,
+    linear,
+    listed,
+    nodes_in,
+    nonnegative,
+    positive,
+    smoothed,
+    value_at,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Discrete, Label, Numerical, Opaque, substitute
 
 _chosen_tolerance: ContextVar[float | None] = ContextVar("tolerance", default=None)
 _MOST_LISTED = 400

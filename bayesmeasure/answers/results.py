@@ -17,40 +17,60 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import is_zero, shortest, tidy
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance, paused
-from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.limits import MOST_DIGITS, MOST_DIGITS_FOUND
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.core import (
+    FOR_CLOSED_FORM,
+    MOST_DIGITS,
+    MOST_DIGITS_FOUND,
+    Exhausted,
+    LimitError,
+    MeasureError,
+    NotIntegrableError,
+    Provenance,
+    UndecidedError,
+    allowance,
+    paused,
+)
+from bayesmeasure.regions import (
+    ALLOWED,
     INFINITE,
+    POSITIVE,
+    ZERO,
     Case,
     Conjunction,
     Constraint,
+    Facts,
     as_condition,
     between,
+    facts_of,
+    narrowed,
     nonnegative,
     positive,
     zero,
 )
-from bayesmeasure.regions.facts import ALLOWED, POSITIVE, ZERO, Facts, facts_of, narrowed
-from bayesmeasure.symbolic.algebra import as_fraction, substitute
-from bayesmeasure.symbolic.cancelling import cancels, with_all_digits
-from bayesmeasure.symbolic.enclosures import Ball, context, evaluate
-from bayesmeasure.symbolic.hidden import Hidden, revealed
-from bayesmeasure.symbolic.incomplete import evaluable
-from bayesmeasure.symbolic.nodes import (
+from bayesmeasure.symbolic import (
+    Ball,
+    Estimate,
     Held,
+    Hidden,
     Inverse,
     Numerical,
     Pending,
     Positive,
     Singular,
     Variable,
+    as_fraction,
+    cancels,
+    context,
+    evaluable,
+    evaluate,
+    may_be_complex,
     numerical_parts,
     numerical_symbols,
     provenance_in,
+    revealed,
+    substitute,
+    with_all_digits,
 )
-from bayesmeasure.symbolic.numbers import Estimate, may_be_complex
 
 #: Whether a user's function is being read. A result then goes straight back into the library.
 TRACING = ContextVar("tracing", default=False)

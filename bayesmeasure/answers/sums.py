@@ -14,14 +14,9 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.answers.probing import TOLERANCE, failing_for, values_in
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import defined
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.indexed import Indicator, Largest, Product
-from bayesmeasure.symbolic.nodes import Variable
+from bayesmeasure.core import UndecidedError, Verdict
+from bayesmeasure.regions import Conjunction, defined, facts_of, narrowed
+from bayesmeasure.symbolic import Indicator, Largest, Product, Variable, substitute
 
 Substitution = dict[Any, sp.Expr]
 _WHOLE = {sp.Sum: sp.Add, sp.Product: sp.Mul, Product: sp.Mul, Largest: sp.Max}

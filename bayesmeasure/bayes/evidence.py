@@ -8,27 +8,29 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis import asymptotics
-from bayesmeasure.answers.results import formula, is_finite, total
+from bayesmeasure.answers import formula, is_finite, total
 from bayesmeasure.bayes.likelihoods import Likelihood, OfKernel, Terms
 from bayesmeasure.bayes.updates import updated
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.limits import MOST_IN_NULL_SETS
+from bayesmeasure.core import MOST_IN_NULL_SETS, LimitError, UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.separation import factors_of
-from bayesmeasure.measures.densities.reference import layout
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.observations import Observation, of_coordinates
-from bayesmeasure.measures.terms.sets import as_set
-from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Case, Conjunction, nonzero, zero
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.slicing import shadow
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Label, Opaque, Pending
+from bayesmeasure.integration import factors_of, integrate
+from bayesmeasure.measures.densities import layout
+from bayesmeasure.measures.terms import Form, Observation, as_set, of_coordinates, where_positive
+from bayesmeasure.regions import (
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    linear,
+    narrowed,
+    nonzero,
+    shadow,
+    smoothed,
+    without,
+    zero,
+)
+from bayesmeasure.symbolic import Label, Opaque, Pending
 
 _MANY = 20
 

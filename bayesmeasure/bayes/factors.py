@@ -4,14 +4,14 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite, present, sign, total
+from bayesmeasure.answers import is_finite, present, sign, total
 from bayesmeasure.bayes.evidence import evidence
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.errors import NotIntegrableError, NullSetError
-from bayesmeasure.measures.kernels.whole import matrices
-from bayesmeasure.measures.summaries.moments import is_probability
-from bayesmeasure.regions.constraints import Case
+from bayesmeasure.core import NotIntegrableError, NullSetError
+from bayesmeasure.measures.kernels import matrices
+from bayesmeasure.measures.summaries import is_probability
+from bayesmeasure.regions import Case
 
 
 def bayes_factor(model1: Model, model2: Model, x: Any, *, improper: bool = False) -> Any:

@@ -7,23 +7,16 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import decide
+from bayesmeasure.answers import decide
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.domains import points
-from bayesmeasure.measures.densities.density import collapsed
-from bayesmeasure.measures.densities.reference import layout, leaves
-from bayesmeasure.measures.kernels.binding import Bound, Branch
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.measures.terms.observations import Observation, on_floats
-from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Counted, Pending
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures import form_of
+from bayesmeasure.measures.densities import collapsed, layout, leaves
+from bayesmeasure.measures.kernels import Bound, Branch, Kernel
+from bayesmeasure.measures.terms import Form, Listed, Observation, on_floats
+from bayesmeasure.regions import Piece, as_condition, defined, facts_of
+from bayesmeasure.symbolic import Counted, Pending, exact, fold, substitute
 from bayesmeasure.tables import Table
 
 #: A prior on fewer points than this has the kernel called at each of them.

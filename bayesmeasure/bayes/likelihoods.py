@@ -9,35 +9,40 @@ from typing import Any, Protocol
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.probing import agree
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import agree, formula
 from bayesmeasure.callables import frozen
-from bayesmeasure.core.errors import MeasureError, NotDominatedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, nonnegative_float
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.densities import bases, comparison
-from bayesmeasure.measures.densities.density import collapsed, density, density_terms, product_of_terms
-from bayesmeasure.measures.densities.reference import Reference, layout, leaves
-from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
-from bayesmeasure.measures.kernels import binding
-from bayesmeasure.measures.kernels.binding import Bound, Branch
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import user_point
-from bayesmeasure.measures.operations import combining, images
-from bayesmeasure.measures.operations.integrals import measure_of, sides_of
-from bayesmeasure.measures.terms import applying
-from bayesmeasure.measures.terms.forms import Form, Pieces, Power, Product
-from bayesmeasure.measures.terms.observations import Observation, of_coordinates
-from bayesmeasure.measures.terms.sets import Region, as_set
-from bayesmeasure.measures.terms.sheets import positions
-from bayesmeasure.regions.branches import disjoint
-from bayesmeasure.regions.constraints import Constraint, nonnegative
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.symbolic.nodes import Continuous, Numerical, Opaque, Singular
+from bayesmeasure.core import MeasureError, NotDominatedError
+from bayesmeasure.domains import Coordinates, Function, nonnegative_float, points
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures import Measure, is_sigma_finite, quotient
+from bayesmeasure.measures.densities import (
+    Reference,
+    bases,
+    collapsed,
+    comparison,
+    density_terms,
+    layout,
+    leaves,
+    product_of_terms,
+)
+from bayesmeasure.measures.densities.density import density
+from bayesmeasure.measures.kernels import Bound, Branch, Kernel, binding
+from bayesmeasure.measures.notation import user_point
+from bayesmeasure.measures.operations import combining, images, measure_of, sides_of
+from bayesmeasure.measures.terms import (
+    Form,
+    Observation,
+    Pieces,
+    Power,
+    Product,
+    Region,
+    applying,
+    as_set,
+    of_coordinates,
+    positions,
+)
+from bayesmeasure.regions import Constraint, Facts, Piece, disjoint, facts_of, nonnegative, smoothed
+from bayesmeasure.symbolic import Continuous, Numerical, Opaque, Singular
 
 #: A piece of the prior, and the likelihood on it as a sum of pieces.
 Terms = list[tuple[Piece, list[Piece]]]

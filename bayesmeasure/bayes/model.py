@@ -10,41 +10,27 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.certificates import certified, require_unrounded
-from bayesmeasure.answers.results import present, total
+from bayesmeasure.answers import certified, present, require_unrounded, total
 from bayesmeasure.bayes.evidence import NullSets, evidence_cases, joint_pieces, off_null_points
 from bayesmeasure.bayes.grid import Grid
 from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel, chance_of
 from bayesmeasure.bayes.versions import Version
 from bayesmeasure.callables import note
-from bayesmeasure.core.errors import MeasureError, NullSetError
-from bayesmeasure.core.provenance import Provenance, provenance_of
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.domains.containers import missing
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.densities.data import require_digits
-from bayesmeasure.measures.densities.disintegration import Disintegration
-from bayesmeasure.measures.densities.pointwise import Pointwise, logarithm
-from bayesmeasure.measures.densities.reference import leaves
-from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
+from bayesmeasure.core import MeasureError, NullSetError, Provenance, Rules, Typeset, provenance_of
+from bayesmeasure.domains import Coordinates, missing
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures import Measure, is_sigma_finite, quotient
+from bayesmeasure.measures.densities import Disintegration, Pointwise, leaves, logarithm, require_digits
 from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
-from bayesmeasure.measures.kernels import binding
-from bayesmeasure.measures.kernels.kernel import Kernel, markov
-from bayesmeasure.measures.kernels.whole import matrices, may_hold_matrices
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.measures.operations import normalising
-from bayesmeasure.measures.operations.normalising import Degenerate
-from bayesmeasure.measures.summaries.moments import is_probability
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Product
-from bayesmeasure.measures.terms.observations import Observation, observed
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.measures.kernels import Kernel, binding, matrices, may_hold_matrices
+from bayesmeasure.measures.kernels.kernel import markov
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.measures.operations import Degenerate, normalising
+from bayesmeasure.measures.summaries import is_probability
+from bayesmeasure.measures.terms import Form, Listed, Observation, Pieces, Product, Region, observed
+from bayesmeasure.regions import ROUNDED, Case, Conjunction, Piece
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import ROUNDED, Case, Conjunction
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.nodes import Label, Opaque
+from bayesmeasure.symbolic import Label, Opaque
 
 _NO_DATA: Any = object()
 #: KINDS(prior) is the subclass of `Model` for a prior whose points are not numbers. These may all decline.

@@ -10,13 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.regions.constraints import ROUNDED
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import times
-from bayesmeasure.symbolic.nodes import Held, Numerical, Payload, RowProduct, Rows, column
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.regions import ROUNDED, Piece, facts_of, interior, linear
+from bayesmeasure.symbolic import Held, Numerical, Payload, RowProduct, Rows, column, exact, times
 
 #: Up to so many terms are kept apart, since each may be a member of a family.
 _MOST_TERMS = 32

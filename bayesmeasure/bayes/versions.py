@@ -4,13 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from bayesmeasure.callables import noting
-from bayesmeasure.core.errors import NullSetError
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Pieces
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.nodes import Variable
+from bayesmeasure.core import NullSetError
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.terms import Pieces
+from bayesmeasure.regions import Piece, facts_of, without
+from bayesmeasure.symbolic import Variable
 
 
 class Version:

@@ -12,9 +12,8 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.callables.reading import Untraceable, ask, current, note
-from bayesmeasure.regions.constraints import nonnegative, positive
-from bayesmeasure.symbolic.algebra import build, exp, minus, plus, power, times
-from bayesmeasure.symbolic.numbers import exact, meant
+from bayesmeasure.regions import nonnegative, positive
+from bayesmeasure.symbolic import build, exact, exp, meant, minus, plus, power, times
 
 Rule = Callable[..., sp.Basic]
 #: SymPy takes n² steps to find nothing to simplify in the maximum of n coordinates.

@@ -14,13 +14,10 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.results import TRACING, decide
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, allowance
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import Conjunction, Constraint
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.answers import TRACING, decide
+from bayesmeasure.core import FOR_CLOSED_FORM, MeasureError, UndecidedError, allowance
+from bayesmeasure.regions import Conjunction, Constraint, Facts, alternatives
+from bayesmeasure.symbolic import Numerical
 
 #: A function with more paths than this is opaque. Sorting five coordinates takes 120.
 MOST_PATHS = 200

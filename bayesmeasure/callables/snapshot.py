@@ -22,7 +22,7 @@ from bayesmeasure.callables.reading import is_reading
 from bayesmeasure.callables.stand_ins import Guarded, call_on_formulas
 from bayesmeasure.callables.trust import is_harmless
 from bayesmeasure.callables.tuples import Unlisted
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 
 #: Names that suggest a draw. So many repeats leave a fair coin no chance to pass for a constant.
 _DRAWING, _REPEATS_FOR_DRAWS = {"random", "sample", "rvs", "default_rng", "secrets"}, 40

@@ -24,12 +24,19 @@ from bayesmeasure.callables.code import SCALARS, author_of, copy_of, outline_of,
 from bayesmeasure.callables.elementary import LOGICAL, UFUNCS, Rule
 from bayesmeasure.callables.reading import Untraceable, ask, current, note
 from bayesmeasure.callables.tuples import METHODS, Point, Unlisted
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.regions.constraints import nonzero
-from bayesmeasure.symbolic.algebra import fold, is_whole
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label
-from bayesmeasure.symbolic.numbers import has_float, is_number, without_floats
-from bayesmeasure.symbolic.vectors import Entry
+from bayesmeasure.core import Verdict
+from bayesmeasure.regions import nonzero
+from bayesmeasure.symbolic import (
+    Continuous,
+    Discrete,
+    Entry,
+    Label,
+    fold,
+    has_float,
+    is_number,
+    is_whole,
+    without_floats,
+)
 
 #: Beyond this many entries, a formula for each is slower than NumPy on numbers.
 _LONGEST_ARRAY = 2000

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 
 #: The methods that a vector has and a number lacks.
 METHODS = frozenset({"sum", "prod", "mean", "var", "max", "min", "order", "cumsum", "each"})

@@ -21,15 +21,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate, sign
-from bayesmeasure.callables.code import author_of
+from bayesmeasure.answers import approximate, sign
+from bayesmeasure.callables import author_of
 from bayesmeasure.checking.equality import equal
 from bayesmeasure.checking.ordering import less_equal
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.core import TOLERANCE, Verdict
+from bayesmeasure.measures import Measure
 from bayesmeasure.spaces import almost_surely
-from bayesmeasure.symbolic.nodes import Held
-from bayesmeasure.symbolic.numbers import Estimate, exact, has_float, is_number
+from bayesmeasure.symbolic import Estimate, Held, exact, has_float, is_number
 
 #: How far a float may lie from the number that it was computed for, relative to its size.
 ROUNDING = 1e-14

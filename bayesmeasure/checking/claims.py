@@ -13,16 +13,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayesmeasure.answers.results import truth_of
+from bayesmeasure.answers import truth_of
 from bayesmeasure.callables import signature_of
 from bayesmeasure.checking.by_value import ROUNDING, Ordering, Run
 from bayesmeasure.checking.descent import TIE, relative_margin
 from bayesmeasure.checking.wording import two_numbers
-from bayesmeasure.core.budget import budget, spent
-from bayesmeasure.core.errors import MeasureError, NullSetError, UndecidedError
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
-from bayesmeasure.domains.functions import is_condition
-from bayesmeasure.symbolic.numbers import exact, has_float, is_number, without_floats
+from bayesmeasure.core import TOLERANCE, MeasureError, NullSetError, UndecidedError, Verdict, spent
+from bayesmeasure.core.budget import budget
+from bayesmeasure.domains import is_condition
+from bayesmeasure.symbolic import exact, has_float, is_number, without_floats
 
 Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
 _SECONDS_BEFORE_PROGRESS = 3

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
-from bayesmeasure.answers.probing import TOLERANCE, Finding
-from bayesmeasure.core.errors import (
+from bayesmeasure.answers import TOLERANCE, Finding
+from bayesmeasure.core import (
     LimitError,
     MeasureError,
     NotDominatedError,
@@ -18,10 +18,11 @@ from bayesmeasure.core.errors import (
     NotMeasurableError,
     NullSetError,
     UndecidedError,
+    Verdict,
+    all_of,
 )
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.measures.densities.witnesses import at_parameters
-from bayesmeasure.measures.notation.printing import user_point
+from bayesmeasure.measures.densities import at_parameters
+from bayesmeasure.measures.notation import user_point
 
 Check = Callable[[], Verdict]
 Relation = Literal["=", "≤"]

@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.probing import values_in
-from bayesmeasure.answers.results import decide
+from bayesmeasure.answers import decide, values_in
 from bayesmeasure.checking.conclusions import conjunction
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains.functions import is_condition
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import defined
-from bayesmeasure.symbolic.numbers import without_floats
+from bayesmeasure.core import Verdict
+from bayesmeasure.domains import is_condition
+from bayesmeasure.regions import Facts, alternatives, as_condition, defined, facts_of
+from bayesmeasure.symbolic import without_floats
 
 #: The verdict on a claim about no values at all. A mistyped condition must not pass for a proof.
 VACUOUS = Verdict("undecided", "No values of the symbols meet the condition and make both sides real.")

@@ -9,11 +9,11 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.bayes.model import Model
+from bayesmeasure.bayes import Model
 from bayesmeasure.checking.small_spaces import Column, Table
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.core import Typeset
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.processes import Filtration
 from bayesmeasure.spaces import Event, ProbabilitySpace, RandomVariable, SigmaAlgebra, names
 

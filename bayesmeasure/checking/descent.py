@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bayesmeasure.answers.results import approximate
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.answers import approximate
+from bayesmeasure.core import MeasureError
 from bayesmeasure.spaces import RandomVariable
-from bayesmeasure.symbolic.numbers import exact, is_number
+from bayesmeasure.symbolic import exact, is_number
 
 T = TypeVar("T")
 #: A move takes an instance and a step, of either sign, to another instance or to None.

@@ -10,34 +10,21 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import Finding, is_empty, tolerating, values_in, weakest
-from bayesmeasure.answers.sums import over_data
+from bayesmeasure.answers import Finding, is_empty, over_data, tolerating, values_in, weakest
 from bayesmeasure.checking.conclusions import at_most_checked, conjunction, verdict_of
 from bayesmeasure.checking.conditions import in_each_case, within
 from bayesmeasure.checking.identities import agree_as_reals
 from bayesmeasure.checking.integrands import Formulas, charged
 from bayesmeasure.checking.quantities import compare
-from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, indicator, is_condition
-from bayesmeasure.measures.densities.pointwise import Pointwise
-from bayesmeasure.measures.densities.witnesses import exact_value
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.kernels.whole import holds_matrices, matrices
-from bayesmeasure.measures.measure import Measure, form_of_argument
-from bayesmeasure.measures.signed import SignedMeasure
-from bayesmeasure.measures.terms.sets import Region, dimension_of
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import example, value_at
-from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.core import LimitError, MeasureError, NotIntegrableError, Rules, UndecidedError, Verdict
+from bayesmeasure.domains import Function, indicator, is_condition, points
+from bayesmeasure.measures import Measure, SignedMeasure, form_of_argument
+from bayesmeasure.measures.densities import Pointwise, exact_value
+from bayesmeasure.measures.kernels import Kernel, holds_matrices, matrices
+from bayesmeasure.measures.terms import Region, dimension_of
+from bayesmeasure.regions import Conjunction, Facts, Piece, Unsolved, example, facts_of, value_at, without
 from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra, almost_surely, maximum
-from bayesmeasure.symbolic.nodes import Counted, Label
-from bayesmeasure.symbolic.numbers import is_number
+from bayesmeasure.symbolic import Counted, Label, is_number
 
 _TRUTHS = (bool, sp.logic.boolalg.BooleanAtom)
 _SETS, _LISTS = (sp.Set, set, frozenset), (sp.FiniteSet, set, frozenset)

@@ -11,31 +11,40 @@ from itertools import product
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import (
+from bayesmeasure.answers import (
     Finding,
+    Substitution,
     agree,
+    decide,
     differ,
+    for_all_data,
     is_empty,
     is_value,
+    over_data,
     real_where,
+    total,
     weakest,
 )
-from bayesmeasure.answers.results import decide, total
-from bayesmeasure.answers.sums import Substitution, for_all_data, over_data
 from bayesmeasure.checking.conclusions import Relation, verdict_of
 from bayesmeasure.checking.inequalities import at_most, difference
 from bayesmeasure.checking.wording import place_of, two_numbers, value_at
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.densities.witnesses import exact_value
-from bayesmeasure.regions.branches import ROUNDING
-from bayesmeasure.regions.constraints import Constraint, between, positive
-from bayesmeasure.regions.endpoints import known_range
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, defined, smoothed
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Numerical, Opaque, Variable
+from bayesmeasure.core import UndecidedError, Verdict
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures.densities import exact_value
+from bayesmeasure.regions import (
+    ROUNDING,
+    Constraint,
+    Facts,
+    Piece,
+    between,
+    defined,
+    facts_of,
+    known_range,
+    narrowed,
+    positive,
+    smoothed,
+)
+from bayesmeasure.symbolic import Continuous, Counted, Discrete, Numerical, Opaque, Variable, substitute
 
 #: Probes fall near 0, where arccos(cos x) is x and a polynomial in n may vanish. These go further out.
 _DISTANCES = (4, 40, 4000)

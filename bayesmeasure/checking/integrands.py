@@ -5,19 +5,22 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import TOLERANCE, is_nonnegative, weakest
-from bayesmeasure.answers.results import is_finite, partition, total
+from bayesmeasure.answers import TOLERANCE, is_finite, is_nonnegative, partition, total, weakest
 from bayesmeasure.checking.conclusions import at_most_checked, attempted, verdict_of
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.terms.applying import as_number, as_point, real_valued
-from bayesmeasure.measures.terms.forms import Form, Listed, Product
-from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.nodes import Numerical, Opaque
+from bayesmeasure.core import Verdict
+from bayesmeasure.domains import Coordinates, Function
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    Product,
+    as_number,
+    as_point,
+    real_valued,
+    where_positive,
+)
+from bayesmeasure.regions import Facts, Piece
+from bayesmeasure.symbolic import Numerical, Opaque
 
 #: A function on a measure: each piece, with the function's formula on it.
 Integrand = list[tuple[Piece, sp.Expr]]

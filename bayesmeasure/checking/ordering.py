@@ -8,14 +8,18 @@ import sympy as sp
 from bayesmeasure.checking.conclusions import at_most_checked
 from bayesmeasure.checking.conditions import in_each_case
 from bayesmeasure.checking.quantities import compare
-from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.provenance import provenance_of
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
-from bayesmeasure.regions.constraints import indicator_of
-from bayesmeasure.regions.facts import Facts
+from bayesmeasure.core import (
+    TOLERANCE,
+    LimitError,
+    NotIntegrableError,
+    Rules,
+    UndecidedError,
+    Verdict,
+    provenance_of,
+)
+from bayesmeasure.regions import Facts, indicator_of
 from bayesmeasure.spaces import Event, RandomVariable, almost_surely
-from bayesmeasure.symbolic.numbers import Estimate, has_float
+from bayesmeasure.symbolic import Estimate, has_float
 
 #: LESS_EQUAL(a, b, facts) is the verdict on a ≤ b, for all values of the symbols that the facts allow.
 LESS_EQUAL = Rules[Verdict]()

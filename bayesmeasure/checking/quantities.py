@@ -11,19 +11,13 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.probing import TOLERANCE
-from bayesmeasure.answers.results import approximate, formula, present
+from bayesmeasure.answers import TOLERANCE, approximate, formula, present
 from bayesmeasure.checking.conclusions import Relation, at_most_checked
 from bayesmeasure.checking.identities import compare_formulas, worked_out
 from bayesmeasure.checking.wording import two_numbers
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.text import printable
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.symbolic.balls import precision
-from bayesmeasure.symbolic.enclosures import context, enclosure
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import Estimate, exact, has_float
+from bayesmeasure.core import UndecidedError, Verdict, printable
+from bayesmeasure.regions import Facts, facts_of
+from bayesmeasure.symbolic import Estimate, Numerical, context, enclosure, exact, has_float, precision
 
 _INFINITE = (sp.oo, -sp.oo)
 #: Numbers that differ at this precision need no algebra to tell them apart.

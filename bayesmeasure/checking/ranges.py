@@ -11,7 +11,7 @@ from bayesmeasure.checking.claims import Trials, generator_of, progress
 from bayesmeasure.checking.counterexample import Parameters
 from bayesmeasure.checking.descent import TIE, Found, Move, descend, plainest
 from bayesmeasure.checking.trial_points import Domain, choices, domain_of, identity, is_tried_in_full
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import Verdict
 
 #: How many points have every parameter at an extreme, and the trials of a descent for each parameter.
 _CORNERS, _DESCENT = 12, 20

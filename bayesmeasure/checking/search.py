@@ -17,18 +17,16 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.bayes.model import Model
+from bayesmeasure.bayes import Model
 from bayesmeasure.callables import signature_of
 from bayesmeasure.checking.claims import Trials, generator_of, progress
 from bayesmeasure.checking.counterexample import Counterexample
 from bayesmeasure.checking.descent import TIE, Found, descend, plainest
 from bayesmeasure.checking.extremes import extreme, moves
 from bayesmeasure.checking.small_spaces import KINDS, WEIGHTS, Column, Kind, Table
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_POINTS
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.core import MOST_POINTS, LimitError, MeasureError, Verdict
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 
 #: For each size: how many plain tables are listed and kept, and how many random ones are drawn.
 _MOST_LISTED, _MOST_PLAIN, _MOST_DRAWN = 6000, 400, 600

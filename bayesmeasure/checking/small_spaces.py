@@ -17,11 +17,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bayesmeasure.bayes.model import Model
+from bayesmeasure.bayes import Model
 from bayesmeasure.checking.plain_numbers import length, plainer
-from bayesmeasure.measures.constructors import Finite
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures import Finite, Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.processes import Filtration
 from bayesmeasure.spaces import Event, ProbabilitySpace, RandomVariable, SigmaAlgebra, sigma
 

@@ -15,16 +15,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import formula
 from bayesmeasure.checking.plain_numbers import plainer
-from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.measures.terms.sets import Region, as_set, dimension_of
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import example, value_at
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Counted
+from bayesmeasure.measures.terms import Region, as_set, dimension_of
+from bayesmeasure.regions import Piece, Unsolved, example, facts_of, value_at
+from bayesmeasure.symbolic import Counted
 
 #: Finite domains are tried in full up to this many instances; others on landmarks and then at random.
 MOST_LISTED, _MOST_LANDMARKS, _RANDOM = 2000, 150, 70

@@ -6,11 +6,9 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate, formula
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import Held, Numerical
+from bayesmeasure.answers import approximate, formula
+from bayesmeasure.measures.notation import text
+from bayesmeasure.symbolic import Held, Numerical, context, substitute
 
 #: The most characters of an exact value in a sentence, and the most digits of any other.
 _LONGEST, _MOST_DIGITS = 40, 120

@@ -3,7 +3,7 @@
 from bayesmeasure.convergence.limits import limit
 from bayesmeasure.convergence.modes import converges
 from bayesmeasure.convergence.recurrence import infinitely_often
-from bayesmeasure.core.budget import budget_each
+from bayesmeasure.core import budget_each
 
 __all__ = ["converges", "infinitely_often", "limit"]
 budget_each(globals(), __all__)

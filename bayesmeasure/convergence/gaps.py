@@ -12,11 +12,10 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Split, Unknown
+from bayesmeasure.analysis import Split, Unknown
 from bayesmeasure.analysis.large_index import IndexExpander
+from bayesmeasure.answers import formula, is_empty, present, weakest
 from bayesmeasure.answers.limits import by_signs, diverges, limit_points
-from bayesmeasure.answers.probing import is_empty, weakest
-from bayesmeasure.answers.results import formula, present
 from bayesmeasure.convergence.laws_of_sums import Sample
 from bayesmeasure.convergence.recurrence import OUT_OF_REACH, recurs
 from bayesmeasure.convergence.rescaling import NoLimit
@@ -25,24 +24,15 @@ from bayesmeasure.convergence.sums import worked_out
 from bayesmeasure.convergence.tails import pins
 from bayesmeasure.convergence.views import View, view_of
 from bayesmeasure.convergence.weak import searched, weak_limit
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains.functions import indicator
-from bayesmeasure.measures.constructors import Dirac
+from bayesmeasure.core import MeasureError, Verdict
+from bayesmeasure.domains import indicator
+from bayesmeasure.measures import Dirac, Measure
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import between, nonzero, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous
-from bayesmeasure.symbolic.vectors import Total, outermost
+from bayesmeasure.measures.notation import text
+from bayesmeasure.measures.terms import Form, recognised
+from bayesmeasure.regions import Facts, Piece, alternatives, between, interior, linear, nonzero, positive
+from bayesmeasure.spaces import Outcomes
+from bayesmeasure.symbolic import Continuous, Total, outermost, substitute
 
 Argument = Callable[[], Verdict | None]
 #: Only small ε matter, and below this few formulas in ε have cases.

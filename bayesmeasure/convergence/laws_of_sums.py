@@ -16,40 +16,36 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Unknown
+from bayesmeasure.analysis import Unknown
 from bayesmeasure.analysis.large_index import BigO, IndexExpander, Vanishing
 from bayesmeasure.analysis.tidy import is_zero, tidy
+from bayesmeasure.answers import is_empty, is_finite
 from bayesmeasure.answers.limits import limit_of
-from bayesmeasure.answers.probing import is_empty
-from bayesmeasure.answers.results import is_finite
 from bayesmeasure.convergence.sums import over
 from bayesmeasure.convergence.tails import eventually
-from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.core import NotIntegrableError
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.families import Normal
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.images import reduced
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.constraints import Conjunction, nonnegative, nonzero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear, terms_in
+from bayesmeasure.measures.operations import reduced
+from bayesmeasure.measures.terms import Form, recognised, where_positive
+from bayesmeasure.regions import Conjunction, Facts, Piece, linear, nonnegative, nonzero, terms_in
 from bayesmeasure.samples.cases import as_formula, asked
 from bayesmeasure.samples.design import Design
 from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.powers import law_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete
-from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.symbolic.vectors import (
+from bayesmeasure.symbolic import (
+    Axis,
+    Continuous,
+    Discrete,
     Entry,
     Prod,
     Ranged,
     Ranked,
     Total,
+    exact,
     new_index,
     outermost,
+    substitute,
     written_out,
 )
 

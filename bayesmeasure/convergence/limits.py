@@ -5,26 +5,22 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Unknown
+from bayesmeasure.analysis import Unknown
+from bayesmeasure.answers import present, shortened, total
 from bayesmeasure.answers.limits import Oscillates, by_signs, limit_of
-from bayesmeasure.answers.results import present, shortened, total
 from bayesmeasure.convergence.rescaling import NoLimit
 from bayesmeasure.convergence.sums import worked_out
 from bayesmeasure.convergence.tails import Invalid, Tail, Term, pins
 from bayesmeasure.convergence.weak import common_limit, weak_limit
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains.functions import indicator, is_condition
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import indicator, is_condition
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.summaries.moments import is_probability
-from bayesmeasure.measures.terms.cases import by_cases
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Case, Conjunction, Constraint, one_of
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.spaces.information import Information
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.measures.summaries import is_probability
+from bayesmeasure.measures.terms import Form, by_cases
+from bayesmeasure.regions import Case, Conjunction, Constraint, Facts, facts_of, one_of, without
+from bayesmeasure.spaces import Information
+from bayesmeasure.symbolic import Label, substitute
 
 
 def limit(f: Callable[[Any], Any]) -> Any:

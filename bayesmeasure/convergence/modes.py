@@ -10,30 +10,28 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import formula
 from bayesmeasure.convergence.gaps import Gap, first_verdict, has_law, law_in_the_limit
 from bayesmeasure.convergence.limits import law_in, where_it_exists
 from bayesmeasure.convergence.tails import Invalid, Tail, Term, pins
 from bayesmeasure.convergence.weak import weak_limit
-from bayesmeasure.core.budget import rest_on
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.provenance import provenance_of
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import MeasureError, UndecidedError, Verdict, provenance_of, rest_on
 from bayesmeasure.domains import points
-from bayesmeasure.measures.constructors import Dirac
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.summaries.moments import require_probability
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.spaces import ProbabilitySpace, maximum
-from bayesmeasure.spaces.information import Information, common_outcomes
-from bayesmeasure.spaces.outcomes import weakest as weakest_verdict
-from bayesmeasure.spaces.variables import RandomVariable, as_variable
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.numbers import exact, is_number
-from bayesmeasure.symbolic.vectors import Vector
+from bayesmeasure.measures import Dirac, Measure
+from bayesmeasure.measures.notation import text
+from bayesmeasure.measures.summaries import require_probability
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import Facts, as_condition
+from bayesmeasure.spaces import (
+    Information,
+    ProbabilitySpace,
+    RandomVariable,
+    as_variable,
+    common_outcomes,
+    maximum,
+)
+from bayesmeasure.spaces import weakest as weakest_verdict
+from bayesmeasure.symbolic import Vector, exact, is_number, substitute
 
 _MODES = ("law", "probability", "almost surely")
 

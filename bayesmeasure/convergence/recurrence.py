@@ -9,23 +9,16 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Split, Unknown
+from bayesmeasure.analysis import Split, Unknown
 from bayesmeasure.answers.limits import Oscillates, by_signs, diverges, truths
 from bayesmeasure.convergence.laws_of_sums import Sample
 from bayesmeasure.convergence.tails import Tail, eventually
 from bayesmeasure.convergence.views import view_of
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.domains.functions import indicator
-from bayesmeasure.regions.constraints import as_condition, nonnegative
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.spaces.information import common_outcomes
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.variables import Event
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous
-from bayesmeasure.symbolic.vectors import Entry, Ranked, Total, outermost
+from bayesmeasure.core import LimitError, Rules, UndecidedError
+from bayesmeasure.domains import indicator
+from bayesmeasure.regions import Facts, as_condition, linear, nonnegative
+from bayesmeasure.spaces import Event, Outcomes, common_outcomes
+from bayesmeasure.symbolic import Continuous, Entry, Ranked, Total, outermost, substitute
 
 #: What a theorem raises where it does not apply, or where a formula is out of reach.
 OUT_OF_REACH = (Unknown, Oscillates, UndecidedError, LimitError)

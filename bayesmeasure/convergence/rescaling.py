@@ -14,25 +14,36 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Split, Unknown
+from bayesmeasure.analysis import Split, Unknown
 from bayesmeasure.analysis.large_index import IndexExpander
 from bayesmeasure.analysis.tidy import is_zero
+from bayesmeasure.answers import differ, is_empty, total
 from bayesmeasure.answers.limits import by_signs, limit_of
-from bayesmeasure.answers.probing import differ, is_empty
-from bayesmeasure.answers.results import total
 from bayesmeasure.convergence.tails import eventually, free_of, pins
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance, rest_on
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.integration.iterated import integrate, mass_of
-from bayesmeasure.regions.branches import ROUNDING, nodes_in
-from bayesmeasure.regions.constraints import Conjunction, Constraint
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.regions.shape import linear, polynomial, shape_of
-from bayesmeasure.regions.solve import bound_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label, Numerical, Variable
+from bayesmeasure.core import (
+    FOR_CLOSED_FORM,
+    Exhausted,
+    MeasureError,
+    NotIntegrableError,
+    Provenance,
+    allowance,
+    rest_on,
+)
+from bayesmeasure.integration import integrate, mass_of
+from bayesmeasure.regions import (
+    ROUNDING,
+    Conjunction,
+    Constraint,
+    Facts,
+    Piece,
+    bound_of,
+    interior,
+    linear,
+    nodes_in,
+    polynomial,
+    shape_of,
+)
+from bayesmeasure.symbolic import Continuous, Discrete, Label, Numerical, Variable, substitute
 
 
 class NoLimit(MeasureError):

@@ -10,15 +10,13 @@ from bayesmeasure.convergence import weak
 from bayesmeasure.convergence.laws_of_sums import Sample
 from bayesmeasure.convergence.rescaling import by_scheffe
 from bayesmeasure.convergence.tails import Index
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.operations.images import image
-from bayesmeasure.measures.terms.applying import as_point
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.domains import Function
+from bayesmeasure.measures.operations import image
+from bayesmeasure.measures.terms import Form, Pieces, as_point
+from bayesmeasure.regions import Facts, Piece
 from bayesmeasure.samples.design import Design, Irreducible
 from bayesmeasure.samples.powers import by_reduction, law_of
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic import substitute
 
 
 class Statistic(Form):

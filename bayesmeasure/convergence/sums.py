@@ -2,17 +2,14 @@
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Unknown
+from bayesmeasure.analysis import Unknown
 from bayesmeasure.analysis.large_index import Vanishing
+from bayesmeasure.answers import is_finite, total
 from bayesmeasure.answers.limits import limit_of
-from bayesmeasure.answers.results import is_finite, total
 from bayesmeasure.convergence.tails import eventually
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.regions.constraints import between, nonnegative
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Pending
+from bayesmeasure.integration import integrate
+from bayesmeasure.regions import Facts, Piece, between, nonnegative
+from bayesmeasure.symbolic import Axis, Continuous, Discrete, Pending, substitute
 
 
 def over(term: sp.Expr, axis: Axis, facts: Facts) -> sp.Expr:

@@ -8,19 +8,16 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Unknown
+from bayesmeasure.analysis import Unknown
+from bayesmeasure.answers import formula
 from bayesmeasure.answers.limits import period_of, truths
-from bayesmeasure.answers.results import formula
 from bayesmeasure.callables import Path, noting
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.regions.constraints import Conjunction, Constraint
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import defined
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.spaces.information import Information
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.core import LimitError, MeasureError, UndecidedError
+from bayesmeasure.domains import Function
+from bayesmeasure.measures.notation import text
+from bayesmeasure.regions import Conjunction, Constraint, Facts, defined, facts_of, linear
+from bayesmeasure.spaces import Information
+from bayesmeasure.symbolic import substitute
 
 #: The index at which a function that has no formula is called, in case it raises an error of its own.
 _TRIED = 12

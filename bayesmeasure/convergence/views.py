@@ -8,22 +8,20 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Unknown
+from bayesmeasure.analysis import Unknown
 from bayesmeasure.analysis.large_index import BigO
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains.functions import indicator
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import indicator
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.terms.forms import Form, Power
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.processes.paths.space import Paths
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.terms import Form, Power, recognised
+from bayesmeasure.processes.paths import Paths
 from bayesmeasure.samples.design import Design, Plate
 from bayesmeasure.samples.powers import base_for
+from bayesmeasure.spaces import Outcomes
 from bayesmeasure.spaces.charted import Charted
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.sampled.space import Sampled
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Entry, Total, new_index, outermost
+from bayesmeasure.spaces.sampled import Sampled
+from bayesmeasure.symbolic import Entry, Total, new_index, outermost, substitute
 
 
 class View(NamedTuple):

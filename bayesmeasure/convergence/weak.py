@@ -12,29 +12,50 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Unknown
+from bayesmeasure.analysis import Unknown
 from bayesmeasure.analysis.large_index import IndexExpander
 from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.answers.limits import Oscillates, by_signs, limit_of, period_of
 from bayesmeasure.convergence.rescaling import NoLimit, by_scheffe, escaping
 from bayesmeasure.convergence.tails import Index, free_of, pins
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance
-from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.core import (
+    FOR_CLOSED_FORM,
+    Exhausted,
+    LimitError,
+    NotIntegrableError,
+    Rules,
+    UndecidedError,
+    allowance,
+)
 from bayesmeasure.domains import points
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.operations import combining
 from bayesmeasure.measures.summaries import cumulative, moments
-from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.recognition import canonical_pieces, recognised
-from bayesmeasure.regions.branches import BRANCHING, ROUNDING, branches, nodes_in
-from bayesmeasure.regions.constraints import between
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, all_smoothed
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Label, Numerical
+from bayesmeasure.measures.terms import (
+    Form,
+    Law,
+    Listed,
+    Member,
+    Mixture,
+    Pieces,
+    Power,
+    Product,
+    canonical_pieces,
+    recognised,
+)
+from bayesmeasure.regions import (
+    BRANCHING,
+    ROUNDING,
+    Facts,
+    Piece,
+    Unsolved,
+    all_smoothed,
+    between,
+    nodes_in,
+    slices,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Continuous, Label, Numerical, substitute
 from bayesmeasure.tables import Table
 
 #: WEAK_LIMITS(μₙ, n, facts) is the limit of probability measures. The facts are free of n.

@@ -1,6 +1,6 @@
 """Step-by-step derivations and pictures."""
 
-from bayesmeasure.core.budget import budget_each
+from bayesmeasure.core import budget_each
 from bayesmeasure.display.derivations import Derivation, explain
 from bayesmeasure.display.pictures import plot
 from bayesmeasure.display.rewriting import in_terms_of

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.symbolic.numbers import widened
+from bayesmeasure.core import MeasureError
+from bayesmeasure.symbolic import widened
 
 #: The names that pandas, polars and pyarrow give to the result of ``value_counts``.
 _TALLIES = ("count", "proportion", "counts")

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from bayesmeasure.answers.results import present
+from bayesmeasure.answers import present
 from bayesmeasure.callables import (
     MOST_PATHS,
     Path,
@@ -23,18 +23,22 @@ from bayesmeasure.callables import (
     read,
     signature_of,
 )
-from bayesmeasure.core.budget import rest_on
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.provenance import Provenance
+from bayesmeasure.core import MeasureError, Provenance, UndecidedError, rest_on
 from bayesmeasure.domains import points
 from bayesmeasure.domains.points import Coordinates
 from bayesmeasure.domains.vectors import METHODS, AnyPoint, Point
-from bayesmeasure.regions.constraints import Conjunction, Constraint, as_condition
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Label, Opaque, Payload
-from bayesmeasure.symbolic.numbers import exact, has_float, is_number, without_floats
-from bayesmeasure.symbolic.vectors import Vector
+from bayesmeasure.regions import Conjunction, Constraint, Facts, as_condition, facts_of
+from bayesmeasure.symbolic import (
+    Label,
+    Opaque,
+    Payload,
+    Vector,
+    exact,
+    has_float,
+    is_number,
+    substitute,
+    without_floats,
+)
 
 #: Up to this many points, a function is called at each, and its values are exact where they can be.
 FEW_CALLS = 64

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.symbolic.numbers import exact, meant
+from bayesmeasure.symbolic import exact, meant
 
 #: A float whose fraction has a longer denominator is itself the result of rounding, as `math.pi` is.
 LONGEST_DENOMINATOR = 10**12

@@ -19,12 +19,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.domains.containers import entries_of, is_missing, is_sequence, missing
 from bayesmeasure.domains.numerals import Ratio, Whole, is_rounded_to
-from bayesmeasure.symbolic.algebra import as_fraction
-from bayesmeasure.symbolic.nodes import Held, Label
-from bayesmeasure.symbolic.numbers import exact, is_number, meant, widened
+from bayesmeasure.symbolic import Held, Label, as_fraction, exact, is_number, meant, widened
 
 Coordinates = tuple[sp.Expr, ...]
 _NUMPY_TIMES = np.datetime64 | np.timedelta64

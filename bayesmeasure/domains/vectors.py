@@ -6,11 +6,9 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.callables.tuples import METHODS, Point, Unlisted
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.symbolic.algebra import power
-from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.symbolic.vectors import Prod, Ranked, Total, Vector, entry_by_entry
+from bayesmeasure.callables import METHODS, Point, Unlisted
+from bayesmeasure.core import MeasureError
+from bayesmeasure.symbolic import Prod, Ranked, Total, Vector, entry_by_entry, exact, power
 
 __all__ = ["METHODS", "AnyPoint", "Point", "whole_number"]
 

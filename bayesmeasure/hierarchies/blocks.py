@@ -14,19 +14,14 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import decide
-from bayesmeasure.core.budget import check
+from bayesmeasure.answers import decide
+from bayesmeasure.core import check
 from bayesmeasure.hierarchies.factors import Factor, Template, Var, as_float, as_formula, multiplied
-from bayesmeasure.measures.densities.data import over_rows
-from bayesmeasure.measures.densities.rows import Numbers
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.observations import on_floats
+from bayesmeasure.measures.densities import Numbers, over_rows
+from bayesmeasure.measures.terms import Form, on_floats
 from bayesmeasure.quadrature.formulas.factors import factors as paired_factors
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.symbolic.algebra import as_fraction, power, times
-from bayesmeasure.symbolic.nodes import Held, Payload, RowProduct, Rows, column
+from bayesmeasure.regions import Conjunction, Facts, Piece, defined
+from bayesmeasure.symbolic import Held, Payload, RowProduct, Rows, as_fraction, column, power, times
 
 #: Up to this many rows, a product is written out.
 FEW_ROWS = 3

@@ -8,18 +8,15 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import present
+from bayesmeasure.answers import present
 from bayesmeasure.domains import points
 from bayesmeasure.hierarchies.network import require_posterior
+from bayesmeasure.measures import Dirac, product
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.constructors import Dirac
-from bayesmeasure.measures.products import product
-from bayesmeasure.measures.terms.observations import observed
-from bayesmeasure.spaces import hierarchy
+from bayesmeasure.measures.terms import observed
+from bayesmeasure.spaces import Outcomes, hierarchy, outcomes_of
 from bayesmeasure.spaces.charted import Charted
-from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.listed import Listed
-from bayesmeasure.spaces.outcomes import Outcomes
 
 
 def _data(omega: Outcomes, values: dict[str, Any]) -> tuple[list[int], tuple[Any, ...], bool]:

@@ -7,9 +7,7 @@ from bayesmeasure.hierarchies.factors import SymbolicLength, Unreadable
 from bayesmeasure.hierarchies.network import Network
 from bayesmeasure.hierarchies.plated_space import Plated, read_plates
 from bayesmeasure.hierarchies.space import Graphical
-from bayesmeasure.spaces import hierarchy
-from bayesmeasure.spaces.hierarchy import Graph
-from bayesmeasure.spaces.outcomes import Outcomes
+from bayesmeasure.spaces import Graph, Outcomes, hierarchy
 
 #: A model is small if it has at most this many outcomes, or this many coordinates with children.
 _FEW_OUTCOMES, _FEW_PARENTS = 4096, 4

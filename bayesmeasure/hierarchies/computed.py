@@ -10,7 +10,7 @@ import sympy as sp
 from bayesmeasure import quadrature
 from bayesmeasure.quadrature.formulas.arithmetic import Formula, Frame, Node
 from bayesmeasure.quadrature.formulas.compiler import Compiler, rule
-from bayesmeasure.symbolic.nodes import Numerical, Payload
+from bayesmeasure.symbolic import Numerical, Payload
 
 
 class Computed(Numerical):

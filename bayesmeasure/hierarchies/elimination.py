@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_DIMENSIONS
+from bayesmeasure.answers import total
+from bayesmeasure.core import MOST_DIMENSIONS, LimitError, MeasureError, check
 from bayesmeasure.hierarchies.blocks import Block, Draws, Local, Parameters, Setting, alike, product_of
 from bayesmeasure.hierarchies.computed import as_one_node
 from bayesmeasure.hierarchies.events import as_product
@@ -28,22 +26,15 @@ from bayesmeasure.hierarchies.normal_blocks import linear_forms, normal_block
 from bayesmeasure.hierarchies.ordering import cutset, kind_of, names_of, separating
 from bayesmeasure.hierarchies.row_blocks import Rows
 from bayesmeasure.hierarchies.table_blocks import Tables
-from bayesmeasure.integration.iterated import integrate, mass_of
-from bayesmeasure.integration.remainders import safe_to_add
+from bayesmeasure.integration import integrate, mass_of, safe_to_add
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.operations.normalising import normalised
-from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.applying import at_point, real_valued
-from bayesmeasure.measures.terms.forms import Form, Pieces
+from bayesmeasure.measures.operations import combining, normalised
+from bayesmeasure.measures.summaries import draws
+from bayesmeasure.measures.terms import Form, Pieces, at_point, real_valued
 from bayesmeasure.quadrature.formulas.smoothness import is_smooth
-from bayesmeasure.regions.constraints import INFINITE, Conjunction
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import apart, substitute, times
-from bayesmeasure.symbolic.nodes import Label, RowProduct
+from bayesmeasure.regions import INFINITE, Conjunction, Facts, Piece, facts_of, terms_in
+from bayesmeasure.symbolic import Label, RowProduct, apart, substitute, times
 
 
 class Elimination:

@@ -12,16 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.measures.terms.forms import Law
-from bayesmeasure.regions.constraints import Conjunction, as_condition, between
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.spaces.charted.formulas import by_cases
-from bayesmeasure.symbolic.algebra import as_fraction, substitute, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Variable
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Law
+from bayesmeasure.regions import Conjunction, Piece, as_condition, between, terms_in
+from bayesmeasure.spaces.charted import by_cases
+from bayesmeasure.symbolic import Continuous, Discrete, Variable, as_fraction, exact, substitute, times
 
 
 class Unreadable(UndecidedError):

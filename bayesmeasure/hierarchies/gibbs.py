@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.core import MeasureError, NotIntegrableError, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.hierarchies.blocks import checked
 from bayesmeasure.hierarchies.factors import Support, Var, components, factors_on, incidence, multiplied
@@ -13,21 +13,23 @@ from bayesmeasure.hierarchies.network import Network
 from bayesmeasure.hierarchies.plated_space import plates_of
 from bayesmeasure.hierarchies.plates import ROW, Plates
 from bayesmeasure.hierarchies.space import network_of
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.operations.normalising import Degenerate, normalised
-from bayesmeasure.measures.terms import cases
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power
-from bayesmeasure.regions.constraints import Conjunction, indicator_of, zero
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, constant_apart
-from bayesmeasure.spaces import hierarchy
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.algebra import apart, exp, power, substitute, times
-from bayesmeasure.symbolic.indexed import Indicator
-from bayesmeasure.symbolic.nodes import Discrete, column
-from bayesmeasure.symbolic.vectors import Entry, Ranged
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.operations import Degenerate, combining, normalised
+from bayesmeasure.measures.terms import Form, Listed, Pieces, Power, cases
+from bayesmeasure.regions import Conjunction, Piece, constant_apart, facts_of, indicator_of, narrowed, zero
+from bayesmeasure.spaces import Outcomes, RandomVariable, hierarchy
+from bayesmeasure.symbolic import (
+    Discrete,
+    Entry,
+    Indicator,
+    Ranged,
+    apart,
+    column,
+    exp,
+    power,
+    substitute,
+    times,
+)
 from bayesmeasure.tables import Table
 
 #: A variable with at most this many values, and no family of its own, is listed.

@@ -15,24 +15,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.callables import Untraceable
-from bayesmeasure.callables.reading import ask
-from bayesmeasure.callables.stand_ins import Guarded, StandIn, guard, plain
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.callables import Guarded, StandIn, Untraceable, ask, guard, plain
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import Function, points
 from bayesmeasure.hierarchies.factors import Unreadable, Var
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.measures.products import OVER_COLUMNS, as_column
-from bayesmeasure.measures.terms import cases
-from bayesmeasure.measures.terms.forms import Form, Pieces, Product
-from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import Constraint, zero
-from bayesmeasure.spaces.charted.formulas import by_cases
-from bayesmeasure.symbolic.algebra import as_fraction
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.measures import OVER_COLUMNS, as_column, form_of
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.measures.terms import Form, Pieces, Product, cases
+from bayesmeasure.regions import Constraint, zero
+from bayesmeasure.spaces.charted import by_cases
+from bayesmeasure.symbolic import Continuous, Discrete, Label, as_fraction, exact, has_float
 
 #: A kernel is called at no more than this many values of its finite parents.
 MOST_CALLS = 50_000

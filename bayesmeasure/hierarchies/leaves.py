@@ -11,15 +11,21 @@ from bayesmeasure.domains import points
 from bayesmeasure.hierarchies.factors import Support, Template
 from bayesmeasure.hierarchies.kernels import Cases
 from bayesmeasure.measures.families import Bernoulli, MultivariateNormal, Normal
-from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member, Mixture, Pieces
-from bayesmeasure.regions.constraints import Conjunction, as_condition, between, zero
-from bayesmeasure.regions.endpoints import known_range
-from bayesmeasure.regions.facts import Facts, is_constant
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear, terms_in
-from bayesmeasure.spaces.charted.formulas import by_cases
-from bayesmeasure.symbolic.algebra import fold, minus, power, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Variable
+from bayesmeasure.measures.terms import Form, Law, Listed, Member, Mixture, Pieces
+from bayesmeasure.regions import (
+    Conjunction,
+    Facts,
+    Piece,
+    as_condition,
+    between,
+    is_constant,
+    known_range,
+    linear,
+    terms_in,
+    zero,
+)
+from bayesmeasure.spaces.charted import by_cases
+from bayesmeasure.symbolic import Continuous, Discrete, Variable, fold, minus, power, substitute
 
 #: A family with more points than this keeps its formula, and is not listed.
 _MOST_LISTED = 32

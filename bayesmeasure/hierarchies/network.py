@@ -12,10 +12,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import decide, is_finite, sign
-from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, NullSetError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import indicator
+from bayesmeasure.answers import decide, is_finite, sign
+from bayesmeasure.core import LimitError, MeasureError, NotIntegrableError, NullSetError
+from bayesmeasure.domains import indicator, points
 from bayesmeasure.hierarchies.blocks import Draws
 from bayesmeasure.hierarchies.elimination import Elimination, image, integral
 from bayesmeasure.hierarchies.factors import (
@@ -34,17 +33,13 @@ from bayesmeasure.hierarchies.factors import (
 from bayesmeasure.hierarchies.ordering import kind_of, names_of
 from bayesmeasure.hierarchies.reading import Reading
 from bayesmeasure.hierarchies.tonelli import absolutely
-from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.observations import observed
-from bayesmeasure.regions.constraints import Conjunction, zero
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.spaces.charted.formulas import related
-from bayesmeasure.spaces.hierarchy import Graph, listed
-from bayesmeasure.symbolic.algebra import as_fraction, fold, substitute, times
-from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.measures.summaries import draws
+from bayesmeasure.measures.terms import Form, Listed, Pieces, observed
+from bayesmeasure.regions import Conjunction, Piece, facts_of, linear, zero
+from bayesmeasure.spaces import Graph
+from bayesmeasure.spaces.charted import related
+from bayesmeasure.spaces.hierarchy import listed
+from bayesmeasure.symbolic import Label, as_fraction, fold, substitute, times
 from bayesmeasure.tables import Table
 
 #: Up to this many variables without observed descendants are integrated by their own laws, first.

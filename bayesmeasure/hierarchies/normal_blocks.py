@@ -11,18 +11,16 @@ from sympy.polys.constructor import construct_domain
 from sympy.polys.fields import FracElement
 
 from bayesmeasure import quadrature
-from bayesmeasure.core.budget import check, spend
+from bayesmeasure.core import check, spend
 from bayesmeasure.hierarchies.blocks import Block, Draws, Parameters, Setting, alike, on_arrays, rational
 from bayesmeasure.hierarchies.computed import Recent, computed
 from bayesmeasure.hierarchies.factors import Factor, Var, as_float, is_symbolic
 from bayesmeasure.hierarchies.gaussian import Row, Solution, solved, triangular, unchanged
 from bayesmeasure.hierarchies.ordering import least_first
 from bayesmeasure.measures.families import MultivariateNormal, Normal
-from bayesmeasure.measures.terms.forms import Form, Law, Member, Pieces
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import apart, as_fraction, exp, power, substitute, times
-from bayesmeasure.symbolic.nodes import Continuous
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Form, Law, Member, Pieces
+from bayesmeasure.regions import Piece
+from bayesmeasure.symbolic import Continuous, apart, as_fraction, exact, exp, power, substitute, times
 
 #: An exact block keeps its formulas in the cutset up to this many variables, and rows left after pooling.
 _FEW_VARIABLES, _FEW_ROWS = 3, 8

@@ -10,11 +10,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.core.budget import spend
+from bayesmeasure.core import spend
 from bayesmeasure.hierarchies.computed import computed
 from bayesmeasure.quadrature.formulas.smoothness import is_smooth
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.regions import Facts
+from bayesmeasure.symbolic import Numerical
 
 #: The nodes are mode + width · bend · sinh(u / bend) for |u| ≤ reach, from this first step on.
 _BEND, _REACH, _FIRST_STEP = 3.0, 11.2, 0.8

@@ -8,9 +8,7 @@ import heapq
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.limits import MOST_DIMENSIONS
+from bayesmeasure.core import MOST_DIMENSIONS, LimitError, check
 from bayesmeasure.hierarchies.factors import Factor, Var, components, factors_on
 from bayesmeasure.spaces.hierarchy import listed
 

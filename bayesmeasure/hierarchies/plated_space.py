@@ -6,24 +6,18 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import present
-from bayesmeasure.core.errors import LimitError
+from bayesmeasure.answers import present
+from bayesmeasure.core import LimitError
 from bayesmeasure.domains import points
 from bayesmeasure.hierarchies.factors import Unreadable
 from bayesmeasure.hierarchies.plates import Plates
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.densities.pointwise import logarithm
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.spaces import hierarchy, names
-from bayesmeasure.spaces.charted import Charted
-from bayesmeasure.spaces.charted.formulas import Formulas
-from bayesmeasure.spaces.charted.functions import Printed
-from bayesmeasure.spaces.hierarchy import Graph
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.algebra import substitute, times
-from bayesmeasure.symbolic.vectors import Entry, outermost, sequence
+from bayesmeasure.measures.densities import logarithm
+from bayesmeasure.measures.terms import Form, Pieces
+from bayesmeasure.spaces import Graph, Outcomes, RandomVariable, hierarchy, names
+from bayesmeasure.spaces.charted import Charted, Formulas, Printed
+from bayesmeasure.symbolic import Entry, outermost, sequence, substitute, times
 
 
 class _Unlisted(Form):

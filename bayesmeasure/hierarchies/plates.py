@@ -13,36 +13,39 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import formula
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains.functions import Function, granted
-from bayesmeasure.domains.vectors import AnyPoint
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import AnyPoint, Function, granted
 from bayesmeasure.hierarchies.elimination import image, integral
 from bayesmeasure.hierarchies.factors import Support, Unreadable, multiplied
 from bayesmeasure.hierarchies.kernels import Vector, form_at
 from bayesmeasure.hierarchies.leaves import leaf_of, symbols_of
 from bayesmeasure.hierarchies.network import improper_prior_error, require_posterior
 from bayesmeasure.hierarchies.tonelli import absolutely
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.densities.data import over_rows
-from bayesmeasure.measures.densities.rows import Indexed
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.operations.combining import multiplied as product_of
-from bayesmeasure.measures.operations.normalising import Degenerate, normalised
-from bayesmeasure.measures.products import OVER_COLUMNS
-from bayesmeasure.measures.terms.applying import required
-from bayesmeasure.measures.terms.forms import Form, Pieces, Power, Product
-from bayesmeasure.measures.terms.observations import observed
-from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece, constant_apart
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.spaces.hierarchy import Graph, Node
-from bayesmeasure.symbolic.algebra import substitute, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Variable, column
-from bayesmeasure.symbolic.vectors import Entry, Ranged, Total, outermost, sequence, written_out
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures import OVER_COLUMNS, form_of
+from bayesmeasure.measures.densities import Indexed, over_rows
+from bayesmeasure.measures.notation import text
+from bayesmeasure.measures.operations import Degenerate, normalised
+from bayesmeasure.measures.operations import multiplied as product_of
+from bayesmeasure.measures.terms import Form, Pieces, Power, Product, observed, required
+from bayesmeasure.regions import Conjunction, Facts, Piece, constant_apart, facts_of, terms_in
+from bayesmeasure.spaces import Graph, Node
+from bayesmeasure.symbolic import (
+    Continuous,
+    Discrete,
+    Entry,
+    Ranged,
+    Total,
+    Variable,
+    column,
+    outermost,
+    sequence,
+    substitute,
+    times,
+    written_out,
+)
 
 #: The index of the row that stands for all.
 ROW = sp.Dummy("j", dummy_index=-900, integer=True, nonnegative=True)

@@ -2,10 +2,9 @@
 
 from typing import Any, TypeVar
 
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.spaces import ProbabilitySpace, RandomVariable, hierarchy
-from bayesmeasure.spaces.outcomes import Outcomes
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.measures import Measure
+from bayesmeasure.spaces import Outcomes, ProbabilitySpace, RandomVariable, hierarchy
 
 Answer = TypeVar("Answer")
 

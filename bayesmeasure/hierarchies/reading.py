@@ -10,12 +10,10 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import approximate, formula, present
+from bayesmeasure.answers import approximate, formula, present
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_VARIABLES
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.core import MOST_VARIABLES, LimitError, MeasureError, check
+from bayesmeasure.domains import Function
 from bayesmeasure.hierarchies.factors import Factor, Support, SymbolicLength, Unreadable, Var, as_float
 from bayesmeasure.hierarchies.kernels import (
     Binding,
@@ -28,22 +26,23 @@ from bayesmeasure.hierarchies.kernels import (
     slots_for,
 )
 from bayesmeasure.hierarchies.leaves import Leaf, leaf_of, symbols_of
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.terms.applying import required
-from bayesmeasure.measures.terms.forms import Form, Law, Member, Pieces, Power, Product
-from bayesmeasure.measures.terms.observations import on_floats
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import Conjunction, Constraint, between, integer
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.spaces.hierarchy import Graph, Node
-from bayesmeasure.spaces.rounding import TOLERANCE
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import text
+from bayesmeasure.measures.terms import Form, Law, Member, Pieces, Power, Product, on_floats, required
+from bayesmeasure.regions import (
+    Conjunction,
+    Constraint,
+    Facts,
+    Piece,
+    alternatives,
+    between,
+    facts_of,
+    integer,
+    linear,
+)
+from bayesmeasure.spaces import TOLERANCE, Graph, Node
+from bayesmeasure.symbolic import Continuous, Discrete, Label, exact, substitute
 
 #: A kernel of finite parents alone is called at each of their values, if those are at most this many.
 _FEW_CALLS = 256

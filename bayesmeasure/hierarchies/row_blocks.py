@@ -12,8 +12,7 @@ import sympy as sp
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.budget import spend
-from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core import LimitError, spend
 from bayesmeasure.hierarchies.blocks import (
     FEW_ROWS,
     NOTHING,
@@ -31,20 +30,22 @@ from bayesmeasure.hierarchies.blocks import (
 from bayesmeasure.hierarchies.factors import Factor, Template, Var, as_float, factors_on, multiplied
 from bayesmeasure.hierarchies.normal_effects import NormalAverage
 from bayesmeasure.hierarchies.ordering import Touching, names_of
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.densities.data import over_rows
-from bayesmeasure.measures.densities.rows import Numbers, column_facts
-from bayesmeasure.measures.operations.normalising import normalised
-from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.forms import Form, Law, Member, Pieces
-from bayesmeasure.measures.terms.recognition import shaped
-from bayesmeasure.regions.constraints import ROUNDED, Conjunction, between, indicator_of
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, constant_apart
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import apart, exp, power, times
-from bayesmeasure.symbolic.nodes import Continuous, Pending, column
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures.densities import Numbers, column_facts, over_rows
+from bayesmeasure.measures.operations import normalised
+from bayesmeasure.measures.summaries import draws
+from bayesmeasure.measures.terms import Form, Law, Member, Pieces, shaped
+from bayesmeasure.regions import (
+    ROUNDED,
+    Conjunction,
+    Facts,
+    Piece,
+    between,
+    constant_apart,
+    indicator_of,
+    linear,
+)
+from bayesmeasure.symbolic import Continuous, Pending, apart, column, exact, exp, power, times
 
 #: A variable with at most this many values is summed term by term.
 _FEW_VALUES = 32

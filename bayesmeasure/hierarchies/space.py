@@ -9,32 +9,21 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import present
-from bayesmeasure.core.errors import LimitError, NullSetError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.answers import present
+from bayesmeasure.core import LimitError, NullSetError, UndecidedError, Verdict
+from bayesmeasure.domains import Function, points
 from bayesmeasure.hierarchies.factors import Unreadable, Var
 from bayesmeasure.hierarchies.network import Network
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.densities.pointwise import logarithm
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.images import image, marginal
-from bayesmeasure.measures.operations.integrals import OF_FORMULAS, integral, stand_ins
-from bayesmeasure.measures.summaries.moments import covariance_under
-from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.applying import as_number, as_point
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.spaces import hierarchy, names
-from bayesmeasure.spaces.charted import Charted, independence, integrals
-from bayesmeasure.spaces.charted.algebras import Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, put_in
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.algebra import substitute, times
-from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.measures.densities import logarithm
+from bayesmeasure.measures.operations import OF_FORMULAS, image, integral, marginal, stand_ins
+from bayesmeasure.measures.summaries import covariance_under, draws
+from bayesmeasure.measures.terms import Form, as_number, as_point
+from bayesmeasure.regions import Case, facts_of
+from bayesmeasure.spaces import Outcomes, RandomVariable, hierarchy, names
+from bayesmeasure.spaces.charted import Charted, Formulas, Generated, independence, integrals, put_in
+from bayesmeasure.symbolic import Label, substitute, times
 
 #: The law of some finite variables is listed at once if it has at most this many points.
 _FEW_OUTCOMES = 4096

@@ -14,9 +14,7 @@ import flint
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.budget import check, spend
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.limits import MOST_OUTCOMES
+from bayesmeasure.core import MOST_OUTCOMES, LimitError, UndecidedError, check, spend
 from bayesmeasure.hierarchies.blocks import (
     Block,
     Draws,
@@ -30,12 +28,10 @@ from bayesmeasure.hierarchies.blocks import (
 from bayesmeasure.hierarchies.computed import Recent, computed
 from bayesmeasure.hierarchies.factors import Factor, Var, as_formula, is_symbolic
 from bayesmeasure.hierarchies.ordering import least_first, names_of, widest
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
+from bayesmeasure.measures.terms import Form, Listed, Pieces
 from bayesmeasure.quadrature import log_function
-from bayesmeasure.regions.constraints import ROUNDED, indicator_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import exp
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.regions import ROUNDED, Piece, indicator_of
+from bayesmeasure.symbolic import exact, exp
 from bayesmeasure.tables import Table
 
 #: Exact weights that are no fractions are kept for up to this many variables, and for this many entries.

@@ -10,15 +10,12 @@ from contextlib import suppress
 import sympy as sp
 
 from bayesmeasure.analysis import asymptotics
-from bayesmeasure.answers.results import is_finite, total
-from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.answers import is_finite, total
+from bayesmeasure.core import LimitError, UndecidedError
 from bayesmeasure.hierarchies.factors import Support
-from bayesmeasure.regions.branches import branches, disjoint, without
-from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import apart
-from bayesmeasure.symbolic.nodes import Pending, numerical_parts
-from bayesmeasure.symbolic.vectors import Entry, Total
+from bayesmeasure.regions import INFINITE, Case, Conjunction, Facts, disjoint, without
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Entry, Pending, Total, apart, numerical_parts
 
 #: The sign of a formula is sought, and a sum is bounded term by term, up to this many variables.
 _FEW = 4

@@ -10,9 +10,8 @@ from itertools import islice, product
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import is_finite, total
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.answers import is_finite, total
+from bayesmeasure.core import FOR_CLOSED_FORM, Exhausted, UndecidedError, allowance
 from bayesmeasure.integration import closed_form
 from bayesmeasure.integration.remainders import (
     as_infinite,
@@ -23,15 +22,32 @@ from bayesmeasure.integration.remainders import (
     safe_to_add,
 )
 from bayesmeasure.integration.separation import blocks_of, factors_of, neighbours
-from bayesmeasure.regions.branches import BRANCHING, ROUNDING, disjoint, nodes_in, without
-from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, between, nonzero, positive, zero
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece, constant_apart, few_values, listed, smoothed
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.regions.slicing import Slice, sliceable
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import apart, substitute, times
-from bayesmeasure.symbolic.nodes import (
+from bayesmeasure.regions import (
+    BRANCHING,
+    INFINITE,
+    ROUNDING,
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Slice,
+    Unsolved,
+    between,
+    constant_apart,
+    disjoint,
+    few_values,
+    listed,
+    narrowed,
+    nodes_in,
+    nonzero,
+    positive,
+    sliceable,
+    smoothed,
+    terms_in,
+    without,
+    zero,
+)
+from bayesmeasure.symbolic import (
     Axis,
     Continuous,
     Counted,
@@ -39,8 +55,11 @@ from bayesmeasure.symbolic.nodes import (
     Numerical,
     Pending,
     Variable,
+    apart,
     numerical_parts,
     numerical_symbols,
+    substitute,
+    times,
 )
 
 #: An integrand with more branches than this goes to quadrature whole.

@@ -8,17 +8,36 @@ from collections import defaultdict
 import sympy as sp
 
 from bayesmeasure.analysis import asymptotics
-from bayesmeasure.answers.results import approximate, is_finite
-from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
+from bayesmeasure.answers import approximate, is_finite
+from bayesmeasure.core import NotIntegrableError, UndecidedError
 from bayesmeasure.integration import closed_form
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, between, positive
-from bayesmeasure.regions.facts import NONPOSITIVE, Facts
-from bayesmeasure.regions.pieces import Piece, constant_apart
-from bayesmeasure.regions.slicing import boxed, plainly, shadow
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import apart, fold, times
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Counted, Numerical, Pending, numerical_parts
+from bayesmeasure.regions import (
+    INFINITE,
+    NONPOSITIVE,
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    between,
+    boxed,
+    constant_apart,
+    plainly,
+    positive,
+    shadow,
+    without,
+)
+from bayesmeasure.symbolic import (
+    Axis,
+    Continuous,
+    Counted,
+    Numerical,
+    Pending,
+    apart,
+    fold,
+    numerical_parts,
+    times,
+)
 
 
 def constant(piece: Piece, facts: Facts) -> list[Case]:

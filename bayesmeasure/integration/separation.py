@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
-from bayesmeasure.symbolic.algebra import exp
-from bayesmeasure.symbolic.nodes import Variable
+from bayesmeasure.symbolic import Variable, exp
 
 
 def factors_of(expr: sp.Expr) -> list[sp.Expr]:

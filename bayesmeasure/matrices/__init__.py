@@ -10,12 +10,17 @@
 =====================================  ==========================================================
 """
 
-from bayesmeasure.core.budget import budget_each, budgeted
+from bayesmeasure.core import budget_each, budgeted
 from bayesmeasure.matrices.comparisons import equal
 from bayesmeasure.matrices.families import InverseWishart, Wishart, normal, student
+from bayesmeasure.matrices.forms import measure_for, written_law, written_parameter
+from bayesmeasure.matrices.inference import wishart_shape
+from bayesmeasure.matrices.laws import Exponent, Normal, NoShape, OnTheLine, precision_of
 from bayesmeasure.matrices.measure import MatrixMeasure, entropy
 from bayesmeasure.matrices.model import MatrixModel, bayes_factor, composed, model_of
+from bayesmeasure.matrices.network import Node, piece_of
 from bayesmeasure.matrices.space import space_of
+from bayesmeasure.matrices.words import Letter, Words
 
 __all__ = [
     "InverseWishart",
@@ -32,3 +37,10 @@ __all__ = [
 budget_each(globals(), ["InverseWishart", "Wishart"])
 budgeted(MatrixMeasure)
 budgeted(MatrixModel)
+
+# What the package offers to the layers above, beside its public names.
+__all__ += [
+    "Exponent", "Letter", "MatrixModel", "NoShape", "Node", "Normal", "OnTheLine", "Words", "laws",
+    "measure_for", "piece_of", "precision_of", "squares", "wishart_shape", "written_law",
+    "written_parameter",
+]  # fmt: skip

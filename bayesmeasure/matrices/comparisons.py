@@ -7,8 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
+from bayesmeasure.core import TOLERANCE, MeasureError, Verdict
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices import identities, summaries
 from bayesmeasure.matrices.definite import is_singular
@@ -19,14 +18,13 @@ from bayesmeasure.matrices.network import Network, lifted
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import Tag, written
-from bayesmeasure.measures.densities.comparison import SPECIAL_EQUALITIES
-from bayesmeasure.measures.kernels.whole import has_hidden
-from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures import Measure, form_of_argument
+from bayesmeasure.measures.densities import SPECIAL_EQUALITIES
+from bayesmeasure.measures.kernels import has_hidden
 from bayesmeasure.measures.summaries import divergences
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import ROUNDED, Conjunction
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.hidden import is_expression
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import ROUNDED, Conjunction, Facts
+from bayesmeasure.symbolic import is_expression
 
 _NAMES = {"mean": "means", "loc": "centres", "cov": "covariances", "df": "degrees of freedom"}
 

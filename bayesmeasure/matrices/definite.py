@@ -10,16 +10,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import decide, formula
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.answers import decide, formula
+from bayesmeasure.core import MeasureError
 from bayesmeasure.matrices import floats, values
 from bayesmeasure.matrices.reading import Reader, Substitution
 from bayesmeasure.matrices.words import Words, shown, transpose
 from bayesmeasure.matrices.writing import is_variable, written
-from bayesmeasure.regions.constraints import Conjunction, Constraint, positive
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.elimination import pivots_in_order
-from bayesmeasure.symbolic.hidden import Hidden, symbols_in
+from bayesmeasure.regions import Conjunction, Constraint, facts_of, positive
+from bayesmeasure.symbolic import Hidden, pivots_in_order, symbols_in
 
 #: The size that stands for every symbolic one, and the largest fixed one at which a rank is tried.
 _GENERIC_SIZE, _MOST_TRIED = 4, 500

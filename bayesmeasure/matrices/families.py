@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains import containers
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import Function, containers
 from bayesmeasure.matrices import definite, floats, laws
 from bayesmeasure.matrices.forms import Whole, measure_for
 from bayesmeasure.matrices.network import Network, Style, lifted
@@ -18,14 +17,12 @@ from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.squares import affine
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import is_variable
+from bayesmeasure.measures import OVER_COLUMNS, Measure, product
 from bayesmeasure.measures.families.family import Family
 from bayesmeasure.measures.families.multivariate import MultivariateNormal, MultivariateStudentT
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.products import OVER_COLUMNS, product
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import Conjunction, positive
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.hidden import is_expression
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import Conjunction, facts_of, positive
+from bayesmeasure.symbolic import is_expression
 
 __all__ = ["InverseWishart", "MultivariateNormal", "MultivariateStudentT", "Wishart"]
 

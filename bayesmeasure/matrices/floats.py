@@ -15,8 +15,8 @@ import numpy as np
 import sympy as sp
 from scipy import linalg
 
+from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.core.budget import budget
-from bayesmeasure.core.errors import LimitError, MeasureError
 from bayesmeasure.matrices.words import Atom, Letter, Word, Words, transpose
 
 Array = np.ndarray

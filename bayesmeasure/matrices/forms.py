@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.core import LimitError, MeasureError, UndecidedError
 from bayesmeasure.matrices import definite, values
 from bayesmeasure.matrices.inference import solved
 from bayesmeasure.matrices.laws import Law, Normal, OnTheLine, Student, Wishart
@@ -16,18 +16,15 @@ from bayesmeasure.matrices.network import Network, Node, lifted
 from bayesmeasure.matrices.reading import Reader, Substitution
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import written
-from bayesmeasure.measures.constructors import Dirac
+from bayesmeasure.measures import Dirac, Measure
 from bayesmeasure.measures.families import Gamma, InverseGamma, line
 from bayesmeasure.measures.families.elliptical import MOST_EXACT
 from bayesmeasure.measures.families.multivariate import MultivariateNormal, MultivariateStudentT
-from bayesmeasure.measures.kernels.whole import has_hidden
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import NOTATIONS, Notation
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.substitution import substituted
-from bayesmeasure.regions.constraints import ROUNDED
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.hidden import Hidden, symbols_in
+from bayesmeasure.measures.kernels import has_hidden
+from bayesmeasure.measures.notation import NOTATIONS, Notation
+from bayesmeasure.measures.terms import Form, substituted
+from bayesmeasure.regions import ROUNDED, Piece
+from bayesmeasure.symbolic import Hidden, symbols_in
 
 #: The coordinates of the largest law that is written out, for a question with no route in matrices.
 MOST_WRITTEN_OUT = 200

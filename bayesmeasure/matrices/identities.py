@@ -18,14 +18,12 @@ import sympy as sp
 from sympy.polys.constructor import construct_domain
 from sympy.polys.fields import FracElement
 
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance, check
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
+from bayesmeasure.core import FOR_CLOSED_FORM, TOLERANCE, Exhausted, MeasureError, Verdict, allowance, check
 from bayesmeasure.matrices import definite, values
 from bayesmeasure.matrices.reading import Reader, Substitution
 from bayesmeasure.matrices.words import Letter, Word, Words, shown
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.symbolic.hidden import Hidden, symbols_in
+from bayesmeasure.regions import Conjunction
+from bayesmeasure.symbolic import Hidden, symbols_in
 
 #: The choices of sizes that are tried, and those at which both sides must turn out to be defined.
 _LEAST_TRIED, _LEAST_AGREEING = 10, 3

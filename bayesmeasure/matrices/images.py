@@ -15,7 +15,7 @@ from bayesmeasure.matrices.operands import Vector
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.squares import affine
 from bayesmeasure.matrices.words import Words, transpose
-from bayesmeasure.symbolic.hidden import is_expression
+from bayesmeasure.symbolic import is_expression
 
 
 def as_matrix(result: Any, network: Network) -> tuple[Words, Style, bool]:

@@ -12,23 +12,20 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import formula, present
-from bayesmeasure.core.errors import NotIntegrableError, NullSetError
+from bayesmeasure.answers import formula, present
+from bayesmeasure.core import NotIntegrableError, NullSetError
 from bayesmeasure.matrices import laws, squares, values
 from bayesmeasure.matrices.laws import Exponent, Law, Normal, NoShape, OnTheLine, Student, Wishart
 from bayesmeasure.matrices.network import Network, Node, giving, piece_of
 from bayesmeasure.matrices.words import Words
-from bayesmeasure.measures.densities.pointwise import logarithm
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.densities import logarithm
 from bayesmeasure.measures.families.bounded import InverseGamma
-from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations import images, normalising
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.regions.constraints import ROUNDED
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.hidden import Hidden, hidden, revealed, symbols_in
-from bayesmeasure.symbolic.nodes import Continuous
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Form, Pieces
+from bayesmeasure.regions import ROUNDED, Piece, facts_of, narrowed
+from bayesmeasure.symbolic import Continuous, Hidden, exact, revealed, symbols_in
+from bayesmeasure.symbolic.hidden import hidden
 
 
 def _no_shape(symbol: Any) -> NoShape:

@@ -11,14 +11,14 @@ from typing import Any, Self
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.matrices import values
 from bayesmeasure.matrices.definite import is_singular
 from bayesmeasure.matrices.reading import Substitution
 from bayesmeasure.matrices.words import ONE, Atom, Words
 from bayesmeasure.matrices.writing import decimals
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.symbolic.hidden import Hidden, revealed, symbols_in
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.symbolic import Hidden, revealed, symbols_in
 
 HALF, LOG_2PI = sp.S.Half, sp.log(2 * sp.pi)
 

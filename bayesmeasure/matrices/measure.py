@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_DRAWN
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.core import MOST_DRAWN, LimitError, MeasureError, Verdict
+from bayesmeasure.domains import Function
 from bayesmeasure.matrices import comparisons, families, floats, images, inference, laws, summaries, values
 from bayesmeasure.matrices.definite import is_singular
 from bayesmeasure.matrices.forms import (
@@ -27,12 +25,10 @@ from bayesmeasure.matrices.laws import Law, Normal, NoShape, Wishart
 from bayesmeasure.matrices.network import Network, Style, arguments_for, called, lifted
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Words
-from bayesmeasure.measures.constructors import Lebesgue
-from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.measures import Lebesgue, Measure, form_of_argument
 from bayesmeasure.measures.summaries import divergences
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import integer, nonnegative
-from bayesmeasure.regions.facts import narrowed
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import integer, narrowed, nonnegative
 
 #: What a function may raise when it is handed a whole vector and wants numbers.
 REFUSALS = (TypeError, ValueError, AttributeError, IndexError, NotImplementedError)

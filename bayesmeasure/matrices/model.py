@@ -8,22 +8,19 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.bayes.versions import Version
-from bayesmeasure.callables import frozen, signature_of
-from bayesmeasure.callables.snapshot import Reach
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.bayes import Model, Version
+from bayesmeasure.callables import Reach, frozen, signature_of
+from bayesmeasure.core import MeasureError, Provenance, UndecidedError, provenance_of
 from bayesmeasure.matrices import inference
 from bayesmeasure.matrices.forms import MOST_WRITTEN_OUT, matrices_of, measure_for, written_law
 from bayesmeasure.matrices.laws import Normal, NoShape, OnTheLine, Wishart, number, require_regular
 from bayesmeasure.matrices.measure import REFUSALS
 from bayesmeasure.matrices.network import Network, arguments_for, lifted
 from bayesmeasure.matrices.squares import conditional
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.interop.conversion import as_kernel
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import Notation
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import Notation
 
 
 def if_needed(build: Callable[[], Network], required: bool) -> Network | None:

@@ -15,8 +15,8 @@ import numpy as np
 import sympy as sp
 from sympy.matrices.exceptions import ShapeError
 
-from bayesmeasure.answers.results import decide, formula
-from bayesmeasure.core.errors import MeasureError, NullSetError
+from bayesmeasure.answers import decide, formula
+from bayesmeasure.core import MeasureError, NullSetError
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices import definite, values
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, OnTheLine, Student, Wishart
@@ -25,14 +25,11 @@ from bayesmeasure.matrices.reading import Reader, Substitution
 from bayesmeasure.matrices.rows import as_one_vector
 from bayesmeasure.matrices.words import Words, shown
 from bayesmeasure.matrices.writing import Tag
+from bayesmeasure.measures import form_of
 from bayesmeasure.measures.families.elliptical import MOST_EXACT
-from bayesmeasure.measures.terms.forms import Form, Power, Product
-from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import ROUNDED, Conjunction, Constraint
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.symbolic.hidden import symbols_in
-from bayesmeasure.symbolic.nodes import Continuous
+from bayesmeasure.measures.terms import Form, Power, Product
+from bayesmeasure.regions import ROUNDED, Conjunction, Constraint, Piece, facts_of, interior
+from bayesmeasure.symbolic import Continuous, symbols_in
 
 #: How a user sees a variable's point: as a number, a tuple, a matrix expression, or an explicit matrix.
 Style = Literal["number", "tuple", "expression", "entries"]

@@ -11,11 +11,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.callables import is_reading
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.matrices import values
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Words
-from bayesmeasure.symbolic.numbers import is_number
+from bayesmeasure.symbolic import is_number
 
 
 class Vector(Sequence[Any]):

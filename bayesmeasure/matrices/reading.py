@@ -8,14 +8,13 @@ import numpy as np
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bayesmeasure.answers.results import formula
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.answers import formula
+from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices import floats, values
 from bayesmeasure.matrices.words import ONE, Atom, Letter, Words
 from bayesmeasure.matrices.writing import Tag, is_variable
-from bayesmeasure.symbolic.hidden import Hidden, revealed, symbols_in
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.symbolic import Hidden, exact, has_float, revealed, symbols_in
 
 #: An array with more entries is not copied, since that takes longer than a regression on it.
 MOST_COPIED = 5 * 10**6

@@ -12,7 +12,7 @@ from bayesmeasure import quadrature
 from bayesmeasure.matrices.laws import Normal, NoShape
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Words
-from bayesmeasure.measures.terms.forms import Power
+from bayesmeasure.measures.terms import Power
 
 
 def _separated(expr: sp.Expr, form: Power) -> dict[sp.Expr, np.ndarray]:

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.core import MeasureError, NotIntegrableError
+from bayesmeasure.domains import Function
 from bayesmeasure.matrices import images, inference
 from bayesmeasure.matrices.forms import Whole, measure_for, seen
 from bayesmeasure.matrices.laws import NoShape
@@ -19,16 +19,12 @@ from bayesmeasure.matrices.measure import expectation
 from bayesmeasure.matrices.model import MatrixKernel, Now, if_needed, is_required
 from bayesmeasure.matrices.network import Network, Node, called, lifted
 from bayesmeasure.matrices.reading import exact_scalar
-from bayesmeasure.measures.constructors import Dirac
+from bayesmeasure.measures import Dirac, Measure
 from bayesmeasure.measures.families.elliptical import MOST_EXACT
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.spaces import hierarchy, names
-from bayesmeasure.spaces.names import Name
-from bayesmeasure.spaces.outcomes import Outcomes, Values
-from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.hidden import hidden, is_expression, revealed
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.spaces import Name, Outcomes, RandomVariable, Values, hierarchy, names
+from bayesmeasure.symbolic import exact, is_expression, revealed
+from bayesmeasure.symbolic.hidden import hidden
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": operator.pow,

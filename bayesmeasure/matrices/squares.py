@@ -18,7 +18,7 @@ from bayesmeasure.matrices.laws import Exponent, Normal, NoShape, log_determinan
 from bayesmeasure.matrices.network import Node
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Words, transpose
-from bayesmeasure.symbolic.hidden import symbols_in
+from bayesmeasure.symbolic import symbols_in
 
 #: Σ Aᵢzᵢ + b, as the slope Aᵢ of each variable zᵢ, with b under the key None.
 Affine = dict[Any, Words]

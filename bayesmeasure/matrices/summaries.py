@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.core import NotIntegrableError
 from bayesmeasure.matrices import floats, values
 from bayesmeasure.matrices.definite import is_singular
 from bayesmeasure.matrices.laws import (
@@ -29,9 +29,8 @@ from bayesmeasure.matrices.laws import (
 from bayesmeasure.matrices.network import Node, giving
 from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.words import Letter, Word, Words
-from bayesmeasure.regions.constraints import positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.hidden import Hidden, symbols_in
+from bayesmeasure.regions import Facts, positive
+from bayesmeasure.symbolic import Hidden, symbols_in
 
 
 def _where(margin: sp.Expr, value: sp.Expr, facts: Facts, what: str) -> sp.Expr:

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core import LimitError
 from bayesmeasure.matrices import floats
 from bayesmeasure.matrices.words import ONE, Atom, Letter, Word, Words, transpose
 from bayesmeasure.matrices.writing import MOST_WRITTEN, decimals, written, written_trace
-from bayesmeasure.symbolic.elimination import eliminate
-from bayesmeasure.symbolic.hidden import Hidden, revealed
-from bayesmeasure.symbolic.numbers import meant
+from bayesmeasure.symbolic import Hidden, eliminate, meant, revealed
 
 #: The rows of the largest square matrix that is worked out exactly.
 MOST_EXACT = 300

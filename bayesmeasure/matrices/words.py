@@ -16,9 +16,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.symbolic.hidden import symbols_in
+from bayesmeasure.core import MeasureError, check
+from bayesmeasure.symbolic import symbols_in
 
 ONE = sp.S.One
 _ATOMS: WeakValueDictionary[Any, Atom] = WeakValueDictionary()

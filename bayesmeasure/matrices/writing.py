@@ -9,7 +9,7 @@ from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from bayesmeasure.matrices.words import Atom, Letter, Word, Words, shown
-from bayesmeasure.symbolic.hidden import Hidden, revealed
+from bayesmeasure.symbolic import Hidden, revealed
 
 #: In a formula, an array with more entries than this stands as a name.
 MOST_WRITTEN = 400

@@ -12,31 +12,29 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.probing import TOLERANCE, Finding, agree, is_empty, weakest
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import indicator
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.densities.disintegration import Disintegration, TableDisintegration
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.answers import TOLERANCE, Finding, agree, is_empty, total, weakest
+from bayesmeasure.core import Verdict
+from bayesmeasure.domains import Coordinates, indicator, points
+from bayesmeasure.measures.densities import Disintegration, TableDisintegration
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.measure import Measure, conditional_kernel
-from bayesmeasure.measures.notation.printing import user_point
-from bayesmeasure.measures.operations import combining, images, normalising
-from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
-from bayesmeasure.measures.terms.applying import at_point
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
-from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import Case, zero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, few_values, listed
-from bayesmeasure.regions.slicing import example, value_at
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Counted, Discrete
-from bayesmeasure.tables import Table, image_of, law_of
-from bayesmeasure.tables.nodes import values_of
-from bayesmeasure.tables.rows import level_sets
+from bayesmeasure.measures.notation import user_point
+from bayesmeasure.measures.operations import combining, formula_cases, images, normalising, stand_ins
+from bayesmeasure.measures.terms import Form, Listed, Pieces, Power, Product, at_point, where_positive
+from bayesmeasure.regions import (
+    Case,
+    Facts,
+    Piece,
+    Unsolved,
+    alternatives,
+    example,
+    few_values,
+    listed,
+    value_at,
+    zero,
+)
+from bayesmeasure.symbolic import Counted, Discrete
+from bayesmeasure.tables import Table, image_of, law_of, level_sets, values_of
 
 _EXAMPLES = 12
 #: A finite measure that is given by a formula is written out if it has at most this many points.

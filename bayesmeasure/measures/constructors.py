@@ -5,17 +5,13 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import containers, points
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Listed, Pieces
-from bayesmeasure.measures.terms.sets import Region, dimension_of
-from bayesmeasure.regions.constraints import Conjunction, between, positive
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, all_smoothed
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Singular, Variable
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Listed, Pieces, Region, dimension_of
+from bayesmeasure.regions import Conjunction, Piece, all_smoothed, between, facts_of, narrowed, positive
+from bayesmeasure.symbolic import Continuous, Counted, Singular, Variable, exact
 from bayesmeasure.tables import Table
 
 

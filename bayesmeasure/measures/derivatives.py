@@ -9,27 +9,25 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import present, total
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.densities import comparison
+from bayesmeasure.answers import present, total
+from bayesmeasure.core import MeasureError, NotIntegrableError
+from bayesmeasure.domains import Function
+from bayesmeasure.measures.densities import (
+    Pointwise,
+    Reference,
+    comparison,
+    is_sigma_finite,
+    require_derivative,
+)
 from bayesmeasure.measures.densities.density import density
-from bayesmeasure.measures.densities.overlay import is_sigma_finite, require_derivative
-from bayesmeasure.measures.densities.pointwise import Pointwise
-from bayesmeasure.measures.densities.reference import Reference
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.signed import SignedMeasure
-from bayesmeasure.measures.summaries import divergences, generators
-from bayesmeasure.measures.summaries.largest_ratio import largest_log_ratio
-from bayesmeasure.measures.summaries.moments import require_probability
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.measures.terms.observations import Observation
+from bayesmeasure.measures.summaries import divergences, generators, largest_log_ratio, require_probability
+from bayesmeasure.measures.terms import Form, Listed, Observation
+from bayesmeasure.regions import Case, Facts, Piece, facts_of, narrowed, positive
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, positive
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.numbers import exact, has_float
-from bayesmeasure.tables.divergences import derivative
+from bayesmeasure.symbolic import exact, has_float
+from bayesmeasure.tables import derivative
 
 __all__ = [
     "f_divergence", "hellinger", "is_sigma_finite", "kl_divergence", "lebesgue_decomposition", "quotient",

@@ -8,38 +8,41 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.certificates import certified, require_unrounded
-from bayesmeasure.answers.results import formula, present, sign
+from bayesmeasure.answers import certified, formula, present, require_unrounded, sign
 from bayesmeasure.callables import note
-from bayesmeasure.core.errors import (
+from bayesmeasure.core import (
+    MOST_COORDINATES,
+    MOST_DRAWN,
     LimitError,
     MeasureError,
     NotDominatedError,
     NotIntegrableError,
     NullSetError,
+    Verdict,
 )
-from bayesmeasure.core.limits import MOST_COORDINATES, MOST_DRAWN
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import containers, points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.densities import bases, comparison
-from bayesmeasure.measures.densities.data import require_digits
+from bayesmeasure.domains import Function, containers, points
+from bayesmeasure.measures.densities import (
+    Disintegration,
+    Pointwise,
+    Reference,
+    TableDisintegration,
+    bases,
+    comparison,
+    require_derivative,
+    require_digits,
+)
 from bayesmeasure.measures.densities.density import density
-from bayesmeasure.measures.densities.disintegration import Disintegration, TableDisintegration
-from bayesmeasure.measures.densities.overlay import require_derivative
-from bayesmeasure.measures.densities.pointwise import Pointwise
-from bayesmeasure.measures.densities.reference import Reference
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.notation.conditions import essential
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import essential
 from bayesmeasure.measures.operations import (
     combining,
     images,
+    integral_of_any,
     integrals,
     normalising,
     spheres,  # noqa: F401 (it enters a rule)
 )
 from bayesmeasure.measures.operations.components import components
-from bayesmeasure.measures.operations.entries import integral_of_any
 from bayesmeasure.measures.signed import SignedMeasure
 from bayesmeasure.measures.summaries import (
     credible,
@@ -53,17 +56,10 @@ from bayesmeasure.measures.summaries import (
     tails,
     transforms,
 )
-from bayesmeasure.measures.terms import applying
-from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
-from bayesmeasure.measures.terms.sets import Region
-from bayesmeasure.measures.terms.substitution import substituted
+from bayesmeasure.measures.terms import Form, Listed, Power, Product, Region, applying, substituted
 from bayesmeasure.measures.wrapped import Wrapped
-from bayesmeasure.regions.constraints import between, integer, nonnegative
-from bayesmeasure.regions.facts import narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import fold
-from bayesmeasure.symbolic.hidden import symbols_in
-from bayesmeasure.symbolic.numbers import Estimate, Estimates, exact, has_float, is_number
+from bayesmeasure.regions import Piece, between, integer, narrowed, nonnegative
+from bayesmeasure.symbolic import Estimate, Estimates, exact, fold, has_float, is_number, symbols_in
 from bayesmeasure.tables import Table
 
 

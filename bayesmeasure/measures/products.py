@@ -12,27 +12,30 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.callables import Untraceable, signature_of
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_OUTCOMES
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.domains import containers, points
-from bayesmeasure.domains.functions import Function, granted
-from bayesmeasure.measures.densities.rows import column_facts, columns_in_use
+from bayesmeasure.core import MOST_OUTCOMES, LimitError, MeasureError, Rules
+from bayesmeasure.domains import Function, containers, granted, points
+from bayesmeasure.measures.densities import column_facts, columns_in_use
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form, Power
-from bayesmeasure.measures.terms.observations import on_floats
+from bayesmeasure.measures.terms import Form, Power, on_floats
 from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Conjunction, Constraint, integer, nonnegative, one_of
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.slicing import shadow
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Counted, column
-from bayesmeasure.symbolic.numbers import exact, has_float
-from bayesmeasure.tables.table import require_listable
+from bayesmeasure.regions import (
+    Conjunction,
+    Constraint,
+    Facts,
+    Piece,
+    Unsolved,
+    facts_of,
+    integer,
+    linear,
+    narrowed,
+    nonnegative,
+    one_of,
+    shadow,
+    without,
+)
+from bayesmeasure.symbolic import Counted, column, exact, has_float
+from bayesmeasure.tables import require_listable
 
 #: A product over fewer rows than this calls its function row by row.
 _FEW_ROWS = 7

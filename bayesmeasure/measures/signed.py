@@ -6,25 +6,26 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import formula, is_finite, present, total
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.provenance import Provenance, provenance_of
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.integration.remainders import safe_to_add
-from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.jordan import excess, hahn_set, split_by_sign
-from bayesmeasure.measures.notation.printing import Notation
+from bayesmeasure.answers import formula, is_finite, present, total
+from bayesmeasure.core import (
+    MeasureError,
+    NotIntegrableError,
+    Provenance,
+    Typeset,
+    UndecidedError,
+    Verdict,
+    provenance_of,
+)
+from bayesmeasure.domains import Function
+from bayesmeasure.integration import safe_to_add
+from bayesmeasure.measures.densities import comparison, excess, hahn_set, split_by_sign
+from bayesmeasure.measures.notation import Notation
 from bayesmeasure.measures.operations import combining, images, integrals
-from bayesmeasure.measures.summaries.divergences import cases_in
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.measures.summaries import cases_in
+from bayesmeasure.measures.terms import Form, Listed, Pieces, Region
 from bayesmeasure.measures.wrapped import Wrapped
-from bayesmeasure.regions.constraints import INFINITE, Case
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import exact, has_float, is_number
+from bayesmeasure.regions import INFINITE, Case, Facts
+from bayesmeasure.symbolic import Numerical, exact, has_float, is_number
 
 Pair = tuple[Form, Form]
 

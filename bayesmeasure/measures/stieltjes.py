@@ -9,25 +9,31 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.one_sided import limit_cases
+from bayesmeasure.analysis import limit_cases
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.probing import differ, is_empty
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import differ, formula, is_empty
 from bayesmeasure.callables import noting
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.integration.iterated import mass_of
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import Function
+from bayesmeasure.integration import mass_of
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.applying import real_valued, required
-from bayesmeasure.measures.terms.forms import Pieces
-from bayesmeasure.regions.branches import branches, nodes_in
-from bayesmeasure.regions.constraints import Conjunction, between, nonnegative, positive
-from bayesmeasure.regions.facts import Facts, facts_of, is_constant
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Numerical, Pending, Singular
+from bayesmeasure.measures.terms import Pieces, real_valued, required
+from bayesmeasure.regions import (
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    between,
+    facts_of,
+    is_constant,
+    nodes_in,
+    nonnegative,
+    positive,
+    slices,
+    smoothed,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Continuous, Counted, Numerical, Pending, Singular, substitute
 
 #: What is 0 at the poles of each of these functions.
 _POLES: dict[Any, Callable[[sp.Expr], sp.Expr]] = {

@@ -5,13 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from bayesmeasure.callables import note, noting
-from bayesmeasure.core.provenance import Provenance, provenance_of
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.measures.terms.cases import by_cases
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.regions.constraints import Conjunction
+from bayesmeasure.core import Provenance, Typeset, provenance_of
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.measures.terms import Form, by_cases, recognised
+from bayesmeasure.regions import Conjunction
 
 
 class Wrapped(Typeset):

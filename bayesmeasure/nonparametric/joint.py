@@ -11,22 +11,27 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.constructors import Dirac, Finite
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.observations import observed
-from bayesmeasure.measures.wrapped import form_of
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Dirac, Finite, Measure, form_of
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.terms import observed
 from bayesmeasure.nonparametric.model import dominating, updated
 from bayesmeasure.nonparametric.process import DirichletProcess, mixed, with_atoms
 from bayesmeasure.nonparametric.realisation import Reading, count_of_draws
-from bayesmeasure.spaces import names
-from bayesmeasure.spaces.hierarchy import Graph, Node, conditioned, evidence_of, space_of, variable_of
-from bayesmeasure.spaces.information import pieces_of, values_of
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.variables import RandomVariable
+from bayesmeasure.spaces import (
+    Graph,
+    Node,
+    Outcomes,
+    RandomVariable,
+    conditioned,
+    evidence_of,
+    names,
+    pieces_of,
+    space_of,
+    values_of,
+    variable_of,
+)
 
 
 def _process_in(graph: Graph | None) -> Node | None:

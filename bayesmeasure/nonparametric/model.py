@@ -10,31 +10,30 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
-from bayesmeasure.answers.certificates import certified
-from bayesmeasure.answers.results import decide, present
-from bayesmeasure.bayes.model import KINDS, Model
+from bayesmeasure.answers import certified, decide, present
+from bayesmeasure.bayes import KINDS, Model
 from bayesmeasure.callables import note
-from bayesmeasure.core.errors import MeasureError, NotDominatedError, NullSetError, UndecidedError
-from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.core import (
+    MeasureError,
+    NotDominatedError,
+    NullSetError,
+    Provenance,
+    UndecidedError,
+    provenance_of,
+)
 from bayesmeasure.domains import points
-from bayesmeasure.measures.constructors import Finite
-from bayesmeasure.measures.derivatives import radon_nikodym
+from bayesmeasure.measures import Finite, Measure, form_of, radon_nikodym
 from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import Notation, user_point
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.observations import Observation, observed
-from bayesmeasure.measures.wrapped import form_of
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import Notation, user_point
+from bayesmeasure.measures.terms import Form, Observation, Pieces, observed
 from bayesmeasure.nonparametric.process import DirichletProcess, mixed, with_atoms
 from bayesmeasure.nonparametric.realisation import Reading, count_of_draws
 from bayesmeasure.nonparametric.singularity import split
 from bayesmeasure.nonparametric.support import outside_support
 from bayesmeasure.nonparametric.urn import chance_of_counts
-from bayesmeasure.regions.constraints import between, zero
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.nodes import Discrete
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.regions import Piece, between, zero
+from bayesmeasure.symbolic import Discrete, exact
 
 
 def rows_of(data: Observation, width: int) -> Counter[Any]:

@@ -15,31 +15,29 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import approximate, total
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.core.limits import MOST_OUTCOMES
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, indicator
-from bayesmeasure.measures.constructors import Finite
+from bayesmeasure.answers import approximate, total
+from bayesmeasure.core import MOST_OUTCOMES, LimitError, MeasureError, UndecidedError, Verdict
+from bayesmeasure.domains import Function, indicator, points
+from bayesmeasure.measures import Finite, Measure, Wrapped, form_of
 from bayesmeasure.measures.interop.conversion import as_measure
 from bayesmeasure.measures.kernels import binding
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import NOTATIONS, Notation
-from bayesmeasure.measures.operations import combining, normalising
-from bayesmeasure.measures.operations.images import image, marginal
-from bayesmeasure.measures.operations.integrals import OF_FORMULAS, OF_SETS, integral
-from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.applying import as_number, as_point
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.sets import Region
-from bayesmeasure.measures.terms.substitution import substituted
-from bayesmeasure.measures.wrapped import Wrapped, form_of
+from bayesmeasure.measures.notation import NOTATIONS, Notation
+from bayesmeasure.measures.operations import (
+    OF_FORMULAS,
+    OF_SETS,
+    combining,
+    image,
+    integral,
+    marginal,
+    normalising,
+)
+from bayesmeasure.measures.summaries import draws
+from bayesmeasure.measures.terms import Form, Region, as_number, as_point, substituted
 from bayesmeasure.nonparametric import singularity
 from bayesmeasure.nonparametric.realisation import Reading, count_of_draws
 from bayesmeasure.nonparametric.urn import OverBase, urn
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.regions import Case
+from bayesmeasure.symbolic import substitute
 
 #: A draw is cut where this much of its mass is left.
 LEFT_OVER = 1e-9

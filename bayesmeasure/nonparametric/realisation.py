@@ -15,29 +15,20 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
-from bayesmeasure.answers.results import decide, shortened
-from bayesmeasure.callables import Untraceable
-from bayesmeasure.callables.stand_ins import guard, plain
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.core.limits import MOST_SHARES, MOST_TIED
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.answers import decide, shortened
+from bayesmeasure.callables import Untraceable, guard, plain
+from bayesmeasure.core import MOST_SHARES, MOST_TIED, LimitError, MeasureError, UndecidedError
+from bayesmeasure.domains import Function
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
 from bayesmeasure.measures.families import Beta, Dirichlet
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import NOTATIONS, Notation
-from bayesmeasure.measures.operations import images
-from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
-from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member, Power, Product
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.measures.notation import NOTATIONS, Notation
+from bayesmeasure.measures.operations import formula_cases, images, stand_ins
+from bayesmeasure.measures.terms import Form, Law, Listed, Member, Power, Product, Region, recognised
 from bayesmeasure.nonparametric.urn import OverBase, urn
+from bayesmeasure.regions import Case, Conjunction, Facts, indicator_of, narrowed, positive, terms_in, zero
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, Conjunction, indicator_of, positive, zero
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Label
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.symbolic import Label, exact, fold, has_float, substitute
 from bayesmeasure.tables import Table
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import Verdict
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Listed, Mixture, Pieces
+from bayesmeasure.measures.terms import Listed, Mixture, Pieces
 
 
 class Charging:

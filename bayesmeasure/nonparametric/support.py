@@ -4,15 +4,12 @@ from collections.abc import Hashable, Sequence
 
 import sympy as sp
 
-from bayesmeasure.answers.results import decide
-from bayesmeasure.domains import points
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.densities.comparison import support
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.sheets import positions
-from bayesmeasure.regions.constraints import Constraint, nonnegative
-from bayesmeasure.regions.pieces import defined
-from bayesmeasure.symbolic.nodes import Label, Numerical
+from bayesmeasure.answers import decide
+from bayesmeasure.domains import Coordinates, points
+from bayesmeasure.measures.densities import support
+from bayesmeasure.measures.terms import Form, positions
+from bayesmeasure.regions import Constraint, defined, nonnegative
+from bayesmeasure.symbolic import Label, Numerical
 
 
 def outside_support(base: Form, keys: Sequence[Hashable]) -> Coordinates | None:

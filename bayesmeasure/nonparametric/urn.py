@@ -17,21 +17,15 @@ import numpy as np
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
-from bayesmeasure.answers.results import approximate
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.limits import MOST_TIED
+from bayesmeasure.answers import approximate
+from bayesmeasure.core import MOST_TIED, LimitError, check
 from bayesmeasure.domains import points
-from bayesmeasure.measures.notation.printing import NOTATIONS, Notation
-from bayesmeasure.measures.operations.images import marginal
-from bayesmeasure.measures.operations.integrals import OF_FORMULAS, formula_cases
-from bayesmeasure.measures.operations.normalising import normalised
-from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import fold, substitute, times
+from bayesmeasure.measures.notation import NOTATIONS, Notation
+from bayesmeasure.measures.operations import OF_FORMULAS, formula_cases, marginal, normalised
+from bayesmeasure.measures.summaries import draws
+from bayesmeasure.measures.terms import Form, Listed
+from bayesmeasure.regions import Case, Piece, terms_in
+from bayesmeasure.symbolic import fold, substitute, times
 from bayesmeasure.tables import Table
 
 #: An urn with finitely many colours is listed if it has at most this many outcomes.

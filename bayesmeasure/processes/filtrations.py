@@ -8,19 +8,25 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.provenance import Provenance, provenance_of
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.domains.vectors import whole_number
+from bayesmeasure.core import MeasureError, Provenance, UndecidedError, Verdict, all_of, provenance_of
+from bayesmeasure.domains import whole_number
 from bayesmeasure.processes.paths import first_entry
-from bayesmeasure.spaces import names
-from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
-from bayesmeasure.spaces.conditioning import almost_surely
-from bayesmeasure.spaces.extremes import minimum
-from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact, region_of
-from bayesmeasure.spaces.names import Name
-from bayesmeasure.spaces.outcomes import Condition, Values
-from bayesmeasure.spaces.variables import RandomVariable, as_variable
+from bayesmeasure.spaces import (
+    Condition,
+    Information,
+    Name,
+    RandomVariable,
+    SigmaAlgebra,
+    Values,
+    almost_surely,
+    as_variable,
+    common_outcomes,
+    is_inexact,
+    minimum,
+    names,
+    region_of,
+    sigma,
+)
 
 _F = Name("F", r"\mathcal{F}")
 

@@ -12,27 +12,19 @@ import numpy as np
 import sympy as sp
 from scipy import sparse
 
-from bayesmeasure.answers.results import approximate, present
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import TOLERANCE
-from bayesmeasure.domains import points
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.constructors import Finite
-from bayesmeasure.measures.densities import comparison
+from bayesmeasure.answers import approximate, present
+from bayesmeasure.core import TOLERANCE, MeasureError
+from bayesmeasure.domains import Coordinates, points
+from bayesmeasure.measures import Finite, Measure, form_of_argument, is_sigma_finite, quotient
+from bayesmeasure.measures.densities import Reference, comparison
 from bayesmeasure.measures.densities.density import density
-from bayesmeasure.measures.densities.reference import Reference
-from bayesmeasure.measures.derivatives import is_sigma_finite, quotient
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.kernels.markov.graphs import Graph
 from bayesmeasure.measures.kernels.markov.transitions import has_mass_one, not_markov
-from bayesmeasure.measures.measure import Measure, form_of_argument
-from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.observations import of_coordinates
+from bayesmeasure.measures.summaries import draws
+from bayesmeasure.measures.terms import Form, Listed, Pieces, of_coordinates
+from bayesmeasure.regions import Facts, Piece, narrowed, nonnegative, positive
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import nonnegative, positive
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece
 from bayesmeasure.tables import Table
 
 

@@ -6,14 +6,10 @@ With ≥ in place of = it is a submartingale, and with ≤ a supermartingale.
 from itertools import pairwise
 from typing import Any
 
-from bayesmeasure.core.errors import MeasureError, NotMeasurableError
-from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.core import MeasureError, NotMeasurableError, Verdict, all_of
 from bayesmeasure.processes.filtrations import Endless, Filtration, as_filtration, is_endless, process_of
 from bayesmeasure.processes.sequences import Process, for_every_n
-from bayesmeasure.spaces import names
-from bayesmeasure.spaces.conditioning import E
-from bayesmeasure.spaces.information import measurable_together
-from bayesmeasure.spaces.variables import RandomVariable, as_variable, with_event
+from bayesmeasure.spaces import E, RandomVariable, as_variable, measurable_together, names, with_event
 
 _KINDS = {"==": ("martingale", "="), ">=": ("submartingale", "≥"), "<=": ("supermartingale", "≤")}
 

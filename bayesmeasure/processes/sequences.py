@@ -8,16 +8,12 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.core import LimitError, NotIntegrableError, UndecidedError, Verdict, all_of
+from bayesmeasure.domains import Function
 from bayesmeasure.processes.filtrations import Filtration
-from bayesmeasure.processes.paths.formulas import settled
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.spaces import names
-from bayesmeasure.spaces.information import common_outcomes
-from bayesmeasure.spaces.variables import RandomVariable, as_variable, with_event
+from bayesmeasure.processes.paths import settled
+from bayesmeasure.regions import as_condition, facts_of
+from bayesmeasure.spaces import RandomVariable, as_variable, common_outcomes, names, with_event
 
 #: The time in a claim about every n.
 N = sp.Dummy("n", dummy_index=-8998, integer=True, nonnegative=True)

@@ -11,30 +11,21 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import present
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_COORDINATES
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.constructors import Dirac
-from bayesmeasure.measures.kernels import binding
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.answers import present
+from bayesmeasure.core import MOST_COORDINATES, LimitError, MeasureError, check
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Dirac, Measure
+from bayesmeasure.measures.kernels import Kernel, binding
 from bayesmeasure.measures.kernels.markov.graphs import FEW_STATES, Graph, atoms_of, explored, graph_of
 from bayesmeasure.measures.kernels.markov.powers import evolved
 from bayesmeasure.measures.kernels.markov.steps import Step, step_of
 from bayesmeasure.measures.kernels.markov.transitions import Transition, has_mass_one
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import NOTATIONS, Notation
+from bayesmeasure.measures.notation import NOTATIONS, Notation
 from bayesmeasure.measures.operations import images
 from bayesmeasure.measures.summaries import sampling
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.regions.constraints import Conjunction, integer, nonnegative
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Form, Listed, recognised
+from bayesmeasure.regions import Conjunction, Piece, facts_of, integer, narrowed, nonnegative
+from bayesmeasure.symbolic import exact, substitute
 from bayesmeasure.tables import Table
 
 

@@ -7,7 +7,7 @@ that integrate it, and a `fits.Fit` keeps those of one weight. `integrals`, `inv
 
 from typing import TYPE_CHECKING
 
-from bayesmeasure.core.deferred import on_first_use
+from bayesmeasure.core import on_first_use
 
 if TYPE_CHECKING:
     from bayesmeasure.quadrature.certified.cubature import certified_integral

@@ -4,13 +4,12 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis import asymptotics
-from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
+from bayesmeasure.core import NotIntegrableError, UndecidedError
 from bayesmeasure.quadrature.divergence import sign_of_divergence
 from bayesmeasure.quadrature.fits import Fit, rounding
 from bayesmeasure.quadrature.totals import Total
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.regions import facts_of
+from bayesmeasure.symbolic import Numerical, context
 
 #: A deterministic rule that errs by more than this share of ∫|f|, beyond rounding, is refused.
 ACCEPTED = 1e-6

@@ -7,11 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.limits import MOST_DIMENSIONS
+from bayesmeasure.core import MOST_DIMENSIONS, LimitError
 from bayesmeasure.quadrature.formulas.factors import factors as factors_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Axis, Discrete, Pending
+from bayesmeasure.symbolic import Axis, Discrete, Pending, substitute
 
 Cell = tuple[Axis, ...]
 Group = tuple[list[sp.Expr], list[Axis]]

@@ -3,15 +3,14 @@
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.effort import metered
 from bayesmeasure.quadrature.formulas.compiler import Compiler
 from bayesmeasure.quadrature.formulas.integrand import Integrand, rows_of_data
 from bayesmeasure.quadrature.integrals import total
 from bayesmeasure.quadrature.precise import precisely
 from bayesmeasure.quadrature.totals import Total
-from bayesmeasure.symbolic.enclosures import Ball
-from bayesmeasure.symbolic.nodes import Pending
+from bayesmeasure.symbolic import Ball, Pending
 
 
 def integrate(pending: Pending, digits: int | None = None) -> Ball:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.cells import Cell
 from bayesmeasure.quadrature.formulas.arithmetic import Coordinate
 from bayesmeasure.quadrature.formulas.compiler import constant
@@ -20,15 +20,8 @@ from bayesmeasure.quadrature.formulas.integrand import Integrand, Values
 from bayesmeasure.quadrature.formulas.multiprecision import formula
 from bayesmeasure.quadrature.formulas.smoothness import STEPS
 from bayesmeasure.quadrature.substitutions import exactly
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.enclosures import context, evaluate
-from bayesmeasure.symbolic.nodes import (
-    Axis,
-    Continuous,
-    Numerical,
-    RowProduct,
-    column,
-)
+from bayesmeasure.regions import linear
+from bayesmeasure.symbolic import Axis, Continuous, Numerical, RowProduct, column, context, evaluate
 
 #: The log-distances that are compared, the bits that resolve them, and those at which f may yet fall.
 _FAR, _BITS, _FURTHER = np.array([60.0, 120.0]), 600, np.array([300, 650, 1e4, 1e6])

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from bayesmeasure.core.budget import budget, spend
+from bayesmeasure.core import spend
+from bayesmeasure.core.budget import budget
 
 __all__ = ["COSTLY", "metered", "spend"]
 

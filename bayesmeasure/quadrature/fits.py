@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.axes.iterated import Iterated
 from bayesmeasure.quadrature.axes.line import Line
 from bayesmeasure.quadrature.cells import Cell, nesting
@@ -20,10 +20,8 @@ from bayesmeasure.quadrature.peaks.landscape import Landscape
 from bayesmeasure.quadrature.peaks.quasirandom import QuasiRandom
 from bayesmeasure.quadrature.substitutions import Origin, recentred, recentred_cell
 from bayesmeasure.quadrature.totals import UNIT, Total
-from bayesmeasure.regions.facts import is_constant
-from bayesmeasure.symbolic.algebra import times
-from bayesmeasure.symbolic.enclosures import evaluate
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Numerical, Singular
+from bayesmeasure.regions import is_constant
+from bayesmeasure.symbolic import Axis, Continuous, Discrete, Numerical, Singular, evaluate, times
 
 #: The most peaks that become anchors: in one variable, and in several.
 _MOST_PEAKS = (1000, 100)

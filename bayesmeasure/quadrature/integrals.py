@@ -8,7 +8,7 @@ from functools import lru_cache, reduce
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.acceptance import ACCEPTED, accepted
 from bayesmeasure.quadrature.axes.iterated import inner_integral
 from bayesmeasure.quadrature.cells import (
@@ -31,9 +31,18 @@ from bayesmeasure.quadrature.formulas.smoothness import is_mixture
 from bayesmeasure.quadrature.substitutions import period, recentred, residue_classes, unsigned
 from bayesmeasure.quadrature.totals import NOTHING, Total
 from bayesmeasure.quadrature.waves import by_tapering
-from bayesmeasure.symbolic.algebra import substitute, times
-from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Numerical, Pending, RowProduct, Singular, renamed
+from bayesmeasure.symbolic import (
+    Axis,
+    Continuous,
+    Numerical,
+    Pending,
+    RowProduct,
+    Singular,
+    context,
+    renamed,
+    substitute,
+    times,
+)
 
 
 @lru_cache(maxsize=256)

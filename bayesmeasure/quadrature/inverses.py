@@ -8,7 +8,7 @@ import scipy
 import sympy as sp
 from numpy.polynomial import legendre
 
-from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
+from bayesmeasure.core import NotIntegrableError, UndecidedError
 from bayesmeasure.quadrature.acceptance import accepted, check_normalisable
 from bayesmeasure.quadrature.axes.inversion import invert
 from bayesmeasure.quadrature.cells import Cell, check_dimension, independent, two_levels
@@ -23,8 +23,7 @@ from bayesmeasure.quadrature.peaks import grids
 from bayesmeasure.quadrature.peaks.cubature import Cubature
 from bayesmeasure.quadrature.peaks.quasirandom import QuasiRandom, spread
 from bayesmeasure.quadrature.totals import Total
-from bayesmeasure.symbolic.enclosures import Ball, context
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Pending
+from bayesmeasure.symbolic import Axis, Ball, Continuous, Discrete, Pending, context
 
 
 def _ball(fit: Fit, x: Coordinate) -> Ball:

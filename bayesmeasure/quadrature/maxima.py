@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.axes.line import Line, Plan, fit
 from bayesmeasure.quadrature.axes.panels import NODES
 from bayesmeasure.quadrature.cells import (
@@ -30,9 +30,7 @@ from bayesmeasure.quadrature.formulas.integrand import Integrand, Values, rows_o
 from bayesmeasure.quadrature.formulas.landmarks import Landmarks
 from bayesmeasure.quadrature.formulas.smoothness import is_smooth
 from bayesmeasure.quadrature.peaks.modes import Density, ascend, summits_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Singular
+from bayesmeasure.symbolic import Continuous, Discrete, Singular, context, substitute
 
 _OFFSETS = np.array([1, 2, 3, 4, -1, -2, -3, -4])
 _DERIVATIVE = np.array([672, -168, 32, -3, -672, 168, -32, 3]) / 840

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.axes.line import Line
 from bayesmeasure.quadrature.axes.panels import Panels
 from bayesmeasure.quadrature.axes.survey import Survey
@@ -26,10 +26,18 @@ from bayesmeasure.quadrature.formulas.multiprecision import OPERATION, formula, 
 from bayesmeasure.quadrature.integrals import total
 from bayesmeasure.quadrature.peaks import grids
 from bayesmeasure.quadrature.substitutions import exactly, period, residue_classes
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.enclosures import Ball, context, evaluate
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Pending, Singular
+from bayesmeasure.regions import linear
+from bayesmeasure.symbolic import (
+    Ball,
+    Continuous,
+    Discrete,
+    Pending,
+    Singular,
+    context,
+    evaluate,
+    fold,
+    substitute,
+)
 
 _OUT_OF_REACH = "That many digits are out of reach for this integral."
 

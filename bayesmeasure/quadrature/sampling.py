@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.acceptance import check_normalisable
 from bayesmeasure.quadrature.axes.cantor import cantor_draws
 from bayesmeasure.quadrature.axes.inversion import invert
@@ -21,7 +21,7 @@ from bayesmeasure.quadrature.integrals import total
 from bayesmeasure.quadrature.peaks.landscape import Landscape
 from bayesmeasure.quadrature.peaks.modes import Mode
 from bayesmeasure.quadrature.peaks.sobol import log_student
-from bayesmeasure.symbolic.nodes import Discrete, Pending, Singular
+from bayesmeasure.symbolic import Discrete, Pending, Singular
 
 _BATCH = 2**12
 #: The degrees of freedom of the Student proposal.

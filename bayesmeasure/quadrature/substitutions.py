@@ -7,9 +7,8 @@ from fractions import Fraction
 import sympy as sp
 
 from bayesmeasure.quadrature.cells import Cell
-from bayesmeasure.regions.shape import linear, terms_in
-from bayesmeasure.symbolic.algebra import as_fraction, build, fold, from_fraction, substitute
-from bayesmeasure.symbolic.nodes import Axis, Discrete, Pending
+from bayesmeasure.regions import linear, terms_in
+from bayesmeasure.symbolic import Axis, Discrete, Pending, as_fraction, build, fold, from_fraction, substitute
 
 Origin = Mapping[sp.Symbol, float]
 

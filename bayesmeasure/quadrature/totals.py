@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.core import NotIntegrableError
 from bayesmeasure.quadrature.formulas.integrand import Values
-from bayesmeasure.symbolic.enclosures import Ball, context
+from bayesmeasure.symbolic import Ball, context
 
 
 class Total(NamedTuple):

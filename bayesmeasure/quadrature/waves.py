@@ -18,9 +18,8 @@ from bayesmeasure.quadrature.fits import fitted
 from bayesmeasure.quadrature.formulas.compiler import constant
 from bayesmeasure.quadrature.substitutions import exactly
 from bayesmeasure.quadrature.totals import Total
-from bayesmeasure.regions.facts import is_constant
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.nodes import Axis, Discrete, Opaque
+from bayesmeasure.regions import is_constant, linear
+from bayesmeasure.symbolic import Axis, Discrete, Opaque
 
 _WAVES = (sp.sin, sp.cos)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Set
 import sympy as sp
 from sympy.core.relational import Relational
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.regions.constraints import (
     CantorSet,
     Case,
@@ -21,8 +21,7 @@ from bayesmeasure.regions.constraints import (
     zero,
 )
 from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Numerical, Positive
+from bayesmeasure.symbolic import Numerical, Positive, substitute
 
 BRANCHING = (sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.KroneckerDelta, sp.atan2)
 ROUNDING = (sp.floor, sp.ceiling, sp.Mod, sp.frac)

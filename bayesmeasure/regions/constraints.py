@@ -11,9 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.symbolic.algebra import as_fraction, minus, substitute
-from bayesmeasure.symbolic.nodes import Label, Opaque, Payload, Positive
+from bayesmeasure.core import Provenance
+from bayesmeasure.symbolic import Label, Opaque, Payload, Positive, as_fraction, minus, substitute
 
 Relation = Literal[">", ">=", "==", "!=", "integer", "not integer", "cantor", "not cantor"]
 _OPPOSITE: dict[Relation, Relation] = {

@@ -4,8 +4,7 @@ import sympy as sp
 
 from bayesmeasure.regions.facts import Facts, is_constant
 from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Held, Numerical
+from bayesmeasure.symbolic import Held, Numerical, fold, substitute
 
 
 def known_range(x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr]:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.core.budget import remembered
+from bayesmeasure.core import remembered
 from bayesmeasure.regions.inequalities import linear_form
-from bayesmeasure.symbolic.nodes import Label, Numerical
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.symbolic import Label, Numerical, factored
 
 #: A condition with more operations than this is not worth factoring.
 _LONGEST = 24

@@ -12,15 +12,23 @@ from functools import lru_cache
 
 import sympy as sp
 
-from bayesmeasure.core.budget import Memo, check, count, remembered
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import Memo, UndecidedError, check, count, remembered
 from bayesmeasure.regions.constraints import ROUNDED, Conjunction, Constraint, in_cantor_set
 from bayesmeasure.regions.factors import Factored, bounds_of, product_of, stated_product
 from bayesmeasure.regions.inequalities import Linear, Row, contradictory, linear_form, negative
-from bayesmeasure.symbolic import enclosures
-from bayesmeasure.symbolic.algebra import as_fraction, is_plainly_positive, is_whole
-from bayesmeasure.symbolic.nodes import Inverse, Label, Numerical, Pending, Positive
-from bayesmeasure.symbolic.ratios import completed_squares, factored
+from bayesmeasure.symbolic import (
+    Inverse,
+    Label,
+    Numerical,
+    Pending,
+    Positive,
+    as_fraction,
+    completed_squares,
+    enclosures,
+    factored,
+    is_plainly_positive,
+    is_whole,
+)
 
 Signs = frozenset[int]
 POSITIVE, ZERO, NEGATIVE = frozenset({1}), frozenset({0}), frozenset({-1})

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import sympy as sp
 
-from bayesmeasure.core.budget import count
-from bayesmeasure.symbolic.algebra import rational_factor
+from bayesmeasure.core import count
+from bayesmeasure.symbolic import rational_factor
 
 _ONE = sp.S.One
 _MOST_ROWS = 200

@@ -22,15 +22,17 @@ from bayesmeasure.regions.facts import Facts, facts_of, narrowed
 from bayesmeasure.regions.inequalities import linear_form
 from bayesmeasure.regions.shape import linear
 from bayesmeasure.regions.solve import Unsolved, bound_of, solve
-from bayesmeasure.symbolic.algebra import apart, substitute, times
-from bayesmeasure.symbolic.nodes import (
+from bayesmeasure.symbolic import (
     Continuous,
     Counted,
     Discrete,
     Label,
     Singular,
     Variable,
+    apart,
     numerical_symbols,
+    substitute,
+    times,
 )
 
 _MOST_RESIDUES, _FEW_FLOORS, _FEW_BRANCHES = 360, 8, 4

@@ -9,10 +9,9 @@ from itertools import permutations
 
 import sympy as sp
 
-from bayesmeasure.core.budget import check
+from bayesmeasure.core import check
 from bayesmeasure.regions.facts import NONPOSITIVE, Facts
-from bayesmeasure.symbolic.algebra import apart, exp, fold, is_whole, plus, power, times
-from bayesmeasure.symbolic.nodes import Positive
+from bayesmeasure.symbolic import Positive, apart, exp, fold, is_whole, plus, power, times
 
 _ONE = sp.S.One
 

@@ -12,15 +12,25 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance
+from bayesmeasure.core import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.regions.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.regions.constraints import Conjunction, Constraint, indicator_of, nonnegative, positive
 from bayesmeasure.regions.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
 from bayesmeasure.regions.pieces import Piece, few_values, listed, smoothed
 from bayesmeasure.regions.shape import linear
 from bayesmeasure.regions.solve import Unsolved, bound_of, solve
-from bayesmeasure.symbolic.algebra import as_fraction, fold, substitute
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Counted, Discrete, Label, Singular, Variable
+from bayesmeasure.symbolic import (
+    Axis,
+    Continuous,
+    Counted,
+    Discrete,
+    Label,
+    Singular,
+    Variable,
+    as_fraction,
+    fold,
+    substitute,
+)
 
 _MOST_LISTED = 2000
 

@@ -11,14 +11,13 @@ from functools import lru_cache, partial
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.regions.branches import BRANCHING, ROUNDING, nodes_in
 from bayesmeasure.regions.constraints import Conjunction, Constraint, Relation, nonnegative, positive, zero
 from bayesmeasure.regions.endpoints import known_range, limit
 from bayesmeasure.regions.facts import ALLOWED, NEGATIVE, NONZERO, POSITIVE, Facts, is_constant, narrowed
 from bayesmeasure.regions.shape import linear, polynomial, terms_in
-from bayesmeasure.symbolic.algebra import fold, power, substitute
-from bayesmeasure.symbolic.nodes import ARGUMENT, Held, Inverse, Numerical
+from bayesmeasure.symbolic import ARGUMENT, Held, Inverse, Numerical, fold, power, substitute
 
 Union = list[Conjunction]
 _Step = Callable[[Facts], Union]

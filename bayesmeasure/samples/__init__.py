@@ -14,3 +14,8 @@
 """
 
 from bayesmeasure.samples import rules  # noqa: F401  (it enters its rules)
+
+__all__ = [
+    "cases", "conditioning", "design", "folding", "invariance", "means", "moments", "powers", "reduction",
+    "summary",
+]  # fmt: skip

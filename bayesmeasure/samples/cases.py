@@ -9,17 +9,13 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.measures.terms.cases import by_cases
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.branches import alternatives, branches
-from bayesmeasure.regions.constraints import INFINITE, at, zero
-from bayesmeasure.regions.facts import Facts, facts_of
+from bayesmeasure.core import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.measures.terms import Form, by_cases
+from bayesmeasure.regions import INFINITE, Facts, alternatives, at, facts_of, zero
+from bayesmeasure.regions.branches import branches
 from bayesmeasure.samples.design import Design, Side, in_cases, pinned
 from bayesmeasure.samples.summary import implied
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.vectors import Ranged, outermost, written_out
+from bayesmeasure.symbolic import Numerical, Ranged, outermost, substitute, written_out
 
 
 class Undefined(MeasureError):

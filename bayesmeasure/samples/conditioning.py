@@ -11,17 +11,13 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import decide
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.regions.constraints import between, integer
-from bayesmeasure.regions.pieces import interior
-from bayesmeasure.regions.shape import linear, shape_of, terms_in
+from bayesmeasure.answers import decide
+from bayesmeasure.measures.terms import canonical_pieces
+from bayesmeasure.regions import between, integer, interior, linear, shape_of, terms_in
 from bayesmeasure.samples.design import Design, Irreducible
 from bayesmeasure.samples.summary import INDEX, Segment, Summary, span_of
 from bayesmeasure.samples.sums import ends_of, law_of_terms
-from bayesmeasure.symbolic.algebra import fold, plus, substitute
-from bayesmeasure.symbolic.nodes import Discrete
-from bayesmeasure.symbolic.vectors import Entry, Ranked, Total, Vector, outermost
+from bayesmeasure.symbolic import Discrete, Entry, Ranked, Total, Vector, fold, outermost, plus, substitute
 
 #: The mean of a function of at most this many entries with two values is summed over those values.
 _MOST_DRAWN = 8

@@ -10,16 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import sympy as sp
 
-from bayesmeasure.answers.results import decide
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.measures.notation.printing import NOTATIONS, Notation
-from bayesmeasure.measures.operations.combining import multiplied
-from bayesmeasure.measures.terms.forms import Form, Power
-from bayesmeasure.regions.constraints import Conjunction, Constraint, at, between, nonnegative
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.answers import decide
+from bayesmeasure.core import LimitError, UndecidedError, check
+from bayesmeasure.measures.notation import NOTATIONS, Notation
+from bayesmeasure.measures.operations import multiplied
+from bayesmeasure.measures.terms import Form, Power
+from bayesmeasure.regions import Conjunction, Constraint, Facts, at, between, nonnegative
+from bayesmeasure.symbolic import Label, substitute
 
 T = TypeVar("T")
 

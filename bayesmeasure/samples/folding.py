@@ -8,15 +8,16 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.samples.design import Irreducible
-from bayesmeasure.symbolic.algebra import build, substitute
-from bayesmeasure.symbolic.vectors import (
+from bayesmeasure.symbolic import (
     Entry,
     Prod,
     Ranked,
     Smallest,
     Total,
+    build,
     new_index,
     outermost,
+    substitute,
     written_out,
 )
 

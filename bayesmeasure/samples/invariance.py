@@ -12,8 +12,7 @@ from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.measures import families
 from bayesmeasure.samples.design import Design
 from bayesmeasure.samples.summary import INDEX, Summary
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Entry, Ranged, Total, Vector, new_index, outermost
+from bayesmeasure.symbolic import Entry, Ranged, Total, Vector, new_index, outermost, substitute
 
 _SHIFT, _SCALE = sp.Dummy("c", real=True), sp.Dummy("c", positive=True)
 _MOVES: dict[Any, Callable[[sp.Expr], sp.Expr]] = {

@@ -7,15 +7,12 @@ from contextlib import suppress
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.errors import NotIntegrableError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.answers import total
+from bayesmeasure.core import NotIntegrableError, Rules
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures import families
+from bayesmeasure.regions import Case, Piece, between, linear, nonnegative, terms_in
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, between, nonnegative
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear, terms_in
 from bayesmeasure.samples.cases import as_formula
 from bayesmeasure.samples.conditioning import symmetrised
 from bayesmeasure.samples.design import Design, Irreducible, in_cases
@@ -23,9 +20,23 @@ from bayesmeasure.samples.moments import by_moments, is_nonnegative
 from bayesmeasure.samples.reduction import reduced_mean
 from bayesmeasure.samples.summary import INDEX, Segment, Summary, is_bounded, summed
 from bayesmeasure.samples.sums import law_of_terms
-from bayesmeasure.symbolic.algebra import build, plus, power, substitute, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete
-from bayesmeasure.symbolic.vectors import Entry, Prod, Ranged, Ranked, Total, Vector, new_index, outermost
+from bayesmeasure.symbolic import (
+    Continuous,
+    Discrete,
+    Entry,
+    Prod,
+    Ranged,
+    Ranked,
+    Total,
+    Vector,
+    build,
+    new_index,
+    outermost,
+    plus,
+    power,
+    substitute,
+    times,
+)
 
 #: The chances that a sum of counts is 0, 1, 2, … are worked out up to this number.
 _LARGEST_COUNT = 60

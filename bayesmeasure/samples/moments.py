@@ -14,12 +14,11 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.budget import check
+from bayesmeasure.answers import total
+from bayesmeasure.core import check
+from bayesmeasure.regions import INFINITE, Case, as_condition, between, split_logs, terms_in
+from bayesmeasure.regions import polynomial as polynomial_in
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import INFINITE, Case, as_condition, between
-from bayesmeasure.regions.shape import polynomial as polynomial_in
-from bayesmeasure.regions.shape import split_logs, terms_in
 from bayesmeasure.samples.design import Design, random_cases
 from bayesmeasure.samples.reduction import collected, reduced_mean
 from bayesmeasure.samples.summary import (
@@ -29,8 +28,7 @@ from bayesmeasure.samples.summary import (
     has_infinite_case,
     is_bounded,
 )
-from bayesmeasure.symbolic.algebra import plus, power, substitute, times
-from bayesmeasure.symbolic.vectors import Prod, Total, outermost
+from bayesmeasure.symbolic import Prod, Total, outermost, plus, power, substitute, times
 
 Degrees = tuple[int, ...]
 

@@ -7,18 +7,15 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.callables import Untraceable, noting
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.limits import MOST_VARIABLES
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.terms.applying import as_number, as_point
-from bayesmeasure.measures.terms.forms import Form, Power
+from bayesmeasure.core import MOST_VARIABLES, LimitError, Rules
+from bayesmeasure.domains import Function
+from bayesmeasure.measures.terms import Form, Power, as_number, as_point
 from bayesmeasure.samples.cases import as_form, as_formula, asked
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.reduction import reduced
 from bayesmeasure.samples.summary import INDEX, span_of
-from bayesmeasure.symbolic.vectors import Entry, Vector, listed, sequence
+from bayesmeasure.symbolic import Entry, Vector, listed, sequence
 
 
 def base_for(name: str, power: Power) -> sp.Symbol:

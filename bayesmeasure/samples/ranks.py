@@ -14,18 +14,33 @@ from typing import NamedTuple
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.recognition import canonical_pieces, recognised
-from bayesmeasure.regions.constraints import between, nonnegative, positive
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece, few_values, interior, listed
-from bayesmeasure.regions.shape import split_logs
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures.terms import Form, Pieces, canonical_pieces, recognised
+from bayesmeasure.regions import (
+    Facts,
+    Piece,
+    between,
+    few_values,
+    interior,
+    listed,
+    narrowed,
+    nonnegative,
+    positive,
+    split_logs,
+)
 from bayesmeasure.samples.summary import INDEX, Segment
 from bayesmeasure.samples.sums import Block, block_of, law_of_terms
-from bayesmeasure.symbolic.algebra import build, plus, power, substitute, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
-from bayesmeasure.symbolic.vectors import Ranked
+from bayesmeasure.symbolic import (
+    Continuous,
+    Discrete,
+    Numerical,
+    Ranked,
+    build,
+    plus,
+    power,
+    substitute,
+    times,
+)
 
 #: A discrete variable with at most this many values is taken atom by atom.
 _FEW_ATOMS = 24

@@ -9,22 +9,16 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.measures import families
+from bayesmeasure.measures import Measure, families
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations import images
-from bayesmeasure.measures.operations.combining import multiplied
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.regions.constraints import INFINITE, Conjunction
-from bayesmeasure.regions.facts import narrowed
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.regions.shape import terms_in
+from bayesmeasure.measures.operations import images, multiplied
+from bayesmeasure.measures.terms import Form, Pieces
+from bayesmeasure.regions import INFINITE, Conjunction, Piece, defined, narrowed, terms_in
 from bayesmeasure.samples import ranks  # noqa: F401  (it enters its rule)
 from bayesmeasure.samples.design import Design, Irreducible, random_cases
 from bayesmeasure.samples.summary import Segment, Summary
 from bayesmeasure.samples.sums import Block, block_of, member
-from bayesmeasure.symbolic.algebra import plus, substitute, times
-from bayesmeasure.symbolic.vectors import Vector, outermost
+from bayesmeasure.symbolic import Vector, outermost, plus, substitute, times
 
 
 class Reduced(NamedTuple):

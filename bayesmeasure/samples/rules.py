@@ -4,16 +4,12 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.callables import reaches
-from bayesmeasure.callables.tuples import METHODS
-from bayesmeasure.core.deferred import Deferred
-from bayesmeasure.core.limits import MOST_COORDINATES
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.operations.images import image
-from bayesmeasure.measures.operations.integrals import OF_FORMULAS, OF_SETS, integral
-from bayesmeasure.measures.terms.forms import Form, Power, Product
-from bayesmeasure.measures.terms.sets import Region
-from bayesmeasure.regions.constraints import Case
+from bayesmeasure.callables import METHODS, reaches
+from bayesmeasure.core import MOST_COORDINATES, Deferred
+from bayesmeasure.domains import Function
+from bayesmeasure.measures.operations import OF_FORMULAS, OF_SETS, image, integral
+from bayesmeasure.measures.terms import Form, Power, Product, Region
+from bayesmeasure.regions import Case
 
 _powers, _unequal = Deferred("bayesmeasure.samples.powers"), Deferred("bayesmeasure.samples.unequal")
 #: A finite product with at most this many points is quickly listed.

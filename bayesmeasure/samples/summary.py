@@ -12,22 +12,44 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.results import is_finite, total
-from bayesmeasure.core.budget import rest_on
+from bayesmeasure.answers import is_finite, total
+from bayesmeasure.core import rest_on
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures import families
-from bayesmeasure.measures.operations.combining import multiplied
-from bayesmeasure.measures.operations.integrals import formula_cases
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.regions.constraints import INFINITE, Conjunction, between, integer, nonnegative, positive
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
+from bayesmeasure.measures.operations import formula_cases, multiplied
+from bayesmeasure.measures.terms import Form, Listed
+from bayesmeasure.regions import (
+    INFINITE,
+    Conjunction,
+    Piece,
+    between,
+    facts_of,
+    integer,
+    nonnegative,
+    positive,
+    terms_in,
+)
 from bayesmeasure.samples.design import Design, Irreducible, pinned
-from bayesmeasure.symbolic.algebra import apart, fold, plus, power, substitute, times
-from bayesmeasure.symbolic.nodes import Discrete, Numerical, provenance_in
-from bayesmeasure.symbolic.vectors import Entry, Prod, Ranged, Ranked, Total, Vector, new_index, outermost
+from bayesmeasure.symbolic import (
+    Discrete,
+    Entry,
+    Numerical,
+    Prod,
+    Ranged,
+    Ranked,
+    Total,
+    Vector,
+    apart,
+    fold,
+    new_index,
+    outermost,
+    plus,
+    power,
+    provenance_in,
+    substitute,
+    times,
+)
 
 #: The index of the terms in a segment.
 INDEX = new_index()

@@ -10,23 +10,28 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.core.limits import MOST_COORDINATES
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.core import MOST_COORDINATES, Rules
 from bayesmeasure.domains import points
 from bayesmeasure.measures import families
-from bayesmeasure.measures.operations import images
-from bayesmeasure.measures.operations.combining import multiplied
-from bayesmeasure.measures.terms.forms import Form, Law, Member, Pieces, Power
-from bayesmeasure.measures.terms.recognition import canonical_pieces, recognised
-from bayesmeasure.regions.constraints import between, nonnegative, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.measures.operations import images, multiplied
+from bayesmeasure.measures.terms import Form, Law, Member, Pieces, Power, canonical_pieces, recognised
+from bayesmeasure.regions import Facts, Piece, Unsolved, between, nonnegative, positive, slices
 from bayesmeasure.samples.summary import INDEX, Segment, Statistic
-from bayesmeasure.symbolic.algebra import build, fold, plus, power, substitute, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete
-from bayesmeasure.symbolic.vectors import Prod, Ranked, Smallest, Total, by_extremes
+from bayesmeasure.symbolic import (
+    Continuous,
+    Discrete,
+    Prod,
+    Ranked,
+    Smallest,
+    Total,
+    build,
+    by_extremes,
+    fold,
+    plus,
+    power,
+    substitute,
+    times,
+)
 
 #: Terms with at most this many values are counted. Each count is one more sum to carry out.
 _MOST_VALUES = 6

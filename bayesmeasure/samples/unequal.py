@@ -10,20 +10,16 @@ from functools import cache
 
 import sympy as sp
 
-from bayesmeasure.answers.results import total
-from bayesmeasure.integration.remainders import safe_to_add
+from bayesmeasure.answers import total
+from bayesmeasure.integration import safe_to_add
 from bayesmeasure.measures import families
-from bayesmeasure.measures.operations.images import lumped
-from bayesmeasure.measures.operations.integrals import formula_cases
-from bayesmeasure.measures.terms.forms import Form, Pieces, Power, Product
-from bayesmeasure.regions.constraints import Case, nonnegative
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
+from bayesmeasure.measures.operations import formula_cases, lumped
+from bayesmeasure.measures.terms import Form, Pieces, Power, Product
+from bayesmeasure.regions import Case, Piece, nonnegative, terms_in
 from bayesmeasure.samples.moments import Degrees, cumulant, partitions
 from bayesmeasure.samples.summary import is_bounded
 from bayesmeasure.samples.sums import member
-from bayesmeasure.symbolic.algebra import build, exp, fold, power, substitute, times
-from bayesmeasure.symbolic.nodes import Discrete
+from bayesmeasure.symbolic import Discrete, build, exp, fold, power, substitute, times
 
 #: A polynomial in more sums than this is multiplied out by other rules.
 _MOST_SUMS = 6

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import Verdict
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.information import (
     Information,

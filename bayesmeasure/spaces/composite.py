@@ -8,10 +8,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.operations.entries import is_complex, is_matrix, telling_value
-from bayesmeasure.measures.operations.integrals import stand_ins
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import Function
+from bayesmeasure.measures.operations import is_complex, is_matrix, stand_ins, telling_value
 from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact
 from bayesmeasure.spaces.ufuncs import FORMULAS
 

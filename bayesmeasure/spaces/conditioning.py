@@ -6,10 +6,9 @@ Var(X | G) = E[(X − E[X | G])² | G]. Given an event C, each is a number: E[X 
 
 from typing import Any
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import MeasureError, Verdict
 from bayesmeasure.domains import points
-from bayesmeasure.measures.operations.integrals import in_range
+from bayesmeasure.measures.operations import in_range
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import sigma, trivial
 from bayesmeasure.spaces.composite import Composite
@@ -24,7 +23,7 @@ from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Values
 from bayesmeasure.spaces.results import as_point
 from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, has_values, with_event
-from bayesmeasure.symbolic.numbers import has_float
+from bayesmeasure.symbolic import has_float
 
 
 def _condition(

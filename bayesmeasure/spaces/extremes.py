@@ -6,7 +6,7 @@ from typing import Any
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.information import unpacked
 from bayesmeasure.spaces.variables import RandomVariable, as_variable, vector
-from bayesmeasure.symbolic.vectors import entry_by_entry
+from bayesmeasure.symbolic import entry_by_entry
 
 
 def _extreme(operator: str, variables: tuple[Any, ...]) -> RandomVariable:

@@ -9,10 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from bayesmeasure.callables import frozen, signature_of
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.core import MeasureError, Rules
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.variables import RandomVariable, vector

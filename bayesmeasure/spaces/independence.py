@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.core import Verdict, all_of
 from bayesmeasure.spaces.algebras import sigma, trivial
 from bayesmeasure.spaces.information import measurable_together, unpacked
 from bayesmeasure.spaces.outcomes import Values

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.core import MeasureError, Provenance, provenance_of
 from bayesmeasure.domains import points
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.measures.terms import Region
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Algebra, Outcomes, Values
-from bayesmeasure.symbolic.nodes import provenance_in
+from bayesmeasure.symbolic import provenance_in
 
 
 class Information(names.Shown):

@@ -3,10 +3,9 @@
 import math
 from contextlib import suppress
 
-from bayesmeasure.answers.results import approximate, present
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_VARIABLES
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.answers import approximate, present
+from bayesmeasure.core import MOST_VARIABLES, LimitError, MeasureError
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.terms import forms
 from bayesmeasure.samples.powers import is_open_plate
 from bayesmeasure.spaces.charted import Charted
@@ -15,7 +14,7 @@ from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.parameters import holds_for_all
 from bayesmeasure.spaces.rounding import TOLERANCE
 from bayesmeasure.spaces.sampled import Drawn, Sampled
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic import Numerical
 
 #: A finite product is listed if its outcomes have at most this many coordinates in all.
 MOST_LISTED = 25_000_000

@@ -7,19 +7,18 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite, present, total
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.measures.operations.combining import multiplied
-from bayesmeasure.measures.summaries.divergences import cases_in, kl
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.regions.constraints import INFINITE, Case
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.answers import is_finite, present, total
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.measures.operations import multiplied
+from bayesmeasure.measures.summaries import cases_in, kl
+from bayesmeasure.measures.terms import Form, Listed
+from bayesmeasure.regions import INFINITE, Case, facts_of
 from bayesmeasure.spaces.independence import independent
 from bayesmeasure.spaces.information import is_inexact, measurable_together, pieces_of, values_of
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Values
 from bayesmeasure.spaces.variables import Event, RandomVariable
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic import Numerical
 from bayesmeasure.tables import divergences as of_tables
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.core.text import Typeset, latex_text, printable, quoted
-from bayesmeasure.measures.notation.printers import TexPrinter
+from bayesmeasure.core import Typeset, latex_text, printable, quoted
+from bayesmeasure.measures.notation import TexPrinter
 
 #: How tightly each kind of name binds, from the loosest.
 UNION, INTERSECTION, RELATION, REMAINDER, SUM, PRODUCT, POWER, ATOM = range(8)

@@ -23,17 +23,22 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError, NotMeasurableError, NullSetError
-from bayesmeasure.core.limits import MOST_CASES, MOST_OUTCOMES
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.core import (
+    MOST_CASES,
+    MOST_OUTCOMES,
+    LimitError,
+    MeasureError,
+    NotMeasurableError,
+    NullSetError,
+    Verdict,
+)
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.terms import Region
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.names import Name
-from bayesmeasure.symbolic.vectors import Smallest, by_extremes, in_order
+from bayesmeasure.symbolic import Smallest, by_extremes, in_order
 from bayesmeasure.tables import Table
 
 Value: TypeAlias = Any

@@ -8,15 +8,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.answers.results import sign
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.tables.arithmetic import RELATIONS
-from bayesmeasure.tables.column import Column
-from bayesmeasure.tables.entries import UNKNOWN
+from bayesmeasure.answers import sign
+from bayesmeasure.core import UndecidedError, Verdict
+from bayesmeasure.measures import Measure
+from bayesmeasure.symbolic import exact, substitute
+from bayesmeasure.tables import RELATIONS, UNKNOWN, Column
 
 _TRIALS = [
     sp.Rational(*ratio) for ratio in ((1, 3), (1, 7), (4, 5), (2, 1), (-1, 2), (1, 50), (7, 1), (-3, 1))

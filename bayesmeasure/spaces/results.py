@@ -7,13 +7,12 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import present
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.measures.notation.printing import user_point
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.algebra import as_fraction
-from bayesmeasure.symbolic.nodes import Label
-from bayesmeasure.tables.column import Column, Floats, Ratios
+from bayesmeasure.answers import present
+from bayesmeasure.core import MeasureError
+from bayesmeasure.measures.notation import user_point
+from bayesmeasure.regions import facts_of
+from bayesmeasure.symbolic import Label, as_fraction
+from bayesmeasure.tables import Column, Floats, Ratios
 
 _UNDEFINED = "The random variable is undefined there, as 1/0 is."
 

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.tables.column import Column, Floats
-from bayesmeasure.tables.partition import Partition
+from bayesmeasure.tables import Column, Floats, Partition
 
 EPSILON = float(np.finfo(float).eps)
 #: Float weights are trusted to this relative accuracy, and so are averages taken with them.

@@ -6,10 +6,9 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma, trivial
 from bayesmeasure.spaces.hierarchy import listed, variable_of
@@ -18,7 +17,7 @@ from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable
-from bayesmeasure.symbolic.numbers import is_number
+from bayesmeasure.symbolic import is_number
 
 
 class ProbabilitySpace(names.Shown):

@@ -12,12 +12,10 @@ from typing import Any, NoReturn
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError, NotMeasurableError
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.core import MeasureError, NotMeasurableError, Verdict, all_of
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import names, ufuncs
 from bayesmeasure.spaces.composite import OPERATIONS, Composite, combined, is_complex, mapped
 from bayesmeasure.spaces.information import (
@@ -36,8 +34,7 @@ from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Condition, Outcomes, Values
 from bayesmeasure.spaces.results import as_value
 from bayesmeasure.spaces.vectors import Entries, Window
-from bayesmeasure.symbolic.numbers import has_float, is_number
-from bayesmeasure.symbolic.vectors import Vector, entry_by_entry
+from bayesmeasure.symbolic import Vector, entry_by_entry, has_float, is_number
 
 
 def _arithmetic(operator: str) -> tuple[Any, Any]:

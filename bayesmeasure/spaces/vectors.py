@@ -12,16 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.vectors import whole_number
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import Function, points, whole_number
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Value, Values
-from bayesmeasure.symbolic.algebra import plus, times
-from bayesmeasure.symbolic.vectors import Prod, Ranked, Total, Vector
+from bayesmeasure.symbolic import Prod, Ranked, Total, Vector, plus, times
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.variables import RandomVariable

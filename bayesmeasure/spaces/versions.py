@@ -7,8 +7,8 @@ K is a regular conditional distribution of X given G when (i) ω ↦ K(ω)(B) is
 
 from typing import Any
 
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.core import Verdict, all_of
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces.algebras import sigma
 from bayesmeasure.spaces.information import common_outcomes, measurable_together, pieces_of, values_of
 from bayesmeasure.spaces.variables import Event, as_variable, has_values, with_event

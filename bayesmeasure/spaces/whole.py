@@ -1,6 +1,6 @@
 """A graph that may have a vector or matrix as one variable is offered to the package that knows matrices."""
 
-from bayesmeasure.measures.kernels.whole import matrices, may_hold_matrices
+from bayesmeasure.measures.kernels import matrices, may_hold_matrices
 from bayesmeasure.spaces.hierarchy import Graph, space_of
 from bayesmeasure.spaces.outcomes import Outcomes
 

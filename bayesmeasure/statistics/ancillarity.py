@@ -13,28 +13,27 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.answers.probing import TOLERANCE, differ
-from bayesmeasure.answers.results import present
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, allowance
-from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.answers import TOLERANCE, differ, present
+from bayesmeasure.core import (
+    FOR_CLOSED_FORM,
+    LimitError,
+    NotIntegrableError,
+    UndecidedError,
+    Verdict,
+    allowance,
+)
+from bayesmeasure.domains import Coordinates, Function, points
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import user_point
+from bayesmeasure.measures.notation import user_point
 from bayesmeasure.measures.operations import images
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import linear
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import Facts, linear
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.experiment import Experiment, law_under
 from bayesmeasure.statistics.factorisation import Factorisation, Row, has_theta
 from bayesmeasure.statistics.sizes import for_every_size
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.numbers import exact, is_number
-from bayesmeasure.symbolic.vectors import Vector, new_index
+from bayesmeasure.symbolic import Vector, exact, is_number, new_index, substitute
 
 _OUT_OF_REACH = (UndecidedError, LimitError)
 #: The values of θ at which laws are compared, and the draws at which an opaque statistic is tried.

@@ -9,32 +9,32 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.probing import real_where
-from bayesmeasure.answers.results import is_finite, present, total
+from bayesmeasure.answers import is_finite, present, real_where, total
 from bayesmeasure.callables import noting
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.remainders import numerically, safe_to_add
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
-from bayesmeasure.measures.terms.forms import Listed
-from bayesmeasure.measures.terms.observations import for_floats
-from bayesmeasure.measures.terms.sets import Region, dimension_of
-from bayesmeasure.regions.branches import ROUNDING, branches
-from bayesmeasure.regions.constraints import Case, Conjunction, as_condition
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.regions.shape import linear, split_logs, terms_in
-from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import Coordinates, Function, points
+from bayesmeasure.integration import integrate, numerically, safe_to_add
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.operations import formula_cases, stand_ins
+from bayesmeasure.measures.terms import Listed, Region, dimension_of, for_floats
+from bayesmeasure.regions import (
+    ROUNDING,
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    as_condition,
+    interior,
+    linear,
+    split_logs,
+    terms_in,
+)
+from bayesmeasure.regions.branches import branches
 from bayesmeasure.statistics.experiment import met
 from bayesmeasure.statistics.minima import Problem, best_of, least, no_minimum
 from bayesmeasure.statistics.smoothness import may_diverge, seams
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Counted, Positive, numerical_symbols
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.symbolic import Counted, Positive, exact, numerical_symbols, substitute
 
 #: The draws from a posterior that show where its loss has valleys, and the quantiles of them that are kept.
 _DRAWS, _PLACES = 2000, 61

@@ -14,22 +14,21 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree, is_value, weakest
-from bayesmeasure.answers.results import approximate, total
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, allowance
-from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, indicator
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations import images
-from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
-from bayesmeasure.regions.branches import BRANCHING
-from bayesmeasure.regions.constraints import INFINITE, indicator_of, zero
-from bayesmeasure.regions.slicing import value_at
+from bayesmeasure.answers import agree, approximate, is_value, total, weakest
+from bayesmeasure.bayes import Model
+from bayesmeasure.core import (
+    FOR_CLOSED_FORM,
+    LimitError,
+    NotIntegrableError,
+    UndecidedError,
+    Verdict,
+    allowance,
+)
+from bayesmeasure.domains import Coordinates, Function, indicator, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.operations import formula_cases, images, stand_ins
+from bayesmeasure.regions import BRANCHING, INFINITE, indicator_of, value_at, zero
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.ancillarity import Pivots
 from bayesmeasure.statistics.data import Data
@@ -41,9 +40,7 @@ from bayesmeasure.statistics.functions import Formula
 from bayesmeasure.statistics.minimal import can_move
 from bayesmeasure.statistics.sizes import for_every_size, on_few
 from bayesmeasure.statistics.smoothness import derivative
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Label, Numerical
-from bayesmeasure.symbolic.vectors import Vector
+from bayesmeasure.symbolic import Continuous, Label, Numerical, Vector, substitute
 
 _OUT_OF_REACH = (UndecidedError, LimitError)
 #: The most values of a statistic that are gone through one by one, and the most of its coordinates that a

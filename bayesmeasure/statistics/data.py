@@ -11,28 +11,24 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.callables import Untraceable, noting
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.limits import MOST_COORDINATES
-from bayesmeasure.domains.functions import Function, granted
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.domains.vectors import AnyPoint
-from bayesmeasure.measures.operations.integrals import stand_ins
-from bayesmeasure.measures.terms.applying import as_point
-from bayesmeasure.regions.constraints import Conjunction, at
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import split_logs, terms_in
+from bayesmeasure.core import MOST_COORDINATES, LimitError
+from bayesmeasure.domains import AnyPoint, Coordinates, Function, granted
+from bayesmeasure.measures.operations import stand_ins
+from bayesmeasure.measures.terms import as_point
+from bayesmeasure.regions import Conjunction, Facts, at, split_logs, terms_in
 from bayesmeasure.statistics.experiment import Block
-from bayesmeasure.symbolic.algebra import plus, substitute
-from bayesmeasure.symbolic.nodes import Label
-from bayesmeasure.symbolic.vectors import (
+from bayesmeasure.symbolic import (
     Entry,
+    Label,
     Prod,
     Ranged,
     Ranked,
     Smallest,
     Total,
     new_index,
+    plus,
     sequence,
+    substitute,
 )
 
 

@@ -10,33 +10,23 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import present, total
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.callables import Untraceable, is_reading, noting
-from bayesmeasure.callables.reading import ask
-from bayesmeasure.core.errors import MeasureError, NullSetError, UndecidedError
-from bayesmeasure.domains import containers, points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.remainders import numerically, safe_to_add
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.operations.integrals import integral, stand_ins
-from bayesmeasure.measures.summaries.moments import is_probability
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.observations import Observation
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import INFINITE, Case
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import split_logs
+from bayesmeasure.answers import present, total
+from bayesmeasure.bayes import Model
+from bayesmeasure.callables import Untraceable, ask, is_reading, noting
+from bayesmeasure.core import MeasureError, NullSetError, UndecidedError
+from bayesmeasure.domains import Coordinates, Function, containers, points
+from bayesmeasure.integration import integrate, numerically, safe_to_add
+from bayesmeasure.measures import form_of
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.operations import integral, stand_ins
+from bayesmeasure.measures.summaries import is_probability
+from bayesmeasure.measures.terms import Form, Observation, canonical_pieces
+from bayesmeasure.regions import INFINITE, Case, Piece, split_logs
 from bayesmeasure.statistics.choices import Choice, NumericalChoice, as_whole
 from bayesmeasure.statistics.experiment import Experiment
 from bayesmeasure.statistics.functions import Rule, as_vector, of_vector, shown, whole_or_apart
 from bayesmeasure.statistics.instances import from_marginal, symbols_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import Estimate, has_float
+from bayesmeasure.symbolic import Estimate, Numerical, has_float, substitute
 
 #: The data, where their number is a symbol.
 _DATA = sp.IndexedBase(sp.Dummy("x"))

@@ -7,15 +7,11 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.inequalities import linear_form
+from bayesmeasure.answers import approximate
+from bayesmeasure.core import UndecidedError, check
+from bayesmeasure.regions import Facts, facts_of, linear_form
 from bayesmeasure.statistics.data import Data
-from bayesmeasure.symbolic.algebra import apart, as_fraction
-from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic import Numerical, apart, as_fraction, context
 
 #: Products of coordinates of T are multiplied out up to this many terms.
 _MOST_TERMS = 20_000

@@ -11,40 +11,38 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import is_empty, real_where
-from bayesmeasure.answers.results import decide, partition
-from bayesmeasure.bayes.likelihoods import Given, OfKernel
-from bayesmeasure.bayes.model import Model
+from bayesmeasure.answers import decide, is_empty, partition, real_where
+from bayesmeasure.bayes import Given, Model, OfKernel
 from bayesmeasure.callables import Untraceable, noting
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.domains.vectors import AnyPoint
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.constructors import Finite
-from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.reference import layout, leaves
+from bayesmeasure.core import LimitError, MeasureError, UndecidedError
+from bayesmeasure.domains import AnyPoint, Coordinates, Function, points
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures import Finite, Measure, form_of
+from bayesmeasure.measures.densities import comparison, layout, leaves
 from bayesmeasure.measures.interop.conversion import as_kernel
-from bayesmeasure.measures.kernels.binding import Bound, Branch
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations import images
-from bayesmeasure.measures.operations.integrals import stand_ins
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
-from bayesmeasure.measures.terms.observations import of_coordinates
-from bayesmeasure.measures.terms.sets import dimension_of
-from bayesmeasure.measures.wrapped import form_of
+from bayesmeasure.measures.kernels import Bound, Branch, Kernel
+from bayesmeasure.measures.operations import images, stand_ins
+from bayesmeasure.measures.terms import Form, Listed, Pieces, Power, Product, dimension_of, of_coordinates
+from bayesmeasure.regions import (
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    all_smoothed,
+    at,
+    defined,
+    example,
+    facts_of,
+    narrowed,
+    plainly,
+    positive,
+    value_at,
+)
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, Conjunction, at, positive
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, all_smoothed, defined
-from bayesmeasure.regions.slicing import example, plainly, value_at
-from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.smoothness import may_diverge
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete
-from bayesmeasure.symbolic.vectors import sequence
+from bayesmeasure.symbolic import Continuous, Counted, Discrete, sequence
 
 #: A kernel that takes its point whole, and has no domain, is tried on points of up to so many coordinates.
 _MOST_COORDINATES = 6

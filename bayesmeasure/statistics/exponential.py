@@ -13,31 +13,34 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.probing import is_value
-from bayesmeasure.core.budget import budgeted
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.domains import points
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.densities.reference import layout
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.answers import is_value
+from bayesmeasure.core import LimitError, Typeset, UndecidedError, budgeted
+from bayesmeasure.domains import Coordinates, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.densities import layout
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form, Pieces, Power
-from bayesmeasure.measures.terms.sheets import positions
+from bayesmeasure.measures.terms import Form, Pieces, Power, positions
+from bayesmeasure.regions import (
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    at,
+    example,
+    indicator_of,
+    smoothed,
+    terms_in,
+    value_at,
+    zero,
+)
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, Conjunction, at, indicator_of, zero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.regions.slicing import example, value_at
-from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.dependence import basis_of
 from bayesmeasure.statistics.experiment import Experiment, blocks_of, met, opened
 from bayesmeasure.statistics.factorisation import Factorisation, has_theta, row_of
 from bayesmeasure.statistics.functions import Formula, Rule, Statistic
-from bayesmeasure.symbolic.algebra import exp, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Variable
+from bayesmeasure.symbolic import Continuous, Counted, Variable, exp, substitute
 
 #: The most branches of a kernel, and the most outcomes of a row, that get an indicator each.
 _MOST_LISTED = 100

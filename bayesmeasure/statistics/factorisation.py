@@ -13,27 +13,40 @@ from typing import NamedTuple
 import sympy as sp
 
 from bayesmeasure.callables import noting
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.kernels.binding import Branch
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.domains import Coordinates, Function
+from bayesmeasure.measures.kernels import Branch
+from bayesmeasure.regions import (
     Case,
     Conjunction,
     Constraint,
+    Facts,
+    facts_of,
     indicator_of,
+    linear,
     nonnegative,
+    nonnegative_factors,
     one_of,
     positive,
+    split_logs,
+    terms_in,
 )
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.shape import linear, nonnegative_factors, split_logs, terms_in
 from bayesmeasure.statistics.data import Data
 from bayesmeasure.statistics.dependence import determines
 from bayesmeasure.statistics.experiment import Block, Experiment, blocks_of
-from bayesmeasure.symbolic.algebra import as_fraction, power, substitute, times
-from bayesmeasure.symbolic.nodes import Label, Numerical, Positive, Variable, column
-from bayesmeasure.symbolic.vectors import Smallest, Vector
+from bayesmeasure.symbolic import (
+    Label,
+    Numerical,
+    Positive,
+    Smallest,
+    Variable,
+    Vector,
+    as_fraction,
+    column,
+    power,
+    substitute,
+    times,
+)
 
 
 def has_theta(expr: sp.Basic) -> bool:

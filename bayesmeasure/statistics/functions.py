@@ -7,33 +7,25 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import formula, present
-from bayesmeasure.core.budget import budgeted
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.domains.vectors import AnyPoint
-from bayesmeasure.measures.densities.pointwise import many_points
-from bayesmeasure.measures.notation.printers import TexPrinter, named_apart
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.observations import Observation, observed, of_coordinates
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.answers import formula, present
+from bayesmeasure.core import MeasureError, Typeset, budgeted
+from bayesmeasure.domains import AnyPoint, Coordinates, Function, points
+from bayesmeasure.measures.densities import many_points
+from bayesmeasure.measures.notation import TexPrinter, named_apart, text
+from bayesmeasure.measures.terms import Form, Observation, observed, of_coordinates
+from bayesmeasure.regions import Conjunction, facts_of
 from bayesmeasure.statistics.experiment import met
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.indexed import Largest
-from bayesmeasure.symbolic.nodes import Label
-from bayesmeasure.symbolic.vectors import (
+from bayesmeasure.symbolic import (
     Entry,
+    Label,
+    Largest,
     Ranged,
     Ranked,
     Total,
     Vector,
     new_index,
     outermost,
+    substitute,
     written_out,
 )
 

@@ -11,30 +11,31 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.answers.probing import agree
-from bayesmeasure.answers.results import is_finite, total
+from bayesmeasure.answers import agree, is_finite, total
 from bayesmeasure.callables import note
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.remainders import safe_to_add
-from bayesmeasure.measures.densities.reference import layout
-from bayesmeasure.measures.kernels.binding import Branch
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.observations import Observation
+from bayesmeasure.core import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.domains import Coordinates
+from bayesmeasure.integration import integrate, safe_to_add
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.densities import layout
+from bayesmeasure.measures.kernels import Branch
+from bayesmeasure.measures.terms import Form, Listed, Mixture, Observation, Pieces, Power, Product
+from bayesmeasure.regions import (
+    Case,
+    Facts,
+    Piece,
+    Unsolved,
+    as_condition,
+    between,
+    nonnegative,
+    split_logs,
+    terms_in,
+)
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, as_condition, between, nonnegative
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import split_logs, terms_in
-from bayesmeasure.regions.solve import Unsolved
 from bayesmeasure.statistics.experiment import Experiment, met
 from bayesmeasure.statistics.functions import Rule
 from bayesmeasure.statistics.smoothness import derivative, may_diverge, seams
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.symbolic import Continuous, Discrete, Numerical, exact, substitute
 
 #: Entry (i, j) of the information is the sum of the integrals of these pieces' points.
 Integrals = Callable[[int, int], list[Piece]]

@@ -14,22 +14,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.vectors import Point
-from bayesmeasure.measures.densities.reference import layout
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
-from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.regions.slicing import example, value_at
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Continuous
-from bayesmeasure.symbolic.numbers import is_number
+from bayesmeasure.bayes import Model
+from bayesmeasure.core import LimitError, MeasureError, UndecidedError
+from bayesmeasure.domains import Function, Point, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.densities import layout
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.terms import Form, Listed, Pieces, Power, Product, where_positive
+from bayesmeasure.regions import Facts, Piece, Unsolved, defined, example, facts_of, narrowed, value_at
+from bayesmeasure.symbolic import Continuous, is_number
 
 #: Numbers of observations that stand for a symbolic one. With one, x would be no sequence.
 FEW, MORE = (2, 3, 4), (7, 30, 250)

@@ -13,7 +13,7 @@ import sympy as sp
 
 from bayesmeasure.domains import points
 from bayesmeasure.statistics.instances import Draw
-from bayesmeasure.symbolic.numbers import is_number
+from bayesmeasure.symbolic import is_number
 
 Statistic = Callable[[Any], Hashable]
 Entries = tuple[Any, ...]

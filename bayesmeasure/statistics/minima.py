@@ -14,31 +14,41 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.answers.results import approximate, is_finite, sign, total
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance
-from bayesmeasure.core.deferred import Deferred
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.measures.terms.observations import for_floats
-from bayesmeasure.regions.branches import BRANCHING, branches, nodes_in, without
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.answers import approximate, is_finite, sign, total
+from bayesmeasure.core import (
+    FOR_CLOSED_FORM,
+    Deferred,
+    Exhausted,
+    MeasureError,
+    NotIntegrableError,
+    Provenance,
+    UndecidedError,
+    allowance,
+)
+from bayesmeasure.measures.terms import for_floats
+from bayesmeasure.regions import (
+    BRANCHING,
     INFINITE,
     Case,
     Conjunction,
+    Facts,
+    Slice,
+    Unsolved,
     as_condition,
     between,
+    bound_of,
+    limit,
+    nodes_in,
     nonnegative,
     positive,
+    slices,
+    without,
     zero,
 )
-from bayesmeasure.regions.endpoints import limit
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.slicing import Slice, slices
-from bayesmeasure.regions.solve import Unsolved, bound_of, solve
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.solve import solve
 from bayesmeasure.statistics.experiment import met
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Inverse, numerical_symbols, provenance_in
-from bayesmeasure.symbolic.numbers import Estimate, exact
+from bayesmeasure.symbolic import Estimate, Inverse, exact, numerical_symbols, provenance_in, substitute
 
 scipy = Deferred("scipy")
 

@@ -13,21 +13,16 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.terms.observations import Observation
-from bayesmeasure.measures.terms.sheets import positions
-from bayesmeasure.regions.branches import BRANCHING, ROUNDING
-from bayesmeasure.regions.constraints import Constraint, at, integer, positive
+from bayesmeasure.core import LimitError, UndecidedError
+from bayesmeasure.domains import Coordinates, points
+from bayesmeasure.measures.terms import Observation, positions
+from bayesmeasure.regions import BRANCHING, ROUNDING, Constraint, at, integer, positive
 from bayesmeasure.statistics.experiment import Experiment, met
 from bayesmeasure.statistics.exponential import Structure
 from bayesmeasure.statistics.factorisation import Bound, Factorisation
 from bayesmeasure.statistics.functions import Rule, Statistic
 from bayesmeasure.statistics.proportionality import LikelihoodShape
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete
-from bayesmeasure.symbolic.vectors import Ranked, Smallest, new_index
+from bayesmeasure.symbolic import Discrete, Ranked, Smallest, new_index, substitute
 
 
 def can_move(likelihood: Factorisation, bounds: Sequence[Bound]) -> set[sp.Symbol] | None:

@@ -6,19 +6,13 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import TOLERANCE, agree, differ, is_value, weakest
-from bayesmeasure.answers.results import formula, sign
-from bayesmeasure.core.budget import budgeted
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.notation.printing import text, user_point
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import example, value_at
-from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.answers import TOLERANCE, agree, differ, formula, is_value, sign, weakest
+from bayesmeasure.core import MeasureError, Verdict, budgeted
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures.notation import text, user_point
+from bayesmeasure.regions import Piece, Unsolved, example, value_at
 from bayesmeasure.statistics.experiment import Experiment
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Variable
+from bayesmeasure.symbolic import Continuous, Variable, substitute
 
 #: Where T agrees only up to rounding, the end of a support may move by less than this.
 _SLIVER = sp.Rational(1, 10**7)

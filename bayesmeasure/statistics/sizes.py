@@ -8,15 +8,12 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.sums import written_out
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.answers import written_out
+from bayesmeasure.core import LimitError, UndecidedError, Verdict, all_of
+from bayesmeasure.domains import Function, points
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.experiment import Experiment
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.symbolic import exact, substitute
 
 #: Past this many observations, a size is tried only by a route that asks for it.
 _FEW = 7

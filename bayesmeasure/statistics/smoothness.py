@@ -6,15 +6,20 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.regions.branches import ROUNDING
-from bayesmeasure.regions.constraints import INFINITE, Case, Constraint, nonnegative
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import defined
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Inverse, Pending, numerical_parts
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.regions import (
+    INFINITE,
+    ROUNDING,
+    Case,
+    Constraint,
+    Facts,
+    Unsolved,
+    defined,
+    linear,
+    narrowed,
+    nonnegative,
+)
+from bayesmeasure.symbolic import Continuous, Inverse, Pending, numerical_parts, substitute
 
 #: The functions that may jump.
 JUMPING = (sp.Piecewise, sp.sign, sp.Heaviside, *ROUNDING)

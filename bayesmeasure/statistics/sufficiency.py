@@ -17,14 +17,12 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.answers.probing import differ, tolerating
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.errors import LimitError, NullSetError, UndecidedError
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.answers import differ, tolerating
+from bayesmeasure.bayes import Model
+from bayesmeasure.core import LimitError, NullSetError, UndecidedError, Verdict, all_of
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.experiment import Experiment, blocks_of
 from bayesmeasure.statistics.factorisation import Factorisation
@@ -32,7 +30,7 @@ from bayesmeasure.statistics.instances import Draw
 from bayesmeasure.statistics.level_sets import along_a_plane, companions, on_a_step
 from bayesmeasure.statistics.proportionality import LikelihoodShape
 from bayesmeasure.statistics.sizes import for_every_size
-from bayesmeasure.symbolic.numbers import exact, has_float, is_number
+from bayesmeasure.symbolic import exact, has_float, is_number
 
 #: Finite data are gone through one by one up to this many outcomes.
 MOST_OUTCOMES = 1100

@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.budget import count
+from bayesmeasure.core import count
 from bayesmeasure.symbolic.indexed import Indicator, Largest, Product
 from bayesmeasure.symbolic.nodes import (
     CANONICAL_ORDER,

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.precedence import precedence
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.symbolic.enclosures import context, enclosure, evaluate, precision
 from bayesmeasure.symbolic.incomplete import with_standard_functions
 

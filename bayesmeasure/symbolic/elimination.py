@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.budget import check, spend
+from bayesmeasure.core import check, spend
 from bayesmeasure.symbolic.algebra import as_fraction, fold, from_fraction
 from bayesmeasure.symbolic.nodes import Held
 from bayesmeasure.symbolic.ratios import factored

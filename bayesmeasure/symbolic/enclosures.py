@@ -17,8 +17,7 @@ import sympy as sp
 from flint import acb, arb, ctx
 from mpmath.libmp import NoConvergence, from_man_exp
 
-from bayesmeasure.core.budget import count, remembered
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError, count, remembered
 from bayesmeasure.symbolic.algebra import as_fraction
 from bayesmeasure.symbolic.balls import CONSTANTS, FUNCTIONS, Value, apply, precision
 from bayesmeasure.symbolic.nodes import Held, Numerical, Positive

@@ -14,8 +14,7 @@ import numpy as np
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.core.text import latex_text
+from bayesmeasure.core import Provenance, latex_text
 
 CANONICAL_ORDER = cmp_to_key(sp.Basic.compare)
 PLAIN = (sp.exp, sp.log, sp.gamma, sp.factorial, sp.binomial, sp.erf, sp.erfc)

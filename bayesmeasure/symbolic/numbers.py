@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.provenance import Provenance
+from bayesmeasure.core import MeasureError, Provenance
 from bayesmeasure.symbolic.algebra import from_fraction, substitute
 from bayesmeasure.symbolic.incomplete import with_standard_functions
 from bayesmeasure.symbolic.nodes import Held

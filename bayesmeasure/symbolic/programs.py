@@ -14,7 +14,7 @@ import sympy as sp
 from flint import acb, arb, ctx, fmpq
 from sympy.core.function import ArgumentIndexError
 
-from bayesmeasure.core.budget import count
+from bayesmeasure.core import count
 from bayesmeasure.symbolic.balls import FUNCTIONS, Value
 from bayesmeasure.symbolic.enclosures import enclosure
 from bayesmeasure.symbolic.nodes import Numerical, Positive

@@ -16,7 +16,7 @@ import sympy as sp
 from sympy.polys.polyerrors import HeuristicGCDFailed
 from sympy.polys.rings import PolyElement, PolyRing
 
-from bayesmeasure.core.budget import check, count, remembered
+from bayesmeasure.core import check, count, remembered
 from bayesmeasure.symbolic.algebra import fold, plus, power, times
 from bayesmeasure.symbolic.nodes import Numerical
 

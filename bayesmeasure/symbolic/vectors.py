@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.symbolic.algebra import as_fraction, plus, substitute, times
 from bayesmeasure.symbolic.nodes import _Leaf
 

@@ -15,12 +15,10 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.answers import results
-from bayesmeasure.callables.reading import ask, is_reading
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.numerals import HIGHEST_POWER, is_rounded_to
-from bayesmeasure.symbolic import algebra, enclosures
-from bayesmeasure.symbolic.numbers import meant
+from bayesmeasure.callables import ask, is_reading
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import HIGHEST_POWER, is_rounded_to, points
+from bayesmeasure.symbolic import algebra, enclosures, meant
 from bayesmeasure.tables.column import (
     WORD,
     Column,

@@ -8,9 +8,9 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains.functions import FEW_CALLS, Function, indicator, is_condition
-from bayesmeasure.symbolic.nodes import Label, Numerical
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import FEW_CALLS, Function, indicator, is_condition
+from bayesmeasure.symbolic import Label, Numerical
 from bayesmeasure.tables import arithmetic, nodes
 from bayesmeasure.tables.column import Column, Objects, Ratios, Truths, as_written, column_of, constant
 from bayesmeasure.tables.reading import columns_of

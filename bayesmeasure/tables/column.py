@@ -14,11 +14,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains import containers
-from bayesmeasure.domains.numerals import LONGEST_DENOMINATOR, Nearest, Whole
-from bayesmeasure.symbolic.algebra import power
-from bayesmeasure.symbolic.numbers import exact, has_float, is_number, meant, widened
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import LONGEST_DENOMINATOR, Nearest, Whole, containers
+from bayesmeasure.symbolic import exact, has_float, is_number, meant, power, widened
 from bayesmeasure.tables.entries import (
     as_expr,
     as_float,

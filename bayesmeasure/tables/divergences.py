@@ -6,11 +6,9 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.shape import split_logs
-from bayesmeasure.symbolic.algebra import power
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.core import MeasureError
+from bayesmeasure.regions import facts_of, split_logs
+from bayesmeasure.symbolic import exact, power
 from bayesmeasure.tables import arithmetic
 from bayesmeasure.tables.column import Column, Floats, constant
 from bayesmeasure.tables.rows import level_sets

@@ -12,13 +12,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.results import approximate
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.answers import approximate
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.regions.facts import facts_of, is_constant
-from bayesmeasure.symbolic.algebra import as_fraction, from_fraction, substitute
-from bayesmeasure.symbolic.nodes import Label
-from bayesmeasure.symbolic.numbers import exact, is_number
+from bayesmeasure.regions import facts_of, is_constant
+from bayesmeasure.symbolic import Label, as_fraction, exact, from_fraction, is_number, substitute
 from bayesmeasure.tables.partition import Partition
 
 #: The sign of a formula that could not be decided.

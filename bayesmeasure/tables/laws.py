@@ -12,8 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_BITS, MOST_OUTCOMES
+from bayesmeasure.core import MOST_BITS, MOST_OUTCOMES, LimitError, MeasureError
 from bayesmeasure.tables import arithmetic, nodes
 from bayesmeasure.tables.column import Column, Ratios, constant
 from bayesmeasure.tables.table import Table, require_listable

@@ -12,10 +12,9 @@ import numpy as np
 import sympy as sp
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.domains.functions import indicator, is_condition
-from bayesmeasure.symbolic.algebra import build, substitute
-from bayesmeasure.symbolic.nodes import Held, Opaque
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.domains import indicator, is_condition
+from bayesmeasure.symbolic import Held, Opaque, build, substitute
 from bayesmeasure.tables import arithmetic
 from bayesmeasure.tables.column import Column, constant
 from bayesmeasure.tables.entries import as_expr

@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from bayesmeasure.core.deferred import Deferred
+from bayesmeasure.core import Deferred
 
 scipy = Deferred("scipy")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import containers, points
 from bayesmeasure.tables.column import Column, column_of
 from bayesmeasure.tables.partition import Partition

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic import substitute
 from bayesmeasure.tables.column import (
     WHOLE_FLOAT,
     Column,

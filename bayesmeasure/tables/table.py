@@ -12,12 +12,16 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.limits import MOST_ENTRIES, MOST_OUTCOMES
-from bayesmeasure.domains import containers
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Index
-from bayesmeasure.symbolic.numbers import exact, has_float, is_number
+from bayesmeasure.core import (
+    MOST_ENTRIES,
+    MOST_OUTCOMES,
+    LimitError,
+    MeasureError,
+    NotIntegrableError,
+    UndecidedError,
+)
+from bayesmeasure.domains import Function, Index, containers
+from bayesmeasure.symbolic import exact, has_float, is_number
 from bayesmeasure.tables import arithmetic, calls
 from bayesmeasure.tables.column import (
     Column,

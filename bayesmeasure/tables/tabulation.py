@@ -4,14 +4,10 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import decide, present
+from bayesmeasure.answers import decide, present
 from bayesmeasure.domains import points
-from bayesmeasure.regions.facts import Facts, is_constant
-from bayesmeasure.regions.pieces import Piece, listed
-from bayesmeasure.regions.slicing import cells
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import as_fraction, fold
-from bayesmeasure.symbolic.nodes import Discrete
+from bayesmeasure.regions import Facts, Piece, Unsolved, cells, is_constant, listed
+from bayesmeasure.symbolic import Discrete, as_fraction, fold
 from bayesmeasure.tables import Table
 
 

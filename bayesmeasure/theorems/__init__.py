@@ -5,7 +5,7 @@ conclusion. The verdict on the hypotheses stands apart, as ``.hypotheses``, so o
 hypothesis and watch the conclusion break.
 """
 
-from bayesmeasure.core.budget import budget_each
+from bayesmeasure.core import budget_each
 from bayesmeasure.theorems.bayes_theorem import bayes
 from bayesmeasure.theorems.conditional import jensen, optional_stopping, take_out, total_variance, tower
 from bayesmeasure.theorems.convergence import dominated_convergence, fatou, monotone_convergence

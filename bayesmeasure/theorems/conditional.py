@@ -5,21 +5,28 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.checking.conclusions import (
+from bayesmeasure.checking import (
+    Formulas,
     Undefined,
+    compare,
     conjunction,
     hypotheses_of,
+    same_integral,
     statement,
+    sum_of,
     undefined_if_invalid,
 )
-from bayesmeasure.checking.integrands import Formulas
-from bayesmeasure.checking.quantities import compare, same_integral, sum_of
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.processes import is_martingale, is_stopping_time, stopped
-from bayesmeasure.processes.filtrations import Endless, as_filtration, process_of
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.spaces import E, RandomVariable, SigmaAlgebra, Var, almost_surely, sigma
-from bayesmeasure.spaces.variables import with_event
+from bayesmeasure.core import Verdict
+from bayesmeasure.processes import (
+    Endless,
+    as_filtration,
+    is_martingale,
+    is_stopping_time,
+    process_of,
+    stopped,
+)
+from bayesmeasure.regions import Facts
+from bayesmeasure.spaces import E, RandomVariable, SigmaAlgebra, Var, almost_surely, sigma, with_event
 from bayesmeasure.theorems.convexity import is_convex_on_range
 from bayesmeasure.theorems.stopping import without_a_bound
 

@@ -6,18 +6,18 @@ Without either, Fatou's lemma still gives ∫ lim inf fₙ dμ ≤ lim inf ∫ f
 from dataclasses import replace
 from typing import Any
 
-from bayesmeasure.checking.conclusions import (
+from bayesmeasure.checking import (
     Relation,
     at_most_checked,
     attempted,
+    compare,
     conjunction,
     hypotheses_of,
     statement,
 )
-from bayesmeasure.checking.quantities import compare
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.core import Verdict
+from bayesmeasure.measures import Measure
+from bayesmeasure.symbolic import Estimate
 from bayesmeasure.theorems.sequences import FunctionSequence
 
 

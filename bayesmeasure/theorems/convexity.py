@@ -11,25 +11,15 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.answers.probing import TOLERANCE, differ, is_empty, is_nonnegative
-from bayesmeasure.answers.results import approximate, formula
-from bayesmeasure.checking.integrands import Formulas
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.witnesses import at_parameters
-from bayesmeasure.measures.measure import form_of_argument
-from bayesmeasure.measures.terms.sets import as_set
-from bayesmeasure.measures.terms.sheets import positions
-from bayesmeasure.regions.constraints import between, positive, zero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.slicing import slices, value_at
-from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.answers import TOLERANCE, approximate, differ, formula, is_empty, is_nonnegative
+from bayesmeasure.checking import Formulas
+from bayesmeasure.core import UndecidedError, Verdict
+from bayesmeasure.measures import form_of_argument
+from bayesmeasure.measures.densities import at_parameters, comparison
+from bayesmeasure.measures.terms import as_set, positions
+from bayesmeasure.regions import Facts, Piece, Unsolved, between, positive, slices, smoothed, value_at, zero
 from bayesmeasure.spaces import RandomVariable
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Counted, Numerical
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.symbolic import Counted, Numerical, exact, substitute
 
 _ANALYTIC = (sp.exp, sp.log, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.erf, sp.erfc)
 _UNDEFINED = (sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo)

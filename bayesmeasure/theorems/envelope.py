@@ -14,21 +14,24 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.answers import approximate, is_finite
 from bayesmeasure.answers.limits import limits
-from bayesmeasure.answers.results import approximate, is_finite
-from bayesmeasure.checking.conclusions import first_decided
-from bayesmeasure.checking.integrands import Integrand, finite_integral, integral_of
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.regions.branches import BRANCHING, ROUNDING, nodes_in
-from bayesmeasure.regions.constraints import nonnegative, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Opaque, Payload, Variable
+from bayesmeasure.checking import Integrand, finite_integral, first_decided, integral_of
+from bayesmeasure.core import UndecidedError, Verdict, all_of
+from bayesmeasure.regions import (
+    BRANCHING,
+    ROUNDING,
+    Facts,
+    Piece,
+    Unsolved,
+    linear,
+    nodes_in,
+    nonnegative,
+    positive,
+    slices,
+    smoothed,
+)
+from bayesmeasure.symbolic import Continuous, Counted, Discrete, Opaque, Payload, Variable, substitute
 
 _GROWTH = 1e-3
 _MOST_CALLS = 40_000

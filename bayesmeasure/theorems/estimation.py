@@ -9,43 +9,34 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.probing import TOLERANCE
-from bayesmeasure.answers.results import total
-from bayesmeasure.checking.conclusions import (
-    Undefined,
-    hypotheses_of,
-    statement,
-    undefined_if_invalid,
-)
-from bayesmeasure.checking.quantities import compare
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, indicator, is_condition
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.kernels.binding import Branch
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import user_point
-from bayesmeasure.measures.operations.integrals import integral
-from bayesmeasure.measures.summaries.moments import from_means
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.observations import Observation, of_coordinates
+from bayesmeasure.answers import TOLERANCE, total
+from bayesmeasure.checking import Undefined, compare, hypotheses_of, statement, undefined_if_invalid
+from bayesmeasure.core import LimitError, UndecidedError, Verdict
+from bayesmeasure.domains import Coordinates, Function, indicator, is_condition, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Branch
+from bayesmeasure.measures.notation import user_point
+from bayesmeasure.measures.operations import integral
+from bayesmeasure.measures.summaries import from_means
+from bayesmeasure.measures.terms import Form, Observation, of_coordinates
+from bayesmeasure.regions import Case, Piece, example, facts_of, value_at
 from bayesmeasure.regions.branches import branches as cases_in
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import example, value_at
 from bayesmeasure.spaces import E, ProbabilitySpace, Var, independent
-from bayesmeasure.statistics import instances, is_ancillary, is_complete
-from bayesmeasure.statistics.experiment import Experiment, met
-from bayesmeasure.statistics.functions import Rule, whole_or_apart
-from bayesmeasure.statistics.information import Information
-from bayesmeasure.statistics.sizes import on_few
-from bayesmeasure.statistics.smoothness import derivative, may_diverge
+from bayesmeasure.statistics import (
+    Experiment,
+    Information,
+    Rule,
+    derivative,
+    instances,
+    is_ancillary,
+    is_complete,
+    may_diverge,
+    met,
+    on_few,
+    whole_or_apart,
+)
 from bayesmeasure.statistics.sufficiency import sufficiency
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.symbolic import Numerical, exact, has_float, substitute
 
 #: Where the sides have no closed form, they are compared at so many values of θ.
 _THETAS = 5

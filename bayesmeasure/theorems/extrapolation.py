@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.budget import spent
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.core import UndecidedError, spent
+from bayesmeasure.symbolic import Estimate
 
 _INDICES = [2**k for k in range(3, 14)]
 #: At least this many of the last terms must be finite. Earlier ones have no bearing on the limit.

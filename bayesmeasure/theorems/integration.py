@@ -9,34 +9,28 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree, weakest
-from bayesmeasure.answers.results import present, total
-from bayesmeasure.checking.conclusions import at_most_checked, hypotheses_of, statement, verdict_of
-from bayesmeasure.checking.integrands import (
+from bayesmeasure.answers import agree, present, total, weakest
+from bayesmeasure.checking import (
     Formulas,
+    at_most_checked,
     charged,
+    hypotheses_of,
     integral_of,
     is_table,
     nonnegative_or_integrable,
     pieces_of,
+    same_integral,
+    statement,
+    verdict_of,
 )
-from bayesmeasure.checking.quantities import same_integral
-from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, indicator, is_condition
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.densities.pointwise import Pointwise
-from bayesmeasure.measures.derivatives import is_sigma_finite, radon_nikodym
-from bayesmeasure.measures.measure import Measure, form_of_argument
+from bayesmeasure.core import NotIntegrableError, UndecidedError, Verdict
+from bayesmeasure.domains import Coordinates, Function, indicator, is_condition, points
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures import Measure, form_of_argument, is_sigma_finite, radon_nikodym
+from bayesmeasure.measures.densities import Pointwise
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.observations import Observation, of_coordinates
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.measures.terms import Form, Listed, Observation, Pieces, canonical_pieces, of_coordinates
+from bayesmeasure.regions import Case, Facts, Piece, facts_of
 
 #: Puts an outer and an inner point in the order that the integrand takes them.
 Arrangement = Callable[[Coordinates, Coordinates], Coordinates]

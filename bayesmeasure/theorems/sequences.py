@@ -6,21 +6,22 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.answers import Finding, is_empty, is_nonnegative, present, total, weakest
 from bayesmeasure.answers.limits import Limits, limits
-from bayesmeasure.answers.probing import Finding, is_empty, is_nonnegative, weakest
-from bayesmeasure.answers.results import present, total
-from bayesmeasure.checking.conclusions import Undefined, verdict_of
-from bayesmeasure.checking.identities import probed_far_out, worked_out
-from bayesmeasure.checking.integrands import Formulas, Integrand, integral_of
-from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.measure import Measure, form_of_argument
-from bayesmeasure.regions.branches import ROUNDING, nodes_in
-from bayesmeasure.regions.constraints import Case, nonnegative, nonzero
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import as_fraction, substitute
-from bayesmeasure.symbolic.nodes import Discrete, Held, Opaque
+from bayesmeasure.checking import (
+    Formulas,
+    Integrand,
+    Undefined,
+    integral_of,
+    probed_far_out,
+    verdict_of,
+    worked_out,
+)
+from bayesmeasure.core import NotIntegrableError, UndecidedError, Verdict
+from bayesmeasure.domains import Function
+from bayesmeasure.measures import Measure, form_of_argument
+from bayesmeasure.regions import ROUNDING, Case, Piece, nodes_in, nonnegative, nonzero
+from bayesmeasure.symbolic import Discrete, Held, Opaque, as_fraction, substitute
 from bayesmeasure.theorems.envelope import is_dominated
 from bayesmeasure.theorems.extrapolation import extrapolated
 

@@ -10,25 +10,15 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.checking.conclusions import (
-    Undefined,
-    attempted,
-    hypotheses_of,
-    statement,
-    undefined_if_invalid,
-)
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Pieces
-from bayesmeasure.processes import Filtration, is_martingale, is_stopping_time
-from bayesmeasure.processes.filtrations import process_of
-from bayesmeasure.processes.paths.formulas import Wait
-from bayesmeasure.processes.paths.growth import dies_out
-from bayesmeasure.processes.sequences import N, Process
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.spaces import E, RandomVariable, almost_surely, minimum
-from bayesmeasure.spaces.parameters import holds_for_all
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.checking import Undefined, attempted, hypotheses_of, statement, undefined_if_invalid
+from bayesmeasure.core import TOLERANCE, Verdict
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.terms import Pieces
+from bayesmeasure.processes import Filtration, N, Process, is_martingale, is_stopping_time, process_of
+from bayesmeasure.processes.paths import Wait, dies_out
+from bayesmeasure.regions import Piece
+from bayesmeasure.spaces import E, RandomVariable, almost_surely, holds_for_all, minimum
+from bayesmeasure.symbolic import exact, has_float
 
 #: The stopped process is compared with its limit at these times.
 _EARLY = (1, 2)

@@ -16,13 +16,22 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy.products import as_gammas, highest_of_each_class, integer_gap, raised_digammas
 from bayesmeasure.analysis.tidy.writing import SEALED, size
-from bayesmeasure.core.budget import check
-from bayesmeasure.regions.constraints import Constraint, nonnegative, positive
-from bayesmeasure.regions.facts import NEGATIVE, NONPOSITIVE, Facts
-from bayesmeasure.regions.inequalities import linear_form
-from bayesmeasure.symbolic.algebra import as_fraction, build, exp, fold, substitute
-from bayesmeasure.symbolic.nodes import Held, Positive
-from bayesmeasure.symbolic.ratios import Field, TooLarge, factors_of, has_infinity, unknowns_of
+from bayesmeasure.core import check
+from bayesmeasure.regions import NEGATIVE, NONPOSITIVE, Constraint, Facts, linear_form, nonnegative, positive
+from bayesmeasure.symbolic import (
+    Field,
+    Held,
+    Positive,
+    TooLarge,
+    as_fraction,
+    build,
+    exp,
+    factors_of,
+    fold,
+    has_infinity,
+    substitute,
+    unknowns_of,
+)
 
 _ONE = sp.S.One
 _LONGEST_SHIFT = 40

@@ -6,10 +6,8 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy.identities import as_constraint, branches_of, is_zero, solved
 from bayesmeasure.analysis.tidy.writing import SEALED, size, tidy
-from bayesmeasure.regions.constraints import positive, zero
-from bayesmeasure.regions.facts import NEGATIVE, POSITIVE, Facts
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.ratios import factors_of, has_infinity
+from bayesmeasure.regions import NEGATIVE, POSITIVE, Facts, positive, zero
+from bayesmeasure.symbolic import factors_of, has_infinity, substitute
 
 Shorten = Callable[[sp.Expr, Facts], sp.Expr]
 

@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterable
 
 import sympy as sp
 
-from bayesmeasure.regions.facts import NONPOSITIVE, Facts
-from bayesmeasure.symbolic.algebra import as_fraction, build, exp, fold, is_whole, power, times
-from bayesmeasure.symbolic.nodes import Held
-from bayesmeasure.symbolic.ratios import factors_of
+from bayesmeasure.regions import NONPOSITIVE, Facts
+from bayesmeasure.symbolic import Held, as_fraction, build, exp, factors_of, fold, is_whole, power, times
 
 _ONE = sp.S.One
 #: Γ(z + n)/Γ(z) is written as n factors up to this n.

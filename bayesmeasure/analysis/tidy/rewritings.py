@@ -9,9 +9,8 @@ from itertools import combinations
 import sympy as sp
 
 from bayesmeasure.analysis.tidy.writing import multiplied_out, tidy
-from bayesmeasure.regions.facts import NEGATIVE, POSITIVE, Facts
-from bayesmeasure.regions.shape import split_logs
-from bayesmeasure.symbolic.ratios import factored, has_infinity
+from bayesmeasure.regions import NEGATIVE, POSITIVE, Facts, split_logs
+from bayesmeasure.symbolic import factored, has_infinity
 
 Forms = Iterator[sp.Expr]
 #: Pairs of functions are tried, so the work grows as the square of their number.

@@ -7,9 +7,9 @@ import sympy as sp
 from bayesmeasure.analysis.tidy.merging import fewest_cases
 from bayesmeasure.analysis.tidy.rewritings import REWRITINGS
 from bayesmeasure.analysis.tidy.writing import SEALED, size
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance, remembered
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.ratios import has_infinity
+from bayesmeasure.core import FOR_CLOSED_FORM, Exhausted, allowance, remembered
+from bayesmeasure.regions import Facts
+from bayesmeasure.symbolic import has_infinity
 
 _LARGEST = 400  # nodes; no book prints a longer formula
 _MOST_STEPS = 6

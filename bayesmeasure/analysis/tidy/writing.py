@@ -16,11 +16,22 @@ from bayesmeasure.analysis.tidy.products import (
     lowest_terms,
     raised_digammas,
 )
-from bayesmeasure.core.budget import check, remembered
-from bayesmeasure.regions.facts import NONNEGATIVE, NONPOSITIVE, Facts
-from bayesmeasure.symbolic.algebra import as_fraction, build, exp, fold, power, substitute
-from bayesmeasure.symbolic.nodes import Held, Numerical, Positive
-from bayesmeasure.symbolic.ratios import completed_squares, factored, has_infinity
+from bayesmeasure.core import check, remembered
+from bayesmeasure.regions import NONNEGATIVE, NONPOSITIVE, Facts
+from bayesmeasure.symbolic import (
+    Held,
+    Numerical,
+    Positive,
+    as_fraction,
+    build,
+    completed_squares,
+    exp,
+    factored,
+    fold,
+    has_infinity,
+    power,
+    substitute,
+)
 
 _ONE = sp.S.One
 _LARGEST = 1500  # nodes; a larger expression is left as it is

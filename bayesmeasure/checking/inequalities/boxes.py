@@ -13,13 +13,10 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.checking.inequalities.extents import Extent
-from bayesmeasure.core.budget import check
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic import intervals
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.balls import Value, precision
+from bayesmeasure.core import check
+from bayesmeasure.regions import facts_of
+from bayesmeasure.symbolic import Discrete, Value, intervals, precision, substitute
 from bayesmeasure.symbolic.intervals import CONTINUOUS, INFINITY, PARTIAL, ZERO, Interval, on_boxes
-from bayesmeasure.symbolic.nodes import Discrete
 from bayesmeasure.symbolic.programs import Program, derivative, log_size
 
 Box = list[Interval]

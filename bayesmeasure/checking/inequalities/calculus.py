@@ -12,23 +12,36 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import UNIT, Expander, Series, Split, Unknown, X, monomial_times
+from bayesmeasure.analysis import UNIT, Expander, Series, Split, Unknown, X, monomial_times
 from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.checking.inequalities.boxes import cover
 from bayesmeasure.checking.inequalities.extents import Extent, extent_of, in_cases
-from bayesmeasure.core.budget import allowance, check
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.regions.branches import BRANCHING, ROUNDING, branches, nodes_in
-from bayesmeasure.regions.constraints import Conjunction, between, nonnegative, positive, zero
-from bayesmeasure.regions.facts import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear, polynomial, split_logs
-from bayesmeasure.regions.solve import Unsolved, solve
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.balls import precision
-from bayesmeasure.symbolic.nodes import Counted, Discrete, Numerical, Variable
+from bayesmeasure.core import UndecidedError, allowance, check
+from bayesmeasure.regions import (
+    BRANCHING,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONPOSITIVE,
+    POSITIVE,
+    ROUNDING,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    between,
+    facts_of,
+    linear,
+    nodes_in,
+    nonnegative,
+    polynomial,
+    positive,
+    split_logs,
+    zero,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.solve import solve
+from bayesmeasure.symbolic import Counted, Discrete, Numerical, Variable, factors_of, precision, substitute
 from bayesmeasure.symbolic.programs import Program, at_points, derivative
-from bayesmeasure.symbolic.ratios import factors_of
 
 #: The methods that a proof has used, or None if there is no proof.
 Proof = frozenset[str] | None

@@ -16,19 +16,30 @@ import sympy as sp
 from flint import arb
 
 from bayesmeasure.checking.plain_numbers import rounded
-from bayesmeasure.core.budget import remembered
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.regions.constraints import Conjunction, Constraint
-from bayesmeasure.regions.facts import NEGATIVE, POSITIVE, facts_of
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.solve import Unsolved, solve
-from bayesmeasure.symbolic import intervals
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.balls import Value, precision
-from bayesmeasure.symbolic.enclosures import enclosure
+from bayesmeasure.core import UndecidedError, remembered
+from bayesmeasure.regions import (
+    NEGATIVE,
+    POSITIVE,
+    Conjunction,
+    Constraint,
+    Piece,
+    Unsolved,
+    facts_of,
+    linear,
+    smoothed,
+)
+from bayesmeasure.regions.solve import solve
+from bayesmeasure.symbolic import (
+    Discrete,
+    Numerical,
+    Value,
+    Variable,
+    enclosure,
+    intervals,
+    precision,
+    substitute,
+)
 from bayesmeasure.symbolic.intervals import INFINITY, Interval
-from bayesmeasure.symbolic.nodes import Discrete, Numerical, Variable
 from bayesmeasure.symbolic.programs import Program, at_points, fraction_of, log_size
 
 Coordinates = tuple[float, ...]

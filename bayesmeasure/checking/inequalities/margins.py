@@ -14,16 +14,22 @@ import scipy
 import sympy as sp
 from flint import arb
 
-from bayesmeasure.answers.results import approximate, decide
+from bayesmeasure.answers import approximate, decide
 from bayesmeasure.checking.inequalities.extents import Coordinates, Extent, holds
 from bayesmeasure.checking.plain_numbers import plainer
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.regions.constraints import Constraint
-from bayesmeasure.symbolic.algebra import as_fraction, substitute
-from bayesmeasure.symbolic.balls import Value, precision
-from bayesmeasure.symbolic.enclosures import ball_from, enclosure
-from bayesmeasure.symbolic.nodes import Discrete, Numerical, Variable
+from bayesmeasure.core import MeasureError, UndecidedError, check
+from bayesmeasure.regions import Constraint
+from bayesmeasure.symbolic import (
+    Discrete,
+    Numerical,
+    Value,
+    Variable,
+    as_fraction,
+    ball_from,
+    enclosure,
+    precision,
+    substitute,
+)
 from bayesmeasure.symbolic.programs import NAN, Program, Step, at_points, fraction_of, log_size
 
 Values = dict[Variable, sp.Expr]

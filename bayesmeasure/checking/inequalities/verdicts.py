@@ -7,25 +7,16 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import real_where
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import formula, real_where
 from bayesmeasure.checking.conditions import VACUOUS, Tightest
 from bayesmeasure.checking.inequalities.boxes import cover
 from bayesmeasure.checking.inequalities.calculus import BOXES, SIGNS, Proof, proof_of
 from bayesmeasure.checking.inequalities.extents import extent_of, in_cases
 from bayesmeasure.checking.inequalities.margins import Margins, Values, Violated
 from bayesmeasure.checking.wording import place_of, two_numbers, value_at
-from bayesmeasure.core.budget import Exhausted, allowance, paused
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
-from bayesmeasure.regions.branches import ROUNDING, nodes_in
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.balls import precision
-from bayesmeasure.symbolic.nodes import Label, Numerical, Variable
+from bayesmeasure.core import TOLERANCE, Exhausted, UndecidedError, Verdict, allowance, paused
+from bayesmeasure.regions import ROUNDING, Piece, Unsolved, facts_of, linear, nodes_in, smoothed
+from bayesmeasure.symbolic import Label, Numerical, Variable, precision, substitute
 
 #: Steps for a proof by derivatives, for boxes where they may fail, and for boxes where they must succeed.
 _FOR_CALCULUS, _FOR_SOME_BOXES, _FOR_ALL_BOXES = 2e6, 2.5e5, 2e7

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
 
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.deferred import Deferred
+from bayesmeasure.bayes import Model
+from bayesmeasure.core import Deferred
 from bayesmeasure.display.derivations.expectation import explain_expectation
 from bayesmeasure.display.derivations.factorisation import explain_factorisation
 from bayesmeasure.display.derivations.gibbs import explain_full_conditional
 from bayesmeasure.display.derivations.posterior import explain_posterior
 from bayesmeasure.display.derivations.steps import Derivation
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import Event, RandomVariable
 
 squares = Deferred("bayesmeasure.display.derivations.squares")

@@ -8,14 +8,23 @@ import sympy as sp
 
 from bayesmeasure.display.derivations.fibres import quotient_steps, slicing_steps
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
-from bayesmeasure.measures.notation.printing import MOST_SHOWN
-from bayesmeasure.spaces import E, Event, P, RandomVariable, SigmaAlgebra, is_version, names, sigma, vector
+from bayesmeasure.measures.notation import MOST_SHOWN
+from bayesmeasure.spaces import (
+    E,
+    Event,
+    Name,
+    P,
+    RandomVariable,
+    SigmaAlgebra,
+    is_version,
+    names,
+    pieces_of,
+    sigma,
+    vector,
+)
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.charted.regression import regression
-from bayesmeasure.spaces.information import pieces_of
-from bayesmeasure.spaces.names import Name
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic import Numerical, substitute
 
 
 def explain_expectation(X: RandomVariable, given: Any) -> Derivation:

@@ -7,17 +7,20 @@ import sympy as sp
 
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
 from bayesmeasure.domains import points
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.measures.terms.sheets import positions
-from bayesmeasure.regions.constraints import as_condition, indicator_of, nonnegative
-from bayesmeasure.spaces.names import Name
-from bayesmeasure.statistics import is_sufficient, minimal_sufficient
-from bayesmeasure.statistics.experiment import Experiment
-from bayesmeasure.statistics.exponential import Structure
-from bayesmeasure.statistics.factorisation import Factorisation
-from bayesmeasure.statistics.functions import Statistic
-from bayesmeasure.statistics.minimal import plainly_written
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.measures.terms import positions
+from bayesmeasure.regions import as_condition, indicator_of, nonnegative
+from bayesmeasure.spaces import Name
+from bayesmeasure.statistics import (
+    Experiment,
+    Factorisation,
+    Statistic,
+    Structure,
+    is_sufficient,
+    minimal_sufficient,
+    plainly_written,
+)
+from bayesmeasure.symbolic import substitute
 
 #: So many kinds of row, and of branch, have their density shown.
 _MOST_ROWS = 3

@@ -5,19 +5,15 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import total
+from bayesmeasure.answers import total
 from bayesmeasure.display.derivations.steps import Step, Writer, maths, phrase, step, words
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.densities.disintegration import Disintegration
-from bayesmeasure.measures.notation.printing import MOST_SHOWN, Notation, with_distinct_names
-from bayesmeasure.measures.terms.sheets import Sheet, positions, sheets_of
-from bayesmeasure.regions.constraints import indicator_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import boxed
-from bayesmeasure.spaces import names
-from bayesmeasure.spaces.names import Name
-from bayesmeasure.symbolic.algebra import substitute, times
-from bayesmeasure.symbolic.nodes import Pending
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures.densities import Disintegration
+from bayesmeasure.measures.notation import MOST_SHOWN, Notation, with_distinct_names
+from bayesmeasure.measures.terms import Sheet, positions, sheets_of
+from bayesmeasure.regions import Piece, boxed, indicator_of
+from bayesmeasure.spaces import Name, names
+from bayesmeasure.symbolic import Pending, substitute, times
 
 
 def slicing_steps(

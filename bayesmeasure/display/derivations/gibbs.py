@@ -3,14 +3,11 @@
 import sympy as sp
 
 from bayesmeasure.display.derivations.steps import Derivation, Writer, maths, step, words
-from bayesmeasure.hierarchies import full_conditional
-from bayesmeasure.hierarchies.gibbs import blankets
-from bayesmeasure.hierarchies.plates import ROW
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.spaces import RandomVariable, names
-from bayesmeasure.spaces.charted.functions import Printed
-from bayesmeasure.spaces.names import Name
+from bayesmeasure.hierarchies import ROW, blankets, full_conditional
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.regions import Piece
+from bayesmeasure.spaces import Name, RandomVariable, names
+from bayesmeasure.spaces.charted import Printed
 
 
 def explain_full_conditional(X: RandomVariable) -> Derivation:

@@ -6,26 +6,17 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import present, total
-from bayesmeasure.bayes.evidence import evidence_cases, joint_pieces
-from bayesmeasure.bayes.likelihoods import OfKernel
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.budget import allowance
-from bayesmeasure.core.errors import LimitError, NullSetError, UndecidedError
+from bayesmeasure.answers import present, total
+from bayesmeasure.bayes import Model, OfKernel, evidence_cases, joint_pieces
+from bayesmeasure.core import LimitError, NullSetError, UndecidedError, allowance
 from bayesmeasure.display.derivations.fibres import slicing_steps
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, phrase, step, words
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.notation.printing import MOST_SHOWN, Notation
-from bayesmeasure.measures.terms.forms import Form, Product
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import shape_of
-from bayesmeasure.spaces import names
-from bayesmeasure.spaces.names import Name
-from bayesmeasure.symbolic.algebra import power
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures.notation import MOST_SHOWN, Notation
+from bayesmeasure.measures.terms import Form, Product
+from bayesmeasure.regions import Case, Facts, Piece, shape_of
+from bayesmeasure.spaces import Name, names
+from bayesmeasure.symbolic import Estimate, Numerical, power
 
 #: C₀ and C∞ are written out for data with at most this many coordinates.
 _MOST_COORDINATES = 2

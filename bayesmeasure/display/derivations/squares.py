@@ -6,18 +6,29 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import NullSetError
+from bayesmeasure.core import NullSetError
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
-from bayesmeasure.matrices import squares
-from bayesmeasure.matrices.forms import measure_for, written_law, written_parameter
-from bayesmeasure.matrices.inference import wishart_shape
-from bayesmeasure.matrices.laws import Exponent, Normal, NoShape, OnTheLine, Wishart, precision_of
-from bayesmeasure.matrices.model import MatrixModel
-from bayesmeasure.matrices.network import Node, piece_of
-from bayesmeasure.matrices.words import Letter, Words
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.spaces.names import Name
-from bayesmeasure.symbolic.hidden import symbols_in
+from bayesmeasure.matrices import (
+    Exponent,
+    Letter,
+    MatrixModel,
+    Node,
+    Normal,
+    NoShape,
+    OnTheLine,
+    Words,
+    measure_for,
+    piece_of,
+    precision_of,
+    squares,
+    wishart_shape,
+    written_law,
+    written_parameter,
+)
+from bayesmeasure.matrices.laws import Wishart
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.spaces import Name
+from bayesmeasure.symbolic import symbols_in
 
 
 def explain_in_matrices(model: MatrixModel, x: Any) -> Derivation:

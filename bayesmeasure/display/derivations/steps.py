@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from bayesmeasure.core.errors import NullSetError
-from bayesmeasure.core.text import Typeset, latex_symbols, latex_text
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.spaces.names import Name
+from bayesmeasure.core import NullSetError, Typeset, latex_symbols, latex_text
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.spaces import Name
 
 _WIDTH = 100
 #: The steps that a short derivation does without.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.bayes.model import Model
+from bayesmeasure.bayes import Model
 from bayesmeasure.display.pictures.algebras import draw_algebra, draw_filtration
 from bayesmeasure.display.pictures.bayes import draw_evidence, draw_update
 from bayesmeasure.display.pictures.chains import picture_of_chain
@@ -18,10 +18,9 @@ from bayesmeasure.display.pictures.regions import draw_with_set
 from bayesmeasure.display.pictures.signed import draw_signed
 from bayesmeasure.display.pictures.simplex import draw_on_triangle, is_on_triangle
 from bayesmeasure.display.pictures.variables import draw_variable
+from bayesmeasure.measures import Measure, SignedMeasure
 from bayesmeasure.measures.interop.conversion import as_kernel, as_measure
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.signed import SignedMeasure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.nonparametric import DirichletProcess
 from bayesmeasure.processes import Filtration
 from bayesmeasure.spaces import Event, ProbabilitySpace, RandomVariable, SigmaAlgebra

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core import LimitError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.outcomes import Grid, listed_outcomes, outcome_names
 from bayesmeasure.processes import Filtration

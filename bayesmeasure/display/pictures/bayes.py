@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite
+from bayesmeasure.answers import is_finite
+from bayesmeasure.bayes import Model
 from bayesmeasure.bayes.evidence import evidence
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.budget import allowance
-from bayesmeasure.core.errors import LimitError, NotDominatedError, UndecidedError
+from bayesmeasure.core import LimitError, NotDominatedError, UndecidedError, allowance
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.line import Canvas
 from bayesmeasure.display.pictures.measures import draw_together, has_cantor_part, require_drawable
 from bayesmeasure.display.pictures.plane import contours, draw_on_plane, has_density
 from bayesmeasure.display.pictures.profiles import Profile, Window, spanning, top_of, where_defined
-from bayesmeasure.measures.densities.pointwise import Pointwise
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import Notation, text
-from bayesmeasure.measures.terms.forms import Listed
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.densities import Pointwise
+from bayesmeasure.measures.notation import Notation, text
+from bayesmeasure.measures.terms import Listed
 
 #: The prior is shown whole only if the posterior keeps at least this share of the width.
 _NARROWEST = 1 / 12

@@ -7,20 +7,19 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.domains import points
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.kernels.markov.transitions import has_mass_one
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.measures.terms.forms import Power
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.measures.terms import Power
+from bayesmeasure.processes import Trajectory
 from bayesmeasure.processes.paths import Paths
-from bayesmeasure.processes.trajectories import Trajectory
 from bayesmeasure.spaces import RandomVariable
-from bayesmeasure.spaces.charted.formulas import evaluated
-from bayesmeasure.symbolic.numbers import exact, is_number
-from bayesmeasure.symbolic.vectors import Entry, by_extremes, written_out
+from bayesmeasure.spaces.charted import evaluated
+from bayesmeasure.symbolic import Entry, by_extremes, exact, is_number, written_out
 
 #: The paths in a picture, and the entries of each if it has no end.
 _PATHS, _ENTRIES = 4, 60

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.display.pictures.style import FILLS, GREY, INK, literal
-from bayesmeasure.spaces import ProbabilitySpace, names
-from bayesmeasure.spaces.hierarchy import Graph
+from bayesmeasure.spaces import Graph, ProbabilitySpace, names
 
 #: A picture shows at most this many variables, and names at most this many.
 _MOST_DRAWN, _MOST_NAMED = 2500, 60

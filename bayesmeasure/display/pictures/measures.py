@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.line import Canvas
 from bayesmeasure.display.pictures.plane import draw_on_plane
 from bayesmeasure.display.pictures.profiles import Profile, draws, padded, require_numbers, spanning
 from bayesmeasure.domains import points
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import Notation, text
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.symbolic.nodes import Singular
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import Notation, text
+from bayesmeasure.measures.terms import Form, Listed
+from bayesmeasure.symbolic import Singular
 
 _MOST_CURVES = 5
 #: Points at which to try a kernel, a list for each kind of domain: (0, 1), (0, ∞), ℝ and ℕ.

@@ -7,12 +7,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.core.errors import LimitError, MeasureError
-from bayesmeasure.core.limits import MOST_PICTURED
+from bayesmeasure.core import MOST_PICTURED, LimitError, MeasureError
 from bayesmeasure.display.pictures.plane import box_around, has_density
 from bayesmeasure.display.pictures.profiles import Profile, draws, require_numbers
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.observations import for_floats
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.terms import for_floats
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.charted import Charted
 

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.answers.results import is_finite
-from bayesmeasure.core.errors import LimitError
+from bayesmeasure.answers import is_finite
+from bayesmeasure.core import LimitError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.profiles import Window, as_floats, draws, padded, require_numbers
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.sheets import Kind
-from bayesmeasure.symbolic.nodes import Pending
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.terms import Form, Kind, Pieces
+from bayesmeasure.symbolic import Pending
 
 _SHARES = (0.95, 0.8, 0.5)
 _MOST_DISCS = 5000

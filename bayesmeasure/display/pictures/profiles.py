@@ -11,15 +11,13 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import approximate, is_finite, present
-from bayesmeasure.core.errors import LimitError, MeasureError
+from bayesmeasure.answers import approximate, is_finite, present
+from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.domains import points
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import boxed
-from bayesmeasure.symbolic.nodes import Label, Numerical
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.terms import Form, Listed, Pieces, canonical_pieces
+from bayesmeasure.regions import Piece, boxed
+from bayesmeasure.symbolic import Label, Numerical
 
 Window = tuple[float, float]
 DRAWS = 2000

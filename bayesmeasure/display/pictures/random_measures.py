@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.core.errors import LimitError
+from bayesmeasure.bayes import Model
+from bayesmeasure.core import LimitError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.profiles import padded, require_numbers
-from bayesmeasure.nonparametric import DirichletProcess
-from bayesmeasure.nonparametric.process import broken_sticks
+from bayesmeasure.nonparametric import DirichletProcess, broken_sticks
 
 _DRAWS = 20
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError
+from bayesmeasure.core import LimitError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.line import Canvas
 from bayesmeasure.display.pictures.measures import has_cantor_part, require_drawable
 from bayesmeasure.display.pictures.profiles import Profile, spanning
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures import Measure
 
 
 def draw_with_set(mu: Measure, members: Any, ax: Any) -> None:

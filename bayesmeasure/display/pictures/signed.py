@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.line import Canvas
 from bayesmeasure.display.pictures.measures import draw_together, has_cantor_part, require_drawable
 from bayesmeasure.display.pictures.profiles import Profile, spanning, top_of
-from bayesmeasure.measures.signed import SignedMeasure
+from bayesmeasure.measures import SignedMeasure
 
 _SIDES = ((1, style.BLUE, "positive"), (-1, style.ORANGE, "negative"))
 

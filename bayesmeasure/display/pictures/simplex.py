@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.profiles import draws, require_numbers
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.families.multivariate import Dirichlet
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.combining import terms_of
+from bayesmeasure.measures.operations import terms_of
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 _SHARES = np.array([0.95, 0.8, 0.5])

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.core.limits import MOST_PICTURED
+from bayesmeasure.core import MOST_PICTURED
 from bayesmeasure.display.pictures import style
 from bayesmeasure.display.pictures.measures import draw_together
 from bayesmeasure.display.pictures.outcomes import Grid, evaluated, listed_outcomes, outcome_names
 from bayesmeasure.display.pictures.plane import box_around
 from bayesmeasure.display.pictures.profiles import Window, as_floats, draws, padded, require_numbers
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures import Measure
 from bayesmeasure.spaces import RandomVariable, SigmaAlgebra
 from bayesmeasure.spaces.charted import Charted
 

@@ -7,11 +7,9 @@ import sympy as sp
 
 from bayesmeasure.display.rewriting.definitions import Definitions
 from bayesmeasure.domains import points
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member, Mixture, Pieces, Power, Product
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.terms import Form, Law, Listed, Member, Mixture, Pieces, Power, Product
+from bayesmeasure.regions import Conjunction, Piece, facts_of
 from bayesmeasure.tables import Table
 
 

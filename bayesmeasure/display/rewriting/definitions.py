@@ -9,15 +9,11 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.analysis.tidy.writing import size
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.analysis.tidy import size, tidy
+from bayesmeasure.core import MeasureError, check
 from bayesmeasure.display.rewriting.grouping import SLACK, grouped, is_arithmetic, remainder
-from bayesmeasure.regions.constraints import Conjunction, nonnegative, positive
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.indexed import Largest
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.regions import Conjunction, facts_of, nonnegative, positive
+from bayesmeasure.symbolic import Largest, Numerical
 
 _OVER_DATA = (sp.Sum, sp.Product, Largest)
 #: The index of every basic sum, so that equal sums are equal expressions.

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy.writing import size
-from bayesmeasure.core.budget import check
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.analysis.tidy import size
+from bayesmeasure.core import check
+from bayesmeasure.symbolic import factored
 
 #: A definition in more symbols than this is about data, whose order does not matter.
 _MOST_PIVOTS = 4

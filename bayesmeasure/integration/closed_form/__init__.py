@@ -19,8 +19,14 @@ from bayesmeasure.integration.closed_form import (  # noqa: F401
     telescoping,
     waves,
 )
+from bayesmeasure.integration.closed_form.bessel import harmonic
 from bayesmeasure.integration.closed_form.dispatch import closed_form
 from bayesmeasure.integration.closed_form.fallback import last_resort
 from bayesmeasure.integration.closed_form.multivariate import gaussian_integral, quadratic_form
 
 __all__ = ["closed_form", "gaussian_integral", "last_resort", "quadratic_form"]
+
+# What the package offers to the layers above, beside its public names.
+__all__ += [
+    "harmonic",
+]  # fmt: skip

@@ -6,9 +6,8 @@ from sympy.simplify.fu import TR8
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.integration.closed_form.integral import Integral, completed_square
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import linear, terms_in
-from bayesmeasure.symbolic.algebra import build, exp, fold, power
+from bayesmeasure.regions import Facts, linear, terms_in
+from bayesmeasure.symbolic import build, exp, fold, power
 
 #: The highest order for which K at a half-integer is written out, and the most derivatives that are taken.
 _MOST_TERMS = 8

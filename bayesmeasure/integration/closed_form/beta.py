@@ -9,8 +9,7 @@ from bayesmeasure.integration.closed_form.ends import divergence
 from bayesmeasure.integration.closed_form.gamma import differentiated, logs_of
 from bayesmeasure.integration.closed_form.integral import Integral
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.symbolic.algebra import as_fraction, build, fold, power
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.symbolic import as_fraction, build, factored, fold, power
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 

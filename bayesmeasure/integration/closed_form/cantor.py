@@ -7,7 +7,7 @@ import sympy as sp
 
 from bayesmeasure.integration.closed_form.cases import Declined
 from bayesmeasure.integration.closed_form.integral import HIGHEST_DEGREE, coefficients_of
-from bayesmeasure.symbolic.algebra import as_fraction
+from bayesmeasure.symbolic import as_fraction
 
 _LONGEST_ORBIT = 2000
 

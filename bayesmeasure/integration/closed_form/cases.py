@@ -10,24 +10,26 @@ from itertools import permutations
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.analysis.tidy.identities import solved
-from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, Constraint, integer, zero
-from bayesmeasure.regions.facts import (
+from bayesmeasure.analysis.tidy import is_zero, solved
+from bayesmeasure.regions import (
     ALLOWED,
     ANY,
+    INFINITE,
     NEGATIVE,
     NONZERO,
     POSITIVE,
     ZERO,
+    Case,
+    Conjunction,
+    Constraint,
     Facts,
     Signs,
+    integer,
     is_constant,
     narrowed,
+    zero,
 )
-from bayesmeasure.symbolic import algebra
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.symbolic import algebra, factored, substitute
 
 _MOST_SPLITS = 10
 _MOST_ATTEMPTS = 60

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bayesmeasure.core.budget import Exhausted, can_search, count
+from bayesmeasure.core import Exhausted, can_search, count
 
 _SECONDS_TO_START = 8
 #: What waiting in vain is charged, so that a call with many hard integrals does not wait for each.

@@ -2,16 +2,24 @@
 
 import sympy as sp
 
-from bayesmeasure.core.budget import remembered
+from bayesmeasure.core import remembered
 from bayesmeasure.integration.closed_form.cantor import cantor_integral
 from bayesmeasure.integration.closed_form.cases import Declined, Values, by_cases, is_infinite
 from bayesmeasure.integration.closed_form.integral import Integral
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
 from bayesmeasure.integration.closed_form.sums import sum_of
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Held, Numerical, Pending, Singular
+from bayesmeasure.regions import Case, Facts
+from bayesmeasure.symbolic import (
+    Axis,
+    Continuous,
+    Discrete,
+    Held,
+    Numerical,
+    Pending,
+    Singular,
+    fold,
+    substitute,
+)
 
 #: How many integrals one may lead to.
 _MOST_INTEGRALS = 400

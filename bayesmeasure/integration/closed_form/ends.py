@@ -6,12 +6,11 @@ is a sum whose terms diverge separately.
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import LOG, UNIT, Expander, Monomial, Series, Unknown, X, monomial_times
+from bayesmeasure.analysis import LOG, UNIT, Expander, Monomial, Series, Unknown, X, monomial_times
 from bayesmeasure.integration.closed_form.cases import Declined, holds, sign, total
 from bayesmeasure.integration.closed_form.integral import Integral, completed_square
-from bayesmeasure.regions.constraints import nonzero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.regions import Facts, nonzero
+from bayesmeasure.symbolic import substitute
 
 _CONTINUOUS = (sp.exp, sp.erf, sp.erfc, sp.sin, sp.cos, sp.atan, sp.asin, sp.acos, sp.asinh)
 _INCOMPLETE = (sp.lowergamma, sp.uppergamma)

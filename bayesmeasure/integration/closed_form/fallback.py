@@ -6,15 +6,10 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis import asymptotics
-from bayesmeasure.core.budget import remembered
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError, remembered
 from bayesmeasure.integration.closed_form import deadline
-from bayesmeasure.regions.constraints import Case, Conjunction, between, nonzero
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.shape import polynomial, shape_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.enclosures import evaluate
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Held, Pending
+from bayesmeasure.regions import Case, Conjunction, Facts, between, narrowed, nonzero, polynomial, shape_of
+from bayesmeasure.symbolic import Axis, Continuous, Discrete, Held, Pending, evaluate, substitute
 
 _SECONDS = 2
 _POINTS = 8

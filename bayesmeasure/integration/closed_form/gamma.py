@@ -8,7 +8,7 @@ from bayesmeasure.integration.closed_form.ends import divergence
 from bayesmeasure.integration.closed_form.integral import Integral
 from bayesmeasure.integration.closed_form.powers import power_integral
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.symbolic.algebra import build, exp, fold, power, substitute, times
+from bayesmeasure.symbolic import build, exp, fold, power, substitute, times
 
 _MOST_LOGS = 4
 

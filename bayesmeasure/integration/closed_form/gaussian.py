@@ -6,10 +6,8 @@ from bayesmeasure.integration.closed_form.ends import divergence
 from bayesmeasure.integration.closed_form.integral import Integral, Polynomial, value_at
 from bayesmeasure.integration.closed_form.powers import antiderivative
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.regions.facts import NONPOSITIVE
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import exp, fold, plus, power, times
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.regions import NONPOSITIVE, linear
+from bayesmeasure.symbolic import exp, factored, fold, plus, power, times
 
 _ZERO = sp.S.Zero
 

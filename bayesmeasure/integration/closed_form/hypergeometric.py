@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy.products import integer_gap
+from bayesmeasure.analysis.tidy import integer_gap
 from bayesmeasure.integration.closed_form.beta import beta_function
 from bayesmeasure.integration.closed_form.cases import Declined, holds, is_infinite, is_whole
 from bayesmeasure.integration.closed_form.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
@@ -20,9 +20,8 @@ from bayesmeasure.integration.closed_form.telescoping import (
     is_within_radius,
     leading,
 )
-from bayesmeasure.regions.constraints import positive, zero
-from bayesmeasure.symbolic.algebra import build, exp, fold, power
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.regions import positive, zero
+from bayesmeasure.symbolic import build, exp, factored, fold, power
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 _LONGEST_HEAD = 24

@@ -10,16 +10,22 @@ from itertools import islice
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy.writing import size
-from bayesmeasure.core.budget import check, remembered
+from bayesmeasure.analysis.tidy import size
+from bayesmeasure.core import check, remembered
 from bayesmeasure.integration.closed_form import cases
 from bayesmeasure.integration.closed_form.cases import Declined, Split
-from bayesmeasure.regions.constraints import Constraint, between, nonnegative, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import linear, polynomial, shape_of, split_logs
-from bayesmeasure.symbolic.algebra import exp, fold, power, substitute
-from bayesmeasure.symbolic.nodes import Held
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.regions import (
+    Constraint,
+    Facts,
+    between,
+    linear,
+    nonnegative,
+    polynomial,
+    positive,
+    shape_of,
+    split_logs,
+)
+from bayesmeasure.symbolic import Held, exp, factored, fold, power, substitute
 
 Polynomial = dict[int, sp.Expr]
 #: The highest degree to which a polynomial is multiplied out.

@@ -5,15 +5,13 @@ from collections.abc import Iterable
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy.writing import size
+from bayesmeasure.analysis.tidy import size
 from bayesmeasure.integration.closed_form.cases import Declined, is_infinite, is_whole, total
 from bayesmeasure.integration.closed_form.ends import divergence
 from bayesmeasure.integration.closed_form.integral import Integral, coefficients_of
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.regions.facts import NONPOSITIVE
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import power
-from bayesmeasure.symbolic.nodes import Variable
+from bayesmeasure.regions import NONPOSITIVE, terms_in
+from bayesmeasure.symbolic import Variable, power
 
 _MOST_TERMS = 64
 _MOST_WITH_FLOATS = 16

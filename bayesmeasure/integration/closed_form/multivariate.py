@@ -7,11 +7,18 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import as_fraction, exp, fold, from_fraction, power
-from bayesmeasure.symbolic.elimination import eliminate, pivots_of
-from bayesmeasure.symbolic.nodes import Held
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.regions import Facts
+from bayesmeasure.symbolic import (
+    Held,
+    as_fraction,
+    eliminate,
+    exp,
+    factored,
+    fold,
+    from_fraction,
+    pivots_of,
+    power,
+)
 
 Monomial = tuple[int, ...]  # the positions of its variables, in order, with repeats
 _HIGHEST_DEGREE = 12

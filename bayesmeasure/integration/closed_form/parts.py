@@ -7,7 +7,7 @@ from bayesmeasure.integration.closed_form.ends import divergence, limit
 from bayesmeasure.integration.closed_form.gaussian import reduced
 from bayesmeasure.integration.closed_form.integral import Integral, value_at
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.symbolic.algebra import exp, fold, power
+from bayesmeasure.symbolic import exp, fold, power
 
 _SIMPLIFYING = (
     sp.erf,

@@ -9,7 +9,7 @@ from sympy.polys.rings import PolyRing
 from bayesmeasure.integration.closed_form.cases import total
 from bayesmeasure.integration.closed_form.integral import Integral, Polynomial, coefficients_of, value_at
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.symbolic.algebra import as_fraction, fold, from_fraction, power
+from bayesmeasure.symbolic import as_fraction, fold, from_fraction, power
 
 _RING = PolyRing("x", sp.ZZ)
 

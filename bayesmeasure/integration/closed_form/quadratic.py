@@ -15,7 +15,7 @@ from bayesmeasure.integration.closed_form.integral import (
     value_at,
 )
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.symbolic.algebra import fold, power
+from bayesmeasure.symbolic import fold, power
 
 _HALF = sp.S.Half
 

@@ -20,9 +20,7 @@ from bayesmeasure.integration.closed_form.powers import antiderivative
 from bayesmeasure.integration.closed_form.quadratic import primitive
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
 from bayesmeasure.integration.closed_form.substitution import monomial
-from bayesmeasure.symbolic.algebra import power
-from bayesmeasure.symbolic.nodes import Held
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.symbolic import Held, factored, power
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 _HIGHEST_DEGREE = 8

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.core import Rules
 
 #: Ranks below 220 match the integrand's shape to a known integral. The higher ones turn it into other
 #: integrals, by a substitution, by linearity or by parts, and so are the dearer way.

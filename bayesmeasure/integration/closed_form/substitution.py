@@ -8,9 +8,8 @@ from bayesmeasure.integration.closed_form.cases import Declined
 from bayesmeasure.integration.closed_form.ends import is_continuous, limit
 from bayesmeasure.integration.closed_form.integral import Integral
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.regions.facts import NONNEGATIVE, NONPOSITIVE
-from bayesmeasure.regions.shape import linear, shape_of
-from bayesmeasure.symbolic.algebra import as_fraction, exp, fold, power, substitute
+from bayesmeasure.regions import NONNEGATIVE, NONPOSITIVE, linear, shape_of
+from bayesmeasure.symbolic import as_fraction, exp, fold, power, substitute
 
 _INNER = (sp.erf, sp.erfc, sp.atan, sp.log, sp.lowergamma, sp.uppergamma, sp.tanh, sp.sin, sp.cos, sp.asin)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy.products import integer_gap
+from bayesmeasure.analysis.tidy import integer_gap
 from bayesmeasure.integration.closed_form.integral import (
     HIGHEST_DEGREE,
     Polynomial,
@@ -17,10 +17,8 @@ from bayesmeasure.integration.closed_form.integral import (
     shifted,
     value_at,
 )
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import linear, shape_of
-from bayesmeasure.symbolic.algebra import build, exp, fold, power
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.regions import Facts, linear, shape_of
+from bayesmeasure.symbolic import build, exp, factored, fold, power
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 

@@ -7,11 +7,8 @@ import sympy as sp
 from bayesmeasure.integration.closed_form.cases import Declined, holds, is_infinite, times, total
 from bayesmeasure.integration.closed_form.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
 from bayesmeasure.integration.closed_form.summand import Series, series_of
-from bayesmeasure.regions.constraints import between, zero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import split_logs, terms_in
-from bayesmeasure.symbolic.algebra import as_fraction, fold, substitute
-from bayesmeasure.symbolic.nodes import Held
+from bayesmeasure.regions import Facts, between, split_logs, terms_in, zero
+from bayesmeasure.symbolic import Held, as_fraction, fold, substitute
 
 #: Up to these many terms are simply added: formulas, and rational numbers.
 _FEW, _MANY, _MOST = 24, 300, 3000

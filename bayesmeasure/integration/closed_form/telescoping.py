@@ -5,16 +5,14 @@ That covers polynomials, geometric series, ratios of two gamma functions, and wi
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy.products import highest_of_each_class, integer_gap
+from bayesmeasure.analysis.tidy import highest_of_each_class, integer_gap
 from bayesmeasure.integration.closed_form.cases import holds, sign
 from bayesmeasure.integration.closed_form.integral import Polynomial, shifted, value_at
 from bayesmeasure.integration.closed_form.rational import partial_fractions
 from bayesmeasure.integration.closed_form.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
 from bayesmeasure.integration.closed_form.summand import Series
-from bayesmeasure.regions.constraints import nonnegative, positive, zero
-from bayesmeasure.symbolic.algebra import as_fraction, build, fold, power, substitute
-from bayesmeasure.symbolic.nodes import Held
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.regions import nonnegative, positive, zero
+from bayesmeasure.symbolic import Held, as_fraction, build, factored, fold, power, substitute
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 #: Past this degree an antidifference costs more than adding up the terms.

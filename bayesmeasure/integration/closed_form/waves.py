@@ -7,8 +7,8 @@ from bayesmeasure.integration.closed_form.cases import Declined, is_infinite
 from bayesmeasure.integration.closed_form.gamma import differentiated
 from bayesmeasure.integration.closed_form.integral import Integral, Polynomial, completed_square, value_at
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import build, exp, fold, power, substitute
+from bayesmeasure.regions import linear
+from bayesmeasure.symbolic import build, exp, fold, power, substitute
 
 _ZERO = sp.S.Zero
 

@@ -6,18 +6,25 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.measures.densities.comparison import support
 from bayesmeasure.measures.densities.reference import carrier
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
-from bayesmeasure.measures.terms.sets import as_set, of_keys
-from bayesmeasure.measures.terms.sheets import Kind, Sheet, position, positions
-from bayesmeasure.regions.branches import disjoint
-from bayesmeasure.regions.constraints import Conjunction, between
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, all_smoothed
-from bayesmeasure.symbolic.nodes import Opaque
+from bayesmeasure.measures.terms import (
+    Form,
+    Kind,
+    Listed,
+    Pieces,
+    Power,
+    Product,
+    Sheet,
+    as_set,
+    of_keys,
+    position,
+    positions,
+)
+from bayesmeasure.regions import Conjunction, Facts, Piece, all_smoothed, between, disjoint
+from bayesmeasure.symbolic import Opaque
 from bayesmeasure.tables import Table
 
 

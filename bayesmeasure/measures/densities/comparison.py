@@ -9,37 +9,65 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import (
+from bayesmeasure.answers import (
     TOLERANCE,
     Finding,
     agree,
+    decide,
     differ,
     failing_for,
     is_empty,
+    partition,
+    sign,
     tolerating,
     weakest,
 )
-from bayesmeasure.answers.results import decide, partition, sign
-from bayesmeasure.core.budget import allowance
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.core.provenance import Provenance, provenance_of
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.core import (
+    LimitError,
+    MeasureError,
+    Provenance,
+    Rules,
+    UndecidedError,
+    Verdict,
+    all_of,
+    allowance,
+    provenance_of,
+)
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures.densities.witnesses import at_parameters, cylinder, exact_value, telling_set
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces, Power, Product
-from bayesmeasure.measures.terms.sets import as_set, of_keys
-from bayesmeasure.measures.terms.sheets import Kind, Sheet, positions, where_positive
-from bayesmeasure.measures.terms.symbols import for_all_symbols
-from bayesmeasure.regions.branches import disjoint, without
-from bayesmeasure.regions.constraints import Case, Conjunction
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, all_smoothed, defined, smoothed
-from bayesmeasure.regions.slicing import example, shadow, value_at
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Counted, Held, Label, Opaque
+from bayesmeasure.measures.terms import (
+    Form,
+    Kind,
+    Listed,
+    Pieces,
+    Power,
+    Product,
+    Sheet,
+    as_set,
+    for_all_symbols,
+    of_keys,
+    positions,
+    where_positive,
+)
+from bayesmeasure.regions import (
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    all_smoothed,
+    defined,
+    disjoint,
+    example,
+    facts_of,
+    narrowed,
+    shadow,
+    smoothed,
+    value_at,
+    without,
+)
+from bayesmeasure.symbolic import Counted, Held, Label, Opaque, substitute
 from bayesmeasure.tables import Table, divergences
 
 _RANK = {"pinned": 0, "cantor": 1, "lebesgue": 2}

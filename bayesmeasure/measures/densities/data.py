@@ -8,14 +8,20 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.measures.densities.rows import Indexed, Sample
-from bayesmeasure.regions.constraints import ROUNDED, Constraint, indicator_of
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import nonnegative_factors, split_logs, terms_in
-from bayesmeasure.symbolic.algebra import exp, power, substitute, times
-from bayesmeasure.symbolic.nodes import Variable
+from bayesmeasure.regions import (
+    ROUNDED,
+    Constraint,
+    Facts,
+    Piece,
+    indicator_of,
+    narrowed,
+    nonnegative_factors,
+    split_logs,
+    terms_in,
+)
+from bayesmeasure.symbolic import Variable, exp, power, substitute, times
 
 
 def require_digits(digits: int | None, rounded: bool) -> None:

@@ -14,34 +14,47 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import partition, shortened, total
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.answers import partition, shortened, total
+from bayesmeasure.core import Rules, UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrate, mass_of
+from bayesmeasure.integration import integrate, mass_of
 from bayesmeasure.measures.densities.data import over_rows
 from bayesmeasure.measures.densities.reference import Reference, layout, more_singular, spans
 from bayesmeasure.measures.densities.rows import Indexed, Numbers, columns_in_use, distinct_rows
 from bayesmeasure.measures.densities.seams import across_seam, joined
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.observations import Observation, of_coordinates, on_floats
-from bayesmeasure.measures.terms.sheets import Kind, Sheet, position
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.measures.terms import (
+    Form,
+    Kind,
+    Listed,
+    Mixture,
+    Observation,
+    Pieces,
+    Power,
+    Product,
+    Sheet,
+    of_coordinates,
+    on_floats,
+    position,
+)
+from bayesmeasure.regions import (
     ROUNDED,
     ROUNDED_ONE,
     Case,
     Conjunction,
+    Facts,
+    Piece,
+    alternatives,
     as_condition,
+    defined,
+    facts_of,
     indicator_of,
+    is_constant,
+    linear,
+    narrowed,
     one_of,
     positive,
 )
-from bayesmeasure.regions.facts import Facts, facts_of, is_constant, narrowed
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import as_fraction, fold, power, substitute, times
-from bayesmeasure.symbolic.nodes import column
+from bayesmeasure.symbolic import as_fraction, column, fold, power, substitute, times
 
 #: Up to this many distinct rows of floats, or of exact numbers, a likelihood is written out factor by factor.
 _FEW_FLOATS, _FEW_EXACT = 8, 16

@@ -12,26 +12,32 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import partition, total
-from bayesmeasure.core.errors import NullSetError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.answers import partition, total
+from bayesmeasure.core import NullSetError
+from bayesmeasure.domains import Coordinates, points
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures.densities.comparison import support
 from bayesmeasure.measures.densities.seams import joined
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.measures.operations.normalising import Degenerate, normalised
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.observations import observed
-from bayesmeasure.measures.terms.sheets import Sheet, position, positions, sheets_of
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Case, Conjunction, Constraint, zero
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece, constant_apart, defined, smoothed
-from bayesmeasure.regions.slicing import shadow, slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Counted, Discrete, Numerical, Opaque
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.measures.operations import Degenerate, normalised
+from bayesmeasure.measures.terms import Form, Listed, Pieces, Sheet, observed, position, positions, sheets_of
+from bayesmeasure.regions import (
+    Case,
+    Conjunction,
+    Constraint,
+    Facts,
+    Piece,
+    Unsolved,
+    constant_apart,
+    defined,
+    narrowed,
+    shadow,
+    slices,
+    smoothed,
+    without,
+    zero,
+)
+from bayesmeasure.symbolic import Counted, Discrete, Numerical, Opaque, substitute
 from bayesmeasure.tables import Table
 
 

@@ -8,27 +8,41 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import decide
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.provenance import Provenance, provenance_of
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.answers import decide
+from bayesmeasure.core import MeasureError, Provenance, UndecidedError, provenance_of
+from bayesmeasure.domains import Function
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.densities.overlay import overlay
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.applying import as_number, named, real_valued, values_on
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.sets import as_set, of_keys
-from bayesmeasure.measures.terms.sheets import positions
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Conjunction, between, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, few_values, interior, listed, smoothed
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    Pieces,
+    as_number,
+    as_set,
+    named,
+    of_keys,
+    positions,
+    real_valued,
+    values_on,
+)
+from bayesmeasure.regions import (
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    between,
+    few_values,
+    interior,
+    listed,
+    positive,
+    slices,
+    smoothed,
+    without,
+)
+from bayesmeasure.symbolic import Continuous, Discrete, Numerical
 from bayesmeasure.tables import divergences as of_tables
-from bayesmeasure.tables.arithmetic import multiply, subtract
-from bayesmeasure.tables.calls import numbers_from
+from bayesmeasure.tables import multiply, numbers_from, subtract
 
 #: Where the sign of a mass cannot be solved for, it is looked at point by point up to this many.
 _MOST_TRIED = 200

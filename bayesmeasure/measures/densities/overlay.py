@@ -10,23 +10,36 @@ from typing import NamedTuple
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.results import partition
-from bayesmeasure.core.errors import NotDominatedError
-from bayesmeasure.core.text import printable
+from bayesmeasure.answers import partition
+from bayesmeasure.core import NotDominatedError, printable
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.densities.density import density
 from bayesmeasure.measures.densities.reference import Reference
-from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
-from bayesmeasure.measures.terms.observations import of_coordinates
-from bayesmeasure.measures.terms.recognition import with_plain_bounds
-from bayesmeasure.measures.terms.sheets import Sheet, positions
-from bayesmeasure.regions.branches import branches, disjoint
-from bayesmeasure.regions.constraints import Case, nonnegative, positive
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, defined, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Counted, Numerical
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    Power,
+    Product,
+    Sheet,
+    of_coordinates,
+    positions,
+    with_plain_bounds,
+)
+from bayesmeasure.regions import (
+    Case,
+    Facts,
+    Piece,
+    defined,
+    disjoint,
+    facts_of,
+    linear,
+    narrowed,
+    nonnegative,
+    positive,
+    smoothed,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Counted, Numerical, fold, substitute
 
 _MOST_ENDS = 6
 

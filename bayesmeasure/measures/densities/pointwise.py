@@ -9,27 +9,22 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import present, sign
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.domains import containers, points
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.notation.printers import TexPrinter, named_apart
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.nesting import require_shape
-from bayesmeasure.measures.terms.observations import (
+from bayesmeasure.answers import present, sign
+from bayesmeasure.core import MeasureError, Typeset
+from bayesmeasure.domains import Coordinates, containers, points
+from bayesmeasure.measures.notation import TexPrinter, named_apart, text
+from bayesmeasure.measures.terms import (
+    Form,
     Observation,
     for_floats,
     near_steps,
     observed,
     of_coordinates,
     on_floats,
+    require_shape,
 )
-from bayesmeasure.regions.constraints import Conjunction, as_condition
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import split_logs
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.regions import Conjunction, Facts, as_condition, split_logs
+from bayesmeasure.symbolic import Numerical
 from bayesmeasure.tables import Table
 
 _FEW = 8

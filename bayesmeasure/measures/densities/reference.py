@@ -6,18 +6,25 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import decide
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Power, Product
-from bayesmeasure.measures.terms.observations import Observation, on_floats
-from bayesmeasure.measures.terms.sheets import VARIABLE_OF, Kind, Sheet, position, positions, where_positive
-from bayesmeasure.regions.constraints import Conjunction, as_condition
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.regions.slicing import shadow
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.nodes import Discrete, Label
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.answers import decide
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.measures.terms import (
+    VARIABLE_OF,
+    Form,
+    Kind,
+    Listed,
+    Mixture,
+    Observation,
+    Power,
+    Product,
+    Sheet,
+    on_floats,
+    position,
+    positions,
+    where_positive,
+)
+from bayesmeasure.regions import Conjunction, Facts, Piece, Unsolved, as_condition, defined, narrowed, shadow
+from bayesmeasure.symbolic import Discrete, Label, exact
 
 _FEW_ROWS = 8
 

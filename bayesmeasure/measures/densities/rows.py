@@ -13,13 +13,22 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.regions.constraints import Conjunction, Constraint, between, integer
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import from_fraction, power, substitute, times
-from bayesmeasure.symbolic.indexed import Largest, Product, without_cases
-from bayesmeasure.symbolic.nodes import Payload, RowProduct, Rows, column
-from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.tables.column import Floats
+from bayesmeasure.regions import Conjunction, Constraint, between, integer, terms_in
+from bayesmeasure.symbolic import (
+    Largest,
+    Payload,
+    Product,
+    RowProduct,
+    Rows,
+    column,
+    exact,
+    from_fraction,
+    power,
+    substitute,
+    times,
+    without_cases,
+)
+from bayesmeasure.tables import Floats
 
 #: Up to these sizes, sums over the data are exact: distinct rows of any formula, and rows of a polynomial.
 _MOST_WRITTEN_OUT, _MOST_SUMMED_EXACTLY = 200, 2000

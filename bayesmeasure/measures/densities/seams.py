@@ -12,18 +12,28 @@ from typing import NamedTuple
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import approximate, decide
-from bayesmeasure.core.budget import remembered
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.measures.terms.sheets import Sheet, position, positions
-from bayesmeasure.regions.branches import BRANCHING, ROUNDING, branches, nodes_in
-from bayesmeasure.regions.constraints import Case, Constraint, at, zero
-from bayesmeasure.regions.facts import Facts, facts_of, is_constant
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.regions.slicing import End, slices
-from bayesmeasure.symbolic.algebra import as_fraction, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Numerical, Variable
+from bayesmeasure.answers import approximate, decide
+from bayesmeasure.core import UndecidedError, remembered
+from bayesmeasure.domains import Coordinates
+from bayesmeasure.measures.terms import Sheet, position, positions
+from bayesmeasure.regions import (
+    BRANCHING,
+    ROUNDING,
+    Case,
+    Constraint,
+    End,
+    Facts,
+    Piece,
+    at,
+    defined,
+    facts_of,
+    is_constant,
+    nodes_in,
+    slices,
+    zero,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Continuous, Numerical, Variable, as_fraction, substitute
 
 _STEP = sp.Rational(1, 10**40)
 _UNDEFINED = (sp.nan, sp.zoo, sp.AccumBounds)

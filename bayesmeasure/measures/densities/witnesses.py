@@ -5,19 +5,14 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import Finding, differ
-from bayesmeasure.answers.results import formula
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import Finding, differ, formula
+from bayesmeasure.core import Verdict
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.sets import as_set, of_keys
-from bayesmeasure.measures.terms.sheets import Sheet, positions
-from bayesmeasure.regions.constraints import Conjunction, between, zero
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.slicing import value_at
-from bayesmeasure.symbolic.nodes import Label
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures.notation import text
+from bayesmeasure.measures.terms import Form, Sheet, as_set, of_keys, positions
+from bayesmeasure.regions import Conjunction, between, facts_of, value_at, zero
+from bayesmeasure.symbolic import Label
 
 
 def exact_value(constant: sp.Expr) -> sp.Expr:

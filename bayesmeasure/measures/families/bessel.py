@@ -10,14 +10,11 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.integration.closed_form.bessel import harmonic
+from bayesmeasure.integration.closed_form import harmonic
 from bayesmeasure.measures.families.bounded import ChiSquared
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
-from bayesmeasure.regions.constraints import nonnegative
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import Shape
-from bayesmeasure.symbolic.algebra import exp, fold, power
+from bayesmeasure.regions import Facts, Piece, Shape, nonnegative
+from bayesmeasure.symbolic import exp, fold, power
 
 __all__ = ["GeneralizedInverseGaussian", "InverseGaussian", "NoncentralChiSquared", "VonMises"]
 

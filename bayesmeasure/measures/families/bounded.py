@@ -10,11 +10,8 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
-from bayesmeasure.regions.constraints import positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import Shape
-from bayesmeasure.symbolic.algebra import build, fold, power
-from bayesmeasure.symbolic.numbers import has_float
+from bayesmeasure.regions import Facts, Shape, positive
+from bayesmeasure.symbolic import build, fold, has_float, power
 
 __all__ = [
     "Beta",

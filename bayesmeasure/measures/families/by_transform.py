@@ -11,17 +11,12 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, Exhausted, allowance
+from bayesmeasure.core import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.measures.families import bessel, bounded, discrete, line
-from bayesmeasure.measures.operations.complex_integrals import TILT, near_zero
-from bayesmeasure.measures.operations.integrals import stand_ins
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.recognition import BY_OTHER_MEANS, member
-from bayesmeasure.regions.constraints import positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete
+from bayesmeasure.measures.operations import TILT, near_zero, stand_ins
+from bayesmeasure.measures.terms import BY_OTHER_MEANS, Form, Pieces, member
+from bayesmeasure.regions import Facts, Piece, positive
+from bayesmeasure.symbolic import Continuous, Discrete, substitute
 
 _exp, _sqrt = sp.exp, sp.sqrt
 #: For each family, the parameters that have mean m and variance v, and K′(s) in those parameters.

@@ -10,12 +10,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.measures.families.family import Family, Params, Requirement, chance, counts, positives, read
-from bayesmeasure.measures.terms.recognition import varying_part
-from bayesmeasure.regions.constraints import integer, nonnegative, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import Shape, linear
-from bayesmeasure.symbolic.algebra import build, fold, power, substitute
-from bayesmeasure.symbolic.nodes import Discrete
+from bayesmeasure.measures.terms import varying_part
+from bayesmeasure.regions import Facts, Shape, integer, linear, nonnegative, positive
+from bayesmeasure.symbolic import Discrete, build, fold, power, substitute
 
 __all__ = [
     "Bernoulli",

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.probing import differ
+from bayesmeasure.answers import differ
 from bayesmeasure.callables import is_reading
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import containers, points
 from bayesmeasure.integration import closed_form
 from bayesmeasure.measures.families.family import (
@@ -19,16 +19,21 @@ from bayesmeasure.measures.families.family import (
     Requirement,
 )
 from bayesmeasure.measures.families.line import Normal, StudentT
-from bayesmeasure.measures.terms.forms import Form, Law, Member
-from bayesmeasure.regions.constraints import ROUNDED, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import as_fraction, fold, power, times
-from bayesmeasure.symbolic.elimination import eliminate, pivots_in_order, pivots_of
-from bayesmeasure.symbolic.nodes import Continuous, Held
-from bayesmeasure.symbolic.numbers import has_float
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.measures.terms import Form, Law, Member
+from bayesmeasure.regions import ROUNDED, Facts, Piece, positive, terms_in
+from bayesmeasure.symbolic import (
+    Continuous,
+    Held,
+    as_fraction,
+    eliminate,
+    factored,
+    fold,
+    has_float,
+    pivots_in_order,
+    pivots_of,
+    power,
+    times,
+)
 
 Vector = tuple[sp.Expr, ...]
 Square = tuple[Vector, ...]

@@ -11,8 +11,7 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import Shape, linear, split_logs
+from bayesmeasure.regions import Facts, Shape, linear, split_logs
 
 __all__ = ["Gumbel"]
 

@@ -9,26 +9,40 @@ from typing import Any, ClassVar
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree
-from bayesmeasure.answers.results import decide, formula
+from bayesmeasure.answers import agree, decide, formula
 from bayesmeasure.callables import note, noting
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import OutOfRange
-from bayesmeasure.integration.iterated import mass_of
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import OutOfRange, points
+from bayesmeasure.integration import mass_of
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.terms.forms import Form, Law, Member
-from bayesmeasure.measures.terms.recognition import FAMILIES
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import Constraint, between, integer, nonnegative, one_of, positive, zero
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import Shape
-from bayesmeasure.symbolic.algebra import fold, minus, substitute
+from bayesmeasure.measures.notation import text
+from bayesmeasure.measures.terms import FAMILIES, Form, Law, Member
+from bayesmeasure.regions import (
+    Constraint,
+    Facts,
+    Piece,
+    Shape,
+    alternatives,
+    between,
+    facts_of,
+    integer,
+    nonnegative,
+    one_of,
+    positive,
+    zero,
+)
+from bayesmeasure.symbolic import (
+    Continuous,
+    Counted,
+    Discrete,
+    Variable,
+    exact,
+    fold,
+    has_float,
+    minus,
+    substitute,
+)
 from bayesmeasure.symbolic.hidden import hidden
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Variable
-from bayesmeasure.symbolic.numbers import exact, has_float
 
 #: A constraint, the parameter that it is about, and what it asks in words.
 Requirement = tuple[Constraint, str, str]

@@ -11,10 +11,8 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import Shape, linear, polynomial, split_logs
-from bayesmeasure.symbolic.algebra import build, fold, power
-from bayesmeasure.symbolic.numbers import has_float
+from bayesmeasure.regions import Facts, Shape, linear, polynomial, split_logs
+from bayesmeasure.symbolic import build, fold, has_float, power
 
 __all__ = ["Cauchy", "Laplace", "Logistic", "Normal", "StudentT"]
 

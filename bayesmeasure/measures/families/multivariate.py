@@ -11,7 +11,7 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.domains import points
-from bayesmeasure.integration.separation import factors_of
+from bayesmeasure.integration import factors_of
 from bayesmeasure.measures.families.bounded import Beta
 from bayesmeasure.measures.families.discrete import Binomial
 from bayesmeasure.measures.families.elliptical import (
@@ -31,16 +31,25 @@ from bayesmeasure.measures.families.family import (
     without_null_powers,
 )
 from bayesmeasure.measures.families.line import Normal, StudentT
-from bayesmeasure.measures.kernels.whole import matrices
+from bayesmeasure.measures.kernels import matrices
 from bayesmeasure.measures.summaries import divergences
-from bayesmeasure.measures.terms.forms import Form, Law, Member
-from bayesmeasure.regions.constraints import nonnegative, positive, zero
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import as_fraction, build, exp, fold, plus, power, substitute, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Held
-from bayesmeasure.symbolic.numbers import has_float
-from bayesmeasure.symbolic.ratios import factored
+from bayesmeasure.measures.terms import Form, Law, Member
+from bayesmeasure.regions import Facts, Piece, facts_of, nonnegative, positive, zero
+from bayesmeasure.symbolic import (
+    Continuous,
+    Discrete,
+    Held,
+    as_fraction,
+    build,
+    exp,
+    factored,
+    fold,
+    has_float,
+    plus,
+    power,
+    substitute,
+    times,
+)
 
 __all__ = ["Dirichlet", "Multinomial", "MultivariateNormal", "MultivariateStudentT"]
 

@@ -11,9 +11,8 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.shape import Shape, linear
-from bayesmeasure.symbolic.algebra import build, fold, power
+from bayesmeasure.regions import Facts, Shape, linear
+from bayesmeasure.symbolic import build, fold, power
 
 __all__ = ["BetaPrime", "FisherF"]
 

@@ -6,9 +6,9 @@ Neither `scipy.stats` nor `sympy.stats` is imported here. Whoever holds one of t
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from bayesmeasure.core.text import printable
+from bayesmeasure.core import printable
 from bayesmeasure.measures.interop import from_scipy, from_sympy
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.measure import Measure
 
 

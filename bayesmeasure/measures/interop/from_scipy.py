@@ -10,21 +10,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import formula
-from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.answers import formula
+from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.measures.constructors import Finite
 from bayesmeasure.measures.families import bessel, bounded, discrete, extremes, line, multivariate, ratios
 from bayesmeasure.measures.interop.mass import has_mass_one, of_mass_one
-from bayesmeasure.measures.kernels.whole import matrices
+from bayesmeasure.measures.kernels import matrices
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.products import product
-from bayesmeasure.measures.terms.forms import Pieces
-from bayesmeasure.regions.constraints import between, nonnegative, positive
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import fold
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Opaque, Payload
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.measures.terms import Pieces
+from bayesmeasure.regions import Piece, between, facts_of, narrowed, nonnegative, positive
+from bayesmeasure.symbolic import Continuous, Discrete, Opaque, Payload, exact, fold, has_float
 
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 #: Quadrature finds a bulk whose width is within this factor of 1, and which lies within so many widths of 0.

@@ -9,9 +9,9 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.measures.interop.sympy_laws import coin_of, law_of
-from bayesmeasure.measures.kernels.whole import matrices
+from bayesmeasure.measures.kernels import matrices
 from bayesmeasure.measures.measure import Measure
 
 #: Processes from 0 whose increment over a time t is independent of the past, and has the law of X(t).

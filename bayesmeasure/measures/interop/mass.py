@@ -2,10 +2,10 @@
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.answers import agree
+from bayesmeasure.core import MeasureError
 from bayesmeasure.measures.measure import Measure
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions import Piece
 
 #: How far from 1 a mass may be that comes from floats. Quadrature aims at a tenth of this.
 _TOLERANCE = 1e-8

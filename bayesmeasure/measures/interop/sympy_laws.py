@@ -10,17 +10,16 @@ from typing import Any
 import sympy as sp
 from sympy import oo
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.measures.constructors import Counting, Finite, Lebesgue
 from bayesmeasure.measures.families import bessel, bounded, discrete, extremes, line, multivariate, ratios
 from bayesmeasure.measures.interop.mass import of_mass_one
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.products import product
-from bayesmeasure.measures.terms.forms import Pieces
-from bayesmeasure.regions.constraints import Constraint, between, nonnegative, positive
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.measures.terms import Pieces
+from bayesmeasure.regions import Constraint, between, facts_of, narrowed, nonnegative, positive
+from bayesmeasure.symbolic import exact, has_float
 
 #: Our measure for each of these distributions, from SymPy's arguments.
 _BUILT: dict[str, Callable[..., Measure]] = {

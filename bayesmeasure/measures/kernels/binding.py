@@ -8,23 +8,26 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.results import formula
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import FEW_CALLS, Function
-from bayesmeasure.measures.densities.reference import leaves
+from bayesmeasure.answers import formula
+from bayesmeasure.core import MeasureError, Rules
+from bayesmeasure.domains import FEW_CALLS, Function, points
+from bayesmeasure.measures.densities import leaves
 from bayesmeasure.measures.kernels.templates import template
-from bayesmeasure.measures.notation.printing import text
+from bayesmeasure.measures.notation import text
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms import applying
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
+from bayesmeasure.measures.terms import Form, Listed, Mixture, Pieces, Power, Product, applying
 from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece, all_smoothed, few_values, interior, listed
-from bayesmeasure.symbolic.algebra import times
-from bayesmeasure.symbolic.nodes import Opaque
+from bayesmeasure.regions import (
+    Conjunction,
+    Facts,
+    Piece,
+    all_smoothed,
+    facts_of,
+    few_values,
+    interior,
+    listed,
+)
+from bayesmeasure.symbolic import Opaque, times
 from bayesmeasure.tables import Table
 
 #: MIXTURES(μ, K) is ∫ K(θ) μ(dθ) where μ has no pieces to bind K to. These may all decline.

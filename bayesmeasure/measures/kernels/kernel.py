@@ -7,36 +7,21 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import TOLERANCE, Finding, agree, is_empty, weakest
-from bayesmeasure.answers.results import decide
+from bayesmeasure.answers import TOLERANCE, Finding, agree, decide, is_empty, weakest
 from bayesmeasure.callables import Untraceable, is_reading
-from bayesmeasure.core.budget import rest_on
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.core.text import Typeset
-from bayesmeasure.core.verdict import Verdict, all_of
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.core import MeasureError, Provenance, Typeset, UndecidedError, Verdict, all_of, rest_on
+from bayesmeasure.domains import Coordinates, Function, points
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.kernels import binding
 from bayesmeasure.measures.kernels import markov as chains
 from bayesmeasure.measures.kernels.binding import Branch
 from bayesmeasure.measures.kernels.whole import matrices, may_hold_matrices
-from bayesmeasure.measures.notation.printers import named_apart
-from bayesmeasure.measures.notation.printing import MOST_SHOWN, Notation, user_point
+from bayesmeasure.measures.notation import MOST_SHOWN, Notation, named_apart, user_point
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.measures.terms import Form, Region
 from bayesmeasure.measures.wrapped import Wrapped, form_of
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Conjunction, Constraint, between, one_of
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.slicing import example
-from bayesmeasure.symbolic.hidden import is_expression
-from bayesmeasure.symbolic.nodes import Counted
-from bayesmeasure.symbolic.numbers import has_float
+from bayesmeasure.regions import Conjunction, Constraint, Piece, between, example, facts_of, one_of, without
+from bayesmeasure.symbolic import Counted, has_float, is_expression
 
 
 class Kernel(Typeset):

@@ -8,21 +8,24 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, OutOfRange
-from bayesmeasure.measures.summaries.moments import is_probability
-from bayesmeasure.measures.terms import applying
-from bayesmeasure.measures.terms.forms import Form, Law, Member, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.observations import on_floats
+from bayesmeasure.answers import approximate
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.domains import Function, OutOfRange, points
+from bayesmeasure.measures.summaries import is_probability
+from bayesmeasure.measures.terms import (
+    Form,
+    Law,
+    Member,
+    Mixture,
+    Pieces,
+    Power,
+    Product,
+    applying,
+    on_floats,
+)
 from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.endpoints import known_range
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.algebra import as_fraction
-from bayesmeasure.symbolic.nodes import Counted, Discrete, Label, Positive
+from bayesmeasure.regions import Facts, Piece, as_condition, facts_of, known_range
+from bayesmeasure.symbolic import Counted, Discrete, Label, Positive, as_fraction
 
 #: A kernel of tables is scanned at this many points. With more outcomes than this, its atoms count as moving.
 _SCANNED, _MOST_KEYS = 2000, 60

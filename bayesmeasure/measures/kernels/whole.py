@@ -7,12 +7,11 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.callables import Snapshot, reaches
-from bayesmeasure.callables.snapshot import Reach
-from bayesmeasure.core.deferred import Deferred
-from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.callables import Reach, Snapshot, reaches
+from bayesmeasure.core import Deferred
+from bayesmeasure.measures.terms import Form
 from bayesmeasure.measures.wrapped import Wrapped
-from bayesmeasure.symbolic.hidden import Hidden, is_expression
+from bayesmeasure.symbolic import Hidden, is_expression
 
 matrices = Deferred("bayesmeasure.matrices")
 _NAMES = {"MultivariateNormal", "MultivariateStudentT", "Wishart", "InverseWishart", "MatrixMeasure"}

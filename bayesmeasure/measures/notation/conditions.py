@@ -2,9 +2,8 @@
 
 import sympy as sp
 
-from bayesmeasure.regions.constraints import Conjunction, Constraint, nonnegative, positive
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.indexed import Indicator
+from bayesmeasure.regions import Conjunction, Constraint, facts_of, nonnegative, positive
+from bayesmeasure.symbolic import Indicator
 
 #: Each condition is compared with all the others, which is slow for more than this.
 _MOST_COMPARED = 12

@@ -10,12 +10,10 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bayesmeasure.analysis.tidy import shortest, tidy
-from bayesmeasure.analysis.tidy.writing import size
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.symbolic.indexed import Largest
-from bayesmeasure.symbolic.vectors import Ranged
+from bayesmeasure.analysis.tidy import shortest, size, tidy
+from bayesmeasure.core import MeasureError
+from bayesmeasure.regions import Facts, facts_of
+from bayesmeasure.symbolic import Largest, Ranged
 
 #: A formula of more symbols than this is not read as a whole, so it is not worth shortening.
 _LONGEST = 150

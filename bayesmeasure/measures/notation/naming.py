@@ -5,15 +5,12 @@ from contextlib import suppress
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy.writing import size
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.integration.iterated import integrated_out
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.measures.terms.recognition import is_numerical, shaped
-from bayesmeasure.regions.constraints import Conjunction, between
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.symbolic.nodes import Discrete, Variable
+from bayesmeasure.analysis.tidy import size
+from bayesmeasure.core import MeasureError
+from bayesmeasure.integration import integrated_out
+from bayesmeasure.measures.terms import Form, is_numerical, shaped
+from bayesmeasure.regions import Conjunction, Facts, Piece, between, interior
+from bayesmeasure.symbolic import Discrete, Variable
 
 #: Every order of the variables may be tried, so there must be few.
 _MOST_LEVELS = 3

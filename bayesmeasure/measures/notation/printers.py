@@ -10,10 +10,9 @@ from sympy.printing.precedence import PRECEDENCE, PRECEDENCE_TRADITIONAL
 from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.str import StrPrinter
 
-from bayesmeasure.core.text import latex_symbols, printable
+from bayesmeasure.core import latex_symbols, printable
 from bayesmeasure.measures.notation.conventions import as_quotient, conventional, with_one_base, with_one_root
-from bayesmeasure.symbolic.indexed import Indicator, Largest
-from bayesmeasure.symbolic.nodes import column
+from bayesmeasure.symbolic import Indicator, Largest, column
 
 #: λ is a keyword of Python, so it goes by other names.
 _GREEK = greek_unicode | {"lam": "λ", "lambda_": "λ", "lambda": "λ"}

@@ -8,25 +8,26 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import shortest, tidy
-from bayesmeasure.answers.results import formula, present
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.core.text import latex_text, quoted
-from bayesmeasure.domains import points
-from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.answers import formula, present
+from bayesmeasure.core import MeasureError, Rules, latex_text, quoted
+from bayesmeasure.domains import Coordinates, points
 from bayesmeasure.measures.notation.conventions import indexes_data
 from bayesmeasure.measures.notation.naming import levels, untruncated
 from bayesmeasure.measures.notation.printers import TexPrinter, TextPrinter, compact, named_apart
 from bayesmeasure.measures.operations.components import components
-from bayesmeasure.measures.terms.forms import Form, Law, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.measures.terms.sets import as_set
-from bayesmeasure.regions.constraints import Conjunction, integer
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import fold
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Label, Numerical, Positive, Singular, Variable
+from bayesmeasure.measures.terms import (
+    Form,
+    Law,
+    Listed,
+    Mixture,
+    Pieces,
+    Power,
+    Product,
+    as_set,
+    canonical_pieces,
+)
+from bayesmeasure.regions import Conjunction, Facts, Piece, facts_of, integer, linear
+from bayesmeasure.symbolic import Continuous, Discrete, Label, Numerical, Positive, Singular, Variable, fold
 
 #: A longer sum or table is cut short.
 MOST_SHOWN = 12

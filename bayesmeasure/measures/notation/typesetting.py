@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.text import Typeset, in_ascii, latex_text
+from bayesmeasure.core import Typeset, in_ascii, latex_text
 from bayesmeasure.measures.notation.printers import TexPrinter, compact
 from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.symbolic import Estimate
 
 
 def latex(obj: Any) -> str:

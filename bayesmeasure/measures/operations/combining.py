@@ -5,21 +5,37 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import formula, sign
+from bayesmeasure.answers import formula, sign
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.limits import MOST_COORDINATES
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function, nonnegative_float
-from bayesmeasure.measures.terms.applying import as_number, named, real_valued, required, values_on
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.sets import Region, where_true
+from bayesmeasure.core import MOST_COORDINATES, MeasureError
+from bayesmeasure.domains import Function, nonnegative_float, points
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    Mixture,
+    Pieces,
+    Power,
+    Product,
+    Region,
+    as_number,
+    named,
+    real_valued,
+    required,
+    values_on,
+    where_true,
+)
+from bayesmeasure.regions import (
+    Case,
+    Conjunction,
+    Facts,
+    all_smoothed,
+    facts_of,
+    narrowed,
+    nonnegative,
+    positive,
+)
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Case, Conjunction, nonnegative, positive
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import all_smoothed
-from bayesmeasure.symbolic.algebra import fold
-from bayesmeasure.symbolic.nodes import Discrete, Opaque, Variable
+from bayesmeasure.symbolic import Discrete, Opaque, Variable, fold
 from bayesmeasure.tables import Table
 
 

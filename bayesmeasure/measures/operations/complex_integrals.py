@@ -8,20 +8,28 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.analysis.expansions import Expander, Split, Unknown
-from bayesmeasure.analysis.one_sided import approaching
+from bayesmeasure.analysis import Expander, Split, Unknown, approaching
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import is_finite, partition
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.answers import is_finite, partition
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures.operations.integrals import OF_FORMULAS, formula_cases
-from bayesmeasure.measures.terms.applying import at_point
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, nonzero, positive, zero
-from bayesmeasure.regions.facts import ALLOWED, Facts, narrowed
-from bayesmeasure.regions.shape import linear, polynomial, terms_in
-from bayesmeasure.symbolic.algebra import apart, exp, substitute
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.measures.terms import Form, Listed, Pieces, at_point
+from bayesmeasure.regions import (
+    ALLOWED,
+    INFINITE,
+    Case,
+    Conjunction,
+    Facts,
+    linear,
+    narrowed,
+    nonzero,
+    polynomial,
+    positive,
+    terms_in,
+    zero,
+)
+from bayesmeasure.symbolic import Numerical, apart, exp, substitute
 
 TILT = sp.Dummy("s", real=True)
 #: Functions without branches. The poles of Γ are real, so they do not meet the imaginary axis.

@@ -2,14 +2,21 @@
 
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite, total
-from bayesmeasure.core.errors import NotIntegrableError, UndecidedError
+from bayesmeasure.answers import is_finite, total
+from bayesmeasure.core import NotIntegrableError, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.measures.operations.normalising import normalised
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces
-from bayesmeasure.measures.terms.recognition import canonical_pieces, gathered, is_numerical, recognised
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.pieces import Piece, all_smoothed
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    Mixture,
+    Pieces,
+    canonical_pieces,
+    gathered,
+    is_numerical,
+    recognised,
+)
+from bayesmeasure.regions import Case, Piece, all_smoothed
 from bayesmeasure.tables import Table
 
 

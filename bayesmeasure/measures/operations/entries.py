@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.complex_numbers import present_complex
-from bayesmeasure.answers.results import is_finite, total
+from bayesmeasure.answers import is_finite, present_complex, total
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.core import LimitError, MeasureError, NotIntegrableError
+from bayesmeasure.domains import Function, points
 from bayesmeasure.measures.operations.integrals import formula_cases, integral, stand_ins
-from bayesmeasure.measures.terms.applying import sample_points
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.symbolic.numbers import Estimate, Estimates
+from bayesmeasure.measures.terms import Form, Listed, sample_points
+from bayesmeasure.symbolic import Estimate, Estimates
 
 #: The values at this many points show whether a function is complex.
 _PROBES = 6

@@ -13,18 +13,26 @@ from itertools import groupby, pairwise
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import sign
-from bayesmeasure.integration.iterated import mass_of
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.recognition import recognised
+from bayesmeasure.answers import sign
+from bayesmeasure.integration import mass_of
+from bayesmeasure.measures.terms import Form, Pieces, recognised
+from bayesmeasure.regions import (
+    Constraint,
+    Facts,
+    Piece,
+    Unsolved,
+    between,
+    facts_of,
+    few_values,
+    interior,
+    is_constant,
+    listed,
+    nonnegative,
+    positive,
+    slices,
+)
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import Constraint, between, nonnegative, positive
-from bayesmeasure.regions.facts import Facts, facts_of, is_constant
-from bayesmeasure.regions.pieces import Piece, few_values, interior, listed
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import power, times
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical, Variable
+from bayesmeasure.symbolic import Continuous, Discrete, Numerical, Variable, power, times
 
 #: Each piece of a law is compared with each other, so there may be only so many.
 _MOST_PIECES = 24

@@ -6,18 +6,30 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.limits import MOST_COORDINATES
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.core import MOST_COORDINATES, MeasureError, Rules, UndecidedError
+from bayesmeasure.domains import Function
 from bayesmeasure.measures.operations import quadratic_forms
 from bayesmeasure.measures.operations.combining import multiplied, scaled, small_table
 from bayesmeasure.measures.operations.extremes import extreme_of
-from bayesmeasure.measures.terms.applying import MOST_CALLS, as_point, at_point, real_valued, values_on
-from bayesmeasure.measures.terms.forms import Form, Listed, Member, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.recognition import canonical_pieces, gathered, recognised
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.measures.terms import (
+    MOST_CALLS,
+    Form,
+    Listed,
+    Member,
+    Mixture,
+    Pieces,
+    Power,
+    Product,
+    as_point,
+    at_point,
+    canonical_pieces,
+    gathered,
+    real_valued,
+    recognised,
+    values_on,
+)
+from bayesmeasure.regions import Piece
+from bayesmeasure.symbolic import Numerical
 from bayesmeasure.tables import Table, law_of
 
 #: From this many independent terms on, a sum or an extreme is worth taking apart.

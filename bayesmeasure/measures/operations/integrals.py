@@ -6,26 +6,29 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate, is_finite, total
+from bayesmeasure.answers import approximate, is_finite, total
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.limits import MOST_COORDINATES
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.remainders import safe_to_add
+from bayesmeasure.core import MOST_COORDINATES, MeasureError, Rules, UndecidedError
+from bayesmeasure.domains import Function
+from bayesmeasure.integration import integrate, safe_to_add
 from bayesmeasure.measures.operations import combining, images
 from bayesmeasure.measures.operations.combining import small_table
 from bayesmeasure.measures.operations.images import reduced
-from bayesmeasure.measures.terms.applying import as_number, at_point, real_valued, values_on
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.sets import Region
-from bayesmeasure.regions.constraints import Case
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Label, Numerical, Pending
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    Mixture,
+    Pieces,
+    Power,
+    Product,
+    Region,
+    as_number,
+    at_point,
+    real_valued,
+    values_on,
+)
+from bayesmeasure.regions import Case, Facts, Piece, terms_in
+from bayesmeasure.symbolic import Label, Numerical, Pending, substitute
 
 #: An integral over more independent coordinates than this is first made smaller.
 _FEW_COORDINATES = 3

@@ -5,19 +5,24 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import decide, is_finite, partition, sign, total
-from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.answers import decide, is_finite, partition, sign, total
+from bayesmeasure.core import NotIntegrableError
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import by_values, integrate
+from bayesmeasure.integration import by_values, integrate
 from bayesmeasure.measures.operations.combining import scaled
-from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Pieces, Power, Product
-from bayesmeasure.measures.terms.recognition import shaped
-from bayesmeasure.regions.constraints import Case, Conjunction, one_of, positive
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.regions.pieces import all_smoothed, constant_apart, settled
-from bayesmeasure.symbolic.algebra import build, times
-from bayesmeasure.symbolic.indexed import Indicator
-from bayesmeasure.symbolic.nodes import Numerical, Positive
+from bayesmeasure.measures.terms import Form, Listed, Mixture, Pieces, Power, Product, shaped
+from bayesmeasure.regions import (
+    Case,
+    Conjunction,
+    Facts,
+    all_smoothed,
+    constant_apart,
+    facts_of,
+    one_of,
+    positive,
+    settled,
+)
+from bayesmeasure.symbolic import Indicator, Numerical, Positive, build, times
 from bayesmeasure.tables import Table
 
 

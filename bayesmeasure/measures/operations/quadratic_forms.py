@@ -9,13 +9,9 @@ from collections.abc import Sequence
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.measures.terms.forms import Form, Power, Product
-from bayesmeasure.measures.terms.recognition import shaped
-from bayesmeasure.regions.constraints import nonnegative
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous
+from bayesmeasure.measures.terms import Form, Power, Product, shaped
+from bayesmeasure.regions import Piece, nonnegative, terms_in
+from bayesmeasure.symbolic import Continuous, substitute
 
 _MOST_COORDINATES = 30
 

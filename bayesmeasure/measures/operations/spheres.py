@@ -8,15 +8,12 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.answers import is_finite
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures.operations.integrals import OF_FORMULAS
-from bayesmeasure.measures.terms.forms import Power, Product
-from bayesmeasure.regions.constraints import Case, nonnegative, positive
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.shape import terms_in
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical
+from bayesmeasure.measures.terms import Power, Product
+from bayesmeasure.regions import Case, Piece, nonnegative, positive, terms_in
+from bayesmeasure.symbolic import Continuous, Discrete, Numerical, fold, substitute
 
 #: In fewer dimensions quadrature does as well, and in more the polynomial has too many terms.
 _DIMENSIONS = range(3, 61)

@@ -15,29 +15,26 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.results import approximate, formula, present, sign
-from bayesmeasure.core.deferred import Deferred
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
+from bayesmeasure.answers import approximate, formula, present, sign
+from bayesmeasure.core import Deferred, LimitError, MeasureError, UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.measures.densities.comparison import support
+from bayesmeasure.measures.densities import Reference, support
 from bayesmeasure.measures.densities.density import density
-from bayesmeasure.measures.densities.reference import Reference
 from bayesmeasure.measures.summaries.cumulative import cdf_on_floats, compiled_cdf
 from bayesmeasure.measures.summaries.quantiles import quantile
 from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.measures.terms.observations import for_floats, of_coordinates
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.measures.terms.sets import as_set, of_keys
-from bayesmeasure.measures.terms.sheets import positions
-from bayesmeasure.regions.constraints import between, positive
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import split_logs
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical, Singular
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    as_set,
+    canonical_pieces,
+    for_floats,
+    of_coordinates,
+    of_keys,
+    positions,
+)
+from bayesmeasure.regions import Piece, Unsolved, between, positive, slices, smoothed, split_logs
+from bayesmeasure.symbolic import Continuous, Discrete, Numerical, Singular, exact, fold, substitute
 
 scipy = Deferred("scipy")
 

@@ -7,10 +7,8 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.deferred import Deferred
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.symbolic.enclosures import Ball, context
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.core import Deferred, UndecidedError
+from bayesmeasure.symbolic import Ball, context, exact
 
 scipy = Deferred("scipy")
 

@@ -7,20 +7,23 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import present, total
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.remainders import numerically
+from bayesmeasure.answers import present, total
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.integration import integrate, numerically
 from bayesmeasure.measures.densities.density import density as density_of
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.measures.terms.observations import for_floats, near_steps, of_coordinates
-from bayesmeasure.measures.terms.recognition import canonical_pieces, gathered, is_numerical
-from bayesmeasure.regions.constraints import Case, nonnegative, positive
-from bayesmeasure.regions.pieces import constant_apart
-from bayesmeasure.regions.slicing import boxed
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Label, Numerical
-from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.tables.column import Objects
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    canonical_pieces,
+    for_floats,
+    gathered,
+    is_numerical,
+    near_steps,
+    of_coordinates,
+)
+from bayesmeasure.regions import Case, boxed, constant_apart, nonnegative, positive
+from bayesmeasure.symbolic import Axis, Continuous, Discrete, Label, Numerical, exact
+from bayesmeasure.tables import Objects
 
 #: Up to so many entries of an array are taken one by one.
 FEW = 4

@@ -10,22 +10,24 @@ from functools import partial
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate, is_finite, total
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.remainders import safe_to_add
-from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.overlay import Overlap, in_front, overlay, with_ends_apart
-from bayesmeasure.measures.densities.pointwise import logarithm
-from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
+from bayesmeasure.answers import approximate, is_finite, total
+from bayesmeasure.core import Rules, UndecidedError
+from bayesmeasure.integration import integrate, safe_to_add
+from bayesmeasure.measures.densities import Overlap, comparison, in_front, logarithm, with_ends_apart
+from bayesmeasure.measures.densities.overlay import overlay
+from bayesmeasure.measures.terms import Form, Listed, Power, Product
+from bayesmeasure.regions import (
+    INFINITE,
+    Case,
+    Facts,
+    Piece,
+    interior,
+    nonnegative_factors,
+    nonzero,
+    positive,
+)
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import INFINITE, Case, nonzero, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.regions.shape import nonnegative_factors
-from bayesmeasure.symbolic.algebra import power, substitute, times
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.symbolic import Numerical, power, substitute, times
 from bayesmeasure.tables import divergences as of_tables
 
 _ONE, _HALF = sp.S.One, sp.S.Half

@@ -7,25 +7,17 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.analysis.one_sided import limit_cases
+from bayesmeasure.analysis import limit_cases
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.overlay import Overlap, with_ends_apart
+from bayesmeasure.answers import total
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import Function
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures.densities import Overlap, comparison, with_ends_apart
 from bayesmeasure.measures.summaries.divergences import Generator, f_divergence
-from bayesmeasure.measures.terms.applying import as_number, real_valued, values_on
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.regions.branches import BRANCHING
-from bayesmeasure.regions.constraints import Case, as_condition, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, interior
-from bayesmeasure.regions.shape import split_logs
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Opaque, Pending
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Form, Pieces, as_number, real_valued, values_on
+from bayesmeasure.regions import BRANCHING, Case, Facts, Piece, as_condition, interior, positive, split_logs
+from bayesmeasure.symbolic import Continuous, Opaque, Pending, exact, substitute
 from bayesmeasure.tables import divergences as of_tables
 
 #: The ratios at which the slopes of f are seen not to fall, and by how much rounding may make them.

@@ -10,24 +10,31 @@ from collections.abc import Iterator
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.analysis.one_sided import limit_cases
+from bayesmeasure.analysis import limit_cases
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import partition, sign, total
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.densities.overlay import overlay, with_ends_apart
-from bayesmeasure.measures.densities.pointwise import logarithm
+from bayesmeasure.answers import partition, sign, total
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures.densities import comparison, logarithm, with_ends_apart
+from bayesmeasure.measures.densities.overlay import overlay
 from bayesmeasure.measures.summaries.divergences import added, factor_by_factor
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import INFINITE, Case, Conjunction, between, positive
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, few_values, interior, listed
-from bayesmeasure.regions.slicing import boxed, slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Numerical, Singular
-from bayesmeasure.symbolic.numbers import Estimate
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import (
+    INFINITE,
+    Case,
+    Conjunction,
+    Facts,
+    Piece,
+    Unsolved,
+    between,
+    boxed,
+    few_values,
+    interior,
+    listed,
+    positive,
+    slices,
+)
+from bayesmeasure.symbolic import Continuous, Discrete, Estimate, Numerical, Singular, substitute
 from bayesmeasure.tables import divergences as of_tables
 
 #: A discrete variable with at most this many values is tried at each.

@@ -10,26 +10,47 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import approximate, present, sign, total
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.answers import approximate, present, sign, total
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.domains import points
+from bayesmeasure.measures.densities import Reference
 from bayesmeasure.measures.densities.density import density
-from bayesmeasure.measures.densities.reference import Reference
-from bayesmeasure.measures.notation.printing import user_point
-from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
-from bayesmeasure.measures.terms.observations import of_coordinates
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.regions.branches import BRANCHING, branches, nodes_in, without
-from bayesmeasure.regions.constraints import Case, between, positive, zero
-from bayesmeasure.regions.facts import Facts, is_constant
-from bayesmeasure.regions.pieces import Piece, constant_apart, smoothed
-from bayesmeasure.regions.shape import shape_of
-from bayesmeasure.regions.slicing import boxed, slices
-from bayesmeasure.regions.solve import Unsolved, bound_of, solve
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.enclosures import Ball
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Numerical, Opaque, Pending, Singular
-from bayesmeasure.symbolic.numbers import Estimate, exact
+from bayesmeasure.measures.notation import user_point
+from bayesmeasure.measures.terms import Form, Listed, Power, Product, canonical_pieces, of_coordinates
+from bayesmeasure.regions import (
+    BRANCHING,
+    Case,
+    Facts,
+    Piece,
+    Unsolved,
+    between,
+    bound_of,
+    boxed,
+    constant_apart,
+    is_constant,
+    nodes_in,
+    positive,
+    shape_of,
+    slices,
+    smoothed,
+    without,
+    zero,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.regions.solve import solve
+from bayesmeasure.symbolic import (
+    Axis,
+    Ball,
+    Continuous,
+    Discrete,
+    Estimate,
+    Numerical,
+    Opaque,
+    Pending,
+    Singular,
+    exact,
+    substitute,
+)
 
 _FEW_KINKS = 6
 

@@ -8,19 +8,13 @@ from functools import cache
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.probing import differ
-from bayesmeasure.answers.results import approximate, formula, is_finite, present, total
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError
-from bayesmeasure.core.text import printable
-from bayesmeasure.measures.operations.images import marginal
-from bayesmeasure.measures.operations.integrals import formula_cases, in_range, stand_ins
-from bayesmeasure.measures.terms.forms import Form, Listed, Power, Product
+from bayesmeasure.answers import approximate, differ, formula, is_finite, present, total
+from bayesmeasure.core import MeasureError, NotIntegrableError, printable
+from bayesmeasure.measures.operations import formula_cases, in_range, marginal, stand_ins
+from bayesmeasure.measures.terms import Form, Listed, Power, Product
+from bayesmeasure.regions import INFINITE, Case, Facts
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import INFINITE, Case
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import fold, power
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.symbolic import Numerical, exact, fold, power
 
 _X, _Y = stand_ins(2)
 

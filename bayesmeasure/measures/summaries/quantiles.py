@@ -12,10 +12,16 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import approximate, partition, present, sign, total
-from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.provenance import Provenance, provenance_of
-from bayesmeasure.integration.separation import factors_of
+from bayesmeasure.answers import approximate, partition, present, sign, total
+from bayesmeasure.core import (
+    LimitError,
+    MeasureError,
+    NotIntegrableError,
+    Provenance,
+    UndecidedError,
+    provenance_of,
+)
+from bayesmeasure.integration import factors_of
 from bayesmeasure.measures.summaries.crossings import crossing
 from bayesmeasure.measures.summaries.cumulative import (
     FEW,
@@ -27,17 +33,37 @@ from bayesmeasure.measures.summaries.cumulative import (
     one_weight,
 )
 from bayesmeasure.measures.summaries.sampling import draws
-from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member
-from bayesmeasure.regions.constraints import Case, between, nonnegative
-from bayesmeasure.regions.facts import is_constant
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import polynomial
-from bayesmeasure.regions.slicing import boxed, example, slices, value_at
-from bayesmeasure.regions.solve import CLOSED_FORM, Unsolved
-from bayesmeasure.symbolic.algebra import as_fraction, substitute
-from bayesmeasure.symbolic.enclosures import Ball
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Inverse, Numerical, Pending, Singular
-from bayesmeasure.symbolic.numbers import Estimate, exact, meant
+from bayesmeasure.measures.terms import Form, Law, Listed, Member
+from bayesmeasure.regions import (
+    CLOSED_FORM,
+    Case,
+    Piece,
+    Unsolved,
+    between,
+    boxed,
+    example,
+    is_constant,
+    nonnegative,
+    polynomial,
+    slices,
+    smoothed,
+    value_at,
+)
+from bayesmeasure.symbolic import (
+    Ball,
+    Continuous,
+    Counted,
+    Discrete,
+    Estimate,
+    Inverse,
+    Numerical,
+    Pending,
+    Singular,
+    as_fraction,
+    exact,
+    meant,
+    substitute,
+)
 
 _DRAWS = 1000
 

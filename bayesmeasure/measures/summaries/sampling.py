@@ -9,18 +9,13 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import approximate, total
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.integration.separation import blocks_of, factors_of
-from bayesmeasure.measures.operations.normalising import normalised
-from bayesmeasure.measures.terms.forms import Form, Listed, Member, Mixture, Power, Product
-from bayesmeasure.measures.terms.recognition import shaped
-from bayesmeasure.regions.pieces import Piece, all_smoothed
-from bayesmeasure.regions.slicing import boxed
-from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import Label, Pending
+from bayesmeasure.answers import approximate, total
+from bayesmeasure.core import LimitError, Rules
+from bayesmeasure.integration import blocks_of, factors_of, integrate
+from bayesmeasure.measures.operations import normalised
+from bayesmeasure.measures.terms import Form, Listed, Member, Mixture, Power, Product, shaped
+from bayesmeasure.regions import Piece, all_smoothed, boxed
+from bayesmeasure.symbolic import Label, Pending, context
 
 _Draw = Callable[[int], np.ndarray]
 

@@ -2,16 +2,14 @@
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate, is_finite, present, sign, total
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError
-from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
+from bayesmeasure.answers import approximate, is_finite, present, sign, total
+from bayesmeasure.core import MeasureError, NotIntegrableError
+from bayesmeasure.measures.operations import formula_cases, stand_ins
 from bayesmeasure.measures.summaries.divergences import cases_in
 from bayesmeasure.measures.summaries.moments import covariance, moment
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.regions.constraints import INFINITE, Case
-from bayesmeasure.symbolic.algebra import power
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Form, Listed
+from bayesmeasure.regions import INFINITE, Case
+from bayesmeasure.symbolic import Numerical, exact, power
 
 (_X,) = stand_ins(1)
 

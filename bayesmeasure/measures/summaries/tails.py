@@ -12,19 +12,15 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import approximate, present, total
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.integration.remainders import numerically
-from bayesmeasure.measures.densities.pointwise import logarithm
+from bayesmeasure.answers import approximate, present, total
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.integration import numerically
+from bayesmeasure.measures.densities import logarithm
 from bayesmeasure.measures.summaries.cumulative import FEW, X, below, cdf, cdf_on_floats
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.measures.terms.observations import for_floats, near_steps
-from bayesmeasure.regions.constraints import nonnegative, positive
-from bayesmeasure.symbolic.cancelling import with_all_digits
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.tables.arithmetic import sides
-from bayesmeasure.tables.column import constant
+from bayesmeasure.measures.terms import Form, Listed, for_floats, near_steps
+from bayesmeasure.regions import nonnegative, positive
+from bayesmeasure.symbolic import Numerical, exact, with_all_digits
+from bayesmeasure.tables import constant, sides
 
 #: Above this a tail has its digits as 1 − F.
 _SMALL = 0.02

@@ -7,23 +7,29 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.complex_numbers import present_complex
-from bayesmeasure.answers.results import partition, total
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.answers import partition, present_complex, total
+from bayesmeasure.core import MeasureError, NotIntegrableError, Rules, UndecidedError
 from bayesmeasure.domains import containers, points
-from bayesmeasure.measures.operations import complex_integrals  # noqa: F401 (its rules take exp(itx))
-from bayesmeasure.measures.operations.entries import is_complex
-from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
+from bayesmeasure.measures.operations import (
+    complex_integrals,  # noqa: F401 (its rules take exp(itx))
+    formula_cases,
+    is_complex,
+    stand_ins,
+)
 from bayesmeasure.measures.summaries.divergences import FEW_ROWS
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import Case, between
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.algebra import exp, power, substitute
-from bayesmeasure.symbolic.nodes import Numerical, Pending, Singular
-from bayesmeasure.symbolic.numbers import exact, has_float, without_floats
+from bayesmeasure.measures.terms import Form, Listed, Pieces
+from bayesmeasure.regions import Case, alternatives, between, facts_of, linear
+from bayesmeasure.symbolic import (
+    Numerical,
+    Pending,
+    Singular,
+    exact,
+    exp,
+    has_float,
+    power,
+    substitute,
+    without_floats,
+)
 
 (_X,) = stand_ins(1)
 #: Up to so many entries of an array are worked out one by one, and more by one formula.

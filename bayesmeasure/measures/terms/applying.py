@@ -8,31 +8,34 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import is_empty
-from bayesmeasure.answers.results import formula, present
+from bayesmeasure.answers import formula, is_empty, present
 from bayesmeasure.callables import Path, note, where_defined
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.core.limits import MOST_OPAQUE, MOST_PIECES
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import FEW_CALLS, Function, indicator, is_condition
-from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.core import MOST_OPAQUE, MOST_PIECES, LimitError, MeasureError, UndecidedError
+from bayesmeasure.domains import FEW_CALLS, Coordinates, Function, indicator, is_condition, points
 from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.branches import alternatives, branches, without
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.regions import (
     Conjunction,
     Constraint,
+    Facts,
+    Piece,
+    Unsolved,
+    alternatives,
     between,
+    example,
+    few_values,
+    interior,
+    listed,
     nonnegative,
     nonzero,
     one_of,
     positive,
+    shadow,
+    smoothed,
+    value_at,
+    without,
 )
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, few_values, interior, listed, smoothed
-from bayesmeasure.regions.slicing import example, shadow, value_at
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete, Label, Numerical, Variable
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Discrete, Label, Numerical, Variable, substitute
 
 #: An opaque function is called point by point on a discrete variable with at most this many values.
 MOST_CALLS = 20_000

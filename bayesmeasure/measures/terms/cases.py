@@ -7,8 +7,7 @@ import sympy as sp
 
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.measures.terms.forms import Form, Law, Member, Pieces, Power, Product
-from bayesmeasure.regions.constraints import Conjunction, as_condition
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.regions import Conjunction, as_condition, facts_of
 
 
 def by_cases(regions: Sequence[Conjunction], forms: Sequence[Form]) -> Form:

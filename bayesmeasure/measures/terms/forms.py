@@ -13,20 +13,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.limits import MOST_COORDINATES, MOST_OUTCOMES, MOST_PIECES
-from bayesmeasure.core.provenance import Provenance, provenance_of
+from bayesmeasure.core import (
+    MOST_COORDINATES,
+    MOST_OUTCOMES,
+    MOST_PIECES,
+    LimitError,
+    Provenance,
+    provenance_of,
+)
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrated_out, mass_of
+from bayesmeasure.integration import integrated_out, mass_of
 from bayesmeasure.measures.terms.sheets import Sheet, closed_alike, sheets_of
-from bayesmeasure.regions.constraints import Conjunction, at
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, all_smoothed
-from bayesmeasure.symbolic.algebra import fold, power, substitute, times
-from bayesmeasure.symbolic.nodes import column, provenance_in
-from bayesmeasure.symbolic.numbers import exact
-from bayesmeasure.tables import Table
-from bayesmeasure.tables.tabulation import count_of, sum_of_tables, tabulated
+from bayesmeasure.regions import Conjunction, Facts, Piece, all_smoothed, at, facts_of, narrowed
+from bayesmeasure.symbolic import column, exact, fold, power, provenance_in, substitute, times
+from bayesmeasure.tables import Table, count_of, sum_of_tables, tabulated
 
 
 class Law(NamedTuple):

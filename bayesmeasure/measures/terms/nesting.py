@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import containers, points
 from bayesmeasure.measures.terms.forms import Form, Mixture, Power, Product
 

@@ -8,15 +8,12 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers.results import truth_of
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.domains import containers, points
-from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.answers import truth_of
+from bayesmeasure.core import MeasureError
+from bayesmeasure.domains import Coordinates, containers, points
 from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.measures.terms.nesting import require_shape
-from bayesmeasure.symbolic.algebra import as_fraction, substitute
-from bayesmeasure.symbolic.nodes import Label, Numerical
-from bayesmeasure.symbolic.numbers import exact, has_float, meant
+from bayesmeasure.symbolic import Label, Numerical, as_fraction, exact, has_float, meant, substitute
 
 #: A longer list of plain numbers is read as an array.
 _FEW = 50

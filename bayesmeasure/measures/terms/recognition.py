@@ -12,21 +12,40 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
-from bayesmeasure.answers.results import sign
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.answers import sign
+from bayesmeasure.core import LimitError, Rules, UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrated_out
+from bayesmeasure.integration import integrated_out
 from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member, Pieces, Product
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import Conjunction, between, positive
-from bayesmeasure.regions.facts import Facts, is_constant, narrowed
-from bayesmeasure.regions.pieces import Piece, interior, smoothed
-from bayesmeasure.regions.shape import Shape, linear, shape_of
-from bayesmeasure.regions.slicing import cells, slices
-from bayesmeasure.regions.solve import Unsolved
-from bayesmeasure.symbolic.algebra import exp, power, substitute
-from bayesmeasure.symbolic.nodes import Continuous, Discrete, Opaque, Pending, Variable, numerical_symbols
+from bayesmeasure.regions import (
+    Conjunction,
+    Facts,
+    Piece,
+    Shape,
+    Unsolved,
+    between,
+    cells,
+    interior,
+    is_constant,
+    linear,
+    narrowed,
+    positive,
+    shape_of,
+    slices,
+    smoothed,
+    without,
+)
+from bayesmeasure.symbolic import (
+    Continuous,
+    Discrete,
+    Opaque,
+    Pending,
+    Variable,
+    exp,
+    numerical_symbols,
+    power,
+    substitute,
+)
 from bayesmeasure.tables import Table
 
 #: Every family, the more special ones first. A family enters itself here when it is defined.

@@ -11,35 +11,48 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import decide, formula, shortened
+from bayesmeasure.answers import decide, formula, shortened
 from bayesmeasure.callables import Untraceable, where_defined
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.domains import containers, points
-from bayesmeasure.domains.functions import Function, is_condition
-from bayesmeasure.domains.points import Coordinates
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import Coordinates, Function, containers, is_condition, points
 from bayesmeasure.measures.terms.forms import Form
 from bayesmeasure.measures.terms.nesting import require_shape
-from bayesmeasure.regions.branches import alternatives, disjoint, without
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.regions import (
+    ALLOWED,
     CantorSet,
     Conjunction,
     Constraint,
+    Facts,
+    Piece,
+    Unsolved,
+    alternatives,
     as_condition,
     between,
+    bound_of,
+    disjoint,
+    facts_of,
     integer,
+    is_constant,
+    linear,
+    narrowed,
     nonzero,
+    slices,
+    smoothed,
+    without,
     zero,
 )
-from bayesmeasure.regions.facts import ALLOWED, Facts, facts_of, is_constant, narrowed
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.regions.solve import Unsolved, bound_of
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Continuous, Counted, Discrete, Held, Label
-from bayesmeasure.symbolic.numbers import exact, has_float, without_floats
-from bayesmeasure.tables import Table, arithmetic
-from bayesmeasure.tables.column import Objects, constant
+from bayesmeasure.symbolic import (
+    Continuous,
+    Counted,
+    Discrete,
+    Held,
+    Label,
+    exact,
+    has_float,
+    substitute,
+    without_floats,
+)
+from bayesmeasure.tables import Objects, Table, arithmetic, constant
 
 Union = list[Conjunction]
 _MOST_LISTED = 1000

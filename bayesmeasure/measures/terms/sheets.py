@@ -15,28 +15,35 @@ import sympy as sp
 from sympy.simplify.fu import TR2i
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import sign
-from bayesmeasure.core.budget import allowance
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.domains.points import Coordinates
-from bayesmeasure.integration.separation import factors_of
-from bayesmeasure.regions.branches import BRANCHING, nodes_in
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.answers import sign
+from bayesmeasure.core import UndecidedError, allowance
+from bayesmeasure.domains import Coordinates
+from bayesmeasure.integration import factors_of
+from bayesmeasure.regions import (
+    BRANCHING,
+    NONPOSITIVE,
     Conjunction,
     Constraint,
+    Facts,
+    Piece,
+    Unsolved,
+    bound_of,
+    defined,
+    difficulty,
     integer,
+    is_constant,
+    limit,
+    linear,
+    narrowed,
+    nodes_in,
     nonnegative,
     nonzero,
     positive,
+    smoothed,
     zero,
 )
-from bayesmeasure.regions.endpoints import limit
-from bayesmeasure.regions.facts import NONPOSITIVE, Facts, is_constant, narrowed
-from bayesmeasure.regions.pieces import Piece, defined, difficulty, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.solve import Unsolved, bound_of, solve
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import (
+from bayesmeasure.regions.solve import solve
+from bayesmeasure.symbolic import (
     ARGUMENT,
     Continuous,
     Counted,
@@ -46,6 +53,8 @@ from bayesmeasure.symbolic.nodes import (
     Opaque,
     Singular,
     Variable,
+    fold,
+    substitute,
 )
 
 Kind = Literal["lebesgue", "cantor", "pinned"]

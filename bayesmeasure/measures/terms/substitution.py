@@ -5,14 +5,11 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import decide, formula
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.answers import decide, formula
+from bayesmeasure.core import MeasureError, Rules
 from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import Constraint, integer, nonnegative, positive
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import defined
-from bayesmeasure.symbolic.numbers import exact, has_float
+from bayesmeasure.regions import Constraint, defined, facts_of, integer, narrowed, nonnegative, positive
+from bayesmeasure.symbolic import exact, has_float
 
 #: substituted(μ, pairs) is the form with new for old in each pair.
 substituted = Rules[Form]()

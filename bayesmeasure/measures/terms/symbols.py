@@ -5,12 +5,11 @@ from functools import wraps
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import real_where
-from bayesmeasure.answers.sums import Substitution, for_all_data, over_data
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import Substitution, for_all_data, over_data, real_where
+from bayesmeasure.core import Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.measures.terms.forms import Form, Listed, Mixture, Power, Product
-from bayesmeasure.symbolic.nodes import Variable
+from bayesmeasure.symbolic import Variable
 
 Question = Callable[[Form, Form], Verdict]
 

@@ -7,9 +7,7 @@ import sympy as sp
 
 from bayesmeasure.measures.kernels.markov.steps import Step, Stretch
 from bayesmeasure.processes.passages.passage import Target
-from bayesmeasure.regions.constraints import Conjunction, Constraint, positive
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.slicing import slices
+from bayesmeasure.regions import Conjunction, Constraint, Facts, narrowed, positive, slices
 
 
 class Gap(NamedTuple):

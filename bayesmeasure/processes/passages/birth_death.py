@@ -9,7 +9,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite
+from bayesmeasure.answers import is_finite
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.recurrences import summed
 from bayesmeasure.measures.kernels.markov.stationary_laws import is_positive_on, products
@@ -27,10 +27,8 @@ from bayesmeasure.processes.passages.passage import (
     unsolved,
 )
 from bayesmeasure.processes.passages.walks import Stuck
-from bayesmeasure.regions.constraints import Case, Conjunction, between
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete
+from bayesmeasure.regions import Case, Conjunction, Facts, between
+from bayesmeasure.symbolic import Discrete, substitute
 
 #: A formula in the state on each of some ranges of states.
 Parts = list[tuple[sp.Expr, sp.Expr, sp.Expr]]

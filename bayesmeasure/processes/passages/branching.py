@@ -8,17 +8,14 @@ from collections.abc import Sequence
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.core.budget import check
+from bayesmeasure.core import check
 from bayesmeasure.measures.kernels.markov.recurrences import plain
 from bayesmeasure.measures.kernels.markov.steps import Step, is_void
 from bayesmeasure.measures.kernels.markov.transitions import atom
 from bayesmeasure.processes.passages.passage import FROM_A_POINT, Exit, Passage, Target, unsolved
 from bayesmeasure.processes.passages.walks import Stuck
-from bayesmeasure.regions.constraints import ROUNDED_ONE, Case, Conjunction, positive, zero
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.enclosures import context
-from bayesmeasure.symbolic.nodes import ARGUMENT, Discrete, Inverse
+from bayesmeasure.regions import ROUNDED_ONE, Case, Conjunction, Facts, Piece, narrowed, positive, zero
+from bayesmeasure.symbolic import ARGUMENT, Discrete, Inverse, context
 
 _S = sp.Dummy("s", positive=True)
 #: An iterate of f is exact while its formula is shorter than this, and a series is summed to this accuracy.

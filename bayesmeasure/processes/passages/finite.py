@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.limits import MOST_STATES
+from bayesmeasure.core import MOST_STATES
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.flows import Flow
 from bayesmeasure.measures.kernels.markov.graphs import FEW_STATES, Beyond, Graph, atoms_of, explored
 from bayesmeasure.measures.kernels.markov.transitions import atom
 from bayesmeasure.measures.operations import normalising
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
+from bayesmeasure.measures.terms import Form, Listed, Pieces
 from bayesmeasure.processes.passages.passage import (
     PASSAGES,
     Exit,
@@ -23,11 +23,8 @@ from bayesmeasure.processes.passages.passage import (
     unsolved,
 )
 from bayesmeasure.processes.trajectories import Trajectory
-from bayesmeasure.regions.constraints import Case, Conjunction, positive
-from bayesmeasure.regions.endpoints import known_range
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import all_smoothed
-from bayesmeasure.spaces.charted.formulas import evaluated
+from bayesmeasure.regions import Case, Conjunction, all_smoothed, facts_of, known_range, narrowed, positive
+from bayesmeasure.spaces.charted import evaluated
 from bayesmeasure.tables import Table
 
 

@@ -11,20 +11,17 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.answers import total
+from bayesmeasure.core import Rules, UndecidedError
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures.kernels.markov.steps import Step
-from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.measures.terms import Form
 from bayesmeasure.processes.trajectories import Trajectory
-from bayesmeasure.regions.branches import alternatives, branches
-from bayesmeasure.regions.constraints import Case, Conjunction
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.spaces.charted.formulas import evaluated
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.regions import Case, Conjunction, Facts, Piece, alternatives
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.spaces.charted import evaluated
+from bayesmeasure.symbolic import substitute
 
 
 def coordinates(width: int) -> tuple[sp.Symbol, ...]:

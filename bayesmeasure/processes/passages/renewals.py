@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.answers.results import total
+from bayesmeasure.answers import total
 from bayesmeasure.measures.kernels.markov.recurrences import summed
 from bayesmeasure.measures.kernels.markov.steps import Step
-from bayesmeasure.measures.operations import normalising
-from bayesmeasure.measures.operations.integrals import formula_cases
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.recognition import recognised
+from bayesmeasure.measures.operations import formula_cases, normalising
+from bayesmeasure.measures.terms import Form, Pieces, recognised
 from bayesmeasure.processes.passages.finite import split
 from bayesmeasure.processes.passages.passage import (
     FROM_A_POINT,
@@ -22,10 +20,8 @@ from bayesmeasure.processes.passages.passage import (
     unsolved,
 )
 from bayesmeasure.processes.passages.walks import Stuck
-from bayesmeasure.regions.constraints import Case, Conjunction, between
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.slicing import slices
-from bayesmeasure.symbolic.nodes import Counted, Discrete
+from bayesmeasure.regions import Case, Conjunction, Facts, between, narrowed, slices
+from bayesmeasure.symbolic import Counted, Discrete
 
 
 class _ByItsLaw(Passage):

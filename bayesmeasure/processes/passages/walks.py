@@ -9,7 +9,7 @@ from math import gcd
 
 import sympy as sp
 
-from bayesmeasure.core.budget import check
+from bayesmeasure.core import check
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.recurrences import zeros_of
 from bayesmeasure.measures.kernels.markov.steps import Step
@@ -24,17 +24,18 @@ from bayesmeasure.processes.passages.passage import (
     lower_moments,
     unsolved,
 )
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.regions import (
     ROUNDED_ONE,
     Case,
     Conjunction,
+    Facts,
     integer,
+    narrowed,
     nonnegative,
     positive,
     zero,
 )
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.symbolic.nodes import ARGUMENT, Inverse
+from bayesmeasure.symbolic import ARGUMENT, Inverse
 
 Jumps = dict[int, sp.Expr]
 #: Σ polynomial(y) · ρʸ, as the polynomial of each root ρ.

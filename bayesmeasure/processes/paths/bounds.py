@@ -2,15 +2,14 @@
 
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite, total
+from bayesmeasure.answers import is_finite, total
 from bayesmeasure.measures.kernels.markov.steps import Step
-from bayesmeasure.measures.operations.integrals import formula_cases
-from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.measures.operations import formula_cases
+from bayesmeasure.measures.terms import Form
 from bayesmeasure.processes.paths import moments
 from bayesmeasure.processes.paths.formulas import Wait, nodes_of
-from bayesmeasure.regions.constraints import INFINITE
-from bayesmeasure.symbolic.nodes import Numerical
-from bayesmeasure.symbolic.vectors import Entry, Ranked, Total, new_index
+from bayesmeasure.regions import INFINITE
+from bayesmeasure.symbolic import Entry, Numerical, Ranked, Total, new_index
 
 _BOUNDED = (sp.sin, sp.cos, sp.atan, sp.tanh, sp.sign, sp.erf)
 

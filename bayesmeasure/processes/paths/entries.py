@@ -7,32 +7,42 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.budget import check, rest_on
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.provenance import Provenance
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.answers import agree, total
+from bayesmeasure.core import Provenance, Rules, UndecidedError, check, rest_on
 from bayesmeasure.domains import points
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels.markov.graphs import atoms_of
 from bayesmeasure.measures.kernels.markov.recurrences import summed
 from bayesmeasure.measures.kernels.markov.steps import Step
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.integrals import formula_cases
-from bayesmeasure.measures.terms.forms import Form, Listed
+from bayesmeasure.measures.operations import formula_cases
+from bayesmeasure.measures.terms import Form, Listed
 from bayesmeasure.processes.paths import bounds, moments
 from bayesmeasure.processes.paths.formulas import nodes_of, offsets, operation_of
 from bayesmeasure.processes.trajectories import Trajectory
+from bayesmeasure.regions import (
+    INFINITE,
+    Case,
+    Constraint,
+    Facts,
+    Piece,
+    between,
+    known_range,
+    nonnegative,
+    positive,
+)
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import INFINITE, Case, Constraint, between, nonnegative, positive
-from bayesmeasure.regions.endpoints import known_range
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.spaces.charted import Charted
-from bayesmeasure.spaces.charted.formulas import evaluated
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete, Numerical
-from bayesmeasure.symbolic.vectors import Entry, Ranged, Total, by_extremes, new_index, written_out
+from bayesmeasure.spaces.charted import Charted, evaluated
+from bayesmeasure.symbolic import (
+    Discrete,
+    Entry,
+    Numerical,
+    Ranged,
+    Total,
+    by_extremes,
+    new_index,
+    substitute,
+    written_out,
+)
 from bayesmeasure.tables import Table
 
 #: Up to this time, the law of a chain on the integers is quicker to list than its moments are to solve for.

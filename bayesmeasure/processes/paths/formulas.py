@@ -6,18 +6,9 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.processes.passages import Target
-from bayesmeasure.regions.shape import linear
+from bayesmeasure.regions import linear
+from bayesmeasure.symbolic import Entry, Prod, Ranged, Ranked, Total, new_index, outermost, written_out
 from bayesmeasure.symbolic.nodes import _Leaf
-from bayesmeasure.symbolic.vectors import (
-    Entry,
-    Prod,
-    Ranged,
-    Ranked,
-    Total,
-    new_index,
-    outermost,
-    written_out,
-)
 
 #: ∞ in a comparison with a hitting time, which SymPy would decide at once for an integer.
 INFINITY = sp.Dummy("∞", dummy_index=-8999, positive=True)

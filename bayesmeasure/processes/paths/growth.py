@@ -4,15 +4,14 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import Verdict
 from bayesmeasure.measures.kernels.markov.powers import evolved
-from bayesmeasure.processes.passages import passage_of
-from bayesmeasure.processes.passages.finite import split
+from bayesmeasure.processes.passages import passage_of, split
 from bayesmeasure.processes.paths import markov
 from bayesmeasure.processes.paths.bounds import degree, has_moments
 from bayesmeasure.processes.paths.entries import Course
 from bayesmeasure.processes.paths.formulas import Wait, nodes_of
-from bayesmeasure.symbolic.vectors import Entry
+from bayesmeasure.symbolic import Entry
 
 
 def integrable(course: Course, value: sp.Expr) -> Verdict | None:

@@ -6,24 +6,19 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import UndecidedError, Verdict
 from bayesmeasure.domains import points
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.processes.passages.passage import coordinates
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.terms import Form, Listed, Pieces, recognised
+from bayesmeasure.processes.passages import coordinates
 from bayesmeasure.processes.paths.formulas import Wait, nodes_of, rewritten
 from bayesmeasure.processes.paths.space import Paths, paths_of
 from bayesmeasure.processes.trajectories import MarkovChain
-from bayesmeasure.spaces.charted.algebras import Generated
-from bayesmeasure.spaces.charted.formulas import Formulas
-from bayesmeasure.spaces.information import Information, region_of
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.sampled.space import Sampled
-from bayesmeasure.spaces.variables import RandomVariable
-from bayesmeasure.symbolic.vectors import Entry, Total, Vector, listed, new_index, written_out
+from bayesmeasure.spaces import Information, Outcomes, RandomVariable, region_of
+from bayesmeasure.spaces.charted import Formulas, Generated
+from bayesmeasure.spaces.sampled import Sampled
+from bayesmeasure.symbolic import Entry, Total, Vector, listed, new_index, written_out
 from bayesmeasure.tables import Table
 
 (_X,) = coordinates(1)

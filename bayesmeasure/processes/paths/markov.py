@@ -5,10 +5,10 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.transitions import atom
-from bayesmeasure.measures.terms.forms import Pieces
+from bayesmeasure.measures.terms import Pieces
 from bayesmeasure.processes.paths import stopping
 from bayesmeasure.processes.paths.entries import Course, Unordered, is_earlier
 from bayesmeasure.processes.paths.formulas import (
@@ -21,13 +21,10 @@ from bayesmeasure.processes.paths.formulas import (
     settled,
     shifted,
 )
-from bayesmeasure.regions.constraints import at
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.spaces.charted.formulas import by_cases, equal_to
-from bayesmeasure.spaces.outcomes import require_few_cases
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Entry, Ranged, Ranked, Vector, new_index
+from bayesmeasure.regions import Facts, Piece, at
+from bayesmeasure.spaces import require_few_cases
+from bayesmeasure.spaces.charted import by_cases, equal_to
+from bayesmeasure.symbolic import Entry, Ranged, Ranked, Vector, new_index, substitute
 
 
 def horizon(course: Course, generators: Sequence[Any]) -> sp.Expr | None:

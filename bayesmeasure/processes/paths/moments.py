@@ -2,12 +2,11 @@
 
 import sympy as sp
 
-from bayesmeasure.core.limits import MOST_IN_RECURRENCE
+from bayesmeasure.core import MOST_IN_RECURRENCE
 from bayesmeasure.measures.kernels.markov.recurrences import first_order, plain, times_power
 from bayesmeasure.measures.kernels.markov.steps import Step
-from bayesmeasure.regions.constraints import INFINITE
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.symbolic.nodes import Discrete, Numerical
+from bayesmeasure.regions import INFINITE, Facts
+from bayesmeasure.symbolic import Discrete, Numerical
 
 #: A span that needs more functions than this that are not monomials is taken not to close.
 _MOST_UNUSUAL = 6

@@ -9,22 +9,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.probing import Finding, is_empty, weakest
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.answers import Finding, is_empty, weakest
+from bayesmeasure.core import UndecidedError, check
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.graphs import Graph, atoms_of, explored
 from bayesmeasure.measures.kernels.markov.stationary_laws import positive_density
 from bayesmeasure.measures.kernels.markov.steps import Step, charged
 from bayesmeasure.processes.paths.entries import Course
 from bayesmeasure.processes.paths.formulas import Wait, nodes_of
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import Conjunction, at, nonnegative, zero
-from bayesmeasure.regions.facts import Facts
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.spaces.charted.formulas import evaluated
-from bayesmeasure.symbolic.nodes import Counted, Discrete
-from bayesmeasure.symbolic.vectors import Entry, Ranged
+from bayesmeasure.regions import Conjunction, Facts, Piece, alternatives, at, nonnegative, smoothed, zero
+from bayesmeasure.spaces.charted import evaluated
+from bayesmeasure.symbolic import Counted, Discrete, Entry, Ranged
 
 #: The states that are searched for a witness, where the reach of the chain has no formula.
 _MOST_SEARCHED = 1200

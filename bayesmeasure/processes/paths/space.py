@@ -9,36 +9,27 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.core.verdict import TOLERANCE, Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.densities.witnesses import at_parameters
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.answers import total
+from bayesmeasure.core import TOLERANCE, LimitError, MeasureError, UndecidedError, Verdict
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.densities import at_parameters
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.kernels.markov.graphs import atoms_of
 from bayesmeasure.measures.kernels.markov.recurrences import plain, zeros_of
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import user_point
+from bayesmeasure.measures.notation import user_point
 from bayesmeasure.measures.operations import normalising
-from bayesmeasure.measures.summaries.moments import covariance_under
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.measures.summaries import covariance_under
+from bayesmeasure.measures.terms import Region, recognised
 from bayesmeasure.processes.paths import growth, markov, reach, stopping
 from bayesmeasure.processes.paths.entries import Course, Unordered, cases_in, local
 from bayesmeasure.processes.paths.formulas import INFINITY, Wait, nodes_of
 from bayesmeasure.processes.trajectories import Trajectory
-from bayesmeasure.regions.constraints import Case, as_condition, positive
-from bayesmeasure.spaces.charted import functions
-from bayesmeasure.spaces.charted.algebras import Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, evaluated, related
-from bayesmeasure.spaces.hierarchy import Graph, space_of
-from bayesmeasure.spaces.outcomes import Outcomes
-from bayesmeasure.spaces.parameters import holds_for_all
-from bayesmeasure.spaces.sampled.space import Sampled
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Held, Label
-from bayesmeasure.symbolic.vectors import Entry, Vector, listed, new_index
+from bayesmeasure.regions import Case, as_condition, positive
+from bayesmeasure.spaces import Graph, Outcomes, holds_for_all, space_of
+from bayesmeasure.spaces.charted import Formulas, Generated, by_cases, equal_to, evaluated, functions, related
+from bayesmeasure.spaces.sampled import Sampled
+from bayesmeasure.symbolic import Entry, Held, Label, Vector, listed, new_index, substitute
 
 #: A path with at most this many outcomes is listed, as any finite space is.
 _MOST_LISTED = 5000

@@ -10,18 +10,23 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.answers import total
+from bayesmeasure.core import MeasureError, check
+from bayesmeasure.integration import integrate
 from bayesmeasure.measures.kernels.markov.graphs import atoms_of
 from bayesmeasure.measures.kernels.markov.powers import evolved
 from bayesmeasure.measures.kernels.markov.recurrences import plain
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.processes.passages import Passage, Target, passage_of
-from bayesmeasure.processes.passages.finite import split
-from bayesmeasure.processes.passages.passage import by_formula, coordinates, unsolved
+from bayesmeasure.measures.terms import Form, Listed, Pieces
+from bayesmeasure.processes.passages import (
+    Passage,
+    Target,
+    by_formula,
+    coordinates,
+    passage_of,
+    split,
+    unsolved,
+)
 from bayesmeasure.processes.paths.entries import Course, cases_in, local, mean_of, without_needless_cases
 from bayesmeasure.processes.paths.formulas import (
     INFINITY,
@@ -36,11 +41,8 @@ from bayesmeasure.processes.paths.formulas import (
     settled,
     shifted,
 )
-from bayesmeasure.regions.constraints import Case, Conjunction, at, nonnegative
-from bayesmeasure.regions.pieces import Piece, all_smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.nodes import Discrete, Label
-from bayesmeasure.symbolic.vectors import Entry, Prod, Ranged, Total, new_index, written_out
+from bayesmeasure.regions import Case, Conjunction, Piece, all_smoothed, at, linear, nonnegative
+from bayesmeasure.symbolic import Discrete, Entry, Label, Prod, Ranged, Total, new_index, written_out
 
 #: The steps of work for following one formula through one step of the chain.
 _FOR_STEP = 2000

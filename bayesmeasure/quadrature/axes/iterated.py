@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.budget import OPERATIONS, spent
+from bayesmeasure.core import OPERATIONS, spent
 from bayesmeasure.quadrature.axes.cantor import cantor_function, cantor_terms
 from bayesmeasure.quadrature.axes.features import SIDE, Trail, sightings
 from bayesmeasure.quadrature.axes.inversion import invert
@@ -35,7 +35,7 @@ from bayesmeasure.quadrature.formulas.factors import factors as factors_of
 from bayesmeasure.quadrature.formulas.integrand import Integrand, Values, black_boxes, is_cantor_mass
 from bayesmeasure.quadrature.formulas.landmarks import Landmarks
 from bayesmeasure.quadrature.formulas.smoothness import has_periodic_peaks, has_smooth_terms
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete, Opaque, Pending, Singular
+from bayesmeasure.symbolic import Axis, Continuous, Discrete, Opaque, Pending, Singular
 
 #: The relative error sought in each panel, by the number of nested integrals.
 TOLERANCES = {1: 1e-12, 2: 1e-9, 3: 3e-8}

@@ -17,13 +17,10 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import acb, arb
 
-from bayesmeasure.core.budget import OPERATIONS, spend, spent
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import OPERATIONS, UndecidedError, spend, spent
 from bayesmeasure.quadrature.certified.growth import tail_bound
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.balls import Value, precision
+from bayesmeasure.symbolic import Axis, Continuous, Discrete, Value, precision, substitute
 from bayesmeasure.symbolic.intervals import INFINITY, ZERO, Interval, between, on_boxes
-from bayesmeasure.symbolic.nodes import Axis, Continuous, Discrete
 from bayesmeasure.symbolic.programs import Program, analytically, at_points, ball_of, log_size
 
 #: The nodes of the rule on each axis, by the number of axes.

@@ -13,12 +13,9 @@ from itertools import product
 import sympy as sp
 from flint import arb
 
-from bayesmeasure.core.budget import count
-from bayesmeasure.symbolic import intervals
-from bayesmeasure.symbolic.algebra import as_fraction
-from bayesmeasure.symbolic.balls import Value
+from bayesmeasure.core import count
+from bayesmeasure.symbolic import Positive, Value, as_fraction, intervals
 from bayesmeasure.symbolic.intervals import CONTINUOUS, INFINITY, ONE, ZERO, Interval, around, on_boxes
-from bayesmeasure.symbolic.nodes import Positive
 from bayesmeasure.symbolic.programs import Program, ball_of, derivative
 
 #: (α, β) for each variable. Such pairs are ordered as yᵅ (log y)ᵝ is, far out.

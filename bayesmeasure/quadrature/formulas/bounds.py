@@ -11,7 +11,7 @@ from bayesmeasure.quadrature.formulas import intervals
 from bayesmeasure.quadrature.formulas.arithmetic import BLOCK, Array, Frame
 from bayesmeasure.quadrature.formulas.compiler import COMPARISONS, Compiler
 from bayesmeasure.quadrature.formulas.intervals import Enclosure
-from bayesmeasure.symbolic.nodes import Numerical, Positive, RowProduct, Rows, column
+from bayesmeasure.symbolic import Numerical, Positive, RowProduct, Rows, column
 
 #: The columns of some rows, or of groups of rows, and how many rows each entry stands for.
 Table = tuple[list[Enclosure], np.ndarray]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.formulas import special
 from bayesmeasure.quadrature.formulas.arithmetic import (
     EPS,
@@ -26,9 +26,16 @@ from bayesmeasure.quadrature.formulas.arithmetic import (
 )
 from bayesmeasure.quadrature.formulas.foreign import Elementwise, by_mpmath
 from bayesmeasure.quadrature.formulas.operations import Cases, Exp, Polynomial, Power, Product, Scaled
-from bayesmeasure.symbolic.algebra import as_fraction, fold, rational_factor
-from bayesmeasure.symbolic.enclosures import context, evaluate
-from bayesmeasure.symbolic.nodes import Numerical, Opaque, Positive
+from bayesmeasure.symbolic import (
+    Numerical,
+    Opaque,
+    Positive,
+    as_fraction,
+    context,
+    evaluate,
+    fold,
+    rational_factor,
+)
 
 #: How each kind of node is compiled. Sums, products over data, roots and integrals add theirs.
 RULES: dict[type, Callable[["Compiler", Any], Node]] = {}

@@ -9,8 +9,7 @@ import sympy as sp
 from bayesmeasure.quadrature.formulas.arithmetic import ZERO, Formula, Frame, Logged, Node
 from bayesmeasure.quadrature.formulas.compiler import Compiler, rule
 from bayesmeasure.quadrature.formulas.foreign import by_mpmath
-from bayesmeasure.symbolic.nodes import numerical_parts
-from bayesmeasure.symbolic.numbers import may_be_complex
+from bayesmeasure.symbolic import may_be_complex, numerical_parts
 
 
 @rule(sp.re, sp.im, sp.Abs)

@@ -2,8 +2,7 @@
 
 import sympy as sp
 
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Numerical, Positive, RowProduct, column
+from bayesmeasure.symbolic import Numerical, Positive, RowProduct, column, substitute
 
 
 def factors(expr: sp.Expr) -> list[sp.Expr]:

@@ -9,10 +9,10 @@ import numpy as np
 import sympy as sp
 from mpmath.libmp import NoConvergence
 
-from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.quadrature.effort import spend
 from bayesmeasure.quadrature.formulas.arithmetic import Array, Logged
-from bayesmeasure.symbolic.enclosures import Ball, ball, context
+from bayesmeasure.symbolic import Ball, ball, context
 
 # The warning filters belong to the process, so one thread at a time may set them aside.
 _FILTERS = threading.RLock()

@@ -13,7 +13,7 @@ from bayesmeasure.quadrature.effort import spend
 from bayesmeasure.quadrature.formulas.arithmetic import BLOCK, EPS, ONE, Frame, Points, count, select
 from bayesmeasure.quadrature.formulas.compiler import Compiler
 from bayesmeasure.quadrature.formulas.operations import Product
-from bayesmeasure.symbolic.nodes import Numerical, Opaque, Pending, RowProduct, Singular
+from bayesmeasure.symbolic import Numerical, Opaque, Pending, RowProduct, Singular
 
 
 class Values(NamedTuple):

@@ -14,8 +14,8 @@ from bayesmeasure.quadrature.formulas.arithmetic import EPS, Coordinate, Frame, 
 from bayesmeasure.quadrature.formulas.compiler import Compiler, constant
 from bayesmeasure.quadrature.formulas.smoothness import KINKS, STEPS
 from bayesmeasure.quadrature.formulas.zeros import ZeroSearch, polynomial_roots
-from bayesmeasure.regions.shape import linear, polynomial
-from bayesmeasure.symbolic.nodes import Opaque, Pending, RowProduct, Rows, column
+from bayesmeasure.regions import linear, polynomial
+from bayesmeasure.symbolic import Opaque, Pending, RowProduct, Rows, column
 
 #: The most rows of data whose kinks are all followed.
 MOST_KINKS = 2_000_000

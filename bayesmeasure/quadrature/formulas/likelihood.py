@@ -29,8 +29,8 @@ from bayesmeasure.quadrature.formulas.arithmetic import (
 from bayesmeasure.quadrature.formulas.compiler import Compiler, rule
 from bayesmeasure.quadrature.formulas.factors import factors
 from bayesmeasure.quadrature.formulas.operations import OnePlus, Power, Scaled, excluded
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.nodes import Discrete, RowProduct, Rows, column
+from bayesmeasure.regions import linear
+from bayesmeasure.symbolic import Discrete, RowProduct, Rows, column
 
 Columns = dict[sp.Symbol, np.ndarray]
 

@@ -6,20 +6,23 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.effort import spend
 from bayesmeasure.quadrature.formulas.arrays import function
 from bayesmeasure.quadrature.formulas.compiler import COMPARISONS
-from bayesmeasure.symbolic.enclosures import Ball, ball, context, evaluate
-from bayesmeasure.symbolic.nodes import (
+from bayesmeasure.symbolic import (
     ARGUMENT,
+    Ball,
     Inverse,
     Numerical,
     Opaque,
     Pending,
     Positive,
     RowProduct,
+    ball,
     column,
+    context,
+    evaluate,
 )
 
 Formula = Callable[[dict[sp.Basic, Any]], Any]

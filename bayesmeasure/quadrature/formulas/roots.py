@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmeasure.quadrature.formulas.arithmetic import Array, Coordinate, Formula, Frame, Node
 from bayesmeasure.quadrature.formulas.compiler import Compiler, rule
-from bayesmeasure.symbolic.nodes import ARGUMENT, Inverse
+from bayesmeasure.symbolic import ARGUMENT, Inverse
 
 _LARGEST = np.finfo(float).max
 

@@ -6,10 +6,8 @@ import sympy as sp
 
 from bayesmeasure.quadrature.formulas.compiler import Compiler
 from bayesmeasure.quadrature.formulas.operations import Exp, OnePlus, Scaled
-from bayesmeasure.regions.constraints import between
-from bayesmeasure.regions.facts import Facts, facts_of
-from bayesmeasure.symbolic.nodes import Axis, Discrete, Numerical, Opaque, Pending, RowProduct, column
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.regions import Facts, between, facts_of
+from bayesmeasure.symbolic import Axis, Discrete, Numerical, Opaque, Pending, RowProduct, column, exact
 
 KINKS = (sp.Abs, sp.sign, sp.Heaviside)
 STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)

@@ -23,8 +23,8 @@ from bayesmeasure.quadrature.formulas.arithmetic import (
 )
 from bayesmeasure.quadrature.formulas.compiler import Compiler, constant, rule
 from bayesmeasure.quadrature.formulas.operations import Exp, NearUnit, OnePlus, Polynomial, Power, Scaled, Sum
-from bayesmeasure.regions.shape import polynomial
-from bayesmeasure.symbolic.algebra import fold, times
+from bayesmeasure.regions import polynomial
+from bayesmeasure.symbolic import fold, times
 
 
 @rule(sp.Add)

@@ -20,7 +20,7 @@ from bayesmeasure.quadrature.formulas.integrand import Integrand
 from bayesmeasure.quadrature.formulas.intervals import Enclosure
 from bayesmeasure.quadrature.peaks.charts import Chart
 from bayesmeasure.quadrature.peaks.modes import Mode
-from bayesmeasure.symbolic.nodes import RowProduct
+from bayesmeasure.symbolic import RowProduct
 
 #: A box with less than e^−this of the mass is negligible: a million of them stay below the rules' errors.
 _NEGLIGIBLE = {1: 40.0, 2: 32.0}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.core import UndecidedError
 from bayesmeasure.quadrature.cells import Cell
 from bayesmeasure.quadrature.effort import COSTLY
 from bayesmeasure.quadrature.formulas.arithmetic import Coordinate, Points
@@ -20,7 +20,7 @@ from bayesmeasure.quadrature.formulas.smoothness import is_rugged
 from bayesmeasure.quadrature.peaks.charts import Chart
 from bayesmeasure.quadrature.peaks.cover import Cover, cover
 from bayesmeasure.quadrature.peaks.modes import Mode, ascend, ridges, summits_of
-from bayesmeasure.symbolic.nodes import Payload, RowProduct, Rows
+from bayesmeasure.symbolic import Payload, RowProduct, Rows
 
 #: No rule takes more modes than this, so the search for others ends there.
 MOST_MODES = 20

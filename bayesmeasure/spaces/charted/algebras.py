@@ -12,23 +12,18 @@ import numpy as np
 import scipy
 import sympy as sp
 
-from bayesmeasure.answers.probing import differ
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.core.limits import MOST_CASES
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import differ
+from bayesmeasure.core import MOST_CASES, LimitError, MeasureError, UndecidedError, Verdict
 from bayesmeasure.domains import points
-from bayesmeasure.measures.notation.printers import named_apart
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.facts import facts_of, narrowed
+from bayesmeasure.measures.notation import named_apart
+from bayesmeasure.regions import alternatives, as_condition, facts_of, narrowed
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to, evaluated, is_step, related
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.charted.rewriting import Rewriter
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import told_apart, weakest
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.numbers import has_float
+from bayesmeasure.symbolic import fold, has_float, substitute
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

@@ -4,22 +4,24 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree, is_empty
-from bayesmeasure.core.budget import QUICK, allowance
-from bayesmeasure.core.errors import LimitError, UndecidedError
+from bayesmeasure.answers import agree, is_empty
+from bayesmeasure.core import QUICK, LimitError, UndecidedError, allowance
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.branches import alternatives, without
-from bayesmeasure.regions.constraints import Conjunction, as_condition, at
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.regions.solve import Unsolved
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import (
+    Conjunction,
+    Piece,
+    Unsolved,
+    alternatives,
+    as_condition,
+    at,
+    facts_of,
+    without,
+)
 from bayesmeasure.spaces.charted.formulas import Formulas
 from bayesmeasure.spaces.outcomes import as_table
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Label, Numerical
-from bayesmeasure.tables import arithmetic, nodes
-from bayesmeasure.tables.column import Column, Ratios
+from bayesmeasure.symbolic import Label, Numerical, substitute
+from bayesmeasure.tables import Column, Ratios, arithmetic, nodes
 
 #: A function with more cases than this is a table, and is left as it is.
 _MOST_CASES = 8

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import approximate, present
-from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import approximate, present
+from bayesmeasure.core import LimitError, NotIntegrableError, UndecidedError, Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.formulas import Formulas, related
 from bayesmeasure.spaces.rounding import EPSILON, TOLERANCE
-from bayesmeasure.symbolic.nodes import Held, Label, Opaque
+from bayesmeasure.symbolic import Held, Label, Opaque
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

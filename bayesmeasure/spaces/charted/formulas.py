@@ -8,13 +8,11 @@ from typing import Any
 import sympy as sp
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from bayesmeasure.answers.results import truth_of
-from bayesmeasure.core.errors import UndecidedError
+from bayesmeasure.answers import truth_of
+from bayesmeasure.core import UndecidedError
+from bayesmeasure.regions import as_condition, facts_of
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.algebra import power, substitute
-from bayesmeasure.symbolic.nodes import CANONICAL_ORDER, Label, Numerical, Opaque
+from bayesmeasure.symbolic import CANONICAL_ORDER, Label, Numerical, Opaque, power, substitute
 
 Formulas = tuple[sp.Expr, ...]
 _FEW, _MOST_STEPS = 10, 128

@@ -9,18 +9,13 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import shortest
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import formula
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import FEW_CALLS, Function
-from bayesmeasure.measures.notation.printers import TexPrinter
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.terms.applying import as_point, holds_almost_everywhere
-from bayesmeasure.measures.terms.sets import Region
-from bayesmeasure.regions.constraints import Constraint, as_condition
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.core import LimitError, MeasureError, UndecidedError, Verdict
+from bayesmeasure.domains import FEW_CALLS, Function, points
+from bayesmeasure.measures.notation import TexPrinter, text
+from bayesmeasure.measures.terms import Region, as_point, holds_almost_everywhere
+from bayesmeasure.regions import Constraint, as_condition, facts_of
 from bayesmeasure.spaces import names, results
 from bayesmeasure.spaces.charted.formulas import (
     OPERATIONS,
@@ -33,11 +28,8 @@ from bayesmeasure.spaces.charted.formulas import (
 )
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import as_table
-from bayesmeasure.symbolic.algebra import fold, substitute
-from bayesmeasure.symbolic.nodes import Label, Numerical
-from bayesmeasure.symbolic.numbers import exact, is_number
-from bayesmeasure.tables import Table, arithmetic, nodes
-from bayesmeasure.tables.column import Column, constant
+from bayesmeasure.symbolic import Label, Numerical, exact, fold, is_number, substitute
+from bayesmeasure.tables import Column, Table, arithmetic, constant, nodes
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

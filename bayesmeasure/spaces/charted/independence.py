@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations import quadratic_forms
-from bayesmeasure.measures.operations.images import reduced
+from bayesmeasure.core import LimitError, UndecidedError, Verdict
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.operations import quadratic_forms, reduced
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.checks import levels_met, reworded
 from bayesmeasure.spaces.charted.formulas import Formulas, below, related

@@ -13,34 +13,30 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import is_finite, present, sign
-from bayesmeasure.core.errors import (
+from bayesmeasure.answers import is_finite, present, sign
+from bayesmeasure.core import (
     LimitError,
     MeasureError,
     NotIntegrableError,
     NullSetError,
     UndecidedError,
+    Verdict,
 )
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import FEW_CALLS
+from bayesmeasure.domains import FEW_CALLS, points
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.integrals import in_range, stand_ins
-from bayesmeasure.measures.summaries.moments import covariance_under, from_means
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.operations import in_range, stand_ins
+from bayesmeasure.measures.summaries import covariance_under, from_means
+from bayesmeasure.regions import INFINITE, as_condition, facts_of
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.regions.constraints import INFINITE, as_condition
-from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.cases import polynomial_through
 from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, equal_to, is_small, related
 from bayesmeasure.spaces.charted.regression import regression
 from bayesmeasure.spaces.outcomes import null_event_error, weakest
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Opaque
-from bayesmeasure.symbolic.numbers import has_float
-from bayesmeasure.tables.column import column_of
+from bayesmeasure.symbolic import Opaque, has_float, substitute
+from bayesmeasure.tables import column_of
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from bayesmeasure.core.errors import NotIntegrableError
+from bayesmeasure.core import NotIntegrableError
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.operations.integrals import stand_ins
+from bayesmeasure.measures.operations import stand_ins
 from bayesmeasure.spaces.charted.cases import polynomial_through, without_idle_cases
 from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
-from bayesmeasure.spaces.listed.integrals import block_averages
+from bayesmeasure.spaces.listed import block_averages
 from bayesmeasure.spaces.outcomes import require_few_cases
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.tables import Table
-from bayesmeasure.tables.column import constant
-from bayesmeasure.tables.rows import level_sets
+from bayesmeasure.symbolic import substitute
+from bayesmeasure.tables import Table, constant, level_sets
 
 _OFF_SUPPORT = sp.Dummy("off", real=True)
 

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import differ
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import differ
+from bayesmeasure.core import MeasureError, Verdict
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.kernels.kernel import Kernel
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces.charted.algebras import Generated
 from bayesmeasure.spaces.charted.checks import levels_met, reworded
 from bayesmeasure.spaces.charted.formulas import Formulas, below
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Variable
+from bayesmeasure.symbolic import Variable, substitute
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.charted.space import Charted

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence, Set
 
 import sympy as sp
 
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic import substitute
 
 _INVERSES: dict[type, Callable[[sp.Expr], sp.Expr]] = {
     sp.exp: sp.log,

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import sympy as sp
 
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.measure import Measure
 from bayesmeasure.spaces.charted import algebras, checks, functions, independence, integrals, regular
 from bayesmeasure.spaces.charted.formulas import Formulas
 from bayesmeasure.spaces.charted.rewriting import Rewriter

@@ -9,13 +9,13 @@ from functools import cached_property
 
 import sympy as sp
 
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.densities.disintegration import Disintegration
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.densities import Disintegration
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form
+from bayesmeasure.measures.terms import Form
 from bayesmeasure.spaces.charted.formulas import Formulas
-from bayesmeasure.symbolic.algebra import substitute
+from bayesmeasure.symbolic import substitute
 
 _FEWEST_TERMS = 3
 

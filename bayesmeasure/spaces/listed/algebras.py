@@ -11,22 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.probing import is_empty
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import is_empty
+from bayesmeasure.core import MeasureError, UndecidedError, Verdict
 from bayesmeasure.domains import points
-from bayesmeasure.regions.constraints import nonzero, zero
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions import Piece, nonzero, zero
 from bayesmeasure.spaces import names, results, rounding
 from bayesmeasure.spaces.listed.functions import Columns, first_rows
 from bayesmeasure.spaces.names import SHOWN, Name
 from bayesmeasure.spaces.outcomes import require_few_cases, told_apart, weakest
 from bayesmeasure.spaces.parameters import fails_for, first_failure
-from bayesmeasure.symbolic.nodes import Label
-from bayesmeasure.tables import Table, arithmetic
-from bayesmeasure.tables.column import Column, Ratios
-from bayesmeasure.tables.partition import Partition
-from bayesmeasure.tables.rows import level_sets
+from bayesmeasure.symbolic import Label
+from bayesmeasure.tables import Column, Partition, Ratios, Table, arithmetic, level_sets
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

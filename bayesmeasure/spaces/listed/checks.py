@@ -6,14 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import Verdict
 from bayesmeasure.spaces import results, rounding
 from bayesmeasure.spaces.listed.integrals import require_defined
 from bayesmeasure.spaces.parameters import first_failure
-from bayesmeasure.tables import arithmetic
-from bayesmeasure.tables.column import Column, Floats, constant
-from bayesmeasure.tables.partition import Partition
-from bayesmeasure.tables.rows import where
+from bayesmeasure.tables import Column, Floats, Partition, arithmetic, constant, where
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

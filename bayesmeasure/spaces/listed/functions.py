@@ -8,18 +8,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.terms.sets import Region
+from bayesmeasure.core import MeasureError, Verdict
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures.terms import Region
 from bayesmeasure.spaces import names, results, rounding
 from bayesmeasure.spaces.listed.membership import members_of
 from bayesmeasure.spaces.names import SHOWN, Name
-from bayesmeasure.tables import arithmetic, calls
-from bayesmeasure.tables.column import Column, Objects, constant
-from bayesmeasure.tables.reading import columns_of
-from bayesmeasure.tables.rows import level_sets, spread, where
+from bayesmeasure.tables import (
+    Column,
+    Objects,
+    arithmetic,
+    calls,
+    columns_of,
+    constant,
+    level_sets,
+    spread,
+    where,
+)
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

@@ -9,19 +9,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError, NotIntegrableError, NullSetError
+from bayesmeasure.core import MeasureError, NotIntegrableError, NullSetError
 from bayesmeasure.domains import points
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.terms import forms
-from bayesmeasure.regions.constraints import Conjunction
+from bayesmeasure.regions import Conjunction
 from bayesmeasure.spaces import results, rounding
 from bayesmeasure.spaces.listed.functions import Columns
 from bayesmeasure.spaces.outcomes import null_event_error
-from bayesmeasure.tables import Table, arithmetic
-from bayesmeasure.tables.column import Column, Floats, Ratios, column_of, constant
-from bayesmeasure.tables.partition import Partition
-from bayesmeasure.tables.rows import level_sets, where
+from bayesmeasure.tables import (
+    Column,
+    Floats,
+    Partition,
+    Ratios,
+    Table,
+    arithmetic,
+    column_of,
+    constant,
+    level_sets,
+    where,
+)
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

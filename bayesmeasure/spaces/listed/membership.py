@@ -5,14 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.measures.terms.sets import Region
-from bayesmeasure.regions.constraints import as_condition
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.tables import Table, arithmetic, calls, nodes
-from bayesmeasure.tables.column import Column, Objects, Ratios, constant
-from bayesmeasure.tables.reading import columns_of
-from bayesmeasure.tables.rows import locate
+from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.measures.terms import Region
+from bayesmeasure.regions import as_condition, facts_of
+from bayesmeasure.tables import (
+    Column,
+    Objects,
+    Ratios,
+    Table,
+    arithmetic,
+    calls,
+    columns_of,
+    constant,
+    locate,
+    nodes,
+)
 
 
 def members_of(region: Region, columns: Sequence[Column], n: int) -> np.ndarray:

@@ -8,19 +8,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.core import MeasureError, Verdict
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import results
 from bayesmeasure.spaces.listed.checks import explained, first_difference
 from bayesmeasure.spaces.listed.functions import Columns
 from bayesmeasure.spaces.listed.integrals import conditioned
 from bayesmeasure.spaces.outcomes import as_table
-from bayesmeasure.tables import Table, arithmetic
-from bayesmeasure.tables.column import Column, Ratios, constant
-from bayesmeasure.tables.partition import Partition
-from bayesmeasure.tables.rows import concatenate, level_sets, locate, rows_of, where
+from bayesmeasure.tables import (
+    Column,
+    Partition,
+    Ratios,
+    Table,
+    arithmetic,
+    concatenate,
+    constant,
+    level_sets,
+    locate,
+    rows_of,
+    where,
+)
 
 if TYPE_CHECKING:
     from bayesmeasure.spaces.listed.space import Listed

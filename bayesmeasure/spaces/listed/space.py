@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures import Measure
 from bayesmeasure.spaces.listed import algebras, checks, functions, integrals, regular
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.tables import Table

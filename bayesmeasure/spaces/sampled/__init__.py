@@ -4,3 +4,8 @@ from bayesmeasure.spaces.sampled.drawn import Drawn
 from bayesmeasure.spaces.sampled.space import Sampled
 
 __all__ = ["Drawn", "Sampled"]
+
+# What the package offers to the layers above, beside its public names.
+__all__ += [
+    "graphs",
+]  # fmt: skip

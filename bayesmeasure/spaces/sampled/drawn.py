@@ -10,23 +10,29 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import total
+from bayesmeasure.core import Verdict
 from bayesmeasure.domains import points
-from bayesmeasure.measures.operations.combining import multiplied
-from bayesmeasure.measures.terms.forms import Form, Power
-from bayesmeasure.regions.constraints import Case
+from bayesmeasure.measures.operations import multiplied
+from bayesmeasure.measures.terms import Form, Power
+from bayesmeasure.regions import Case
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.folding import FEWEST_TERMS, folded, unfolded
 from bayesmeasure.samples.powers import base_for
 from bayesmeasure.samples.summary import is_bounded, nodes_in
-from bayesmeasure.spaces.charted import Charted
-from bayesmeasure.spaces.charted.algebras import Generated
-from bayesmeasure.spaces.charted.formulas import Formulas
-from bayesmeasure.spaces.charted.functions import MOST_TABULATED
+from bayesmeasure.spaces.charted import MOST_TABULATED, Charted, Formulas, Generated
 from bayesmeasure.spaces.sampled.space import Sampled
-from bayesmeasure.symbolic.algebra import substitute, times
-from bayesmeasure.symbolic.vectors import Entry, Ranged, Ranked, Smallest, Total, by_extremes, new_index
+from bayesmeasure.symbolic import (
+    Entry,
+    Ranged,
+    Ranked,
+    Smallest,
+    Total,
+    by_extremes,
+    new_index,
+    substitute,
+    times,
+)
 from bayesmeasure.tables import Table
 
 #: A sum or an extreme of fewer terms than this is as quick when it is written out.

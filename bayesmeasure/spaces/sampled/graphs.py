@@ -7,20 +7,15 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import formula
+from bayesmeasure.answers import formula
 from bayesmeasure.callables import Untraceable, frozen, noting
-from bayesmeasure.core.errors import LimitError, MeasureError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import FEW_CALLS, Function, granted
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.operations.images import marginal
-from bayesmeasure.measures.terms.applying import required
-from bayesmeasure.measures.terms.cases import by_cases
-from bayesmeasure.measures.terms.forms import Form, Listed, Power
-from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import Conjunction, zero
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.core import LimitError, MeasureError, UndecidedError
+from bayesmeasure.domains import FEW_CALLS, Function, granted, points
+from bayesmeasure.measures import Measure, form_of
+from bayesmeasure.measures.notation import text
+from bayesmeasure.measures.operations import marginal
+from bayesmeasure.measures.terms import Form, Listed, Power, by_cases, required
+from bayesmeasure.regions import Conjunction, facts_of, zero
 from bayesmeasure.samples.design import Design, Plate
 from bayesmeasure.samples.folding import FEWEST_TERMS
 from bayesmeasure.samples.powers import base_for, is_open_plate, is_plate
@@ -29,7 +24,7 @@ from bayesmeasure.spaces.kinds import require_mass_one
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.sampled.drawn import MANY_TERMS, Drawn, as_sample
 from bayesmeasure.spaces.sampled.space import Sampled
-from bayesmeasure.symbolic.vectors import sequence
+from bayesmeasure.symbolic import sequence
 from bayesmeasure.tables import Table
 
 

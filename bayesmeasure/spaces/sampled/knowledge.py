@@ -7,11 +7,11 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.errors import NullSetError
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.summaries.moments import covariance_under
-from bayesmeasure.regions.constraints import Case, nonzero
+from bayesmeasure.answers import total
+from bayesmeasure.core import NullSetError
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.summaries import covariance_under
+from bayesmeasure.regions import Case, nonzero
 from bayesmeasure.samples.cases import as_formula, asked
 from bayesmeasure.samples.conditioning import (
     may_take,
@@ -24,12 +24,9 @@ from bayesmeasure.samples.design import Design, Irreducible
 from bayesmeasure.samples.means import mean_of, one_for_all
 from bayesmeasure.samples.reduction import collected, reduced
 from bayesmeasure.samples.summary import Segment, Summary, is_bounded
-from bayesmeasure.spaces.charted import Charted
-from bayesmeasure.spaces.charted.formulas import Formulas, equal_to
+from bayesmeasure.spaces.charted import Charted, Formulas, Rewriter, equal_to
 from bayesmeasure.spaces.charted.regression import regression
-from bayesmeasure.spaces.charted.rewriting import Rewriter
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Total, Vector, listed, outermost
+from bayesmeasure.symbolic import Total, Vector, listed, outermost, substitute
 
 
 def small_space(design: Design, *exprs: Any) -> tuple[Charted, Formulas]:

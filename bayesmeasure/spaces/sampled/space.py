@@ -8,39 +8,39 @@ from typing import Any, NoReturn
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers.results import formula, is_finite, present, sign
+from bayesmeasure.answers import formula, is_finite, present, sign
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.errors import LimitError, MeasureError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.notation.printers import TexPrinter
-from bayesmeasure.measures.notation.printing import text
-from bayesmeasure.measures.operations.integrals import in_range
-from bayesmeasure.measures.summaries.moments import covariance_under, from_means
-from bayesmeasure.measures.terms.applying import as_point
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.constraints import Constraint
-from bayesmeasure.regions.facts import facts_of
+from bayesmeasure.core import LimitError, MeasureError, NotIntegrableError, UndecidedError, Verdict
+from bayesmeasure.domains import Function, points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.notation import TexPrinter, text
+from bayesmeasure.measures.operations import in_range
+from bayesmeasure.measures.summaries import covariance_under, from_means
+from bayesmeasure.measures.terms import Form, as_point
+from bayesmeasure.regions import Constraint, facts_of
 from bayesmeasure.samples.cases import as_form, as_formula, as_main, asked
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.means import mean_of
 from bayesmeasure.samples.powers import base_for, law_of
 from bayesmeasure.samples.summary import INDEX, implied
 from bayesmeasure.spaces import names
-from bayesmeasure.spaces.charted import algebras, functions
-from bayesmeasure.spaces.charted.algebras import FormulaFunction, Generated
-from bayesmeasure.spaces.charted.formulas import Formulas, by_cases, related
+from bayesmeasure.spaces.charted import (
+    FormulaFunction,
+    Formulas,
+    Generated,
+    algebras,
+    by_cases,
+    functions,
+    related,
+)
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes, as_table, null_event_error
 from bayesmeasure.spaces.sampled import knowledge, verdicts
 from bayesmeasure.spaces.sampled.knowledge import Knowledge, small_space
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Opaque
-from bayesmeasure.symbolic.vectors import (
+from bayesmeasure.symbolic import (
     Entry,
+    Opaque,
     Ranked,
     Total,
     Vector,
@@ -49,6 +49,7 @@ from bayesmeasure.symbolic.vectors import (
     new_index,
     outermost,
     sequence,
+    substitute,
 )
 
 

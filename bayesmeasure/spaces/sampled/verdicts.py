@@ -9,25 +9,21 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.answers.results import decide
-from bayesmeasure.core.errors import LimitError, NotIntegrableError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.regions.branches import alternatives
-from bayesmeasure.regions.constraints import at
-from bayesmeasure.regions.facts import Facts
+from bayesmeasure.answers import decide
+from bayesmeasure.core import LimitError, NotIntegrableError, UndecidedError, Verdict
+from bayesmeasure.measures import Measure
+from bayesmeasure.regions import Facts, alternatives, at
 from bayesmeasure.samples.cases import asked, at_edge
 from bayesmeasure.samples.design import Design, Irreducible, Side
 from bayesmeasure.samples.invariance import is_ancillary_beside_sum
 from bayesmeasure.samples.moments import by_moments
 from bayesmeasure.samples.reduction import collected
 from bayesmeasure.samples.summary import Summary, implied, is_bounded, nodes_in
-from bayesmeasure.spaces.charted.algebras import Generated
+from bayesmeasure.spaces.charted import Generated
 from bayesmeasure.spaces.outcomes import weakest
 from bayesmeasure.spaces.parameters import fails_for, holds_for_all
 from bayesmeasure.spaces.sampled.knowledge import Knowledge, given_the_scalars, small_space
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.vectors import Entry, Vector, listed
+from bayesmeasure.symbolic import Entry, Vector, listed, substitute
 
 #: The lengths and indices at which a claim is tried where it cannot be reduced, and how many such trials.
 _SMALL, _TRIALS = (2, 3, 1, 0), 2

@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bayesmeasure.answers.results import is_finite
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.checking.conclusions import attempted, first_decided, hypotheses_of
-from bayesmeasure.core.verdict import Verdict, all_of
+from bayesmeasure.answers import is_finite
+from bayesmeasure.bayes import Model
+from bayesmeasure.checking import attempted, first_decided, hypotheses_of
+from bayesmeasure.core import Verdict, all_of
 from bayesmeasure.measures.interop.conversion import as_kernel
 from bayesmeasure.measures.kernels.kernel import markov
 from bayesmeasure.theorems.bayes_theorem.at_data import ON_THE_CANDIDATE, AtDrawnData

@@ -11,19 +11,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite, present, sign
+from bayesmeasure.answers import is_finite, present, sign
+from bayesmeasure.bayes import Model
 from bayesmeasure.bayes.evidence import evidence
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.checking.conclusions import at_most_checked, attempted, conjunction, undefined_if_invalid
-from bayesmeasure.checking.quantities import compare
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.checking import at_most_checked, attempted, compare, conjunction, undefined_if_invalid
+from bayesmeasure.core import LimitError, Verdict
 from bayesmeasure.domains import points
+from bayesmeasure.measures import Measure
+from bayesmeasure.measures.densities import Reference
 from bayesmeasure.measures.densities.density import density
-from bayesmeasure.measures.densities.reference import Reference
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.regions import Piece
 from bayesmeasure.statistics import instances
 from bayesmeasure.theorems.bayes_theorem.candidates import Search, at_values, searched
 from bayesmeasure.theorems.bayes_theorem.rectangles import Rectangle, require_parameters

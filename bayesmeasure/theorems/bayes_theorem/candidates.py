@@ -13,21 +13,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.probing import values_in
-from bayesmeasure.answers.results import is_finite
-from bayesmeasure.bayes.model import Model
+from bayesmeasure.answers import is_finite, values_in
+from bayesmeasure.bayes import Model
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core.budget import FOR_CLOSED_FORM, allowance, budget, count, spent
-from bayesmeasure.core.errors import LimitError, MeasureError, NullSetError, UndecidedError
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import granted
+from bayesmeasure.core import (
+    FOR_CLOSED_FORM,
+    LimitError,
+    MeasureError,
+    NullSetError,
+    UndecidedError,
+    allowance,
+    count,
+    spent,
+)
+from bayesmeasure.core.budget import budget
+from bayesmeasure.domains import granted, points
+from bayesmeasure.measures import Measure, total_variation
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.derivatives import total_variation
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
-from bayesmeasure.measures.operations.integrals import stand_ins
+from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.operations import stand_ins
 from bayesmeasure.statistics import instances
-from bayesmeasure.symbolic.numbers import meant
+from bayesmeasure.symbolic import meant
 
 Values = dict[sp.Symbol, sp.Expr]
 #: The most outcomes that are gone through, and the most coordinates that are taken as symbols.

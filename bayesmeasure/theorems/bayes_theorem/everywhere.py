@@ -11,29 +11,31 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite, present
-from bayesmeasure.bayes.evidence import evidence, joint_pieces
-from bayesmeasure.bayes.model import Model
-from bayesmeasure.checking.conclusions import Undefined, attempted, conjunction, undefined_if_invalid
-from bayesmeasure.checking.quantities import compare
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.answers import is_finite, present
+from bayesmeasure.bayes import Model, joint_pieces
+from bayesmeasure.bayes.evidence import evidence
+from bayesmeasure.checking import Undefined, attempted, compare, conjunction, undefined_if_invalid
+from bayesmeasure.core import LimitError, UndecidedError, Verdict
 from bayesmeasure.domains import points
-from bayesmeasure.integration.iterated import integrate
+from bayesmeasure.integration import integrate
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.densities import comparison
-from bayesmeasure.measures.kernels import binding
-from bayesmeasure.measures.kernels.kernel import Kernel
-from bayesmeasure.measures.measure import Measure
+from bayesmeasure.measures.kernels import Kernel, binding
 from bayesmeasure.measures.operations import combining, images
-from bayesmeasure.measures.terms import applying
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.observations import of_coordinates
-from bayesmeasure.measures.terms.recognition import canonical_pieces
-from bayesmeasure.measures.terms.sets import of_keys
-from bayesmeasure.measures.terms.sheets import Sheet, where_positive
-from bayesmeasure.regions.pieces import Piece, all_smoothed
-from bayesmeasure.statistics.instances import symbols_of
-from bayesmeasure.symbolic.nodes import Numerical
+from bayesmeasure.measures.terms import (
+    Form,
+    Listed,
+    Pieces,
+    Sheet,
+    applying,
+    canonical_pieces,
+    of_coordinates,
+    of_keys,
+    where_positive,
+)
+from bayesmeasure.regions import Piece, all_smoothed
+from bayesmeasure.statistics import symbols_of
+from bayesmeasure.symbolic import Numerical
 from bayesmeasure.theorems.bayes_theorem.rectangles import (
     Rectangle,
     box_of,

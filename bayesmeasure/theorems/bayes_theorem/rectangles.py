@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.checking.conclusions import Undefined
+from bayesmeasure.checking import Undefined
 from bayesmeasure.domains import points
-from bayesmeasure.measures.densities.witnesses import Box
-from bayesmeasure.symbolic.numbers import is_number
+from bayesmeasure.measures.densities import Box
+from bayesmeasure.symbolic import is_number
 
 
 class Rectangle(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bayesmeasure.core.deferred import on_first_use
+from bayesmeasure.core import on_first_use
 
 if TYPE_CHECKING:
     from bayesmeasure.measures.kernels.markov.balance import is_invariant, is_reversible
@@ -20,3 +20,8 @@ __getattr__ = on_first_use(
         "transitions": "Transition",
     },
 )
+
+# What the package offers to the layers above, beside its public names.
+__all__ += [
+    "flows", "graphs", "powers", "recurrences", "stationary_laws", "steps", "transitions",
+]  # fmt: skip

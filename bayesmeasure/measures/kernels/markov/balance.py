@@ -7,18 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.core.errors import MeasureError
-from bayesmeasure.core.verdict import Verdict
+from bayesmeasure.core import MeasureError, Verdict
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.kernels import binding
 from bayesmeasure.measures.kernels.markov.flows import Flow
 from bayesmeasure.measures.kernels.markov.graphs import atoms_of
 from bayesmeasure.measures.kernels.markov.transitions import has_mass_one
-from bayesmeasure.measures.terms.forms import Form, Listed, Pieces
-from bayesmeasure.measures.terms.recognition import recognised
+from bayesmeasure.measures.terms import Form, Listed, Pieces, recognised
 from bayesmeasure.measures.wrapped import Wrapped
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.nodes import Counted
+from bayesmeasure.regions import Piece
+from bayesmeasure.symbolic import Counted
 
 if TYPE_CHECKING:
     from bayesmeasure.measures.kernels.kernel import Kernel

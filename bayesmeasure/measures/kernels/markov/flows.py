@@ -16,14 +16,12 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 from sympy.polys.constructor import construct_domain
 
-from bayesmeasure.core.budget import check, rest_on, spend
-from bayesmeasure.core.errors import UndecidedError
-from bayesmeasure.core.provenance import Provenance
+from bayesmeasure.core import Provenance, UndecidedError, check, rest_on, spend
 from bayesmeasure.measures.kernels.markov.graphs import Graph
 from bayesmeasure.measures.kernels.markov.recurrences import plain, require_few, times_power
-from bayesmeasure.measures.terms.forms import Form
-from bayesmeasure.regions.facts import facts_of
-from bayesmeasure.symbolic.numbers import exact, meant
+from bayesmeasure.measures.terms import Form
+from bayesmeasure.regions import facts_of
+from bayesmeasure.symbolic import exact, meant
 from bayesmeasure.tables import Table
 
 #: Up to this many states, floats are taken at their exact values.

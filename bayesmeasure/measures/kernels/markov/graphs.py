@@ -9,14 +9,12 @@ import sympy as sp
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError
-from bayesmeasure.core.limits import MOST_STATES
+from bayesmeasure.core import MOST_STATES, LimitError, check
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.transitions import Transition, no_row
 from bayesmeasure.measures.operations import combining
-from bayesmeasure.measures.terms.forms import Form, Listed
-from bayesmeasure.regions.constraints import Conjunction
+from bayesmeasure.measures.terms import Form, Listed
+from bayesmeasure.regions import Conjunction
 from bayesmeasure.tables import Table
 
 #: A kernel that is a function is followed to this many states before a formula for it is looked for.

@@ -6,12 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.answers.results import present
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.rules import Rules
-from bayesmeasure.domains import points
-from bayesmeasure.domains.functions import Function
+from bayesmeasure.answers import present
+from bayesmeasure.core import MeasureError, Rules, UndecidedError, check
+from bayesmeasure.domains import Function, points
 from bayesmeasure.measures.kernels import binding
 from bayesmeasure.measures.kernels.markov.flows import Flow, flow_for
 from bayesmeasure.measures.kernels.markov.graphs import FEW_STATES, atoms_of, explored, graph_of
@@ -19,13 +16,9 @@ from bayesmeasure.measures.kernels.markov.recurrences import plain, times_power
 from bayesmeasure.measures.kernels.markov.steps import Step, step_of
 from bayesmeasure.measures.kernels.markov.transitions import Transition, atom, has_mass_one
 from bayesmeasure.measures.operations import images
-from bayesmeasure.measures.terms.forms import Form, Pieces, Power
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.regions.constraints import between, integer, nonnegative, positive, zero
-from bayesmeasure.regions.facts import facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece
-from bayesmeasure.symbolic.nodes import Discrete
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.measures.terms import Form, Pieces, Power, recognised
+from bayesmeasure.regions import Piece, between, facts_of, integer, narrowed, nonnegative, positive, zero
+from bayesmeasure.symbolic import Discrete, exact
 
 if TYPE_CHECKING:
     from bayesmeasure.measures.kernels.kernel import Kernel

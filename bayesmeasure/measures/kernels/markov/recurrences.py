@@ -11,17 +11,11 @@ from typing import Any
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.budget import check
-from bayesmeasure.core.errors import LimitError, UndecidedError
-from bayesmeasure.core.limits import MOST_IN_RECURRENCE
-from bayesmeasure.integration.iterated import integrate
-from bayesmeasure.regions.constraints import Conjunction, between, zero
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, defined
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.symbolic.nodes import Discrete, Held, Positive
-from bayesmeasure.symbolic.numbers import exact
+from bayesmeasure.answers import total
+from bayesmeasure.core import MOST_IN_RECURRENCE, LimitError, UndecidedError, check
+from bayesmeasure.integration import integrate
+from bayesmeasure.regions import Conjunction, Facts, Piece, between, defined, facts_of, linear, narrowed, zero
+from bayesmeasure.symbolic import Discrete, Held, Positive, exact
 
 _X = sp.Dummy("x")
 Values = dict[sp.Symbol, sp.Expr]

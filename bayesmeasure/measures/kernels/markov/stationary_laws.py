@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.answers.results import is_finite, sign
-from bayesmeasure.core.errors import MeasureError, UndecidedError
-from bayesmeasure.core.rules import Rules
+from bayesmeasure.answers import is_finite, sign
+from bayesmeasure.core import MeasureError, Rules, UndecidedError
 from bayesmeasure.measures.kernels.markov.flows import Flow
 from bayesmeasure.measures.kernels.markov.graphs import Graph, explored, graph_of
 from bayesmeasure.measures.kernels.markov.powers import autoregression, normal_like
@@ -22,16 +21,21 @@ from bayesmeasure.measures.kernels.markov.recurrences import plain, running_prod
 from bayesmeasure.measures.kernels.markov.steps import Step, Stretch, is_void, step_of
 from bayesmeasure.measures.kernels.markov.transitions import Transition, no_row, shown
 from bayesmeasure.measures.operations import normalising
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.recognition import recognised
-from bayesmeasure.measures.terms.sheets import where_positive
-from bayesmeasure.regions.branches import branches, without
-from bayesmeasure.regions.constraints import Conjunction, between, positive
-from bayesmeasure.regions.facts import Facts, narrowed
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.slicing import example, slices
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Discrete, Variable
+from bayesmeasure.measures.terms import Form, Pieces, recognised, where_positive
+from bayesmeasure.regions import (
+    Conjunction,
+    Facts,
+    Piece,
+    between,
+    example,
+    narrowed,
+    positive,
+    slices,
+    smoothed,
+    without,
+)
+from bayesmeasure.regions.branches import branches
+from bayesmeasure.symbolic import Discrete, Variable, substitute
 from bayesmeasure.tables import Table
 
 if TYPE_CHECKING:

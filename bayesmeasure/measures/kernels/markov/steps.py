@@ -10,30 +10,31 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree, is_empty
-from bayesmeasure.answers.results import total
-from bayesmeasure.core.errors import MeasureError, UndecidedError
+from bayesmeasure.answers import agree, is_empty, total
+from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.recurrences import plain
 from bayesmeasure.measures.kernels.markov.transitions import Transition
-from bayesmeasure.measures.operations.integrals import formula_cases, stand_ins
-from bayesmeasure.measures.terms.forms import Form, Pieces
-from bayesmeasure.measures.terms.sheets import where_positive
+from bayesmeasure.measures.operations import formula_cases, stand_ins
+from bayesmeasure.measures.terms import Form, Pieces, where_positive
 from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.branches import without
-from bayesmeasure.regions.constraints import (
+from bayesmeasure.regions import (
     Case,
     Conjunction,
     Constraint,
+    Facts,
+    Piece,
+    Slice,
+    facts_of,
+    linear,
+    narrowed,
     nonnegative,
     positive,
+    slices,
+    smoothed,
+    without,
 )
-from bayesmeasure.regions.facts import Facts, facts_of, narrowed
-from bayesmeasure.regions.pieces import Piece, smoothed
-from bayesmeasure.regions.shape import linear
-from bayesmeasure.regions.slicing import Slice, slices
-from bayesmeasure.symbolic.algebra import substitute
-from bayesmeasure.symbolic.nodes import Counted, Discrete, Label, Variable
+from bayesmeasure.symbolic import Counted, Discrete, Label, Variable, substitute
 
 #: A start with more atoms than this is not gone through one by one.
 _MOST_ATOMS = 200

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from bayesmeasure.answers.probing import agree
-from bayesmeasure.answers.results import present
-from bayesmeasure.core.errors import MeasureError
+from bayesmeasure.answers import agree, present
+from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import points
-from bayesmeasure.measures.notation.printing import Notation
-from bayesmeasure.measures.terms.forms import Form, Listed
+from bayesmeasure.measures.notation import Notation
+from bayesmeasure.measures.terms import Form, Listed
 from bayesmeasure.measures.wrapped import form_of
-from bayesmeasure.regions.constraints import Conjunction
-from bayesmeasure.regions.pieces import Piece
+from bayesmeasure.regions import Conjunction, Piece
 from bayesmeasure.tables import Table
 
 if TYPE_CHECKING:
