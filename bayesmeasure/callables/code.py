@@ -101,7 +101,7 @@ def outline_of(code: CodeType) -> Outline:
     return Outline(
         names,
         bool(operations & {"PUSH_EXC_INFO", "MATCH_CLASS"}),
-        "IS_OP" in operations and bool in constants,
+        "IS_OP" in operations,
         "STORE_GLOBAL" in operations
         or ("STORE_DEREF" in operations and any(step.argval in code.co_freevars for step in stores)),
         bool(operations & {"STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR"} or names & _MUTATORS),

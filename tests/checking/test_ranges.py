@@ -116,8 +116,8 @@ def test_a_false_claim_does_not_pass_by_how_its_numbers_are_written():
 
 
 def divergence(shift):
-    """An `Estimate` of log(1 + shift²/4)."""
-    return bm.kl_divergence(bm.Cauchy(0, 1), bm.Cauchy(shift, 1))
+    """An `Estimate` of log(1 + shift²/4), the divergence of two Cauchy laws, that is a little too large."""
+    return bm.Estimate(math.log1p(float(shift) ** 2 / 4) + 1e-13, 1e-12)
 
 
 @pytest.mark.parametrize(
