@@ -323,3 +323,9 @@ def test_an_event_about_a_power_is_split_by_parity():
     assert (bm.Uniform(-2, 2) * trials)(lambda x, k: x**k > 1) == R(7, 20)
     assert trials(lambda k: sp.exp(R(-1, 2) ** k) > 1) == R(2, 5)
     assert bm.Poisson(2)(lambda k: R(-1, 2) ** k + k > 2) == pytest.approx(1 - 3 * math.exp(-2))
+
+
+def test_a_power_that_one_term_of_a_sum_lacks_can_be_taken_out():
+    law = R(9, 10) * bm.Gamma(7 / 3, rate=1.5) + R(1, 10) * bm.Pareto(5.0, 0.5)
+    median = float(law.quantile(0.5))
+    assert 0.9 * stats.gamma.cdf(1.5 * median, 7 / 3) + 0.1 * stats.pareto.cdf(2 * median, 5) == near(0.5)

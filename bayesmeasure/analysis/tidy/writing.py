@@ -187,7 +187,7 @@ def _joined(total: sp.Expr, facts: Facts) -> sp.Expr:
         if (least := common_power([term.powers.get(base, sp.S.Zero) for term in terms])) != 0:
             shared.append(power(base, least))
             for term in terms:
-                term.powers[base] = fold(term.powers[base] - least)
+                term.powers[base] = fold(term.powers.get(base, sp.S.Zero) - least)
     exponents = [_best(term.exponent, facts) for term in terms]
     if len(set(exponents)) == 1:
         shared.append(exp(exponents[0]))
