@@ -3,7 +3,8 @@
 import itertools
 import math
 from collections.abc import Callable
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -44,6 +45,9 @@ from bayesmeasure.symbolic import (
     times,
 )
 
+#: The ways of picking one part from each mixture that are taken one by one: in general, and if they separate.
+_MOST_ASSIGNMENTS = (16, 800)
+
 
 @lru_cache(maxsize=256)
 def total(pending: Pending) -> Total:
@@ -78,7 +82,7 @@ def _about_weight(weight: sp.Expr, cell: Cell) -> tuple[sp.Expr, int, bool]:
     return weight, rows_of_data(weight), len(cell) == 1 or len(independent(factors(weight), cell)[1]) == 1
 
 
-def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
+def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell, of_group: Any = None) -> Total:
     """The integral, as a product over the groups of variables that nothing ties together."""
     weights, extra = factors(weight), factors(factor)
     fixed, groups = independent(weights + extra, cell)
@@ -89,7 +93,7 @@ def _product(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:
     for _, axes in groups:
         variables = {axis.variable for axis in axes}
         w, f = (sp.Mul(*(p for p in part if p.free_symbols & variables)) for part in (weights, extra))
-        totals.append(_connected(w, f, tuple(axes)))
+        totals.append((of_group or _connected)(w, f, tuple(axes)))
     return reduce(Total.times, totals)
 
 
@@ -114,11 +118,17 @@ def _by_components(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total | None
         [part.args if is_mixture(part, variables) else (part,) for part in sp.Mul.make_args(expr)]
         for expr in (weight, factor)
     ]
-    if not 1 < math.prod(len(terms) for parts in choices for terms in parts) <= 16:
+    every = [term for parts in choices for terms in parts for term in terms]
+    # Where no term ties two variables, all assignments are products of a few integrals on the line.
+    separate = len(cell) > 2 and len(
+        independent([f for term in every for f in factors(term)], cell)[1]
+    ) == len(cell)
+    if not 1 < math.prod(len(terms) for parts in choices for terms in parts) <= _MOST_ASSIGNMENTS[separate]:
         return None
     weights, extra = ([sp.Mul(*terms) for terms in itertools.product(*parts)] for parts in choices)
     try:
-        result = Total.summed([_product(w, f, cell) for w in weights for f in extra])
+        once = cache(_connected)
+        result = Total.summed([_product(w, f, cell, once) for w in weights for f in extra])
     except UndecidedError:  # a part that is 0 wherever it is tried may not matter to the whole
         return None
     return result if abs(result.ratio) > 1e-3 else None  # parts that cancel are better taken together

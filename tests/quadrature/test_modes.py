@@ -126,3 +126,13 @@ def test_bounds_that_overflow_far_out_show_no_peak():
     assert bm.Lebesgue(sp.Interval(0, sp.oo)).integrate(weight) == pytest.approx(
         integrate.quad(lambda t: float(weight(t)), 0, 1e4, points=[1, 2, 10, 100])[0], rel=1e-8
     )
+
+
+def test_a_mixture_with_distant_clusters_is_summed_over_its_assignments():
+    y = np.array([-8.7, 9.0, 6.1, -9.2, 8.0, 5.0])
+    model = bm.Model(bm.Normal(0, 5) ** 3, lambda *means: sum(bm.Normal(m, 1) / 3 for m in means) ** 6)
+    each = [
+        stats.multivariate_normal.logpdf(y, cov=np.eye(6) + 25 * np.equal.outer(z, z))
+        for z in itertools.product(range(3), repeat=6)
+    ]
+    assert model.log_evidence(y) == pytest.approx(special.logsumexp(each) - 6 * np.log(3), rel=1e-11)
