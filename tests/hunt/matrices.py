@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg, stats
 
 from .judging import Case
+from .twins import NoAnswer
 
 
 class Script:
@@ -69,6 +70,8 @@ def linear_network(draw):
     target, *seen = draw.sample(range(count), draw.randint(2, count))
     data = {j: script.matrix(sizes[j]) for j in seen}
     own, rest = places[target], np.concatenate([places[j] for j in seen])
+    if np.linalg.cond(cov) > 1e7:
+        raise NoAnswer  # NumPy's own answer would not have the digits that are compared
     gain = cov[np.ix_(own, rest)] @ np.linalg.inv(cov[np.ix_(rest, rest)])
     surprise = np.vstack([array for _, array in data.values()]) - mean[rest]
     given = ", ".join(f"x{j}={name}" for j, (name, _) in data.items())
