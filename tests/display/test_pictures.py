@@ -260,3 +260,10 @@ def test_what_cannot_be_drawn_is_refused_in_words(call, error):
 def test_an_improper_prior_does_not_squash_the_posterior():
     ax = bm.plot(bm.Model(bm.Lebesgue(), lambda t: bm.Normal(t, 1000)), 0)
     assert ax.get_ylim()[1] < 2 * stats.norm.pdf(0, scale=1000)
+
+
+def test_a_title_names_a_kernel_whose_formula_is_too_long():
+    def contaminated(t):
+        return sum(bm.Normal(k * t, k) for k in range(1, 7)) / 6
+
+    assert bm.plot(bm.Kernel(contaminated), at=[1, 2]).get_title() == "contaminated at 2 of its points"

@@ -114,4 +114,6 @@ def draw_kernel(K: Kernel, at: Any, ax: Any) -> None:
         (K(t), colour, style.literal(argument + Notation(False, True).point(points.coordinates(t)), 24))
         for t, colour in zip(places, style.SERIES, strict=False)
     ]
-    draw_together(ax, named, style.title_of(K, f"A kernel at {len(places)} of its points"))
+    name = getattr(K._function.function, "__name__", "")
+    subject = name if name.isidentifier() and name != "f" else "A kernel"
+    draw_together(ax, named, style.title_of(K, f"{subject} at {len(places)} of its points"))
