@@ -111,8 +111,8 @@ def grouped_exactly(weights, x, y):
 
 def grouped_by_icepool(weights, x, y):
     x, y = x.tolist(), y.tolist()
-    groups = icepool.Die(dict(enumerate(weights.tolist()))).group_by(y.__getitem__)
-    return {key: die.map(x.__getitem__).mean() for key, die in groups.items()}[y[0]]
+    groups = icepool.Die(dict(enumerate(weights.tolist()))).group_by(y.__getitem__, star=False)
+    return {key: die.map(x.__getitem__, star=False).mean() for key, die in groups.items()}[y[0]]
 
 
 def first_die(total):
