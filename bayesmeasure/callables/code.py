@@ -6,6 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Literal, NamedTuple
 
@@ -90,6 +91,14 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+def _asks_identity(code: CodeType) -> bool:
+    """Whether the user wrote ``is``. From 3.14 on, Python adds one to see if ``tuple`` is the built-in."""
+    return any(
+        step.opname == "IS_OP" and not (before.opname == "LOAD_COMMON_CONSTANT" and callable(before.argval))
+        for before, step in pairwise(dis.get_instructions(code))
+    )
+
+
 @lru_cache(maxsize=1024)
 def outline_of(code: CodeType) -> Outline:
     codes = list(_nested(code))
@@ -101,7 +110,7 @@ def outline_of(code: CodeType) -> Outline:
     return Outline(
         names,
         bool(operations & {"PUSH_EXC_INFO", "MATCH_CLASS"}),
-        "IS_OP" in operations,
+        "IS_OP" in operations and any(map(_asks_identity, codes)),
         "STORE_GLOBAL" in operations
         or ("STORE_DEREF" in operations and any(step.argval in code.co_freevars for step in stores)),
         bool(operations & {"STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR"} or names & _MUTATORS),
