@@ -335,3 +335,26 @@ def test_cases_within_cases_are_settled():
 def test_a_shortened_density_is_recognised_again(law):
     again = bm.Lebesgue().weight(sp.Lambda(y, law.density(y)))
     assert (again.family, again.params) == (law.family, law.params)
+
+
+@pytest.mark.parametrize(
+    ("family", "book"),
+    [
+        (Exponential, abs((b / a) ** (b / (a - b)) - (b / a) ** (a / (a - b)))),
+        (
+            lambda sd: Normal(0, sd),
+            abs(erf(a * sqrt(log(a / b) / (a**2 - b**2))) - erf(b * sqrt(log(a / b) / (a**2 - b**2)))),
+        ),
+    ],
+)
+def test_the_distance_between_two_scales_is_one_formula_for_either_order(family, book):
+    (same, unequal) = tv(family(a), family(b)).args
+    assert same == (0, sp.Eq(a, b))
+    assert sp.count_ops(unequal.expr) <= 1.5 * sp.count_ops(book) + 3
+    for point in POINTS[:2]:
+        assert float(unequal.expr.subs(point)) == pytest.approx(float(book.subs(point)), rel=1e-12)
+
+
+def test_a_slope_that_cancels_stands_by_itself():
+    mean = of(lambda X, Y: E(X, given=bm.minimum(X, Y), at=t), Exponential(a), Exponential(b))
+    assert mean == t + b / (a * (a + b))

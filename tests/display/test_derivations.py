@@ -178,3 +178,17 @@ def test_the_parts_of_a_prior_without_atoms_are_told_apart_by_their_ranges():
 
 def test_no_step_speaks_of_a_posterior_that_does_not_exist():
     assert "proportional" not in str(bm.explain(nested(), 0))
+
+
+def test_each_range_of_a_fibre_has_its_own_line():
+    S = bm.joint(U=bm.Uniform(0, 1), V=bm.Uniform(0, 1))
+    steps = {step.title.text: step for step in bm.explain(S.U, given=S.V / S.U).steps}
+    assert [line.text for line in steps["The denominator"].formulas] == [
+        "D(y) = Integral(U, (U, 0, 1)) = 1/2,  for 0 < y ≤ 1",
+        "D(y) = Integral(U, (U, 0, 1/y)) = 1/(2*y**2),  for 1 < y",
+    ]
+
+
+def test_a_gibbs_step_names_the_parents_of_each_factor():
+    S = bm.joint(m=bm.Normal(0, 1), v=bm.InverseGamma(2, 3), y=lambda m, v: bm.Normal(m, var=v))
+    assert bm.explain(S.v).steps[0].formulas[0].text == "p(v | rest) ∝ p(v) p(y | m, v)"

@@ -135,11 +135,11 @@ def test_a_kernel_is_drawn_where_it_is_defined_or_where_asked():
     assert legend(bm.plot(lambda theta: stats.norm(theta, 1), at=[7, 9])) == ["θ = 7", "θ = 9"]
 
 
-def test_a_partition_numbers_each_outcome_by_its_atom():
+def test_a_partition_marks_each_outcome_by_its_atom():
     X, Y = dice()
     ax = bm.plot(bm.sigma(X + Y))
     assert len(ax.texts) == 36
-    assert all(int(text.get_text()) == sum(text.get_position()) + 1 for text in ax.texts)
+    assert all(text.get_text() == "ABCDEFGHIJK"[sum(text.get_position())] for text in ax.texts)
 
 
 def test_a_filtration_refines_row_by_row():

@@ -106,3 +106,18 @@ def test_conditions_that_add_nothing_are_left_out():
     (counts,) = bm.Model(prior, lambda rate: bm.Poisson(rate) ** n).posterior(x).conditions
     for data, possible in (((0, 3), True), ((-1, 3), False), ((sp.S.Half, 3), False)):
         assert counts.subs(n, 2).doit().subs({x[0]: data[0], x[1]: data[1]}) == possible
+
+
+def test_a_formula_is_set_as_a_book_sets_it():
+    z, p, q = sp.Symbol("z", real=True), *sp.symbols("p q", positive=True)
+    assert bm.latex((z > 0) & (z <= p)) == r"0 < z \leq p"
+    assert bm.latex(sp.digamma(p) - sp.trigamma(q)) == r"\psi\left(p\right) - \psi'\left(q\right)"
+    assert bm.latex(p - q + z - 1) == "p + z - q - 1"
+    assert bm.latex(z - z * sp.erfc(z / sp.sqrt(2)) / 2) == r"z \Phi\left(z\right)"
+    assert "left(" not in bm.latex(z * sp.Piecewise((1, z > p), (0, True)))
+
+
+def test_a_shifted_law_is_named():
+    rate, seen = sp.Symbol("r", positive=True), sp.Symbol("k", integer=True, positive=True)
+    thinned = bm.Model(bm.Poisson(2 * rate), lambda total: bm.Binomial(total, sp.S.Half))
+    assert str(thinned.posterior(seen)) == "Poisson(r) shifted by k"

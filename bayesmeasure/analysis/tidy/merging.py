@@ -1,12 +1,13 @@
-"""Fewer cases. Two that mirror each other are one formula, in |a − b| or in max(a, b) and min(a, b)."""
+"""Fewer cases. Two that mirror each other are one formula: in |a − b|, sign(a − b), or max and min."""
 
 from collections.abc import Callable
 
 import sympy as sp
 
 from bayesmeasure.analysis.tidy.identities import as_constraint, branches_of, is_zero, solved
+from bayesmeasure.analysis.tidy.rewritings import under_one_root
 from bayesmeasure.analysis.tidy.writing import SEALED, size, tidy
-from bayesmeasure.regions import NEGATIVE, POSITIVE, Facts, positive, zero
+from bayesmeasure.regions import NEGATIVE, POSITIVE, Constraint, Facts, positive, split_logs, zero
 from bayesmeasure.symbolic import factors_of, has_infinity, substitute
 
 Shorten = Callable[[sp.Expr, Facts], sp.Expr]
@@ -16,6 +17,8 @@ def fewest_cases(cases: sp.Piecewise, facts: Facts, shorten: Shorten) -> sp.Expr
     """The same function with cases merged where they can be, and each value passed through `shorten`."""
     tests = {test: _plain_test(test, facts) for test in cases.atoms(sp.Rel)}
     cases = cases.xreplace({test: plain for test, plain in tests.items() if plain != test})
+    pairs = {both: _needed(both, facts) for both in cases.atoms(sp.And)}
+    cases = cases.xreplace({both: one for both, one in pairs.items() if one != both})
     if isinstance(cases, sp.Piecewise) and any(value.has(sp.Piecewise) for value, _ in cases.args):
         cases = _unnested(cases, facts)
     if not isinstance(cases, sp.Piecewise):
@@ -50,6 +53,17 @@ def _plain_test(test: sp.Rel, facts: Facts) -> sp.Basic:
         sp.Add.make_args(side * unknown[0][0]), lambda t: t.could_extract_minus_sign(), True
     )
     return min(test, test.func(sp.Add(*left), -sp.Add(*right)), key=size)
+
+
+def _needed(both: sp.And, facts: Facts) -> sp.Basic:
+    """A pair of tests as one, where it implies the other: a < b gives |log a − log b| > 0."""
+    if len(both.args) != 2 or not both.has(sp.log) or not all(test.is_Relational for test in both.args):
+        return both
+    if has_infinity(both) or both.has(*SEALED):
+        return both
+    plain, other = sorted(both.args, key=size)
+    known, (expr, relation) = facts.given(as_constraint(plain)), as_constraint(other)
+    return plain if known.holds(Constraint(tidy(expr, known), relation)) else both
 
 
 def _branch(cases: sp.Piecewise, facts: Facts) -> sp.Expr | None:
@@ -87,6 +101,11 @@ def _merged(cases: sp.Piecewise, facts: Facts, shorten: Shorten) -> sp.Expr | No
         return sp.Piecewise((below, lower), (above, True))
     if is_zero(above - below, facts):
         return sp.Piecewise((between, sp.Eq(symbol, centre)), (above, True))
+    # Roots such as √(σ² − 1) are real on one side only, until they are joined.
+    above, below = (under_one_root(v, facts.given(s)) for v, s in zip((above, below), sides, strict=False))
+    logs = {node: split_logs(node, facts) for node in (above + below).atoms(sp.log)}
+    if is_zero((above + below).xreplace(logs), facts):
+        return sp.Piecewise((between, sp.Eq(symbol, centre)), (sp.sign(gap) * above, True))
     return None
 
 
@@ -102,5 +121,6 @@ def _mirrored(above: sp.Expr, below: sp.Expr, gap: sp.Expr, facts: Facts, shorte
             return formula.xreplace({distance: sp.Abs(gap)})
     elif centre.is_Symbol and is_zero(above.xreplace({symbol: centre, centre: symbol}) - below, facts):
         high, low = (symbol, centre) if slope > 0 else (centre, symbol)
-        return above.xreplace({high: sp.Max(high, low), low: sp.Min(high, low)})
+        larger, smaller = sp.Max(high, low), sp.Min(high, low)
+        return above.xreplace({high: larger, low: smaller}).xreplace({larger - smaller: sp.Abs(high - low)})
     return None

@@ -9,7 +9,7 @@ from itertools import combinations
 import sympy as sp
 
 from bayesmeasure.analysis.tidy.writing import multiplied_out, tidy
-from bayesmeasure.regions import NEGATIVE, POSITIVE, Facts, split_logs
+from bayesmeasure.regions import NEGATIVE, POSITIVE, Facts, split_logs, terms_in
 from bayesmeasure.symbolic import factored, has_infinity
 
 Forms = Iterator[sp.Expr]
@@ -245,6 +245,29 @@ def common_exponents(expr: sp.Expr, facts: Facts) -> Forms:
         yield expr.replace(sp.Mul, merged)
 
 
+def under_one_root(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """√a/√b = √(a/b) for positive a and b, which stays real where both are negative."""
+
+    def merged(*factors: sp.Expr) -> sp.Expr:
+        roots = [f for f in factors if _is_root(f) and f.free_symbols and facts.is_positive(f.base)]
+        inside = factored(sp.Mul(*(root.base**root.exp.p for root in roots)))
+        return sp.Mul(sp.sqrt(inside), *(factor for factor in factors if factor not in roots))
+
+    return expr.replace(sp.Mul, merged)
+
+
+def partial_quotients(expr: sp.Expr, facts: Facts) -> Forms:
+    """(cx + d)/e = (c/e)x + d/e, where the sums in c/e cancel, as in E[X | min(X, Y)] = min(X, Y) + d/e."""
+    below, above = sp.sift(sp.Mul.make_args(expr), lambda f: f.is_Pow and f.exp == -1, binary=True)
+    sums = [factor for factor in above if factor.is_Add]
+    if len(sums) != 1 or len(sums[0].args) > _MOST_FUNCTIONS or not (common := sp.Mul(*below)).has(sp.Add):
+        return
+    for x in sorted(sums[0].free_symbols - common.free_symbols, key=str):
+        terms = terms_in(sums[0], x)
+        if len(terms) == 2 and x in terms and not factored(terms[x] * common).has(sp.Add):
+            yield sp.Add(*(tidy(expr / sums[0] * c, facts) * part for part, c in terms.items()))
+
+
 #: Each rewriting, after the functions without which it has nothing to do.
 REWRITINGS = (
     ((sp.atan,), arctangents),
@@ -257,4 +280,5 @@ REWRITINGS = (
     ((sp.log,), single_logarithms),
     ((sp.Pow, sp.log, sp.exp), conjugates),
     ((sp.Pow,), common_exponents),
+    ((sp.Add,), partial_quotients),
 )

@@ -6,9 +6,11 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.analysis.tidy import shortest
 from bayesmeasure.display.derivations.fibres import quotient_steps, slicing_steps
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
 from bayesmeasure.measures.notation import MOST_SHOWN
+from bayesmeasure.regions import facts_of
 from bayesmeasure.spaces import (
     E,
     Event,
@@ -131,8 +133,10 @@ def _on_fibres(
     else:
         yield step("The fibres", words("The joint law of $□$ and $□$ is finite, and is listed.", X._name, Y))
     g, symbols = regression(omega.chart, value, given, sp.S.Zero)
-    g = substitute(g, dict(zip(symbols, ys, strict=True)))
-    why = words("The mean of $□$ on the fibre is its integral there, divided by the fibre's mass.", X._name)
+    g = shortest(substitute(g, dict(zip(symbols, ys, strict=True))), facts_of())
+    why = words(
+        "The mean of $□$ on the fibre is its integral against the weights $w$, over their mass.", X._name
+    )
     quotient = maths("g(□) = ∫ □ dw / ∫ dw = □", y, X._name.within(names.PRODUCT), write.value(g))
     yield step("Average on the fibre", why, quotient)
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import sympy as sp
 
+from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
 from bayesmeasure.domains import points
 from bayesmeasure.measures.notation import Notation
 from bayesmeasure.measures.terms import positions
-from bayesmeasure.regions import as_condition, indicator_of, nonnegative
+from bayesmeasure.regions import as_condition, facts_of, indicator_of, nonnegative
 from bayesmeasure.spaces import Name
 from bayesmeasure.statistics import (
     Experiment,
@@ -39,6 +40,11 @@ def _densities(likelihood: Factorisation, write: Writer) -> Iterator[Name]:
             yield maths("f(x_i | □) = □", write.value(theta), write.value(substitute(density, names)))
 
 
+def _with_powers(exponent: sp.Expr) -> sp.Expr:
+    """exp(exponent), with θⁿ for exp(n log θ)."""
+    return tidy(sp.exp(exponent), facts_of())
+
+
 def _factors(likelihood: Factorisation, write: Writer) -> Iterator[Step]:
     structure, data = Structure(likelihood), likelihood.data
     bounds = likelihood.bounds(0)[0] if len(likelihood.experiment.branches) == 1 else []
@@ -59,7 +65,7 @@ def _factors(likelihood: Factorisation, write: Writer) -> Iterator[Step]:
         for bound, (_, shift, scale), symbol in zip(bounds, plain, t[count:], strict=True)
     )
     exponent = sp.Add(*(eta * s for eta, s in zip(structure.natural, t, strict=False)))
-    g = sp.exp(exponent) * sp.exp(-structure.log_partition) * indicator_of([limits])
+    g = _with_powers(exponent) * _with_powers(-structure.log_partition) * indicator_of([limits])
     formula = maths("g(T, θ) = □", write.value(g))
     if structure.is_separated:
         sentence = "So $f(x|θ) = h(x) · g(T(x), θ)$, where $h$ holds the factors that are free of $θ$."

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers import total
+from bayesmeasure.answers import partition, total
 from bayesmeasure.display.derivations.steps import Step, Writer, maths, phrase, step, words
 from bayesmeasure.integration import integrate
 from bayesmeasure.measures.densities import Disintegration
-from bayesmeasure.measures.notation import MOST_SHOWN, Notation, with_distinct_names
+from bayesmeasure.measures.notation import MOST_SHOWN, Notation, essential, with_distinct_names
 from bayesmeasure.measures.terms import Sheet, positions, sheets_of
-from bayesmeasure.regions import Piece, boxed, indicator_of
+from bayesmeasure.regions import Case, Piece, boxed
 from bayesmeasure.spaces import Name, names
 from bayesmeasure.symbolic import Pending, substitute, times
 
@@ -62,14 +62,23 @@ def quotient_steps(
             ]
         if len({kinds for kinds, _ in fibres}) > 1 or len(terms) > MOST_SHOWN:
             return  # atoms and densities do not add up, and a long sum explains nothing
-        is_one_case = len({where for where, _ in terms}) == 1
-        parts = [p.standard() if is_one_case else p.standard() * indicator_of([w]) for w, p in terms]
-        found = tidy(total(cases, facts.given(*terms[0][0]) if is_one_case else facts), facts)
-        sides = dict.fromkeys([write.value(sp.Add(*parts, evaluate=False)), write.value(found)])
+        if "lebesgue" in fibres[0][0]:  # then a single value of y is null
+            terms = [term for term in terms if all(c.relation != "==" for c in term[0])] or terms
+        lines = []
+        regions = partition([Case(part.standard(), where) for where, part in terms], facts)
+        regions = [region for region in regions if region.value != 0]
+        for integrals, where in regions:
+            known = facts.given(*where)
+            sides = dict.fromkeys([write.value(integrals), write.value(tidy(total(cases, known), known))])
+            line = maths(f"{letter}(□)" + " = □" * len(sides), y, *sides)
+            if len(regions) > 1:
+                region = write(Notation.conditions, Piece(tuple(ys), essential(where)))
+                line = maths("□,  □□", line, phrase("for "), region)
+            lines.append(line)
         what = (
             "Integrate the variable against the weights" if letter == "N" else "Integrate the weights alone"
         )
-        yield step(title, f"{what} over the fibre.", maths(f"{letter}(□)" + " = □" * len(sides), y, *sides))
+        yield step(title, f"{what} over the fibre.", *lines)
 
 
 def _fibres(

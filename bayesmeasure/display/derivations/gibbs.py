@@ -23,11 +23,21 @@ def explain_full_conditional(X: RandomVariable) -> Derivation:
     shown[ROW] = sp.Symbol("j", integer=True)
 
     def written(piece: Piece) -> Name:
-        return write.value(piece.weight.xreplace(shown))
+        return write.value(sp.powsimp(piece.weight, combine="exp").xreplace(shown))
 
     subject = entries[0] if others else name
-    children = [names.word(child) for child in blanket.children]
-    factors = [maths("p(□ | …)", each) for each in (subject, *children)]
+    graph = X._outcomes.graph or {}
+
+    def density(of: Name, variable: str) -> Name:
+        if variable not in graph:
+            return maths("p(□ | …)", of)
+        parents = graph[variable].parents
+        return (
+            maths("p(□ | □)", of, names.listing(map(names.word, parents))) if parents else maths("p(□)", of)
+        )
+
+    factors = [density(subject, name.text.partition("[")[0])]
+    factors += [density(names.word(child), child) for child in blanket.children]
     pieces = (blanket.own, *blanket.children.values())
     steps = [
         step(
@@ -43,7 +53,7 @@ def explain_full_conditional(X: RandomVariable) -> Derivation:
         ),
         step(
             "Factors",
-            "In the model's own names, and up to constants, they are",
+            "Up to constants, they are",
             *(maths("□ ∝ □", factor, written(piece)) for factor, piece in zip(factors, pieces, strict=True)),
         ),
         step(

@@ -27,7 +27,7 @@ from bayesmeasure.matrices import (
 )
 from bayesmeasure.matrices.laws import Wishart
 from bayesmeasure.measures.notation import Notation
-from bayesmeasure.spaces import Name
+from bayesmeasure.spaces import Name, names
 from bayesmeasure.symbolic import symbols_in
 
 
@@ -68,10 +68,12 @@ class _Update:
                     yield from self._shape(node, terms)
         with suppress(NoShape, NullSetError):
             m = self.model.log_evidence(self.x)
+            data = (self._point(node) for node in self.network.nodes if node.value is not None)
+            data = (name if len(name.text) == 1 else maths("x") for name in data)
             yield step(
                 "Evidence",
                 "The integral over the parameter gives",
-                maths("□ = □", _LOG_M, self.write.value(sp.S(m))),
+                maths("□(□) = □", _LOG_M, names.listing(data), self.write.value(sp.S(m))),
             )
         if len(self.network.outputs) > 1:
             alone = ((node, measure_for(self.network.showing(node.symbol))) for node in self.network.shown)
@@ -210,7 +212,7 @@ class _Update:
         )
 
 
-_SIM, _LOG_M = Name("~", r"\sim"), Name("log m(x)", r"\log m(x)")
+_SIM, _LOG_M = Name("~", r"\sim"), Name("log m", r"\log m")
 
 
 def _transpose(name: Name) -> Name:

@@ -37,6 +37,7 @@ def _filled(pattern: str, entries: Sequence[str]) -> str:
 def _as_latex(pattern: str) -> str:
     """A pattern of `maths` in LaTeX, with a thin space before each differential."""
     pattern = re.sub(r"d(?=[μν])|(?<=[□)]) d", lambda found: found[0].replace(" ", r"\,"), pattern)
+    pattern = re.sub(r"(?<=□)·(?=□)", r"\\,", pattern)  # a product needs no dot
     pattern = pattern.replace("C∞", "C_∞").replace("Σ", r"\sum").replace("|", r"\mid ")
     pattern = latex_symbols(pattern.replace("E[", r"\mathbb{E}[").replace(",  ", r",\quad "))
     return re.sub(r"(?<=[a-z]) (?=[ _()/}\\])|(?<=C)\{\}", "", pattern)  # as a person would type it

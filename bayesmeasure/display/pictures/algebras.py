@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -78,8 +79,10 @@ def _as_strips(ax: Any, algebras: Sequence[SigmaAlgebra]) -> str:
 
 
 def _as_cells(ax: Any, G: SigmaAlgebra) -> None:
-    """A finite space of pairs as a table, with each outcome's atom numbered."""
+    """A finite space of pairs as a table, with each outcome's atom named by a letter."""
     outcomes, labels = listed_outcomes(G._outcomes), G._algebra.in_order().labels
+    # A number could be mistaken for the value of the variable that generates the σ-algebra.
+    marks = ascii_uppercase if G._algebra.count <= len(ascii_uppercase) else range(1, G._algebra.count + 1)
     xs, ys = (
         {value: i for i, value in enumerate(dict.fromkeys(side))} for side in zip(*outcomes, strict=True)
     )
@@ -87,7 +90,7 @@ def _as_cells(ax: Any, G: SigmaAlgebra) -> None:
     for (x, y), atom in zip(outcomes, labels, strict=True):
         cells[ys[y], xs[x]] = atom
         if max(cells.shape) <= style.MOST_TICKS:
-            ax.text(xs[x], ys[y], atom + 1, ha="center", va="center", color=style.INK, fontsize="small")
+            ax.text(xs[x], ys[y], marks[atom], ha="center", va="center", color=style.INK, fontsize="small")
     ax.imshow(_coloured(cells), origin="lower", interpolation="nearest")
     for axis, side in ((ax.xaxis, xs), (ax.yaxis, ys)):
         style.name_ticks(axis, range(len(side)), list(map(str, side)))

@@ -153,6 +153,7 @@ def draw_graph(K: Kernel, ax: Any) -> None:
                 shown = style.literal(Notation(False, row.inexact).value(exact(weight)), 12)
                 ground = {"facecolor": "white", "edgecolor": "none", "pad": 1}
                 ax.text(*middle, shown, ha="center", va="center", fontsize="small", bbox=ground, zorder=5)
-    ax.set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7), aspect="equal")
+    height = 1.7 if len(states) > 2 else 0.45
+    ax.set(xlim=(-1.7, 1.7), ylim=(-height, height), aspect="equal")
     ax.set_axis_off()
     ax.set_title(f"A Markov kernel on {len(states)} states", fontsize="medium")

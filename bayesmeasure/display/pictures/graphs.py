@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import sympy as sp
+
 from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.display.pictures.style import FILLS, GREY, INK, literal
-from bayesmeasure.spaces import Graph, ProbabilitySpace, names
+from bayesmeasure.measures.notation import text
+from bayesmeasure.spaces import Graph, ProbabilitySpace
 
 #: A picture shows at most this many variables, and names at most this many.
 _MOST_DRAWN, _MOST_NAMED = 2500, 60
@@ -70,9 +73,9 @@ def draw_graph(space: ProbabilitySpace, ax: Any) -> None:
     fills = [FILLS[0] if name in omega.observed else "white" for name in places]
     ax.scatter(xs, ys, (2 * max(radius, 1)) ** 2, fills, edgecolors=INK, zorder=2)
     for name, (x, y) in places.items() if is_named else ():
-        text = literal(names.word(name).text, 12)
-        size = min(11, 2.9 * radius / max(len(text), 2))
-        ax.text(x, y, text, ha="center", va="center", fontsize=size, zorder=3)
+        shown = literal(text(sp.Symbol(name)), 12)
+        size = min(11, 2.9 * radius / max(len(shown), 2))
+        ax.text(x, y, shown, ha="center", va="center", fontsize=size, zorder=3)
     pad = max(0, 4 - (max(xs) - min(xs))) / 2 + 0.6
     ax.set(xlim=(min(xs) - pad, max(xs) + pad), ylim=(min(ys) - 0.6, max(ys) + 0.6))
     ax.set_axis_off()

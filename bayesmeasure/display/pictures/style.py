@@ -1,5 +1,6 @@
 """What all pictures share: colours that colour-blind readers can tell apart, and text that stays text."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,8 +27,10 @@ def literal(text: str, longest: int = LONGEST_TITLE) -> str:
 
 
 def title_of(obj: object, otherwise: str) -> str:
-    """The object as it prints, if that fits."""
-    return printed if len(printed := repr(obj)) <= LONGEST_TITLE else otherwise
+    """The object as it prints, with θ² for θ**2, if that fits."""
+    printed = re.sub(r"\*\*([2-9])(?![\d.])", lambda found: "²³⁴⁵⁶⁷⁸⁹"[int(found[1]) - 2], repr(obj))
+    printed = re.sub(r"\bpi\b", "π", printed.replace("**", "^").replace("*", "·"))
+    return printed if len(printed) <= LONGEST_TITLE else otherwise
 
 
 def label(ax: Any, title: str, x: str = "", y: str | None = None) -> None:

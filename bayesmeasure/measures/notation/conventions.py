@@ -26,6 +26,10 @@ class Phi(sp.Function):
 
     is_positive = True
 
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 4, 20000, "Phi"  # the last factor of a product
+
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         return rf"\Phi\left({printer._print(self.args[0])}\right)" + (f"^{{{exp}}}" if exp else "")
 
@@ -39,6 +43,10 @@ class Probit(sp.Function):
 
 class Root(sp.Function):
     """A square root that SymPy does not split, as it would √(2π)."""
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 4, 0, "Root"  # before the other functions of a product
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         return rf"\sqrt{{{printer._print(self.args[0])}}}" + (f"^{{{exp}}}" if exp else "")
@@ -154,6 +162,8 @@ def _with_few_terms(expr: sp.Expr) -> sp.Expr:
             return product
         return min(product, sp.Add(*(product / sums[0] * term for term in sums[0].args)), key=size)
     for phi in sorted(expr.atoms(Phi), key=sp.default_sort_key):
+        if (c := expr.coeff(phi)) != 0:
+            expr = min(expr, expr - c * phi + c - c * Phi(_negated(phi.args[0])), key=size)
         expr = min(expr, expr.xreplace({phi: 1 - Phi(_negated(phi.args[0]))}), key=size)
     return expr
 
@@ -232,9 +242,13 @@ def with_one_root(product: sp.Expr) -> sp.Expr:
     above: list[sp.Expr] = []
     below: list[sp.Expr] = []
     others = []
+    # √a·√b is √(ab) for a positive a, whatever the sign of b.
+    unsigned = next(
+        (f for f in sp.Mul.make_args(rest) if f.is_Pow and f.exp is sp.S.Half and f.base.is_Mul), None
+    )
     for factor in sp.Mul.make_args(rest):
         base, exponent = factor.as_base_exp()
-        if exponent not in (sp.S.Half, -sp.S.Half) or not base.is_positive:
+        if exponent not in (sp.S.Half, -sp.S.Half) or not (base.is_positive or factor == unsigned):
             others.append(factor)
         elif (
             base.is_Integer

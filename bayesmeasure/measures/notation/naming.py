@@ -1,4 +1,7 @@
-"""Names for a law that is in no family: μ(dx, dy) = μ₁(dx) K(x, dy) with μ₁ and K named, or μ = ν(· | A)."""
+"""Names for a law that is in no family.
+
+It may be μ₁(dx) K(x, dy) with μ₁ and K named, or a named law that is truncated or shifted.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,8 +12,8 @@ from bayesmeasure.analysis.tidy import size
 from bayesmeasure.core import MeasureError
 from bayesmeasure.integration import integrated_out
 from bayesmeasure.measures.terms import Form, is_numerical, shaped
-from bayesmeasure.regions import Conjunction, Facts, Piece, between, interior
-from bayesmeasure.symbolic import Discrete, Variable
+from bayesmeasure.regions import Conjunction, Constraint, Facts, Piece, between, interior, linear
+from bayesmeasure.symbolic import Discrete, Variable, substitute
 
 #: Every order of the variables may be tried, so there must be few.
 _MOST_LEVELS = 3
@@ -67,3 +70,17 @@ def untruncated(piece: Piece, facts: Facts) -> Iterator[Form]:
             law := _named(x, support, piece.weight, facts)
         ):
             yield law
+
+
+def unshifted(piece: Piece, facts: Facts) -> tuple[sp.Expr, Form] | None:
+    """(c, ν), if a probability measure on [c, ∞) is the law of c + X, and X has the named law ν."""
+    (x,) = piece.variables
+    for bound in piece.where:
+        line = linear(bound.expr, x)
+        if line and line[0] == 1 and (not isinstance(x, Discrete) or facts.is_integer(line[1])):
+            weight = substitute(piece.weight, {x: x - line[1]})
+            if all(map(facts.given(bound).holds, piece.where)) and (
+                law := _named(x, (Constraint(x, bound.relation),), weight, facts)
+            ):
+                return -line[1], law
+    return None

@@ -130,6 +130,13 @@ def _is_indicator(cases: sp.Piecewise) -> bool:
     return [case.expr for case in cases.args] == [1, 0] and cases.args[-1].cond is sp.true
 
 
+def _chain(both: sp.And) -> tuple[sp.Rel, sp.Rel] | None:
+    """The two halves of a condition a < x < b."""
+    if len(both.args) != 2 or not all(isinstance(test, sp.Lt | sp.Le | sp.Gt | sp.Ge) for test in both.args):
+        return None
+    return next((pair for pair in (both.args, both.args[::-1]) if pair[0].gts == pair[1].lts), None)
+
+
 def _is_long_exponent(exponent: sp.Expr) -> bool:
     return bool(sp.count_ops(exponent) > _LONGEST_EXPONENT or exponent.has(sp.Sum, sp.Integral))
 
@@ -238,14 +245,17 @@ class TexPrinter(_Scoped, LatexPrinter):
 
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
         """A positive term first, as in y − m, and last the sums, whose sign would reach over what follows."""
-        terms = sorted(
-            super()._as_ordered_terms(expr, order), key=lambda t: t.has(sp.Sum, sp.Product, Largest)
-        )
+        terms = super()._as_ordered_terms(expr, order)
+        if all(term.is_Atom or (-term).is_Symbol for term in terms):  # β + n − k − 1
+            terms.sort(key=lambda t: (t.is_number, t.could_extract_minus_sign()))
+        terms.sort(key=lambda t: t.has(sp.Sum, sp.Product, Largest))
         first = next((i for i, term in enumerate(terms) if not term.could_extract_minus_sign()), 0)
         return [terms.pop(first), *terms]
 
     def _needs_mul_brackets(self, factor: sp.Expr, first: bool = False, last: bool = False) -> bool:
         # SymPy brackets whatever holds a sum, even Γ(a + Σxᵢ).
+        if isinstance(factor, sp.Piecewise) and _is_indicator(factor):
+            return False
         is_closed = factor.is_Pow or isinstance(factor, sp.Function)
         return bool(super()._needs_mul_brackets(factor, first, last or is_closed))
 
@@ -317,6 +327,23 @@ class TexPrinter(_Scoped, LatexPrinter):
         if (whole := _whole_number(relation)) is not None:
             return self._print(whole) + (r" \in " if relation.rel_op == "==" else r" \notin ") + r"\mathbb{Z}"
         return str(super()._print_Relational(relation))
+
+    def _print_And(self, both: sp.And) -> str:
+        if (chain := _chain(both)) is None:
+            return str(super()._print_And(both))
+        lower, upper = (r"<" if isinstance(test, sp.Lt | sp.Gt) else r"\leq" for test in chain)
+        low, x, high = map(self._print, (chain[0].lts, chain[0].gts, chain[1].gts))
+        return f"{low} {lower} {x} {upper} {high}"
+
+    def _print_polygamma(self, psi: sp.Expr, exp: str | None = None) -> str:
+        order, z = map(self._print, psi.args)
+        marks = {"0": "", "1": "'"}.get(order, f"^{{({order})}}")
+        return rf"\psi{marks}\left({z}\right)" + (f"^{{{exp}}}" if exp else "")
+
+    def _print_log(self, log: sp.Expr, exp: str | None = None) -> str:
+        if isinstance(log.args[0], sp.Determinant | sp.gamma) and exp is None:
+            return rf"\log {self._print(log.args[0])}"
+        return str(super()._print_log(log, exp))
 
     def _print_Range(self, members: sp.Range) -> str:
         entries = (r"\ldots" if entry is None else self._print(entry) for entry in _entries(members))

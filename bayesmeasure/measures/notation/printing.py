@@ -12,7 +12,7 @@ from bayesmeasure.answers import formula, present
 from bayesmeasure.core import MeasureError, Rules, latex_text, quoted
 from bayesmeasure.domains import Coordinates, points
 from bayesmeasure.measures.notation.conventions import indexes_data
-from bayesmeasure.measures.notation.naming import levels, untruncated
+from bayesmeasure.measures.notation.naming import levels, unshifted, untruncated
 from bayesmeasure.measures.notation.printers import TexPrinter, TextPrinter, compact, named_apart
 from bayesmeasure.measures.operations.components import components
 from bayesmeasure.measures.terms import (
@@ -230,7 +230,7 @@ class Notation:
         if len(places) < 2:
             return self._atom(weights[0], places[0]) if places else "0"
         # A posterior on two points reads best as a logistic function.
-        weights = [shortest(w, form.facts) if w.free_symbols and w.has(sp.exp) else w for w in weights]
+        weights = [shortest(w, form.facts) if w.has(sp.exp) else w for w in weights]
         top, bottom = list(map(self.point, places)), list(map(self.value, weights))
         if not self.latex:
             entries = [f"{point}: {weight}" for point, weight in zip(top, bottom, strict=True)]
@@ -282,13 +282,7 @@ class Notation:
             return None
         piece = with_distinct_names(piece)
         if len(piece.variables) == 1:
-            law = next(untruncated(piece, facts), None)
-            if law is None or (members := _support(piece, facts)) is None:
-                return None
-            # A density as short as exp(2 − x) says more than its name would.
-            if len(Notation(latex=False).measure(law)) >= len(text(formula(piece.weight))):
-                return None
-            return self._measure(law) + self.words(" truncated to ") + self.set(members)
+            return self._on_the_line(piece, facts)
         if (found := levels(piece, facts)) is None:
             return None
         lines = []
@@ -298,6 +292,25 @@ class Notation:
             lines.append(self.value(x) + given + self.choose(" ~ ", r" \sim ") + self._measure(law))
         body = self.choose(", ".join(lines), r"\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}")
         return self.words("law of ") + self.point(piece.point) + self.words(" where ") + body
+
+    def _on_the_line(self, piece: Piece, facts: Facts) -> str | None:
+        """A law as a family on a set, or as one that is shifted."""
+
+        def is_shorter(law: Form) -> bool:
+            """A density as short as exp(2 − x) says more than its name would."""
+            return len(Notation(latex=False).measure(law)) < len(text(formula(piece.weight)))
+
+        if (members := _support(piece, facts)) is None:
+            return None
+        if (law := next(untruncated(piece, facts), None)) is not None:
+            return (
+                self._measure(law) + self.words(" truncated to ") + self.set(members)
+                if is_shorter(law)
+                else None
+            )
+        if (found := unshifted(piece, facts)) is None or not is_shorter(found[1]):
+            return None
+        return self._measure(found[1]) + self.words(" shifted by ") + self.value(found[0])
 
     def _proportional(self, piece: Piece, form: Form, alone: bool) -> str:
         """A piece, without its normalising constant if that has no closed form or a very long one."""
@@ -323,6 +336,8 @@ class Notation:
             if members == sp.Interval(0, 1):
                 return self.call("Cantor")
         weight = tidy(piece.weight, facts.given(*piece.where)) if tidied else piece.weight
+        if tidied and any(power.base.has(sp.exp) for power in weight.atoms(sp.Pow) if power.exp == -1):
+            weight = shortest(weight, facts)  # a normalising constant such as e⁻ᵗ − e⁻²ᵗ
         factors = [self._factor(weight)] * (weight != 1) + list(map(self._differential, piece.variables))
         region = self._where(piece) if members is None else self.words(" on ") + self.set(members)
         body = prefix + self.choose(" ", r"\,").join(factors) + region
