@@ -1,7 +1,10 @@
 """Sphinx configuration. Build with ``sphinx-build -W -b html docs docs/_build/html``."""
 
+import logging
 import os
 import re
+
+from jupyter_client import KernelManager
 
 project = "bayesmeasure"
 
@@ -19,6 +22,10 @@ nb_execution_timeout = 180
 nb_output_stderr = "error"
 # A progress bar goes to stderr, and would fail the build on a slow machine. Delay it past any cell's end.
 os.environ["TQDM_DELAY"] = str(nb_execution_timeout)
+# Each kernel would warn that it is not encrypted, and announce that it has started.
+if hasattr(KernelManager, "transport_encryption"):
+    KernelManager.transport_encryption.default_value = "auto"
+logging.getLogger("traitlets").setLevel(logging.WARNING)
 nb_render_markdown_format = "myst"
 nb_code_prompt_show = "Show the solution"
 nb_code_prompt_hide = "Hide the solution"
@@ -37,6 +44,8 @@ html_title = "bayesmeasure"
 html_static_path = ["_static"]
 html_css_files = ["notebooks.css"]
 html_show_copyright = False
+# A formula in a sentence stays in one piece.
+mathjax4_config = {"output": {"linebreaks": {"inline": False}}}
 
 
 def _escape_bars(app, what, name, obj, options, lines):
@@ -48,5 +57,11 @@ def _escape_bars(app, what, name, obj, options, lines):
             lines[i] = re.sub(r"(``.*?``)|(?<![^\s(])\|(?=\S)", lambda found: found[1] or r"\|", line)
 
 
+def _hide_markers(app, what, name, obj, options, signature, returns):
+    """A default that only marks an argument as left out is shown as dots."""
+    return signature and signature.replace("<object object>", "..."), returns
+
+
 def setup(app):
+    app.connect("autodoc-process-signature", _hide_markers)
     app.connect("autodoc-process-docstring", _escape_bars, priority=400)
