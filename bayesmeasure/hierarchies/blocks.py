@@ -25,6 +25,8 @@ from bayesmeasure.symbolic import Held, Payload, RowProduct, Rows, as_fraction, 
 
 #: Up to this many rows, a product is written out.
 FEW_ROWS = 3
+#: Exact rows are written out too where the cutset is summed over, or holds a switch such as a change point.
+_MOST_SUMMED, _MOST_SWITCHED = 50, 20
 NOTHING = Piece(weight=sp.S.Zero)
 Draws = dict[Var, np.ndarray]
 
@@ -182,7 +184,10 @@ def over(
     named = named | {s: as_formula(values[0]) for s, values in columns.items() if len(set(values)) == 1}
     columns = {s: values for s, values in columns.items() if s not in named}
     arrays: Any = [as_numbers(values, setting.inexact) for values in columns.values()]
-    is_sum = bool(setting.cut) and not setting.inexact and all(v.size for v in setting.cut) and count <= 50
+    finite = [bool(v.size) for v in setting.cut]
+    is_sum = (
+        any(finite) and not setting.inexact and count <= (_MOST_SUMMED if all(finite) else _MOST_SWITCHED)
+    )
     if columns and count > FEW_ROWS and not is_sum and not any(array is None for array in arrays):
         symbols = [column(j) for j in range(len(arrays))]
         piece = without_data_constraints(

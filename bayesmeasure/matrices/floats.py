@@ -8,7 +8,9 @@ responses is, G itself is never formed either. With V = D^(−½)U and μ = (I +
 So rᵀG⁻¹r is always a sum of squares, in which nothing cancels.
 """
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +28,9 @@ MOST_FORMED = 4 * 10**8
 _ROUNDING = 1e-13
 #: The rows of the blocks in which a matrix is compared with its transpose, so that both stay in the cache.
 _BLOCK = 128
+#: NumPy and SciPy each keep their own threads, which get in each other's way for some milliseconds after
+#: a change from one to the other. Up to this many rows that costs more than SciPy's routines save.
+_SMALL = 256
 
 
 class Singular(MeasureError):
@@ -105,7 +110,7 @@ def _of_sum(matrix: Words) -> Array:
     for word, c in matrix:
         if _is_diagonal(word):
             powers = (_of_atom(letter.atom) ** (-1 if letter.inverted else 1) for letter in word)
-            diagonal += float(c) * np.prod([np.ones(rows), *powers], axis=0)
+            diagonal += math.prod(powers, start=float(c))
         elif total is None:
             total = float(c) * _of_word(word)
         else:
@@ -174,8 +179,21 @@ def _of_word(word: Word) -> Array:
 
 
 def _cholesky(array: Array) -> Array | None:
-    factor, failed = linalg.lapack.dpotrf(array.T, lower=True)
-    return None if failed else factor
+    """The lower triangular L with LLᵀ the array, if that is positive definite."""
+    try:
+        if len(array) <= _SMALL:
+            return np.linalg.cholesky(array)
+        return linalg.cholesky(array.T, lower=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        return None
+
+
+def _substituted(factor: Array, r: Array, transposed: bool = False) -> Array:
+    """L⁻¹r or L⁻ᵀr, for a lower triangular L."""
+    if len(factor) > _SMALL:
+        return linalg.solve_triangular(factor, r, trans=int(transposed), lower=True, check_finite=False)
+    # On an upper triangle `solve` exchanges no rows, and so it is plain back substitution.
+    return np.linalg.solve(factor.T, r) if transposed else np.linalg.solve(factor[::-1, ::-1], r[::-1])[::-1]
 
 
 def _root_of(array: Array) -> Root | None:
@@ -192,8 +210,8 @@ def _root_of(array: Array) -> Root | None:
     ):
         return None
     return Root(
-        lambda r: linalg.solve_triangular(factor, r, lower=True, check_finite=False),
-        lambda r: linalg.cho_solve((factor, True), r, check_finite=False),
+        partial(_substituted, factor),
+        lambda r: _substituted(factor, _substituted(factor, r), transposed=True),
         2 * float(np.log(factor.diagonal()).sum()),
     )
 

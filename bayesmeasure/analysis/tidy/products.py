@@ -134,7 +134,8 @@ class Product:
             return False
         if -total in self.powers or total in self.powers:
             return total not in self.powers
-        return len(total.args) <= 4 and self.facts.signs(total) <= NONPOSITIVE
+        is_short = len(total.args) <= 4 and len(total.atoms(sp.Sum)) < 2  # Σxᵢ² − (Σxᵢ)² has a costly sign
+        return is_short and self.facts.signs(total) <= NONPOSITIVE
 
     def _take_factors(
         self, product: sp.Expr, p: sp.Expr, on_sum: Callable[[sp.Expr], sp.Expr] | None

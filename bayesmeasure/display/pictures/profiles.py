@@ -23,7 +23,8 @@ Window = tuple[float, float]
 DRAWS = 2000
 #: A height below this share of the usual one cannot be seen.
 _FAINT = 0.005
-_MOST_STEMS = 1500
+#: All the atoms are drawn if they are few, and only every so many if they are more than the most.
+_FEW_STEMS, _MOST_STEMS = 12, 1500
 #: How much of an unbounded support is shown where the mass is infinite.
 _STRETCH = 8.0
 
@@ -80,6 +81,8 @@ class _Part:
     def window(self) -> Window:
         """Where the height can be seen, stretched to an end of the support that is near."""
         first, last = self.support
+        if self.variable.is_integer and last - first <= _FEW_STEMS:
+            return first, last
         if not len(self.draws):
             low = first if np.isfinite(first) else last - _STRETCH if np.isfinite(last) else -_STRETCH / 2
             return low, last if np.isfinite(last) else low + _STRETCH

@@ -33,6 +33,7 @@ from bayesmeasure.symbolic import Continuous, Discrete, Label, Numerical, Positi
 MOST_SHOWN = 12
 #: Digits of a number that was computed numerically, or whose closed form is too long to read.
 _COMPUTED_DIGITS = 10
+_BINDING = (Numerical, sp.Sum, sp.Product, sp.Integral)
 _OPEN_SIGNS = (r"\int", r"\sum_", r"\prod_", r"\max_", r"\min_")
 #: NOTATIONS(μ, notation) writes a kind of form that is defined elsewhere. These may all decline.
 NOTATIONS = Rules[str | None]()
@@ -244,7 +245,8 @@ class Notation:
         return self._times(weight, self.call("Dirac", self.point(point)))
 
     def _factor(self, c: sp.Expr) -> str:
-        if c.is_Mul and c.has(sp.Piecewise) and sp.count_ops(c) < 30:
+        # A case inside a product over data is one for each row, so it must stay there.
+        if c.is_Mul and c.has(sp.Piecewise) and not c.has(*_BINDING) and sp.count_ops(c) < 30:
             c = sp.piecewise_fold(c)
         written = self.value(c)
         # In LaTeX the sign of a sum, a product or a maximum would reach over the measure too.
