@@ -138,7 +138,7 @@ def test_a_conditional_is_explained_from_its_blanket():
     S = groups(n)
     derivation = bm.explain(S.v)
     assert derivation.result.family is bm.InverseGamma
-    assert "p(v | …) p(θ | …)" in str(derivation).replace("theta", "θ")
+    assert "p(v) p(θ | mu, v)" in str(derivation).replace("theta", "θ")
 
 
 def test_the_graph_is_drawn_with_its_plate_and_its_data():
