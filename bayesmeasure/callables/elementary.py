@@ -13,7 +13,18 @@ import sympy as sp
 
 from bayesmeasure.callables.reading import Untraceable, ask, current, note
 from bayesmeasure.regions import nonnegative, positive
-from bayesmeasure.symbolic import build, exact, exp, meant, minus, plus, power, times
+from bayesmeasure.symbolic import (
+    Continuous,
+    build,
+    cancelled_poles,
+    exact,
+    exp,
+    meant,
+    minus,
+    plus,
+    power,
+    times,
+)
 
 Rule = Callable[..., sp.Basic]
 #: SymPy takes n² steps to find nothing to simplify in the maximum of n coordinates.
@@ -58,6 +69,15 @@ def _quotient(x: sp.Expr, y: sp.Expr) -> sp.Expr:
     if y == 0:
         raise ZeroDivisionError
     return times(x, power(y, -1))
+
+
+def hidden_divisors(rule: Rule, operands: list[sp.Expr], result: sp.Basic) -> set[sp.Expr]:
+    """What must not be 0 for a step of arithmetic to give this result. Null sets are left out."""
+    if rule not in (plus, minus, times, _quotient, power):
+        return set()
+    if rule is _quotient:
+        operands = [*operands, power(operands[1], -1)]
+    return {divisor for divisor in cancelled_poles(operands, result) if not divisor.has(Continuous)}
 
 
 def _truncated(x: sp.Expr) -> sp.Expr:

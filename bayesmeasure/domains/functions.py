@@ -1,6 +1,7 @@
 """A user's function at a point: as a formula where it can be read as one, and numerically otherwise."""
 
 import copy
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
@@ -46,6 +47,8 @@ FEW_CALLS = 64
 _MOST_CASES = 32
 #: Beyond this, not every integer is a float.
 _LARGEST_INTEGER = 2**53
+#: These take nothing but a tuple, so on ``mu ** 1`` they get one of length one.
+_OF_TUPLES = (sum, max, min, math.fsum, math.prod)
 
 
 def indicator(condition: Any) -> Any:
@@ -110,6 +113,7 @@ class Function:
         self.shown = self.names
         #: Whether it may have an exact value where a plain call would round, as ``math.exp(2)`` does.
         self.rounds = any(reach.rounds for reach in reaches(self.function))
+        self._needs_tuple = any(function is whole for whole in _OF_TUPLES)
         self._asks_type = any("type" in reach.names for reach in reaches(self.function))
 
     @property
@@ -122,7 +126,7 @@ class Function:
         if len(self.names) == 1 and not self.variadic:
             if len(entries) == 1 and isinstance(entries[0], Vector):
                 return (AnyPoint(entries[0], self._at_term),)
-            return entries if len(entries) == 1 else (Point(entries),)
+            return entries if len(entries) == 1 and not self._needs_tuple else (Point(entries),)
         if len(entries) < len(self.names) or (len(entries) > len(self.names) and not self.variadic):
             raise TypeError(
                 f"{self.role} takes {len(self.names)} arguments ({', '.join(self.names)}), "

@@ -34,7 +34,7 @@ from bayesmeasure.regions import (
     zero,
 )
 from bayesmeasure.symbolic import Counted, Discrete
-from bayesmeasure.tables import Table, image_of, law_of, level_sets, values_of
+from bayesmeasure.tables import Fibres, Table, image_of, law_of, values_of
 
 _EXAMPLES = 12
 #: A finite measure that is given by a formula is written out if it has at most this many points.
@@ -259,15 +259,8 @@ class Chart:
             )
         if (table := self.table([*given, *exprs])) is None:
             return conditional_kernel(self.disintegration(exprs, given))
-        index, values = (
-            Table(part, table.weights) for part in (table.columns[: len(given)], table.columns[len(given) :])
-        )
-        levels = level_sets(index.columns, len(table)).in_order()
-        fibres = dict(zip(index.take(levels.firsts).keys(), values.blocks(levels), strict=True))
-        return Kernel.on_points(
-            TableDisintegration(self.form, fibres, Measure._of),
-            [y for y, t in fibres.items() if t.charged.any()],
-        )
+        fibres = Fibres(Table(table.columns[len(given) :], table.weights), table.columns[: len(given)])
+        return Kernel.on_points(TableDisintegration(self.form, fibres, Measure._of), fibres.charged)
 
     def conditional_mean(
         self, expr: sp.Expr, given: Sequence[sp.Expr], off_support: sp.Expr = sp.nan

@@ -296,7 +296,7 @@ class Measure(Wrapped):
         if table is not None and not combining.has_symbolic_points(table):
             fibres = table.fibres(function)
             laws = TableDisintegration(form.marked(inexact=function.inexact), fibres, self._of)
-            return Kernel.on_points(laws, [y for y, fibre in fibres.items() if fibre.mass != 0])
+            return Kernel.on_points(laws, fibres.charged)
         mapped = [(piece, applying.as_point(value)) for piece, value in applying.values_on(form, function)]
         return conditional_kernel(Disintegration(form.marked(inexact=function.inexact), mapped, self._of))
 

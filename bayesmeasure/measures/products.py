@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.callables import Untraceable, signature_of
+from bayesmeasure.callables import Untraceable, is_reading, signature_of
 from bayesmeasure.core import MOST_OUTCOMES, LimitError, MeasureError, Rules
 from bayesmeasure.domains import Function, containers, granted, points
 from bayesmeasure.measures.densities import column_facts, columns_in_use
@@ -34,11 +34,11 @@ from bayesmeasure.regions import (
     shadow,
     without,
 )
-from bayesmeasure.symbolic import Counted, column, exact, has_float
+from bayesmeasure.symbolic import Counted, column, exact, has_float, without_loss
 from bayesmeasure.tables import require_listable
 
-#: A product over fewer rows than this calls its function row by row.
-_FEW_ROWS = 7
+#: A product over fewer rows calls its function row by row: in general, and for floats inside a kernel.
+_FEW_ROWS, _FEW_IN_KERNEL = 7, 3
 _MOST_ROWS_CHECKED = 60
 #: (f, columns) ↦ the product, where a column holds something other than data. These may all decline.
 OVER_COLUMNS = Rules[Form | None]()
@@ -77,10 +77,11 @@ def product(measures: Any, *columns: Any) -> Measure:
     truths = [values for values in arrays if values.dtype == bool]
     as_numpy = bool(truths) and _wants_numpy_truths(measures, columns)
     at_row = _with_truth_values(f, as_numpy) if truths else f
-    numbers = [values.astype(np.int64) if values.dtype == bool else values for values in arrays]
-    if len(arrays[0]) >= _FEW_ROWS and all(values.dtype != object for values in arrays):
+    inexact = has_float(*arrays)
+    is_long = len(arrays[0]) >= (_FEW_IN_KERNEL if inexact and is_reading() else _FEW_ROWS)
+    if is_long and (numbers := _as_numbers(arrays)):
         with suppress(Untraceable):
-            form = _over_columns(f, numbers)
+            form = _over_columns(f, numbers, inexact)
             # A formula does not see the difference between True and 1, so a row of each kind is called.
             tried = {int(i) for values in truths for i in (values.argmin(), values.argmax())}
             if as_numpy or all(_is_row(at_row(points.key([v[i] for v in arrays])), form, i) for i in tried):
@@ -91,7 +92,14 @@ def product(measures: Any, *columns: Any) -> Measure:
         factors = [form_of(f.function(*(_argument(points.key(e)) for e in row))) for row in rows]
     else:
         factors = [form_of(at_row(points.key(row))) for row in rows]
-    return Measure._of(combining.multiplied(factors).marked(inexact=has_float(*arrays)))
+    return Measure._of(combining.multiplied(factors).marked(inexact=inexact))
+
+
+def _as_numbers(arrays: list[np.ndarray]) -> list[np.ndarray] | None:
+    """The columns as arrays of integers and floats, if these hold all of their entries."""
+    convert = {"b": lambda values: values.astype(np.int64), "O": without_loss}
+    numbers = [convert.get(values.dtype.kind, np.asarray)(values) for values in arrays]
+    return None if any(values is None for values in numbers) else numbers
 
 
 def _of_columns(f: Any, count: int) -> Function:
@@ -173,7 +181,7 @@ def as_column(values: Any) -> np.ndarray:
     return array.astype({"f": float, "b": bool}.get(array.dtype.kind, np.int64))
 
 
-def _over_columns(f: Function, arrays: list[np.ndarray]) -> Power:
+def _over_columns(f: Function, arrays: list[np.ndarray], inexact: bool) -> Power:
     symbols = tuple(map(column, range(len(arrays))))
     known = facts_of(c for s, values in zip(symbols, arrays, strict=True) for c in column_facts(s, values))
     with columns_in_use():
@@ -184,7 +192,7 @@ def _over_columns(f: Function, arrays: list[np.ndarray]) -> Power:
         raise Untraceable
     conditions = _on_every_row(f, arrays, [c for c in factor.conditions if c.involves(*symbols)], known)
     count = sp.Integer(len(arrays[0]))
-    return Power(factor.marked(known.constraints), count, arrays, conditions, has_float(*arrays))
+    return Power(factor.marked(known.constraints), count, arrays, conditions, inexact)
 
 
 def _on_every_row(

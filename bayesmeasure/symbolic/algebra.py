@@ -5,7 +5,7 @@ factorial of numbers. These functions call on it only where parts can combine, a
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -28,6 +28,11 @@ from bayesmeasure.symbolic.nodes import (
 #: Factorials and powers of numbers are written out up to this size while work is under way.
 WRITTEN_OUT = 2000
 _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.loggamma, sp.rf)
+_OF_COUNTS: dict[Any, Any] = {
+    sp.gamma: lambda n: math.factorial(n - 1),
+    sp.factorial: math.factorial,
+    sp.binomial: math.comb,
+}
 _SPECIAL = (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
 _NOT_REAL = frozenset({sp.zoo, sp.I})
 _INCOMPLETE = (sp.lowergamma, sp.uppergamma)
@@ -223,6 +228,15 @@ def apart(product: sp.Expr, *symbols: sp.Basic) -> tuple[sp.Expr, sp.Expr]:
     return sp.Mul._from_args(free, True), sp.Mul._from_args(others, True)
 
 
+def cancelled_poles(operands: Iterable[sp.Expr], result: sp.Basic) -> set[sp.Expr]:
+    """What the operands divide by, though the result no longer does: k · (1/k) is not 1 at k = 0."""
+    factors = (
+        f for operand in operands for term in sp.Add.make_args(operand) for f in sp.Mul.make_args(term)
+    )
+    poles = {f.base for f in factors if f.is_Pow and f.exp.is_Rational and f.exp.p < 0 and f.free_symbols}
+    return poles and poles - {node.base for node in result.atoms(sp.Pow) if node.exp.is_negative}
+
+
 def _polynomial_beta(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
     """An incomplete Beta integral with whole parameters and rational ends: a binomial tail, which
     is rational.
@@ -266,6 +280,8 @@ def build(function: Any, *args: Any) -> Any:
         return args[0] if args[0].is_Atom and args[0].is_positive else Positive(args[0])
     if function in _FACTORIALS:
         args = tuple(sp.S(arg) for arg in args)
+        if function in _OF_COUNTS and all(arg.is_Integer and 0 < arg.p <= WRITTEN_OUT for arg in args):
+            return sp.Integer(_OF_COUNTS[function](*(arg.p for arg in args)))
         if not (function is sp.binomial and args[1].is_Integer and args[1] <= 64):
             args = tuple(_held(a) if a.is_Rational and abs(a) > WRITTEN_OUT else a for a in args)
         if function is sp.binomial and isinstance(args[0], Held) and args[1].is_Integer and args[1] > 4:

@@ -10,10 +10,10 @@ from bayesmeasure.tables.nodes import values_of
 from bayesmeasure.tables.partition import Partition
 from bayesmeasure.tables.reading import columns_of
 from bayesmeasure.tables.rows import concatenate, level_sets, locate, rows_of, spread, where
-from bayesmeasure.tables.table import Table, require_listable
+from bayesmeasure.tables.table import Fibres, Table, require_listable
 from bayesmeasure.tables.tabulation import count_of, sum_of_tables, tabulated
 
-__all__ = ["Table", "image_of", "law_of"]
+__all__ = ["Fibres", "Table", "image_of", "law_of"]
 
 # What the package offers to the layers above, beside its public names.
 __all__ += [

@@ -114,10 +114,19 @@ class Partition:
         rank[np.argsort(self.firsts)] = np.arange(self.count)
         return Partition(rank[self.labels], self.count)
 
-    def blocks(self) -> list[np.ndarray]:
-        """The indices in each block."""
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, list[int]]:
+        """The indices block by block, and where each block starts among them."""
         ends = np.cumsum(np.bincount(self.labels, minlength=self.count))
-        return np.split(np.argsort(self.labels, kind="stable"), ends)[:-1]
+        return np.argsort(self.labels, kind="stable"), [0, *ends.tolist()]
+
+    def block(self, i: int) -> np.ndarray:
+        """The indices in one block."""
+        indices, starts = self._sorted
+        return indices[starts[i] : starts[i + 1]]
+
+    def blocks(self) -> list[np.ndarray]:
+        return list(map(self.block, range(self.count)))
 
     def join(self, other: "Partition") -> "Partition":
         """The coarsest common refinement: its blocks are the nonempty intersections."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -289,11 +289,8 @@ class Table:
         table, columns = self._wherever_defined(lambda t: t._mapped(f))
         return Table.merged(columns, table.weights).sorted()
 
-    def fibres(self, f: Function) -> dict[Hashable, Table]:
-        table, columns = self._wherever_defined(lambda t: t._mapped(f))
-        rows = level_sets(columns, len(table)).in_order()
-        values = rows_of([column.take(rows.firsts) for column in columns], rows.count)
-        return {value: table.take(block) for value, block in zip(values, rows.blocks(), strict=True)}
+    def fibres(self, f: Function) -> Fibres:
+        return Fibres(*self._wherever_defined(lambda t: t._mapped(f)))
 
     # Numerical views
 
@@ -378,9 +375,25 @@ class Table:
         arrays = [as_array(column)[rows] for column in self.columns]
         return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1) if arrays else np.empty((n, 0))
 
-    def blocks(self, partition: Partition) -> list[Table]:
-        """The restriction to each block of a partition of the rows."""
-        return [self.take(block) for block in partition.blocks()]
+
+class Fibres(Mapping[Hashable, Table]):
+    """A table's restriction to each level set of some columns. One is cut out only when it is asked for."""
+
+    def __init__(self, table: Table, columns: Sequence[Column]) -> None:
+        self.table, self.levels = table, level_sets(columns, len(table)).in_order()
+        values = rows_of([column.take(self.levels.firsts) for column in columns], self.levels.count)
+        self.number = {value: i for i, value in enumerate(values)}
+        #: The values whose fibres have mass.
+        self.charged = [values[i] for i in np.unique(self.levels.labels[table.charged])]
+
+    def __getitem__(self, value: Hashable) -> Table:
+        return self.table.take(self.levels.block(self.number[value]))
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.number)
+
+    def __len__(self) -> int:
+        return len(self.number)
 
 
 def as_array(column: Column) -> np.ndarray:

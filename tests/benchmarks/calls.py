@@ -1,12 +1,16 @@
-"""Times the calls that have no peer, on a small input, a large one, and one ten times as large.
+"""Times each kind of call over sizes from 1 to far past the usual, with exact, float and symbolic parameters.
 
-    python tests/benchmarks/calls.py
+    python tests/benchmarks/calls.py [part of a name ...]
 
-Each is run once, from construction to answer, after a warm-up and with the caches cleared.
+A time is processor time from construction to answer, after a warm-up and with the caches cleared. Last
+come the share of textbook-sized calls under 100 ms, the slowest of them, and each input that takes more than
+twice as long as a larger one.
 """
 
 import itertools
+import math
 import sys
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -14,117 +18,311 @@ from run import timed
 
 import bayesmeasure as bm
 
-HALF = sp.Rational(1, 2)
 N, U, DIE = bm.Normal(0, 1), bm.Uniform(0, 1), bm.DiscreteUniform(1, 6)
-MANY, TABLE, FEW = (10, 10**5, 10**6), (10, 10**4, 10**5), (3, 30, 300)
+#: A parameter c in (0, 1), as each kind of input.
+KINDS = {"exact": sp.Rational(2, 5), "float": 0.37, "symbolic": sp.Symbol("c", positive=True)}
+NUMBERS = ("exact", "float")
+#: Times below this many seconds are too noisy to compare.
+NOISE = 0.03
 
 
-def normals(n):
-    return np.random.default_rng(n).normal(size=n)
+class Sizes(NamedTuple):
+    """The sizes that a textbook uses, and larger ones."""
+
+    usual: tuple
+    larger: tuple
 
 
-def table(n, seed=0):
-    return bm.Finite(range(n), np.random.default_rng(seed).dirichlet(np.ones(n)))
+MANY, TABLE = Sizes((1, 10, 100), (10**4, 10**6)), Sizes((1, 10, 100), (1000, 10**4))
+ROWS, FEW = Sizes((1, 2, 4, 8, 12, 20, 50), (500, 10**4)), Sizes((1, 2, 3, 5, 10), (30, 100))
+HANDFUL = Sizes((1, 2, 3, 4), (6, 10))
 
 
-def location(n):
-    return bm.Model(N, lambda t: bm.StudentT(4, t, 1) ** n).posterior(normals(n))
+def normals(n, c=0.0):
+    """Data to one decimal, of the same kind as c."""
+    data = np.round(np.random.default_rng(n).normal(size=n), 1 if n < 1000 else 8)
+    return data if isinstance(c, float) or n > 1000 else [sp.Rational(str(x)) for x in data]
 
 
-def regression(n):
-    x = np.linspace(0, 1, n)
-    model = bm.Model(N**2, lambda a, b: bm.product(lambda x: bm.Normal(a + b * x, 1), x))
-    return model.posterior(normals(n))
+def counts(n, most=4):
+    return np.random.default_rng(n).integers(0, most + 1, n)
 
 
-def residues(n):
-    X = bm.ProbabilitySpace(bm.Finite(range(n))).variable(np.arange(n))
+def table(n, c, seed=0):
+    weights = np.random.default_rng(seed).integers(1, 10, n)
+    return bm.Finite(range(n), weights * c if isinstance(c, float) else weights).normalize()
+
+
+def points(n):
+    return np.abs(normals(n)) + 0.05
+
+
+def location(n, c):
+    return bm.Model(bm.Normal(0, c), lambda t: bm.StudentT(4, t, 1) ** n).posterior(normals(n, c))
+
+
+def regression(n, c, law, data):
+    xs = normals(n, c)
+    model = bm.Model(bm.Normal(0, 5 * c) ** 2, lambda a, b: bm.product(lambda x: law(a + b * x), xs))
+    return model.posterior(data)
+
+
+def logistic(n, c, trials):
+    return regression(n, c, lambda z: bm.Binomial(trials, 1 / (1 + sp.exp(-z))), counts(n, trials))
+
+
+def residues(n, c):
+    X = bm.ProbabilitySpace(table(n, c)).variable(np.arange(n))
     return X, bm.sigma(X % 6), bm.sigma(X % 2)
 
 
-def walk(n):
-    steps = bm.ProbabilitySpace(bm.Finite([-1, 1]) ** n).coordinates
-    sums = list(itertools.accumulate(steps))
+def coordinates(mu, n):
+    return bm.ProbabilitySpace(mu**n).coordinates
+
+
+def walk(n, c):
+    sums = list(itertools.accumulate(coordinates(bm.Finite({-1: 1 - c, 1: c}), n)))
     return sums, bm.Filtration.natural(sums)
 
 
-def first_given_sum(n):
-    X = bm.ProbabilitySpace(N**n).coordinates
+def first_given_sum(mu, n):
+    X = coordinates(mu, n)
     return bm.E(X[0], given=sum(X))
 
 
-def coins(n):
-    return bm.Model(bm.Beta(2, 3), lambda t: bm.Binomial(n, t))
+def coins(n, c):
+    return bm.Model(bm.Beta(5 * c, 3), lambda t: bm.Binomial(n, t))
 
 
-#: The call, what n counts, its three values, and the work.
+def confusion(n, c):
+    return bm.Model(table(n, c), {i: table(n, c, i + 1) for i in range(n)})
+
+
+def updates(n, c):
+    mu = bm.Gamma(2, rate=c)
+    for k in counts(n):
+        mu = bm.Model(mu, bm.Poisson).posterior(k)
+    return mu
+
+
+def numerical_updates(n, c):
+    mu = bm.Normal(0, c)
+    for x in normals(n, c):
+        mu = bm.Model(mu, lambda t: bm.Cauchy(t, 1)).posterior(x)
+    return mu.mean()
+
+
+def ruin(n, c):
+    X = bm.joint(X=bm.MarkovChain(1, lambda s: bm.Finite({s - 1: 1 - c, s + 1: c}))).X
+    return bm.E(bm.hitting_time(X, {0, n + 1}))
+
+
+def schools(n, c):
+    S = bm.joint(
+        mu=bm.Normal(0, 5),
+        tau=bm.Exponential(c),
+        theta=lambda mu, tau: bm.Normal(mu, tau) ** n,
+        y=lambda theta: bm.product(lambda t: bm.Normal(t, 1), theta),
+    )
+    return bm.E(bm.given(S, y=normals(n)).mu)
+
+
+def sample(mu, n):
+    return bm.joint(X=mu**n).X
+
+
+def unequal(law, n, c):
+    return bm.product([law(c + i) for i in range(n)])
+
+
+def experiment(n, c):
+    return lambda t: bm.Normal(t, c) ** n
+
+
+#: The call and what n counts, its sizes, the kinds of input that it takes, and the work for n and c.
 CALLS = [
-    ("`density`", "points", MANY, lambda n: bm.Gamma(2.5, rate=2).density(np.abs(normals(n)))),
-    ("`cdf`", "points", MANY, lambda n: bm.StudentT(5).cdf(normals(n))),
-    ("`quantile`", "levels", TABLE, lambda n: bm.Logistic(0, 2).quantile(np.linspace(0.01, 0.99, n))),
-    ("`sample` of a mixture", "draws", MANY, lambda n: (N / 2 + U / 2).sample(n, rng=0)),
-    ("`integrate` a Python function", "atoms", MANY, lambda n: table(n).integrate(lambda k: k % 7 == 0)),
-    ("`given`, `mean`", "atoms", MANY, lambda n: table(n).given(lambda k: k > 3).mean()),
-    ("`pushforward` by a sum", "dice", FEW, lambda n: (DIE**n).pushforward(sum).variance()),
-    ("`pushforward` by a maximum", "uniforms", FEW, lambda n: (U**n).pushforward(sp.Max).mean()),
-    ("`<<`, `kl_divergence`", "atoms", MANY, lambda n: bm.kl_divergence(table(n), table(n, 1))),
-    ("`K @ mu`", "atoms", FEW, lambda n: (bm.Kernel(lambda t: bm.Poisson(t)) @ table(n)).mean()),
+    ("`density`: points", MANY, NUMBERS, lambda n, c: bm.Gamma(2 + c, rate=2).density(points(n))),
+    ("`density`: counts", MANY, NUMBERS, lambda n, c: bm.Poisson(c).density(counts(n))),
+    ("`cdf`: points", MANY, NUMBERS, lambda n, c: bm.StudentT(5, c).cdf(points(n))),
+    ("`cdf`: counts", MANY, NUMBERS, lambda n, c: bm.Binomial(20, c).cdf(counts(n))),
+    ("`ccdf`: points", MANY, NUMBERS, lambda n, c: bm.Normal(c, 1).ccdf(points(n))),
     (
-        "`MultivariateNormal` density",
-        "coordinates",
-        (2, 15, 150),
-        lambda n: bm.MultivariateNormal(np.zeros(n), np.eye(n) + 0.3).log_density(normals(n)),
-    ),
-    (
-        "conjugate `posterior`",
-        "data",
-        MANY,
-        lambda n: bm.Model(N, lambda t: bm.Normal(t, 2) ** n).posterior(normals(n)),
-    ),
-    ("regression `posterior`", "rows", MANY, lambda n: regression(n).mean()),
-    (
-        "grid `posterior`",
-        "points",
-        MANY,
-        lambda n: bm.Model(table(n), lambda t: bm.Normal(t, 3)).posterior(2.5).mean(),
-    ),
-    ("numerical `posterior`, `mean`", "data", MANY, lambda n: location(n).mean()),
-    ("numerical `posterior`, `interval`", "data", MANY, lambda n: location(n).interval(0.95)),
-    ("numerical `posterior`, `sample`", "draws", MANY, lambda n: location(10).sample(n, rng=0)),
-    (
-        "`bayes_factor`",
-        "tosses",
+        "`quantile`: levels",
         TABLE,
-        lambda n: bm.bayes_factor(coins(n), bm.Model(bm.Dirac(HALF), coins(n).kernel), n / 2),
+        NUMBERS,
+        lambda n, c: bm.Gamma(2 + c, rate=1).quantile(1 / (1 + points(n))),
     ),
+    ("`sample` of a mixture: draws", MANY, NUMBERS, lambda n, c: (c * N + (1 - c) * U).sample(n, rng=0)),
+    ("`integrate`: atoms", MANY, NUMBERS, lambda n, c: table(n, c).integrate(lambda k: k % 7 == 0)),
     (
-        "`is_sufficient`",
-        "data",
+        "`integrate` a black box: terms",
+        TABLE,
+        NUMBERS,
+        lambda n, c: bm.Binomial(n, c)(lambda k: "7" in str(k)),
+    ),
+    ("`given`, `mean`: atoms", MANY, NUMBERS, lambda n, c: table(n, c).given(lambda k: k != 3).mean()),
+    ("`moment`: order", FEW, KINDS, lambda n, c: bm.Gamma(2, rate=c).moment(n)),
+    ("`entropy`: trials", TABLE, NUMBERS, lambda n, c: bm.Binomial(n, c).entropy()),
+    ("`mgf`: trials", TABLE, KINDS, lambda n, c: bm.Binomial(n, c).mgf(sp.Symbol("t", real=True))),
+    ("`hpd`: shape", FEW, NUMBERS, lambda n, c: bm.Gamma(n + c, rate=1).hpd(0.9)),
+    ("`mode`: shape", FEW, KINDS, lambda n, c: bm.Beta(n + 1, 1 + c).mode()),
+    ("sum: dice", FEW, ["exact"], lambda n, c: (DIE**n).pushforward(sum).variance()),
+    (
+        "sum: normals",
         FEW,
-        lambda n: bm.is_sufficient(sum, bm.Model(N, lambda t: bm.Normal(t, 1) ** n)),
+        KINDS,
+        lambda n, c: unequal(lambda m: bm.Normal(m, 1), n, c).pushforward(sum).cdf(1),
     ),
-    ("`Var` given a σ-algebra, exact", "outcomes", MANY, lambda n: bm.Var(*residues(n)[:2])),
-    ("`E` of a term given the sum", "normals", FEW, first_given_sum),
+    ("sum: uniforms", HANDFUL, KINDS, lambda n, c: (bm.Uniform(0, c) ** n).pushforward(sum).density(c / 2)),
     (
-        "`doob_decomposition`",
-        "paths",
-        (8, 2**13, 2**17),
-        lambda n: bm.doob_decomposition(*walk(n.bit_length() - 1)),
+        "sum: exponentials",
+        HANDFUL,
+        NUMBERS,
+        lambda n, c: unequal(bm.Exponential, n, c).pushforward(sum).cdf(1),
     ),
-    ("`theorems.tower`", "outcomes", MANY, lambda n: bm.theorems.tower(*residues(n))),
-    ("`theorems.bayes`", "tosses", FEW, lambda n: bm.theorems.bayes(coins(n))),
-    ("`explain`", "tosses", FEW, lambda n: str(bm.explain(coins(n), 2))),
+    (
+        "quantile of a sum: exponentials",
+        HANDFUL,
+        NUMBERS,
+        lambda n, c: unequal(bm.Exponential, n, c).pushforward(sum).quantile(0.9),
+    ),
+    (
+        "quantile of a product: Betas",
+        Sizes((1, 2, 3, 4), ()),
+        NUMBERS,
+        lambda n, c: (bm.Beta(2, 5 * c) ** n).pushforward(lambda *x: math.prod(x)).quantile(0.9),
+    ),
+    (
+        "a kinked probability: normals",
+        Sizes((1, 2, 3, 4), ()),
+        NUMBERS,
+        lambda n, c: (N**n)(lambda *x: sum(map(abs, x)) < 5 * c),
+    ),
+    ("maximum: uniforms", FEW, KINDS, lambda n, c: (bm.Uniform(0, c) ** n).pushforward(sp.Max).mean()),
+    ("`kl_divergence`: atoms", MANY, NUMBERS, lambda n, c: bm.kl_divergence(table(n, c), table(n, c, 1))),
+    ("`kl_divergence`: factors", FEW, KINDS, lambda n, c: bm.kl_divergence(bm.Normal(c, 2) ** n, N**n)),
+    (
+        "`total_variation`: trials",
+        TABLE,
+        NUMBERS,
+        lambda n, c: bm.total_variation(bm.Binomial(n, c / n), bm.Poisson(c)),
+    ),
+    (
+        "`radon_nikodym`: parts",
+        FEW,
+        KINDS,
+        lambda n, c: bm.radon_nikodym(sum((bm.Normal(i, c) for i in range(1, n)), N), N)(1),
+    ),
+    ("`K @ mu`: atoms", TABLE, NUMBERS, lambda n, c: (bm.Kernel(bm.Poisson) @ table(n, c)).mean()),
+    (
+        "`MultivariateNormal` density: coordinates",
+        FEW,
+        ["float"],
+        lambda n, c: bm.MultivariateNormal(np.zeros(n), np.eye(n) + c).log_density(normals(n)),
+    ),
+    (
+        "conjugate `posterior`: data",
+        ROWS,
+        KINDS,
+        lambda n, c: bm.Model(N, experiment(n, c)).posterior(normals(n, c)),
+    ),
+    (
+        "conjugate `evidence`: counts",
+        ROWS,
+        KINDS,
+        lambda n, c: bm.Model(bm.Gamma(2, rate=c), lambda t: bm.Poisson(t) ** n).evidence(counts(n)),
+    ),
+    ("conjugate `posterior`: updates", FEW, KINDS, updates),
+    (
+        "regression `posterior`: rows",
+        ROWS,
+        NUMBERS,
+        lambda n, c: regression(n, c, lambda z: bm.Normal(z, 1), counts(n)).mean(),
+    ),
+    ("logistic `posterior`: rows", ROWS, NUMBERS, lambda n, c: logistic(n, c, 1).mean()),
+    ("binomial logistic `posterior`: rows", ROWS, NUMBERS, lambda n, c: logistic(n, c, 5).mean()),
+    (
+        "Poisson regression `posterior`: rows",
+        ROWS,
+        NUMBERS,
+        lambda n, c: regression(n, c, lambda z: bm.Poisson(sp.exp(z)), counts(n)).mean(),
+    ),
+    (
+        "grid `posterior`: points",
+        MANY,
+        NUMBERS,
+        lambda n, c: bm.Model(table(n, c), lambda t: bm.Normal(t, 3)).posterior(5 * c).mean(),
+    ),
+    ("numerical `posterior`, `mean`: data", ROWS, NUMBERS, lambda n, c: location(n, c).mean()),
+    ("numerical `posterior`, `interval`: data", ROWS, NUMBERS, lambda n, c: location(n, c).interval(0.95)),
+    ("numerical `posterior`, `sample`: draws", MANY, NUMBERS, lambda n, c: location(10, c).sample(n, rng=0)),
+    ("numerical `posterior`: updates", FEW, NUMBERS, numerical_updates),
+    (
+        "`bayes_factor`: tosses",
+        TABLE,
+        KINDS,
+        lambda n, c: bm.bayes_factor(coins(n, c), bm.Model(bm.Dirac(c), coins(n, c).kernel), n // 2),
+    ),
+    ("`C0`: tosses", TABLE, KINDS, lambda n, c: coins(n, c).C0),
+    ("`explain`: tosses", TABLE, KINDS, lambda n, c: str(bm.explain(coins(n, c), 1))),
+    ("`Var` given a σ-algebra: outcomes", MANY, NUMBERS, lambda n, c: bm.Var(*residues(n, c)[:2])),
+    ("`E` of a term given the sum: normals", FEW, KINDS, lambda n, c: first_given_sum(bm.Normal(0, c), n)),
+    ("`E` of a term given the sum: coins", FEW, KINDS, lambda n, c: first_given_sum(bm.Bernoulli(c), n)),
+    (
+        "`E` of a median: terms",
+        FEW,
+        KINDS,
+        lambda n, c: bm.E(sample(bm.Exponential(c), n).order((n + 1) // 2)),
+    ),
+    (
+        "`independent`, mean and variance: normals",
+        FEW,
+        KINDS,
+        lambda n, c: bm.independent((X := sample(bm.Normal(0, c), n)).mean(), X.var()),
+    ),
+    ("`doob_decomposition`: steps", HANDFUL, KINDS, lambda n, c: bm.doob_decomposition(*walk(n, c))),
+    ("`hitting_time`: states", FEW, KINDS, ruin),
+    ("`given` in a hierarchy: groups", FEW, NUMBERS, schools),
+    ("`is_sufficient`: data", FEW, KINDS, lambda n, c: bm.is_sufficient(lambda x: x.sum(), experiment(n, c))),
+    ("`fisher_information`: data", FEW, KINDS, lambda n, c: bm.fisher_information(experiment(n, c))(1)),
+    (
+        "`bayes_rule`: tosses",
+        TABLE,
+        KINDS,
+        lambda n, c: bm.bayes_rule(coins(n, c), lambda t, a: (t - a) ** 2)(1),
+    ),
+    ("`theorems.tower`: outcomes", MANY, NUMBERS, lambda n, c: bm.theorems.tower(*residues(n, c))),
+    ("`theorems.bayes`: tosses", FEW, KINDS, lambda n, c: bm.theorems.bayes(coins(n, c))),
+    (
+        "`theorems.bayes`: rows of a square table",
+        FEW,
+        NUMBERS,
+        lambda n, c: bm.theorems.bayes(confusion(n, c)),
+    ),
 ]
 
 
 def main(chosen):
-    print("| Call | n counts | n | Small, ms | Large, ms | Larger, ms |\n|---|---|---|--:|--:|--:|")
-    for name, unit, sizes, work in CALLS:
-        if chosen in name:
-            work(2 * sizes[0])
-            times = " | ".join(f"{1000 * timed(work, [n])[0]:,.0f}" for n in sizes)
-            print(f"| {name} | {unit} | {'; '.join(f'{n:,}' for n in sizes)} | {times} |", flush=True)
+    usual, uneven = {}, []
+    print("| Call: what n counts | n | Exact, ms | Float, ms | Symbolic, ms |\n|---|---|---|---|---|")
+    for name, sizes, kinds, work in CALLS:
+        if chosen and not any(part in name for part in chosen):
+            continue
+        every, cells = sizes.usual + sizes.larger, dict.fromkeys(KINDS, "")
+        for kind in kinds:
+            work(2, KINDS[kind])
+            times = [timed(work, [n, KINDS[kind]])[0] for n in every]
+            cells[kind] = "; ".join(f"{1000 * seconds:,.0f}" for seconds in times)
+            for i, (n, seconds) in enumerate(zip(every, times, strict=True)):
+                usual |= {f"{name}, {n}, {kind}": seconds} if n in sizes.usual else {}
+                if seconds > max(2 * min(times[i:]), NOISE):
+                    uneven.append(f"{name}, {n}, {kind}")
+        print(f"| {name} | {'; '.join(f'{n:,}' for n in every)} | {' | '.join(cells.values())} |", flush=True)
+    quick, slowest = sum(seconds < 0.1 for seconds in usual.values()), max(usual, key=usual.get)
+    print(f"\n{quick} of {len(usual)} textbook-sized calls take under 100 ms.")
+    print(f"The slowest takes {usual[slowest]:.2f} s: {slowest}.")
+    print(f"{len(uneven)} take over twice as long as a larger input: {'; '.join(uneven)}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else "")
+    main(sys.argv[1:])

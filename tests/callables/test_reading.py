@@ -161,3 +161,13 @@ def test_a_map_that_is_not_real_has_no_image(f):
 )
 def test_a_kernel_of_a_named_variable_compares_values(kernel):
     assert bm.E(bm.joint(z=bm.Bernoulli(sp.S.Half), x=kernel).x) == 4
+
+
+@pytest.mark.parametrize("f", [lambda k: k / k, lambda k: k * (1 / k), lambda k: 1 / (1 / k)])
+def test_a_division_by_zero_does_not_cancel(f):
+    with pytest.raises(bm.MeasureError, match="divides by zero"):
+        bm.Poisson(2).integrate(f)
+    X = bm.joint(X=bm.Poisson(2)).X
+    with pytest.raises(bm.MeasureError, match="undefined"):
+        bm.E(f(X))
+    assert bm.Geometric(sp.S.Half).integrate(f) == (2 if f(2) == 2 else 1)

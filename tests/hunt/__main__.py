@@ -1,4 +1,4 @@
-"""python -m tests.hunt draws a fresh seed. It prints each case that is not right, then the counts."""
+"""python -m tests.hunt draws a fresh seed. It prints each case that is slow or not right, then counts."""
 
 import argparse
 import random
@@ -23,15 +23,18 @@ def _interrupt(*_):
 
 
 def outcome_of(case, values, seconds):
+    """The outcome, the answer, and the processor time that the library took."""
+    start = time.process_time()
     signal.signal(signal.SIGPROF, _interrupt)
     signal.setitimer(signal.ITIMER_PROF, seconds, 1)
     try:
         got = asked(case)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        return judged(case, got, values), got
+        seconds = time.process_time() - start
+        return judged(case, got, values), got, seconds
     except (Exception, Hang) as error:  # noqa: BLE001 (whatever escapes is a finding)
         frames = [f for f in traceback.extract_tb(error.__traceback__) if "bayesmeasure" in f.filename]
-        return "wrong", f"{error!r} in {' > '.join(f'{f.name}:{f.lineno}' for f in frames[-7:])}"
+        return "wrong", f"{error!r} in {' > '.join(f'{f.name}:{f.lineno}' for f in frames[-7:])}", seconds
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
@@ -45,6 +48,7 @@ def _options():
     parser.add_argument(
         "--seconds", type=float, default=20, help="processor time after which a case is wrong"
     )
+    parser.add_argument("--slow", type=float, default=2, help="print the cases that take more seconds")
     return parser.parse_args()
 
 
@@ -52,10 +56,11 @@ def main():
     options, counts = _options(), Counter()
     print(f"seed {options.seed}")
     for topic in options.topic:
-        start, numbers = time.process_time(), options.only or range(options.cases or TOPICS[topic].cases)
-        for i in numbers:
+        times = []
+        for i in options.only or range(options.cases or TOPICS[topic].cases):
             case, values = drawn(topic, options.seed, i)
-            outcome, got = outcome_of(case, values, options.seconds)
+            outcome, got, seconds = outcome_of(case, values, options.seconds)
+            times.append(seconds)
             counts[case.kind, outcome] += 1
             counts["all", outcome] += 1
             if outcome != "right":
@@ -64,7 +69,10 @@ def main():
                 print(
                     f"{outcome} {topic} {i}: {case.source[:600]}{where}{want}\n    {got!r:.300}", flush=True
                 )
-        print(f"{topic}: {len(numbers)} cases in {time.process_time() - start:.0f} s", flush=True)
+            elif seconds > options.slow:
+                print(f"{seconds:.2f} s {topic} {i}: {case.source[:300]}", flush=True)
+        quick = sum(seconds < 0.1 for seconds in times) / len(times)
+        print(f"{topic}: {len(times)} cases in {sum(times):.0f} s, {quick:.0%} under 100 ms", flush=True)
     print("\n| Kind | Right | Refused | Wrong | Unchecked |\n|---|--:|--:|--:|--:|")
     for kind in sorted({kind for kind, _ in counts}, key=lambda kind: (kind == "all", kind.lower())):
         print(f"| {kind} | {' | '.join(str(counts[kind, outcome]) for outcome in OUTCOMES)} |")

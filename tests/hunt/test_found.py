@@ -329,3 +329,9 @@ def test_a_power_that_one_term_of_a_sum_lacks_can_be_taken_out():
     law = R(9, 10) * bm.Gamma(7 / 3, rate=1.5) + R(1, 10) * bm.Pareto(5.0, 0.5)
     median = float(law.quantile(0.5))
     assert 0.9 * stats.gamma.cdf(1.5 * median, 7 / 3) + 0.1 * stats.pareto.cdf(2 * median, 5) == near(0.5)
+
+
+def test_a_formula_that_cancels_far_out_is_not_believed_on_arrays():
+    mu = bm.Poisson(1.5).weight(lambda k: 1 + (k > 1)).normalize()
+    assert mu.quantile(np.array([0.013, 0.21, 0.47, 0.66, 0.83, 0.991])).tolist() == [0, 1, 2, 2, 3, 5]
+    assert mu.cdf(10.0 ** np.arange(4, 24, 4)) == pytest.approx(1, abs=1e-7)

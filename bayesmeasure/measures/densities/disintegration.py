@@ -38,7 +38,7 @@ from bayesmeasure.regions import (
     zero,
 )
 from bayesmeasure.symbolic import Counted, Discrete, Numerical, Opaque, substitute
-from bayesmeasure.tables import Table
+from bayesmeasure.tables import Fibres, Table
 
 
 def _null(y: Coordinates, inexact: bool, infinite: bool = False) -> NullSetError:
@@ -216,7 +216,7 @@ def _without_common_factor(sheets: list[Sheet], facts: Facts) -> list[Sheet]:
 class TableDisintegration:
     """y ↦ μ( · | f = y) for a table, given its fibres."""
 
-    def __init__(self, form: Form, fibres: dict[Any, Table], wrap: Callable[[Form], Any]) -> None:
+    def __init__(self, form: Form, fibres: Fibres, wrap: Callable[[Form], Any]) -> None:
         self.form, self.fibres, self.wrap = form, fibres, wrap
 
     def __call__(self, y: Any) -> Any:

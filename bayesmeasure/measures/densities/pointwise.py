@@ -3,6 +3,7 @@ symbols and arrays.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -122,19 +123,20 @@ class Pointwise(Typeset):
                 f"An array of points needs numbers for {expr.free_symbols - set(symbols)}; use subs."
             )
         compiled = (quadrature.function if self._log is None else quadrature.log_function)(
-            for_floats(expr), symbols
+            for_floats(expr), symbols, checked=True
         )
         values = np.array(np.broadcast_to(compiled(*rows.T.astype(float)), len(rows)), dtype=float)
         if self._domain is not None:  # the formula takes its domain for granted, and a single point does not
             values[~on_floats(as_condition([self._domain(symbols)]), symbols, rows.T)] = np.nan
         values[near_steps(expr, symbols, rows.T)] = np.nan
         # A formula is 0/0 or 0·∞ only at an end, and on a curve floats need the care of a single point.
+        at = cache(lambda *row: self._at(observed(row, self._dimension)))
         for i in np.flatnonzero(
             np.isnan(values)
             | (self._dimension > 1 and expr.has(sp.Eq, sp.Ne))
             & (values == (0 if self._log is None else -np.inf))
         ):
-            values[i] = self._at(observed(rows[i], self._dimension))
+            values[i] = at(*rows[i])
         return values.reshape(array.shape[:-1])
 
     def _at(self, x: Observation) -> Any:

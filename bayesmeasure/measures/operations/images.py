@@ -139,7 +139,7 @@ def by_formula(form: Product | Power, f: Function) -> Form | None:
     """A large product is never written out: f is read once, in one symbol for each coordinate."""
     if not isinstance(form.dimension, int) or form.dimension > MOST_COORDINATES:
         return None
-    if form.size is not None and form.size <= _FEW_POINTS:
+    if form.size is not None and form.size <= _FEW_POINTS and (form.parameters or small_table(form)):
         return None
     symbols = tuple(sp.Dummy("x", real=True) for _ in range(form.dimension))
     try:

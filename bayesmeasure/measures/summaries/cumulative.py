@@ -112,7 +112,7 @@ def compiled_cdf(form: Form) -> Callable[[np.ndarray], np.ndarray] | None:
         closed = False
     if not closed:
         return None
-    compiled = quadrature.function(for_floats(formula), (X,))
+    compiled = quadrature.function(for_floats(formula), (X,), checked=True)
 
     def F(x: np.ndarray) -> np.ndarray:
         values = np.array(np.clip(compiled(x), 0.0, 1.0))

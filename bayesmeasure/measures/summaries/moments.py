@@ -11,6 +11,7 @@ from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.answers import approximate, differ, formula, is_finite, present, total
 from bayesmeasure.core import MeasureError, NotIntegrableError, printable
 from bayesmeasure.measures.operations import formula_cases, in_range, marginal, stand_ins
+from bayesmeasure.measures.operations.combining import terms_of
 from bayesmeasure.measures.terms import Form, Listed, Power, Product
 from bayesmeasure.regions import INFINITE, Case, Facts
 from bayesmeasure.regions.branches import branches
@@ -40,8 +41,10 @@ def moment(form: Form, k: sp.Expr) -> sp.Expr:
     """∫ xᵏ dμ on the line."""
     if isinstance(form, Listed) and k.is_Integer and k >= 0:
         return total([Case(form.rows.moment((int(k),)))], form.facts)
-    if k == 1 and form.law is not None and (known := form.law.family.mean_of(**form.law.params)) is not None:
-        return total([Case(known)], form.facts)
+    if k == 1:
+        means = [(c, part.law and part.law.family.mean_of(**part.law.params)) for c, part in terms_of(form)]
+        if all(mean is not None for _, mean in means):
+            return total([Case(fold(sp.Add(*(c * mean for c, mean in means))))], form.facts)
     raw = total(formula_cases(form, [_X], power(_X, k)), form.facts)
     # Far from 0, a numerical mean is found again as an offset, since its relative error would swamp
     # the spread.

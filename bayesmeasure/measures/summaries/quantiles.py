@@ -66,6 +66,9 @@ from bayesmeasure.symbolic import (
 )
 
 _DRAWS = 1000
+#: Above this level, F has too few digits left in floats to place a quantile.
+_TOP = 1 - 1e-6
+_REACHES = (1e2, 1e4, 1e8, 1e16)
 
 
 def _extreme(form: Form, side: int) -> sp.Expr:
@@ -196,7 +199,7 @@ def _quantile(form: Form, q: sp.Expr) -> Any:
         return solved
     if q.free_symbols or form.parameters:
         raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
-    if float(q) < 1 - 1e-6 and (found := one_weight(form)) is not None and not found[0].has(Inverse):
+    if float(q) < _TOP and (found := one_weight(form)) is not None and not found[0].has(Inverse):
         # The density may be a difference that floats cannot follow.
         with suppress(UndecidedError, NotIntegrableError):
             centre, radius = quadrature.quantile(*found, float(q))
@@ -302,9 +305,12 @@ def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
             result[central] = quadrature.quantiles(*found, q[central])
         result[~central] = one_by_one(q[~central])
         return result
-    result = quadrature.bisect(lambda x: F(x) >= q, np.full(q.shape, -1e300), np.full(q.shape, 1e300)) + 0.0
+    # F is slow to work out far from the mass, so the search goes no farther than it has to.
+    low = next((-x for x in _REACHES if F(np.array([-x])) < q[q > 0].min(initial=1)), -1e300)
+    high = next((x for x in _REACHES if F(np.array([x])) >= q[q <= _TOP].max(initial=0)), 1e300)
+    result = quadrature.bisect(lambda x: F(x) >= q, np.full(q.shape, low), np.full(q.shape, high)) + 0.0
     # Rounding in F would misplace a quantile at the very top, and one where F jumps to q or is flat at it.
-    delicate = (q == 0) | (q > 1 - 1e-6) | (np.abs(F(np.zeros(1)) - q) < 1e-14)
+    delicate = (q == 0) | (q > _TOP) | (np.abs(F(np.zeros(1)) - q) < 1e-14)
     if any(kind == "pinned" for sheet in form.sheets for kind in sheet.kinds) or len(form.sheets) > 1:
         step = 1e-6 * np.abs(result) + 1e-12
         delicate |= (np.abs(F(result + step) - q) < 1e-14) | (np.abs(F(result - step) - q) < 1e-14)

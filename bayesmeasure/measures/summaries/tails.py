@@ -113,6 +113,6 @@ def _compiled(form: Form, side: int) -> Callable[[np.ndarray], np.ndarray]:
     with suppress(UndecidedError):
         is_plain = not isinstance(form, Listed) and not any(p.weight.has(Numerical) for p in form.pieces)
         if is_plain and not (formula := tail(form, X, side)).has(Numerical):
-            logs = quadrature.log_function(for_floats(formula), (X,))
+            logs = quadrature.log_function(for_floats(formula), (X,), checked=True)
             return lambda x: np.where(near_steps(formula, (X,), [x]), np.nan, logs(x))
     return lambda x: np.full(len(x), np.nan)

@@ -121,8 +121,7 @@ def near_steps(expr: sp.Basic, symbols: Sequence[sp.Symbol], columns: Any) -> np
     """Where rounding may put `expr` on the wrong side of a step: in floats, 64^⅓ < 4 and 3 · 0.1 > 0.3."""
     near = np.zeros(np.shape(columns[0]), dtype=bool)
     for node in expr.atoms(sp.floor, sp.ceiling):
-        slope, rest = node.args[0].as_coeff_Mul()
-        if node.free_symbols <= set(symbols) and not (rest.is_Symbol and _is_power_of_two(slope.p * slope.q)):
+        if node.free_symbols <= set(symbols) and not _never_rounds(node):
             u = quadrature.function(node.args[0], tuple(symbols))(*columns)
             u = np.where(np.abs(u) < 1e11, u, 0.5)
             near |= np.abs(u - np.rint(u)) <= 1e-13 * (1 + np.abs(u))
@@ -133,15 +132,21 @@ def near_steps(expr: sp.Basic, symbols: Sequence[sp.Symbol], columns: Any) -> np
         if x.is_Symbol and end.is_number:
             if as_fraction(end) != meant(float(end)):
                 near |= columns[symbols.index(x)] == float(end)
-        elif not (x.is_Symbol and end.is_Symbol):
+        elif not (_never_rounds(x) and _never_rounds(end)):
             terms = [quadrature.function(t, tuple(symbols))(*columns) for t in sp.Add.make_args(x - end)]
             with np.errstate(invalid="ignore"):
                 near |= np.abs(sum(terms)) < 1e-13 * sum(map(np.abs, terms))
     return near
 
 
-def _is_power_of_two(n: int) -> bool:
-    return abs(n).bit_count() == 1
+def _never_rounds(expr: sp.Expr) -> bool:
+    """Whether floats work it out exactly, as they do ⌊x⌋, −x and x/4."""
+    if isinstance(expr, sp.floor | sp.ceiling):
+        return _never_rounds(expr.args[0])
+    slope, rest = expr.as_coeff_Mul()
+    if slope != 1 and rest != 1:
+        return bool(slope.is_Rational and abs(slope.p * slope.q).bit_count() == 1 and _never_rounds(rest))
+    return bool(expr.is_Symbol or (expr.is_Integer and abs(expr) < 2**53))
 
 
 def on_floats(

@@ -211,5 +211,8 @@ class Constant(Node):
     def log(self, frame: Frame) -> Logged:
         return self.logged
 
+    def log_size(self, frame: Frame) -> Array:
+        return abs(self.logged[1]) if self.logged[1] > -math.inf else 0.0  # 0 is exact
+
 
 ZERO, ONE = Constant(0.0), Constant(1.0)

@@ -28,7 +28,7 @@ from bayesmeasure.spaces.charted.formulas import (
 )
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import as_table
-from bayesmeasure.symbolic import Label, Numerical, exact, fold, is_number, substitute
+from bayesmeasure.symbolic import Label, Numerical, cancelled_poles, exact, fold, is_number, power, substitute
 from bayesmeasure.tables import Column, Table, arithmetic, constant, nodes
 
 if TYPE_CHECKING:
@@ -68,7 +68,11 @@ def operate(omega: Charted, operator: str, a: sp.Expr, b: sp.Expr) -> sp.Expr:
         raise TypeError(f"{a if isinstance(a, Label) else b} is a label, and a number is needed here.")
     if operator in ("/", "//", "%") and b == 0:
         raise MeasureError("The divisor is 0 at every outcome.")
-    return OPERATIONS[operator](a, b)
+    result = OPERATIONS[operator](a, b)
+    for divisor in sp.ordered(cancelled_poles([a, b, power(b, -1 if operator == "/" else 1)], result)):
+        if omega.used(divisor) and omega.chart.almost_everywhere(sp.Ne(divisor, 0)).status == "refuted":
+            result = sp.Piecewise((result, sp.Ne(divisor, 0)), (sp.zoo, True))
+    return result
 
 
 def absolute(omega: Charted, a: sp.Expr) -> sp.Expr:
