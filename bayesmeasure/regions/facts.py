@@ -15,7 +15,7 @@ import sympy as sp
 from bayesmeasure.core import Memo, UndecidedError, check, count, remembered
 from bayesmeasure.regions.constraints import ROUNDED, Conjunction, Constraint, in_cantor_set
 from bayesmeasure.regions.factors import Factored, bounds_of, product_of, stated_product
-from bayesmeasure.regions.inequalities import Linear, Row, contradictory, linear_form, negative
+from bayesmeasure.regions.inequalities import Linear, Row, contradictory, linear_form, negative, tightest
 from bayesmeasure.symbolic import (
     Inverse,
     Label,
@@ -37,7 +37,7 @@ ANY = NONNEGATIVE | NEGATIVE
 ALLOWED = {">": POSITIVE, ">=": NONNEGATIVE, "==": ZERO, "!=": NONZERO}
 
 _ONE = sp.S.One
-_MANY = 24
+_FEW, _MANY = 4, 24
 _SIGN_NAMES = {-1: "extended_negative", 0: "zero", 1: "extended_positive"}
 _ODD_INCREASING = (sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh, sp.asin, sp.atanh, sp.sign, sp.erfinv)
 _RANGES = {sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2), sp.sin: (-1, 1), sp.cos: (-1, 1)}
@@ -89,6 +89,8 @@ class Facts:
                 self._rows.append(self._row(linear_form(expr), relation == ">"))
                 if relation == "==":
                     self._rows.append(self._row(negative(linear_form(expr)), False))
+        if len(self._rows) > _FEW:
+            self._rows = tightest(self._rows)
 
     def __reduce__(self) -> tuple[type, tuple[Conjunction]]:
         return Facts, (self.constraints,)

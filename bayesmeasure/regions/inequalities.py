@@ -29,6 +29,18 @@ def negative(form: Linear) -> Linear:
     return {monomial: -c for monomial, c in form.items()}
 
 
+def tightest(rows: list[Row]) -> list[Row]:
+    """The rows without those bounds on a single unknown that a tighter one implies."""
+    kept: dict[object, tuple[tuple[Fraction, bool], Row]] = {}
+    for i, (form, strict) in enumerate(rows):
+        unknowns = [(monomial, c) for monomial, c in form.items() if monomial is not _ONE]
+        (monomial, c), *others = unknowns or [(_ONE, Fraction(1))]
+        side, slack = i if others else (monomial, c > 0), (form.get(_ONE, 0) / abs(c), not strict)
+        if side not in kept or slack < kept[side][0]:
+            kept[side] = slack, (form, strict)
+    return [row for _, row in kept.values()]
+
+
 def contradictory(rows: list[Row]) -> bool:
     """Whether Fourier–Motzkin elimination derives 0 > 0 or worse from the rows."""
     while True:

@@ -11,7 +11,7 @@ from bayesmeasure.tables.partition import Partition
 from bayesmeasure.tables.reading import columns_of
 from bayesmeasure.tables.rows import concatenate, level_sets, locate, rows_of, spread, where
 from bayesmeasure.tables.table import Fibres, Table, require_listable
-from bayesmeasure.tables.tabulation import count_of, sum_of_tables, tabulated
+from bayesmeasure.tables.tabulation import count_of, first_range, sum_of_tables, tabulated
 
 __all__ = ["Fibres", "Table", "image_of", "law_of"]
 
@@ -19,6 +19,6 @@ __all__ = ["Fibres", "Table", "image_of", "law_of"]
 __all__ += [
     "RELATIONS", "UNKNOWN", "Column", "Floats", "Objects", "Partition", "Ratios", "arithmetic", "calls",
     "column_of", "columns_of", "concatenate", "constant", "count_of", "derivative", "divergences",
-    "level_sets", "locate", "multiply", "nodes", "numbers_from", "require_listable", "rows_of", "sides",
-    "spread", "subtract", "sum_of_tables", "tabulated", "values_of", "where",
+    "first_range", "level_sets", "locate", "multiply", "nodes", "numbers_from", "require_listable", "rows_of",
+    "sides", "spread", "subtract", "sum_of_tables", "tabulated", "values_of", "where",
 ]  # fmt: skip

@@ -83,3 +83,10 @@ def test_a_pickled_posterior_of_many_rows_is_the_same_measure():
     rounded = bm.Model(bm.Exponential(1), lambda t: bm.Pareto(t, 1) ** 300).posterior(np.arange(1.0, 301))
     with pytest.raises(bm.UndecidedError):
         pickle.loads(pickle.dumps(rounded)).integrate(lambda t: t, digits=30)
+
+
+def test_many_exact_fractions_give_an_exact_posterior():
+    xs, ys = ([sp.Rational(i * i % m, m - 1) for i in range(300)] for m in (37, 31))
+    model = bm.Model(bm.Normal(0, 1), lambda t: bm.product(lambda x: bm.Normal(t * x, 1), xs))
+    precision = 1 + sum(x * x for x in xs)
+    assert model.posterior(ys).mean() == sum(x * y for x, y in zip(xs, ys, strict=True)) / precision

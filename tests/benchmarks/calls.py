@@ -2,7 +2,7 @@
 
     python tests/benchmarks/calls.py [part of a name ...]
 
-A time is processor time from construction to answer, after a warm-up and with the caches cleared. Last
+A time runs from construction to answer, after a warm-up and with the caches cleared. Last
 come the share of textbook-sized calls under 100 ms, the slowest of them, and each input that takes more than
 twice as long as a larger one.
 """

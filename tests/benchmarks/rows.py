@@ -1,5 +1,6 @@
 """The work that is timed: for each row, its inputs, our way, the peer's way, and the numbers to compare."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from fractions import Fraction
@@ -18,14 +19,15 @@ import bayesmeasure as bm
 class Row(NamedTuple):
     work: str
     peer_name: str
-    target: float
     inputs: Callable
     ours: Callable
     peer: Callable
     numbers: Callable = lambda ours, theirs: [(float(ours), float(theirs))]
+    #: The sizes that `inputs` takes after its seed, if it takes one.
+    sizes: tuple = (None,)
 
 
-def symbols(seed):
+def symbols(seed, _):
     """Hyperparameters, a real datum, a count and the parameter, under new names."""
     a, b, c = sp.symbols(f"a{seed} b{seed} c{seed}", positive=True)
     return a, b, c, sp.Symbol(f"x{seed}", real=True), sp.Symbol(f"k{seed}", integer=True, nonnegative=True)
@@ -42,7 +44,7 @@ def evidence(name, model, integrand, low=0):
     def peer(*s):
         return sp.integrate(integrand(t, *s), (t, low, sp.oo))
 
-    return Row(f"Symbolic evidence, {name}", "`sympy.integrate`", 20, symbols, model, peer, at_numbers)
+    return Row(f"Symbolic evidence, {name}", "`sympy.integrate`", symbols, model, peer, at_numbers)
 
 
 def gamma(t, a, b):
@@ -83,10 +85,15 @@ EVIDENCES = [
 ]
 
 
-def float_outcomes(seed, n=10**6):
+def float_outcomes(seed, n):
     rng = np.random.default_rng(seed)
     weights = rng.random(n)
     return weights / weights.sum(), rng.normal(size=n), rng.integers(0, 1000, n)
+
+
+def labelled_outcomes(seed, n):
+    weights, x, y = float_outcomes(seed, n)
+    return weights, x, np.array([f"group {i}" for i in range(1000)], dtype=object)[y]
 
 
 def grouped(weights, x, y):
@@ -99,7 +106,7 @@ def grouped_by_pandas(weights, x, y):
     return (sums["wx"] / sums["w"]).to_numpy()
 
 
-def exact_outcomes(seed, n=10**5):
+def exact_outcomes(seed, n):
     rng = np.random.default_rng(seed)
     return rng.integers(1, 100, n), rng.integers(0, 1000, n), rng.integers(0, 100, n)
 
@@ -115,14 +122,24 @@ def grouped_by_icepool(weights, x, y):
     return {key: die.map(x.__getitem__, star=False).mean() for key, die in groups.items()}[y[0]]
 
 
-def first_die(total):
-    dice = bm.ProbabilitySpace(bm.DiscreteUniform(1, 6) ** 100).coordinates
+def total_of_dice(seed, n):
+    return n, 7 * n // 2 - 5 + seed
+
+
+def first_die(n, total):
+    dice = bm.ProbabilitySpace(bm.DiscreteUniform(1, 6) ** n).coordinates
     return dice[0].law(given=sum(dice))(total)({6})
 
 
-def first_die_by_icepool(total):
+def first_die_is_six(n, total):
+    dice = bm.ProbabilitySpace(bm.DiscreteUniform(1, 6) ** n).coordinates
+    return bm.P(dice[0] == 6, given=sum(dice) == total)
+
+
+def first_die_by_icepool(n, total):
     die = icepool.Die(range(1, 7))
-    joint = icepool.map(lambda first, rest: first if first + rest == total else icepool.Reroll, die, 99 @ die)
+    others = (n - 1) @ die
+    joint = icepool.map(lambda first, rest: first if first + rest == total else icepool.Reroll, die, others)
     return joint.probability(6)
 
 
@@ -144,8 +161,8 @@ def martingale_by_lea(start):
     return True
 
 
-def cauchy_data(seed):
-    return (3 + np.random.default_rng(seed).standard_cauchy(200_000),)
+def cauchy_data(seed, n):
+    return (3 + np.random.default_rng(seed).standard_cauchy(n),)
 
 
 def cauchy_location(data):
@@ -167,26 +184,28 @@ def cauchy_location_by_quad(data):
     return moment / mass
 
 
-def logistic_data(seed, n=50):
+def logistic_data(seed, n, trials=1):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=n)
-    return x, (rng.random(n) < special.expit(0.8 + 1.2 * x)).astype(int)
+    return x, rng.binomial(trials, special.expit(0.8 + 1.2 * x)), trials
 
 
-def logistic(x, y):
+def logistic(x, y, trials):
+    law = bm.Bernoulli if trials == 1 else functools.partial(bm.Binomial, trials)
+
     def kernel(a, b):
-        return bm.product(lambda x: bm.Bernoulli(1 / (1 + sp.exp(-a - b * x))), x)
+        return bm.product(lambda x: law(1 / (1 + sp.exp(-a - b * x))), x)
 
     return bm.Model(bm.Normal(0, 5) ** 2, kernel).posterior(y).mean()
 
 
-def logistic_by_cubature(x, y):
+def logistic_by_cubature(x, y, trials):
     def log_posterior(theta):
         eta = theta[:, :1] + theta[:, 1:] * x
-        return (y * eta - np.logaddexp(0, eta)).sum(axis=1) - (theta**2).sum(axis=1) / 50
+        return (y * eta - trials * np.logaddexp(0, eta)).sum(axis=1) - (theta**2).sum(axis=1) / 50
 
     fit = optimize.minimize(lambda theta: -log_posterior(theta[None])[0], np.zeros(2))
-    width = 12 * np.sqrt(np.diag(fit.hess_inv))
+    width = (12 + 60 / len(x)) * np.sqrt(np.diag(fit.hess_inv))  # few rows leave a long tail
 
     def integrand(theta):
         return np.exp(log_posterior(theta) + fit.fun)[:, None] * np.column_stack([np.ones(len(theta)), theta])
@@ -199,58 +218,53 @@ def pairs(ours, theirs):
     return list(zip(ours[:100], theirs[:100], strict=True))
 
 
+GROUPS, CUBATURE = "E[X \\| σ(Y)]", "`cubature` at 1e-8"
+OUTCOMES, DICE, ROWS_OF_DATA = (10**5, 10**6), (50, 100, 200), (4, 12, 50, 200, 1000)
 ROWS = [
     *EVIDENCES,
+    Row(f"{GROUPS}, floats", "pandas", float_outcomes, grouped, grouped_by_pandas, pairs, OUTCOMES),
+    Row(f"{GROUPS}, string labels", "pandas", labelled_outcomes, grouped, grouped_by_pandas, pairs, OUTCOMES),
     Row(
-        "E[X \\| σ(Y)], 10⁶ outcomes, float",
-        "pandas group-by",
-        2,
-        float_outcomes,
-        grouped,
-        grouped_by_pandas,
-        pairs,
-    ),
-    Row(
-        "E[X \\| σ(Y)], 10⁵ outcomes, exact",
+        f"{GROUPS}, exact",
         "icepool",
-        50,
         exact_outcomes,
         grouped_exactly,
         grouped_by_icepool,
+        sizes=(10**4, 10**5),
     ),
     Row(
-        "First of 100 dice given their sum",
+        "One die given the sum, as a law",
         "icepool",
-        5,
-        lambda seed: (340 + seed,),
+        total_of_dice,
         first_die,
         first_die_by_icepool,
+        sizes=DICE,
     ),
-    Row("Martingale check, 16 coin flips", "lea", 20, lambda seed: (seed,), martingale, martingale_by_lea),
     Row(
-        "Cauchy location, 200,000 data",
+        "The same, as a probability",
+        "icepool",
+        total_of_dice,
+        first_die_is_six,
+        first_die_by_icepool,
+        sizes=DICE,
+    ),
+    Row("Martingale check, 16 coin flips", "lea", lambda seed, _: (seed,), martingale, martingale_by_lea),
+    Row(
+        "Cauchy location",
         "`quad`, centred by hand",
-        2,
         cauchy_data,
         cauchy_location,
         cauchy_location_by_quad,
+        sizes=(20_000, 200_000, 10**6),
     ),
+    Row("Logistic model", CUBATURE, logistic_data, logistic, logistic_by_cubature, pairs, ROWS_OF_DATA),
     Row(
-        "Logistic model, 50 rows",
-        "`cubature` at 1e-8",
-        2,
-        logistic_data,
+        "Binomial logistic model",
+        CUBATURE,
+        functools.partial(logistic_data, trials=5),
         logistic,
         logistic_by_cubature,
         pairs,
-    ),
-    Row(
-        "Logistic model, 1,000 rows",
-        "`cubature` at 1e-8",
-        2,
-        lambda seed: logistic_data(seed, 1000),
-        logistic,
-        logistic_by_cubature,
-        pairs,
+        ROWS_OF_DATA,
     ),
 ]

@@ -14,7 +14,6 @@ import statistics
 import subprocess
 import sys
 import time
-import tracemalloc
 from pathlib import Path
 
 from rows import EVIDENCES, ROWS
@@ -41,32 +40,19 @@ def timed(work, inputs):
     return time.perf_counter() - start, answer
 
 
-def peak_megabytes(work, inputs):
-    forget()
-    tracemalloc.start()
-    work(*inputs)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
-
-
-def compare(row):
-    row.ours(*row.inputs(0))
-    row.peer(*row.inputs(0))
-    ours, theirs = [], []
+def compare(row, size):
+    """Our median time and the peer's."""
+    row.ours(*row.inputs(0, size))
+    row.peer(*row.inputs(0, size))
+    times = []
     for seed in range(1, REPEATS + 1):
-        inputs = row.inputs(seed)
-        (a, mine), (b, other) = timed(row.ours, inputs), timed(row.peer, inputs)
+        inputs = row.inputs(seed, size)
+        (ours, mine), (theirs, other) = timed(row.ours, inputs), timed(row.peer, inputs)
         for x, y in row.numbers(mine, other):
             if not math.isclose(x, y, rel_tol=1e-7):
                 sys.exit(f"{row.work}: the answers differ, {x} and {y}")
-        ours.append(a)
-        theirs.append(b)
-    return (
-        statistics.median(ours),
-        statistics.median(theirs),
-        peak_megabytes(row.ours, row.inputs(REPEATS + 1)),
-    )
+        times.append((ours, theirs))
+    return tuple(map(statistics.median, zip(*times, strict=True)))
 
 
 def import_time(modules):
@@ -75,41 +61,31 @@ def import_time(modules):
     return time.perf_counter() - start
 
 
-def show(work, peer, ours, theirs, target, memory):
-    ratio = theirs / ours
-    if ratio < target:
-        print(f"{work}: the ratio should be {target:.2g}", file=sys.stderr)
-    times = f"{1000 * ours:.1f} | {1000 * theirs:.0f}"
-    print(f"| {work} | {peer} | {times} | {ratio:.2f}× | {memory} |", flush=True)
+def show(work, peer, sizes, times):
+    cells = [
+        (f"{size:,}" for size in sizes if size),
+        (f"{1000 * ours:.3g}" for ours, _ in times),
+        (f"{theirs / ours:.3g}×" for ours, theirs in times),
+    ]
+    print(f"| {work} | {peer} | {' | '.join(map('; '.join, cells))} |", flush=True)
 
 
 def main(chosen):
     compileall.compile_dir(Path(bm.__file__).parent, quiet=1)
     print(f"Python {platform.python_version()} on {platform.machine()}\n")
-    print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Our peak, MB |\n" + "|---" * 6 + "|")
+    print("| Work | Peer | Sizes | Ours, ms | Ratio |\n|---|---|---|---|---|")
     symbolic = []
     for row in ROWS:
         if chosen in row.work:
-            ours, theirs, memory = compare(row)
-            show(row.work, row.peer_name, ours, theirs, row.target, f"{memory:.1f}")
-            symbolic += [(ours, theirs)] * (row in EVIDENCES)
+            show(row.work, row.peer_name, row.sizes, times := [compare(row, size) for size in row.sizes])
+            symbolic += times * (row in EVIDENCES)
             if row is EVIDENCES[-1] and len(symbolic) > 1:
-                show(
-                    "Symbolic evidence, these together",
-                    row.peer_name,
-                    *map(sum, zip(*symbolic, strict=True)),
-                    row.target,
-                    "",
-                )
+                together = tuple(map(sum, zip(*symbolic, strict=True)))
+                show("Symbolic evidence, these together", row.peer_name, (), [together])
     if chosen in "import":
         pairs = [(import_time("bayesmeasure"), import_time("sympy, numpy")) for _ in range(3 * REPEATS)]
-        show(
-            "`import bayesmeasure`",
-            "`import sympy, numpy`",
-            *map(statistics.median, zip(*pairs, strict=True)),
-            1 / 1.3,
-            "",
-        )
+        medians = tuple(map(statistics.median, zip(*pairs, strict=True)))
+        show("`import bayesmeasure`", "`import sympy, numpy`", (), [medians])
 
 
 if __name__ == "__main__":

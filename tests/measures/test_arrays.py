@@ -29,3 +29,12 @@ def test_a_large_table_takes_a_float_for_the_fraction_that_rounds_to_it():
         11 / 3000
     )
     assert float(table(sp.Integers)) == pytest.approx(1 / 10)
+
+
+def test_counts_in_arrays_agree_with_scipy():
+    ks, levels = np.arange(100, 190), np.linspace(0.05, 0.95, 19)
+    mu, twin = bm.Hypergeometric(5000, 1200, 600), stats.hypergeom(5000, 1200, 600)
+    assert np.allclose(mu.cdf(ks), twin.cdf(ks), rtol=1e-9, atol=0)
+    assert (mu.quantile(levels) == twin.ppf(levels)).all()
+    many = stats.poisson(10**6).rvs(50_000, random_state=0)
+    assert np.allclose(bm.Poisson(10**6).density(many), stats.poisson(10**6).pmf(many), rtol=1e-7, atol=0)

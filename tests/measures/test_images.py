@@ -189,3 +189,8 @@ def test_pieces_whose_shared_end_is_written_in_two_ways():
 @pytest.mark.parametrize(("statistic", "law"), [(sp.Max, (200, 1)), (sp.Min, (1, 200))])
 def test_the_extremes_of_many_coordinates(statistic, law):
     assert (bm.Uniform(0, 1) ** 200).pushforward(statistic) == bm.Beta(*law)
+
+
+@pytest.mark.parametrize("statistic", [sum, max, min])
+def test_a_statistic_of_one_draw_is_that_draw(statistic):
+    assert (bm.Normal(0, 1) ** 1).pushforward(statistic) == bm.Normal(0, 1)

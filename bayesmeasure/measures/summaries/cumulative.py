@@ -1,5 +1,6 @@
 """The distribution function F(x) = μ(−∞, x]."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 
@@ -20,13 +21,16 @@ from bayesmeasure.measures.terms import (
     is_numerical,
     near_steps,
     of_coordinates,
+    on_floats,
 )
-from bayesmeasure.regions import Case, boxed, constant_apart, nonnegative, positive
+from bayesmeasure.regions import Case, as_condition, boxed, constant_apart, nonnegative, positive
 from bayesmeasure.symbolic import Axis, Continuous, Discrete, Label, Numerical, exact
-from bayesmeasure.tables import Objects
+from bayesmeasure.tables import Objects, Table, first_range
 
 #: Up to so many entries of an array are taken one by one.
 FEW = 4
+#: Adding up atoms is quicker than finding a formula: up to so many exact masses, or so many in floats.
+_FEW_ATOMS, _MOST_ATOMS = 100, 10_000
 X = sp.Dummy("x", real=True)
 
 
@@ -88,11 +92,24 @@ def on_one_axis(form: Form) -> tuple[sp.Expr, Axis] | None:
     return (found[0], found[1][0]) if found and plain else None
 
 
+def atoms_in_order(form: Form) -> Table | None:
+    """The atoms in order, if the measure is a table or is quickly made one. Many get float masses."""
+    size = math.inf if form.parameters or not form.size else form.size
+    if isinstance(form, Listed) or size <= _FEW_ATOMS:
+        return form.table.sorted()  # type: ignore[union-attr]
+    piece, *others = form.pieces
+    if size > _MOST_ATOMS or others or piece.point != piece.variables:
+        return None
+    ks = np.array(first_range(piece, form.facts))
+    ks = ks[on_floats(as_condition([piece.where]), piece.variables, [ks])]
+    masses = quadrature.function(piece.weight, piece.variables, checked=True)(ks)
+    return Table.of(ks, masses) if np.isfinite(masses).all() else None
+
+
 def compiled_cdf(form: Form) -> Callable[[np.ndarray], np.ndarray] | None:
     """F as a function of arrays, if it has a closed form."""
     one_by_one = np.vectorize(cache(lambda x: float(present(cdf(form, exact(x)), True))), otypes=[float])
-    if isinstance(form, Listed):
-        table = form.rows.sorted()
+    if (table := atoms_in_order(form)) is not None:
         steps = np.concatenate([[0.0], np.cumsum(np.exp(table.log_weights()))])
         places = table.column(0)
 

@@ -4,7 +4,7 @@ import math
 import sys
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -293,11 +293,25 @@ def _one_point(piece: Piece, form: Form) -> sp.Expr | None:
     return None if values is None or not is_constant(point := value_at(piece.point[0], values)) else point
 
 
+def _each_level(form: Form, q: np.ndarray) -> np.ndarray:
+    """Q at each level by itself, except between two levels that lead to one atom."""
+    levels, back = np.unique(q, return_inverse=True)
+    at = cache(lambda i: float(quantile(form, exact(levels[i]), True)))
+
+    def from_to(i: int, j: int) -> list[float]:
+        if j - i < 2 or at(i) == at(j):
+            return [at(i)] * (j - i)
+        return from_to(i, (i + j) // 2) + from_to((i + j) // 2, j)
+
+    last = len(levels) - 1
+    return np.array([*from_to(0, last), at(last)])[back].reshape(q.shape) if q.size else np.empty(q.shape)
+
+
 def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
     """Q on an array: by bisection on all entries at once where F has a closed form."""
     if not ((q >= 0) & (q <= 1)).all():
         raise MeasureError("Every q must lie in [0, 1].")
-    one_by_one = np.vectorize(lambda level: float(quantile(form, exact(level), True)), otypes=[float])
+    one_by_one = partial(_each_level, form)
     if q.size <= FEW or (F := compiled_cdf(form)) is None:
         result, central = np.empty(q.shape), np.zeros(q.shape, dtype=bool)
         if q.size > FEW and (found := on_one_axis(form)) is not None:

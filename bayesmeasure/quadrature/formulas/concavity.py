@@ -35,6 +35,8 @@ def _of_value(node: Node) -> Curvature:
     if isinstance(node, Product) and len(varying := [f for f in node.factors if not f.fixed]) == 1:
         inner = _of_value(varying[0])
         return inner if not inner or all(f.nonnegative for f in node.factors if f.fixed) else ANY
+    if isinstance(node, Product) and node.nonnegative and _of_log(node) <= CONVEX:  # as eᵃ·eᵇ is
+        return CONVEX
     if isinstance(node, Power) and node.p == 2 and not _of_value(node.base):
         return CONVEX
     return CONVEX if isinstance(node, Exp) and _of_value(node.z) <= CONVEX else ANY

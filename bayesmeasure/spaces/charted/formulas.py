@@ -104,7 +104,8 @@ def by_cases(branches: Sequence[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
             break
     while len(live) > 1 and live[-1] == (live[-2][0], sp.true):  # a last case that changes nothing
         del live[-2]
-    if len(live) == 1 or (len(live) <= _FEW and len(live) + _cases_in(c for _, c in live) <= _FEW):
+    is_short = len(live) <= _FEW and all(len(condition.free_symbols) <= _FEW for _, condition in live)
+    if len(live) == 1 or (is_short and len(live) + _cases_in(c for _, c in live) <= _FEW):
         return sp.Piecewise(*live)
     return sp.Basic.__new__(sp.Piecewise, *(sp.Basic.__new__(ExprCondPair, *branch) for branch in live))
 

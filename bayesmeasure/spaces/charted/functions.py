@@ -69,7 +69,8 @@ def operate(omega: Charted, operator: str, a: sp.Expr, b: sp.Expr) -> sp.Expr:
     if operator in ("/", "//", "%") and b == 0:
         raise MeasureError("The divisor is 0 at every outcome.")
     result = OPERATIONS[operator](a, b)
-    for divisor in sp.ordered(cancelled_poles([a, b, power(b, -1 if operator == "/" else 1)], result)):
+    factors = [a, b, power(b, -1)] if operator == "/" else [a, b] if operator == "*" else []
+    for divisor in sp.ordered(cancelled_poles(factors, result)):
         if omega.used(divisor) and omega.chart.almost_everywhere(sp.Ne(divisor, 0)).status == "refuted":
             result = sp.Piecewise((result, sp.Ne(divisor, 0)), (sp.zoo, True))
     return result
