@@ -3,6 +3,7 @@
 import pickle
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
@@ -90,3 +91,24 @@ def test_many_exact_fractions_give_an_exact_posterior():
     model = bm.Model(bm.Normal(0, 1), lambda t: bm.product(lambda x: bm.Normal(t * x, 1), xs))
     precision = 1 + sum(x * x for x in xs)
     assert model.posterior(ys).mean() == sum(x * y for x, y in zip(xs, ys, strict=True)) / precision
+
+
+def test_digits_go_by_the_decimals_that_were_typed():
+    data = [round(i * i % 23 / 10 + i / 100, 2) for i in range(18)]
+    with mpmath.workdps(30):
+        want = mpmath.quad(
+            lambda m: (
+                mpmath.npdf(m)
+                * mpmath.fprod(1 / mpmath.pi / (1 + (mpmath.mpf(str(x)) - m) ** 2) for x in data)
+            ),
+            [-12, -3, 0, 1, 2, 4, 12],
+        )
+        got = bm.Model(bm.Normal(0, 1), lambda m: bm.Cauchy(m, 1) ** 18).evidence(data, digits=22)
+        assert abs(mpmath.mpf(got) / want - 1) < 1e-20
+
+
+def test_a_polynomial_likelihood_of_exact_rows_is_integrated_exactly():
+    p, doses = sp.Symbol("p"), range(1, 25)
+    model = bm.Model(bm.Uniform(0, 1), lambda p: bm.product(lambda d: bm.Bernoulli(p * d / 30), doses))
+    likelihood = sp.Poly(sp.prod(p * d / 30 if d % 2 else 1 - p * d / 30 for d in doses), p)
+    assert model.evidence([d % 2 for d in doses]) == likelihood.integrate().eval(1)

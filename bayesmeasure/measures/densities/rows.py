@@ -33,6 +33,8 @@ from bayesmeasure.tables import Floats
 
 #: Up to these sizes, sums over the data are exact: distinct rows of any formula, and rows of a polynomial.
 _MOST_WRITTEN_OUT, _MOST_SUMMED_EXACTLY = 200, 2000
+#: Up to so many rows of exact data, a likelihood that is a polynomial stays one.
+_HIGHEST_DEGREE = 60
 
 
 class Sample(Protocol):
@@ -163,7 +165,7 @@ class Numbers:
         return from_fraction(Fraction(math.fsum(terms.data)))
 
     def product(self, factor: sp.Expr) -> sp.Expr:
-        if factor.free_symbols <= set(self.symbols) and self._distinct:
+        if self._distinct and (factor.free_symbols <= set(self.symbols) or self._is_polynomial(factor)):
             written = times(
                 *(power(f, n) for row, n in self._distinct for f in sp.Mul.make_args(substitute(factor, row)))
             )
@@ -173,6 +175,11 @@ class Numbers:
         for values in columns:
             values.flags.writeable = False
         return RowProduct(factor, Payload(Rows(columns)))
+
+    def _is_polynomial(self, factor: sp.Expr) -> bool:
+        """Whether the product is a polynomial in the parameters that is short enough to integrate exactly."""
+        rows = self._distinct or ()
+        return self.count <= _HIGHEST_DEGREE and all(substitute(factor, r).is_polynomial() for r, _ in rows)
 
     def largest(self, term: sp.Expr) -> sp.Expr:
         i = int(np.argmax(self.values(term)))

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -23,6 +24,7 @@ from bayesmeasure.symbolic import (
     column,
     context,
     evaluate,
+    meant,
 )
 
 Formula = Callable[[dict[sp.Basic, Any]], Any]
@@ -107,11 +109,16 @@ def _over_rows(factor: Formula, node: RowProduct) -> Formula:
     mp, (columns, counts) = context(), node.args[1].value
     size = OPERATION * sp.count_ops(node.args[0])
 
+    @cache
+    def rows(_bits: int) -> list[dict[sp.Basic, Any]]:
+        """The numbers that the floats stand for, at the working precision: 0.1 is 1/10."""
+        exact = zip(*(map(meant, data.tolist()) for data in columns), strict=True)
+        return [{column(j): mp.mpf(x.numerator) / x.denominator for j, x in enumerate(row)} for row in exact]
+
     def product(at: dict[sp.Basic, Any]) -> Any:
         result = mp.one
-        for i, row in enumerate(zip(*columns, strict=True)):
+        for i, entries in enumerate(rows(mp.prec)):
             spend(size)
-            entries = {column(j): mp.mpf(float(entry)) for j, entry in enumerate(row)}
             result *= factor(at | entries) ** (1 if counts is None else int(counts[i]))
         return result
 
