@@ -10,8 +10,20 @@ import sympy as sp
 
 from bayesmeasure.answers import total
 from bayesmeasure.core import MOST_DIMENSIONS, LimitError, MeasureError, check
-from bayesmeasure.hierarchies.blocks import Block, Draws, Local, Parameters, Setting, alike, product_of
-from bayesmeasure.hierarchies.computed import as_one_node
+from bayesmeasure.hierarchies.blocks import (
+    Block,
+    Draws,
+    Local,
+    Parameters,
+    Rows,
+    Setting,
+    Tables,
+    alike,
+    as_one_node,
+    linear_forms,
+    normal_block,
+    product_of,
+)
 from bayesmeasure.hierarchies.events import as_product
 from bayesmeasure.hierarchies.factors import (
     Factor,
@@ -22,10 +34,7 @@ from bayesmeasure.hierarchies.factors import (
     incidence,
     multiplied,
 )
-from bayesmeasure.hierarchies.normal_blocks import linear_forms, normal_block
 from bayesmeasure.hierarchies.ordering import cutset, kind_of, names_of, separating
-from bayesmeasure.hierarchies.row_blocks import Rows
-from bayesmeasure.hierarchies.table_blocks import Tables
 from bayesmeasure.integration import integrate, mass_of, safe_to_add
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart

@@ -19,9 +19,8 @@ from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.domains import AnyPoint, Function, granted
 from bayesmeasure.hierarchies.elimination import image, integral
 from bayesmeasure.hierarchies.factors import Support, Unreadable, multiplied
-from bayesmeasure.hierarchies.kernels import Vector, form_at
-from bayesmeasure.hierarchies.leaves import leaf_of, symbols_of
 from bayesmeasure.hierarchies.network import improper_prior_error, require_posterior
+from bayesmeasure.hierarchies.reading import Vector, form_at, leaf_of, symbols_of
 from bayesmeasure.hierarchies.tonelli import absolutely
 from bayesmeasure.integration import mass_of
 from bayesmeasure.measures import OVER_COLUMNS, form_of

@@ -1,16 +1,16 @@
 """Normal, Student and Wishart laws in whole matrices, of fixed or symbolic size.
 
 =====================================  ==========================================================
-`words`, `reading`, `writing`          the normal form of a matrix expression, and the ways to it
-`floats`, `values`, `definite`         its value in numbers, and what makes it a covariance
-`laws`, `network`, `operands`          densities as exponents, and a measure as a graph of them
+`algebra`                              the normal form of a matrix expression, and its value
+`laws`, `network`, `forms`             densities as exponents, and a measure as a graph of them
 `squares`, `inference`                 integrating variables out, and reading the shape left
-`images`, `summaries`, `identities`    affine maps, moments, and equality of formulas
+`images`, `summaries`, `comparisons`   affine maps, moments, and equality of laws
 `measure`, `model`, `space`            the classes that users meet
 =====================================  ==========================================================
 """
 
 from bayesmeasure.core import budget_each, budgeted
+from bayesmeasure.matrices.algebra import Letter, Words
 from bayesmeasure.matrices.comparisons import equal
 from bayesmeasure.matrices.families import InverseWishart, Wishart, normal, student
 from bayesmeasure.matrices.forms import measure_for, written_law, written_parameter
@@ -20,7 +20,6 @@ from bayesmeasure.matrices.measure import MatrixMeasure, entropy
 from bayesmeasure.matrices.model import MatrixModel, bayes_factor, composed, model_of
 from bayesmeasure.matrices.network import Node, piece_of
 from bayesmeasure.matrices.space import space_of
-from bayesmeasure.matrices.words import Letter, Words
 
 __all__ = [
     "InverseWishart",

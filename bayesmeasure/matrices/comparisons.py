@@ -9,15 +9,12 @@ import sympy as sp
 
 from bayesmeasure.core import TOLERANCE, MeasureError, Verdict
 from bayesmeasure.domains import containers
-from bayesmeasure.matrices import identities, summaries
-from bayesmeasure.matrices.definite import is_singular
+from bayesmeasure.matrices import summaries
+from bayesmeasure.matrices.algebra import Reader, Tag, Words, identities, is_singular, shown, written
 from bayesmeasure.matrices.forms import family_name, independent_parts, matrices_of
 from bayesmeasure.matrices.inference import density, solved
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, OnTheLine, Wishart
 from bayesmeasure.matrices.network import Network, lifted
-from bayesmeasure.matrices.reading import Reader
-from bayesmeasure.matrices.words import Words, shown
-from bayesmeasure.matrices.writing import Tag, written
 from bayesmeasure.measures import Measure, form_of_argument
 from bayesmeasure.measures.densities import SPECIAL_EQUALITIES
 from bayesmeasure.measures.kernels import has_hidden

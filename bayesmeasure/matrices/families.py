@@ -9,14 +9,11 @@ import sympy as sp
 
 from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import Function, containers
-from bayesmeasure.matrices import definite, floats, laws
+from bayesmeasure.matrices import laws
+from bayesmeasure.matrices.algebra import Reader, Vector, Words, definite, floats, is_variable, shown
 from bayesmeasure.matrices.forms import Whole, measure_for
 from bayesmeasure.matrices.network import Network, Style, lifted
-from bayesmeasure.matrices.operands import Vector
-from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.squares import affine
-from bayesmeasure.matrices.words import Words, shown
-from bayesmeasure.matrices.writing import is_variable
 from bayesmeasure.measures import OVER_COLUMNS, Measure, product
 from bayesmeasure.measures.families.family import Family
 from bayesmeasure.measures.families.multivariate import MultivariateNormal, MultivariateStudentT

@@ -9,13 +9,10 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core import LimitError, MeasureError, UndecidedError
-from bayesmeasure.matrices import definite, values
+from bayesmeasure.matrices.algebra import Reader, Substitution, Words, definite, shown, values, written
 from bayesmeasure.matrices.inference import solved
 from bayesmeasure.matrices.laws import Law, Normal, OnTheLine, Student, Wishart
 from bayesmeasure.matrices.network import Network, Node, lifted
-from bayesmeasure.matrices.reading import Reader, Substitution
-from bayesmeasure.matrices.words import Words, shown
-from bayesmeasure.matrices.writing import written
 from bayesmeasure.measures import Dirac, Measure
 from bayesmeasure.measures.families import Gamma, InverseGamma, line
 from bayesmeasure.measures.families.elliptical import MOST_EXACT

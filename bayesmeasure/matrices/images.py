@@ -6,15 +6,11 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.domains import containers
-from bayesmeasure.matrices import values
-from bayesmeasure.matrices.definite import is_singular
+from bayesmeasure.matrices.algebra import Reader, Vector, Words, is_singular, transpose, values
 from bayesmeasure.matrices.inference import solved
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, Student, Wishart, precision_of
 from bayesmeasure.matrices.network import Network, Node, Style, giving, node_of
-from bayesmeasure.matrices.operands import Vector
-from bayesmeasure.matrices.reading import Reader
 from bayesmeasure.matrices.squares import affine
-from bayesmeasure.matrices.words import Words, transpose
 from bayesmeasure.symbolic import is_expression
 
 

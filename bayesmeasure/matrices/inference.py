@@ -14,10 +14,10 @@ import sympy as sp
 
 from bayesmeasure.answers import formula, present
 from bayesmeasure.core import NotIntegrableError, NullSetError
-from bayesmeasure.matrices import laws, squares, values
+from bayesmeasure.matrices import laws, squares
+from bayesmeasure.matrices.algebra import Words, values
 from bayesmeasure.matrices.laws import Exponent, Law, Normal, NoShape, OnTheLine, Student, Wishart
 from bayesmeasure.matrices.network import Network, Node, giving, piece_of
-from bayesmeasure.matrices.words import Words
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.densities import logarithm
 from bayesmeasure.measures.families.bounded import InverseGamma

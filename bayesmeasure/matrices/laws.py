@@ -12,11 +12,7 @@ from typing import Any, Self
 import sympy as sp
 
 from bayesmeasure.core import UndecidedError
-from bayesmeasure.matrices import values
-from bayesmeasure.matrices.definite import is_singular
-from bayesmeasure.matrices.reading import Substitution
-from bayesmeasure.matrices.words import ONE, Atom, Words
-from bayesmeasure.matrices.writing import decimals
+from bayesmeasure.matrices.algebra import ONE, Atom, Substitution, Words, decimals, is_singular, values
 from bayesmeasure.measures.terms import Form
 from bayesmeasure.symbolic import Hidden, revealed, symbols_in
 

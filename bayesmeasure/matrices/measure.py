@@ -10,8 +10,8 @@ import sympy as sp
 
 from bayesmeasure.core import MOST_DRAWN, LimitError, MeasureError, Verdict
 from bayesmeasure.domains import Function
-from bayesmeasure.matrices import comparisons, families, floats, images, inference, laws, summaries, values
-from bayesmeasure.matrices.definite import is_singular
+from bayesmeasure.matrices import comparisons, families, images, inference, laws, summaries
+from bayesmeasure.matrices.algebra import Reader, Words, floats, is_singular, values
 from bayesmeasure.matrices.forms import (
     MOST_WRITTEN_OUT,
     Whole,
@@ -23,8 +23,6 @@ from bayesmeasure.matrices.forms import (
 )
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, Wishart
 from bayesmeasure.matrices.network import Network, Style, arguments_for, called, lifted
-from bayesmeasure.matrices.reading import Reader
-from bayesmeasure.matrices.words import Words
 from bayesmeasure.measures import Lebesgue, Measure, form_of_argument
 from bayesmeasure.measures.summaries import divergences
 from bayesmeasure.measures.terms import Form

@@ -18,13 +18,19 @@ from sympy.matrices.exceptions import ShapeError
 from bayesmeasure.answers import decide, formula
 from bayesmeasure.core import MeasureError, NullSetError
 from bayesmeasure.domains import containers
-from bayesmeasure.matrices import definite, values
+from bayesmeasure.matrices.algebra import (
+    Factor,
+    Reader,
+    Substitution,
+    Tag,
+    Vector,
+    Words,
+    definite,
+    shown,
+    values,
+)
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, OnTheLine, Student, Wishart
-from bayesmeasure.matrices.operands import Factor, Vector
-from bayesmeasure.matrices.reading import Reader, Substitution
 from bayesmeasure.matrices.rows import as_one_vector
-from bayesmeasure.matrices.words import Words, shown
-from bayesmeasure.matrices.writing import Tag
 from bayesmeasure.measures import form_of
 from bayesmeasure.measures.families.elliptical import MOST_EXACT
 from bayesmeasure.measures.terms import Form, Power, Product

@@ -9,9 +9,8 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
+from bayesmeasure.matrices.algebra import Reader, Words
 from bayesmeasure.matrices.laws import Normal, NoShape
-from bayesmeasure.matrices.reading import Reader
-from bayesmeasure.matrices.words import Words
 from bayesmeasure.measures.terms import Power
 
 

@@ -13,12 +13,12 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from bayesmeasure.core import MeasureError, NotIntegrableError
 from bayesmeasure.domains import Function
 from bayesmeasure.matrices import images, inference
+from bayesmeasure.matrices.algebra import exact_scalar
 from bayesmeasure.matrices.forms import Whole, measure_for, seen
 from bayesmeasure.matrices.laws import NoShape
 from bayesmeasure.matrices.measure import expectation
 from bayesmeasure.matrices.model import MatrixKernel, Now, if_needed, is_required
 from bayesmeasure.matrices.network import Network, Node, called, lifted
-from bayesmeasure.matrices.reading import exact_scalar
 from bayesmeasure.measures import Dirac, Measure
 from bayesmeasure.measures.families.elliptical import MOST_EXACT
 from bayesmeasure.measures.kernels import Kernel

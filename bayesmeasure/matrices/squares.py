@@ -12,12 +12,9 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.matrices import floats, values
-from bayesmeasure.matrices.definite import is_singular
+from bayesmeasure.matrices.algebra import Reader, Words, floats, is_singular, transpose, values
 from bayesmeasure.matrices.laws import Exponent, Normal, NoShape, log_determinant, precision_of
 from bayesmeasure.matrices.network import Node
-from bayesmeasure.matrices.reading import Reader
-from bayesmeasure.matrices.words import Words, transpose
 from bayesmeasure.symbolic import symbols_in
 
 #: Σ Aᵢzᵢ + b, as the slope Aᵢ of each variable zᵢ, with b under the key None.

@@ -11,8 +11,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core import NotIntegrableError
-from bayesmeasure.matrices import floats, values
-from bayesmeasure.matrices.definite import is_singular
+from bayesmeasure.matrices.algebra import Letter, Reader, Word, Words, floats, is_singular, values
 from bayesmeasure.matrices.laws import (
     HALF,
     LOG_2PI,
@@ -27,8 +26,6 @@ from bayesmeasure.matrices.laws import (
     require_regular,
 )
 from bayesmeasure.matrices.network import Node, giving
-from bayesmeasure.matrices.reading import Reader
-from bayesmeasure.matrices.words import Letter, Word, Words
 from bayesmeasure.regions import Facts, positive
 from bayesmeasure.symbolic import Hidden, symbols_in
 

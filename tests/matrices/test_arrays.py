@@ -7,7 +7,7 @@ from scipy import stats
 
 import bayesmeasure as bm
 from bayesmeasure import MultivariateNormal as Gaussian
-from bayesmeasure.matrices import reading
+from bayesmeasure.matrices.algebra import reading
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 15))

@@ -10,9 +10,9 @@ from sympy import Determinant, Identity, Trace
 
 import bayesmeasure as bm
 from bayesmeasure import MultivariateNormal as Gaussian
-from bayesmeasure.matrices.identities import vanishes
-from bayesmeasure.matrices.reading import Reader
-from bayesmeasure.matrices.writing import written
+from bayesmeasure.matrices.algebra.identities import vanishes
+from bayesmeasure.matrices.algebra.reading import Reader
+from bayesmeasure.matrices.algebra.writing import written
 
 
 @pytest.mark.parametrize(

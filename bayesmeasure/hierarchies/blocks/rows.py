@@ -13,7 +13,7 @@ from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.core import LimitError, spend
-from bayesmeasure.hierarchies.blocks import (
+from bayesmeasure.hierarchies.blocks.base import (
     FEW_ROWS,
     NOTHING,
     Block,
@@ -27,8 +27,8 @@ from bayesmeasure.hierarchies.blocks import (
     product_of,
     without_data_constraints,
 )
+from bayesmeasure.hierarchies.blocks.random_effects import NormalAverage
 from bayesmeasure.hierarchies.factors import Factor, Template, Var, as_float, factors_on, multiplied
-from bayesmeasure.hierarchies.normal_effects import NormalAverage
 from bayesmeasure.hierarchies.ordering import Touching, names_of
 from bayesmeasure.integration import mass_of
 from bayesmeasure.measures.densities import Numbers, column_facts, over_rows

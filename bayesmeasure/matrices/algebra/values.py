@@ -11,9 +11,9 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core import LimitError
-from bayesmeasure.matrices import floats
-from bayesmeasure.matrices.words import ONE, Atom, Letter, Word, Words, transpose
-from bayesmeasure.matrices.writing import MOST_WRITTEN, decimals, written, written_trace
+from bayesmeasure.matrices.algebra import floats
+from bayesmeasure.matrices.algebra.words import ONE, Atom, Letter, Word, Words, transpose
+from bayesmeasure.matrices.algebra.writing import MOST_WRITTEN, decimals, written, written_trace
 from bayesmeasure.symbolic import Hidden, eliminate, meant, revealed
 
 #: The rows of the largest square matrix that is worked out exactly.

@@ -11,9 +11,9 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from bayesmeasure.answers import formula
 from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import containers
-from bayesmeasure.matrices import floats, values
-from bayesmeasure.matrices.words import ONE, Atom, Letter, Words
-from bayesmeasure.matrices.writing import Tag, is_variable
+from bayesmeasure.matrices.algebra import floats, values
+from bayesmeasure.matrices.algebra.words import ONE, Atom, Letter, Words
+from bayesmeasure.matrices.algebra.writing import Tag, is_variable
 from bayesmeasure.symbolic import Hidden, exact, has_float, revealed, symbols_in
 
 #: An array with more entries is not copied, since that takes longer than a regression on it.

@@ -12,10 +12,10 @@ from sympy.polys.fields import FracElement
 
 from bayesmeasure import quadrature
 from bayesmeasure.core import check, spend
-from bayesmeasure.hierarchies.blocks import Block, Draws, Parameters, Setting, alike, on_arrays, rational
-from bayesmeasure.hierarchies.computed import Recent, computed
+from bayesmeasure.hierarchies.blocks.base import Block, Draws, Parameters, Setting, alike, on_arrays, rational
+from bayesmeasure.hierarchies.blocks.computed import Recent, computed
+from bayesmeasure.hierarchies.blocks.rotations import Row, Solution, solved, triangular, unchanged
 from bayesmeasure.hierarchies.factors import Factor, Var, as_float, is_symbolic
-from bayesmeasure.hierarchies.gaussian import Row, Solution, solved, triangular, unchanged
 from bayesmeasure.hierarchies.ordering import least_first
 from bayesmeasure.measures.families import MultivariateNormal, Normal
 from bayesmeasure.measures.terms import Form, Law, Member, Pieces

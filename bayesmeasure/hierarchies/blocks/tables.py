@@ -15,7 +15,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core import MOST_OUTCOMES, LimitError, UndecidedError, check, spend
-from bayesmeasure.hierarchies.blocks import (
+from bayesmeasure.hierarchies.blocks.base import (
     Block,
     Draws,
     Parameters,
@@ -25,7 +25,7 @@ from bayesmeasure.hierarchies.blocks import (
     on_arrays,
     rational,
 )
-from bayesmeasure.hierarchies.computed import Recent, computed
+from bayesmeasure.hierarchies.blocks.computed import Recent, computed
 from bayesmeasure.hierarchies.factors import Factor, Var, as_formula, is_symbolic
 from bayesmeasure.hierarchies.ordering import least_first, names_of, widest
 from bayesmeasure.measures.terms import Form, Listed, Pieces

@@ -11,7 +11,7 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.core import spend
-from bayesmeasure.hierarchies.computed import computed
+from bayesmeasure.hierarchies.blocks.computed import computed
 from bayesmeasure.quadrature.formulas.smoothness import is_smooth
 from bayesmeasure.regions import Facts
 from bayesmeasure.symbolic import Numerical

@@ -9,7 +9,7 @@ import sympy as sp
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.domains import points
 from bayesmeasure.hierarchies.factors import Support, Template
-from bayesmeasure.hierarchies.kernels import Cases
+from bayesmeasure.hierarchies.reading.kernels import Cases
 from bayesmeasure.measures.families import Bernoulli, MultivariateNormal, Normal
 from bayesmeasure.measures.terms import Form, Law, Listed, Member, Mixture, Pieces
 from bayesmeasure.regions import (

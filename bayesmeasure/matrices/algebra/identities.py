@@ -19,9 +19,9 @@ from sympy.polys.constructor import construct_domain
 from sympy.polys.fields import FracElement
 
 from bayesmeasure.core import FOR_CLOSED_FORM, TOLERANCE, Exhausted, MeasureError, Verdict, allowance, check
-from bayesmeasure.matrices import definite, values
-from bayesmeasure.matrices.reading import Reader, Substitution
-from bayesmeasure.matrices.words import Letter, Word, Words, shown
+from bayesmeasure.matrices.algebra import definite, values
+from bayesmeasure.matrices.algebra.reading import Reader, Substitution
+from bayesmeasure.matrices.algebra.words import Letter, Word, Words, shown
 from bayesmeasure.regions import Conjunction
 from bayesmeasure.symbolic import Hidden, symbols_in
 

@@ -19,7 +19,7 @@ from scipy import linalg
 
 from bayesmeasure.core import LimitError, MeasureError
 from bayesmeasure.core.budget import budget
-from bayesmeasure.matrices.words import Atom, Letter, Word, Words, transpose
+from bayesmeasure.matrices.algebra.words import Atom, Letter, Word, Words, transpose
 
 Array = np.ndarray
 #: The entries of the largest matrix that is formed: 3.2 GB.

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bayesmeasure.matrices.words import Atom, Letter, Word, Words, shown
+from bayesmeasure.matrices.algebra.words import Atom, Letter, Word, Words, shown
 from bayesmeasure.symbolic import Hidden, revealed
 
 #: In a formula, an array with more entries than this stands as a name.

@@ -15,7 +15,7 @@ from bayesmeasure.callables import Untraceable
 from bayesmeasure.core import MOST_VARIABLES, LimitError, MeasureError, check
 from bayesmeasure.domains import Function
 from bayesmeasure.hierarchies.factors import Factor, Support, SymbolicLength, Unreadable, Var, as_float
-from bayesmeasure.hierarchies.kernels import (
+from bayesmeasure.hierarchies.reading.kernels import (
     Binding,
     Cases,
     Plate,
@@ -25,7 +25,7 @@ from bayesmeasure.hierarchies.kernels import (
     shape_of,
     slots_for,
 )
-from bayesmeasure.hierarchies.leaves import Leaf, leaf_of, symbols_of
+from bayesmeasure.hierarchies.reading.leaves import Leaf, leaf_of, symbols_of
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.notation import text

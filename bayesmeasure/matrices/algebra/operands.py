@@ -12,9 +12,9 @@ import sympy as sp
 
 from bayesmeasure.callables import is_reading
 from bayesmeasure.core import MeasureError
-from bayesmeasure.matrices import values
-from bayesmeasure.matrices.reading import Reader
-from bayesmeasure.matrices.words import Words
+from bayesmeasure.matrices.algebra import values
+from bayesmeasure.matrices.algebra.reading import Reader
+from bayesmeasure.matrices.algebra.words import Words
 from bayesmeasure.symbolic import is_number
 
 

@@ -12,10 +12,10 @@ import sympy as sp
 
 from bayesmeasure.answers import decide, formula
 from bayesmeasure.core import MeasureError
-from bayesmeasure.matrices import floats, values
-from bayesmeasure.matrices.reading import Reader, Substitution
-from bayesmeasure.matrices.words import Words, shown, transpose
-from bayesmeasure.matrices.writing import is_variable, written
+from bayesmeasure.matrices.algebra import floats, values
+from bayesmeasure.matrices.algebra.reading import Reader, Substitution
+from bayesmeasure.matrices.algebra.words import Words, shown, transpose
+from bayesmeasure.matrices.algebra.writing import is_variable, written
 from bayesmeasure.regions import Conjunction, Constraint, facts_of, positive
 from bayesmeasure.symbolic import Hidden, pivots_in_order, symbols_in
 
