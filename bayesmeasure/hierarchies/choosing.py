@@ -1,11 +1,16 @@
-"""A small model is written out, so that all of its σ-algebras can be worked with. A large one is not."""
+"""Which kind of space `joint` builds.
+
+A small model is written out on all its coordinates, so that all of its σ-algebras can be worked with. A large
+one stays a product of factors, from which each question eliminates the variables that it does not mention.
+"""
 
 import math
 
 from bayesmeasure.callables import frozen, reaches
 from bayesmeasure.hierarchies.factors import SymbolicLength, Unreadable
 from bayesmeasure.hierarchies.network import Network
-from bayesmeasure.hierarchies.plated_space import Plated, read_plates
+from bayesmeasure.hierarchies.plated_space import Plated
+from bayesmeasure.hierarchies.plates import read_plates
 from bayesmeasure.hierarchies.space import Graphical
 from bayesmeasure.spaces import Graph, Outcomes, hierarchy
 

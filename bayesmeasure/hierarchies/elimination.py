@@ -28,6 +28,7 @@ from bayesmeasure.hierarchies.events import as_product
 from bayesmeasure.hierarchies.factors import (
     Factor,
     Var,
+    Variables,
     components,
     factors_on,
     in_order,
@@ -67,7 +68,7 @@ class Elimination:
         bounds = (c for v in cut for c in v.support.bounds(v.symbol))
         self.setting = Setting(cut, facts_of((*conditions, *bounds)), inexact)
         self.conditions, self.cut, self.inexact = conditions, cut, inexact
-        self.variables = {v.symbol: v for v in cut}
+        self.variables = Variables((v.symbol, v) for v in cut)
         self.outer = [f for f in factors if all(v in cut for v in f.variables)]
         kinds: dict[tuple[Any, ...], list[list[Var]]] = {}
         for group in components((v for v in touching if v not in cut), touching):
@@ -100,8 +101,7 @@ class Elimination:
             return Piece(weight=sp.S.Zero)
         if any(part.weight is sp.oo for part in parts):
             return Piece(weight=sp.oo)
-        symbols = tuple(self.setting.symbols)
-        return multiplied(parts)._replace(variables=symbols, point=symbols)
+        return multiplied(parts, self.setting.symbols)
 
     @cached_property
     def mass(self) -> sp.Expr:
@@ -132,14 +132,10 @@ class Elimination:
             units.setdefault(self.block_of[v].unit(v), []).append(v)
         return units
 
-    def _mentioned(self, *exprs: Any) -> list[Var]:
-        symbols = set().union(*(expr.free_symbols for expr in exprs))
-        return in_order(self.variables[s] for s in symbols if s in self.variables)
-
     def _local(self, exprs: Sequence[Any]) -> Local:
         """The law, given the cutset, of the other variables that the formulas mention."""
         parameter, forms, symbols = Parameters(), [], []
-        for variables in self._units(self._mentioned(*exprs)).values():
+        for variables in self._units(self.variables.mentioned(*exprs)).values():
             form, own, exprs = self.block_of[variables[0]].law(variables, exprs, parameter)
             forms.append(form)
             symbols += own
@@ -153,12 +149,10 @@ class Elimination:
             form, symbols = self.outer_law, self.setting.symbols
         elif self._is_tied(form, values, exprs):
             inner = [piece.at(values) for piece in form.pieces]
-            at = [
-                dict(zip(self.setting.symbols, outer.point, strict=True)) for outer in self.outer_law.pieces
-            ]
-            pieces = [o.then(p.at(h)) for o, h in zip(self.outer_law.pieces, at, strict=True) for p in inner]
+            form = extended(self.outer_law, self.setting.symbols, inner, len(symbols)).marked(
+                inexact=form.inexact
+            )
             symbols = [*self.setting.symbols, *symbols]
-            form = Pieces(pieces, len(symbols), self.outer_law.conditions, form.inexact, normalised=True)
         elif values:
             form = form.at(values)
         return image(form.marked(self.conditions, self.inexact), symbols, exprs)
@@ -186,7 +180,7 @@ class Elimination:
         if len(variables) < 3 or all(v.size for v in variables) or (found := as_product(expr)) is None:
             return None
         indicators, is_complement = found
-        held = [self._mentioned(indicator) for indicator in indicators]
+        held = [self.variables.mentioned(indicator) for indicator in indicators]
         shared = {v for v, n in Counter(v for some in held for v in some).items() if n > 1}
         cut = separating(incidence(self.factors), {*self.cut, *shared}, variables)
         if cut is None:
@@ -197,14 +191,14 @@ class Elimination:
 
     def _is_average(self, expr: sp.Expr, given: sp.Expr) -> bool:
         """Whether a conditional mean is smooth and bounded, as an average of finitely many values is."""
-        is_bounded = all(v.size and v in self.block_of for v in self._mentioned(expr))
+        is_bounded = all(v.size and v in self.block_of for v in self.variables.mentioned(expr))
         symbols = self.setting.symbols
         return is_bounded and given.free_symbols <= set(symbols) and is_smooth(given, symbols)
 
     def _given_cutset(self, expr: sp.Expr) -> sp.Expr:
         """E[expr | the cutset]."""
         if expr not in self.means:
-            units = self._units(self._mentioned(expr))
+            units = self._units(self.variables.mentioned(expr))
             found = None if units else expr
             if sum(map(len, units.values())) > 1:
                 found = self._term_by_term(expr, units)
@@ -214,7 +208,7 @@ class Elimination:
         return self.means[expr]
 
     def _integrated(self, expr: sp.Expr) -> sp.Expr:
-        variables, *others = self._units(self._mentioned(expr)).values()
+        variables, *others = self._units(self.variables.mentioned(expr)).values()
         if not others and (found := self.block_of[variables[0]].mean(variables, expr)) is not None:
             return found
         form, symbols, (expr,), values = self._local([expr])
@@ -238,7 +232,7 @@ class Elimination:
         if expr.is_Add:
             return sp.Add(*map(self._given_cutset, expr.args))
         parts = expr.args if expr.is_Mul else [expr.base] * 2 if expr.is_Pow and expr.exp == 2 else []
-        held = [self._units(self._mentioned(part)).keys() for part in parts]
+        held = [self._units(self.variables.mentioned(part)).keys() for part in parts]
         if expr.is_Mul and sum(map(len, held)) == len(units):
             means = [self._given_cutset(part) for part in parts]
             return None if any(mean.has(*INFINITE) for mean in means) else times(*means)
@@ -256,7 +250,7 @@ class Elimination:
         """The terms of a sum that vary given the cutset, by their unit, if each has one."""
         found: dict[Any, sp.Expr] = {}
         for term in sp.Add.make_args(expr):
-            if len(units := self._units(self._mentioned(term))) > 1:
+            if len(units := self._units(self.variables.mentioned(term))) > 1:
                 return None
             found.update((u, found.get(u, 0) + term) for u in units)
         return found
@@ -266,6 +260,12 @@ class Elimination:
         for block in dict.fromkeys(self.block_of[v] for v in variables if v in self.block_of):
             found |= block.draws([v for v in variables if self.block_of.get(v) is block], found, n, rng)
         return found
+
+
+def extended(form: Form, symbols: Sequence[sp.Symbol], kernel: Sequence[Piece], more: int) -> Form:
+    """μ ⊗ K, for a Markov kernel to `more` coordinates whose pieces hold a symbol for each of μ's."""
+    pieces = [p.then(q.at(dict(zip(symbols, p.point, strict=True)))) for p in form.pieces for q in kernel]
+    return Pieces(pieces, len(symbols) + more, form.conditions, form.inexact, normalised=True)
 
 
 def image(form: Form, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> Form:

@@ -86,6 +86,19 @@ def in_order(variables: Iterable[Var]) -> list[Var]:
     return sorted(variables, key=lambda v: v.rank)
 
 
+class Variables(dict[sp.Basic, Var]):
+    """The variable behind each symbol that has been handed out. Most variables never need a symbol."""
+
+    def symbol(self, v: Var) -> Variable:
+        self[v.symbol] = v
+        return v.symbol
+
+    def mentioned(self, *exprs: sp.Basic) -> list[Var]:
+        """The variables in some formulas, parents first."""
+        symbols = set().union(*(expr.free_symbols for expr in exprs))
+        return in_order(self[s] for s in symbols if s in self)
+
+
 class Template:
     """A weight on a region, as a function of some `slots`.
 
@@ -133,8 +146,7 @@ class Template:
     @cached_property
     def density(self) -> sp.Expr:
         """The weight on the region, and 0 off it."""
-        where, weight = self.piece[1:3]
-        return by_cases([(weight, as_condition([where])), (sp.S.Zero, sp.true)])
+        return on_region(self.piece.weight, self.piece.where)
 
     @cached_property
     def parameters(self) -> set[sp.Symbol]:
@@ -166,6 +178,11 @@ class Template:
             terms = None if variance.has(*slots) else terms_in(residual, *slots)
             self._linear[places] = terms if terms and terms.keys() <= {sp.S.One, *slots} else None
         return self._linear[places]
+
+
+def on_region(weight: sp.Expr, where: Conjunction) -> sp.Expr:
+    """The weight where the constraints hold, and 0 elsewhere."""
+    return by_cases([(weight, as_condition([where])), (sp.S.Zero, sp.true)])
 
 
 def _equals(x: sp.Symbol, k: int) -> sp.Basic:
@@ -229,11 +246,11 @@ def is_symbolic(factors: Iterable[Factor]) -> bool:
     )
 
 
-def multiplied(pieces: Iterable[Piece]) -> Piece:
-    """The product of some weights, on the common part of their regions."""
-    pieces = list(pieces)
+def multiplied(pieces: Iterable[Piece], over: Iterable[Variable] = ()) -> Piece:
+    """The product of some weights on the common part of their regions, as a measure `over` some symbols."""
+    pieces, over = list(pieces), tuple(over)
     where = tuple(dict.fromkeys(c for piece in pieces for c in piece.where))
-    return Piece((), where, times(*(piece.weight for piece in pieces)))
+    return Piece(over, where, times(*(piece.weight for piece in pieces)), over)
 
 
 def components(variables: Iterable[Var], touching: Mapping[Var, Sequence[Factor]]) -> list[list[Var]]:

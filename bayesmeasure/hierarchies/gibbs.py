@@ -10,9 +10,8 @@ from bayesmeasure.domains import points
 from bayesmeasure.hierarchies.blocks import checked
 from bayesmeasure.hierarchies.factors import Support, Var, components, factors_on, incidence, multiplied
 from bayesmeasure.hierarchies.network import Network
-from bayesmeasure.hierarchies.plated_space import plates_of
+from bayesmeasure.hierarchies.observing import network_of, plates_of
 from bayesmeasure.hierarchies.plates import ROW, Plates
-from bayesmeasure.hierarchies.space import network_of
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.operations import Degenerate, combining, normalised
 from bayesmeasure.measures.terms import Form, Listed, Pieces, Power, cases
@@ -22,7 +21,6 @@ from bayesmeasure.symbolic import (
     Discrete,
     Entry,
     Indicator,
-    Ranged,
     apart,
     column,
     exp,
@@ -124,7 +122,7 @@ def _in_network(network: Network, name: str, index: int | None) -> list[Blanket]
     variables = network.mentioned(*point)
     if not variables:
         return [Blanket((), Piece(), {}, tuple(point), (), network.inexact)]
-    touching = incidence(dict.fromkeys([*network.anchors, *network.owner.values()]))
+    touching = incidence(network.factors)
     nearby = {u for factor in factors_on(variables, touching) for u in factor.variables}
     written: dict[sp.Symbol, sp.Expr] = {}
     known = list(network.conditions)
@@ -211,13 +209,10 @@ def _in_plates(plates: Plates, name: str, index: Any) -> Blanket:
     )
     facts = facts_of((*known, *plates.bounds(variables)))
     pieces = {}
-    for other, (_, piece, count, _) in plates.levels.items():
-        if other != name and not piece.parameters & {*variables, level.base}:
+    for other, child in plates.levels.items():
+        if other != name and not child.piece.parameters & {*variables, level.base}:
             continue
-        if any(expr.has(Entry, Ranged) for expr in piece.expressions):
-            raise UndecidedError(
-                "For a symbolic length, entry i of a vector may depend only on entry i of another."
-            )
+        piece, count = child.density, child.length
         if count is None or level.base:
             pieces[other] = piece.at(here)
         else:

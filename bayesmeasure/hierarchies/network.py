@@ -15,8 +15,8 @@ from bayesmeasure import quadrature
 from bayesmeasure.answers import decide, is_finite, sign
 from bayesmeasure.core import LimitError, MeasureError, NotIntegrableError, NullSetError
 from bayesmeasure.domains import indicator, points
-from bayesmeasure.hierarchies.blocks import Draws
-from bayesmeasure.hierarchies.elimination import Elimination, image, integral
+from bayesmeasure.hierarchies.blocks import Draws, chosen_rows, drawn_from
+from bayesmeasure.hierarchies.elimination import Elimination, extended, image, integral
 from bayesmeasure.hierarchies.factors import (
     Factor,
     Template,
@@ -35,7 +35,7 @@ from bayesmeasure.hierarchies.reading import Reading
 from bayesmeasure.hierarchies.tonelli import absolutely
 from bayesmeasure.measures.summaries import draws
 from bayesmeasure.measures.terms import Form, Listed, Pieces, observed
-from bayesmeasure.regions import Conjunction, Piece, facts_of, linear, zero
+from bayesmeasure.regions import Conjunction, Facts, Piece, facts_of, linear, zero
 from bayesmeasure.spaces import Graph
 from bayesmeasure.spaces.charted import related
 from bayesmeasure.spaces.hierarchy import listed
@@ -54,14 +54,14 @@ class Network:
     owner
         The density of each variable that has no value.
     anchors
-        The factors that do not integrate to 1: likelihoods and improper priors.
+        The factors that do not integrate to 1, and so can never be left out: likelihoods and improper priors.
     known, solved
         The variables that have a value, and those that the values make a formula in the others.
     """
 
     def __init__(self, graph: Graph) -> None:
         reading = Reading(graph)
-        self.named, self.variables = reading.named, reading.variables
+        self.named, self.variables, self.mentioned = reading.named, reading.variables, reading.mentioned
         self.owner, self.anchors = reading.owner, reading.improper
         self.conditions: Conjunction = tuple(dict.fromkeys(reading.conditions))
         self.inexact, self.is_improper, self.is_possible = reading.inexact, bool(self.anchors), True
@@ -73,6 +73,14 @@ class Network:
         for codes, error in reading.doubts:
             if self.is_improper or not _is_zero(self._with(codes).mass):
                 raise error
+
+    @property
+    def factors(self) -> list[Factor]:
+        return list(dict.fromkeys([*self.anchors, *self.owner.values()]))
+
+    @property
+    def facts(self) -> Facts:
+        return facts_of(self.conditions)
 
     # Observing
 
@@ -120,8 +128,7 @@ class Network:
         for name in ("_parts", "mass", "groups"):
             vars(network).pop(name, None)
         network._eliminations, network.solved, network.known = {}, dict(self.solved), self.known | dict(known)
-        factors = dict.fromkeys([*self.anchors, *self.owner.values()])
-        moved = {f: f if known.keys().isdisjoint(f.variables) else f.at(known) for f in factors}
+        moved = {f: f if known.keys().isdisjoint(f.variables) else f.at(known) for f in self.factors}
         network.owner = {v: moved[f] for v, f in self.owner.items() if v not in known}
         network.anchors = list(
             dict.fromkeys(moved[f] for f in (*self.anchors, *(self.owner[v] for v in known)))
@@ -140,14 +147,8 @@ class Network:
             self.anchors.append(Factor(Template([v.symbol for v in variables], piece), variables, ()))
         else:
             lines = ((v, linear(expr, v.symbol)) for v in variables[::-1] if not v.is_discrete)
-            x, line = next(
-                (
-                    (v, s)
-                    for v, s in lines
-                    if s and facts_of(self._bounds(variables)).signs(s[0]) in ({1}, {-1})
-                ),
-                (None, None),
-            )
+            facts = facts_of(self._bounds(variables))
+            x, line = next(((v, s) for v, s in lines if s and facts.signs(s[0]) in ({1}, {-1})), (None, None))
             if x is None or line is None:
                 raise Unreadable(
                     "A variable can be given only if it has a density, or is linear in one that has."
@@ -157,7 +158,7 @@ class Network:
             self.anchors = list(dict.fromkeys([*self.anchors, self.owner.pop(x)]))
             moved = {
                 f: f.rewritten(x, root, others, tuple(v for v in f.own if v is not x))
-                for f in (*self.anchors, *self.owner.values())
+                for f in self.factors
                 if x in f.variables
             }
             self.owner = {v: moved.get(f, f) for v, f in self.owner.items()}
@@ -179,10 +180,6 @@ class Network:
                 entry, {v.symbol: as_formula(self.known.get(v, self.solved.get(v))) for v in fixed}
             )
         return entry
-
-    def mentioned(self, *exprs: Any) -> list[Var]:
-        symbols = set().union(*(expr.free_symbols for expr in exprs))
-        return in_order(self.variables[s] for s in symbols if s in self.variables)
 
     # The factors that bear on a question
 
@@ -242,10 +239,7 @@ class Network:
                 kind_of(g, touching, True) in ("table", "gaussian") for g in components(touching, touching)
             ):
                 self.variables.update((v.symbol, v) for v in reached)
-                symbols = tuple(v.symbol for v in own)
-                return self._elimination(parts), multiplied(f.piece for f in more)._replace(
-                    variables=symbols, point=symbols
-                )
+                return self._elimination(parts), multiplied((f.piece for f in more), (v.symbol for v in own))
         return self._elimination(parts, more), None
 
     # Questions
@@ -275,7 +269,7 @@ class Network:
         if tail is None and elimination.is_one_integral(variables):
             return self._in_stages(expr)
         supports = {v.symbol: v.support for v in variables}
-        return absolutely(self._in_stages, expr, supports, facts_of(self.conditions))
+        return absolutely(self._in_stages, expr, supports, self.facts)
 
     def _in_stages(self, expr: sp.Expr) -> sp.Expr:
         """The iterated integral: over unobserved variables, then over blocks, then over the cutset."""
@@ -298,9 +292,7 @@ class Network:
         form = (
             elimination.law(symbols, above) if above else Pieces([Piece()], 0, self.conditions, self.inexact)
         )
-        pieces = [p.then(tail.at(dict(zip(symbols, p.point, strict=True)))) for p in form.pieces]
-        whole = Pieces(pieces, len(symbols) + len(tail.point), form.conditions, form.inexact, normalised=True)
-        return image(whole, [*symbols, *tail.point], exprs)
+        return image(extended(form, symbols, [tail], len(tail.point)), [*symbols, *tail.point], exprs)
 
     def draws(self, variables: list[Var], n: int, rng: np.random.Generator) -> Draws:
         """Joint draws of some variables: from the posterior, and then from parents to children."""
@@ -316,7 +308,7 @@ class Network:
     @cached_property
     def groups(self) -> dict[Var, int]:
         """A number for each variable, which those that may depend on each other share."""
-        touching = incidence(dict.fromkeys([*self.anchors, *self.owner.values()]))
+        touching = incidence(self.factors)
         return {v: k for k, group in enumerate(components(touching, touching)) for v in group}
 
     def separates(self, given: Sequence[Var], a: Sequence[Var], b: Sequence[Var]) -> bool:
@@ -378,14 +370,14 @@ def _drawn(factor: Factor, found: Draws, n: int, rng: np.random.Generator) -> Dr
     ]
     slots = template.slots[len(factor.own) :]
     if template.law is not None:
-        params = {k: quadrature.function(value, slots)(*arrays) for k, value in template.law.params.items()}
-        return {v: template.law.family.draw(rng, n, **params)}
+        return {v: drawn_from(template.law, slots, arrays, n, rng)}
     if len(factor.own) == 1 and v.size:
         values = v.support.low.p + np.arange(v.size)[:, None]
         logs = quadrature.log_function(template.density, template.slots)(values, *arrays)
-        return {v: v.support.low.p + np.argmax(logs + rng.gumbel(size=(v.size, n)), axis=0)}
+        return {v: v.support.low.p + chosen_rows(np.broadcast_to(logs, (v.size, n)), rng)}
     if set(factor.variables) != set(factor.own):
         raise LimitError(f"Draw {names_of(factor.own)} by itself. It cannot be drawn jointly with others.")
-    symbols = tuple(u.symbol for u in factor.own)
-    form = Pieces([factor.piece._replace(variables=symbols, point=symbols)], len(symbols), normalised=True)
+    form = Pieces(
+        [multiplied([factor.piece], (u.symbol for u in factor.own))], len(factor.own), normalised=True
+    )
     return dict(zip(factor.own, draws(form, n, rng).T, strict=True))

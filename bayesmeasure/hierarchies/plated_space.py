@@ -6,18 +6,15 @@ from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.answers import present
 from bayesmeasure.core import LimitError
 from bayesmeasure.domains import points
-from bayesmeasure.hierarchies.factors import Unreadable
 from bayesmeasure.hierarchies.plates import Plates
+from bayesmeasure.hierarchies.space import Eliminating
 from bayesmeasure.measures import Measure
-from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.densities import logarithm
 from bayesmeasure.measures.terms import Form, Pieces
-from bayesmeasure.spaces import Graph, Outcomes, RandomVariable, hierarchy, names
+from bayesmeasure.spaces import RandomVariable, hierarchy, names
 from bayesmeasure.spaces.charted import Charted, Formulas, Printed
-from bayesmeasure.symbolic import Entry, outermost, sequence, substitute, times
+from bayesmeasure.symbolic import Entry, outermost, sequence, substitute
 
 
 class _Unlisted(Form):
@@ -37,7 +34,7 @@ class _Unlisted(Form):
         return None
 
 
-class _PlateChart(Chart):
+class _PlateChart(Eliminating):
     """A chart whose symbols are the scalar variables and the names of the vectors."""
 
     def __init__(self, plates: Plates) -> None:
@@ -60,17 +57,8 @@ class _PlateChart(Chart):
     def _tables(self, exprs: Sequence[sp.Basic]) -> None:
         return None
 
-    def with_sums(self, exprs: Sequence[sp.Basic]) -> tuple[Chart, Formulas]:
-        return self, tuple(exprs)
-
-    def symmetrised(self, value: sp.Expr, given: Formulas) -> sp.Expr:
-        return value
-
     def integrate(self, expr: sp.Expr) -> sp.Expr:
         return self.plates.mean(expr)
-
-    def probability(self, condition: sp.Basic) -> sp.Expr:
-        return self.integrate(sp.Piecewise((1, condition), (0, True)))
 
     def law(self, exprs: Sequence[sp.Expr]) -> Measure:
         return Measure._of(self.plates.law(exprs))
@@ -134,40 +122,7 @@ class Plated(Charted):
         return few.covariance_at(a, b, tuple(rest), point)
 
 
-def plates_of(omega: Outcomes) -> Plates | None:
-    """The plates of a space that `joint` has built, if some have a symbolic length."""
-    if "plates" not in vars(omega):
-        omega.plates = read_plates(omega.graph) if omega.graph else None  # type: ignore[attr-defined]
-    return omega.plates  # type: ignore[attr-defined]
-
-
-def read_plates(graph: Graph) -> Plates | None:
-    try:
-        plates = Plates(graph)
-    except Unreadable:
-        return None
-    return plates if any(level.base for level in plates.levels.values()) else None
-
-
 @hierarchy.variable_of.rule(20, on=Plated)
 def named_plate(omega: Plated, name: str) -> RandomVariable:
     symbols, _, count, base = omega.plates.levels[name]
     return RandomVariable(omega, (sequence(base, count),) if base else symbols, names.word(name))
-
-
-@hierarchy.conditioned.rule(92)
-def by_sums_over_the_data(omega: Outcomes, values: dict[str, Any]) -> Outcomes | None:
-    if (plates := plates_of(omega)) is None:
-        return None
-    plates = plates.given(values)
-    plates.require_posterior(list(values))
-    return Plated(plates)
-
-
-@hierarchy.evidence_of.rule(92)
-def by_one_row_of_data(omega: Outcomes, values: dict[str, Any], log: bool) -> Any:
-    if (before := plates_of(omega)) is None:
-        return None
-    plates = before.given(values)
-    density = times(plates.mass, 1 / before.mass) if before.data else plates.mass
-    return present(logarithm(density, plates.facts()) if log else density, plates.inexact)

@@ -13,22 +13,20 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers import formula
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.core import MeasureError, UndecidedError
-from bayesmeasure.domains import AnyPoint, Function, granted
-from bayesmeasure.hierarchies.elimination import image, integral
+from bayesmeasure.domains import AnyPoint, Function
+from bayesmeasure.hierarchies.elimination import extended, image, integral
 from bayesmeasure.hierarchies.factors import Support, Unreadable, multiplied
 from bayesmeasure.hierarchies.network import improper_prior_error, require_posterior
-from bayesmeasure.hierarchies.reading import Vector, form_at, leaf_of, symbols_of
+from bayesmeasure.hierarchies.reading import Vector, almost_surely, kernel_of, leaf_of, symbols_of, traced
 from bayesmeasure.hierarchies.tonelli import absolutely
 from bayesmeasure.integration import mass_of
 from bayesmeasure.measures import OVER_COLUMNS, form_of
 from bayesmeasure.measures.densities import Indexed, over_rows
-from bayesmeasure.measures.notation import text
 from bayesmeasure.measures.operations import Degenerate, normalised
 from bayesmeasure.measures.operations import multiplied as product_of
-from bayesmeasure.measures.terms import Form, Pieces, Power, Product, observed, required
+from bayesmeasure.measures.terms import Form, Pieces, Power, Product, observed
 from bayesmeasure.regions import Conjunction, Facts, Piece, constant_apart, facts_of, terms_in
 from bayesmeasure.spaces import Graph, Node
 from bayesmeasure.symbolic import (
@@ -72,7 +70,7 @@ def over_a_sequence(f: Function, columns: Sequence[Any]) -> Form | None:
         )
     whole = (isinstance(c, sp.Range) or entry.is_integer for c, entry in zip(columns, entries, strict=True))
     slots = tuple(Discrete("t") if is_whole else Continuous("t") for is_whole in whole)
-    factor = form_at(f, slots, {}, granted).at(dict(zip(slots, entries, strict=True)))
+    factor = traced(f, slots).at(dict(zip(slots, entries, strict=True)))
     return Power(factor, count, [sp.Range(count)])
 
 
@@ -83,6 +81,15 @@ class Level(NamedTuple):
     piece: Piece
     length: sp.Expr | None
     base: sp.Symbol | None
+
+    @property
+    def density(self) -> Piece:
+        """The density of one entry, if that depends on no other row."""
+        if any(expr.has(Entry, Ranged) for expr in self.piece.expressions):
+            raise UndecidedError(
+                "For a symbolic length, entry i of a vector may depend only on entry i of another."
+            )
+        return self.piece
 
 
 class Plates:
@@ -129,7 +136,7 @@ class Plates:
         symbols, pieces = list[Variable](), []
         for part in parts:
             slots = [s for s in symbols_of(part) if s in self.supports]
-            leaf = leaf_of(part, slots, self.facts(slots))
+            leaf = leaf_of(part, slots, self._facts_on(slots))
             if leaf.point != tuple(leaf.own) or any(support.keys for support in leaf.own.values()):
                 raise Untraceable
             own = {x: type(x)(node.name) for x in leaf.own}
@@ -143,8 +150,6 @@ class Plates:
     def _form(self, node: Node) -> Form:
         if not node.parents:
             return form_of(node.law)
-        f = Function(node.law, "The kernel")
-        f.names, f.variadic = node.parents, False
         parents = (self.levels[name] for name in node.parents)
         args = [
             sequence(p.base, p.length)
@@ -154,7 +159,7 @@ class Plates:
             else Vector(p.symbols)
             for p in parents
         ]
-        return form_at(f, args, {}, granted)
+        return traced(kernel_of(node), args)
 
     def _require(self, name: str, needs: Conjunction, slots: list[sp.Symbol]) -> None:
         for need in needs:
@@ -164,14 +169,22 @@ class Plates:
                 self.conditions += (need,) * (not any(s.is_Dummy for s in need.expr.free_symbols))
             elif not any(self.supports[s].loose for s in slots):
                 region = Piece(tuple(slots), self.bounds(slots), point=tuple(slots))
-                complaint = f"The law of {name} needs {text(formula(need.condition(), True))} almost surely."
-                self.conditions += required(region, need, facts_of(self.conditions), complaint)
+                self.conditions += almost_surely(name, need, region, self.conditions)
 
     def bounds(self, symbols: Iterable[sp.Symbol]) -> Conjunction:
         return tuple(c for s in symbols for c in self.supports[s].bounds(s))
 
-    def facts(self, symbols: Iterable[sp.Symbol] = ()) -> Facts:
-        return facts_of((*self.conditions, *self.bounds(symbols)))
+    @property
+    def facts(self) -> Facts:
+        return facts_of(self.conditions)
+
+    def _facts_on(self, symbols: Iterable[sp.Symbol]) -> Facts:
+        return self.facts.given(*self.bounds(symbols))
+
+    @property
+    def _scalar_facts(self) -> Facts:
+        scalars = (s for level in self.levels.values() if level.length is None for s in level.symbols)
+        return self._facts_on(s for s in scalars if s not in self.known)
 
     # Observing
 
@@ -202,13 +215,8 @@ class Plates:
     def _piece(self, names: Iterable[str]) -> Piece:
         """The product of the densities of some named variables, at the data."""
         levels = [self.levels[name] for name in names]
-        piece = multiplied(level.piece for level in levels)
-        if any(expr.has(Entry, Ranged) for expr in piece.expressions):
-            raise UndecidedError(
-                "For a symbolic length, entry i of a vector may depend only on entry i of another."
-            )
-        symbols = tuple(s for level in levels for s in level.symbols if s not in self.known)
-        return piece._replace(variables=symbols, point=symbols)
+        symbols = (s for level in levels for s in level.symbols if s not in self.known)
+        return multiplied((level.density for level in levels), symbols)
 
     def over_plate(
         self, row: Piece, entries: dict[sp.Symbol, sp.Expr], count: sp.Expr, facts: Facts
@@ -227,7 +235,7 @@ class Plates:
         outer = self._piece(name for name in names if self.levels[name].length is None).at(
             self._scalars(self.known)
         )
-        parts, facts = [outer], self.facts(outer.variables)
+        parts, facts = [outer], self._facts_on(outer.variables)
         for count in dict.fromkeys(self.levels[name].length for name in names):
             if count is not None:
                 row = self._piece(name for name in names if self.levels[name].length == count)
@@ -238,12 +246,12 @@ class Plates:
                 )
                 entries = {s: value for s, value in self.known.items() if value.has(ROW)}
                 parts.append(self.over_plate(Piece((), own, mass), entries, count, facts))
-        return multiplied(parts)._replace(variables=outer.variables, point=outer.variables)
+        return multiplied(parts, outer.variables)
 
     @cached_property
     def mass(self) -> sp.Expr:
         """The density of the observed variables."""
-        return mass_of([self._outer], self.facts())
+        return mass_of([self._outer], self.facts)
 
     @cached_property
     def _outer_law(self) -> Form:
@@ -279,11 +287,7 @@ class Plates:
         if not more:
             return law, symbols
         tail = self._piece(more).at(self._scalars(self.known))
-        pieces = [p.then(tail.at(dict(zip(symbols, p.point, strict=True)))) for p in law.pieces]
-        return Pieces(pieces, len(symbols) + len(tail.point), law.conditions, law.inexact, True), [
-            *symbols,
-            *tail.point,
-        ]
+        return extended(law, symbols, [tail], len(tail.point)), [*symbols, *tail.point]
 
     def _rows(self, exprs: Sequence[sp.Expr]) -> tuple[Form, list[sp.Symbol], list[sp.Expr]]:
         """The law of the entries that some formulas mention, given the scalars, and the formulas on it."""
@@ -295,9 +299,6 @@ class Plates:
         if any(n == m and i != j and (i - j).is_zero is not False for n, i in rows for m, j in rows):
             raise UndecidedError("Two of these indices may or may not be equal. Ask about each case.")
         forms, symbols, values = list[Form](), list[sp.Symbol](), dict[Any, sp.Expr]()
-        facts = self.facts(
-            s for p in self.levels.values() if p.length is None for s in p.symbols if s not in self.known
-        )
         for (count, index), some in rows.items():
             names = self._above([*self.data, *(name_of[entry.base] for entry in some)])
             row = self._piece(name for name in names if self.levels[name].length == count)
@@ -308,7 +309,7 @@ class Plates:
                 row = row._replace(where=tuple(c for c in row.where if c.involves(*own))).at(
                     at | {ROW: index}, *own.values()
                 )
-                forms.append(self._given_scalars(row, bool(set(names) & set(self.data)), facts))
+                forms.append(self._given_scalars(row, bool(set(names) & set(self.data))))
                 symbols += own.values()
         return (
             product_of(forms),
@@ -316,7 +317,9 @@ class Plates:
             [substitute(expr, values | self._scalars(self.known)) for expr in exprs],
         )
 
-    def _given_scalars(self, row: Piece, has_data: bool, facts: Facts) -> Form:
+    def _given_scalars(self, row: Piece, has_data: bool) -> Form:
+        """The law of one row given the scalar variables."""
+        facts = self._scalar_facts
         if not has_data:
             return Pieces([row], len(row.point), normalised=True)
         row = row._replace(weight=constant_apart(row.weight, row.variables, facts.given(*row.where))[1])
@@ -329,19 +332,14 @@ class Plates:
             raise UndecidedError(_BEYOND)
         outer, symbols = self._scalar_law(exprs)
         rows, own, exprs = self._rows(exprs)
-        pieces = [
-            p.then(q.at(dict(zip(symbols, p.point, strict=True)))) for p in outer.pieces for q in rows.pieces
-        ]
-        whole = Pieces(pieces, len(symbols) + len(own), outer.conditions, self.inexact, normalised=True)
-        return image(whole if own else outer, [*symbols, *own], exprs)
+        return image(
+            extended(outer, symbols, rows.pieces, len(own)) if own else outer, [*symbols, *own], exprs
+        )
 
     def _given(self, expr: sp.Expr) -> sp.Expr:
         """E[expr | the scalar variables], for a formula in single entries."""
         rows, own, (expr,) = self._rows([expr])
-        scalars = (
-            s for p in self.levels.values() if p.length is None for s in p.symbols if s not in self.known
-        )
-        return integral(rows, own, expr, self.facts(scalars)) if own else expr
+        return integral(rows, own, expr, self._scalar_facts) if own else expr
 
     def _summed(self, term: sp.Expr, total: Total) -> sp.Expr:
         """The sum over a range of a formula in `ROW`, with the scalar variables outside each `sp.Sum`."""
@@ -380,7 +378,7 @@ class Plates:
             value = times(mean(f), *(self._summed(mean(g), t) for g, t in zip(terms, sums, strict=True)))
             if len(sums) == 2:
                 value += mean(f) * self._summed(
-                    tidy(mean(times(*terms)) - times(*map(mean, terms)), self.facts()), sums[0]
+                    tidy(mean(times(*terms)) - times(*map(mean, terms)), self.facts), sums[0]
                 )
             elif sums:
                 value += sp.Add(*(mean(f * sums[0].at(k)) - mean(f) * mean(sums[0].at(k)) for k in rows))
@@ -408,6 +406,15 @@ class Plates:
         return (
             integral(outer, symbols, given, outer.facts) if given.has(*symbols) else tidy(given, outer.facts)
         )
+
+
+def read_plates(graph: Graph) -> Plates | None:
+    """The plates of a model, if it can be read and some have a symbolic length."""
+    try:
+        plates = Plates(graph)
+    except Unreadable:
+        return None
+    return plates if any(level.base for level in plates.levels.values()) else None
 
 
 _BEYOND = (

@@ -1,15 +1,26 @@
 """The calls that build a model from named variables, and that ask about those variables by name."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import sympy as sp
+from numpy.typing import ArrayLike
 
 from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.measures import Measure
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import Outcomes, ProbabilitySpace, RandomVariable, hierarchy
 
 Answer = TypeVar("Answer")
+#: A kernel: a function of the parents, a table of their values, or a `Kernel`.
+Conditional: TypeAlias = Callable[..., Measure] | Mapping[Any, Measure] | Kernel
+#: The law of a named variable, perhaps after the names of its parents.
+Law: TypeAlias = Measure | Conditional | tuple[str | tuple[str, ...], Conditional]
+#: The value of a named variable: a number, a label, a symbol, or a container of those.
+Data: TypeAlias = Hashable | ArrayLike
 
 
-def joint(**variables: Any) -> ProbabilitySpace:
+def joint(**variables: Law) -> ProbabilitySpace:
     """The space of a hierarchical model, whose named random variables are its attributes.
 
     Parameters
@@ -54,7 +65,7 @@ def _found(answer: Answer | None) -> Answer:
     return answer
 
 
-def given(space: ProbabilitySpace, /, **values: Any) -> ProbabilitySpace:
+def given(space: ProbabilitySpace, /, **values: Data) -> ProbabilitySpace:
     """The space conditioned on the values of some named variables: the whole posterior, under the same names.
 
     Parameters
@@ -91,7 +102,7 @@ def _density(space: ProbabilitySpace, values: dict[str, Any], log: bool) -> Any:
     return _found(hierarchy.evidence_of(outcomes, values, log))
 
 
-def evidence(space: ProbabilitySpace, /, **values: Any) -> Any:
+def evidence(space: ProbabilitySpace, /, **values: Data) -> sp.Expr | float:
     """The density of some named variables at their values, with all the others integrated out.
 
     It is exactly 0 on C₀ and ∞ on C∞. The arguments are those of `given`.
@@ -105,7 +116,7 @@ def evidence(space: ProbabilitySpace, /, **values: Any) -> Any:
     return _density(space, values, log=False)
 
 
-def log_evidence(space: ProbabilitySpace, /, **values: Any) -> Any:
+def log_evidence(space: ProbabilitySpace, /, **values: Data) -> sp.Expr | float:
     """The logarithm of `evidence`.
 
     Examples

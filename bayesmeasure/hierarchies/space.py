@@ -9,21 +9,19 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure import quadrature
-from bayesmeasure.answers import present
 from bayesmeasure.core import LimitError, NullSetError, UndecidedError, Verdict
 from bayesmeasure.domains import Function, points
 from bayesmeasure.hierarchies.factors import Unreadable, Var
 from bayesmeasure.hierarchies.network import Network
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.chart import Chart
-from bayesmeasure.measures.densities import logarithm
 from bayesmeasure.measures.operations import OF_FORMULAS, image, integral, marginal, stand_ins
 from bayesmeasure.measures.summaries import covariance_under, draws
 from bayesmeasure.measures.terms import Form, as_number, as_point
-from bayesmeasure.regions import Case, facts_of
-from bayesmeasure.spaces import Outcomes, RandomVariable, hierarchy, names
+from bayesmeasure.regions import Case
+from bayesmeasure.spaces import RandomVariable, hierarchy, names
 from bayesmeasure.spaces.charted import Charted, Formulas, Generated, independence, integrals, put_in
-from bayesmeasure.symbolic import Label, substitute, times
+from bayesmeasure.symbolic import Label, substitute
 
 #: The law of some finite variables is listed at once if it has at most this many points.
 _FEW_OUTCOMES = 4096
@@ -40,7 +38,7 @@ class Joint(Form):
 
     @cached_property
     def parameters(self) -> set[sp.Symbol]:
-        factors = [*self.network.anchors, *self.network.owner.values()]
+        factors = self.network.factors
         numbers = (arg for f in factors for arg in f.args if isinstance(arg, sp.Expr))
         templates = {f.template for f in factors}
         return set().union(*(t.parameters for t in templates), *(arg.free_symbols for arg in numbers))
@@ -48,6 +46,10 @@ class Joint(Form):
     @cached_property
     def formulas(self) -> list[sp.Expr]:
         return [self.network.formula(entry) for entry in self.entries]
+
+    @property
+    def has_labels(self) -> bool:
+        return any(formula.has(Label) for formula in self.formulas)
 
     @cached_property
     def whole(self) -> Form:
@@ -97,7 +99,7 @@ def mean_by_elimination(form: Joint, symbols: Sequence[sp.Symbol], expr: sp.Expr
 
 @integral.rule(15, on=Joint)
 def integral_by_elimination(form: Joint, f: Function) -> sp.Expr | None:
-    if any(formula.has(Label) for formula in form.formulas):
+    if form.has_labels:
         return None
     symbols = stand_ins(form.dimension)
     return form.network.mean(form.translated(symbols, as_number(f.at(symbols), f)))
@@ -105,7 +107,7 @@ def integral_by_elimination(form: Joint, f: Function) -> sp.Expr | None:
 
 @image.rule(5, on=Joint)
 def image_by_elimination(form: Joint, f: Function) -> Form | None:
-    if any(formula.has(Label) for formula in form.formulas):
+    if form.has_labels:
         return None
     symbols = stand_ins(form.dimension)
     found = form.network.law([form.translated(symbols, expr) for expr in as_point(f.at(symbols))])
@@ -129,8 +131,21 @@ def from_parents_to_children(form: Joint, n: int, rng: np.random.Generator) -> n
     return np.stack(columns, axis=1)
 
 
-class GraphChart(Chart):
-    """A chart that eliminates the variables which a question does not mention."""
+class Eliminating(Chart):
+    """A chart that eliminates the variables which a question does not mention, and never lists them all."""
+
+    def with_sums(self, exprs: Sequence[sp.Basic]) -> tuple[Chart, Formulas]:
+        return self, tuple(exprs)
+
+    def symmetrised(self, value: sp.Expr, given: Formulas) -> sp.Expr:
+        return value
+
+    def probability(self, condition: sp.Basic) -> sp.Expr:
+        return self.integrate(sp.Piecewise((1, condition), (0, True)))
+
+
+class GraphChart(Eliminating):
+    """The chart of a network, with a symbol for each entry of its named variables."""
 
     form: Joint
 
@@ -181,17 +196,8 @@ class GraphChart(Chart):
     def contains(self, point: Any) -> bool:
         return True
 
-    def with_sums(self, exprs: Sequence[sp.Basic]) -> tuple[Chart, Formulas]:
-        return self, tuple(exprs)
-
-    def symmetrised(self, value: sp.Expr, given: Formulas) -> sp.Expr:
-        return value
-
     def integrate(self, expr: sp.Expr) -> sp.Expr:
         return self.form.network.mean(self.translated(expr))
-
-    def probability(self, condition: sp.Basic) -> sp.Expr:
-        return self.integrate(sp.Piecewise((1, condition), (0, True)))
 
     def law(self, exprs: Sequence[sp.Expr]) -> Measure:
         return Measure._of(self.form.network.law([self.translated(expr) for expr in exprs]))
@@ -243,7 +249,7 @@ class Graphical(Charted):
         if (network := self._at_point(given, point)) is None:
             return integrals.covariance_at(self, a, b, given, point)
         a, b = (self.chart.translated(x, network) for x in (a, b))
-        return covariance_under(network.mean, a, b, facts_of(network.conditions))
+        return covariance_under(network.mean, a, b, network.facts)
 
     def independent(self, g: Generated, h: Generated, given: Generated) -> Verdict:
         network, chart = self.network, self.chart
@@ -261,46 +267,3 @@ class Graphical(Charted):
 @hierarchy.variable_of.rule(20, on=Graphical)
 def named_coordinates(omega: Graphical, name: str) -> RandomVariable:
     return RandomVariable(omega, omega.coordinates[omega.named[name]], names.word(name))
-
-
-def network_of(omega: Outcomes) -> Network | None:
-    """The network of a space that `joint` has built, if it can be read."""
-    if "network" not in vars(omega):
-        try:
-            network = Network(omega.graph) if omega.graph else None
-        except Unreadable:
-            network = None
-        omega.network = network  # type: ignore[attr-defined]
-    return omega.network  # type: ignore[attr-defined]
-
-
-def _given(omega: Outcomes, values: dict[str, Any]) -> Network | None:
-    if (network := network_of(omega)) is None:
-        return None
-    try:
-        return network.given(values)
-    except Unreadable:
-        if isinstance(omega, Graphical):
-            raise
-        return None
-
-
-@hierarchy.conditioned.rule(90)
-def by_observing(omega: Outcomes, values: dict[str, Any]) -> Outcomes | None:
-    if (network := _given(omega, values)) is None:
-        return None
-    network.require_posterior(list(values))
-    return Graphical(network)
-
-
-@hierarchy.evidence_of.rule(90)
-def by_summing_out(omega: Outcomes, values: dict[str, Any], log: bool) -> Any:
-    if (network := _given(omega, values)) is None:
-        return None
-    before: Any = network_of(omega)
-    density = (
-        network.mass
-        if not before.data or network.mass in (0, sp.oo)
-        else times(network.mass, 1 / before.mass)
-    )
-    return present(logarithm(density, facts_of(network.conditions)) if log else density, network.inexact)

@@ -10,8 +10,8 @@ import sympy as sp
 from bayesmeasure.core import TOLERANCE, MeasureError, Verdict
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices import summaries
-from bayesmeasure.matrices.algebra import Reader, Tag, Words, identities, is_singular, shown, written
-from bayesmeasure.matrices.forms import family_name, independent_parts, matrices_of
+from bayesmeasure.matrices.algebra import Reader, Tag, Words, identities, shown, written
+from bayesmeasure.matrices.forms import independent_parts
 from bayesmeasure.matrices.inference import density, solved
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, OnTheLine, Wishart
 from bayesmeasure.matrices.network import Network, lifted
@@ -42,7 +42,7 @@ def equal(a: Any, b: Any, tol: float | None, facts: Facts) -> Verdict:
         elif matrix.shape == (1, 1):
             left, right = reader.scalar(a), reader.scalar(b)
         else:
-            left, right = matrix, Words.identity(1) * number
+            left, right = matrix, Words.number(number)
     elif isinstance(left, Words) and left.shape == right.shape == (1, 1):
         left, right = reader.scalar(written(left)), reader.scalar(written(right))
     return identities.agree(
@@ -63,9 +63,7 @@ def _parameters(form: Form, network: Network) -> tuple[str, dict[str, Any]] | No
     """The name of the family, and the parameters."""
     if isinstance(law := network.law, OnTheLine):
         return None if form.law is None else (form.law.family.__name__, form.law.params)
-    if law is None:
-        return None
-    return (family_name(law), {k: v for k, v in vars(law).items() if isinstance(v, Words | sp.Expr)})
+    return None if law is None else (law.name, law.params)
 
 
 def _equal_forms(mu: Form, nu: Form, tol: float | None, where: Conjunction) -> Verdict:
@@ -118,17 +116,16 @@ def _laws(mu: Form, nu: Form) -> tuple[Law, Law]:
 def supports(mu: Form, nu: Form, singular: bool) -> Verdict:
     """Whether μ ≪ ν, or whether they are `singular`. A law with a regular spread charges every open set."""
     laws = _laws(mu, nu)
-    spreads = [matrices_of(law)[-1].as_symmetric() for law in laws]
-    flat = [is_singular(spread, mu.inexact or nu.inexact) for spread in spreads]
+    flat = [law.is_flat(mu.inexact or nu.inexact) for law in laws]
     if isinstance(laws[0], Wishart) != isinstance(laws[1], Wishart) or all(flat):
         return Verdict("undecided", "Both may live on subspaces. Substitute numbers for the symbols first.")
     if not any(flat):
         reason = "Both have a positive density against one base measure."
         return Verdict("refuted", reason, sp.S.UniversalSet) if singular else Verdict("proved", reason)
-    summaries.require_plainly_singular(spreads[flat.index(True)])
+    summaries.require_plainly_singular(laws[flat.index(True)].matrices[-1])
     if singular:
         return Verdict("proved", "One lives on a subspace, which is null for the other.")
-    centre, spread = map(written, matrices_of(laws[flat.index(True)]))
+    centre, spread = map(written, laws[flat.index(True)].matrices)
     t = sp.MatrixSymbol(Tag("t"), *centre.shape)
     subspace = sp.ImageSet(sp.Lambda(t, centre + spread * t), sp.S.UniversalSet)
     witness = subspace if flat[0] else sp.Complement(sp.S.UniversalSet, subspace, evaluate=False)

@@ -1,11 +1,13 @@
 """The constructors of laws in matrix form."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import Function, containers
@@ -23,6 +25,9 @@ from bayesmeasure.symbolic import is_expression
 
 __all__ = ["InverseWishart", "MultivariateNormal", "MultivariateStudentT", "Wishart"]
 
+Scalar: TypeAlias = float | Fraction | sp.Expr
+Matrix: TypeAlias = ArrayLike | sp.MatrixExpr | sp.MatrixBase
+
 
 def _above(df: sp.Expr, least: sp.Expr, role: str) -> Conjunction:
     if (holds := facts_of().holds(needed := positive(df - least))) is False:
@@ -31,7 +36,7 @@ def _above(df: sp.Expr, least: sp.Expr, role: str) -> Conjunction:
 
 
 def _centre_and_spread(
-    centre: Any, spread: Any, roles: list[str], reader: Reader
+    centre: Matrix, spread: Matrix, roles: list[str], reader: Reader
 ) -> tuple[Words, Words, Style]:
     column = reader.matrix(centre, roles[0])
     if column.shape[0] == 1 and not is_expression(centre):
@@ -45,7 +50,7 @@ def _centre_and_spread(
     return column, matrix, "expression" if named or not containers.is_sequence(centre) else "tuple"
 
 
-def normal(mean: Any, cov: Any) -> Measure:
+def normal(mean: Matrix, cov: Matrix) -> Measure:
     """`MultivariateNormal` for matrix expressions and large arrays."""
     reader, roles = Reader(), ["MultivariateNormal: mean", "MultivariateNormal: cov"]
     centre, spread, style = _centre_and_spread(mean, cov, roles, reader)
@@ -53,7 +58,7 @@ def normal(mean: Any, cov: Any) -> Measure:
     return measure_for(Network.of(laws.Normal(centre, spread), style, conditions, reader.inexact))
 
 
-def student(df: Any, loc: Any, shape: Any) -> Measure:
+def student(df: Scalar, loc: Matrix, shape: Matrix) -> Measure:
     """`MultivariateStudentT` for matrix expressions and large arrays."""
     reader, roles = Reader(), ["MultivariateStudentT: loc", "MultivariateStudentT: shape"]
     df = reader.scalar(df, "MultivariateStudentT: df")
@@ -63,7 +68,7 @@ def student(df: Any, loc: Any, shape: Any) -> Measure:
     return measure_for(Network.of(laws.Student(df, centre, spread), style, conditions, reader.inexact))
 
 
-def _wishart(name: str, df: Any, scale: Any, inverse: bool) -> Measure:
+def _wishart(name: str, df: Scalar, scale: Matrix, inverse: bool) -> Measure:
     reader = Reader()
     df, matrix = reader.scalar(df, f"{name}: df"), definite.covariance(scale, f"{name}: scale", None, reader)
     conditions = _above(df, matrix.shape[0] - 1, name) + definite.required(
@@ -85,7 +90,7 @@ class Wishart(Family):
     [[8, 4], [4, 12]]
     """
 
-    def __new__(cls, df: Any, scale: Any) -> Any:
+    def __new__(cls, df: Scalar, scale: Matrix) -> Measure:  # type: ignore[misc]
         return _wishart("Wishart", df, scale, inverse=False)
 
 
@@ -99,7 +104,7 @@ class InverseWishart(Family):
     (1/2)*S
     """
 
-    def __new__(cls, df: Any, scale: Any) -> Any:
+    def __new__(cls, df: Scalar, scale: Matrix) -> Measure:  # type: ignore[misc]
         return _wishart("InverseWishart", df, scale, inverse=True)
 
 

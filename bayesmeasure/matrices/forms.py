@@ -11,7 +11,7 @@ import sympy as sp
 from bayesmeasure.core import LimitError, MeasureError, UndecidedError
 from bayesmeasure.matrices.algebra import Reader, Substitution, Words, definite, shown, values, written
 from bayesmeasure.matrices.inference import solved
-from bayesmeasure.matrices.laws import Law, Normal, OnTheLine, Student, Wishart
+from bayesmeasure.matrices.laws import Normal, OnTheLine, Student, Wishart
 from bayesmeasure.matrices.network import Network, Node, lifted
 from bayesmeasure.measures import Dirac, Measure
 from bayesmeasure.measures.families import Gamma, InverseGamma, line
@@ -33,10 +33,9 @@ class Whole(Form):
     is_whole = True
 
     def __init__(self, network: Network) -> None:
-        proper = all(not isinstance(n.law, OnTheLine) or n.law.form.mass == 1 for n in network.nodes)
         is_given = any(node.value is not None for node in network.nodes)
         rounded = (ROUNDED,) * (network.inexact and not network.symbols)
-        super().__init__(network.conditions + rounded, network.inexact, proper or is_given)
+        super().__init__(network.conditions + rounded, network.inexact, network.is_proper or is_given)
         self.network, self.dimension = network, sum(node.width for node in network.shown)
 
     @cached_property
@@ -51,7 +50,7 @@ class Whole(Form):
 
     def _written_out(self) -> Sequence[Piece]:
         law = self.network.law
-        if not isinstance(law, Normal | Student) or self.dimension != law.shape[0] or not _is_explicit(law):
+        if not isinstance(law, Normal | Student) or self.dimension != law.shape[0] or not law.is_explicit:
             raise UndecidedError(
                 "This question has no answer in matrix form. For a vector, substitute numbers for its size "
                 "and its matrices, and it becomes a law on tuples."
@@ -67,17 +66,9 @@ class Whole(Form):
         return with_values(self, list(values.items())) if self.parameters & values.keys() else self
 
 
-def matrices_of(law: Law) -> list[Words]:
-    return [part for part in vars(law).values() if isinstance(part, Words)]
-
-
-def _is_explicit(law: Law) -> bool:
-    return all(map(values.is_explicit, matrices_of(law)))
-
-
 def _on_tuples(law: Normal | Student, inexact: bool) -> Form:
     """A law with explicit parameters, as a member of its family."""
-    centre, spread = (values.value(matrix, inexact) for matrix in matrices_of(law))
+    centre, spread = (values.value(matrix, inexact) for matrix in law.matrices)
     parts = list(centre[:, 0]), ((spread + spread.T) / 2).tolist()
     family: Any = MultivariateNormal if isinstance(law, Normal) else MultivariateStudentT
     member = object.__new__(family)
@@ -98,13 +89,13 @@ def form_for(network: Network) -> Form:
         found = (InverseGamma(law.df / 2, half) if law.inverse else Gamma(law.df / 2, scale=4 * half))._raw
     elif isinstance(law, Normal | Student):
         (node,) = network.nodes
-        contents = (atom.content for matrix in matrices_of(law) for atom in matrix.atoms())
+        contents = (atom.content for matrix in law.matrices for atom in matrix.atoms())
         if node.style == "number":
             found = _on_the_line(law, inexact)
-        elif _is_explicit(law) and (
+        elif law.is_explicit and (
             node.style != "expression" or any(isinstance(c, np.ndarray | sp.MatrixBase) for c in contents)
         ):
-            if not inexact or law.shape[-1 if getattr(law, "count", None) else 0] <= MOST_EXACT:
+            if not inexact or law.matrices[0].shape[0] <= MOST_EXACT:
                 found = _on_tuples(law, inexact)
             elif law.shape[1] == 1:
                 network = replace(network, nodes=(node._replace(style="tuple"),))
@@ -112,7 +103,7 @@ def form_for(network: Network) -> Form:
 
 
 def _on_the_line(law: Normal | Student, inexact: bool) -> Form:
-    centre, spread = matrices_of(law)
+    centre, spread = law.matrices
     moments = values.trace(centre, inexact), values.trace(spread, inexact, nonnegative=True)
     mean, variance = (float(e) if inexact and e.is_Rational else e for e in moments)
     if variance == 0:
@@ -202,7 +193,7 @@ def with_values(form: Form, pairs: Sequence[tuple[Any, Any]]) -> Form:
 def _in_entries(node: Node) -> Node:
     if node.style != "expression" or not all(size.is_Integer for size in node.law.shape):
         return node
-    is_vector = not isinstance(node.law, Wishart) and getattr(node.law, "count", None) is None
+    is_vector = not isinstance(node.law, Wishart) and node.law.count is None
     return node._replace(style="tuple" if is_vector else "entries")
 
 
@@ -236,19 +227,12 @@ def written_parameter(value: Any, notation: Notation) -> str:
     return notation.value(written(value, notation.inexact))
 
 
-def family_name(law: Law) -> str:
-    if isinstance(law, Wishart):
-        return "InverseWishart" if law.inverse else "Wishart"
-    return "MultivariateNormal" if isinstance(law, Normal) else "MultivariateStudentT"
-
-
 def written_law(node: Node, notation: Notation) -> str:
     law = node.law
     if isinstance(law, OnTheLine) or node.style == "number":
         return notation.measure(form_for(Network((node._replace(value=None),), (node.symbol,))))
-    count = getattr(law, "count", None)
-    parts = (value for name, value in vars(law).items() if name not in ("count", "inverse"))
-    text = notation.call(family_name(law), *(written_parameter(part, notation) for part in parts))
+    count, parts = law.count, (value for name, value in law.params.items() if name != "count")
+    text = notation.call(law.name, *(written_parameter(part, notation) for part in parts))
     if count is None:
         return text
     power = notation.value(count) if count.is_Atom else notation.bracketed(notation.value(count))

@@ -8,10 +8,10 @@ import sympy as sp
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices.algebra import Reader, Vector, Words, is_singular, transpose, values
 from bayesmeasure.matrices.inference import solved
-from bayesmeasure.matrices.laws import Law, Normal, NoShape, Student, Wishart, precision_of
+from bayesmeasure.matrices.laws import Law, Normal, NoShape, Student, Wishart
 from bayesmeasure.matrices.network import Network, Node, Style, giving, node_of
 from bayesmeasure.matrices.squares import affine
-from bayesmeasure.symbolic import is_expression
+from bayesmeasure.symbolic import is_expression, symbols_in
 
 
 def as_matrix(result: Any, network: Network) -> tuple[Words, Style, bool]:
@@ -59,7 +59,7 @@ def _of_one(node: Node, matrix: Words) -> Law:
         raise _no_image()
     parts = affine(matrix, {node.symbol})
     slope = parts.get(node.symbol, Words.zero(matrix.shape[0], law.shape[0])).bracketed
-    centre, spread = (law.mean, law.cov) if isinstance(law, Normal) else (law.loc, law.spread)
+    centre, spread = law.matrices
     moved = slope @ centre + parts[None], slope @ spread.as_symmetric() @ slope.T
     return Normal(*moved) if isinstance(law, Normal) else Student(law.df, *moved)
 
@@ -71,7 +71,7 @@ def _around(node: Node, matrix: Words) -> tuple[Words, Any, Words, Words]:
     )
     ((word, c),) = Words(terms, matrix.shape).bracketed
     places = [i for i, letter in enumerate(word) if node.symbol in letter.atom.symbols]
-    if len(places) != 1 or word[i := places[0]].is_bracket or node.symbol in Words([((), c)], (1, 1)).symbols:
+    if len(places) != 1 or word[i := places[0]].is_bracket or node.symbol in symbols_in(c):
         raise _no_image()
     left = Words([(word[:i], c)], (matrix.shape[0], word[i].shape[0]))
     return (
@@ -88,7 +88,7 @@ def _of_wishart(node: Node, law: Wishart, matrix: Words) -> Law:
     if rest or not c.is_positive or transpose(*left.terms) not in right.terms:
         raise _no_image()
     if letter.inverted:
-        law = Wishart(law.df, precision_of(law.scale), not law.inverse)
+        law = law.inverted()
     if is_singular(scale := left @ law.scale.as_symmetric() @ right * c):
         raise _no_image()
     return Wishart(law.df - (law.shape[0] - scale.shape[0]) * int(law.inverse), scale, law.inverse)

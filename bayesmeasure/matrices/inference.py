@@ -42,8 +42,7 @@ class Elimination:
         self.network, self.target, self.inexact = network, target, network.inexact
         needed, self.nodes = {target}, list[Node]()
         for node in reversed(network.nodes):  # a variable that nothing depends on integrates to 1
-            is_improper = isinstance(node.law, OnTheLine) and node.law.form.mass != 1
-            if node.symbol in needed or node.value is not None or is_improper:
+            if node.symbol in needed or node.value is not None or not node.law.is_proper:
                 self.nodes.insert(0, node)
                 needed |= node.law.symbols
         self.hidden = {node.symbol for node in self.nodes if node.value is None}
@@ -85,23 +84,14 @@ class Elimination:
 
     def _without_matrices(self, constants: bool) -> tuple[Exponent, Law | None]:
         total, found = self.exponent(constants), None
-        others = [
-            n
-            for n in self.nodes
-            if n.value is None and not isinstance(n.law, OnTheLine) and n.symbol != self.target
-        ]
-        matrices = [
-            n
-            for n in (*reversed(others), *(n for n in self.nodes if n.symbol == self.target))
-            if n.value is None
-        ]
-        for node in matrices:
+        hidden = (node for node in reversed(self.nodes) if node.value is None)
+        for node in sorted(hidden, key=lambda node: node.symbol == self.target):
             if isinstance(node.law, Wishart):
                 law, total = wishart_shape(total, node, self.inexact)
                 found, total = (
                     (law, total) if node.symbol == self.target else (found, total + law.normaliser())
                 )
-            elif not isinstance(node.law, OnTheLine) and (not isinstance(node.law, Normal) or node.law.count):
+            elif isinstance(node.law, Student) or node.law.count:
                 raise _no_shape(node.symbol)
         return total, found
 
@@ -165,7 +155,7 @@ class Elimination:
         node = self.network[self.target]
         others = self.hidden - {self.target}
         is_leaf = not any(self.target in other.law.symbols for other in self.nodes)
-        is_proper = not any(isinstance(n.law, OnTheLine) and n.law.form.mass != 1 for n in self.nodes)
+        is_proper = self.network.is_proper
         if is_leaf and is_proper and node.law.symbols.isdisjoint(others):
             return node.law
         if isinstance(node.law, OnTheLine):
@@ -297,7 +287,7 @@ def density(network: Network, point: Sequence[Any], log: bool) -> Any:
 
 def checked(network: Network) -> Network:
     """A network with data, or `NullSetError` if an improper prior leaves it without a posterior."""
-    if any(isinstance(node.law, OnTheLine) and node.law.form.mass != 1 for node in network.nodes):
+    if not network.is_proper:
         elimination = Elimination(network)
         elimination.normalised(elimination.numbers(), None)
     return network

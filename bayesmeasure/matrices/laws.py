@@ -5,14 +5,22 @@
 Products of densities add such `Exponent`s, and the law of a variable is read from the terms that hold it.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import sympy as sp
 
 from bayesmeasure.core import UndecidedError
-from bayesmeasure.matrices.algebra import ONE, Atom, Substitution, Words, decimals, is_singular, values
+from bayesmeasure.matrices.algebra import (
+    ONE,
+    Atom,
+    Substitution,
+    Words,
+    decimals,
+    is_singular,
+    symbols_of,
+    values,
+)
 from bayesmeasure.measures.terms import Form
 from bayesmeasure.symbolic import Hidden, revealed, symbols_in
 
@@ -58,13 +66,17 @@ def _square(residual: Words, cov: Words) -> Words:
     return residual.bracketed.T @ precision_of(cov) @ residual
 
 
+def index_beside(expr: sp.Expr) -> sp.Symbol:
+    """An index of summation that does not print like a symbol of the formula."""
+    return sp.Symbol("j" + "'" * sum(str(s).startswith("j") for s in expr.free_symbols), integer=True)
+
+
 def log_gamma(a: sp.Expr, size: sp.Expr = ONE) -> sp.Expr:
     """The logarithm of Γ_d(a) = π^(d(d − 1)/4) ∏ⱼ Γ(a − j/2), over j < d."""
-    j = sp.Dummy("j", integer=True)
     if size.is_Integer:
         gammas = sp.Add(*(sp.loggamma(a - sp.Rational(i, 2), evaluate=False) for i in range(size)))
     else:
-        j = sp.Symbol("j" + "'" * sum(str(s).startswith("j") for s in (a + size).free_symbols), integer=True)
+        j = index_beside(a + size)
         gammas = sp.log(Hidden(sp.Product(sp.gamma(a - j / 2), (j, 0, size - 1)), positive=True))
     return size * (size - 1) / 4 * sp.log(sp.pi) + gammas
 
@@ -111,35 +123,54 @@ def density(total: sp.Expr, inexact: bool, log: bool) -> Any:
 class Law:
     """A law whose fields are its parameters."""
 
-    def _fields(self) -> Iterable[tuple[str, Any]]:
-        return ((name, value) for name, value in vars(self).items() if isinstance(value, Words | sp.Expr))
+    #: The name of its family.
+    name = ""
+    #: The number of independent rows, for a law of such a matrix.
+    count: sp.Expr | None = None
+    is_proper = True
+
+    @property
+    def params(self) -> dict[str, Words | sp.Expr]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Words | sp.Expr)}
+
+    @property
+    def matrices(self) -> list[Words]:
+        """Its centre, if it has one, and then its spread."""
+        return [value for value in self.params.values() if isinstance(value, Words)]
 
     @property
     def symbols(self) -> frozenset[sp.Basic]:
-        return frozenset().union(
-            *(v.symbols if isinstance(v, Words) else symbols_in(v) for _, v in self._fields())
-        )
+        return frozenset().union(*map(symbols_of, self.params.values()))
+
+    @property
+    def is_explicit(self) -> bool:
+        """Whether the entries of its parameters can be written down."""
+        return all(map(values.is_explicit, self.matrices))
+
+    def is_flat(self, inexact: bool) -> bool:
+        """Whether its spread is singular, so that it lives on a subspace."""
+        return is_singular(self.matrices[-1], inexact)
+
+    def require_density(self, inexact: bool) -> None:
+        if self.is_flat(inexact):
+            raise NoShape(
+                "The covariance is singular, so the law lives on a subspace, and its density there has no "
+                "formula in whole matrices. Substitute exact numbers for the symbols first."
+            )
 
     def at(self, new: Substitution) -> Self:
-        changed = {name: new(v) if isinstance(v, Words) else new.scalar(v) for name, v in self._fields()}
+        changed = {name: new(v) if isinstance(v, Words) else new.scalar(v) for name, v in self.params.items()}
         return replace(self, **changed)  # type: ignore[type-var]
 
     @property
     def shape(self) -> tuple[sp.Expr, ...]:
         """The shape of its point."""
-        return ONE, ONE
+        rows, columns = self.matrices[0].shape
+        return (rows, columns) if self.count is None else (self.count, rows)
 
     def exponent(self, x: Words, inexact: bool) -> Exponent:
         """The logarithm of the density at x."""
         raise NotImplementedError
-
-
-def require_regular(cov: Words, inexact: bool) -> None:
-    if is_singular(cov.as_symmetric(), inexact):
-        raise NoShape(
-            "The covariance is singular, so the law lives on a subspace, and its density there has no "
-            "formula in whole matrices. Substitute exact numbers for the symbols first."
-        )
 
 
 @dataclass(frozen=True)
@@ -149,13 +180,10 @@ class Normal(Law):
     mean: Words
     cov: Words
     count: sp.Expr | None = None
-
-    @property
-    def shape(self) -> tuple[sp.Expr, ...]:
-        return self.mean.shape if self.count is None else (self.count, self.mean.shape[0])
+    name = "MultivariateNormal"
 
     def exponent(self, x: Words, inexact: bool) -> Exponent:
-        require_regular(self.cov, inexact)
+        self.require_density(inexact)
         n = ONE if self.count is None else self.count
         if self.count is None:
             square = _square(x - self.mean, self.cov)
@@ -169,13 +197,12 @@ class Normal(Law):
 
 @dataclass(frozen=True)
 class Student(Law):
+    """The law of loc + z/√(w/df), for a centred normal z with the covariance `spread` and w ~ χ²(df)."""
+
     df: sp.Expr
     loc: Words
     spread: Words
-
-    @property
-    def shape(self) -> tuple[sp.Expr, ...]:
-        return self.loc.shape
+    name = "MultivariateStudentT"
 
     def constant(self) -> Exponent:
         """The logarithm of the density at its centre."""
@@ -184,7 +211,7 @@ class Student(Law):
         return Exponent(scalar) + log_determinant(self.spread, -HALF)
 
     def exponent(self, x: Words, inexact: bool) -> Exponent:
-        require_regular(self.spread, inexact)
+        self.require_density(inexact)
         square = values.trace(_square(x - self.loc, self.spread), inexact, nonnegative=True)
         return self.constant() + Exponent(-(self.df + self.shape[0]) / 2 * sp.log(1 + square / self.df))
 
@@ -198,8 +225,17 @@ class Wishart(Law):
     inverse: bool = False
 
     @property
-    def shape(self) -> tuple[sp.Expr, ...]:
-        return self.scale.shape
+    def name(self) -> str:  # type: ignore[override]
+        return "InverseWishart" if self.inverse else "Wishart"
+
+    @property
+    def power(self) -> sp.Expr:
+        """The exponent of |x| in the density."""
+        return ((-self.df if self.inverse else self.df) - self.shape[0] - 1) / 2
+
+    def inverted(self) -> "Wishart":
+        """The law of the inverse matrix."""
+        return Wishart(self.df, precision_of(self.scale), not self.inverse)
 
     def normaliser(self, sign: int = 1) -> Exponent:
         """`sign` times the logarithm of the integral of the density's varying part."""
@@ -209,8 +245,7 @@ class Wishart(Law):
 
     def exponent(self, x: Words, inexact: bool) -> Exponent:
         product = precision_of(x) @ self.scale if self.inverse else precision_of(self.scale) @ x
-        power = ((-self.df if self.inverse else self.df) - self.shape[0] - 1) / 2
-        return self.normaliser(-1) + log_determinant(x, power) + Exponent(traces=(product * -HALF,))
+        return self.normaliser(-1) + log_determinant(x, self.power) + Exponent(traces=(product * -HALF,))
 
 
 @dataclass(frozen=True)
@@ -218,6 +253,11 @@ class OnTheLine(Law):
     """Any other law, of one number."""
 
     form: Form
+    shape = ONE, ONE
+
+    @property
+    def is_proper(self) -> bool:  # type: ignore[override]
+        return bool(self.form.mass == 1)
 
     @property
     def symbols(self) -> frozenset[sp.Basic]:

@@ -11,13 +11,11 @@ import sympy as sp
 from bayesmeasure.core import MOST_DRAWN, LimitError, MeasureError, Verdict
 from bayesmeasure.domains import Function
 from bayesmeasure.matrices import comparisons, families, images, inference, laws, summaries
-from bayesmeasure.matrices.algebra import Reader, Words, floats, is_singular, values
+from bayesmeasure.matrices.algebra import Reader, Words, floats, values
 from bayesmeasure.matrices.forms import (
     MOST_WRITTEN_OUT,
     Whole,
-    family_name,
     independent_parts,
-    matrices_of,
     measure_for,
     seen,
 )
@@ -43,9 +41,8 @@ class MatrixMeasure(Measure):
     def _law(self) -> Law:
         if (law := self._network.law) is None:
             if len(self._network.outputs) == 1:
-                return inference.Elimination(
-                    self._network, *self._network.outputs
-                ).law()  # which says why not
+                # This fails again, and says why.
+                return inference.Elimination(self._network, *self._network.outputs).law()
             raise NoShape("This is the law of several variables in matrix form. Take the marginal of one.")
         return law
 
@@ -53,11 +50,7 @@ class MatrixMeasure(Measure):
     def _has_tuples(self) -> bool:
         """Whether it can be written out in coordinates."""
         law = self._network.law
-        return (
-            law is not None
-            and self._network.nodes[0].style == "tuple"
-            and all(map(values.is_explicit, matrices_of(law)))
-        )
+        return law is not None and self._network.nodes[0].style == "tuple" and law.is_explicit
 
     def _seen(self, matrix: Words) -> Any:
         return seen(matrix, self._network.nodes[0].style, self._raw.inexact)
@@ -65,11 +58,7 @@ class MatrixMeasure(Measure):
     @property
     def family(self) -> Any:
         law = self._network.law
-        return (
-            None
-            if law is None or getattr(law, "count", None) is not None
-            else getattr(families, family_name(law))
-        )
+        return None if law is None or law.count is not None else getattr(families, law.name)
 
     @property
     def params(self) -> dict[str, Any] | None:
@@ -79,24 +68,19 @@ class MatrixMeasure(Measure):
             "shape" if name == "spread" else name: self._seen(v)
             if isinstance(v, Words)
             else laws.number(v, self._raw.inexact)
-            for name, v in vars(self._law).items()
-            if isinstance(v, Words | sp.Expr)
+            for name, v in self._law.params.items()
         }
 
     @property
     def base(self) -> Measure:
-        if isinstance(law := self._law, Wishart) and law.shape[0].is_Integer:
-            return Lebesgue() ** (law.shape[0] * (law.shape[0] + 1) / 2)
-        if isinstance(law, Wishart) or not is_singular(
-            matrices_of(law)[-1].as_symmetric(), self._raw.inexact
-        ):
-            d = law.shape[0]
-            return Lebesgue() ** (d * (d + 1) / 2 if isinstance(law, Wishart) else d * law.shape[1])
-        return super().base
+        rows, columns = (law := self._law).shape
+        if isinstance(law, Wishart):
+            return Lebesgue() ** (rows * (rows + 1) / 2)
+        return super().base if law.is_flat(self._raw.inexact) else Lebesgue() ** (rows * columns)
 
     @property
     def atoms(self) -> Any:
-        return sp.S.EmptySet if matrices_of(self._law)[-1] else super().atoms
+        return sp.S.EmptySet if self._law.matrices[-1] else super().atoms
 
     def __mul__(self, other: Any) -> Measure:
         if isinstance(other, Measure):
@@ -183,7 +167,7 @@ class MatrixMeasure(Measure):
 
     def _density_at(self, x: Any, log: bool) -> Any:
         network = self._network
-        if self._has_tuples and is_singular(matrices_of(self._law)[-1].as_symmetric(), network.inexact):
+        if self._has_tuples and self._law.is_flat(network.inexact):
             return self._pointwise(log)(x)
         shape = network.shown[0].law.shape
         axes = 1 if network.shown[0].style == "tuple" else 2
@@ -262,11 +246,12 @@ def expectation(network: Network, result: Any) -> Any:
     return seen(matrix, style, inexact)
 
 
+@divergences.entropy.rule(10, on=Whole)
 def entropy(form: Form) -> sp.Expr | None:
     """The entropy of a named law, or of independent ones together."""
     network = lifted(form)
     if network.law is not None:
-        is_flat = is_singular(matrices_of(network.law)[-1].as_symmetric(), form.inexact)
+        is_flat = network.law.is_flat(form.inexact)
         return (
             None
             if is_flat and network.nodes[0].style == "tuple"
@@ -275,6 +260,3 @@ def entropy(form: Form) -> sp.Expr | None:
     if len(factors := independent_parts(form)) < 2:
         raise NoShape("In matrix form, the entropy is known for named laws and their products.")
     return sp.Add(*map(divergences.entropy, factors))
-
-
-divergences.entropy.rule(10, on=Whole)(entropy)

@@ -12,8 +12,8 @@ from bayesmeasure.bayes import Model, Version
 from bayesmeasure.callables import Reach, frozen, signature_of
 from bayesmeasure.core import MeasureError, Provenance, UndecidedError, provenance_of
 from bayesmeasure.matrices import inference
-from bayesmeasure.matrices.forms import MOST_WRITTEN_OUT, matrices_of, measure_for, written_law
-from bayesmeasure.matrices.laws import Normal, NoShape, OnTheLine, Wishart, number, require_regular
+from bayesmeasure.matrices.forms import MOST_WRITTEN_OUT, measure_for, written_law
+from bayesmeasure.matrices.laws import Normal, NoShape, OnTheLine, Wishart, number
 from bayesmeasure.matrices.measure import REFUSALS
 from bayesmeasure.matrices.network import Network, arguments_for, lifted
 from bayesmeasure.matrices.squares import conditional
@@ -140,7 +140,7 @@ class MatrixModel(Model):
         if not all(isinstance(law, Normal) for law in prior):
             raise NoShape("In matrix form, C₀ and C∞ are known only for a normal prior.")
         for x in self._x:
-            require_regular(matrices_of(self._network[x].law)[-1], self._network.inexact)
+            self._network[x].law.require_density(self._network.inexact)
         return sp.S.EmptySet
 
     def _given(self, x: Any) -> Network:
@@ -222,12 +222,12 @@ def model_of(prior: Measure, kernel: Any) -> Model | None:
     if (found := bound(prior, as_kernel(Now(kernel) if isfunction(kernel) else kernel))) is None:
         return None
     (network, count), model = found, object.__new__(MatrixModel)
-    if any(isinstance(n.law, OnTheLine) and n.law.form.mass != 1 for n in network.shown[count:]):
+    if not all(node.law.is_proper for node in network.shown[count:]):
         raise MeasureError("The kernel must be Markov.")
     theta, x = network.outputs[:count], network.outputs[count:]
     model.__dict__.update(prior=prior, _network=network, _theta=theta, _x=x)
     is_vast = any(
-        "sums" in atom.known for node in network.nodes for m in matrices_of(node.law) for atom in m.atoms()
+        "sums" in atom.known for node in network.nodes for m in node.law.matrices for atom in m.atoms()
     )
     model.__dict__["kernel"] = MatrixKernel(model._law_at) if is_vast else as_kernel(kernel)
     return model

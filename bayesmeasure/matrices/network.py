@@ -55,7 +55,7 @@ class Node(NamedTuple):
         if self.value is not None:
             return self.value
         if self.style == "number":
-            return Words.identity(1) * self.symbol
+            return Words.number(self.symbol)
         return Words.of(self.symbol, isinstance(self.law, Wishart))
 
     @property
@@ -131,6 +131,11 @@ class Network:
             if len(self.nodes) == len(self.outputs) == 1 and self.nodes[0].value is None
             else None
         )
+
+    @property
+    def is_proper(self) -> bool:
+        """Whether each of its laws has mass 1."""
+        return all(node.law.is_proper for node in self.nodes)
 
     @property
     def needs_matrices(self) -> bool:
@@ -233,9 +238,9 @@ class Network:
     @property
     def symmetric(self) -> set[Any]:
         """The user's matrix symbols that are taken to be symmetric."""
-        parts = (part for node in self.nodes for part in (*vars(node.law).values(), node.value))
+        parts = (part for node in self.nodes for part in (*node.law.matrices, node.value))
         stated = (c.expr.definition for c in self.conditions if definite.is_about_a_matrix(c))
-        found = definite.taken_symmetric(*(part for part in parts if isinstance(part, Words)))
+        found = definite.taken_symmetric(*(part for part in parts if part is not None))
         return found | {test.arguments[0] for test in stated if test.function == sp.Q.symmetric}
 
     def paired(self, symbols: Sequence[Any], x: Any, role: str = "The data") -> list[tuple[Any, Any]]:
@@ -266,7 +271,7 @@ def called(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
 def _point(node: Node, x: Any, reader: Reader, role: str) -> Words:
     shape = node.law.shape
     if shape == (1, 1) and not containers.is_sequence(x):
-        return Words.identity(1) * reader.scalar(x, role)
+        return Words.number(reader.scalar(x, role))
     if isinstance(node.law, Wishart):
         return definite.covariance(x, role, shape[0], reader)
     if 1 not in shape and isinstance(x, tuple | list | np.ndarray) and np.shape(x) == (shape[0] * shape[1],):

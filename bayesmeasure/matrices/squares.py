@@ -38,7 +38,7 @@ def affine(matrix: Words, variables: Set[Any]) -> Affine:
     for word, c in matrix.expanded(variables):
         places = [i for i, letter in enumerate(word) if not letter.atom.symbols.isdisjoint(variables)]
         key, width = None, sp.S.One
-        if numbers := Words([((), c)], (1, 1)).symbols & variables:
+        if numbers := symbols_in(c) & variables:
             key = next(iter(numbers))
             if (
                 places
@@ -141,7 +141,7 @@ def updated(z: Conditional, y: Conditional, marginal: Conditional, inexact: bool
         data = _plus(seen, _negated({key: part for key, part in y.mean.items() if key != z.symbol}))
         shift = _plus(_times(prior.inverse(), z.mean), _times(weighed, data))
         forms.append(z._replace(mean=_times(cov, shift), cov=cov))
-    if forms or not is_singular(marginal.cov.as_symmetric(), inexact):
+    if forms or not is_singular(marginal.cov, inexact):
         gain = prior @ slope.T @ precision_of(marginal.cov)
         forms.append(z._replace(mean=_plus(z.mean, _times(gain, surprise)), cov=prior - gain @ slope @ prior))
     if not forms:
@@ -166,7 +166,7 @@ def _in_numbers(slope: Words, prior: Words, noise: Words, total: Words, inexact:
             inner = prior.inverse() + factor.T @ settled(weighed @ slope, inexact, True) @ factor
             cov = factor @ precision_of(inner) @ factor.T
             return cov @ weighed, cov
-    if is_singular(total.as_symmetric(), inexact):
+    if is_singular(total, inexact):
         raise _singular_data()
     gain = prior @ slope.T @ precision_of(total)
     if list(slope.terms) == [()]:

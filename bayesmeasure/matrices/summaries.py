@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core import NotIntegrableError
-from bayesmeasure.matrices.algebra import Letter, Reader, Word, Words, floats, is_singular, values
+from bayesmeasure.matrices.algebra import Letter, Reader, Word, Words, floats, values
 from bayesmeasure.matrices.laws import (
     HALF,
     LOG_2PI,
@@ -21,9 +21,9 @@ from bayesmeasure.matrices.laws import (
     NoShape,
     Student,
     Wishart,
+    index_beside,
     log_determinant,
     precision_of,
-    require_regular,
 )
 from bayesmeasure.matrices.network import Node, giving
 from bayesmeasure.regions import Facts, positive
@@ -66,7 +66,7 @@ def mode(law: Law, facts: Facts) -> Words:
 def expectation(matrix: Words, node: Node, facts: Facts) -> Words:
     """The mean of a polynomial in a variable: of degree two in a vector, and one in a matrix."""
     law, ((letter,),) = node.law, node.point.terms
-    is_vector = not isinstance(law, Wishart) and not getattr(law, "count", None)
+    is_vector = not isinstance(law, Wishart) and not law.count
     spread, inverted = Words.zero(*matrix.shape), set()
     terms = list(matrix.expanded({node.symbol}))
     for word, c in terms:
@@ -92,7 +92,7 @@ def expectation(matrix: Words, node: Node, facts: Facts) -> Words:
             )
             spread += _part(word[:i], matrix.shape[0]) @ pair @ _part(word[j + 1 :], matrix.shape[1]) * c
     if isinstance(law, Wishart) and True in inverted:
-        centre = precision_of(mean(Wishart(law.df, precision_of(law.scale), not law.inverse), facts))
+        centre = precision_of(mean(law.inverted(), facts))
     else:
         centre = mean(law, facts)
     return giving([(node, centre)])(matrix) + spread
@@ -113,9 +113,7 @@ def _part(word: Word, size: sp.Expr) -> Words:
 def _of_pair(first: Letter, between: Words, second: Letter, cov: Words) -> Words:
     if first.transposed == second.transposed:
         return between.T @ cov if first.transposed else cov @ between.T
-    return (
-        Words.identity(1) * values.trace(between @ cov) if first.transposed else cov * values.trace(between)
-    )
+    return Words.number(values.trace(between @ cov)) if first.transposed else cov * values.trace(between)
 
 
 def _digamma(a: sp.Expr, size: sp.Expr) -> sp.Expr:
@@ -124,36 +122,34 @@ def _digamma(a: sp.Expr, size: sp.Expr) -> sp.Expr:
         return sp.Add(
             *(sp.polygamma(0, a - sp.Rational(j, 2), evaluate=a.is_Rational and a < 50) for j in range(size))
         )
-    j = sp.Symbol("j" + "'" * sum(str(s).startswith("j") for s in (a + size).free_symbols), integer=True)
+    j = index_beside(a + size)
     return Hidden(sp.Sum(sp.polygamma(0, a - j / 2), (j, 0, size - 1)))
 
 
 def entropy(law: Law, inexact: bool) -> sp.Expr:
     """−E log p(x), from the means of the terms of the exponent."""
+    law.require_density(inexact)
     if isinstance(law, Normal):
-        require_regular(law.cov, inexact)
         n = sp.S.One if law.count is None else law.count
         total = Exponent(n * law.cov.shape[0] * (1 + LOG_2PI) / 2) + log_determinant(law.cov, n / 2)
         return total.total(inexact)
     if isinstance(law, Student):
-        require_regular(law.spread, inexact)
         both = (law.df + law.shape[0]) / 2
         return both * (_digamma(both, sp.S.One) - _digamma(law.df / 2, sp.S.One)) - law.constant().total(
             inexact
         )
     assert isinstance(law, Wishart)
     d, sign = law.shape[0], -1 if law.inverse else 1
-    power = (d + 1 - sign * law.df) / 2  # of |x| in 1/p
-    scalar = law.df * d / 2 + power * sign * (_digamma(law.df / 2, d) + d * sp.log(2))
-    return (law.normaliser() + Exponent(scalar) + log_determinant(law.scale, power)).total(inexact)
+    scalar = law.df * d / 2 - law.power * sign * (_digamma(law.df / 2, d) + d * sp.log(2))
+    return (law.normaliser() + Exponent(scalar) + log_determinant(law.scale, -law.power)).total(inexact)
 
 
 def divergence(p: Normal, q: Normal, inexact: bool) -> sp.Expr:
     """∫ log(dp/dq) dp, for laws of one shape."""
-    if is_singular(p.cov.as_symmetric(), inexact) != is_singular(q.cov.as_symmetric(), inexact):
+    if p.is_flat(inexact) != q.is_flat(inexact):
         require_plainly_singular(p.cov, q.cov)
         return sp.oo
-    require_regular(q.cov, inexact)
+    q.require_density(inexact)
     weight, gap = precision_of(q.cov), (q.mean - p.mean).bracketed
     total = Exponent(
         -HALF * p.cov.shape[0], ((weight @ p.cov.as_symmetric()) * HALF, gap.T @ weight @ gap * HALF)
@@ -178,9 +174,8 @@ def draws(law: Law, n: int, rng: np.random.Generator) -> Any:
         lower[:, np.arange(d), np.arange(d)] = np.sqrt(rng.chisquare(float(law.df) - np.arange(d), (n, d)))
         factor = _root(law.scale) @ (np.linalg.inv(lower).swapaxes(1, 2) if law.inverse else lower)
         return factor @ factor.swapaxes(1, 2)
-    assert isinstance(law, Normal | Student)
-    centre, cov = (law.mean, law.cov) if isinstance(law, Normal) else (law.loc, law.spread)
-    rows = (int(law.count),) if isinstance(law, Normal) and law.count is not None else ()
+    centre, cov = law.matrices
+    rows = () if law.count is None else (int(law.count),)
     noise = rng.standard_normal((n, *rows, int(cov.shape[0]))) @ _root(cov).T
     if isinstance(law, Student):
         noise /= np.sqrt(rng.chisquare(float(law.df), (n, 1)) / float(law.df))

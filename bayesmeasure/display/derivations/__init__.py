@@ -1,6 +1,6 @@
 """A derivation is the list of steps by which the library reached a result, as a student would write them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -11,13 +11,20 @@ from bayesmeasure.display.derivations.factorisation import explain_factorisation
 from bayesmeasure.display.derivations.gibbs import explain_full_conditional
 from bayesmeasure.display.derivations.posterior import explain_posterior
 from bayesmeasure.display.derivations.steps import Derivation
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
-from bayesmeasure.spaces import Event, RandomVariable
+from bayesmeasure.spaces import Event, RandomVariable, SigmaAlgebra
 
 squares = Deferred("bayesmeasure.display.derivations.squares")
+Known = RandomVariable | Event | SigmaAlgebra
 
 
-def explain(obj: Any, x: Any = None, *, given: Any = None) -> Derivation:
+def explain(
+    obj: Model | RandomVariable | Event | Kernel | Callable[..., object] | Mapping[Any, Measure],
+    x: object = None,
+    *,
+    given: Known | Sequence[Known] | None = None,
+) -> Derivation:
     """The derivation of a posterior, ``explain(model, x)``, or of E[X | Y], ``explain(X, given=Y)``.
 
     For a kernel K, ``explain(K)`` factorises the likelihood, and ends at a minimal sufficient statistic.

@@ -10,13 +10,13 @@ from bayesmeasure.core import NullSetError
 from bayesmeasure.display.derivations.steps import Derivation, Step, Writer, maths, step, words
 from bayesmeasure.matrices import (
     Exponent,
-    Letter,
     MatrixModel,
     Node,
     Normal,
     NoShape,
     OnTheLine,
     Words,
+    laws,
     measure_for,
     piece_of,
     precision_of,
@@ -25,7 +25,6 @@ from bayesmeasure.matrices import (
     written_law,
     written_parameter,
 )
-from bayesmeasure.matrices.laws import Wishart
 from bayesmeasure.measures.notation import Notation
 from bayesmeasure.spaces import Name, names
 from bayesmeasure.symbolic import symbols_in
@@ -45,8 +44,8 @@ class _Update:
         self.taken = {str(s) for s in self.network.symbols} | {n.symbol.name for n in self.network.nodes}
 
     def steps(self, outcome: Any) -> Iterator[Step]:
-        laws = (maths("□ □", self._point(node), self._law(node)) for node in self.network.nodes)
-        yield step("Model", "The prior and the law of the data are", *laws)
+        lines = (maths("□ □", self._point(node), self._law(node)) for node in self.network.nodes)
+        yield step("Model", "The prior and the law of the data are", *lines)
         try:
             terms = self._terms()
         except NoShape:
@@ -123,7 +122,7 @@ class _Update:
         for term in sp.Add.make_args(total.scalar):
             terms += [(term, None)] * (not theta.isdisjoint(symbols_in(term)))
         for atom, c in total.logs.items():
-            inner = self._matrix(Words.word((Letter(atom),)))
+            inner = self._matrix(Words.atom(atom))
             terms += [(c, inner.inside("log|{}|", r"\log\left|{}\right|"))] * (
                 not theta.isdisjoint(atom.symbols)
             )
@@ -141,10 +140,9 @@ class _Update:
 
     def _shape(self, node: Node, total: Exponent) -> Iterator[Step]:
         theta = self._point(node)
-        if isinstance(node.law, Wishart):
+        if isinstance(node.law, laws.Wishart):
             law, _ = wishart_shape(total, node, self.network.inexact)
             matrix = law.scale if law.inverse else precision_of(law.scale)
-            power = ((-law.df if law.inverse else law.df) - law.shape[0] - 1) / 2
             name = self._fresh("Psi")
             product = maths("□·□", name, _inverse(theta) if law.inverse else theta)
             yield step(
@@ -152,7 +150,7 @@ class _Update:
                 words("A trace does not change when its factors are rotated. So the terms in $□$ are", theta),
                 maths(
                     "□·□ − □·□",
-                    self.write(lambda notation: notation._factor(power)),
+                    self.write(lambda notation: notation._factor(law.power)),
                     theta.inside("log|{}|", r"\log\left|{}\right|"),
                     self._half,
                     _trace(product),

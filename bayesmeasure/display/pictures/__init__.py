@@ -1,6 +1,6 @@
 """Pictures of measures, kernels, models, σ-algebras and random variables. Matplotlib is loaded on demand."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -> "Axes":
+def plot(
+    obj: object, x: object = None, ax: "Axes | None" = None, *, at: Iterable[object] | None = None
+) -> "Axes":
     """Draw a measure, kernel, model, σ-algebra, filtration, event or random variable.
 
     ========================  ===============================================================
@@ -97,7 +99,7 @@ def plot(obj: Any, x: Any = None, ax: "Axes | None" = None, *, at: Any = None) -
     return ax
 
 
-def _picture(obj: Any, x: Any, at: Any) -> Any:
+def _picture(obj: Any, x: Any, at: Any) -> "Callable[[Axes], None]":
     """The function that draws the object on some axes."""
     if isinstance(obj, Mapping | FunctionType):
         obj = as_kernel(obj)

@@ -1,7 +1,7 @@
 """Results in the user's own symbols, such as x̄ for Σxᵢ/n. Putting the definitions back undoes it."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 
@@ -12,8 +12,10 @@ from bayesmeasure.measures.terms import Form, Law, Listed, Member, Mixture, Piec
 from bayesmeasure.regions import Conjunction, Piece, facts_of
 from bayesmeasure.tables import Table
 
+Result = TypeVar("Result")
 
-def in_terms_of(obj: Any, definitions: Mapping[Any, Any]) -> Any:
+
+def in_terms_of(obj: Result, definitions: Mapping[sp.Symbol | sp.MatrixSymbol, sp.Expr]) -> Result:
     """A formula or a measure, rewritten in symbols that you define.
 
     What the definitions cannot express stays as it was, and a measure keeps its family.

@@ -17,6 +17,8 @@ from bayesmeasure.hierarchies.blocks.base import (
     Setting,
     alike,
     checked,
+    chosen_rows,
+    drawn_from,
     product_of,
 )
 from bayesmeasure.hierarchies.blocks.computed import as_one_node
@@ -35,6 +37,8 @@ __all__ = [
     "alike",
     "as_one_node",
     "checked",
+    "chosen_rows",
+    "drawn_from",
     "linear_forms",
     "normal_block",
     "product_of",

@@ -18,7 +18,7 @@ from bayesmeasure.answers import decide
 from bayesmeasure.core import check
 from bayesmeasure.hierarchies.factors import Factor, Template, Var, as_float, as_formula, multiplied
 from bayesmeasure.measures.densities import Numbers, over_rows
-from bayesmeasure.measures.terms import Form, on_floats
+from bayesmeasure.measures.terms import Form, Law, on_floats
 from bayesmeasure.quadrature.formulas.factors import factors as paired_factors
 from bayesmeasure.regions import Conjunction, Facts, Piece, defined
 from bayesmeasure.symbolic import Held, Payload, RowProduct, Rows, as_fraction, column, power, times
@@ -100,6 +100,19 @@ class Block(ABC):
     @abstractmethod
     def draws(self, variables: list[Var], at: Draws, n: int, rng: np.random.Generator) -> Draws:
         """One draw of these variables at each of n values of the cutset."""
+
+
+def chosen_rows(logs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each column, a row drawn in proportion to exp(logs): the largest after adding Gumbel noise."""
+    return np.argmax(logs + rng.gumbel(size=logs.shape), axis=0)
+
+
+def drawn_from(
+    law: Law, symbols: Sequence[sp.Symbol], arrays: Sequence[Any], n: int, rng: np.random.Generator
+) -> np.ndarray:
+    """One draw at each of n values of the symbols in a family's parameters."""
+    params = {name: quadrature.function(value, symbols)(*arrays) for name, value in law.params.items()}
+    return law.family.draw(rng, n, **params)
 
 
 #: What each slot of a template holds: a variable of the cutset, a place among the inner ones, or None.
@@ -195,11 +208,11 @@ def over(
         )
         if piece.weight == 0:
             return NOTHING
-        if all(s.is_Dummy for s in piece.parameters) or not _is_numerical(
-            _over(piece, arrays, False, setting)
-        ):
-            found = _over(piece, arrays, False, setting)
-            return found if setting.inexact or _is_numerical(found) else _over(piece, arrays, True, setting)
+        found = _over(piece, arrays, False, setting)
+        if not _is_numerical(found):
+            return found if setting.inexact else _over(piece, arrays, True, setting)
+        if all(s.is_Dummy for s in piece.parameters):  # a user's symbol needs a formula
+            return found
     rows = Counter(zip(*columns.values(), strict=True)) if columns else {(): count}
     pieces = []
     for values, n in rows.items():

@@ -10,7 +10,7 @@ import sympy as sp
 from bayesmeasure import quadrature
 from bayesmeasure.quadrature.formulas.arithmetic import Formula, Frame, Node
 from bayesmeasure.quadrature.formulas.compiler import Compiler, rule
-from bayesmeasure.symbolic import Numerical, Payload
+from bayesmeasure.symbolic import Numerical, Opaque, Payload
 
 
 class Computed(Numerical):
@@ -23,11 +23,7 @@ class Computed(Numerical):
         """The operations for one point."""
         return int(self.args[0].value.cost)
 
-    def _sympystr(self, printer: Any) -> str:
-        return f"{printer._print(self.args[0])}({', '.join(map(printer._print, self.args[1:]))})"
-
-    def _latex(self, printer: Any) -> str:
-        return rf"{printer._print(self.args[0])}\left({', '.join(map(printer._print, self.args[1:]))}\right)"
+    _sympystr, _latex = Opaque._sympystr, Opaque._latex
 
 
 class ComputedByLog(Computed):

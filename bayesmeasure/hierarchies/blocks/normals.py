@@ -1,6 +1,7 @@
-"""Variables that are jointly normal given the cutset. Their mass and law come from `gaussian.solved`."""
+"""Variables that are jointly normal given the cutset. Their mass and law come from `rotations.solved`."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -66,11 +67,13 @@ class _Normal(Block):
             (), sum((p.where for p in self.flat), ()), times(self._mass(), *(p.weight for p in self.flat))
         )
 
+    @abstractmethod
     def _mass(self) -> sp.Expr:
-        raise NotImplementedError
+        """The integral of the normal densities."""
 
+    @abstractmethod
     def _law(self, forms: list[Linear], parameter: Parameters) -> Form:
-        raise NotImplementedError
+        """The joint normal law of some linear forms."""
 
     def law(
         self, variables: list[Var], exprs: Sequence[Any], parameter: Parameters
@@ -251,7 +254,7 @@ class InFloats(_Normal):
         self.size = sum(map(len, self.scaled.values())) + sum(len(group) for group, *_ in self.moving)
         self.solution = Recent(self._solved, _MOST_REMEMBERED // (4 * self.size + 1))
         if not setting.inexact and not setting.cut:
-            self.doubt = self._node("rounded", _zero, log=True)
+            self.doubt = self._node("rounded", float, log=True)
 
     def _role(self, v: Var) -> Any:
         return v in self.variables or v
@@ -327,10 +330,6 @@ class InFloats(_Normal):
 
 def _entry(lower: Recent, i: int, j: int, *arrays: np.ndarray) -> Any:
     return np.log(lower(*arrays)[i][j]) if i == j else lower(*arrays)[i][j]
-
-
-def _zero() -> float:
-    return 0.0
 
 
 def _inside(v: Var) -> float:

@@ -23,6 +23,8 @@ from bayesmeasure.hierarchies.blocks.base import (
     alike,
     as_numbers,
     checked,
+    chosen_rows,
+    drawn_from,
     over,
     product_of,
     without_data_constraints,
@@ -97,8 +99,7 @@ class Rows(Block):
     def _piece(self, group: tuple[Var, ...]) -> Piece:
         """The product of one group's factors."""
         parts = (product_of(*key, some, self.setting) for key, some in self.factors[group].items())
-        symbols = tuple(v.symbol for v in group)
-        return multiplied(parts)._replace(variables=symbols, point=symbols)
+        return multiplied(parts, (v.symbol for v in group))
 
     def mass(self) -> Piece:
         kinds: dict[Any, list[tuple[Var, ...]]] = {}
@@ -202,12 +203,12 @@ class Rows(Block):
             if not form.parameters:
                 found.update(zip(group, draws(form, n, rng).T, strict=True))
             elif form.law and form.law.family.variable:
-                params = {k: quadrature.function(v, symbols)(*arrays) for k, v in form.law.params.items()}
-                found[group[0]] = form.law.family.draw(rng, n, **params)
+                found[group[0]] = drawn_from(form.law, symbols, arrays, n, rng)
             elif not any(piece.variables for piece in form.pieces):
                 logs = np.array([quadrature.log_function(p.weight, symbols)(*arrays) for p in form.pieces])
-                chosen = np.argmax(logs + rng.gumbel(size=logs.shape), axis=0)
-                values = np.array([piece.point for piece in form.pieces], dtype=np.int64)[chosen]
+                values = np.array([piece.point for piece in form.pieces], dtype=np.int64)[
+                    chosen_rows(logs, rng)
+                ]
                 found.update(zip(group, values.T, strict=True))
             elif len(group) == 1 and not group[0].is_discrete:
                 found[group[0]] = _by_inversion(self._piece(group), group[0], symbols, arrays, rng)

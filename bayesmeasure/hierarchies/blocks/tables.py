@@ -22,6 +22,7 @@ from bayesmeasure.hierarchies.blocks.base import (
     Setting,
     alike,
     checked,
+    chosen_rows,
     on_arrays,
     rational,
 )
@@ -383,8 +384,7 @@ class Tables(Block):
             contracted(self.fixed + self._evaluated(self._groups[2], here), self.order, (), cliques)
             for v, (scope, logs) in reversed(cliques.items()):
                 index: Any = (*(parts[u][-1] for u in scope[1:]), np.arange(size) % logs.shape[-1])
-                rows = logs[:, *index]
-                parts[v].append(np.argmax(rows + rng.gumbel(size=rows.shape), axis=0))
+                parts[v].append(chosen_rows(logs[:, *index], rng))
         return {v: v.support.low.p + np.concatenate(found) for v, found in parts.items()}
 
 

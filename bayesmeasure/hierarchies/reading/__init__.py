@@ -4,8 +4,8 @@
 variables, and `graphs` does both for a whole model.
 """
 
-from bayesmeasure.hierarchies.reading.graphs import Reading
-from bayesmeasure.hierarchies.reading.kernels import Vector, form_at
+from bayesmeasure.hierarchies.reading.graphs import Reading, almost_surely
+from bayesmeasure.hierarchies.reading.kernels import Vector, kernel_of, traced
 from bayesmeasure.hierarchies.reading.leaves import leaf_of, symbols_of
 
-__all__ = ["Reading", "Vector", "form_at", "leaf_of", "symbols_of"]
+__all__ = ["Reading", "Vector", "almost_surely", "kernel_of", "leaf_of", "symbols_of", "traced"]

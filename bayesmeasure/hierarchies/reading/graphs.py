@@ -13,7 +13,6 @@ from bayesmeasure import quadrature
 from bayesmeasure.answers import approximate, formula, present
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.core import MOST_VARIABLES, LimitError, MeasureError, check
-from bayesmeasure.domains import Function
 from bayesmeasure.hierarchies.factors import Factor, Support, SymbolicLength, Unreadable, Var, as_float
 from bayesmeasure.hierarchies.reading.kernels import (
     Binding,
@@ -22,6 +21,7 @@ from bayesmeasure.hierarchies.reading.kernels import (
     Scope,
     Vector,
     form_at,
+    kernel_of,
     shape_of,
     slots_for,
 )
@@ -157,9 +157,7 @@ class Reading(Scope):
         if not parents:
             return node.law._form
         is_table = isinstance(node.law, Kernel) and node.law._points is not None
-        f = node.law._function if is_table else Function(node.law, "The kernel")
-        if not is_table:
-            f.names, f.variadic = node.parents, False
+        f = node.law._function if is_table else kernel_of(node)
         finite: dict[int, Any] = {}
         for k, (entries, whole, _) in enumerate(parents):
             if whole or all(type(v) is Var and v.size for v in entries):
@@ -316,12 +314,11 @@ class Reading(Scope):
                 doubtful = list(dict(zip(kinds, rows, strict=True)).values())
             for row in doubtful:
                 here = need.at({s: self.symbol(a) if type(a := row[s]) is Var else exact(a) for s in slots})
-                complaint = f"The law of {name} needs {text(formula(here.condition(), True))} almost surely."
                 if not here.expr.free_symbols:
                     if facts.holds(here) is False:
                         raise MeasureError(f"The law of {name} has an invalid parameter in one of its rows.")
                 elif (region := self._region(self.mentioned(here.expr))) is not None:
-                    self.conditions += required(region, here, facts_of(self.conditions), complaint)
+                    self.conditions += almost_surely(name, here, region, self.conditions)
 
     def _region(self, variables: list[Var]) -> Piece | None:
         """Where some variables lie, with the bounds that their ancestors put on them."""
@@ -380,6 +377,12 @@ class Reading(Scope):
         for entries, _, _ in self.named.values():
             formulas = (substitute(e, {x.symbol: rest}) if isinstance(e, sp.Expr) else e for e in entries)
             entries[:] = [rest if entry is x else entry for entry in formulas]
+
+
+def almost_surely(name: str, need: Constraint, region: Piece, conditions: Conjunction) -> Conjunction:
+    """What the user's symbols must satisfy for a variable's law to be valid where its parents lie."""
+    complaint = f"The law of {name} needs {text(formula(need.condition(), True))} almost surely."
+    return required(region, need, facts_of(conditions), complaint)
 
 
 def _is_product(form: Form) -> bool:

@@ -18,12 +18,13 @@ import sympy as sp
 from bayesmeasure.callables import Guarded, StandIn, Untraceable, ask, guard, plain
 from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.domains import Function, points
-from bayesmeasure.hierarchies.factors import Unreadable, Var
+from bayesmeasure.hierarchies.factors import Unreadable, Var, Variables
 from bayesmeasure.measures import OVER_COLUMNS, as_column, form_of
 from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.notation import Notation
 from bayesmeasure.measures.terms import Form, Pieces, Product, cases
 from bayesmeasure.regions import Constraint, zero
+from bayesmeasure.spaces import Node
 from bayesmeasure.spaces.charted import by_cases
 from bayesmeasure.symbolic import Continuous, Discrete, Label, as_fraction, exact, has_float
 
@@ -37,13 +38,10 @@ class Scope:
     """The variables behind the symbols that kernels are handed."""
 
     def __init__(self) -> None:
-        self.variables: dict[sp.Basic, Var] = {}
+        self.variables = Variables()
+        self.symbol, self.mentioned = self.variables.symbol, self.variables.mentioned
         #: Symbols for the entry of a vector at an index that changes from row to row.
         self.gathered: dict[sp.Symbol, tuple[Sequence[Var], sp.Expr]] = {}
-
-    def symbol(self, v: Var) -> sp.Symbol:
-        self.variables[v.symbol] = v
-        return v.symbol
 
     def formula(self, entry: Any) -> sp.Expr:
         """An entry of a named variable as a formula. One that may be a label is only a token for it."""
@@ -53,10 +51,6 @@ class Scope:
         formula = Label(entry) if entry.point[0].has(Label) else entry.point[0]
         self.variables[formula] = entry
         return formula
-
-    def mentioned(self, *exprs: sp.Basic) -> list[Var]:
-        symbols = set().union(*(expr.free_symbols for expr in exprs))
-        return sorted((self.variables[s] for s in symbols if s in self.variables), key=lambda v: v.rank)
 
     def pattern(self, expr: sp.Expr, args: list[Any]) -> sp.Expr:
         """The formula with a slot for each of its variables and coefficients, which are added to `args`."""
@@ -237,7 +231,7 @@ class Vector(Guarded):
         return np.fromiter(entries, object).view(_Entries)
 
 
-def _traced(f: Function, args: Sequence[Any]) -> Form:
+def traced(f: Function, args: Sequence[Any]) -> Form:
     """The form at some numbers, labels, formulas and vectors, with all that it needs as its conditions."""
     needs: list[Constraint] = []
 
@@ -291,10 +285,17 @@ def _as_coordinate(arg: Any) -> Any:
     return _Constant(arg) if isinstance(arg, tuple) else points.coordinates(arg)[0]
 
 
+def kernel_of(node: Node) -> Function:
+    """The law of a named variable, as a function with one argument for each parent."""
+    f = Function(node.law, "The kernel")
+    f.names, f.variadic = node.parents, False
+    return f
+
+
 def form_at(f: Function, args: Sequence[Any], listed: dict[int, Any], symbol: Callable[..., Any]) -> Form:
     """The form at the arguments. Those at the `listed` places are finite variables, or tuples of them."""
     if not listed:
-        return _traced(f, args)
+        return traced(f, args)
     places = [(k, v) for k, held in listed.items() for v in (held if isinstance(held, tuple) else [held])]
     switches = {symbol(k, v): v for k, v in places}
     if math.prod(v.size for v in switches.values()) > MOST_CALLS:
@@ -306,14 +307,11 @@ def form_at(f: Function, args: Sequence[Any], listed: dict[int, Any], symbol: Ca
             keys = [values[symbol(k, v)][1] for v in (held if isinstance(held, tuple) else [held])]
             here[k] = tuple(keys) if isinstance(held, tuple) else keys[0]
         try:
-            forms[tuple(code for code, _ in chosen)] = _traced(f, here)
+            forms[tuple(code for code, _ in chosen)] = traced(f, here)
         except UndecidedError:
             raise
-        except (
-            MeasureError,
-            LookupError,
-            ZeroDivisionError,
-        ) as error:  # these values may never occur together
+        except (MeasureError, LookupError, ZeroDivisionError) as error:
+            # These values may never occur together.
             forms[tuple(code for code, _ in chosen)] = error
     return Cases(switches, forms)
 

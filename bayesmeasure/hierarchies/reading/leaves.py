@@ -8,7 +8,7 @@ import sympy as sp
 
 from bayesmeasure.callables import Untraceable
 from bayesmeasure.domains import points
-from bayesmeasure.hierarchies.factors import Support, Template
+from bayesmeasure.hierarchies.factors import Support, Template, on_region
 from bayesmeasure.hierarchies.reading.kernels import Cases
 from bayesmeasure.measures.families import Bernoulli, MultivariateNormal, Normal
 from bayesmeasure.measures.terms import Form, Law, Listed, Member, Mixture, Pieces
@@ -16,7 +16,6 @@ from bayesmeasure.regions import (
     Conjunction,
     Facts,
     Piece,
-    as_condition,
     between,
     is_constant,
     known_range,
@@ -183,13 +182,13 @@ def _several_pieces(pieces: Sequence[Piece], slots: list[sp.Symbol], facts: Fact
         own[x] = Support(type(x), low, high, loose=True)
     where = between(own[x].low, x, own[x].high) if own else ()
     if all(piece.point == (x,) for piece in pieces):
-        weight, point = sp.Add(*(_on_region(p.weight, p.where) for p in pieces)), (x,)
+        weight, point = sp.Add(*(on_region(p.weight, p.where) for p in pieces)), (x,)
     else:
         own = {(which := Discrete("k")): Support(Discrete, sp.S.Zero, sp.Integer(len(pieces) - 1))} | own
         where += between(0, which, len(pieces) - 1)
         # Under an atom, x needs some law. It keeps that of a piece that has one.
         spare = _spare_density(x, own[x]) if x in own else sp.S.One
-        weights = [_on_region(p.weight * (1 if p.variables else spare), p.where) for p in pieces]
+        weights = [on_region(p.weight * (1 if p.variables else spare), p.where) for p in pieces]
         conditions = [*(sp.Eq(which, k) for k in range(len(pieces) - 1)), sp.true]
         weight = by_cases(list(zip(weights, conditions, strict=True)))
         columns = zip(*(map(points.plain, p.point) for p in pieces), strict=True)
@@ -198,15 +197,11 @@ def _several_pieces(pieces: Sequence[Piece], slots: list[sp.Symbol], facts: Fact
     return Leaf(own, [(template, tuple(own))], point)
 
 
-def _on_region(weight: sp.Expr, where: Conjunction) -> sp.Expr:
-    return by_cases([(weight, as_condition([where])), (sp.S.Zero, sp.true)])
-
-
 def _spare_density(x: Variable, support: Support) -> sp.Expr:
     """Any probability density on the support."""
     kind, low, high = support[:3]
     if kind is Discrete:
-        return _on_region(sp.S.One, (zero(x - next((end for end in (low, high) if end.is_finite), 0)),))
+        return on_region(sp.S.One, (zero(x - next((end for end in (low, high) if end.is_finite), 0)),))
     if low.is_infinite and high.is_infinite:
         return Normal.formula(x, sp.S.Zero, sp.S.One)
     return sp.exp(low - x) if high.is_infinite else sp.exp(x - high) if low.is_infinite else 1 / (high - low)

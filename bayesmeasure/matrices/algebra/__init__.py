@@ -14,7 +14,7 @@ from bayesmeasure.matrices.algebra import definite, floats, identities, values
 from bayesmeasure.matrices.algebra.definite import is_singular
 from bayesmeasure.matrices.algebra.operands import Factor, Vector
 from bayesmeasure.matrices.algebra.reading import Reader, Substitution, exact_scalar
-from bayesmeasure.matrices.algebra.words import ONE, Atom, Letter, Word, Words, shown, transpose
+from bayesmeasure.matrices.algebra.words import ONE, Atom, Letter, Word, Words, shown, symbols_of, transpose
 from bayesmeasure.matrices.algebra.writing import Tag, decimals, is_variable, written
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "is_singular",
     "is_variable",
     "shown",
+    "symbols_of",
     "transpose",
     "values",
     "written",

@@ -102,7 +102,7 @@ def taken_symmetric(*matrices: Words) -> set[Any]:
 
 def is_singular(matrix: Words, inexact: bool = False) -> bool:
     """Whether a covariance is singular for all values of its symbols."""
-    if not matrix or is_plainly_definite(matrix):
+    if not matrix or is_plainly_definite(matrix := matrix.as_symmetric()):
         return not matrix
     letter = matrix.letter()[1]
     if letter is None or letter.inverted:

@@ -21,9 +21,9 @@ from sympy.polys.fields import FracElement
 from bayesmeasure.core import FOR_CLOSED_FORM, TOLERANCE, Exhausted, MeasureError, Verdict, allowance, check
 from bayesmeasure.matrices.algebra import definite, values
 from bayesmeasure.matrices.algebra.reading import Reader, Substitution
-from bayesmeasure.matrices.algebra.words import Letter, Word, Words, shown
+from bayesmeasure.matrices.algebra.words import Letter, Word, Words, shown, symbols_of
 from bayesmeasure.regions import Conjunction
-from bayesmeasure.symbolic import Hidden, symbols_in
+from bayesmeasure.symbolic import Hidden
 
 #: The choices of sizes that are tried, and those at which both sides must turn out to be defined.
 _LEAST_TRIED, _LEAST_AGREEING = 10, 3
@@ -120,7 +120,7 @@ def _is_zero_as_a_form(difference: sp.Expr, symmetric: Set[Any]) -> bool:
     for term in sp.Add.make_args(sp.expand_mul(difference)):
         c, part = term.as_independent(*term.atoms(Hidden), as_Add=False)
         if part == 1:
-            total += Words.identity(1) * c
+            total += Words.number(c)
         elif (
             isinstance(part, Hidden)
             and isinstance(part.definition, sp.Trace)
@@ -211,7 +211,7 @@ def agree(
         *(side for pair in sides.values() for side in pair),
         *(c.expr for c in conditions),
     ]
-    symbols = set().union(*(part.symbols if isinstance(part, Words) else symbols_in(part) for part in parts))
+    symbols = set().union(*map(symbols_of, parts))
     symbols |= {
         s
         for matrix in symbols

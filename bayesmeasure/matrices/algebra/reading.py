@@ -12,7 +12,7 @@ from bayesmeasure.answers import formula
 from bayesmeasure.core import MeasureError
 from bayesmeasure.domains import containers
 from bayesmeasure.matrices.algebra import floats, values
-from bayesmeasure.matrices.algebra.words import ONE, Atom, Letter, Words
+from bayesmeasure.matrices.algebra.words import ONE, Atom, Words
 from bayesmeasure.matrices.algebra.writing import Tag, is_variable
 from bayesmeasure.symbolic import Hidden, exact, has_float, revealed, symbols_in
 
@@ -101,7 +101,7 @@ class Reader:
         atom = Atom(array.view() if is_watched else array.copy(), symmetric)
         if is_watched:
             floats.watch(atom, sums)
-        return Words.word((Letter(atom),))
+        return Words.atom(atom)
 
     def _linear(self, entries: np.ndarray) -> Words | None:
         """A column that NumPy has worked out entry by entry from floats and variables, as in ``X.dot(w)``."""
@@ -206,7 +206,7 @@ class Reader:
         """A polynomial in entries and quadratic forms of a variable as a 1 × 1 matrix, or None."""
         expr = revealed(expr)
         if not depends_on_a_variable(expr):
-            return Words.identity(1) * self.scalar(expr)
+            return Words.number(self.scalar(expr))
         if isinstance(expr, sp.Trace):
             total = Words.zero(1)
             matrix = self.matrix(expr.arg)
@@ -216,7 +216,7 @@ class Reader:
                 ) is not None:
                     total += Words.word(word[i:] + word[:i]) * c
                 else:
-                    total += Words.identity(1) * values.trace(Words([(word, c)], matrix.shape))
+                    total += Words.number(values.trace(Words([(word, c)], matrix.shape)))
             return total
         if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0):
             parts: list[Any] = list(map(self.entry, [expr.base] * expr.exp if expr.is_Pow else expr.args))

@@ -114,6 +114,12 @@ def _as_number(word: Word, assumptions: dict[str, bool]) -> sp.Expr:
     return Hidden(written_trace(word), **assumptions)
 
 
+def _smallest(word: Word) -> Words:
+    """The rotation of a word that has the fewest rows."""
+    start = min(range(len(word)), key=lambda i: word[i].shape[0])
+    return Words.word(word[start:] + word[:start])
+
+
 def trace(matrix: Words, inexact: bool = False, **assumptions: bool) -> sp.Expr:
     """The trace. The `assumptions` hold for that of each word."""
     terms = []
@@ -121,11 +127,9 @@ def trace(matrix: Words, inexact: bool = False, **assumptions: bool) -> sp.Expr:
         if not word:
             terms.append(c * matrix.shape[0])
         elif in_floats(whole := Words.word(word), inexact):
-            start = min(range(len(word)), key=lambda i: word[i].shape[0])
-            terms.append(c * rational(np.trace(floats.floats(Words.word(word[start:] + word[:start])))))
+            terms.append(c * rational(np.trace(floats.floats(_smallest(word)))))
         elif is_explicit(whole):
-            start = min(range(len(word)), key=lambda i: word[i].shape[0])
-            terms.append(c * sp.factor(explicit(Words.word(word[start:] + word[:start])).trace()))
+            terms.append(c * sp.factor(explicit(_smallest(word)).trace()))
         else:
             factor, parts = _rotated(word)
             known = assumptions if len(parts) == 1 else {}
@@ -143,7 +147,7 @@ def determinant(matrix: Words, **assumptions: bool) -> sp.Expr:
     c, letter = matrix.letter()
     if letter is None:
         return c ** matrix.shape[0]
-    whole = Words.word((Letter(letter.atom),))
+    whole = Words.atom(letter.atom)
     if is_explicit(whole):
         found = sp.factor(explicit(whole).det(method="berkowitz" if whole.symbols else "bareiss"))
     else:
@@ -153,7 +157,7 @@ def determinant(matrix: Words, **assumptions: bool) -> sp.Expr:
 
 def log_determinant(atom: Atom, inexact: bool) -> sp.Expr:
     """log |G|, for an atom that must be positive definite."""
-    whole = Words.word((Letter(atom),))
+    whole = Words.atom(atom)
     if in_floats(whole, inexact):
         if (found := floats.root(atom)) is None:
             raise floats.Singular

@@ -139,11 +139,20 @@ class Words:
 
     @staticmethod
     def of(content: Any, symmetric: bool = False) -> Words:
-        return Words.word((Letter(Atom(content, symmetric)),))
+        return Words.atom(Atom(content, symmetric))
 
     @staticmethod
     def word(word: Word) -> Words:
         return Words([(word, ONE)], (word[0].shape[0], word[-1].shape[1]))
+
+    @staticmethod
+    def atom(atom: Atom) -> Words:
+        return Words.word((Letter(atom),))
+
+    @staticmethod
+    def number(c: sp.Expr) -> Words:
+        """A scalar as a 1 × 1 matrix."""
+        return Words([((), c)], (1, 1))
 
     @staticmethod
     def identity(size: Any) -> Words:
@@ -310,6 +319,11 @@ class Words:
             return reduce(Words.__add__, terms, Words.zero(rows, columns))
 
         return visit(self)
+
+
+def symbols_of(value: Words | sp.Expr) -> Set[sp.Basic]:
+    """The symbols in a matrix or a scalar formula."""
+    return value.symbols if isinstance(value, Words) else symbols_in(value)
 
 
 def _shared(words: list[Word]) -> Word:

@@ -105,5 +105,5 @@ def written_trace(word: Word) -> sp.Expr:
             places[1], inner = last.atom.content.colslice[0], inner[:-1]
     if len(inner) == 1 < len(word) and not inner[0].inverted:
         entry = places[::-1] if inner[0].transposed else places
-        return MatrixElement(written(Words.word((Letter(inner[0].atom),))), *entry)
+        return MatrixElement(written(Words.atom(inner[0].atom)), *entry)
     return sp.Trace(written(Words.word(word)))

@@ -13,7 +13,7 @@ from bayesmeasure.measures.notation.printing import Notation
 from bayesmeasure.symbolic import Estimate
 
 
-def latex(obj: Any) -> str:
+def latex(obj: object) -> str:
     r"""A result as a book prints it, to paste between dollar signs. It needs `amsmath` and `amssymb`.
 
     A normal law has its variance, error functions are written with Φ, and squares in exponents are

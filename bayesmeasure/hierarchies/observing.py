@@ -1,22 +1,82 @@
-"""A model whose measure is written out can be conditioned as any measure is, by disintegration.
+"""A model given some named variables, p(x | y) = p(x, y)/p(y), and the evidence p(y).
 
-That serves finite spaces, which stay listed, and laws with no density, which no factor can hold. On any
-other space, a variable without parents is given by making its law a point mass.
+==============================  ==========================================================
+Model                           Method
+==============================  ==========================================================
+finite                          disintegration, so that the space stays listed
+with densities                  the data go into its factors, or into one row of its plates
+written out, with no density    disintegration
+any other                       a variable without parents becomes a point mass
+==============================  ==========================================================
 """
 
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.answers import present
 from bayesmeasure.domains import points
-from bayesmeasure.hierarchies.network import require_posterior
+from bayesmeasure.hierarchies.factors import Unreadable
+from bayesmeasure.hierarchies.network import Network, require_posterior
+from bayesmeasure.hierarchies.plated_space import Plated
+from bayesmeasure.hierarchies.plates import Plates, read_plates
+from bayesmeasure.hierarchies.space import Graphical
 from bayesmeasure.measures import Dirac, product
 from bayesmeasure.measures.chart import Chart
+from bayesmeasure.measures.densities import logarithm
 from bayesmeasure.measures.terms import observed
 from bayesmeasure.spaces import Outcomes, hierarchy, outcomes_of
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.listed import Listed
+from bayesmeasure.symbolic import times
+
+
+def network_of(omega: Outcomes) -> Network | None:
+    """The network of a space that `joint` has built, if it can be read."""
+    if "network" not in vars(omega):
+        network = None
+        with suppress(Unreadable):
+            network = Network(omega.graph) if omega.graph else None
+        vars(omega)["network"] = network
+    return vars(omega)["network"]
+
+
+def plates_of(omega: Outcomes) -> Plates | None:
+    """The plates of a space that `joint` has built, if some have a symbolic length."""
+    if "plates" not in vars(omega):
+        vars(omega)["plates"] = read_plates(omega.graph) if omega.graph else None
+    return vars(omega)["plates"]
+
+
+def _factors(omega: Outcomes, values: dict[str, Any]) -> tuple[Network | Plates, Network | Plates] | None:
+    """The model's factors, before and after the values have gone into them."""
+    if (network := network_of(omega)) is not None:
+        try:
+            return network, network.given(values)
+        except Unreadable:
+            if isinstance(omega, Graphical):
+                raise
+    return None if (plates := plates_of(omega)) is None else (plates, plates.given(values))
+
+
+@hierarchy.conditioned.rule(90)
+def by_its_factors(omega: Outcomes, values: dict[str, Any]) -> Outcomes | None:
+    if (found := _factors(omega, values)) is None:
+        return None
+    (after := found[1]).require_posterior(list(values))
+    return Graphical(after) if isinstance(after, Network) else Plated(after)
+
+
+@hierarchy.evidence_of.rule(90)
+def by_summing_out(omega: Outcomes, values: dict[str, Any], log: bool) -> Any:
+    if (found := _factors(omega, values)) is None:
+        return None
+    before, after = found
+    density = (
+        times(after.mass, 1 / before.mass) if before.data and after.mass not in (0, sp.oo) else after.mass
+    )
+    return present(logarithm(density, after.facts) if log else density, after.inexact)
 
 
 def _data(omega: Outcomes, values: dict[str, Any]) -> tuple[list[int], tuple[Any, ...], bool]:
