@@ -127,6 +127,7 @@ class Elimination:
         return len(self._units(variables)) <= 1 and (len(variables) <= 1 or self.is_normal(variables))
 
     def _units(self, variables: Sequence[Var]) -> dict[Any, list[Var]]:
+        """The variables outside the cutset, in groups that are independent given it."""
         units: dict[Any, list[Var]] = {}
         for v in (v for v in variables if v in self.block_of):
             units.setdefault(self.block_of[v].unit(v), []).append(v)
@@ -158,6 +159,7 @@ class Elimination:
         return image(form.marked(self.conditions, self.inexact), symbols, exprs)
 
     def _is_tied(self, form: Form, values: dict[sp.Symbol, sp.Expr], exprs: Sequence[Any]) -> bool:
+        """Whether a local law or the formulas on it still depend on the cutset."""
         used = form.parameters.union(*(expr.free_symbols for expr in (*exprs, *values.values())))
         return not used.isdisjoint(self.setting.symbols)
 
@@ -176,7 +178,10 @@ class Elimination:
         return given if given in INFINITE else times(given, *doubts)
 
     def _entry_by_entry(self, expr: sp.Expr, variables: Sequence[Var]) -> sp.Expr | None:
-        """The chance of an event about many entries, by a cutset that makes them independent."""
+        """The chance of an event such as max θᵢ ≤ c, as E ∏ P(θᵢ ≤ c | h).
+
+        The cutset h is enlarged until the entries are independent given it.
+        """
         if len(variables) < 3 or all(v.size for v in variables) or (found := as_product(expr)) is None:
             return None
         indicators, is_complement = found

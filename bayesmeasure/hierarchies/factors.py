@@ -1,7 +1,8 @@
 """The density of a model is a product of factors, p(x) = ∏ f(a few of the variables).
 
 Factors that differ only in their variables and numbers share one `Template`, so that symbolic work is done
-once for a whole plate or chain.
+once for a whole plate or chain. A chain xₜ ~ Normal(0.9·xₜ₋₁, 1) has one template, with two *slots* for
+xₜ and xₜ₋₁, and one `Factor` for each t, which says what stands in the slots.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -229,6 +230,7 @@ class Factor:
 
 
 def as_formula(arg: Any) -> sp.Expr:
+    """What a slot holds, a variable or a number, as a formula."""
     return arg.symbol if type(arg) is Var else arg if isinstance(arg, sp.Expr) else exact(arg)
 
 
@@ -254,7 +256,7 @@ def multiplied(pieces: Iterable[Piece], over: Iterable[Variable] = ()) -> Piece:
 
 
 def components(variables: Iterable[Var], touching: Mapping[Var, Sequence[Factor]]) -> list[list[Var]]:
-    """The groups of these variables that the factors tie together."""
+    """The connected components of some variables, where two are joined if a factor holds both."""
     waiting, found = dict.fromkeys(variables), []
     for start in list(waiting):
         if start in waiting:
@@ -277,4 +279,5 @@ def incidence(factors: Iterable[Factor]) -> dict[Var, list[Factor]]:
 
 
 def factors_on(variables: Iterable[Var], touching: Mapping[Var, Sequence[Factor]]) -> list[Factor]:
+    """The factors that hold any of the variables, each once."""
     return list(dict.fromkeys(factor for v in variables for factor in touching[v]))

@@ -1,4 +1,9 @@
-"""The full conditional of x is proportional to its own density times those of its children."""
+"""The full conditional of x is proportional to its own density times those of its children:
+
+    p(x | all else) ∝ p(x | its parents) · ∏ p(child | its parents).
+
+The other variables in those factors are known as the Markov blanket of x.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -99,7 +104,10 @@ def _code(v: Var, value: sp.Expr) -> sp.Expr:
 
 
 def _by_powers(piece: Piece, variables: Sequence[sp.Symbol]) -> Piece:
-    """The weight f(a if c else b) as f(a)^1[c] f(b)^1[not c], in which the shape of a family shows."""
+    """A weight f(a if c else b) as f(a)^1[c] · f(b)^1[not c].
+
+    A product of such powers has the shape of a family, as for the mean of one component of a mixture.
+    """
     nodes = [node for node in piece.weight.atoms(sp.Piecewise) if node.has(*variables)]
     tests = {tuple(test for _, test in node.args) for node in nodes}
     if len(tests) != 1 or piece.weight in nodes or any(test.has(*variables) for test in next(iter(tests))):
@@ -291,7 +299,7 @@ def from_its_blanket(omega: Outcomes, X: RandomVariable) -> Measure:
 
 
 def _at_index(forms: list[Form], index: sp.Expr) -> Form:
-    """The i-th of some laws: one formula in i if they differ only in their entries, and cases otherwise."""
+    """The i-th of some laws: one formula in i if they differ only in their entries, or else cases."""
     moved = []
     for k, form in enumerate(forms):
         entries = (s for s in form.parameters if isinstance(s, sp.Indexed) and s.indices == (k,))

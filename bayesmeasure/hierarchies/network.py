@@ -137,7 +137,11 @@ class Network:
         return network
 
     def _constrain(self, expr: sp.Expr, value: sp.Expr) -> None:
-        """Observe a formula. A sum of counts gets an indicator, and a continuous variable is solved for."""
+        """Observe that a formula has a value.
+
+        A formula in counts gets an indicator. Otherwise the equation is solved for a continuous variable in
+        which it is linear, and the Jacobian becomes a factor.
+        """
         variables = self.mentioned(expr)
         if not variables and not (expr.free_symbols or value.free_symbols):
             is_label = isinstance(expr, Label) or isinstance(value, Label)
@@ -196,7 +200,10 @@ class Network:
 
     @cached_property
     def _parts(self) -> tuple[list[list[Factor]], dict[Var, int]]:
-        """The factors that the data bear on, in independent parts. The first has no cutset."""
+        """The factors that the data bear on, in independent parts, and the number of each variable's part.
+
+        Part 0 gathers all the groups that need no cutset.
+        """
         factors = self.ancestral(self.anchors)
         touching, parts, place = incidence(factors), [[f for f in factors if not f.variables]], {}
         groups = components(touching, touching)
@@ -228,7 +235,11 @@ class Network:
         return self.ancestral((self.owner[v] for v in variables if v not in place), place)
 
     def _plan(self, variables: list[Var]) -> tuple[Elimination, Piece | None]:
-        """The elimination for some variables, and the law of a few that it can do without."""
+        """The elimination that a question about some variables needs, and perhaps a *tail*.
+
+        The tail is the law of a few variables with no observed descendant. They are integrated out first by
+        that law, so that they do not enlarge the cutset.
+        """
         more, place = self._unobserved(variables), self._parts[1]
         own = in_order(v for f in more for v in f.own)
         reached = {v for f in more for v in f.variables}.union(variables)
@@ -257,7 +268,7 @@ class Network:
         require_posterior(self.mass, names)
 
     def is_plain(self, variables: list[Var]) -> bool:
-        """Whether the joint law of some variables is no mixture over others, and holds no long table."""
+        """Whether the joint law of some variables needs no integral over others, and no long table."""
         elimination, tail = self._plan(variables)
         if tail is not None or any(v.is_discrete and not v.size for v in variables):
             return False
@@ -312,7 +323,10 @@ class Network:
         return {v: k for k, group in enumerate(components(touching, touching)) for v in group}
 
     def separates(self, given: Sequence[Var], a: Sequence[Var], b: Sequence[Var]) -> bool:
-        """Whether each path from a to b in the moral graph of the ancestors passes through `given`."""
+        """Whether `given` d-separates a from b, which makes them conditionally independent.
+
+        That is, each path between them in the moral graph of the ancestors passes through `given`.
+        """
         touching = incidence(self.ancestral([*self.anchors, *(self.owner[v] for v in (*given, *a, *b))]))
         groups = components((v for v in touching if v not in given), touching)
         return not any(set(a).intersection(group) and set(b).intersection(group) for group in groups)

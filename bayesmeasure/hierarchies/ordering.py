@@ -1,7 +1,8 @@
 """Which variables are eliminated how, and in what order.
 
 A *cutset* is a few variables, such as the hyperparameters, given which the others fall into groups that are
-each a table, a Gaussian block, or one row of a plate. Only the cutset is left to quadrature.
+each a table, a Gaussian block, or one row of a plate. Only the cutset is left to quadrature. The method is
+known as cutset conditioning. In the eight schools the cutset is τ alone: given τ, all the rest is normal.
 """
 
 import heapq
@@ -29,7 +30,10 @@ def is_gaussian(group: Collection[Var], touching: Touching) -> bool:
 
 
 def kind_of(group: Sequence[Var], touching: Touching, is_alone: bool) -> str | None:
-    """How a group can be eliminated. It `is_alone` if there is no cutset for it to depend on."""
+    """How a group can be eliminated: as a "table", a "gaussian" block or a "row". None if in no such way.
+
+    It `is_alone` if there is no cutset for it to depend on.
+    """
     unbounded = [v for v in group if v.size is None]
     if not unbounded:
         return "table" if is_alone or len(group) > 1 else "row"
@@ -42,7 +46,12 @@ def kind_of(group: Sequence[Var], touching: Touching, is_alone: bool) -> str | N
 
 
 def cutset(touching: Touching) -> list[Var]:
-    """A small cutset. Of three ways to start, that which ends with the fewest dimensions is taken."""
+    """A small cutset, by a greedy search.
+
+    The variable with the most neighbours joins the cutset until every group that is left can be eliminated,
+    and then any that is not needed leaves again. The search starts in turn from the variables that are not
+    normal, from those with infinitely many values, and from none, and the smallest result is kept.
+    """
 
     def hard(cut: Collection[Var]) -> list[list[Var]]:
         check(3 * len(touching))
@@ -77,7 +86,7 @@ def cutset(touching: Touching) -> list[Var]:
 
 
 def separating(touching: Touching, cut: Collection[Var], apart: Collection[Var]) -> list[Var] | None:
-    """A cutset that holds `cut`, and given which each of some variables is alone. None if it is not small."""
+    """A cutset that holds `cut`, given which the variables `apart` are independent. None if it is large."""
     found = set(cut)
     while len(found) <= _MOST_SEPARATING:
         groups = components((v for v in touching if v not in found), touching)
@@ -116,7 +125,11 @@ def _remove(v: Var, neighbours: dict[Var, set[Var]]) -> set[Var]:
 def least_first(
     scopes: Iterable[Collection[Var]], weight: Callable[[Var], float], kept: Collection[Var] = ()
 ) -> list[Var]:
-    """The order that always takes a variable whose neighbours have the least total weight."""
+    """An order of elimination by least degree: next comes the variable with the lightest neighbours.
+
+    The `scopes` are the variables of each factor. On a chain this goes from an end, and on a star from the
+    tips.
+    """
     neighbours = _neighbours(scopes)
     cost = {v: sum(map(weight, others)) for v, others in neighbours.items() if v not in kept}
     heap, order = [(c, float(v.rank), v) for v, c in cost.items()], []
@@ -139,7 +152,10 @@ def least_first(
 def widest(
     order: Sequence[Var], scopes: Iterable[Collection[Var]], size: Mapping[Var, int], most: float
 ) -> tuple[float, set[Var]]:
-    """The entries of the largest table on the way, and its variables. It stops at the first past `most`."""
+    """The size and the variables of the largest table that eliminating in this order would make.
+
+    The search stops at the first table with more than `most` entries.
+    """
     neighbours, worst = _neighbours(scopes), (0.0, set[Var]())
     for v in [*order, *(neighbours.keys() - set(order))]:
         scope = neighbours[v] | {v}

@@ -226,11 +226,12 @@ class Plates:
         return over_rows(row.at(columns), Indexed(ROW, list(entries.values()), count), facts)
 
     def _scalars(self, values: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
+        """Those of some values that belong to scalar variables, and not to the entries of a plate."""
         return {s: value for s, value in values.items() if not value.has(ROW)}
 
     @cached_property
     def _outer(self) -> Piece:
-        """The measure of the scalar variables on which the data bear, before it is normalised."""
+        """The unnormalised law of the scalar variables on which the data bear: p(h) ∏ᵢ ∫ p(x, yᵢ | h) dx."""
         names = self._above([*self.data, *self.improper])
         outer = self._piece(name for name in names if self.levels[name].length is None).at(
             self._scalars(self.known)

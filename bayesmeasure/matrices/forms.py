@@ -129,7 +129,7 @@ def independent_parts(form: Form) -> list[Form]:
 
 
 def seen(matrix: Words, style: str, inexact: bool) -> Any:
-    """A point or a parameter as the user sees it."""
+    """A matrix as the user gets it: a tuple, an array, an explicit matrix or an expression."""
     if style == "expression" and not values.has_floats(matrix):
         contents = [atom.content for atom in matrix.atoms()]
         if not any(isinstance(content, np.ndarray | sp.MatrixBase) for content in contents):
@@ -191,6 +191,7 @@ def with_values(form: Form, pairs: Sequence[tuple[Any, Any]]) -> Form:
 
 
 def _in_entries(node: Node) -> Node:
+    """The node with a point of explicit entries, once its sizes are numbers."""
     if node.style != "expression" or not all(size.is_Integer for size in node.law.shape):
         return node
     is_vector = not isinstance(node.law, Wishart) and node.law.count is None

@@ -96,7 +96,10 @@ class Elimination:
         return total, found
 
     def _of_numbers(self, total: Exponent, granted: bool) -> tuple[Form, list[Any], sp.Expr]:
-        """The measure of the hidden numbers, their symbols, and the logarithm of a factor taken out of it."""
+        """The measure of the unobserved scalars, their symbols, and the log of a constant factor.
+
+        If `granted`, conditions on the user's symbols alone are taken to hold, as for a posterior.
+        """
         nodes = [node for node in self.nodes if isinstance(node.law, OnTheLine)]
         variables = {node.symbol: Continuous(node.symbol.name) for node in nodes if node.value is None}
         constant, varying = sp.S.Zero, sp.S.Zero
@@ -132,7 +135,7 @@ class Elimination:
         return Pieces(pieces, len(variables), conditions, self.inexact), list(variables), constant
 
     def _held(self, c: sp.Expr) -> sp.Expr:
-        """A number that came from floats, as one that SymPy does not raise to vast powers."""
+        """A number that came from floats, in a form that SymPy will not raise to a vast power exactly."""
         return exact(float(c)) if self.inexact and c.is_Rational and c.q > 2 else c
 
     def evidence(self, log: bool) -> Any:
@@ -174,6 +177,7 @@ class Elimination:
         return _student(found, self.network[scale], Elimination(self.network, scale).law())
 
     def numbers(self) -> Form:
+        """The unnormalised joint law of the unobserved scalars."""
         return self._of_numbers(self._without_matrices(constants=False)[0], granted=True)[0]
 
     def normalised(self, form: Form, family: Any) -> Form:
@@ -189,7 +193,7 @@ class Elimination:
 
 
 def _spread(total: sp.Expr, variables: Set[Any]) -> sp.Expr:
-    """The sum with each logarithm of a product with a variable in it split."""
+    """A sum in which log(c·vᵖ) is split into log c + p·log v, for each of the variables v."""
     logs = [node for node in total.atoms(sp.log) if node.has(*variables)]
     split = {}
     for node in logs:

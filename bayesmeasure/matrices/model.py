@@ -24,9 +24,9 @@ from bayesmeasure.measures.notation import Notation
 
 
 def if_needed(build: Callable[[], Network], required: bool) -> Network | None:
-    """The network of a model, unless writing the model out in coordinates serves it better.
+    """The network that `build` makes, or None if the model is better written out in coordinates.
 
-    A `required` one has a root that cannot be written out, so an error on the way is the user's.
+    If the matrix form is `required` there is no other route, so an error on the way is passed on to the user.
     """
     try:
         network = build()
@@ -60,7 +60,11 @@ def is_required(measure: Measure) -> bool:
 
 
 class Now:
-    """A function that is called once and at once, and so needs no snapshot of the arrays that it reads."""
+    """A kernel that is called only once, at once.
+
+    Other kernels keep a copy of the arrays that they read, in case those change. That would be slow for a
+    large one.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = frozen(function) if Reach(function).repeats else function

@@ -92,7 +92,7 @@ def _is_positive(piece: Piece) -> bool:
 
 
 def giving(pairs: Iterable[tuple[Node, Words]], inexact: bool = False) -> Substitution:
-    """The substitution of a point for each of some variables."""
+    """The substitution that gives each of some nodes a value."""
     return Substitution({n.symbol: values.trace(x) if n.style == "number" else x for n, x in pairs}, inexact)
 
 
@@ -175,7 +175,10 @@ class Network:
         )
 
     def _holds(self, needed: Constraint, own: set[Any]) -> bool:
-        """Whether a condition is about the variables, of which it must then be true almost everywhere."""
+        """Whether a condition on the `own` variables holds almost everywhere, or else an error.
+
+        False means that it is about the user's symbols, and must be kept.
+        """
         if not (variables := symbols_in(needed.expr) & own):
             return False
         supports: list[Constraint] = []
@@ -244,7 +247,7 @@ class Network:
         return found | {test.arguments[0] for test in stated if test.function == sp.Q.symmetric}
 
     def paired(self, symbols: Sequence[Any], x: Any, role: str = "The data") -> list[tuple[Any, Any]]:
-        """Some variables, each with its part of a point of their product."""
+        """A point of a product, split into the part that belongs to each of some variables."""
         if len(symbols) == 1:
             return [(symbols[0], x)]
         entries, widths = (
@@ -262,6 +265,7 @@ class Network:
 
 
 def called(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """A user's function at some arguments, with SymPy's complaint about shapes as the library's error."""
     try:
         return function(*arguments)
     except ShapeError as error:
@@ -303,6 +307,7 @@ def lifted(form: Form) -> Network:
 
 
 def _as_law(form: Form) -> tuple[Law, Style] | None:
+    """An ordinary measure as the law of one node, and how its point is seen. None if it takes several."""
     read = Reader().matrix
     name, params = (form.law.family.__name__, form.law.params) if form.law else ("", {})
     if name == "Normal":

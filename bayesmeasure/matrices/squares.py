@@ -90,7 +90,10 @@ def _negated(part: Affine) -> Affine:
 
 
 def settled(matrix: Words, inexact: bool, symmetric: bool = False) -> Words:
-    """A small matrix of numbers as one atom, so that a long filter does not drag its history along."""
+    """A small matrix of numbers, worked out and kept as one atom.
+
+    Otherwise each step of a Kalman filter would hold the formulas of all the earlier steps.
+    """
     c, rest = matrix.content()
     if rest.symbols or rest.length < 2 or max(rest.shape) > (_SMALL if 1 not in rest.shape else sp.oo):
         return matrix
@@ -99,7 +102,11 @@ def settled(matrix: Words, inexact: bool, symmetric: bool = False) -> Words:
 
 
 def conditional(node: Node, variables: Set[Any]) -> tuple[Conditional, Exponent]:
-    """A normal node. Rows of data speak of their mean through their average, and the rest is a factor."""
+    """A normal node as a `Conditional`, and a factor that is free of its mean.
+
+    n rows of data depend on their mean only through their average, which is N(mean, cov/n). Their scatter
+    about that average is the factor.
+    """
     law = node.law
     assert isinstance(law, Normal)
     if not law.cov.symbols.isdisjoint(variables):
@@ -154,7 +161,11 @@ def _singular_data() -> NoShape:
 
 
 def _in_numbers(slope: Words, prior: Words, noise: Words, total: Words, inexact: bool) -> tuple[Words, Words]:
-    """The gain and the covariance, from the smaller system, and with no difference that could cancel."""
+    """The gain and the posterior covariance, in a way that is stable in floats.
+
+    With more data than unknowns that is the precision form. Otherwise it is Joseph's form
+    (I − KA)P(I − KA)ᵀ + KNKᵀ, a sum in which nothing cancels.
+    """
     rows, columns = slope.shape
     if rows > columns and prior and not is_singular(noise, inexact):
         c, rest = prior.content()

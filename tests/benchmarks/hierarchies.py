@@ -4,7 +4,6 @@ pip install ".[bench]" && python tests/benchmarks/hierarchies.py
 """
 
 import statistics
-import sys
 
 import numpy as np
 import pyagrum
@@ -18,7 +17,7 @@ import bayesmeasure as bm
 SIDE = 15
 
 
-def groups(seed):
+def groups(seed, _):
     rng = np.random.default_rng(seed)
     sizes = rng.integers(10, 60, 300)
     return sizes, rng.binomial(sizes, rng.beta(2, 14, 300))
@@ -50,7 +49,7 @@ def beta_binomial_by_cubature(sizes, counts):
     return moment / mass
 
 
-def grid(seed):
+def grid(seed, _):
     """For each node its parents, above and to the left, and its chance of 1 at each of their values."""
     rng, nodes = np.random.default_rng(seed), {}
     for i, j in np.ndindex(SIDE, SIDE):
@@ -105,36 +104,25 @@ def eight_schools(size, seed):
 
 
 ROWS = [
-    Row(
-        "Beta–binomial, 300 groups",
-        "`cubature`, box by hand",
-        2,
-        groups,
-        beta_binomial,
-        beta_binomial_by_cubature,
-    ),
-    Row("Binary network, 15 × 15 grid", "pyAgrum", 2, grid, network, network_by_pyagrum),
+    Row("Beta–binomial, 300 groups", "`cubature`", groups, beta_binomial, beta_binomial_by_cubature),
+    Row("Binary network, 15 × 15 grid", "pyAgrum", grid, network, network_by_pyagrum),
 ]
-#: Work without a peer: its name, its function, its size, and the seconds that it may take.
+#: Work without a peer: its name, its function and its sizes.
 ALONE = [
-    ("Hidden Markov chain, 1,000 steps", hidden_markov, 1000, 1),
-    ("Hidden Markov chain, 4,000 steps", hidden_markov, 4000, 4),
-    ("Linear-Gaussian chain, 1,000 steps", linear_gaussian, 1000, 1),
-    ("Linear-Gaussian chain, 4,000 steps", linear_gaussian, 4000, 4),
-    ("Eight schools, all ten means", eight_schools, 8, 0.5),
+    ("Hidden Markov chain", hidden_markov, (1000, 4000)),
+    ("Linear-Gaussian chain", linear_gaussian, (1000, 4000)),
+    ("Eight schools, all ten means", eight_schools, (8,)),
 ]
 
 
 def main():
-    print("| Work | Peer | Ours, ms | Peer, ms | Ratio | Our peak, MB |\n" + "|---" * 6 + "|")
+    print("| Work | Peer | Sizes | Ours, ms | Ratio |\n|---|---|---|---|---|")
     for row in ROWS:
-        ours, theirs, memory = compare(row)
-        show(row.work, row.peer_name, ours, theirs, row.target, f"{memory:.1f}")
-    for name, work, size, most in ALONE:
-        seconds = statistics.median(timed(work, (size, seed))[0] for seed in range(REPEATS))
-        if seconds > most:
-            print(f"{name}: it should take under {most} s", file=sys.stderr)
-        print(f"| {name} | none | {1000 * seconds:.1f} | | | |")
+        show(row.work, row.peer_name, row.sizes, [compare(row, size) for size in row.sizes])
+    for name, work, sizes in ALONE:
+        times = (statistics.median(timed(work, (n, seed))[0] for seed in range(REPEATS)) for n in sizes)
+        cells = "; ".join(f"{n:,}" for n in sizes), "; ".join(f"{1000 * t:.0f}" for t in times)
+        print(f"| {name} | none | {' | '.join(cells)} | |", flush=True)
 
 
 if __name__ == "__main__":

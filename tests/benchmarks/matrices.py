@@ -2,8 +2,7 @@
 
     python tests/benchmarks/matrices.py
 
-Each side goes from the arrays to the posterior mean, the posterior covariance and the log-evidence. The
-target is at most twice the time by hand.
+Each side goes from the arrays to the posterior mean, the posterior covariance and the log-evidence.
 """
 
 import statistics

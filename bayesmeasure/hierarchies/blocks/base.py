@@ -56,7 +56,11 @@ class Local(NamedTuple):
 
 
 class Parameters:
-    """Symbols for the parameters of local laws. They are the same in each question."""
+    """Names for the formulas that are the parameters of a local law.
+
+    A row's posterior Beta(α + 3, β + 7) becomes Beta(a₁, a₂). Every row then has the same law, so its mean is
+    worked out once, and the formulas go back in afterwards.
+    """
 
     def __init__(self) -> None:
         self.values: dict[sp.Symbol, sp.Expr] = {}
@@ -84,7 +88,7 @@ class Block(ABC):
         """The integral of the factors over the variables."""
 
     def unit(self, v: Var) -> Any:
-        """What two variables share unless they are independent given the cutset."""
+        """A key for the variables that may depend on v, given the cutset. Different units are independent."""
         return self
 
     def mean(self, variables: list[Var], expr: sp.Expr) -> sp.Expr | None:
@@ -171,7 +175,7 @@ class _OnArrays:
 
 
 def checked(piece: Piece, values: dict[sp.Symbol, sp.Expr]) -> Piece:
-    """The piece at some values. Its weight is not looked at where its constraints fail."""
+    """The piece at some values, or `NOTHING` if they break a constraint, where the weight may fail."""
     where: Conjunction = tuple(defined(piece.where, values))
     if any(decide(c) is False for c in where):
         return NOTHING
@@ -193,7 +197,11 @@ def product_of(template: Template, pattern: Pattern, group: Sequence[Factor], se
 def over(
     row: Piece, named: dict[sp.Symbol, sp.Expr], columns: dict[sp.Symbol, Any], count: int, setting: Setting
 ) -> Piece:
-    """∏ over some rows of a weight, whose slots stand for `named` formulas or for columns of numbers."""
+    """The product of a weight over `count` rows.
+
+    Its slots stand for `named` formulas or for `columns` of numbers. Many rows are reduced to sums over the
+    data, and a few are multiplied out, which keeps them exact.
+    """
     named = named | {s: as_formula(values[0]) for s, values in columns.items() if len(set(values)) == 1}
     columns = {s: values for s, values in columns.items() if s not in named}
     arrays: Any = [as_numbers(values, setting.inexact) for values in columns.values()]
@@ -244,7 +252,7 @@ def _paired(weight: sp.Expr, needed: bool = True) -> Sequence[sp.Expr]:
 
 
 def _rising(base: sp.Expr, p: sp.Expr) -> sp.Expr:
-    """A power, with (z + k)₋ₖ as 1/(z)ₖ."""
+    """A power of a factor, in which a rising factorial (z + k)₋ₖ of negative length is written 1/(z)ₖ."""
     if isinstance(base, sp.rf) and all(
         term.could_extract_minus_sign() for term in sp.Add.make_args(base.args[1])
     ):

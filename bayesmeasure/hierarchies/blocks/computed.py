@@ -75,7 +75,7 @@ def _computed(compile: Compiler, expr: Computed) -> Node:
 
 
 class Recent:
-    """A function of arrays that remembers its latest results, which a weight and a mean share."""
+    """A function of arrays that keeps its latest results: a weight and a mean ask at the same points."""
 
     def __init__(self, f: Callable[..., Any], most: int) -> None:
         self.f, self.most = f, most

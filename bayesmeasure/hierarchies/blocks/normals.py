@@ -96,7 +96,10 @@ class _Normal(Block):
 
 
 def linear_forms(variables: list[Var], exprs: Sequence[Any]) -> tuple[dict[Linear, sp.Symbol], list[Any]]:
-    """A few independent linear forms through which the formulas depend on the variables."""
+    """A few independent linear forms in the variables, and some formulas written in those forms.
+
+    The event x₁ > x₂ needs only u = x₁ − x₂, so its probability is an integral in one dimension.
+    """
     named = {v.symbol: v for v in variables}
     forms: dict[Linear, sp.Symbol] = {}
 
@@ -145,7 +148,11 @@ class InFormulas(_Normal):
 
     @cached_property
     def _pooled(self) -> tuple[list[Row], list[tuple[sp.Expr, list[Row]]]]:
-        """The rows, with those of like variances rotated into few, and what that leaves over."""
+        """The rows after pooling, and the residuals that it leaves.
+
+        Rows in the same variables, whose variances are multiples of one formula, are rotated into few. So n
+        observations of one mean become their average, and a sum of squares.
+        """
         pools: dict[Any, list[Row]] = {}
         for f in self.factors:
             values, places = {s: rational(value) for s, value in f.values.items()}, f.places(self.variables)
@@ -174,7 +181,7 @@ class InFormulas(_Normal):
 
     @cached_property
     def _solution(self) -> tuple[Solution, Any]:
-        """The solution in the field of fractions of the rows' numbers, which keeps them in lowest terms."""
+        """The solution, in rational functions of the rows' numbers, which stay in lowest terms."""
         rows = self._pooled[0]
         numbers = [sp.S(x) for terms, *others in rows for x in (*terms.values(), *others)]
         field, elements = construct_domain([sp.S.Half, *numbers], field=True)
@@ -333,7 +340,7 @@ def _entry(lower: Recent, i: int, j: int, *arrays: np.ndarray) -> Any:
 
 
 def _inside(v: Var) -> float:
-    """A value that the variable may take, and at which nothing is likely to vanish."""
+    """A value in the variable's support at which no coefficient is likely to vanish by accident."""
     low, high = (as_float(end) for end in v.support[1:3])
     if math.isinf(low) or math.isinf(high):
         return 1.0 if low == -high else low + 1 if math.isinf(high) else high - 1

@@ -54,7 +54,11 @@ _FEW_VALUES = 32
 
 
 class _Sums:
-    """The observations of one row, whose sums and maxima are symbols. It is a `rows.Sample`."""
+    """The observations of any one row, with a symbol for each sum or maximum over them that is asked for.
+
+    For Poisson counts the likelihood then reads λˢ·exp(−nλ), and s and n become columns with an entry for
+    each row.
+    """
 
     rounded = False
 
@@ -277,7 +281,7 @@ def _summed(piece: Piece, group: Sequence[Var], facts: Facts) -> Piece:
 
 
 def _average(piece: Piece, facts: Facts) -> tuple[sp.Expr, NormalAverage] | None:
-    """A weight on the whole line as a constant times L(x) Normal(m, s), with L log-concave."""
+    """A weight c·L(x)·Normal(m, s) with L log-concave, as c and the integrals against the rest."""
     x, *others = piece.variables
     if others or not isinstance(x, Continuous) or any(c.involves(x) for c in piece.where):
         return None
@@ -304,7 +308,10 @@ _STEPS, _FALL = 1024, 30.0
 def _by_inversion(
     piece: Piece, v: Var, symbols: list[sp.Symbol], arrays: list[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
-    """A draw at each value of the cutset, by inversion on a grid that closes in on the mass."""
+    """A draw at each value of the cutset, by inverting the distribution function on a grid.
+
+    Each pass narrows the grid to where the density is not negligible.
+    """
     log_weight = quadrature.log_function(piece.weight * indicator_of([piece.where]), [v.symbol, *symbols])
     low, high = as_float(v.support.low), as_float(v.support.high)
 

@@ -77,7 +77,12 @@ _expanded = np.frompyfunc(sp.expand, 1, 1)
 def contracted(
     tables: Sequence[Potential], order: Sequence[Var], kept: Sequence[Var], cliques: Any = None
 ) -> Potential:
-    """The product of the tables, summed over all but the `kept` variables. Each step goes to `cliques`."""
+    """The product of the tables, summed over all but the `kept` variables, by bucket elimination.
+
+    Each table waits in the bucket of its first variable. A bucket is multiplied out and summed over that
+    variable, and the result moves to a later bucket. `cliques` receives each variable's law given the later
+    ones.
+    """
     is_exact = tables[0].array.dtype == object
     order = [v for v in order if v not in kept]
     place = {v: k for k, v in enumerate([*order, *kept])}
@@ -263,6 +268,7 @@ class Tables(Block):
         return [v for v, mass in masses if v.size is None and mass.min() < -_MOST_LOST / len(prior)]
 
     def _top(self, v: Var) -> int:
+        """Where the top of a count's range begins, which must be empty for the cut to be harmless."""
         return int(self.sizes[v] * (1 - _MARGIN))
 
     # Sums
@@ -281,7 +287,11 @@ class Tables(Block):
 
     @cached_property
     def _beliefs(self) -> dict[Var, Potential]:
-        """For each variable, the joint law of the table in which it was summed out."""
+        """For each variable, the joint law of its bucket's variables.
+
+        This is the backward pass of the junction tree algorithm, after which each marginal costs one small
+        sum.
+        """
         cliques: dict[Var, Potential] = {}
         contracted(self.fixed, self.order, (), cliques)
         for v, (scope, conditional) in reversed(cliques.items()):
@@ -292,6 +302,7 @@ class Tables(Block):
         return cliques
 
     def _from_beliefs(self, kept: Sequence[Var]) -> Any:
+        """The log-probabilities of some variables, if one bucket holds them all."""
         belief = next((b for v in kept if set(kept) <= set((b := self._beliefs[v]).scope)), None)
         return belief and contracted([belief], belief.scope, kept).array
 

@@ -111,6 +111,7 @@ class Reading(Scope):
         return Named(entries, None, Power(Pieces((), len(states[0].entries)), chain.length))
 
     def _named(self, node: Node, parents: list[Named]) -> Named:
+        """Add the variables and factors of one node. A kernel that was met before is not read again."""
         lists = [[p.whole] if p.whole else p.entries for p in parents]
         scalars = [v for entries in lists for v in entries]
         is_plain = all(type(v) is Var for v in scalars) and len(set(scalars)) == len(scalars)
@@ -154,6 +155,7 @@ class Reading(Scope):
         return Named(entries, whole, shape)
 
     def _form(self, node: Node, parents: list[Named]) -> Form:
+        """A node's law at its parents: by one formula, or by a call at each value of the finite ones."""
         if not parents:
             return node.law._form
         is_table = isinstance(node.law, Kernel) and node.law._points is not None
@@ -184,6 +186,7 @@ class Reading(Scope):
     # Splitting a form into leaves
 
     def _split(self, form: Form, binding: Binding) -> Iterator[tuple[Form, Binding]]:
+        """The innermost factors of a product, each with what its slots stand for."""
         if isinstance(form, Plate):
             for row, own in form.rows:
                 yield from self._split(row, binding | own if binding else own)
@@ -224,6 +227,7 @@ class Reading(Scope):
         return self._patterns[key], dict(zip(slots_for(args), args, strict=True))
 
     def _leaves(self, node: Node, form: Form) -> list[tuple[Leaf, Binding]]:
+        """The leaves of a law, once its mass and its parameters have been checked."""
         parts = list(self._split(form, {}))
         groups: dict[Form, list[Binding]] = {}
         for k, (part, binding) in enumerate(parts):
@@ -336,6 +340,7 @@ class Reading(Scope):
     # Adding variables
 
     def _add(self, name: str, leaf: Leaf, binding: Binding) -> list[Any]:
+        """Make a leaf's variables and factors, and return the entries of its point."""
         own = {s: Var(name, support) for s, support in leaf.own.items()}
         binding = binding | own
         for template, owned in leaf.templates:
@@ -352,7 +357,10 @@ class Reading(Scope):
         return [plain.get(entry, entry) for entry in formulas]
 
     def _keep_sparse(self, name: str) -> None:
-        """Make a count s = x + r a variable in place of x, so that its children have one parent, not two."""
+        """Change variables from x to the count s = x + r, if a node is such a sum.
+
+        The children of s then have one parent and not two. A chain of running totals so stays a chain.
+        """
         (total,) = self.named[name].entries
         terms = self.mentioned(total)
         if len(terms) < 2 or not total.is_integer or not all(v.is_discrete for v in terms):
@@ -390,7 +398,7 @@ def _is_product(form: Form) -> bool:
 
 
 def _meaning(law: Any) -> Any:
-    """What two laws share if they are the same, as the lambdas that one line of a loop makes are."""
+    """A key that two kernels share if they are the same function, as the lambdas that a loop makes may be."""
     if not isinstance(law, FunctionType) or law.__kwdefaults__:
         return id(law)
     held = (*(law.__defaults__ or ()), *(cell.cell_contents for cell in law.__closure__ or ()))

@@ -53,7 +53,10 @@ class Scope:
         return formula
 
     def pattern(self, expr: sp.Expr, args: list[Any]) -> sp.Expr:
-        """The formula with a slot for each of its variables and coefficients, which are added to `args`."""
+        """The formula with a slot for each variable and coefficient, which are added to `args`.
+
+        So 2x + 3 and 5y + 1 have the same pattern c₁t + c₂, and their rows can share one template.
+        """
 
         def visit(node: sp.Expr, numbers: bool) -> sp.Expr:
             if node.is_Symbol and (v := self.variables.get(node)):
@@ -232,7 +235,7 @@ class Vector(Guarded):
 
 
 def traced(f: Function, args: Sequence[Any]) -> Form:
-    """The form at some numbers, labels, formulas and vectors, with all that it needs as its conditions."""
+    """A kernel's law at some numbers, labels, formulas and vectors, with its needs as conditions."""
     needs: list[Constraint] = []
 
     def grant(constraint: Constraint) -> bool:
@@ -377,7 +380,7 @@ def _rows(
 
 
 def shape_of(form: Form) -> Form:
-    """A form whose points nest as those of this one do."""
+    """A form whose points are nested like this one's, against which the shape of data is checked."""
     if isinstance(form, Cases):
         return shape_of(next(iter(form.forms.values())))
     if not isinstance(form, Plate):

@@ -1,4 +1,8 @@
-"""A law that is no product, as the densities of some new variables and the point that they map to."""
+"""A *leaf* is a law that is no product, written as the image of a density under a map.
+
+Normal(m, 1) is one new variable x with its density, and the point is x. Dirac(a + b) has no new variable, and
+the point is a + b. A spike and slab has two: one chooses the part, and the other is the value in the slab.
+"""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -92,6 +96,7 @@ def _weights(form: Form) -> dict[Hashable, sp.Expr] | None:
 
 
 def _table(rows: dict[Any, Any], switches: dict[sp.Symbol, Any], slots: list[sp.Symbol]) -> Leaf:
+    """The leaf of a finite law, from its weights at each value of the finite parents, the `switches`."""
     keys = list(dict.fromkeys(key for row in rows.values() for key, weight in row.items() if weight != 0))
     if not keys:
         raise Untraceable
@@ -113,6 +118,7 @@ def _table(rows: dict[Any, Any], switches: dict[sp.Symbol, Any], slots: list[sp.
 
 
 def _member(law: Law, slots: list[sp.Symbol], facts: Facts) -> Leaf:
+    """The leaf of a family on the line."""
     x = law.family.variable("x")
     used = set().union(*(value.free_symbols for value in law.params.values()))
     normal = None
@@ -124,7 +130,7 @@ def _member(law: Law, slots: list[sp.Symbol], facts: Facts) -> Leaf:
 
 
 def _normals(law: Law, slots: list[sp.Symbol]) -> Leaf | None:
-    """A normal vector, one coordinate given the earlier ones at a time."""
+    """A normal vector as p(x₁)·p(x₂ | x₁)⋯, by the LDLᵀ factorisation of its covariance."""
     mean, cov = law.params["mean"], law.params["cov"]
     if not isinstance(mean, tuple):
         return None
@@ -163,7 +169,11 @@ def _one_piece(piece: Piece, slots: list[sp.Symbol], facts: Facts) -> Leaf:
 
 
 def _several_pieces(pieces: Sequence[Piece], slots: list[sp.Symbol], facts: Facts) -> Leaf:
-    """One variable whose density is the sum of the pieces, or else a second that chooses among them."""
+    """The leaf of a mixture.
+
+    If its parts share a base measure, it is one variable whose density is their sum. Otherwise a second
+    variable chooses the part.
+    """
     kinds = {type(x) for piece in pieces for x in piece.variables}
     if len(kinds) > 1 or kinds - {Continuous, Discrete} or any(len(piece.variables) > 1 for piece in pieces):
         raise Untraceable

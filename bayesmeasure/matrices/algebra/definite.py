@@ -101,7 +101,7 @@ def taken_symmetric(*matrices: Words) -> set[Any]:
 
 
 def is_singular(matrix: Words, inexact: bool = False) -> bool:
-    """Whether a covariance is singular for all values of its symbols."""
+    """Whether a covariance is singular for all values of its symbols, by its rank at random ones."""
     if not matrix or is_plainly_definite(matrix := matrix.as_symmetric()):
         return not matrix
     letter = matrix.letter()[1]
@@ -174,7 +174,7 @@ def required(matrix: Words, role: str, inexact: bool, singular: bool = False) ->
 
 
 def after(conditions: Conjunction, new: Substitution) -> Conjunction:
-    """What is left of some conditions after a substitution, which must not break them."""
+    """The conditions that remain after a substitution. One that it breaks is a `MeasureError`."""
     left: list[Constraint] = []
     for condition in conditions:
         if symbols_in(condition.expr).isdisjoint(new.given):

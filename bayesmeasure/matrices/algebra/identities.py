@@ -143,7 +143,7 @@ def _proved(left: Side, right: Side, symmetric: Set[Any]) -> bool:
 
 
 def _sizes(count: int, rng: random.Random) -> list[Sequence[int]]:
-    """Values for some sizes: equal ones, and different ones in every order, or in many if they are many."""
+    """Values to try for `count` symbolic sizes: equal ones, unequal ones in each order, and some 1s."""
     if count < 5:
         orders: list[Sequence[int]] = list(permutations(range(2, count + 2)))
     else:

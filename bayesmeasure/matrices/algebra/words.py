@@ -234,7 +234,7 @@ class Words:
         return self.bracketed.times(other.bracketed)
 
     def opened(self) -> Words:
-        """The same sum without the brackets that are whole terms."""
+        """The same sum with no bracket as a term of its own: A + 2(B + C) is A + 2B + 2C."""
         terms: list[tuple[Word, sp.Expr]] = []
         for word, c in self:
             is_alone = len(word) == 1 and word[0].is_bracket and not word[0].inverted
@@ -284,7 +284,7 @@ class Words:
         return Words.of(rest, symmetric=True) * c
 
     def letter(self) -> tuple[sp.Expr, Letter | None]:
-        """(c, L) with c·L this matrix, which is not 0. The identity is no letter."""
+        """This nonzero matrix as c·L, for a number c and one letter L. L is None for the identity."""
         ((word, c),) = self.bracketed
         if len(word) > 1:
             return c, Letter(Atom(Words.word(word), word == transpose(word)))
