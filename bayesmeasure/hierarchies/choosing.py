@@ -23,10 +23,12 @@ def _is_plainly_small(graph: Graph) -> bool:
     roots = [node.law._form for node in graph.values() if not node.parents]
     if any(not form.normalised and form.mass != 1 for form in roots):
         return False
-    if len(roots) == len(graph) or len(graph) > _FEW_PARENTS or any(form.dimension != 1 for form in roots):
-        return len(roots) == len(graph)
+    if len(roots) == len(graph):
+        return True
+    if len(graph) > _FEW_PARENTS or any(form.dimension != 1 for form in roots):
+        return False
     kernels = (frozen(node.law) for node in graph.values() if node.parents)
-    return len(graph) == 2 or not any("product" in reach.names for f in kernels for reach in reaches(f))
+    return not any("product" in reach.names for f in kernels for reach in reaches(f))
 
 
 def _is_small(network: Network, graph: Graph) -> bool:

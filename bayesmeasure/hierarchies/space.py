@@ -158,12 +158,16 @@ class GraphChart(Eliminating):
         return sorted(symbols & self.place.keys(), key=self.place.__getitem__)
 
     def translated(self, expr: Any, network: Network | None = None) -> Any:
+        """A formula in the coordinates, as one in the network's variables."""
         network, entries = network or self.form.network, self.form.entries
         return in_variables(expr, {x: network.formula(entries[self.place[x]]) for x in self.used([expr])})
 
     @cached_property
     def factor_of(self) -> dict[sp.Symbol, int]:
-        """Coordinates that are formulas in variables of several independent groups tie those together."""
+        """A number for each coordinate, which it shares with all those on which it may depend.
+
+        A coordinate in variables of several independent groups joins those groups, as in union–find.
+        """
         network, above = self.form.network, dict[int, int]()
 
         def root(k: int) -> int:

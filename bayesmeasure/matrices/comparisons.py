@@ -12,7 +12,7 @@ from bayesmeasure.domains import containers
 from bayesmeasure.matrices import summaries
 from bayesmeasure.matrices.algebra import Reader, Tag, Words, identities, shown, written
 from bayesmeasure.matrices.forms import independent_parts
-from bayesmeasure.matrices.inference import density, solved
+from bayesmeasure.matrices.inference import evidence, solved
 from bayesmeasure.matrices.laws import Law, Normal, NoShape, OnTheLine, Wishart
 from bayesmeasure.matrices.network import Network, lifted
 from bayesmeasure.measures import Measure, form_of_argument
@@ -89,7 +89,11 @@ def _equal_forms(mu: Form, nu: Form, tol: float | None, where: Conjunction) -> V
         symmetric |= {
             x for x, node in zip(point, networks[0].shown, strict=True) if isinstance(node.law, Wishart)
         }
-        sides = {"densities": tuple(density(network, point, log=True) for network in networks)}
+        sides = {
+            "densities": tuple(
+                evidence(n, zip(n.outputs, point, strict=True), True, "The point") for n in networks
+            )
+        }
 
     def again(side: Any, name: str) -> Any:
         """With the symbols symmetric that either measure takes to be so."""

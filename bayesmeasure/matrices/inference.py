@@ -5,7 +5,7 @@ in it as p·log |Σ| − ½ tr(ΨΣ⁻¹) is inverse Wishart, and likewise for �
 remain, such as unknown variances, go to the library's own integration, which reads their shapes as usual.
 """
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -282,11 +282,6 @@ def evidence(network: Network, data: Iterable[tuple[Any, Any]], log: bool, role:
         return revealed(sp.powsimp(hidden(top.evidence(False) / bottom.evidence(False)), combine="exp"))
     difference = top.evidence(True) - bottom.evidence(True)
     return difference if log else laws.number(sp.exp(difference), True)
-
-
-def density(network: Network, point: Sequence[Any], log: bool) -> Any:
-    """The density of the outputs, at a value for each."""
-    return evidence(network, zip(network.outputs, point, strict=True), log, "The point")
 
 
 def checked(network: Network) -> Network:

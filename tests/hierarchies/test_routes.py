@@ -21,15 +21,17 @@ def average(f, weight, low, high):
 
 
 def test_an_event_about_all_the_entries_of_a_plate():
-    sds = np.arange(1, 13)
-    S = bm.joint(
-        mu=bm.Normal(0, 1),
-        theta=lambda mu: bm.Normal(mu, 1) ** 12,
-        y=lambda theta: bm.product(bm.Normal, theta, sds),
-    )
-    below = average(lambda mu: special.ndtr(2 - mu) ** 12, stats.norm.pdf, -9, 9)
-    assert bm.P(S.theta.max() <= 2) == pytest.approx(below, rel=1e-8)
-    assert bm.P(S.theta.max() > 2) == pytest.approx(1 - below, rel=1e-8)
+    sds = np.arange(1, 23)
+    S = bm.joint(mu=bm.Normal(0, 1), theta=lambda mu: bm.product(lambda sd: bm.Normal(mu, sd), sds))
+    below = average(lambda mu: special.ndtr((20 - mu) / sds).prod(), stats.norm.pdf, -9, 9)
+    assert bm.P(S.theta.max() <= 20) == pytest.approx(below, rel=1e-8)
+    assert bm.P(S.theta.max() > 20) == pytest.approx(1 - below, rel=1e-8)
+
+
+def test_a_regression_with_one_coefficient_and_many_rows():
+    xs = np.linspace(1, 2, 200)
+    S = bm.joint(slope=bm.Normal(0, 1), y=lambda slope: bm.product(lambda x: bm.Normal(slope * x, 1), xs))
+    assert bm.E(bm.given(S, y=np.ones(200)).slope) == pytest.approx(xs.sum() / (1 + xs @ xs))
 
 
 def test_the_observations_of_a_group_enter_through_their_sums():

@@ -27,19 +27,6 @@ from bayesmeasure.hierarchies.blocks.rows import Rows
 from bayesmeasure.hierarchies.blocks.tables import Tables
 
 __all__ = [
-    "Block",
-    "Draws",
-    "Local",
-    "Parameters",
-    "Rows",
-    "Setting",
-    "Tables",
-    "alike",
-    "as_one_node",
-    "checked",
-    "chosen_rows",
-    "drawn_from",
-    "linear_forms",
-    "normal_block",
-    "product_of",
-]
+    "Block", "Draws", "Local", "Parameters", "Rows", "Setting", "Tables", "alike", "as_one_node", "checked",
+    "chosen_rows", "drawn_from", "linear_forms", "normal_block", "product_of",
+]  # fmt: skip
