@@ -81,3 +81,13 @@ def test_a_symbolic_mode_holds_at_the_ends_of_its_parameter():
     p = sp.Symbol("p", real=True)
     assert [bm.Bernoulli(p).mode().subs(p, value) for value in (0, 1)] == [0, 1]
     assert [bm.Binomial(4, p).mode().subs(p, value) for value in (0, HALF, 1)] == [0, 2, 4]
+
+
+def test_a_sum_whose_density_is_a_difference_of_tails():
+    mu = (bm.Normal(0, 1) * bm.Uniform(0, 1) * bm.Exponential(2)).pushforward(sum)
+
+    def F(x):
+        return integrate.quad(lambda u: stats.exponnorm.cdf(x - u, 0.5), 0, 1)[0]
+
+    assert float(mu.cdf(1)) == pytest.approx(F(1), rel=1e-9)
+    assert F(mu.quantile(0.9)) == pytest.approx(0.9, rel=1e-9)

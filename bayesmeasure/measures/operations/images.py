@@ -300,6 +300,12 @@ def lumped(
     return form, list(symbols), list(exprs)
 
 
+def _cancels(weight: sp.Expr) -> bool:
+    """Whether it holds a difference of tails, which neither closed forms nor floats can take much further."""
+    tails = (sp.erf, sp.erfc, sp.lowergamma, sp.uppergamma)
+    return any(sum(term.has(*tails) for term in node.args) > 1 for node in weight.atoms(sp.Add))
+
+
 def _in_closed_form(form: Form) -> Form | None:
     """A measure on the line as a family, a table, or pieces with one variable each."""
     if type(found := recognised(form)) is not Pieces:
@@ -309,7 +315,8 @@ def _in_closed_form(form: Form) -> Form | None:
     except UndecidedError:
         return None
     if len(pieces) > 60 or any(
-        len(p.variables) > 1 or any(e.has(Numerical) for e in p.expressions) for p in pieces
+        len(p.variables) > 1 or any(e.has(Numerical) for e in p.expressions) or _cancels(p.weight)
+        for p in pieces
     ):
         return None
     return Pieces(gathered(pieces, form.facts), 1, form.conditions, form.inexact, form.normalised)

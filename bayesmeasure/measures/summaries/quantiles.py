@@ -12,7 +12,7 @@ import sympy as sp
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.answers import approximate, partition, present, sign, total
+from bayesmeasure.answers import approximate, decide, partition, present, sign, total
 from bayesmeasure.core import (
     LimitError,
     MeasureError,
@@ -41,6 +41,7 @@ from bayesmeasure.regions import (
     Unsolved,
     between,
     boxed,
+    defined,
     example,
     is_constant,
     nonnegative,
@@ -61,6 +62,7 @@ from bayesmeasure.symbolic import (
     Singular,
     as_fraction,
     exact,
+    fold,
     meant,
     substitute,
 )
@@ -106,6 +108,11 @@ def _is_intricate(piece: Piece) -> bool:
     return piece.point[0].free_symbols == set(piece.variables) and any(
         len(fs) > 1 and any(f.is_Pow and f.exp.is_number and abs(f.exp) > 2 for f in fs) for fs in own
     )
+
+
+def _has_many_variables(form: Form) -> bool:
+    """Whether three or more variables make up the point. Then F is slow to find, and has no inverse."""
+    return any(len(piece.point[0].free_symbols.intersection(piece.variables)) > 2 for piece in form.pieces)
 
 
 def _of_family(form: Form, q: sp.Expr) -> sp.Expr | None:
@@ -195,9 +202,12 @@ def _quantile(form: Form, q: sp.Expr) -> Any:
         return _extreme(form, 1 if q == 0 else -1)
     if not (q.free_symbols or form.parameters) and any(map(_is_intricate, form.pieces)):
         return _by_root_finding(form, q, by_quadrature=True)
-    if (solved := _of_family(form, q)) is not None or (solved := _solved(form, q)) is not None:
+    is_symbolic = q.free_symbols or form.parameters
+    if (solved := _of_family(form, q)) is not None:
         return solved
-    if q.free_symbols or form.parameters:
+    if (is_symbolic or not _has_many_variables(form)) and (solved := _solved(form, q)) is not None:
+        return solved
+    if is_symbolic:
         raise UndecidedError("This quantile has no closed form. Substitute numbers for the symbols first.")
     if float(q) < _TOP and (found := one_weight(form)) is not None and not found[0].has(Inverse):
         # The density may be a difference that floats cannot follow.
@@ -236,21 +246,30 @@ def _by_root_finding(form: Form, q: sp.Expr, by_quadrature: bool = False) -> Any
     # The upper half is found from the upper tail, which keeps its relative accuracy there.
     side = 1 if float(q) <= 0.5 else -1
 
+    # Among many variables, the integrals that have closed forms are done once, for all x.
+    in_general = cache(partial(below, form, X)) if _has_many_variables(form) else None
+
     def by_tail(x: sp.Expr, side: int) -> Ball:
         nonlocal by_quadrature
-        tail = total(below(form, x, side, by_quadrature), form.facts)
+        if in_general is None:
+            tail = total(below(form, x, side, by_quadrature), form.facts)
+        else:
+            live = (v for v, where in in_general(side) if all(map(decide, defined(where, {X: x}))))
+            tail = sp.Add(*(fold(substitute(value, {X: x})) for value in live))
+            if tail.has(sp.nan, sp.zoo):
+                raise UndecidedError(f"The formula for the distribution function is undefined at {x}.")
         # A closed form that is not found at one point is not sought at the next.
         by_quadrature |= tail.has(Pending)
         return approximate(tail - q if side > 0 else 1 - q - tail)
 
     @cache
     def gap(x: sp.Expr) -> Ball:
-        nonlocal by_quadrature
+        nonlocal by_quadrature, in_general
         # Quadrature cannot show that a tail is empty, only that the rest is all.
         for way in (side, -side):
             with suppress(UndecidedError):
                 return by_tail(x, way)
-        by_quadrature = False
+        by_quadrature, in_general = False, None
         return by_tail(x, side)
 
     root, error = crossing(gap, float(q), _guess(form, float(q)))
