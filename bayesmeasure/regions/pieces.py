@@ -193,6 +193,8 @@ def _split_once(piece: Piece, watched: list[sp.Expr], facts: Facts) -> list[Piec
     own = set(piece.variables)
     if nodes := nodes_in(watched, BRANCHING, own):
         node = nodes[0]
+        if (where := _term_by_term(piece.where, node)) != piece.where:
+            return [piece._replace(where=where)]
         settled = [c for c in piece.where if not c.expr.has(node)]
         cases = cases_of(node, facts.given(*settled))
         return [piece._replace(where=(*where, *piece.where)).at({node: value}) for value, where in cases]
@@ -205,6 +207,20 @@ def _split_once(piece: Piece, watched: list[sp.Expr], facts: Facts) -> list[Piec
         if usable and (parts := _used_up(piece, constraint, facts)) is not None:
             return parts
     return _by_periods(piece, facts)
+
+
+def _term_by_term(where: Conjunction, node: sp.Expr) -> Conjunction:
+    """The constraints with max(a, b) ≤ t as a ≤ t and b ≤ t, which unlike cases does not tie a to b."""
+    side = -1 if isinstance(node, sp.Max) else 1 if isinstance(node, sp.Min) else 0
+
+    def apart(c: Constraint) -> list[Constraint]:
+        terms = [term.as_coeff_Mul() for term in sp.Add.make_args(c.expr) if term.has(node)]
+        binds = (
+            c.relation in (">", ">=") and len(terms) == 1 and terms[0][1] == node and side * terms[0][0] > 0
+        )
+        return [c.at({node: arg}) for arg in node.args] if binds else [c]
+
+    return tuple(part for c in where for part in apart(c)) if side else where
 
 
 def _by_parity(piece: Piece, facts: Facts) -> list[Piece] | None:

@@ -128,7 +128,7 @@ def without_loss(entries: np.ndarray) -> np.ndarray | None:
     """Exact numbers as integers, or as the floats that stand for them. None unless all of them can be."""
     stored: dict[Any, int | float] = {}
     for entry in set(entries.flat):
-        value = as_fraction(entry) if isinstance(entry, sp.Expr) else entry
+        value: Any = as_fraction(entry) if isinstance(entry, sp.Expr) else entry
         if type(value) not in (int, Fraction) or abs(value) >= 2**53 or meant(float(value)) != value:
             return None
         stored[entry] = int(value) if value.denominator == 1 else float(value)

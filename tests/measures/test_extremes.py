@@ -43,3 +43,8 @@ def test_counts_under_a_linear_condition_follow_ewens_formula():
     counts = bm.product([bm.Poisson(t / j) for j in (1, 2, 3)])
     law = counts.given(lambda a, b, c: sp.Eq(a + 2 * b + 3 * c, 3))
     assert sp.cancel(law.density((1, 1, 0)) - 3 * t / ((t + 1) * (t + 2))) == 0
+
+
+def test_a_bound_on_a_maximum_does_not_tie_its_terms():
+    mu = (bm.Uniform(0, 1) ** 2 * bm.Cauchy(0, 1)).pushforward(lambda a, b, c: max(a + b, c))
+    assert mu.cdf(1) == sp.Rational(1, 2) * sp.Rational(3, 4)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -23,7 +24,7 @@ from bayesmeasure.measures.terms import (
     of_coordinates,
     on_floats,
 )
-from bayesmeasure.regions import Case, as_condition, boxed, constant_apart, nonnegative, positive
+from bayesmeasure.regions import Case, Unsolved, as_condition, boxed, constant_apart, nonnegative, positive
 from bayesmeasure.symbolic import Axis, Continuous, Discrete, Label, Numerical, exact
 from bayesmeasure.tables import Objects, Table, first_range
 
@@ -153,7 +154,10 @@ def one_weight(form: Form) -> tuple[sp.Expr, tuple[Axis, ...]] | None:
             return None
     if len(pieces) != 1 or not isinstance(x := pieces[0].point[0], Continuous | Discrete):
         return None
-    if len(found := boxed(pieces[0], form.facts, first=x)) != 1:
+    found = []
+    with suppress(Unsolved):
+        found = boxed(pieces[0], form.facts, first=x)
+    if len(found) != 1:
         return None
     ((cell, indicator),), (variables, where, weight, _) = found, pieces[0]
     return constant_apart(weight, variables, form.facts.given(*where))[1] * indicator, cell.axes

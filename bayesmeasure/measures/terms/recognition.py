@@ -5,6 +5,7 @@ to the point where there is one weight on one interval to read.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cmp_to_key
 from itertools import combinations, groupby, pairwise
 from typing import Any
@@ -13,7 +14,7 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.answers import sign
-from bayesmeasure.core import LimitError, Rules, UndecidedError
+from bayesmeasure.core import LimitError, Rules, UndecidedError, allowance
 from bayesmeasure.domains import points
 from bayesmeasure.integration import integrated_out
 from bayesmeasure.measures.terms.forms import Form, Law, Listed, Member, Pieces, Product
@@ -53,6 +54,8 @@ FAMILIES: list[Any] = []
 #: BY_OTHER_MEANS(μ, pieces) names a measure whose density, as these pieces give it, has no family's shape.
 BY_OTHER_MEANS = Rules[Form | None]()
 _MOST_PIECES, _MOST_PATCHES = 24, 4
+#: The steps spent on recognising the law of a formula in three or more variables.
+_FOR_TANGLED = 3e5
 
 
 def member(family: Any, params: dict[str, Any] | None, facts: Facts) -> Member | None:
@@ -306,8 +309,11 @@ def recognised(form: Form) -> Form:
         is_numerical(p) or len(p.variables) > 12 or any(e.has(Opaque) for e in p.point) for p in form.pieces
     )
     if found is None and not (alone and first.point == first.variables) and not hopeless:
+        # Every question waits for this, and a formula in many variables seldom has a family's law.
+        tangled = any(len(e.free_symbols.intersection(p.variables)) > 2 for p in form.pieces for e in p.point)
         try:
-            pieces = canonical_pieces(form)
+            with allowance(_FOR_TANGLED) if tangled else nullcontext():
+                pieces = canonical_pieces(form.changed() if tangled else form)
         except (UndecidedError, LimitError):
             return form
         if pieces and not any(p.variables or p.where or p.weight.has(sp.oo, sp.nan, Pending) for p in pieces):
