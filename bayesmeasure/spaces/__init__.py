@@ -1,7 +1,6 @@
 """Probability spaces: σ-algebras, random variables, conditioning and independence."""
 
 from bayesmeasure.core import budget_each
-from bayesmeasure.spaces import whole  # noqa: F401  (it enters a rule)
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma
 from bayesmeasure.spaces.conditioning import Cov, E, P, Var, almost_surely
 from bayesmeasure.spaces.extremes import maximum, minimum

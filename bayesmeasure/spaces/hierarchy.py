@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bayesmeasure.callables import frozen, signature_of
 from bayesmeasure.core import MeasureError, Rules
 from bayesmeasure.measures import Measure
-from bayesmeasure.measures.kernels import Kernel
+from bayesmeasure.measures.kernels import Kernel, matrices, may_hold_matrices
 from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.outcomes import Outcomes
 from bayesmeasure.spaces.variables import RandomVariable, vector
@@ -163,3 +163,9 @@ def among_the_coordinates(outcomes: Outcomes, name: str) -> RandomVariable:
     pairs = zip(outcomes.coordinates[part], outcomes.coordinate_names()[part], strict=True)
     entries = (RandomVariable(outcomes, (v,), shown, getattr(v, "inexact", False)) for v, shown in pairs)
     return vector(*entries).named(name)
+
+
+@space_of.rule(10)
+def in_matrices(graph: Graph) -> Outcomes | None:
+    """A graph that may have a vector or matrix as one variable goes to the package that knows matrices."""
+    return matrices.space_of(graph) if may_hold_matrices(*(node.law for node in graph.values())) else None

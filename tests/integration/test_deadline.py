@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bayesmeasure.integration.closed_form import deadline
+from bayesmeasure.integration.closed_form.fallback import deadline
 
 
 def is_running(pid):
@@ -45,7 +45,7 @@ def test_threads_get_their_own_answers():
 def test_script_without_a_main_guard_runs_once_and_leaves_no_process(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "import os\nfrom bayesmeasure.integration.closed_form import deadline\n"
+        "import os\nfrom bayesmeasure.integration.closed_form.fallback import deadline\n"
         "print(deadline.run(os.getpid, seconds=30))"
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)

@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 from sympy import exp, oo, pi, sin, sqrt
 
-from bayesmeasure.integration.closed_form import deadline, last_resort
+from bayesmeasure.integration.closed_form.fallback import deadline, last_resort
 from bayesmeasure.regions.constraints import Case
 from bayesmeasure.regions.facts import facts_of
 from bayesmeasure.symbolic.nodes import Axis, Continuous, Pending

@@ -1,7 +1,7 @@
 """Integrals and sums in closed form, each with the condition under which it converges.
 
-To add a rule, write a function of an `Integral` (or of a `Series`) in one of the modules imported
-first below, and give it a rank with ``@INTEGRALS.rule``.
+To add a rule, write a function of an `Integral` in one of the modules imported
+first below, and give it a rank with ``@INTEGRALS.rule``. The rules for sums are in `series`.
 """
 
 from bayesmeasure.integration.closed_form import (  # noqa: F401
@@ -9,14 +9,12 @@ from bayesmeasure.integration.closed_form import (  # noqa: F401
     beta,
     gamma,
     gaussian,
-    hypergeometric,
     linearity,
     parts,
     powers,
     quadratic,
     rational,
     substitution,
-    telescoping,
     waves,
 )
 from bayesmeasure.integration.closed_form.bessel import harmonic

@@ -7,7 +7,7 @@ from bayesmeasure.integration.closed_form.cantor import cantor_integral
 from bayesmeasure.integration.closed_form.cases import Declined, Values, by_cases, is_infinite
 from bayesmeasure.integration.closed_form.integral import Integral
 from bayesmeasure.integration.closed_form.registry import INTEGRALS
-from bayesmeasure.integration.closed_form.sums import sum_of
+from bayesmeasure.integration.closed_form.series import sum_of
 from bayesmeasure.regions import Case, Facts
 from bayesmeasure.symbolic import (
     Axis,

@@ -7,7 +7,7 @@ import sympy as sp
 from bayesmeasure import quadrature
 from bayesmeasure.analysis import asymptotics
 from bayesmeasure.core import MeasureError, remembered
-from bayesmeasure.integration.closed_form import deadline
+from bayesmeasure.integration.closed_form.fallback import deadline
 from bayesmeasure.regions import Case, Conjunction, Facts, between, narrowed, nonzero, polynomial, shape_of
 from bayesmeasure.symbolic import Axis, Continuous, Discrete, Held, Pending, evaluate, substitute
 

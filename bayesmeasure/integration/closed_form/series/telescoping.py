@@ -10,7 +10,7 @@ from bayesmeasure.integration.closed_form.cases import holds, sign
 from bayesmeasure.integration.closed_form.integral import Polynomial, shifted, value_at
 from bayesmeasure.integration.closed_form.rational import partial_fractions
 from bayesmeasure.integration.closed_form.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
-from bayesmeasure.integration.closed_form.summand import Series
+from bayesmeasure.integration.closed_form.series.summand import Series
 from bayesmeasure.regions import nonnegative, positive, zero
 from bayesmeasure.symbolic import Held, as_fraction, build, factored, fold, power, substitute
 

@@ -6,7 +6,7 @@ import sympy as sp
 
 from bayesmeasure.integration.closed_form.cases import Declined, holds, is_infinite, times, total
 from bayesmeasure.integration.closed_form.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
-from bayesmeasure.integration.closed_form.summand import Series, series_of
+from bayesmeasure.integration.closed_form.series.summand import Series, series_of
 from bayesmeasure.regions import Facts, between, split_logs, terms_in, zero
 from bayesmeasure.symbolic import Held, as_fraction, fold, substitute
 

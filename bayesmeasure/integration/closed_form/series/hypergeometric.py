@@ -13,8 +13,8 @@ from bayesmeasure.analysis.tidy import integer_gap
 from bayesmeasure.integration.closed_form.beta import beta_function
 from bayesmeasure.integration.closed_form.cases import Declined, holds, is_infinite, is_whole
 from bayesmeasure.integration.closed_form.registry import ELEMENTARY_SERIES, SPECIAL_SERIES
-from bayesmeasure.integration.closed_form.summand import Line, Series
-from bayesmeasure.integration.closed_form.telescoping import (
+from bayesmeasure.integration.closed_form.series.summand import Line, Series
+from bayesmeasure.integration.closed_form.series.telescoping import (
     diverging,
     falling_factorials,
     is_within_radius,
