@@ -80,7 +80,9 @@ def latex_words(text: str) -> str:
 
 def latex_text(text: str) -> str:
     """`text` as upright words inside a formula, with nothing in it left to interpret."""
-    runs = ((symbols, "".join(run)) for symbols, run in groupby(text, _MATHEMATICS.__contains__))
+    # MathJax has no \textbar, \textless or \textgreater, so these three are set as mathematics too.
+    groups = groupby(text, lambda character: character in _MATHEMATICS or character in "|<>")
+    runs = ((symbols, "".join(run)) for symbols, run in groups)
     parts = [latex_symbols(run) if symbols else rf"\text{{{latex_words(run)}}}" for symbols, run in runs]
     return parts[0] if len(parts) == 1 and parts[0].endswith("}") else "{" + "".join(parts) + "}"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any, Literal
 
 from bayesmeasure.core.errors import UndecidedError
@@ -98,6 +99,10 @@ class Verdict(Typeset):
 
     def __repr__(self) -> str:
         return "\n".join("  " * depth + line for depth, line in self._report())
+
+    def _repr_html_(self) -> str:
+        """In a notebook the sentences must wrap, which a formula does not."""
+        return f'<pre style="white-space: pre-wrap">{escape(repr(self))}</pre>'
 
     def _latex(self, printer: Any) -> str:
         rows = (r"\quad " * depth + latex_text(line) for depth, line in self._report())

@@ -80,3 +80,9 @@ def test_lattices_that_meet_only_at_zero(step):
     assert verdict.status == "refuted" and 0 in verdict.witness
     apart = bm.Poisson(1).is_singular(bm.Geometric(sp.S.Half).pushforward(lambda j: step * j))
     assert apart.status == ("refuted" if step == 0.3 else "proved")  # ten steps of 0.3 reach 3
+
+
+def test_products_of_infinite_measures_are_compared_by_factors_where_that_settles_it():
+    n, line = sp.Symbol("n", integer=True, positive=True), bm.Lebesgue()
+    assert (line**n).equals(bm.Lebesgue() ** n).status == "proved"
+    assert ((2 * line) * line).equals(line * (2 * line)).status == "proved"

@@ -417,9 +417,12 @@ def _equal(mu: Form, nu: Form) -> Verdict:
             sp.S.UniversalSet,
         )
     facts, inexact = facts_of(mu.conditions + nu.conditions), mu.inexact or nu.inexact
-    if (pairs := aligned(mu, nu)) is not None and mu.normalised and nu.normalised:
+    if (pairs := aligned(mu, nu)) is not None:
         steps = {f"factor {i}": equal(a.marked(facts.constraints), b) for i, (a, b) in enumerate(pairs)}
-        return cylinder(all_of(steps, "The factors are equal."), pairs)
+        by_factors = all_of(steps, "The factors are equal.")
+        # Factors that are not normalised may differ, and yet have one product: 2μ ⊗ ν = μ ⊗ 2ν.
+        if by_factors.status == "proved" or (mu.normalised and nu.normalised):
+            return cylinder(by_factors, pairs)
     if both := tables(mu, nu):
         return _equal_tables(*both, inexact)
     if inexact and _rounded_alike(mu, nu):
