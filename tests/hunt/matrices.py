@@ -1,10 +1,10 @@
 """Models in matrix symbols. The answer, with matrices put in, is set against NumPy on those matrices."""
 
 import numpy as np
+import sympy as sp
 from scipy import linalg, stats
 
 from .judging import Case
-from .twins import NoAnswer
 
 
 class Script:
@@ -65,14 +65,13 @@ def linear_network(draw):
         noises.append(cov)
         arguments = ", ".join(f"x{j}" for j in parents)
         nodes.append(f"x{i}=lambda {arguments}: MultivariateNormal({' + '.join(terms)}, {noise})")
-    spread = np.linalg.inv(np.eye(ends[-1]) - slopes)
+    spread = np.rint(np.linalg.inv(np.eye(ends[-1]) - slopes)).astype(int)  # triangular, so it is whole
     mean, cov = spread @ np.vstack(shifts), spread @ linalg.block_diag(*noises) @ spread.T
     target, *seen = draw.sample(range(count), draw.randint(2, count))
     data = {j: script.matrix(sizes[j]) for j in seen}
     own, rest = places[target], np.concatenate([places[j] for j in seen])
-    if np.linalg.cond(cov) > 1e7:
-        raise NoAnswer  # NumPy's own answer would not have the digits that are compared
-    gain = cov[np.ix_(own, rest)] @ np.linalg.inv(cov[np.ix_(rest, rest)])
+    # The inverse is taken in fractions: in floats it would lack the digits that are compared.
+    gain = cov[np.ix_(own, rest)] @ np.array(sp.Matrix(cov[np.ix_(rest, rest)]).inv())
     surprise = np.vstack([array for _, array in data.values()]) - mean[rest]
     given = ", ".join(f"x{j}={name}" for j, (name, _) in data.items())
     lines = [f"law = given(joint({', '.join(nodes)}), {given}).x{target}.law().subs(at)"]
