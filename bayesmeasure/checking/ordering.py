@@ -75,12 +75,16 @@ def on_a_space(a: Any, b: Any, facts: Facts) -> Verdict | None:
         slack = sp.Rational(TOLERANCE) * (abs(X) + abs(Y)) + errors
         verdict = at_most_checked(almost_surely(X - slack <= Y))
     words = {
-        "refuted": "The left side is larger on an event of positive probability.",
-        "undecided": verdict.reason,
+        "proved": "The left side is at most the right, almost surely.",
+        "checked": f"The left side is at most the right, almost surely. {verdict.reason}",
+        "refuted": f"The left side is larger on an event of positive probability. {_values_in(verdict)}",
     }
-    return replace(
-        verdict, reason=words.get(verdict.status, "The left side is at most the right, almost surely.")
-    )
+    return replace(verdict, reason=words.get(verdict.status, verdict.reason).strip())
+
+
+def _values_in(refutation: Verdict) -> str:
+    """The sentence of its reason that gives the values of the symbols, if there is one."""
+    return "".join(refutation.reason.partition("It fails for")[1:])
 
 
 @LESS_EQUAL.rule(100)

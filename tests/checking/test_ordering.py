@@ -128,3 +128,24 @@ def test_a_tangent_is_proved_and_one_raised_by_a_hair_is_refuted(x, digits):
     assert bm.less_equal(tangent, sp.exp(t)).status == "proved"
     raised = tangent + R(1, 10**digits)
     assert (raised - sp.exp(t)).subs(bm.less_equal(raised, sp.exp(t)).witness).n(50) > 0
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        (sp.sin(n), 1 - R(1, 10**12)),
+        (R(1, 10**9), abs(sp.sin(n))),
+        (n * sp.sqrt(2) - sp.floor(n * sp.sqrt(2)), 1 - R(1, 10**11)),
+        (sp.sin(n) + sp.cos(sp.sqrt(2) * n), 2 - R(1, 10**9)),
+    ],
+)
+def test_a_periodic_bound_that_fails_at_rare_whole_numbers(left, right):
+    witness = bm.less_equal(left, right).witness
+    assert witness[n].is_Integer
+    assert (left - right).subs(witness).evalf(50) > 0
+
+
+def test_a_periodic_bound_is_checked_only_if_it_holds_at_every_phase():
+    assert bm.less_equal(sp.sin(n) + sp.cos(2 * n), R(9, 8))
+    assert bm.less_equal(sp.sin(sp.pi * n / 7), R(98, 100))
+    assert bm.less_equal(sp.sin(n**2), 1 - R(1, 10**12)).status == "undecided"

@@ -37,6 +37,8 @@ Values = dict[Variable, sp.Expr]
 _REACH, _SHORT_REACH = 21.0, 7.0
 #: Last of all, each coordinate goes this far. A witness of 10⁻²⁰⁰⁰ can still be printed.
 _FAR = (40.0, 120.0, 400.0, 1500.0, 4500.0)
+#: A lone whole number takes every value up to this size.
+IN_FULL = 128
 _BITS = (96, 384, 1536)
 #: These take long at vast arguments.
 _SLOW = (
@@ -217,7 +219,9 @@ class Margins:
                 (u,) for u in sorted(np.linspace(-reach, reach, 15 if self.is_costly else 211), key=abs)
             )
             if isinstance(self.extent.variables[0], Discrete) and not self.is_costly:
-                yield from ((u,) for k in range(1, 130) for u in (math.log(k), math.asinh(k), -math.asinh(k)))
+                yield from (
+                    (u,) for k in range(1, IN_FULL + 2) for u in (math.log(k), math.asinh(k), -math.asinh(k))
+                )
         for _ in range((12 if self.is_costly else 300) * min(size, 5)):
             yield self.extent.drawn(self._rng, self.reach)
 

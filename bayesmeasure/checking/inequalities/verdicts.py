@@ -13,6 +13,7 @@ from bayesmeasure.checking.inequalities.boxes import cover
 from bayesmeasure.checking.inequalities.calculus import BOXES, SIGNS, Proof, proof_of
 from bayesmeasure.checking.inequalities.extents import extent_of, in_cases
 from bayesmeasure.checking.inequalities.margins import Margins, Values, Violated
+from bayesmeasure.checking.inequalities.phases import Phases, holds_at_every_phase
 from bayesmeasure.checking.wording import place_of, two_numbers, value_at
 from bayesmeasure.core import TOLERANCE, Exhausted, UndecidedError, Verdict, allowance, paused
 from bayesmeasure.regions import ROUNDING, Piece, Unsolved, facts_of, linear, nodes_in, smoothed
@@ -25,6 +26,11 @@ _STRICT = -25
 #: A small margin further out than this is taken for a tail, and not for a point of equality.
 _LARGEST_ZERO = 100
 _MOST_JUMPS, _MOST_PARTS = 4, 24
+_OPEN_PHASE = Verdict(
+    "undecided",
+    "It would fail at some phases of its periodic terms. No whole numbers were found that come close enough "
+    "to those, and none were ruled out.",
+)
 
 
 class _Part(NamedTuple):
@@ -39,22 +45,26 @@ def at_most(
     region: Piece, a: sp.Expr, b: sp.Expr, symbols: list[sp.Symbol], inexact: bool, prove: bool
 ) -> Verdict:
     """Whether a ≤ b on a region, whose point gives the symbols their values. A proof is sought if `prove`."""
-    parts = []
-    for piece in _where_real(region, a, b):
-        *_, left, right = piece.point
-        margins = Margins(extent_of(piece.variables, piece.where), left, right, TOLERANCE * inexact)
-        try:
+    parts, tolerance = [], TOLERANCE * inexact
+    whole = region._replace(point=(*region.point, a, b))
+    try:
+        for piece in _where_real(_between_jumps(whole)):
+            *_, left, right = piece.point
+            margins = Margins(extent_of(piece.variables, piece.where), left, right, tolerance)
             with paused():
                 margins.search()
-            parts.append(
-                _Part(margins, piece, _proof(margins, sp.S.Zero if left == right else right - left, prove))
-            )
-        except Violated as violation:
-            witness = _of_symbols(violation.values, piece, symbols)
-            sides = two_numbers(value_at(left, violation.values), value_at(right, violation.values), inexact)
-            return Verdict(
-                "refuted", f"The left side is larger{place_of(witness)}: they are {sides}.", witness
-            )
+            proof = _proof(margins, sp.S.Zero if left == right else right - left, prove)
+            parts.append(_Part(margins, piece, proof))
+        is_periodic = not all(part.proof for part in parts) and Phases(a, b).units
+        for piece in _where_real([whole]) if is_periodic else ():
+            with paused():
+                if not holds_at_every_phase(piece, tolerance):
+                    return _OPEN_PHASE
+    except Violated as violation:
+        witness = _of_symbols(violation.values, piece, symbols)
+        left, right = (value_at(side, violation.values) for side in piece.point[-2:])
+        reason = f"The left side is larger{place_of(witness)}: they are {two_numbers(left, right, inexact)}."
+        return Verdict("refuted", reason, witness)
     return _unrefuted(parts, symbols)
 
 
@@ -62,8 +72,9 @@ def difference(
     region: Piece, a: sp.Expr, b: sp.Expr, symbols: list[sp.Symbol], inexact: bool
 ) -> Values | None:
     """Values of the symbols at which a ≠ b, if a scatter over all scales and near all ends meets any."""
+    whole = region._replace(point=(*region.point, a, b))
     with suppress(UndecidedError):
-        for piece in () if sp.Tuple(a, b).has(Numerical, Label) else _where_real(region, a, b):
+        for piece in () if sp.Tuple(a, b).has(Numerical, Label) else _where_real(_between_jumps(whole)):
             extent = extent_of(piece.variables, piece.where)
             try:
                 with paused():
@@ -75,9 +86,9 @@ def difference(
     return None
 
 
-def _where_real(region: Piece, a: sp.Expr, b: sp.Expr) -> Iterator[Piece]:
-    """The parts of the region on which both sides are real, with the sides at the end of the point."""
-    for part in _between_jumps(region._replace(point=(*region.point, a, b))):
+def _where_real(pieces: list[Piece]) -> Iterator[Piece]:
+    """The parts of some pieces on which both sides are real. The sides are the end of the point."""
+    for part in pieces:
         if not any(side.has(sp.nan, sp.zoo) and not side.has(sp.Piecewise) for side in part.point[-2:]):
             real = (c for side in part.point[-2:] for c in real_where(side) if c.expr.has(Variable))
             yield from in_cases(part.within(*real))
