@@ -152,3 +152,12 @@ def test_a_matrix_may_be_a_list_a_frame_or_sparse():
         bm.transition_kernel(sparse.csr_array([[1, 0], [0.5, 0.4]]))
     with pytest.raises(bm.MeasureError, match="whole number"):
         bm.transition_kernel(rows) ** -1
+
+
+def test_a_power_with_eigenvalues_that_have_no_formula_is_exact_at_a_number():
+    weights = [[7, 6, 5, 3, 3], [1, 1, 1, 2, 7], [6, 8, 5, 5, 8], [6, 6, 5, 5, 8], [3, 7, 6, 1, 4]]
+    P = sp.Matrix([[R(w, sum(row)) for w in row] for row in weights])
+    K = bm.Kernel({i: bm.Finite(range(5), list(P.row(i))) for i in range(5)})
+    chance = (K**n)(0)({1})
+    assert chance.has(sp.RootSum)
+    assert chance.subs(n, 100) == (P**100)[0, 1]

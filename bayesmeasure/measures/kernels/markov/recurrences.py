@@ -21,6 +21,20 @@ _X = sp.Dummy("x")
 Values = dict[sp.Symbol, sp.Expr]
 
 
+class RootSum(sp.RootSum):
+    """SymPy's sum over the roots of a polynomial, made quick when a number is put for the n in Σ rootⁿ."""
+
+    def __new__(cls, polynomial: Any, f: sp.Lambda, *rest: Any, **options: Any) -> sp.Expr:
+        (x,) = f.variables
+        terms = [term.as_coeff_exponent(x) for term in sp.Add.make_args(sp.expand_mul(f.expr))]
+        if any(c.has(x) or not k.is_Integer for c, k in terms):
+            return super().__new__(cls, polynomial, f, *rest, **options)
+        # The roots are the eigenvalues of the companion matrix C, so Σ rootᵏ is the trace of Cᵏ.
+        C = DomainMatrix.from_Matrix(sp.Matrix.companion(sp.Poly(polynomial, *rest[:1]).monic())).to_field()
+        powers = ((c, (C if k >= 0 else C.inv()).to_dense() ** abs(int(k))) for c, k in terms)
+        return sp.Add(*(c * power.to_Matrix().trace() for c, power in powers))
+
+
 def plain(expr: sp.Expr) -> sp.Expr:
     """The formula with fractions for its held floats, so that SymPy's algebra can use them."""
     if expr.is_Rational:
@@ -178,7 +192,7 @@ def _residues(
     if factor.degree() == 2:
         return sp.Add(*map(at_root, values))
     each = (share * sp.expand_func(sp.binomial(n, j)) * _X ** (n - j) for j, share in enumerate(shares))
-    return sp.RootSum(factor, sp.Lambda(_X, sp.Add(*each)))
+    return RootSum(factor, sp.Lambda(_X, sp.Add(*each)))
 
 
 def running_product(ratio: sp.Expr, k: Discrete, facts: Facts) -> sp.Expr | None:
