@@ -9,6 +9,7 @@
 - `folding`: sums and maxima that are written out, read back as statistics.
 - `powers`: images and integrals under μ ** n.
 - `conditioning`: freezing, symmetry and sufficiency. `cases`: results that depend on the symbols.
+- `counterexamples`: a search for long samples on which a claim fails.
 - `invariance`: independence by Basu's theorem.
 - `unequal`: extremes and sums of squares of coordinates that are written out, with unequal laws.
 """
@@ -16,6 +17,6 @@
 from bayesmeasure.samples import rules  # noqa: F401  (it enters its rules)
 
 __all__ = [
-    "cases", "conditioning", "design", "folding", "invariance", "means", "moments", "powers", "reduction",
-    "summary",
+    "cases", "conditioning", "counterexamples", "design", "folding", "invariance", "means", "moments",
+    "powers", "reduction", "summary",
 ]  # fmt: skip

@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
-from bayesmeasure.core import MeasureError, NotIntegrableError, UndecidedError
+from bayesmeasure.core import MeasureError, NotIntegrableError, NullSetError, UndecidedError
 from bayesmeasure.measures.terms import Form, by_cases
 from bayesmeasure.regions import INFINITE, Facts, alternatives, at, facts_of, zero
 from bayesmeasure.regions.branches import branches
@@ -72,8 +72,11 @@ def _agree(a: sp.Expr, b: sp.Expr, facts: Facts) -> bool:
 
 def as_formula(main: Side, other: Side, facts: Facts) -> sp.Expr:
     """One formula for both sides."""
-    first, second = main.result(), at_edge(other)
-    if second is None or first == second:
+    try:
+        first = main.result()
+    except NullSetError:  # a sum of n positive whole numbers is 1 only for n = 1
+        return other.result()
+    if (second := at_edge(other)) is None or first == second:
         return first
     if not other.values:
         for formula, rival, side in ((first, second, other), (second, first, main)):

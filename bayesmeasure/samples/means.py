@@ -17,7 +17,7 @@ from bayesmeasure.samples.cases import as_formula
 from bayesmeasure.samples.conditioning import symmetrised
 from bayesmeasure.samples.design import Design, Irreducible, in_cases
 from bayesmeasure.samples.moments import by_moments, is_nonnegative
-from bayesmeasure.samples.reduction import reduced_mean
+from bayesmeasure.samples.reduction import has_density, reduced_mean
 from bayesmeasure.samples.summary import INDEX, Segment, Summary, is_bounded, summed
 from bayesmeasure.samples.sums import law_of_terms
 from bayesmeasure.symbolic import (
@@ -172,6 +172,60 @@ def by_generating_function(design: Design, expr: sp.Expr) -> sp.Expr | None:
     return total([Case(reduced_mean(design, part)) for part in parts], design.facts)
 
 
+def _with_signs(design: Design, expr: sp.Expr) -> sp.Expr:
+    """The formula in statistics, with a positive symbol for each whose terms are almost surely positive."""
+    summary, signed = Summary(design, [expr]), {}
+    for segment in summary.segments:
+        terms = segment.entries if segment.is_single else [s.term for s in segment.statistics]
+        for x, term in zip(segment.symbols, terms, strict=True):
+            if is_nonnegative(segment, term) and segment.mean(_indicator(sp.Eq(term, 0))) == 0:
+                signed[x] = sp.Dummy(positive=True)
+    return summary.formulas[0].xreplace(signed)
+
+
+def _is_never_zero(design: Design, divisor: sp.Expr) -> bool:
+    """Whether it is positive, or a ratio of polynomials in entries that have a density."""
+    summary = Summary(design, [divisor])
+    is_algebraic = summary.formulas[0].is_rational_function(*summary.symbols) and all(
+        has_density(segment.row) and statistic.term.is_rational_function(*segment.entries)
+        for segment in summary.segments
+        for statistic in segment.statistics
+    )
+    return (is_algebraic and not divisor.has(*design.symbols)) or design.known.is_positive(
+        _with_signs(design, divisor)
+    )
+
+
+@MEANS.rule(45)
+def by_symmetry(design: Design, expr: sp.Expr) -> sp.Expr | None:
+    """E[X₀ / S] = E[X̄ / S] = 1/n for terms ≥ 0, whatever the law of their sum S."""
+    divisors = [p.base for p in expr.atoms(sp.Pow) if p.exp.is_negative and p.base.has(Total)]
+    sums = outermost(sp.Tuple(*divisors))
+    if not divisors or not all(isinstance(node, Total) for node in sums):
+        return None
+
+    def averaged(formula: sp.Expr) -> sp.Expr | None:
+        average, terms = symmetrised(design, formula, sums)
+        average = (summary := Summary(design, [average])).restored(sp.cancel(summary.formulas[0]))
+        return reduced_mean(design, average) if terms and not average.has(Ranged) else None
+
+    def has_one_sign(formula: sp.Expr) -> bool:
+        """Whether permuting the entries keeps the sign. Then the average is integrable only if it is."""
+        moving = [f for f in sp.Mul.make_args(formula) if not set(outermost(f)) <= set(sums)]
+        return design.known.is_nonnegative(_with_signs(design, sp.Mul(*moving)))
+
+    def is_integrable(part: sp.Expr) -> bool:
+        found = averaged(part) if not set(outermost(part)) <= set(sums) else None
+        return found is not None and has_one_sign(part) and is_bounded(found)
+
+    if (mean := averaged(expr)) is None or not all(_is_never_zero(design, divisor) for divisor in divisors):
+        return None
+    exists = (
+        has_one_sign(expr) or is_integrable(expr**2) or all(map(is_integrable, terms_in(expr, *design.own)))
+    )
+    return mean if exists else None
+
+
 @MEANS.rule(60)
 def of_uniform_terms(design: Design, expr: sp.Expr) -> sp.Expr | None:
     """Against the density Σₖ (−1)ᵏ C(m, k) (x − k)₊^(m−1) / (m − 1)!, for a symbolic number m of terms."""
@@ -198,23 +252,6 @@ def of_uniform_terms(design: Design, expr: sp.Expr) -> sp.Expr | None:
         ways = (-1) ** j * sp.expand_func(sp.binomial(m, j))
         cases += [Case(ways * part, where) for part, where in integrate(piece, value - far, design.facts)]
     return total(cases, design.facts)
-
-
-@MEANS.rule(70)
-def by_symmetry(design: Design, expr: sp.Expr) -> sp.Expr | None:
-    """E[X₀ / S] = E[X̄ / S] = 1/n for terms ≥ 0, whatever the law of their sum S."""
-    divisors = [node for p in expr.atoms(sp.Pow) if p.exp.is_negative for node in outermost(p.base, Total)]
-    if not divisors:
-        return None
-    average, terms = symmetrised(design, expr, divisors)
-    summary = Summary(design, [*terms, *divisors])
-    signed = [(s, term) for s in summary.segments for term in ([t.term for t in s.statistics] or s.entries)]
-    if not terms or not all(is_nonnegative(*pair) for pair in signed):
-        return None
-    average = (rest := Summary(design, [average])).restored(sp.cancel(rest.formulas[0]))
-    # The divisor must not be 0.
-    is_diffuse = all(segment.mean(_indicator(sp.Eq(term, 0))) == 0 for segment, term in signed)
-    return reduced_mean(design, average) if is_diffuse and not average.has(Ranged) else None
 
 
 def one_for_all(design: Design, expr: sp.Expr, given: Sequence[sp.Expr] = ()) -> sp.Expr | None:

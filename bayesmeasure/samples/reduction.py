@@ -18,7 +18,7 @@ from bayesmeasure.samples import ranks  # noqa: F401  (it enters its rule)
 from bayesmeasure.samples.design import Design, Irreducible, random_cases
 from bayesmeasure.samples.summary import Segment, Summary
 from bayesmeasure.samples.sums import Block, block_of, member
-from bayesmeasure.symbolic import Vector, outermost, plus, substitute, times
+from bayesmeasure.symbolic import Continuous, Vector, outermost, plus, substitute, times
 
 
 class Reduced(NamedTuple):
@@ -196,9 +196,21 @@ def _unconditioned(form: Form, design: Design) -> Form:
     return form.changed(conditions=tuple(c for c in form.conditions if not c.involves(*design.symbols)))
 
 
+def has_density(form: Form) -> bool:
+    """Whether a measure has a density, so that a polynomial other than 0 is almost never 0."""
+    return all(
+        set(piece.point) == set(piece.variables) and all(isinstance(x, Continuous) for x in piece.point)
+        for piece in form.pieces
+    )
+
+
 def reduced_mean(design: Design, expr: sp.Expr) -> sp.Expr:
     """E[expr], by integrating over the reduction."""
     if expr in INFINITE or design.own.isdisjoint(expr.free_symbols):
         return expr
     found = reduced(design, [expr])
-    return found.chart.integrate(found.formulas[0])
+    (formula,) = found.formulas
+    if _divisors([formula]) and formula.is_rational_function(*found.symbols) and has_density(found.form):
+        # (x − y)⁴/(x² − 2xy + y²)² is 1, but in floats it is noise near x = y.
+        formula = min(formula, sp.factor(formula), key=sp.count_ops)
+    return found.chart.integrate(formula)

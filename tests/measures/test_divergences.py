@@ -142,3 +142,20 @@ def test_a_long_table_beside_a_family():
     assert_exact(bm.kl_divergence(few, table), log(8) - few.entropy())
     assert_exact(bm.f_divergence(lambda r: -log(r), table, few), log(8) - few.entropy())
     assert bm.kl_divergence(many, table) == bm.kl_divergence(bm.Poisson(1), table) == oo
+
+
+def test_a_formula_is_right_where_a_parameter_reaches_its_end_indirectly():
+    n, (x, y) = sp.Symbol("n", integer=True, positive=True), sp.symbols("x y", real=True)
+    fair = bm.Bernoulli(sp.Rational(1, 2))
+    for p, ends in [
+        (1 / n, {n: 1}),
+        (x**2, {x: -1}),
+        (x**2, {x: 0}),
+        (x * y, {x: 1, y: 1}),
+        (sp.exp(-x), {x: 0}),
+    ]:
+        assert bm.kl_divergence(fair, bm.Bernoulli(p)).subs(ends) == sp.oo
+        assert bm.Bernoulli(p).entropy().subs(ends) == 0
+    ps = sp.symbols("p:4", real=True)
+    found = bm.kl_divergence(bm.product([bm.Bernoulli(p) for p in ps]), fair**4)
+    assert found.subs(dict(zip(ps, (0, 0, 1, 1), strict=True))) == 4 * sp.log(2)

@@ -114,3 +114,26 @@ def test_the_sum_is_independent_of_what_is_ancillary_and_of_nothing_else():
 def test_the_average_is_no_version_for_one_of_many_unequal_counts():
     X = bm.joint(X=bm.product(bm.Poisson, range(1, 13))).X
     assert bm.is_version(X.mean(), X[11], given=X.sum()).status == "refuted"
+
+
+def test_a_sum_that_only_one_entry_can_have():
+    X = sample(bm.Geometric(R(1, 3)))
+    assert bm.E(X.var(), given=X.sum(), at=1) == 0
+    with pytest.raises(bm.NullSetError):
+        bm.E(X.var(), given=X.sum(), at=0)
+
+
+def test_a_share_of_the_sample_variance():
+    X = sample(bm.Normal(0, 1))
+    assert bm.E((X[0] - X.mean()) ** 2 / X.var()) == 1
+    assert bm.E((X[1] - X.mean()) ** 2 / X.var(ddof=1)) == (n - 1) / n
+    assert bm.E((X[0] - X.mean()) ** 4 / X.var() ** 2).subs(n, 2) == 1
+    X = sample(bm.Exponential(1))
+    assert bm.E((X[0] - X.mean()) / X.var() ** R(1, 2)) == 0
+
+
+def test_symmetry_gives_no_mean_that_does_not_exist():
+    X, N = sample(bm.Exponential(1)), sample(bm.Geometric(R(1, 2)))
+    for ratio in ((X[0] - X.mean()) / X.var() ** 3, (N[0] - N.mean()) ** 2 / N.var()):  # ∞ − ∞, and 0/0
+        with pytest.raises(bm.MeasureError):
+            bm.E(ratio)

@@ -43,3 +43,14 @@ def test_a_condition_can_add_or_remove_information():
 def test_what_both_share_with_the_condition_does_not_count():
     U, V, W = bm.ProbabilitySpace(bm.Uniform(0, 1) ** 3).coordinates
     assert_exact(bm.mutual_information((U, V), (U, V + W), given=U), HALF)
+
+
+def test_where_the_joint_law_is_degenerate():
+    n, t = sp.Symbol("n", integer=True, positive=True), sp.Symbol("t", real=True)
+    X = bm.joint(X=bm.Normal(0, 1) ** n).X
+    found = bm.mutual_information(X[0], X.sum())
+    assert [found.subs(n, size) for size in (1, 2, 3)] == [oo, log(2) / 2, log(R(3, 2)) / 2]
+    assert len(found.args) == 2
+    S = bm.joint(X=bm.Normal(0, 1), Z=bm.Normal(0, 1))
+    found = bm.mutual_information(S.X, S.X + t * S.Z)
+    assert [found.subs(t, value) for value in (0, 1)] == [oo, log(2) / 2]

@@ -11,7 +11,7 @@ from bayesmeasure.measures.summaries.moments import (
 from bayesmeasure.measures.summaries.sampling import draws
 
 __all__ = [
-    "cases_in", "covariance_under", "credible", "cumulative", "divergences", "draws", "from_means",
-    "generators", "is_probability", "kl", "largest_log_ratio", "modes", "moments", "quantiles",
-    "require_probability", "sampling", "standardised", "tails", "transforms",
+    "cases_in", "covariance_under", "credible", "cumulative", "degenerate", "divergences", "draws",
+    "from_means", "generators", "is_probability", "kl", "largest_log_ratio", "modes", "moments",
+    "quantiles", "require_probability", "sampling", "standardised", "tails", "transforms",
 ]  # fmt: skip

@@ -7,21 +7,25 @@ The entropy against a base measure is minus the Kullback–Leibler divergence fr
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from operator import sub
 
 import sympy as sp
 
 from bayesmeasure.answers import approximate, is_finite, total
 from bayesmeasure.core import Rules, UndecidedError
 from bayesmeasure.integration import integrate, safe_to_add
-from bayesmeasure.measures.densities import Overlap, comparison, in_front, logarithm, with_ends_apart
+from bayesmeasure.measures.densities import Overlap, comparison, in_front, logarithm
 from bayesmeasure.measures.densities.overlay import overlay
+from bayesmeasure.measures.summaries.degenerate import at_every_value
 from bayesmeasure.measures.terms import Form, Listed, Power, Product
 from bayesmeasure.regions import (
     INFINITE,
     Case,
     Facts,
     Piece,
+    few_values,
     interior,
+    listed,
     nonnegative_factors,
     nonzero,
     positive,
@@ -35,7 +39,7 @@ _ONE, _HALF = sp.S.One, sp.S.Half
 FEW_ROWS = 64
 #: A law with floats and at most this many points is listed, which is quicker than its formula.
 _MOST_LISTED = 2000
-_FEW_ATOMS = 4
+_FEW_ATOMS, _FEW_POINTS = 4, 12
 
 #: kl(μ, ν, facts) is ∫ log(dμ/dν) dμ.
 kl = Rules[sp.Expr]()
@@ -82,8 +86,8 @@ def _regions(mu: Form, nu: Form | None, facts: Facts) -> tuple[Iterable[Overlap]
         is_long = isinstance(table, Listed) and len(table.rows) > _FEW_ATOMS
         if is_long and is_family and not (mu.parameters or nu.parameters):
             atoms = list(overlay(table, other, facts))
-            rest, listed = 1 - sp.Add(*(atom.q for atom in atoms)), other.table
-            is_empty = listed is not None and sum(atom.q != 0 for atom in atoms) == len(listed.positive())
+            rest, rows = 1 - sp.Add(*(atom.q for atom in atoms)), other.table
+            is_empty = rows is not None and sum(atom.q != 0 for atom in atoms) == len(rows.positive())
             if table is mu:
                 return atoms, [] if is_empty else [Piece(weight=rest)]
             shared = [Overlap(region, p, q) for region, q, p in atoms if p != 0]
@@ -150,7 +154,7 @@ def kl_adds(mu: Product | Power, nu: Form, facts: Facts) -> sp.Expr | None:
 
 @kl.rule(100)
 def kl_by_densities(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
-    return with_ends_apart(partial(f_divergence, _TLogT()), [mu, nu], facts)
+    return at_every_value(partial(f_divergence, _TLogT()), [mu, nu], facts)
 
 
 @entropy.rule(20, on=Listed)
@@ -177,7 +181,7 @@ def entropy_adds(form: Product | Power) -> sp.Expr | None:
 
 @entropy.rule(100)
 def entropy_by_density(form: Form) -> sp.Expr:
-    return with_ends_apart(lambda mu, facts: f_divergence(_TLogT(-1), mu, None, facts), [form], form.facts)
+    return at_every_value(lambda mu, facts: f_divergence(_TLogT(-1), mu, None, facts), [form], form.facts)
 
 
 def entropy_against(form: Form, base: Form) -> sp.Expr:
@@ -193,11 +197,16 @@ class _Excess(Generator):
     """f(t) = max(t − 1, 0), for which D_f is the largest μ(A) − ν(A). That is at A = {p > q}."""
 
     def integral(self, part: Overlap, facts: Facts) -> list[Case]:
-        region, p, q = part
+        whole = part.region._replace(point=(part.p, part.q))
+        regions = [whole]
+        # At a few points it is quicker to compare p and q than to solve p > q.
+        if len(whole.variables) == 1 and (values := few_values(whole, *whole.variables, facts, _FEW_POINTS)):
+            regions = listed(whole, *whole.variables, values, facts)
         return [
             Case(side * value, where)
-            for side, density in ((1, p), (-1, q))
-            for value, where in mass_where_positive(region.times(density), p - q, facts)
+            for region in regions
+            for side, density in zip((1, -1), region.point, strict=True)
+            for value, where in mass_where_positive(region.times(density), sub(*region.point), facts)
         ]
 
     def slope(self, facts: Facts) -> list[Case]:
@@ -281,7 +290,7 @@ def affinity(mu: Form, nu: Form, order: sp.Expr, facts: Facts) -> sp.Expr:
         in_floats = (mu.inexact or nu.inexact) and len(both[0]) > FEW_ROWS
         return total([Case(of_tables.affinity(*both, order, in_floats))], facts)
     if (found := factor_by_factor(mu, nu)) is None:
-        return with_ends_apart(partial(f_divergence, _Power(order)), [mu, nu], facts)
+        return at_every_value(partial(f_divergence, _Power(order)), [mu, nu], facts)
     cases = [Case(_ONE)]
     for a, b in found[0]:
         factor = affinity(a, b, order, facts)

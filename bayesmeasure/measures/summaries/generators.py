@@ -13,7 +13,8 @@ from bayesmeasure.answers import total
 from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.domains import Function
 from bayesmeasure.integration import integrate
-from bayesmeasure.measures.densities import Overlap, comparison, with_ends_apart
+from bayesmeasure.measures.densities import Overlap, comparison
+from bayesmeasure.measures.summaries.degenerate import at_every_value
 from bayesmeasure.measures.summaries.divergences import Generator, f_divergence
 from bayesmeasure.measures.terms import Form, Pieces, as_number, real_valued, values_on
 from bayesmeasure.regions import BRANCHING, Case, Facts, Piece, as_condition, interior, positive, split_logs
@@ -88,7 +89,7 @@ def divergence(function: Function, mu: Form, nu: Form) -> sp.Expr:
     facts = comparison.same_space(mu, nu)
     f = UsersGenerator(function, facts)
     if not (both := comparison.tables(mu, nu)):
-        return with_ends_apart(partial(f_divergence, f), [mu, nu], facts)
+        return at_every_value(partial(f_divergence, f), [mu, nu], facts)
     ratios, unseen, singular = of_tables.ratios(*both)
     cases = [Case(ratios.integrate(function))] if len(ratios) else []
     for mass, limit in ((unseen, f.at_zero), (singular, f.slope)):

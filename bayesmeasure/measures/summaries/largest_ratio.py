@@ -15,8 +15,9 @@ from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.answers import partition, sign, total
 from bayesmeasure.core import UndecidedError
 from bayesmeasure.integration import integrate
-from bayesmeasure.measures.densities import comparison, logarithm, with_ends_apart
+from bayesmeasure.measures.densities import comparison, logarithm
 from bayesmeasure.measures.densities.overlay import overlay
+from bayesmeasure.measures.summaries.degenerate import at_every_value
 from bayesmeasure.measures.summaries.divergences import added, factor_by_factor
 from bayesmeasure.measures.terms import Form
 from bayesmeasure.regions import (
@@ -62,7 +63,7 @@ def _exactly(mu: Form, nu: Form, facts: Facts) -> sp.Expr:
         return logarithm(of_tables.largest_ratio(*both), facts)
     if (found := factor_by_factor(mu, nu)) is not None:
         return added([_exactly(a, b, facts) for a, b in found[0]], found[1], facts)
-    return with_ends_apart(_by_candidates, [mu, nu], facts)
+    return at_every_value(_by_candidates, [mu, nu], facts)
 
 
 def _log_ratios(mu: Form, nu: Form, facts: Facts) -> Iterator[Piece]:

@@ -10,7 +10,7 @@ import sympy as sp
 from bayesmeasure.analysis.tidy import tidy
 from bayesmeasure.answers import formula, is_finite, present, sign
 from bayesmeasure.callables import Untraceable
-from bayesmeasure.core import LimitError, MeasureError, NotIntegrableError, UndecidedError, Verdict
+from bayesmeasure.core import TOLERANCE, LimitError, MeasureError, NotIntegrableError, UndecidedError, Verdict
 from bayesmeasure.domains import Function, points
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
@@ -18,7 +18,7 @@ from bayesmeasure.measures.notation import TexPrinter, text
 from bayesmeasure.measures.operations import in_range
 from bayesmeasure.measures.summaries import covariance_under, from_means
 from bayesmeasure.measures.terms import Form, as_point
-from bayesmeasure.regions import Constraint, facts_of
+from bayesmeasure.regions import Constraint, Facts, facts_of
 from bayesmeasure.samples.cases import as_form, as_formula, as_main, asked
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.means import mean_of
@@ -207,16 +207,17 @@ class Sampled(Outcomes):
             return self.means[value]
         share = (1 / self._chance(given)).xreplace({sp.zoo: sp.nan})
         part = self.mean(by_cases([(value, given), (sp.S.Zero, sp.true)]))
-        return part if part.is_infinite else tidy(part * share, self._facts(value, given))
+        return part if part.is_infinite else tidy(part * share, self.facts_for(value, given))
 
-    def _facts(self, *exprs: sp.Basic) -> Any:
+    def facts_for(self, *exprs: sp.Basic) -> Facts:
+        """What is known of the user's symbols, if the indices in some formulas lie inside their vectors."""
         return self.design.facts.given(
             *(c for c in implied(self.design, *exprs) if not c.involves(*self.own))
         )
 
     def covariance(self, a: sp.Expr, b: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
         if given is not None or Vector in (type(a), type(b)):
-            return covariance_under(lambda value: self.mean(value, given), a, b, self._facts(a, b))
+            return covariance_under(lambda value: self.mean(value, given), a, b, self.facts_for(a, b))
 
         def work(design: Design, a: sp.Expr, b: sp.Expr) -> sp.Expr:
             return covariance_under(lambda value: mean_of(design, value), a, b, design.facts)
@@ -275,15 +276,22 @@ class Sampled(Outcomes):
     # Verdicts that ignore null sets
 
     def everywhere(self, condition: sp.Basic) -> Verdict:
-        return verdicts.decided(verdicts.everywhere, self.design, condition)
+        return verdicts.decided(verdicts.everywhere, self.design, condition, claim=condition)
 
     def almost_surely(self, condition: sp.Basic) -> Verdict:
-        return _witnessed(verdicts.decided(verdicts.almost_surely, self.design, condition), ~condition)
+        return _witnessed(
+            verdicts.decided(verdicts.almost_surely, self.design, condition, claim=condition), ~condition
+        )
 
     def equal(self, a: sp.Expr, b: sp.Expr) -> Verdict:
         if isinstance(a, Vector) or isinstance(b, Vector):
             a, b = entry_by_entry(sp.Tuple, a, b).at(new_index())
-        return _witnessed(verdicts.decided(verdicts.equal, self.design, a, b), related(a, "!=", b))
+        gap, size = (sp.Abs(x, evaluate=False) for x in (a - b, a))
+        are_close = sp.Le(
+            gap, sp.Rational(str(TOLERANCE)) * size, evaluate=False
+        )  # floats may differ a little
+        verdict = verdicts.decided(verdicts.equal, self.design, a, b, claim=are_close)
+        return _witnessed(verdict, related(a, "!=", b))
 
     def integrable(self, value: sp.Expr) -> Verdict:
         try:

@@ -14,6 +14,7 @@ from bayesmeasure.core import LimitError, NotIntegrableError, UndecidedError, Ve
 from bayesmeasure.measures import Measure
 from bayesmeasure.regions import Facts, alternatives, at
 from bayesmeasure.samples.cases import asked, at_edge
+from bayesmeasure.samples.counterexamples import Search, scales_in
 from bayesmeasure.samples.design import Design, Irreducible, Side
 from bayesmeasure.samples.invariance import is_ancillary_beside_sum
 from bayesmeasure.samples.moments import by_moments
@@ -54,8 +55,13 @@ def _instances(design: Design, exprs: Sequence[Any]) -> Iterator[dict[sp.Symbol,
             yield trial
 
 
-def decided(work: Callable[..., Verdict], design: Design, *exprs: Any) -> Verdict:
-    """A verdict for all values of the symbols. Where the general case resists, small ones are tried."""
+def decided(
+    work: Callable[..., Verdict], design: Design, *exprs: Any, claim: sp.Basic | None = None
+) -> Verdict:
+    """A verdict for all values of the symbols. Where the general case resists, small ones are tried.
+
+    If it is about a condition on the outcomes, that is the `claim`, and samples of all lengths are searched.
+    """
     try:
         verdict = asked(work, _both, design, *exprs)
     except Irreducible as error:
@@ -70,12 +76,19 @@ def decided(work: Callable[..., Verdict], design: Design, *exprs: Any) -> Verdic
             found = asked(work, _both, design.at(trial), *(substitute(expr, trial) for expr in exprs))
             if found.status == "refuted":
                 return replace(found, reason=f"{found.reason} {fails_for(trial)}")
-            tried += [", ".join(f"{x} = {value}" for x, value in trial.items())] * (
-                found.status != "undecided"
-            )
-    return (
-        Verdict("checked", f"It holds for {', and for '.join(tried)}.") if len(tried) == _TRIALS else verdict
-    )
+            if found.status != "undecided":
+                tried.append(", ".join(f"{x} = {value}" for x, value in trial.items()))
+    reason = f"It holds for {', and for '.join(tried)}."
+    if claim is None or design.is_written_out:
+        # Short samples say nothing of what begins at a larger constant, as Σ Xⱼ > 20 · max Xⱼ does.
+        is_telling = all(scale <= max(_SMALL) for scale in scales_in(*exprs))
+    else:
+        search = Search(design, claim)
+        if (values := search.counterexample()) is not None:
+            return Verdict("refuted", f"It is false with positive probability. {fails_for(values)}".strip())
+        is_telling = search.trials > 0
+        reason += f" A search of {search.trials:,} samples, short and long, found no violation."
+    return Verdict("checked", reason) if len(tried) == _TRIALS and is_telling else verdict
 
 
 def almost_surely(design: Design, condition: sp.Basic) -> Verdict:
