@@ -12,7 +12,7 @@ from bayesmeasure.integration import mass_of
 from bayesmeasure.measures.notation import text, user_point
 from bayesmeasure.regions import Piece, Unsolved, example, value_at
 from bayesmeasure.statistics.experiment import Experiment
-from bayesmeasure.symbolic import Continuous, Variable, substitute
+from bayesmeasure.symbolic import Continuous, Variable, plus, substitute
 
 #: Where T agrees only up to rounding, the end of a support may move by less than this.
 _SLIVER = sp.Rational(1, 10**7)
@@ -30,7 +30,12 @@ class LikelihoodShape:
         self._experiment, data = experiment, experiment.model._observed(x)
         self._inexact = data.inexact or experiment.inexact
         self._terms = experiment.model._likelihood.terms(data)
-        self._values = [mass_of(terms, experiment.inside(source)) for source, terms in self._terms]
+        self._values = [
+            mass_of(terms, experiment.inside(source))
+            if any(term.variables or term.where for term in terms)
+            else plus(*(term.weight for term in terms))
+            for source, terms in self._terms
+        ]
 
     @cached_property
     def _anchors(self) -> list[Place]:

@@ -11,6 +11,7 @@ from itertools import accumulate, permutations, product
 from typing import Any
 
 import sympy as sp
+from sympy.utilities.iterables import uniq
 
 from bayesmeasure.analysis import UNIT, Expander, Series, Split, Unknown, X, monomial_times
 from bayesmeasure.analysis.tidy import is_zero
@@ -322,26 +323,30 @@ def _is_smooth(f: sp.Expr, variables: set[Variable], facts: Facts) -> bool:
     return bool(f.is_Add or f.is_Mul or isinstance(f, _ENTIRE))
 
 
-def _turns(
-    slope: sp.Expr, x: Variable, low: sp.Expr, high: sp.Expr, inside: Conjunction, facts: Facts
-) -> list[sp.Expr]:
-    """Points strictly inside the range at which the slope is 0, as far as they can be found."""
-    found = []
-    with suppress(Unsolved, UndecidedError), allowance(_FOR_ONE_GOAL):
-        for where in solve([zero(slope)], x, facts_of(inside)) if _hardness(slope)[0] <= 2 else ():
-            lines = (linear(c.expr, x) for c in where if c.relation == "==" and c.involves(x))
-            found += [-line[1] / line[0] for line in lines if line]
+def _zeros(slope: sp.Expr, x: Variable, inside: Conjunction, facts: Facts) -> Iterator[sp.Expr]:
+    """Points at which the slope is 0. Guesses come first, since solving is slow and often not needed."""
     for guess in (sp.S.Zero, sp.S.One, sp.S.Half, *sp.ordered(slope.free_symbols - {x})):
         if not (value := substitute(slope, {x: guess})).has(sp.nan, sp.zoo) and is_zero(value, facts):
-            found.append(guess)
-    return [
+            yield guess
+    solved: list[Conjunction] = []
+    with suppress(Unsolved, UndecidedError), allowance(_FOR_ONE_GOAL):
+        solved += solve([zero(slope)], x, facts_of(inside)) if _hardness(slope)[0] <= 2 else ()
+    lines = (linear(c.expr, x) for where in solved for c in where if c.relation == "==" and c.involves(x))
+    yield from (-line[1] / line[0] for line in lines if line)
+
+
+def _turns(
+    slope: sp.Expr, x: Variable, low: sp.Expr, high: sp.Expr, inside: Conjunction, facts: Facts
+) -> Iterator[sp.Expr]:
+    """Points strictly inside the range at which the slope is 0, as far as they can be found."""
+    return (
         turn
-        for turn in dict.fromkeys(found)
+        for turn in uniq(_zeros(slope, x, inside, facts))
         if turn.free_symbols <= slope.free_symbols - {x}
         and not turn.has(Numerical)
         and _is_smooth(turn, turn.free_symbols, facts)
         and all(facts.is_positive(c.expr) for c in between(low, turn, high, strict=True))
-    ]
+    )
 
 
 def _limit(f: sp.Expr, x: Variable, end: sp.Expr, side: int, facts: Facts) -> sp.Expr:

@@ -125,14 +125,19 @@ def _proof(margins: Margins, f: sp.Expr, prove: bool) -> Proof:
     with precision(64):
         is_boxed = len(extent.variables) <= 2 and all(side.is_bounded for side in extent.box())
     is_strict = least is not None and least.relative > _STRICT and least.absolute > -1e300
-    if len(extent.variables) <= 4 and _by_boxes(margins, f, _FOR_SOME_BOXES / (1 if is_boxed else 3)):
+    size, some = len(extent.variables), _FOR_SOME_BOXES / (1 if is_boxed else 3)
+    # No number of boxes covers a curve on which the sides are equal, so then calculus comes first.
+    boxes_first = size == 1 or (is_strict and size <= 4)
+    if boxes_first and _by_boxes(margins, f, some):
         return frozenset({BOXES})
     with suppress(UndecidedError), allowance(_FOR_CALCULUS):
         if proof := proof_of(f, extent):
             return proof
-    effort = _FOR_ALL_BOXES if is_strict and is_boxed else 4 * _FOR_SOME_BOXES
-    is_hopeful = is_boxed or (is_strict and len(extent.variables) <= 3)
-    return frozenset({BOXES}) if is_hopeful and _by_boxes(margins, f, effort) else None
+    if is_boxed or (is_strict and size <= 3):
+        effort = _FOR_ALL_BOXES if is_strict and is_boxed else 4 * _FOR_SOME_BOXES
+    else:
+        effort = some * (size <= 4 and not boxes_first)
+    return frozenset({BOXES}) if effort and _by_boxes(margins, f, effort) else None
 
 
 def _by_boxes(margins: Margins, f: sp.Expr, steps: float) -> bool:

@@ -6,7 +6,7 @@ One of them comes from the likelihood and Bayes' formula. The other comes from t
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import sympy as sp
@@ -36,6 +36,7 @@ from bayesmeasure.measures.terms import (
 from bayesmeasure.regions import Piece, all_smoothed
 from bayesmeasure.statistics import symbols_of
 from bayesmeasure.symbolic import Numerical
+from bayesmeasure.tables import Table, level_sets
 from bayesmeasure.theorems.bayes_theorem.rectangles import (
     Rectangle,
     box_of,
@@ -57,9 +58,34 @@ def _tabulated(form: Form) -> Form:
     """A sum of atoms as a table, in which two such measures are compared row by row."""
     if isinstance(form, Listed) or any(piece.variables or piece.parameters for piece in form.pieces):
         return form
-    return (
-        form if not form.pieces or form.table is None else Listed(form.table, form.conditions, form.inexact)
-    )
+    if not form.pieces or any(piece.where for piece in form.pieces):
+        table = form.table if form.pieces else None
+    else:
+        weights = [present(piece.weight, form.inexact) for piece in form.pieces]
+        table = Table.of([points.key(piece.point) for piece in form.pieces], weights)
+    return form if table is None else Listed(table, form.conditions, form.inexact)
+
+
+def _on_fibres(joint: Form, size: int) -> Kernel:
+    """The disintegration of a table along its first coordinates."""
+    rows = joint.table.positive()  # type: ignore[union-attr]
+    laws = {}
+    for fibre in rows.blocks(level_sets(rows.columns[:size], len(rows))):
+        x = points.key(points.flatten(fibre.key(0))[:size])
+        law = fibre.marginal(range(size, joint.dimension)).normalized()
+        laws[x] = Measure._of(Listed(law, joint.conditions, joint.inexact, normalised=True))
+    return Kernel(laws)
+
+
+class _ByDensity(Pieces):
+    """A measure by its density, with what it mixes over integrated out. That is done when it is shown."""
+
+    def __init__(self, form: Form, names: list[str]) -> None:
+        Form.__init__(self, form.conditions, form.inexact, form.normalised)
+        self.form, self.names, self.dimension = form, names, form.dimension
+
+    def _written_out(self) -> list[Piece]:
+        return [applying.named(piece, self.names) for piece in canonical_pieces(self.form)]
 
 
 def _has_integral(form: Form) -> bool:
@@ -78,6 +104,8 @@ class Everywhere:
     def __init__(self, model: Model, candidate: Kernel | None) -> None:
         self.model, self.candidate, self.likelihood = model, candidate, model._likelihood
         self.size, self.prior = self.likelihood.dimension, model.prior._form
+        self._evidences: dict[tuple[sp.Expr, ...], sp.Expr] = {}
+        self._joint_pieces: dict[tuple[sp.Expr, ...], list[Piece]] = {}
 
     def _measure(self, pieces: list[Piece], dimension: int) -> Form:
         return Pieces(pieces, dimension, self.likelihood.facts.constraints, self.likelihood.inexact)
@@ -128,7 +156,13 @@ class Everywhere:
 
     @cached_property
     def posterior(self) -> Kernel:
-        return self.model.posterior_kernel() if self.candidate is None else self.candidate
+        if self.candidate is not None:
+            return self.candidate
+        return Kernel(cache(self.model.posterior)) if self._is_table else self.model.posterior_kernel()
+
+    @cached_property
+    def _is_table(self) -> bool:
+        return isinstance(self.joint, Listed) and not self.joint.parameters
 
     @cached_property
     def rebuilt(self) -> Form:
@@ -145,6 +179,8 @@ class Everywhere:
         # Only a finite measure is disintegrated, but μ_X ⊗ posterior is the joint measure by definition.
         if not is_finite(self.prior.mass):
             return self.joint
+        if self._is_table:
+            return self._along(self.marginal, _on_fibres(self.joint, self.size))
         return self._along(self.marginal, Kernel(self.model._disintegration))
 
     # By way of the likelihood
@@ -156,7 +192,15 @@ class Everywhere:
         return [piece.renamed() for piece in self.likelihood.dominating.pieces]
 
     def _evidence(self, piece: Piece) -> sp.Expr:
-        return evidence(self.likelihood, of_coordinates(piece.point))
+        if piece.point not in self._evidences:
+            self._evidences[piece.point] = evidence(self.likelihood, of_coordinates(piece.point))
+        return self._evidences[piece.point]
+
+    def _terms(self, piece: Piece) -> list[Piece]:
+        """f(x|θ)·μ_Θ, at the piece's point x."""
+        if piece.point not in self._joint_pieces:
+            self._joint_pieces[piece.point] = joint_pieces(self.likelihood.terms(of_coordinates(piece.point)))
+        return self._joint_pieces[piece.point]
 
     @cached_property
     def weighted(self) -> Form:
@@ -166,11 +210,7 @@ class Everywhere:
 
     def _with_likelihood(self, pieces: list[Piece]) -> Form:
         """f(x|θ)·(a measure on x ⊗ μ_Θ)."""
-        found = [
-            piece.then(part)
-            for piece in pieces
-            for part in joint_pieces(self.likelihood.terms(of_coordinates(piece.point)))
-        ]
+        found = [piece.then(part) for piece in pieces for part in self._terms(piece)]
         return self._measure(found, self.size + self.prior.dimension)
 
     # The steps
@@ -200,12 +240,11 @@ class Everywhere:
         return replace(verdict, witness=self._rectangle(tried), lhs=a, rhs=b)
 
     def _shown(self, form: Form) -> Measure:
-        """The measure by its density in x and θ, with the variables that it mixes over integrated out."""
+        """The measure as a table, or by its density in x and θ."""
         if isinstance(form, Listed):
             return Measure._of(form)
         names = [*_numbered("x", self.size), *_numbered("theta", form.dimension - self.size)]
-        pieces = [applying.named(piece, names) for piece in canonical_pieces(form)]
-        return Measure._of(_like(form, pieces))
+        return Measure._of(_ByDensity(form, names))
 
     def _rectangle(self, sides: list[Any]) -> Rectangle:
         return Rectangle(box_of(sides[: self.size]), box_of(sides[self.size :]))
@@ -249,7 +288,7 @@ class Everywhere:
         return replace(verdict, lhs=shown.lhs, rhs=shown.rhs, steps=bare)
 
     def identity_b(self) -> Verdict:
-        return self._same(self.rebuilt, self._along(self.weighted, self.posterior))
+        return self._same(self.rebuilt, self._along(_tabulated(self.weighted), self.posterior))
 
     def absolute_continuity(self) -> Verdict:
         # The posterior is ≪ μ_Θ for almost every x exactly when μ_X ⊗ posterior ≪ μ_X ⊗ μ_Θ.
