@@ -25,7 +25,7 @@ from bayesmeasure.answers import approximate, sign
 from bayesmeasure.callables import author_of
 from bayesmeasure.checking.equality import equal
 from bayesmeasure.checking.ordering import less_equal
-from bayesmeasure.core import TOLERANCE, Verdict
+from bayesmeasure.core import TOLERANCE, UndecidedError, Verdict
 from bayesmeasure.measures import Measure
 from bayesmeasure.spaces import almost_surely
 from bayesmeasure.symbolic import Estimate, Held, exact, has_float, is_number
@@ -41,6 +41,8 @@ _BARE = (type(None), int, str, np.bool_, sp.logic.boolalg.BooleanAtom, type(NotI
 _WRITTEN = (sp.Expr, sp.Set, sp.MatrixBase, sp.Tuple, Measure)
 #: The homes of functions of numbers, which may be called again to see how an error spreads.
 _ARITHMETIC = ("_operator", "builtins", "math", "sympy.functions")
+#: SymPy's counterparts of some functions on floats, where the names differ.
+_TWINS = {"float": sp.S, "abs": sp.Abs, "fabs": sp.Abs, "pow": sp.Pow, "log2": lambda x: sp.log(x, 2)}
 #: The built-in functions that must see the object itself, or whose result must have a stand-in.
 _BUILT_IN = ("callable", "float", "hasattr", "isinstance", "issubclass", "type")
 
@@ -62,12 +64,15 @@ class Run:
         The sign that a − b is taken to have where the errors of a and b hide it.
     tied, overruled
         Whether that has happened, and whether a comparison has had another answer than Python's.
+    overflowed
+        Whether arithmetic on finite numbers has given the float ∞.
     orderings, floats
         The inequalities that the claim has asked about, and the floats that it has computed, in turn.
     """
 
     def __init__(self, lean: int = 0) -> None:
         self.lean, self.tied, self.overruled = lean, False, False
+        self.overflowed = False
         self.orderings: list[Ordering] = []
         self.floats: list[float] = []
         self._known: dict[int, tuple[Any, Any]] = {}
@@ -140,7 +145,12 @@ class Run:
             self.orderings.clear()
         if isinstance(value, float) and not isinstance(value, Estimate):
             self.floats.append(value)
-        if _is_rounded(value) and not keywords and _is_arithmetic(function):
+            self.overflowed |= math.isinf(value) and _is_arithmetic(function) and all(map(_is_finite, values))
+        if not _is_rounded(value):
+            return result
+        if result._origin is None and not any(result is argument for argument in arguments):
+            result._origin = function, (*arguments, *keywords.values())
+        if not keywords and _is_arithmetic(function):
             for i, argument in enumerate(arguments):
                 if isinstance(argument, _StandIn) and argument is not result:
                     result._estimated |= argument._estimated
@@ -167,7 +177,12 @@ class Run:
         if _is_finite(a) and _is_finite(b):
             if isinstance(a, Rational) and isinstance(b, Rational):
                 return answer
-            truth = relation(self._side(left, right if type(right) is _StandIn else _StandIn(right, self)), 0)
+            right = right if type(right) is _StandIn else _StandIn(right, self)
+            side = self._side(left, right)
+            is_estimated = left._estimated or right._estimated
+            if side == 0 and not relation(0, 0) and has_float(a, b) and not is_estimated:
+                side = self._side_before_rounding(left, right)
+            truth = relation(side, 0)
         elif is_equation and answer is (relation is operator.ne) and _are_alike(a, b):
             truth = relation(bool(equal(a, b)), True)
         else:
@@ -197,6 +212,13 @@ class Run:
         self.tied = True
         return self.lean
 
+    def _side_before_rounding(self, left: "_StandIn", right: "_StandIn") -> int:
+        """Equal floats do not refute a strict inequality: tanh(100) < 1, although it rounds to 1."""
+        with suppress(UndecidedError):
+            return sign(_unrounded(left) - _unrounded(right))
+        self.tied = True
+        return self.lean
+
 
 class _Names(dict[str, Any]):
     """The global names of a copied function."""
@@ -212,11 +234,13 @@ class _Names(dict[str, Any]):
 class _StandIn:
     """An object as a claim sees it. A rounded number also knows how far off it may be."""
 
-    __slots__ = ("_error", "_estimated", "_run", "_value")
+    __slots__ = ("_error", "_estimated", "_origin", "_run", "_value")
 
     def __init__(self, value: Any, run: Run) -> None:
         self._value, self._run, self._estimated = value, run, isinstance(value, Estimate)
-        self._error = ROUNDING * _size(value) + getattr(value, "error", 0) if _is_rounded(value) else 0
+        self._error = _rounding(value) + getattr(value, "error", 0) if _is_rounded(value) else 0
+        #: The function and the arguments that gave a float.
+        self._origin: tuple[Any, tuple[Any, ...]] | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__slots__:
@@ -345,6 +369,26 @@ def _is_finite(value: Any) -> bool:
 
 def _is_rounded(value: Any) -> bool:
     return isinstance(value, float | sp.Expr) and _is_finite(value) and has_float(value)
+
+
+def _rounding(number: Any) -> float:
+    """How far off a rounded number may be. Even 0.0 may stand for one that is too small for a float."""
+    return ROUNDING * _size(number) + math.ulp(0.0) * isinstance(number, float)
+
+
+def _unrounded(number: Any) -> sp.Expr:
+    """A number that a claim has computed, computed again with no rounding."""
+    if type(number) is not _StandIn or number._origin is None:
+        return exact(_bare(number))
+    function, arguments = number._origin
+    name, module = getattr(function, "__name__", ""), str(getattr(function, "__module__", ""))
+    if _is_arithmetic(function) and all(is_number(_bare(x)) for x in arguments):
+        twin = function if module == "_operator" else _TWINS.get(name) or getattr(sp.functions, name, None)
+        if twin is not None:
+            return twin(*map(_unrounded, arguments))
+    elif module.startswith("bayesmeasure") and number._value != 1:  # only a probability may round up to 1
+        return exact(number._value)
+    raise UndecidedError("The float may have been rounded.")
 
 
 def _size(number: Any) -> float:

@@ -104,6 +104,8 @@ class Trials:
             self.tolerance = max(self.tolerance or 0.0, ROUNDING)
         if outcome != "failed":
             return outcome
+        if run.overflowed:
+            return self._open("It computes a float that overflows. Use SymPy's functions, which do not.")
         # A failure counts only if it does not rest on numbers too close to tell apart, or on the stand-ins.
         for lean in (1, -1) if run.tied else ():
             if self._outcome(partial(Run(lean), self.claim, instance)) != "failed":

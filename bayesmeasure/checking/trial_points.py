@@ -21,7 +21,7 @@ from bayesmeasure.core import MeasureError, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.measures.terms import Region, as_set, dimension_of
 from bayesmeasure.regions import Piece, Unsolved, example, facts_of, value_at
-from bayesmeasure.symbolic import Counted
+from bayesmeasure.symbolic import Counted, meant
 
 #: Finite domains are tried in full up to this many instances; others on landmarks and then at random.
 MOST_LISTED, _MOST_LANDMARKS, _RANDOM = 2000, 150, 70
@@ -86,7 +86,8 @@ def _counted(landmarks: list[Any], draw: Any, members: Any, extremes: Sequence[i
 
 
 def _exact(number: sp.Expr) -> sp.Expr:
-    return sp.Rational(number) if number.is_Float else number
+    """A float as the decimal or simple fraction that it stands for."""
+    return sp.Rational(meant(float(number))) if number.is_Float else number
 
 
 def _interval(members: sp.Interval) -> Domain:

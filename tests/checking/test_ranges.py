@@ -225,3 +225,25 @@ def test_less_equal_allows_for_cancellation_in_a_claim():
 )
 def test_the_failings_of_floats_at_extremes_refute_nothing(claim):
     assert bm.for_all(claim, x=sp.Interval(0, sp.oo)).status == "checked"
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        (lambda z: bm.Normal(0, 1).ccdf(z) <= 0.5 * math.exp(-z * z / 2), "checked"),
+        (lambda z: math.exp(-z * z) > 0, "checked"),
+        (lambda z: math.tanh(z) < 1, "checked"),
+        (lambda z: 1 + 0.5**z > 1, "checked"),
+        (lambda z: bm.Normal(0.0, 1.0).cdf(z) < 1, "undecided"),
+        (lambda z: float(z) * 1e307 <= sp.exp(1000), "undecided"),
+        (lambda z: math.sqrt(z) < 10, "refuted"),
+        (lambda z: math.log(1 + z) < z, "refuted"),
+    ],
+)
+def test_what_floats_round_away_refutes_nothing(claim, status):
+    assert bm.for_all(claim, z=sp.FiniteSet(0, 1, 100)).status == status
+
+
+def test_a_float_end_is_the_decimal_that_was_typed():
+    verdict = bm.for_all(lambda x: math.exp(x) <= 1 + x + x**2, x=sp.Interval(-5, 1.8))
+    assert verdict.witness == {"x": R(9, 5)}

@@ -41,7 +41,7 @@ _FAR = (40.0, 120.0, 400.0, 1500.0, 4500.0)
 IN_FULL = 128
 _BITS = (96, 384, 1536)
 #: These take long at vast arguments.
-_SLOW = (
+SLOW = (
     sp.betainc, sp.betainc_regularized, sp.lowergamma, sp.uppergamma, sp.expint, sp.besseli, sp.besselj,
     sp.besselk, sp.bessely, sp.hyper, sp.zeta, sp.polylog, sp.rf, sp.ff,
 )  # fmt: skip
@@ -98,7 +98,7 @@ class Margins:
         self._program = Program([a, b, b - a, *parts], extent.variables, _with_quadrature)
         self._tests = Program([c.expr for c in extent.where], extent.variables, _with_quadrature)
         self.is_costly = sp.Tuple(a, b).has(Numerical)
-        self._is_slow = self.is_costly or sp.Tuple(a, b).has(*_SLOW)
+        self._is_slow = self.is_costly or sp.Tuple(a, b).has(*SLOW)
         self.reach = _SHORT_REACH if self._is_slow else _REACH
         self.readings: dict[Coordinates, Reading | None] = {}
         self._rng = np.random.default_rng(0)

@@ -12,7 +12,7 @@ from bayesmeasure.checking.conditions import VACUOUS, Tightest
 from bayesmeasure.checking.inequalities.boxes import cover
 from bayesmeasure.checking.inequalities.calculus import BOXES, SIGNS, Proof, proof_of
 from bayesmeasure.checking.inequalities.extents import extent_of, in_cases
-from bayesmeasure.checking.inequalities.margins import Margins, Values, Violated
+from bayesmeasure.checking.inequalities.margins import SLOW, Margins, Values, Violated
 from bayesmeasure.checking.inequalities.phases import Phases, holds_at_every_phase
 from bayesmeasure.checking.wording import place_of, two_numbers, value_at
 from bayesmeasure.core import TOLERANCE, Exhausted, UndecidedError, Verdict, allowance, paused
@@ -125,7 +125,8 @@ def _proof(margins: Margins, f: sp.Expr, prove: bool) -> Proof:
     with precision(64):
         is_boxed = len(extent.variables) <= 2 and all(side.is_bounded for side in extent.box())
     is_strict = least is not None and least.relative > _STRICT and least.absolute > -1e300
-    size, some = len(extent.variables), _FOR_SOME_BOXES / (1 if is_boxed else 3)
+    share = 1 / 8 if f.has(*SLOW, sp.harmonic, sp.polygamma) else 1  # a box then takes that much longer
+    size, some = len(extent.variables), share * _FOR_SOME_BOXES / (1 if is_boxed else 3)
     # No number of boxes covers a curve on which the sides are equal, so then calculus comes first.
     boxes_first = size == 1 or (is_strict and size <= 4)
     if boxes_first and _by_boxes(margins, f, some):
@@ -134,7 +135,7 @@ def _proof(margins: Margins, f: sp.Expr, prove: bool) -> Proof:
         if proof := proof_of(f, extent):
             return proof
     if is_boxed or (is_strict and size <= 3):
-        effort = _FOR_ALL_BOXES if is_strict and is_boxed else 4 * _FOR_SOME_BOXES
+        effort = _FOR_ALL_BOXES if is_strict and is_boxed else 4 * share * _FOR_SOME_BOXES
     else:
         effort = some * (size <= 4 and not boxes_first)
     return frozenset({BOXES}) if effort and _by_boxes(margins, f, effort) else None
