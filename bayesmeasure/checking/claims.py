@@ -9,21 +9,26 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import sympy as sp
 
 from bayesmeasure.answers import truth_of
 from bayesmeasure.callables import signature_of
 from bayesmeasure.checking.by_value import ROUNDING, Ordering, Run
 from bayesmeasure.checking.descent import TIE, relative_margin
 from bayesmeasure.checking.wording import two_numbers
-from bayesmeasure.core import TOLERANCE, MeasureError, NullSetError, UndecidedError, Verdict, spent
+from bayesmeasure.core import TOLERANCE, Deferred, MeasureError, NullSetError, UndecidedError, Verdict, spent
 from bayesmeasure.core.budget import budget
 from bayesmeasure.domains import is_condition
 from bayesmeasure.symbolic import exact, has_float, is_number, without_floats
 
+#: A claim gives a verdict or a truth value, and a search takes a seed or a generator.
+Claim: TypeAlias = Callable[..., Verdict | bool | np.bool_ | sp.Basic]
+Seed: TypeAlias = int | np.random.Generator | None
 Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
+_bars = Deferred("tqdm.auto")  # slow to import, and only a search needs it
 _SECONDS_BEFORE_PROGRESS = 3
 _ADVICE = "Use bm.assume to leave such instances out. NumPy and SciPy need float(x) for an exact number."
 #: Two tiny floats are apart if their relative gap is above this.
@@ -39,7 +44,7 @@ class Discarded(MeasureError):
     """An instance does not meet an assumption of the claim."""
 
 
-def assume(condition: Any) -> None:
+def assume(condition: Verdict | bool | np.bool_ | sp.Basic) -> None:
     """Discard the instance that `for_all` or `falsify` is trying, unless the condition holds.
 
     Parameters
@@ -237,7 +242,7 @@ def _instances(count: int) -> str:
     return f"{count:,} instance{'s' * (count != 1)}"
 
 
-def generator_of(rng: Any) -> np.random.Generator:
+def generator_of(rng: Seed) -> np.random.Generator:
     """The generator for a user's `rng`."""
     try:
         return np.random.default_rng(rng)
@@ -250,7 +255,7 @@ def progress(description: str) -> Iterator[Callable[[], Any]]:
     """A function that counts an instance on a bar, which shows after a while in a terminal or a notebook."""
     with warnings.catch_warnings():  # in a notebook without widgets, tqdm warns that it falls back on text
         warnings.simplefilter("ignore")
-        from tqdm.auto import tqdm  # slow to import, and only a search needs it
+        tqdm = _bars.tqdm
 
     options = {"unit": " instances", "delay": _SECONDS_BEFORE_PROGRESS, "disable": None, "leave": False}
     with tqdm(desc=description, **options) as bar:

@@ -35,7 +35,9 @@ _LANDMARKS = (sp.S.Zero, sp.S.One)
 EQUAL = Rules[Verdict]()
 
 
-def equal(a: Any, b: Any, ae: Any = None, tol: float | None = None, where: Any = None) -> Verdict:
+def equal(
+    a: object, b: object, ae: Measure | None = None, tol: float | None = None, where: sp.Basic | None = None
+) -> Verdict:
     """Whether two objects are equal, however each is written.
 
     Parameters

@@ -27,6 +27,7 @@ from bayesmeasure.answers import (
 )
 from bayesmeasure.checking.conclusions import Relation, verdict_of
 from bayesmeasure.checking.inequalities import at_most, difference
+from bayesmeasure.checking.long_data import TwoValues
 from bayesmeasure.checking.wording import place_of, two_numbers, value_at
 from bayesmeasure.core import UndecidedError, Verdict
 from bayesmeasure.integration import integrate
@@ -198,9 +199,26 @@ def compare_formulas(x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, i
         return verdict
 
     verdict = for_all_data(after, [x, y], facts.constraints)
+    if verdict.status == "checked":
+        with suppress(UndecidedError):
+            verdict = _on_long_data(x, relation, y, facts, inexact, verdict)
     if relation == "=" or verdict.status not in ("proved", "checked"):
         return verdict
     return replace(verdict, tightest=min(tight, key=lambda place: place[0])[1] if tight else None)
+
+
+def _on_long_data(
+    x: sp.Expr, relation: Relation, y: sp.Expr, facts: Facts, inexact: bool, otherwise: Verdict
+) -> Verdict:
+    data = TwoValues([x, y, *(c.expr for c in facts.constraints)])
+    if (where := narrowed(defined(facts.constraints, data.substitution), facts_of())) is None:
+        return otherwise
+    a, b = (substitute(side, data.substitution) for side in (x, y))
+    if (verdict := _at_all_values(a, relation, b, facts_of(where), inexact, False)).status != "refuted":
+        return otherwise
+    witness, place = data.witness(verdict.witness)
+    sides = two_numbers(value_at(a, verdict.witness), value_at(b, verdict.witness), inexact)
+    return Verdict("refuted", f"It fails where {place}: the sides are {sides}.", witness)
 
 
 def _at_all_values(

@@ -1,7 +1,8 @@
 """a ≤ b: for numbers by value, for formulas at all values of their symbols, for variables almost surely."""
 
 from dataclasses import replace
-from typing import Any
+from fractions import Fraction
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -21,11 +22,12 @@ from bayesmeasure.regions import Facts, indicator_of
 from bayesmeasure.spaces import Event, RandomVariable, almost_surely
 from bayesmeasure.symbolic import Estimate, has_float
 
+Side: TypeAlias = sp.Expr | float | Fraction | RandomVariable | Event
 #: LESS_EQUAL(a, b, facts) is the verdict on a ≤ b, for all values of the symbols that the facts allow.
 LESS_EQUAL = Rules[Verdict]()
 
 
-def less_equal(a: Any, b: Any, where: Any = None) -> Verdict:
+def less_equal(a: Side, b: Side, where: sp.Basic | None = None) -> Verdict:
     """Whether a ≤ b: for numbers, for all values of the symbols in formulas, or almost surely.
 
     Parameters

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
-from bayesmeasure.checking.claims import Trials, generator_of, progress
+from bayesmeasure.checking.claims import Claim, Seed, Trials, generator_of, progress
 from bayesmeasure.checking.counterexample import Parameters
 from bayesmeasure.checking.descent import TIE, Found, Move, descend, plainest
 from bayesmeasure.checking.trial_points import Domain, choices, domain_of, identity, is_tried_in_full
@@ -19,7 +20,7 @@ _CORNERS, _DESCENT = 12, 20
 _MOST_STEPS = 3e6
 
 
-def for_all(claim: Callable[..., Any], rng: Any = 0, **domains: Any) -> Verdict:
+def for_all(claim: Claim, rng: Seed = 0, **domains: sp.Set | Collection[Any]) -> Verdict:
     """Try a claim over ranges of parameters: at closed ends, near open ones, and at random in between.
 
     Then come extremes, from 10⁻⁸ of a range to 1,000, and the margin of an inequality is followed downhill.

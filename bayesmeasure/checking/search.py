@@ -19,7 +19,7 @@ import numpy as np
 
 from bayesmeasure.bayes import Model
 from bayesmeasure.callables import signature_of
-from bayesmeasure.checking.claims import Trials, generator_of, progress
+from bayesmeasure.checking.claims import Claim, Seed, Trials, generator_of, progress
 from bayesmeasure.checking.counterexample import Counterexample
 from bayesmeasure.checking.descent import TIE, Found, descend, plainest
 from bayesmeasure.checking.extremes import extreme, moves
@@ -190,7 +190,7 @@ class _Search:
                 )
 
 
-def falsify(claim: Callable[..., Any], max_points: int = 5, rng: Any = 0) -> Verdict:
+def falsify(claim: Claim, max_points: int = 5, rng: Seed = 0) -> Verdict:
     """Search small finite spaces for a counterexample, smallest first and null outcomes included.
 
     Parameters

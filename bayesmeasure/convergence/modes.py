@@ -92,7 +92,9 @@ def _gaps(term: Term, Z: Any, n: sp.Symbol, facts: Facts) -> list[Gap]:
     return [Gap(D._outcomes, value, n, facts) for value in D._values]
 
 
-def converges(Y: Callable[[Any], Any], Z: Any, mode: str | float) -> Verdict:
+def converges(
+    Y: Callable[[Any], RandomVariable], Z: RandomVariable | Measure | sp.Expr | float, mode: str | float
+) -> Verdict:
     """Whether the random variables Y₁, Y₂, … converge to Z.
 
     Parameters

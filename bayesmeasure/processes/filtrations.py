@@ -31,7 +31,7 @@ from bayesmeasure.spaces import (
 _F = Name("F", r"\mathcal{F}")
 
 
-def process_of(Xs: Iterable[Any], *others: Any) -> list[RandomVariable]:
+def process_of(Xs: object, *others: Any) -> list[RandomVariable]:
     """A list of random variables on one space. Numbers among them, such as a start, are constants."""
     if not isinstance(Xs, Iterable):
         raise TypeError(f"A process is a list of random variables, not {type(Xs).__name__}.")
@@ -111,7 +111,7 @@ class Filtration(names.Shown):
     def __hash__(self) -> int:
         return hash(self._algebras)
 
-    def at(self, T: Any) -> SigmaAlgebra:
+    def at(self, T: RandomVariable | int) -> SigmaAlgebra:
         """F_T = {A : A ∩ {T = n} ∈ Fₙ for each n}, what is known at the stopping time T.
 
         Examples
@@ -210,7 +210,7 @@ def _moments(T: RandomVariable, count: int) -> tuple[list[Condition], Verdict]:
     return moments, verdict
 
 
-def is_stopping_time(T: Any, F: Filtration) -> Verdict:
+def is_stopping_time(T: RandomVariable | int, F: Filtration) -> Verdict:
     """Whether T takes its values among the times of F, and {T = n} is in F[n] for each n.
 
     Examples

@@ -4,7 +4,7 @@ A move from x to y that Q proposes is accepted with probability min(1, r(x, y)),
 of π(dy) Q(y)(dx) against π(dx) Q(x)(dy). So the accepted flow is the lesser of the two, which is symmetric.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -170,7 +170,7 @@ class _Metropolis:
         return Measure._of(Listed(table, conditions, inexact, True))
 
 
-def metropolis(target: Measure, proposal: Any) -> Kernel:
+def metropolis(target: Measure, proposal: Kernel | Callable[..., Measure] | Mapping[Any, Measure]) -> Kernel:
     """The Metropolis–Hastings kernel. It is reversible for `target`, and has an atom where it stays put.
 
     Parameters

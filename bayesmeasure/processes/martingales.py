@@ -3,6 +3,7 @@
 With ≥ in place of = it is a submartingale, and with ≤ a supermartingale.
 """
 
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -58,7 +59,9 @@ def _check(relation: str, Xs: Any, F: Any) -> Verdict:
     return all_of(steps, f"The process is a {kind}.")
 
 
-def is_martingale(Xs: Any, F: Filtration | None = None) -> Verdict:
+def is_martingale(
+    Xs: Iterable[RandomVariable] | Callable[[Any], RandomVariable], F: Filtration | None = None
+) -> Verdict:
     """Whether the process is adapted and integrable, with E[Xₙ₊₁ | Fₙ] = Xₙ almost surely.
 
     Parameters
@@ -86,7 +89,9 @@ def is_martingale(Xs: Any, F: Filtration | None = None) -> Verdict:
     return _check("==", Xs, F)
 
 
-def is_submartingale(Xs: Any, F: Filtration | None = None) -> Verdict:
+def is_submartingale(
+    Xs: Iterable[RandomVariable] | Callable[[Any], RandomVariable], F: Filtration | None = None
+) -> Verdict:
     """As `is_martingale`, with E[Xₙ₊₁ | Fₙ] ≥ Xₙ.
 
     Examples
@@ -98,7 +103,9 @@ def is_submartingale(Xs: Any, F: Filtration | None = None) -> Verdict:
     return _check(">=", Xs, F)
 
 
-def is_supermartingale(Xs: Any, F: Filtration | None = None) -> Verdict:
+def is_supermartingale(
+    Xs: Iterable[RandomVariable] | Callable[[Any], RandomVariable], F: Filtration | None = None
+) -> Verdict:
     """As `is_martingale`, with E[Xₙ₊₁ | Fₙ] ≤ Xₙ.
 
     Examples
@@ -111,7 +118,7 @@ def is_supermartingale(Xs: Any, F: Filtration | None = None) -> Verdict:
 
 
 def doob_decomposition(
-    Xs: Any, F: Filtration | None = None
+    Xs: Iterable[RandomVariable] | Callable[[Any], RandomVariable], F: Filtration | None = None
 ) -> tuple[list[RandomVariable], list[RandomVariable]]:
     """Xₙ = Mₙ + Aₙ, for a martingale M and the predictable Aₙ = Σ_{k<n} E[Xₖ₊₁ − Xₖ | Fₖ].
 

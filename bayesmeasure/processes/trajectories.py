@@ -3,7 +3,7 @@
 It is kept as μ and K. Any finitely many entries have a law that is worked out when it is asked for.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -212,7 +212,11 @@ def by_its_parts(form: Trajectory, notation: Notation) -> str:
     )
 
 
-def MarkovChain(initial: Any, kernel: Any, length: Any = sp.oo) -> Measure:
+def MarkovChain(
+    initial: Measure | Hashable,
+    kernel: Kernel | Callable[..., Measure] | Mapping[Any, Measure],
+    length: int | sp.Expr = sp.oo,
+) -> Measure:
     """The law of the path X₀, X₁, … with X₀ ~ `initial` and Xₙ₊₁ ~ kernel(Xₙ).
 
     Parameters

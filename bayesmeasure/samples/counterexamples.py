@@ -54,12 +54,13 @@ class _Runs(NamedTuple):
     is_iid: bool
 
     def entry(self, index: Value) -> Value:
-        i = _whole(index)
-        return NAN if i is None or i < 0 else self.runs[bisect_right(self.cuts, i)](i)
+        if not (index.is_integer() and index >= 0):
+            return NAN
+        return self.runs[bisect_right(self.cuts, i := _whole(index))](i)
 
 
-def _whole(x: Value) -> int | None:
-    return int(x.unique_fmpz()) if x.is_integer() else None
+def _whole(x: Value) -> int:
+    return int(x.unique_fmpz())
 
 
 def _on_runs(node: sp.Basic) -> Step:
@@ -79,9 +80,9 @@ def _on_runs(node: sp.Basic) -> Step:
     bases = [symbols.index(e.base) for e in moving]
 
     def value(*given: Any) -> Value:
-        low, high, rank, *shifts = numbers = [_whole(x) for x in given[: len(ends)]]
-        if None in numbers:
+        if not all(x.is_integer() for x in given[: len(ends)]):
             return NAN
+        low, high, rank, *shifts = map(_whole, given[: len(ends)])
         outer = given[len(ends) :]
         vectors = [outer[place] for place in bases]
         if is_alike and all(vector.is_iid for vector in vectors):
@@ -152,7 +153,11 @@ class Search:
         self.rows = {base: _Support(plate.row(j), [j, *scalars]) for base, plate in self.plates.items()}
         pieces = [piece for support in (self.head, *self.rows.values()) for piece in support.pieces]
         #: The numbers in the claim, and those at which a support may end.
-        self.marks = [0, 1, *_numbers_in(condition, *(c.expr for p in pieces for c in p.where))]
+        self.marks: list[Fraction | int] = [
+            0,
+            1,
+            *numbers_in(condition, *(c.expr for p in pieces for c in p.where)),
+        ]
         self.rng, self.trials = Random(0), 0
 
     def counterexample(self) -> dict[sp.Symbol, sp.Expr] | None:
@@ -164,29 +169,24 @@ class Search:
             for k in range(1, len(sizes) + 1):
                 for _ in range(_SAMPLES_OF_A_SIZE):
                     values = {x: self._parameter(x, sizes[:k]) for x in self.parameters}
-                    if None not in values.values() and self._fails(
-                        list(map(ball_of, values.values())), sizes[k - 1]
-                    ):
-                        return {x: sp.Rational(value) for x, value in values.items()}
+                    is_declared = all(sp.check_assumptions(value, x) for x, value in values.items())
+                    if is_declared and self._fails(list(map(ball_of, values.values())), sizes[k - 1]):
+                        return values
         return None
 
     def _number(self, is_whole: bool, near: Sequence[Fraction | int]) -> Fraction:
         """A number on any scale, at or beside a mark."""
         rng = self.rng
-        mark = rng.choice([0, rng.choice(self.marks), rng.choice(near or [0])])
+        mark = rng.choice([0, rng.choice(self.marks), rng.choice(near) if near else 0])
         step = rng.randint(-9, 9) * Fraction(10) ** rng.choice((-9, -4, -2, -1, -1, -1, 0, 0, 1, 3, 9))
         return Fraction(round(mark + step) if is_whole else mark + step)
 
-    def _parameter(self, x: sp.Symbol, sizes: Sequence[int]) -> Fraction | None:
-        """A value that the symbol declares possible. Mostly, a whole one is the last of the sizes."""
-        for _ in range(_TRIES):
-            if x.is_integer and x.is_nonnegative:
-                value = Fraction(sizes[-1] if self.rng.random() < 0.7 else self.rng.choice(sizes))
-            else:
-                value = self._number(bool(x.is_integer), ())
-            if sp.check_assumptions(sp.Rational(value), x):
-                return value
-        return None
+    def _parameter(self, x: sp.Symbol, sizes: Sequence[int]) -> sp.Rational:
+        """A value of the sign that the symbol declares. Mostly, a count is the last of the sizes."""
+        if x.is_integer and x.is_nonnegative:
+            return sp.Integer(sizes[-1] if self.rng.random() < 0.7 else self.rng.choice(sizes))
+        value = sp.Rational(self._number(bool(x.is_integer), ()))
+        return abs(value) if x.is_nonnegative else -abs(value) if x.is_nonpositive else value
 
     def _drawn(
         self, support: _Support, near: Sequence[Fraction | int]
@@ -217,11 +217,11 @@ class Search:
         if (point := next((point for point in points if point is not None), None)) is None:
             return False
         is_valid, *lengths = self.setting(*(scalars := [*parameters, *point]))
-        if not is_valid or None in (counts := list(map(_whole, lengths))):
+        if not (is_valid and all(length.is_integer() for length in lengths)):
             return False
         vectors = (
-            self._vector(plate, self.rows[base], count or size, scalars)
-            for (base, plate), count in zip(self.plates.items(), counts, strict=True)
+            self._vector(plate, self.rows[base], _whole(length) or size, scalars)
+            for (base, plate), length in zip(self.plates.items(), lengths, strict=True)
         )
         (holds,) = self.claim(*scalars, *vectors)
         self.trials += 1
@@ -230,13 +230,13 @@ class Search:
 
 def scales_in(*exprs: sp.Basic) -> set[int]:
     """How far from 1 the constants of some formulas are, as whole factors."""
-    return {math.ceil(max(c, 1 / c)) for c in _numbers_in(*exprs) if c > 0}
+    return {math.ceil(max(c, 1 / c)) for c in numbers_in(*exprs) if c > 0}
 
 
-def _numbers_in(*exprs: sp.Basic) -> list[Fraction]:
+def numbers_in(*exprs: sp.Basic) -> list[Fraction]:
     """The constants of some formulas, also inside their sums, with both signs."""
     found: set[Fraction] = set()
     for expr in exprs:
         found |= {Fraction(c.p, c.q) for c in expr.atoms(sp.Rational)} | {c.value for c in expr.atoms(Held)}
-        found.update(_numbers_in(*(node.at(new_index()) for node in outermost(expr, Ranged))))
+        found.update(numbers_in(*(node.at(new_index()) for node in outermost(expr, Ranged))))
     return sorted({side * c for c in found for side in (1, -1)} - {0})

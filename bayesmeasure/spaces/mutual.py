@@ -3,8 +3,10 @@
 Given Z it is averaged over Z. By the chain rule that is I(X; Y, Z) − I(X; Z), as long as I(X; Z) is finite.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy as sp
 
@@ -12,23 +14,29 @@ from bayesmeasure.answers import is_finite, present, total
 from bayesmeasure.core import UndecidedError
 from bayesmeasure.domains import Function
 from bayesmeasure.measures import Measure
-from bayesmeasure.measures.densities import in_front
 from bayesmeasure.measures.operations import integral, multiplied
 from bayesmeasure.measures.summaries import cases_in, degenerate, kl
 from bayesmeasure.measures.terms import Form, Listed
 from bayesmeasure.regions import INFINITE, Case, facts_of
+from bayesmeasure.samples.cases import as_formula, asked
+from bayesmeasure.samples.design import Design, Irreducible
 from bayesmeasure.spaces.charted import Charted
 from bayesmeasure.spaces.independence import independent
-from bayesmeasure.spaces.information import is_inexact, measurable_together, pieces_of, values_of
+from bayesmeasure.spaces.information import Information, is_inexact, measurable_together, pieces_of, values_of
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes, Values
 from bayesmeasure.spaces.sampled import Sampled
+from bayesmeasure.spaces.sampled.knowledge import small_space
 from bayesmeasure.spaces.variables import Event, RandomVariable
 from bayesmeasure.symbolic import Numerical, substitute
 from bayesmeasure.tables import divergences as of_tables
 
+Informations: TypeAlias = Information | Sequence[Information]
 
-def mutual_information(X: Any, Y: Any, given: Any = None) -> Any:
+
+def mutual_information(
+    X: Informations, Y: Informations, given: Informations | None = None
+) -> sp.Expr | float:
     """How much X tells about Y, in nats. It is ∞ unless their joint law is dominated by the product.
 
     Parameters
@@ -77,41 +85,58 @@ class _Question(NamedTuple):
     def between(self, a: Values, b: Values) -> sp.Expr:
         return _from_product(self.law(a + b), self.law(a), self.law(b))
 
+    def parts(self) -> list[sp.Basic]:
+        return [
+            *(sp.Tuple(*part) for part in (self.x, self.y, self.z)),
+            sp.true if self.event is None else self.event,
+        ]
+
+    def moved(self, omega: Outcomes, x: sp.Tuple, y: sp.Tuple, z: sp.Tuple, event: sp.Basic) -> "_Question":
+        """The question about other `parts`."""
+        return _Question(omega, x.args, y.args, z.args, None if event is sp.true else event, self.inexact)
+
     def at(self, values: dict[sp.Symbol, sp.Expr]) -> "_Question | None":
         """The question with a value for a symbol, if its space can be built again."""
-        omega, renamed = self.omega, {}
-        if type(omega) is Sampled:
-            omega = Sampled(omega.design.at(values), substitute(sp.Tuple(*omega.coordinates), values).args)
-        elif not omega.measure._form.parameters.isdisjoint(values):
+        omega = self.omega
+        if not omega.measure._form.parameters.isdisjoint(values):
             if not isinstance(old := omega, Charted):
                 return None
             omega = Charted(Measure._of(old.measure._form.at(values)))
-            renamed = dict(zip(old.coordinates, omega.coordinates, strict=True))
-        x, y, z = (tuple(substitute(f, values | renamed) for f in part) for part in (self.x, self.y, self.z))
-        event = None if self.event is None else substitute(self.event, values | renamed)
-        return _Question(omega, x, y, z, event, self.inexact)
+            values = values | dict(zip(old.coordinates, omega.coordinates, strict=True))
+        return self.moved(omega, *(substitute(part, values) for part in self.parts()))
+
+    def on_a_small_space(self, design: Design, *parts: sp.Basic) -> sp.Expr:
+        """The answer about a sample, in one case of its lengths and indices."""
+        *groups, event = parts
+        omega, formulas = small_space(design, event, *chain(*groups))
+        rest = iter(formulas[1:])
+        x, y, z = (sp.Tuple(*islice(rest, len(group))) for group in groups)
+        return self.moved(omega, x, y, z, formulas[0]).answer()
 
     def answer(self, are_independent: Callable[[], bool] = lambda: False) -> sp.Expr:
         """The information, also where the joint law is degenerate, as that of X₀ and Σ Xⱼ is for n = 1."""
         omega, x, y, z = self[:4]
+        if type(omega) is Sampled:
+            with suppress(Irreducible):
+                found = asked(self.on_a_small_space, as_formula, omega.design, *self.parts())
+                return sp.S.Zero if found.has(Numerical) and are_independent() else found
         joint = self.law(x + y + z)
-        if not omega.has_formulas or not joint.conditions:
-            return self._in_general(joint, are_independent)
-        allowed = omega.facts_for(*x, *y, *z) if type(omega) is Sampled else omega.measure._form.facts
-        special = [c for c in joint.conditions if not allowed.holds(c)]
         found = self._in_general(joint, are_independent)
-        if found == 0 and (whole := [c for c in special if c.expr.is_integer]) and not z:
-            alone = facts_of(c for part in (x, y) for c in self.law(part).conditions)
-            if (needed := [c for c in whole if not alone.holds(c)]) and not are_independent():
-                raise UndecidedError(
-                    f"The joint law was found only where {needed[0].condition()}, as when two indices "
-                    "differ. Substitute numbers for the symbols."
-                )
-        gaps = (c.expr + 1 if c.relation == ">=" and c.expr.is_integer else c.expr for c in special)
-        for values, _ in degenerate.zeros(gaps, allowed):
-            ((symbol, value),) = values.items()
-            if (there := self.at(values)) and (edge := there.answer()) != found.subs(values):
-                found = in_front(edge, sp.Eq(symbol, value), found)
+        if not omega.has_formulas or not (joint.parameters or joint.conditions):
+            return found
+        alone = facts_of(c for part in (x, y, z) if part for c in self.law(part).conditions)
+        needed = [c for c in joint.conditions if c.expr.is_integer and not alone.holds(c)]
+        if found == 0 and needed and not z and not are_independent():
+            raise UndecidedError(
+                f"The joint law was found only where {needed[0].condition()}, as when two indices differ. "
+                "Substitute numbers for the symbols."
+            )
+        # A law takes for granted that it is not degenerate, as tX does that t ≠ 0.
+        allowed = omega.measure._form.facts
+        taken = (c for c in (*joint.conditions, *alone.constraints) if c.relation in (">", "!="))
+        for values, _ in degenerate.zeros(dict.fromkeys(c.expr for c in taken), allowed):
+            if (there := self.at(values)) and not any(part.has(sp.zoo, sp.nan) for part in there.parts()):
+                found = degenerate.with_special_value(found, values, there.answer())
         return found
 
     def _in_general(self, joint: Form, are_independent: Callable[[], bool]) -> sp.Expr:

@@ -4,7 +4,7 @@ from bayesmeasure.core import budget_each
 from bayesmeasure.statistics.ancillarity import is_ancillary
 from bayesmeasure.statistics.completeness import is_complete
 from bayesmeasure.statistics.decisions import bayes_risk, bayes_rule, risk
-from bayesmeasure.statistics.experiment import Experiment, met
+from bayesmeasure.statistics.experiment import Experiment, ExperimentLike, met
 from bayesmeasure.statistics.exponential import Structure, exponential_family
 from bayesmeasure.statistics.factorisation import Factorisation
 from bayesmeasure.statistics.functions import Rule, Statistic, whole_or_apart
@@ -31,7 +31,7 @@ budget_each(globals(), __all__)
 
 # What the package offers to the layers above, beside its public names.
 __all__ += [
-    "Experiment", "Factorisation", "Information", "Rule", "Statistic", "Structure", "derivative",
-    "instances", "may_diverge", "met", "on_few", "plainly_written", "sufficiency", "symbols_of",
-    "whole_or_apart",
+    "Experiment", "ExperimentLike", "Factorisation", "Information", "Rule", "Statistic", "Structure",
+    "derivative", "instances", "may_diverge", "met", "on_few", "plainly_written", "sufficiency",
+    "symbols_of", "whole_or_apart",
 ]  # fmt: skip

@@ -4,6 +4,7 @@ In a location–scale family X = a(θ) + b(θ)·Z, where the law of Z is free of
 is. Otherwise the law of T is worked out, and two θ at which it differs refute the claim.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import permutations, product
@@ -30,7 +31,7 @@ from bayesmeasure.measures.operations import images
 from bayesmeasure.measures.terms import Form
 from bayesmeasure.regions import Facts, linear
 from bayesmeasure.statistics import instances
-from bayesmeasure.statistics.experiment import Experiment, law_under
+from bayesmeasure.statistics.experiment import Experiment, ExperimentLike, law_under
 from bayesmeasure.statistics.factorisation import Factorisation, Row, has_theta
 from bayesmeasure.statistics.sizes import for_every_size
 from bayesmeasure.symbolic import Vector, exact, is_number, new_index, substitute
@@ -234,11 +235,13 @@ def _difference(first: Measure, second: Measure) -> str | None:
 
 
 def _for_one_size(T: Function, experiment: Experiment) -> Verdict:
-    found = (route(T, experiment) for route in (_by_pivots, _by_laws, _by_instances))
+    # For many data the law at a symbolic θ is slow, and `_by_instances` asks for it last.
+    is_short = experiment.dimension <= instances.MORE[0]
+    found = (route(T, experiment) for route in (_by_pivots, *[_by_laws] * is_short, _by_instances))
     return next(verdict for verdict in found if verdict is not None)
 
 
-def is_ancillary(statistic: Any, K: Any) -> Verdict:
+def is_ancillary(statistic: Callable[..., Any], K: ExperimentLike) -> Verdict:
     """Whether the law of a statistic is the same for every θ.
 
     Parameters

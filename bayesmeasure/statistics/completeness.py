@@ -5,7 +5,7 @@ because a Laplace transform fixes its measure. The extremes of a sample may join
 move freely. A linear relation among the means of some functions of T gives a g that refutes completeness.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, combinations_with_replacement
@@ -33,7 +33,7 @@ from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.ancillarity import Pivots
 from bayesmeasure.statistics.data import Data
 from bayesmeasure.statistics.dependence import basis_of, determines, pivots_of
-from bayesmeasure.statistics.experiment import Block, Experiment, law_under
+from bayesmeasure.statistics.experiment import Block, Experiment, ExperimentLike, law_under
 from bayesmeasure.statistics.exponential import Structure
 from bayesmeasure.statistics.factorisation import Factorisation
 from bayesmeasure.statistics.functions import Formula
@@ -298,7 +298,7 @@ def _for_all_sizes(T: Function, experiment: Experiment) -> Verdict | None:
     return _by_its_law(T, experiment) if verdict is None else verdict
 
 
-def is_complete(statistic: Any, K: Any) -> Verdict:
+def is_complete(statistic: Callable[..., Any], K: ExperimentLike) -> Verdict:
     """Whether E_θ g(T) = 0 for all θ implies that g(T) = 0 almost surely.
 
     Parameters

@@ -3,7 +3,7 @@
 By Fubini the Bayes risk is least if each δ(x) makes the posterior loss ρ(a) = ∫ L(θ, a) dμ_{Θ|X}(θ|x) least.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -23,7 +23,7 @@ from bayesmeasure.measures.summaries import is_probability
 from bayesmeasure.measures.terms import Form, Observation, canonical_pieces
 from bayesmeasure.regions import INFINITE, Case, Piece, split_logs
 from bayesmeasure.statistics.choices import Choice, NumericalChoice, as_whole
-from bayesmeasure.statistics.experiment import Experiment
+from bayesmeasure.statistics.experiment import Experiment, ExperimentLike
 from bayesmeasure.statistics.functions import Rule, as_vector, of_vector, shown, whole_or_apart
 from bayesmeasure.statistics.instances import from_marginal, symbols_of
 from bayesmeasure.symbolic import Estimate, Numerical, has_float, substitute
@@ -74,7 +74,7 @@ class _Risk:
         return _risk_under(form, theta.coordinates, self.rule, self.loss)
 
 
-def risk(rule: Any, K: Any, loss: Any) -> Rule:
+def risk(rule: Callable[..., Any], K: ExperimentLike, loss: Callable[[Any, Any], Any]) -> Rule:
     """The function θ ↦ ∫ loss(θ, rule(x)) dP_θ(x).
 
     Parameters
@@ -135,7 +135,9 @@ class _BayesAction:
         return choice.within(self.actions) if self.listed is None else choice.among(self.listed), choice
 
     def least_loss(self, data: Any) -> sp.Expr:
-        action, choice = self.chosen(data)
+        """For one of many data. Quadrature takes as long at each, while closed forms grow with the data."""
+        is_line = self.model.prior.dimension == 1 and self.listed is None
+        action, choice = self.chosen(data, NumericalChoice if is_line else Choice)
         return choice.of_action(action)
 
     def __call__(self, x: Observation) -> tuple[Any, bool]:
@@ -173,7 +175,9 @@ class _BayesRule(Rule):
         return shown(as_whole(entries), inexact)
 
 
-def bayes_rule(model: Model, loss: Any, actions: Any = sp.Reals) -> Rule:
+def bayes_rule(
+    model: Model, loss: Callable[[Any, Any], Any], actions: sp.Set | Collection[Hashable] = sp.Reals
+) -> Rule:
     """The function x ↦ an action of least posterior loss.
 
     The minimum is exact where the derivative of the posterior loss can be solved for the action.
@@ -212,7 +216,12 @@ def _averaged(model: Model, risk_on: Callable[[Form, Coordinates], tuple[sp.Expr
     return present(total(safe_to_add(cases, facts), facts), inexact)
 
 
-def bayes_risk(model: Model, loss: Any, rule: Any = None, actions: Any = sp.Reals) -> Any:
+def bayes_risk(
+    model: Model,
+    loss: Callable[[Any, Any], Any],
+    rule: Callable[..., Any] | None = None,
+    actions: sp.Set | Collection[Hashable] = sp.Reals,
+) -> sp.Expr | float:
     """The risk of a rule, averaged over the prior. By default the rule is the Bayes rule.
 
     Parameters

@@ -4,10 +4,10 @@ What holds for almost every θ under Lebesgue or counting measure on the domain 
 can show. So an experiment is a `Model` whose prior is that flat measure, and the two share one likelihood.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy as sp
 
@@ -148,6 +148,10 @@ def _flat(kernel: Kernel, sizes: Sequence[int]) -> Measure:
             flat = [piece.at(new, *new.values()) for piece, new in zip(pieces, fresh, strict=True)]
             return Measure._of(Pieces(flat, size))
     return Finite([points.key(source.point) for source, _ in kernel._everywhere()])  # it is opaque
+
+
+#: What a user may give as an experiment θ ↦ P_θ.
+ExperimentLike: TypeAlias = Kernel | Model | Callable[..., Measure] | Mapping[Any, Measure]
 
 
 class Experiment:

@@ -37,7 +37,7 @@ from bayesmeasure.regions import (
 from bayesmeasure.regions.branches import branches
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.dependence import basis_of
-from bayesmeasure.statistics.experiment import Experiment, blocks_of, met, opened
+from bayesmeasure.statistics.experiment import Experiment, ExperimentLike, blocks_of, met, opened
 from bayesmeasure.statistics.factorisation import Factorisation, has_theta, row_of
 from bayesmeasure.statistics.functions import Formula, Rule, Statistic
 from bayesmeasure.symbolic import Continuous, Counted, Variable, exp, substitute
@@ -311,7 +311,7 @@ class ExponentialFamily(Typeset):
         return r"\begin{array}{rl}" + r" \\ ".join(rows) + r"\end{array}"
 
 
-def exponential_family(K: Any) -> ExponentialFamily | None:
+def exponential_family(K: ExperimentLike) -> ExponentialFamily | None:
     """The experiment as an exponential family with the fewest statistics, or None if it is not one.
 
     Parameters

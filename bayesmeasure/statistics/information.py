@@ -32,7 +32,7 @@ from bayesmeasure.regions import (
     terms_in,
 )
 from bayesmeasure.regions.branches import branches
-from bayesmeasure.statistics.experiment import Experiment, met
+from bayesmeasure.statistics.experiment import Experiment, ExperimentLike, met
 from bayesmeasure.statistics.functions import Rule
 from bayesmeasure.statistics.smoothness import derivative, may_diverge, seams
 from bayesmeasure.symbolic import Continuous, Discrete, Numerical, exact, substitute
@@ -180,7 +180,7 @@ class Information:
         return matrices[0][0] if len(point) == 1 else sp.ImmutableMatrix(matrices[0]), self.experiment.inexact
 
 
-def fisher_information(K: Any) -> Rule:
+def fisher_information(K: ExperimentLike) -> Rule:
     """The function θ ↦ I(θ), the covariance of the score ∇ log f(X|θ), inside the kernel's domain.
 
     Parameters
@@ -221,7 +221,7 @@ def _root(expr: sp.Expr, facts: Facts) -> sp.Expr:
     return tidy(sp.Mul(*roots), facts)
 
 
-def jeffreys_prior(K: Any) -> Measure:
+def jeffreys_prior(K: ExperimentLike) -> Measure:
     """The measure √det I(θ) dθ, which is the same in every parametrisation. It is normalised if it is finite.
 
     Parameters

@@ -78,6 +78,11 @@ class _Watched(Point):
         return super().__getitem__(key)
 
 
+def require_few_observations(count: int) -> None:
+    if count > _MOST_OBSERVATIONS:
+        raise LimitError(f"A symbolic number of data is tried up to {_MOST_OBSERVATIONS:,}.")
+
+
 def counts_for(function: Function, model: Model) -> tuple[int, ...]:
     """Numbers of observations to try a function of the data on: few, more, and past all that it names."""
     for values in islice(sizes(model, MORE), 1) if function.names and not function.variadic else ():
@@ -85,8 +90,7 @@ def counts_for(function: Function, model: Model) -> tuple[int, ...]:
         data.asked = []
         with suppress(TypeError, ValueError, ArithmeticError, LookupError):  # only the positions matter
             function.function(data)
-        if (furthest := max(data.asked, default=0)) > _MOST_OBSERVATIONS:
-            raise LimitError(f"A symbolic number of data is tried up to {_MOST_OBSERVATIONS:,}.")
+        require_few_observations(furthest := max(data.asked, default=0))
         return tuple(sorted({*FEW, *MORE, furthest + 2}))
     return FEW + MORE
 

@@ -7,10 +7,12 @@ finds every valley and Brent's method its bottom.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
 from bayesmeasure import quadrature
 from bayesmeasure.analysis.tidy import is_zero, tidy
@@ -48,7 +50,17 @@ from bayesmeasure.regions import (
 from bayesmeasure.regions.branches import branches
 from bayesmeasure.regions.solve import solve
 from bayesmeasure.statistics.experiment import met
-from bayesmeasure.symbolic import Estimate, Inverse, exact, numerical_symbols, provenance_in, substitute
+from bayesmeasure.symbolic import (
+    Estimate,
+    Inverse,
+    exact,
+    numerical_parts,
+    numerical_symbols,
+    precision,
+    provenance_in,
+    substitute,
+)
+from bayesmeasure.symbolic.programs import Program, at_points, derivative
 
 scipy = Deferred("scipy")
 
@@ -56,6 +68,10 @@ scipy = Deferred("scipy")
 _MOST_KINKS = 40
 #: So many of a grid's valleys are followed to the bottom.
 _VALLEYS = 6
+#: A formula that mentions the action more often than this is not solved for it.
+_MOST_MENTIONS = 24
+_INCOMPLETE = (sp.lowergamma, sp.uppergamma, sp.betainc, sp.betainc_regularized)
+_BITS = (192, 768, 6144)
 #: The steps away from the bulk of the grid, in units of its width.
 _FAR = 4.0 ** np.arange(-2, 16)
 
@@ -134,8 +150,19 @@ def _neighbours(place: sp.Expr, origin: sp.Expr, step: sp.Expr, reach: int = 1) 
     return [origin + step * (k + i) for i in range(1 - reach, 1 + reach)]
 
 
+def _is_unwieldy(value: sp.Expr, a: sp.Symbol) -> bool:
+    """Whether solving value′ = 0 could only end in a numerical root, and would take long to get there."""
+    if value.free_symbols != {a}:
+        return False
+    is_cubic = value.is_polynomial(a) and all(p.exp <= 3 for p in value.atoms(sp.Pow) if p.has(a))
+    is_plain = is_cubic or value.count(a) <= _MOST_MENTIONS
+    return not is_plain or any(node.has(a) for node in value.atoms(*_INCOMPLETE))
+
+
 def _stationary(value: sp.Expr, a: sp.Symbol, where: Conjunction, facts: Facts) -> list[Case]:
     """The zeros of the derivative in a region, each with what it asks of the symbols."""
+    if _is_unwieldy(value, a):
+        raise Unsolved
     slope = value.diff(a).replace(sp.exp, lambda exponent: sp.exp(sp.expand(exponent)))
     slope = tidy(sp.expand_mul(slope), facts.given(*where))
     if slope.has(sp.Derivative):
@@ -145,7 +172,9 @@ def _stationary(value: sp.Expr, a: sp.Symbol, where: Conjunction, facts: Facts) 
         root = next((c for c in solution if c.relation == "==" and c.involves(a)), None)
         if root is not None:
             place = bound_of(root, a)[1]
-            if place.has(sp.CRootOf):  # its digits say more than its polynomial
+            if place.has(sp.CRootOf) or (
+                place.has(Inverse) and not place.free_symbols
+            ):  # the grid does better
                 raise Unsolved
             rest = tuple(c for c in (*solution, *where) if c != root)
             if (needs := met(rest, {a: place}, facts)) is not None:
@@ -221,7 +250,9 @@ def _from_the_valley(problem: Problem, guesses: Callable[[], Iterator[sp.Expr]])
     except Unsolved:
         roots = []
     if problem.is_convex and all(root.value.has(Inverse) for root in roots):  # as by a symmetry
-        slopes = ((g, value.diff(a)) for g in guesses() for value, w in cases if met(w, {a: g}, facts) == ())
+        slopes = (
+            (g, derivative(value, a)) for g in guesses() for value, w in cases if met(w, {a: g}, facts) == ()
+        )
         level = (Case(g) for g, slope in slopes if is_zero(substitute(slope, {a: g}), facts))
         roots = [root] if (root := next(level, None)) else roots
     roots = [root for root in roots if not root.where][:1] or roots
@@ -250,14 +281,32 @@ def _from_the_valley(problem: Problem, guesses: Callable[[], Iterator[sp.Expr]])
     return bottom
 
 
+def _to_all_digits(program: Program, a: float) -> float:
+    """The value at a float, in ball arithmetic whose precision rises until cancellation is overcome."""
+    for bits in _BITS:
+        with precision(bits):
+            (value,) = program(arb(a))
+        if value.is_exact() or value.rel_accuracy_bits() >= 53:
+            break
+    return float(value) if value.rel_accuracy_bits() > 0 or value.rad() < 1e-300 else math.nan
+
+
 class _Landscape:
     """ρ on floats. It is ∞ where it has no value."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.compiled = problem, quadrature.function(for_floats(problem.rho), (problem.a,))
+        self.problem, rho, a = problem, problem.rho, problem.a
+        self.compiled = quadrature.function(for_floats(rho), (a,))
+        # The terms of a closed form may cancel past all a float's digits. Incomplete functions take the
+        # place of such terms, and in balls they are slow.
+        if a not in numerical_symbols(rho) and not rho.has(*_INCOMPLETE):
+            constants = {part: exact(float(approximate(part).centre)) for part in numerical_parts(rho)}
+            program = Program([rho.xreplace(constants)], [a], at_points)
+            self.compiled = np.vectorize(partial(_to_all_digits, program), otypes=[float])
 
     def __call__(self, a: Any) -> Any:
-        return np.nan_to_num(self.compiled(a), nan=np.inf, posinf=np.inf, neginf=-np.inf)
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(self.compiled(a), nan=np.inf, posinf=np.inf, neginf=-np.inf)
 
     def bottom(self, low: float, high: float) -> float:
         options = {"xatol": 1e-9 * (high - low)}

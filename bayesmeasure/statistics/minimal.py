@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import combinations
-from typing import Any
 
 import sympy as sp
 
@@ -17,7 +16,7 @@ from bayesmeasure.core import LimitError, UndecidedError
 from bayesmeasure.domains import Coordinates, points
 from bayesmeasure.measures.terms import Observation, positions
 from bayesmeasure.regions import BRANCHING, ROUNDING, Constraint, at, integer, positive
-from bayesmeasure.statistics.experiment import Experiment, met
+from bayesmeasure.statistics.experiment import Experiment, ExperimentLike, met
 from bayesmeasure.statistics.exponential import Structure
 from bayesmeasure.statistics.factorisation import Bound, Factorisation
 from bayesmeasure.statistics.functions import Rule, Statistic
@@ -139,7 +138,7 @@ def _shape(experiment: Experiment, x: Observation) -> tuple[LikelihoodShape, boo
     return LikelihoodShape(experiment, data), False
 
 
-def minimal_sufficient(K: Any) -> Rule:
+def minimal_sufficient(K: ExperimentLike) -> Rule:
     """A statistic that is equal at two possible data exactly when their likelihoods are proportional.
 
     Its value is a tuple of sums, extremes or order statistics where those are shown to be minimal. Otherwise

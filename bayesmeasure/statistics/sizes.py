@@ -1,5 +1,6 @@
 """A claim about every number of observations: one argument may prove it, and one number refutes it."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,11 +10,14 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.answers import written_out
-from bayesmeasure.core import LimitError, UndecidedError, Verdict, all_of
+from bayesmeasure.callables import Untraceable
+from bayesmeasure.core import LimitError, MeasureError, UndecidedError, Verdict, all_of
 from bayesmeasure.domains import Function, points
+from bayesmeasure.measures.terms import as_point
+from bayesmeasure.samples.counterexamples import numbers_in
 from bayesmeasure.statistics import instances
 from bayesmeasure.statistics.experiment import Experiment
-from bayesmeasure.symbolic import exact, substitute
+from bayesmeasure.symbolic import exact, sequence, substitute
 
 #: Past this many observations, a size is tried only by a route that asks for it.
 _FEW = 7
@@ -63,6 +67,16 @@ def on_few(T: Function, values: dict[sp.Symbol, sp.Expr]) -> Function:
     return Function(_OnFew(T, values), T.role)
 
 
+def _past_its_constants(T: Function, experiment: Experiment) -> list[int]:
+    """The sizes at which a statistic's largest constant begins to matter, as 100 does in Σ xⱼ > 100."""
+    largest = 0
+    with suppress(Untraceable, TypeError, MeasureError):
+        data = sequence(sp.Dummy("x", real=True), experiment.dimension)
+        largest = math.floor(max(numbers_in(*as_point(T.made_exact(T.traced((data,))))), default=0))
+    instances.require_few_observations(largest)
+    return [largest + 1, largest] if largest >= max(instances.FEW) else []
+
+
 def for_every_size(
     T: Function,
     experiment: Experiment,
@@ -72,7 +86,7 @@ def for_every_size(
 ) -> Verdict:
     """The verdict of `for_one`, or for a symbolic size that of `for_all`, or else that of some sizes.
 
-    Sizes past `most` are tried only if the statistic names a position that far out. `for_one` may skip one.
+    Sizes past `most` are tried only if the statistic names a number that large. `for_one` may skip one.
     """
     steps: dict[str, Verdict] = {}
     try:
@@ -83,8 +97,9 @@ def for_every_size(
             if (verdict := for_all(T, experiment)) is not None:
                 return verdict
         counts = instances.counts_for(T, experiment.model)
-        kept = tuple(k for k in counts if k <= most or k not in instances.MORE)
-        for values in instances.sizes(experiment.model, kept):
+        kept = [k for k in counts if k <= most or k not in instances.MORE]
+        kept += _past_its_constants(T, experiment)
+        for values in instances.sizes(experiment.model, tuple(dict.fromkeys(kept))):
             name = ", ".join(f"{symbol} = {count}" for symbol, count in values.items())
             try:
                 step = for_one(on_few(T, values), experiment.sized(values))

@@ -7,7 +7,7 @@ with one value of T that say different things refute it.
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -24,7 +24,7 @@ from bayesmeasure.domains import Function, points
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.statistics import instances
-from bayesmeasure.statistics.experiment import Experiment, blocks_of
+from bayesmeasure.statistics.experiment import Experiment, ExperimentLike, blocks_of
 from bayesmeasure.statistics.factorisation import Factorisation
 from bayesmeasure.statistics.instances import Draw
 from bayesmeasure.statistics.level_sets import along_a_plane, companions, on_a_step
@@ -48,7 +48,7 @@ _MANY = 40
 _NO_PAIRS = Verdict("undecided", "No factorisation was found, nor two data with one value of the statistic.")
 
 
-def is_sufficient(statistic: Any, K: Any) -> Verdict:
+def is_sufficient(statistic: Callable[..., Any], K: ExperimentLike) -> Verdict:
     """Whether the data say no more about θ than a statistic of them does.
 
     For a kernel, that is whether the likelihood is h(x)·g(T(x), θ). For a model, it is whether the

@@ -1,5 +1,6 @@
 """The laws of conditional expectation. Each follows from ∫_C E[X | G] dℙ = ∫_C X dℙ for all C in G."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from bayesmeasure.checking import (
 from bayesmeasure.core import Verdict
 from bayesmeasure.processes import (
     Endless,
+    Filtration,
     as_filtration,
     is_martingale,
     is_stopping_time,
@@ -26,7 +28,16 @@ from bayesmeasure.processes import (
     stopped,
 )
 from bayesmeasure.regions import Facts
-from bayesmeasure.spaces import E, RandomVariable, SigmaAlgebra, Var, almost_surely, sigma, with_event
+from bayesmeasure.spaces import (
+    E,
+    Information,
+    RandomVariable,
+    SigmaAlgebra,
+    Var,
+    almost_surely,
+    sigma,
+    with_event,
+)
 from bayesmeasure.theorems.convexity import is_convex_on_range
 from bayesmeasure.theorems.stopping import without_a_bound
 
@@ -40,7 +51,7 @@ def _facts(X: RandomVariable) -> Facts:
     return X._outcomes.measure._form.facts
 
 
-def tower(X: Any, G: Any, H: Any) -> Verdict:
+def tower(X: RandomVariable, G: Information, H: Information) -> Verdict:
     """E[E[X | G] | H] = E[X | H] almost surely, for integrable X and H ⊆ G.
 
     Parameters
@@ -71,7 +82,7 @@ def tower(X: Any, G: Any, H: Any) -> Verdict:
     )
 
 
-def take_out(X: Any, Y: Any, G: Any) -> Verdict:
+def take_out(X: RandomVariable, Y: RandomVariable, G: Information) -> Verdict:
     """E[XY | G] = Y·E[X | G] almost surely, for G-measurable Y with X and XY integrable.
 
     Parameters
@@ -128,7 +139,7 @@ def _of_mean(phi: Any, X: RandomVariable, G: SigmaAlgebra) -> RandomVariable:
     return image
 
 
-def jensen(phi: Any, X: Any, G: Any) -> Verdict:
+def jensen(phi: Callable[[Any], Any], X: RandomVariable, G: Information) -> Verdict:
     """φ(E[X | G]) ≤ E[φ(X) | G] almost surely, for integrable X and φ convex on an interval that holds X.
 
     Parameters
@@ -168,7 +179,7 @@ def jensen(phi: Any, X: Any, G: Any) -> Verdict:
     )
 
 
-def total_variance(X: Any, G: Any) -> Verdict:
+def total_variance(X: RandomVariable, G: Information) -> Verdict:
     """Var X = E Var(X | G) + Var E[X | G], for square-integrable X.
 
     Parameters
@@ -204,7 +215,9 @@ def total_variance(X: Any, G: Any) -> Verdict:
     )
 
 
-def optional_stopping(Xs: Any, T: Any, F: Any) -> Verdict:
+def optional_stopping(
+    Xs: Iterable[RandomVariable] | Callable[[Any], RandomVariable], T: RandomVariable | int, F: Filtration
+) -> Verdict:
     """E[X_T] = E[X₀], for a martingale and a stopping time.
 
     With an infinite filtration, the hypotheses also say that T is almost surely finite, and that the stopped

@@ -3,6 +3,7 @@
 Without either, Fatou's lemma still gives ∫ lim inf fₙ dμ ≤ lim inf ∫ fₙ dμ for fₙ ≥ 0.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -46,7 +47,7 @@ def _under(hypotheses: Verdict, conclusion: Verdict, sequence: FunctionSequence)
     return replace(conclusion, hypotheses=hypotheses)
 
 
-def dominated_convergence(f: Any, mu: Measure) -> Verdict:
+def dominated_convergence(f: Callable[..., Any], mu: Measure) -> Verdict:
     """∫ lim fₙ dμ = lim ∫ fₙ dμ, if fₙ converges almost everywhere and |fₙ| ≤ g for an integrable g.
 
     Parameters
@@ -83,7 +84,7 @@ def dominated_convergence(f: Any, mu: Measure) -> Verdict:
     return _under(conjunction(steps, "They all hold."), verdict, sequence)
 
 
-def monotone_convergence(f: Any, mu: Measure) -> Verdict:
+def monotone_convergence(f: Callable[..., Any], mu: Measure) -> Verdict:
     """∫ lim fₙ dμ = lim ∫ fₙ dμ, if 0 ≤ f₁ ≤ f₂ ≤ … almost everywhere. Both sides may be ∞.
 
     Parameters
@@ -108,7 +109,7 @@ def monotone_convergence(f: Any, mu: Measure) -> Verdict:
     return _under(hypotheses, _conclusion(sequence, "="), sequence)
 
 
-def fatou(f: Any, mu: Measure) -> Verdict:
+def fatou(f: Callable[..., Any], mu: Measure) -> Verdict:
     """∫ lim inf fₙ dμ ≤ lim inf ∫ fₙ dμ, if each fₙ ≥ 0 almost everywhere.
 
     Parameters

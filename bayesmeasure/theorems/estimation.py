@@ -24,6 +24,7 @@ from bayesmeasure.regions.branches import branches as cases_in
 from bayesmeasure.spaces import E, ProbabilitySpace, Var, independent
 from bayesmeasure.statistics import (
     Experiment,
+    ExperimentLike,
     Information,
     Rule,
     derivative,
@@ -158,7 +159,7 @@ def _of_theta(value: Callable[[Observation], Any], experiment: Experiment) -> Ru
     return Rule(value, experiment.size, experiment.names)
 
 
-def cramer_rao(T: Any, K: Any) -> Verdict:
+def cramer_rao(T: Callable[..., Any], K: ExperimentLike) -> Verdict:
     """Var_θ T ≥ (d E_θ T/dθ)²/I(θ) for all θ inside the domain, if the support does not move with θ.
 
     For several parameters the right side is ∇mᵀ I⁻¹ ∇m, with m = E_θ T.
@@ -221,7 +222,7 @@ def _improved(
     return (value, False) if isinstance(value, float) else (exact(value), has_float(value))
 
 
-def rao_blackwell(estimator: Any, T: Any, K: Any) -> Verdict:
+def rao_blackwell(estimator: Callable[..., Any], T: Callable[..., Any], K: ExperimentLike) -> Verdict:
     """Var_θ E[δ | T] ≤ Var_θ δ for all θ. It takes a sufficient T for E[δ | T] to be an estimator, free of θ.
 
     Parameters
@@ -280,7 +281,7 @@ def _are_independent(T: Function, A: Function, experiment: Experiment) -> Verdic
     return Verdict("checked", "They are independent at the values of θ tried.", tolerance=TOLERANCE)
 
 
-def basu(T: Any, A: Any, K: Any) -> Verdict:
+def basu(T: Callable[..., Any], A: Callable[..., Any], K: ExperimentLike) -> Verdict:
     """A complete sufficient statistic T is independent of an ancillary statistic A, for every θ.
 
     Parameters

@@ -78,7 +78,7 @@ def _section(f: Function, arrange: Arrangement, fixed: Coordinates, *moving: Any
     return f.function(*f.arguments(arrange(fixed, moving)))
 
 
-def fubini(f: Any, mu: Measure, nu: Measure) -> Verdict:
+def fubini(f: Callable[..., Any], mu: Measure, nu: Measure) -> Verdict:
     """∫∫ f(x, y) dν(y) dμ(x) = ∫∫ f(x, y) dμ(x) dν(y), for σ-finite μ and ν, and f ≥ 0 or integrable.
 
     The left side integrates over the second coordinate first.
@@ -148,7 +148,7 @@ def _by_its_density(image: Measure) -> Measure:
         return image
 
 
-def change_of_variables(g: Any, T: Any, mu: Measure) -> Verdict:
+def change_of_variables(g: Callable[..., Any], T: Callable[..., Any], mu: Measure) -> Verdict:
     """∫ g∘T dμ = ∫ g d(T_*μ), for g ≥ 0 or g∘T integrable.
 
     The right side uses the density of the image measure, found branch by branch with its Jacobian.

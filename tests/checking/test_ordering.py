@@ -149,3 +149,11 @@ def test_a_periodic_bound_is_checked_only_if_it_holds_at_every_phase():
     assert bm.less_equal(sp.sin(n) + sp.cos(2 * n), R(9, 8))
     assert bm.less_equal(sp.sin(sp.pi * n / 7), R(98, 100))
     assert bm.less_equal(sp.sin(n**2), 1 - R(1, 10**12)).status == "undecided"
+
+
+def test_a_bound_on_sums_that_fails_only_for_many_data():
+    i, x = sp.Symbol("i", integer=True), sp.IndexedBase("x", positive=True)
+    total, squares = (sp.Sum(x[i] ** k, (i, 0, n - 1)) for k in (1, 2))
+    witness = bm.less_equal(total**2, 100 * squares).witness
+    data = [witness[x[k]] for k in range(witness[n])]
+    assert sum(data) ** 2 > 100 * sum(datum**2 for datum in data)

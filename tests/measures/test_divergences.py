@@ -159,3 +159,16 @@ def test_a_formula_is_right_where_a_parameter_reaches_its_end_indirectly():
     ps = sp.symbols("p:4", real=True)
     found = bm.kl_divergence(bm.product([bm.Bernoulli(p) for p in ps]), fair**4)
     assert found.subs(dict(zip(ps, (0, 0, 1, 1), strict=True))) == 4 * sp.log(2)
+
+
+def test_two_laws_that_both_reach_an_end():
+    n, m = sp.symbols("n m", integer=True, positive=True)
+    mu, nu = bm.Bernoulli(1 / n), bm.Bernoulli(1 / m)
+    for found in (bm.f_divergence(lambda t: (t - 1) ** 2, mu, nu), bm.renyi_divergence(mu, nu, sp.oo)):
+        assert [found.subs({m: 1, n: size}) for size in (1, 2)] == [0, sp.oo]
+
+
+def test_a_hellinger_distance_has_no_infinite_case():
+    rho = sp.Symbol("rho", real=True)
+    mu, nu = (bm.MultivariateNormal([0, 0], [[1, r], [r, 1]]) for r in (rho, 0))
+    assert not bm.hellinger(mu, nu).has(sp.oo)

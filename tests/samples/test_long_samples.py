@@ -41,3 +41,8 @@ def test_tight_bounds_are_not_refuted():
 def test_short_samples_do_not_vouch_for_an_event_that_needs_long_ones():
     with pytest.raises(bm.UndecidedError):
         bool(bm.independent(X.sum() > 20 * X.max(), X.max() > 1))
+
+
+def test_a_sample_that_is_written_out_is_searched_too():
+    X = bm.joint(X=bm.Exponential(1) ** 30).X
+    assert bm.less_equal(X.sum(), 20 * X.max()).status == "refuted"

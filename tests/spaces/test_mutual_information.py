@@ -54,3 +54,14 @@ def test_where_the_joint_law_is_degenerate():
     S = bm.joint(X=bm.Normal(0, 1), Z=bm.Normal(0, 1))
     found = bm.mutual_information(S.X, S.X + t * S.Z)
     assert [found.subs(t, value) for value in (0, 1)] == [oo, log(2) / 2]
+    assert [bm.mutual_information(S.X, t * S.X).subs(t, value) for value in (0, 1)] == [0, oo]
+
+
+def test_entries_and_sums_of_a_sample_in_every_case():
+    n, i, j = sp.symbols("n i j", integer=True, positive=True)
+    X = bm.joint(X=bm.Normal(0, 1) ** n).X
+    found = bm.mutual_information(X[:i].sum(), X.sum())
+    assert [found.subs({n: 3, i: size}) for size in (1, 2, 3)] == [log(R(3, 2)) / 2, log(3) / 2, oo]
+    assert [bm.mutual_information(X[i], X[j]).subs({i: 1, j: other}) for other in (1, 2)] == [oo, 0]
+    B = bm.joint(X=bm.Bernoulli(a) ** n).X
+    assert bm.mutual_information(B[0], B.sum()).subs(a, 1) == 0

@@ -153,3 +153,20 @@ def test_symbols_decide_which_actions_have_a_finite_loss():
     shape = sp.Symbol("shape", positive=True)
     action = bm.bayes_rule(bm.Model(bm.Gamma(shape, rate=1), bm.Poisson), lambda t, a: (t - a) ** 2 / t)(0)
     assert [action.subs(shape, value) for value in (R(1, 2), 5)] == [0, 2]
+
+
+def test_a_posterior_loss_whose_terms_cancel_in_floats():
+    """The expected values are roots of ρ′ that SciPy finds from the Beta law's density and quantiles."""
+    many, some = (bm.Model(bm.Beta(2, 3), lambda p, size=size: bm.Binomial(size, p)) for size in (100, 30))
+    window = bm.bayes_rule(many, lambda p, a: 0 if abs(p - a) < 0.05 else 1)(30)
+    quantile = bm.bayes_rule(some, lambda p, a: 3 * (p - a) if p > a else a - p)(20)
+    assert abs(window - 0.3025503770464511) < 1e-11
+    assert abs(quantile - 0.6851118214313519) <= quantile.error < 1e-11
+
+
+def test_a_bayes_action_moves_with_a_far_centre():
+    def action(centre):
+        model = bm.Model(bm.Normal(centre, 1), lambda theta: bm.Normal(theta, 1))
+        return bm.bayes_rule(model, lambda theta, a: (theta - a) ** 4 + abs(theta - a - 1))(centre + 2)
+
+    assert abs(action(10**6) - 10**6 - action(0)) < 1e-8

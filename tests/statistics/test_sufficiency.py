@@ -193,3 +193,10 @@ def test_a_prior_can_make_a_statistic_sufficient():
 
     assert bm.is_sufficient(sum, bm.Model(bm.Normal(0, 1) * bm.Dirac(2), three)).status == "proved"
     assert bm.is_sufficient(sum, three).status == "refuted"
+
+
+def test_the_sizes_tried_go_past_the_constants_of_the_statistic():
+    size = sp.Symbol("n", integer=True, positive=True)
+    verdict = bm.is_ancillary(lambda x: x.sum() > 12, lambda p: bm.Bernoulli(p) ** size)
+    assert verdict.status == "refuted"
+    assert "n = 13" in verdict.reason

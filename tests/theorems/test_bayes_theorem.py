@@ -263,3 +263,11 @@ def test_a_candidate_that_is_wrong_only_at_some_of_many_data_is_refuted():
 def test_a_candidate_that_is_wrong_only_in_the_tails_is_refuted():
     model = bm.Model(bm.Gamma(2, rate=1), lambda rate: bm.Poisson(rate) ** 8)
     assert bm.theorems.bayes(model, lambda x: bm.Gamma(2 + min(sum(x), 200), rate=9)).status == "refuted"
+
+
+def test_a_large_table():
+    rows = {i: bm.Finite(range(20), [1 + (i * j) % 7 for j in range(20)]).normalize() for i in range(20)}
+    model = bm.Model(bm.Finite(range(20)), rows)
+    assert bm.theorems.bayes(model).status == "proved"
+    wrong = bm.theorems.bayes(model, posterior=lambda x: model.posterior(x if x < 19 else 0))
+    assert wrong.status == "refuted"

@@ -54,7 +54,7 @@ def _goes_round(term: sp.Expr, node: sp.Function) -> bool:
 
 
 class Phases:
-    """The `sides` of an inequality with free phases. Each is the fractional part of one of the `units`."""
+    """The sides of a ≤ b with free phases. Each is the fractional part of one of the `units`."""
 
     def __init__(self, a: sp.Expr, b: sp.Expr) -> None:
         turns = {node: _turns(node) for node in sp.ordered(sp.Tuple(a, b).atoms(*_WAVES, *_STEPS))}
@@ -66,7 +66,7 @@ class Phases:
         self.units: dict[Variable, sp.Expr] = {}
         #: For each variable, the value at which its phase has gone round once.
         self.periods: dict[Variable, int] = {}
-        free = {}
+        free: dict[sp.Expr, sp.Expr] = {}
         for term, factors in multiples.items():
             unit = abs(reduce(sp.gcd, factors))
             if not term.is_integer or unit.q > IN_FULL:  # the search meets every phase of a short period
@@ -75,7 +75,7 @@ class Phases:
                 free |= {c * term: c / unit * phase / self.periods[phase] for c in factors}
         freed = {node: sp.Add(*(free.get(t, t) for t in sp.Add.make_args(u))) for node, u in turns.items()}
         nodes = {node: _at_turns(node, u) for node, u in freed.items() if u != turns[node]}
-        self.sides = [side.xreplace(nodes) for side in (a, b)]
+        self.a, self.b = a.xreplace(nodes), b.xreplace(nodes)
         self.whole = list(sp.ordered(sp.Tuple(*self.units.values()).free_symbols))
 
     def regions(self, piece: Piece) -> Iterator[Piece]:
@@ -90,11 +90,12 @@ class Phases:
         values = {x: value for x, value in aim.items() if x not in self.units}
         for x in self.whole:
             centre = values.pop(x) + (width if aim[x] > 0 else -width)
-            misses = [
+            lines = (
                 linear(substitute(unit, values | {x: centre + x}) - aim[phase] / self.periods[phase], x)
                 for phase, unit in self.units.items()
                 if unit.has(x) and linear(unit, x)
-            ]
+            )
+            misses = [line for line in lines if line]
             values[x] = centre + (_closest(misses, width) if misses else 0)
         return {x: values[x] for x in aim if x in values}
 
@@ -123,7 +124,7 @@ def holds_at_every_phase(piece: Piece, tolerance: float) -> bool:
     phases = Phases(a, b)
     for region in phases.regions(piece):
         try:
-            Margins(extent_of(region.variables, region.where), *phases.sides, tolerance).search()
+            Margins(extent_of(region.variables, region.where), phases.a, phases.b, tolerance).search()
         except Violated as violation:
             margins = Margins(extent_of(piece.variables, piece.where), a, b, tolerance)
             for values in (phases.near(violation.values, width) for width in _WIDTHS):

@@ -290,7 +290,11 @@ def affinity(mu: Form, nu: Form, order: sp.Expr, facts: Facts) -> sp.Expr:
         in_floats = (mu.inexact or nu.inexact) and len(both[0]) > FEW_ROWS
         return total([Case(of_tables.affinity(*both, order, in_floats))], facts)
     if (found := factor_by_factor(mu, nu)) is None:
-        return at_every_value(partial(f_divergence, _Power(order)), [mu, nu], facts)
+        value = at_every_value(partial(f_divergence, _Power(order)), [mu, nu], facts)
+        if isinstance(value, sp.Piecewise) and facts.is_positive(1 - order):  # by Hölder it is at most 1
+            *others, last = (case for case in value.args if case.expr is not sp.oo)
+            return sp.Piecewise(*others, (last.expr, True))
+        return value
     cases = [Case(_ONE)]
     for a, b in found[0]:
         factor = affinity(a, b, order, facts)

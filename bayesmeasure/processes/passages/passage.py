@@ -7,7 +7,7 @@ chain solves those in its own way, and enters a rule here.
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from math import comb
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -15,13 +15,11 @@ from bayesmeasure.answers import total
 from bayesmeasure.core import Rules, UndecidedError
 from bayesmeasure.domains import points
 from bayesmeasure.integration import integrate
-from bayesmeasure.measures.kernels.markov.steps import Step
 from bayesmeasure.measures.terms import Form
 from bayesmeasure.processes.trajectories import Trajectory
 from bayesmeasure.regions import Case, Conjunction, Facts, Piece, alternatives
 from bayesmeasure.regions.branches import branches
 from bayesmeasure.spaces.charted import evaluated
-from bayesmeasure.symbolic import substitute
 
 
 def coordinates(width: int) -> tuple[sp.Symbol, ...]:
@@ -188,8 +186,3 @@ def by_formula(chain: Trajectory, start: Form, target: Target) -> Passage | None
 def cases_in(expr: sp.Expr, facts: Facts) -> list[Case]:
     """A formula, as the cases of its symbols."""
     return list(branches(expr, expr.free_symbols, facts))
-
-
-def on_states(f: sp.Expr, step: Step) -> Any:
-    """A formula in the `coordinates`, as one in the step's state."""
-    return substitute(f, dict(zip(coordinates(len(step.state)), step.state, strict=True)))

@@ -70,7 +70,7 @@ class Paths(Sampled):
         self.coordinates = (Vector.of(term[0] if len(term) == 1 else sp.Tuple(*term), j, 0, chain.length),)
         self.own, self.whole, self.inexact, self.means = frozenset(bases), sp.true, chain.inexact, {}
 
-    def facts_for(self, *exprs: sp.Basic) -> Any:
+    def _facts(self, *exprs: sp.Basic) -> Any:
         return self.course.facts
 
     def _local(self, *exprs: Any) -> Any:
@@ -198,7 +198,7 @@ class Paths(Sampled):
         chance, part, facts = (
             self._chance(given),
             self.mean(self.cases([(value, given)], sp.S.Zero)),  # type: ignore[misc]
-            self.facts_for(),
+            self._facts(),
         )
         shares = [
             Case(sp.nan if below == 0 else above if above.is_infinite else above / below, where + more)
@@ -208,7 +208,7 @@ class Paths(Sampled):
         return total(shares, facts)
 
     def covariance(self, a: sp.Expr, b: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
-        return covariance_under(partial(self.mean, given=given), a, b, self.facts_for())
+        return covariance_under(partial(self.mean, given=given), a, b, self._facts())
 
     def conditional_mean(self, value: sp.Expr, algebra: Generated, on_null: sp.Expr) -> sp.Expr:
         generators = listed(algebra.formulas)
@@ -346,7 +346,7 @@ class Paths(Sampled):
         ):
             return self.almost_surely(related(a, relation, b))
         symbols = {node: sp.Dummy(real=True, integer=node.is_integer) for node in nodes_of(sp.Tuple(a, b))}
-        a, b, facts = a.xreplace(symbols), b.xreplace(symbols), self.facts_for()
+        a, b, facts = a.xreplace(symbols), b.xreplace(symbols), self._facts()
         is_inexact, is_rounded, failing = self.inexact or sp.Tuple(a, b).has(Held), False, []
         for (x, y), where in cases_in(sp.Tuple(a, b), facts):
             if is_zero(gap := x - y, facts.given(*where)):

@@ -7,5 +7,5 @@ __all__ = ["Drawn", "Sampled"]
 
 # What the package offers to the layers above, beside its public names.
 __all__ += [
-    "graphs",
+    "graphs", "knowledge",
 ]  # fmt: skip

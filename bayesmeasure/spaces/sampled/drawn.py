@@ -16,11 +16,13 @@ from bayesmeasure.domains import points
 from bayesmeasure.measures.operations import multiplied
 from bayesmeasure.measures.terms import Form, Power
 from bayesmeasure.regions import Case
+from bayesmeasure.samples.counterexamples import Search
 from bayesmeasure.samples.design import Design, Irreducible, Plate
 from bayesmeasure.samples.folding import FEWEST_TERMS, folded, unfolded
 from bayesmeasure.samples.powers import base_for
 from bayesmeasure.samples.summary import is_bounded, nodes_in
 from bayesmeasure.spaces.charted import MOST_TABULATED, Charted, Formulas, Generated
+from bayesmeasure.spaces.parameters import fails_for
 from bayesmeasure.spaces.sampled.space import Sampled
 from bayesmeasure.symbolic import (
     Entry,
@@ -140,6 +142,17 @@ class Drawn(Charted):
         self.known_to.setdefault(found, set()).add(algebra.formulas)
         return found
 
+    def almost_surely(self, condition: sp.Basic) -> Verdict:
+        """In many coordinates a violation is found by a search long before it is by cases."""
+        if len(self.used(condition)) >= MANY_TERMS and self.measure._form.size is None:
+            sample, entries = self.sample
+            with suppress(Irreducible):
+                if (values := Search(sample.design, folded(condition, entries)).counterexample()) is not None:
+                    return Verdict(
+                        "refuted", f"Its complement is not null. {fails_for(values)}".strip(), ~condition
+                    )
+        return self._almost_surely(condition)
+
     _conditional_mean = _by_statistics(Charted.conditional_mean)
     _probability = _by_statistics(Charted.probability)
     _mean = _by_statistics(Charted.mean)
@@ -149,7 +162,7 @@ class Drawn(Charted):
     law = _by_statistics(Charted.law)
     law_given_values = _by_statistics(Charted.law_given_values)
     independent = _by_statistics(Charted.independent)
-    almost_surely = _by_statistics(Charted.almost_surely, only_for_ranks=True)
+    _almost_surely = _by_statistics(Charted.almost_surely, only_for_ranks=True)
     call = _by_statistics(Charted.call, only_for_ranks=True)
     compare_integrals = _by_statistics(Charted.compare_integrals, only_for_ranks=True)
     conditional_covariance = _by_statistics(Charted.conditional_covariance, only_for_ranks=True)

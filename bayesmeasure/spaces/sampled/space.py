@@ -207,9 +207,9 @@ class Sampled(Outcomes):
             return self.means[value]
         share = (1 / self._chance(given)).xreplace({sp.zoo: sp.nan})
         part = self.mean(by_cases([(value, given), (sp.S.Zero, sp.true)]))
-        return part if part.is_infinite else tidy(part * share, self.facts_for(value, given))
+        return part if part.is_infinite else tidy(part * share, self._facts(value, given))
 
-    def facts_for(self, *exprs: sp.Basic) -> Facts:
+    def _facts(self, *exprs: sp.Basic) -> Facts:
         """What is known of the user's symbols, if the indices in some formulas lie inside their vectors."""
         return self.design.facts.given(
             *(c for c in implied(self.design, *exprs) if not c.involves(*self.own))
@@ -217,7 +217,7 @@ class Sampled(Outcomes):
 
     def covariance(self, a: sp.Expr, b: sp.Expr, given: sp.Basic | None = None) -> sp.Expr:
         if given is not None or Vector in (type(a), type(b)):
-            return covariance_under(lambda value: self.mean(value, given), a, b, self.facts_for(a, b))
+            return covariance_under(lambda value: self.mean(value, given), a, b, self._facts(a, b))
 
         def work(design: Design, a: sp.Expr, b: sp.Expr) -> sp.Expr:
             return covariance_under(lambda value: mean_of(design, value), a, b, design.facts)

@@ -4,6 +4,7 @@ Each step is first taken `everywhere`, as an equation between measures. Where th
 write out, it is tried `at_data` drawn from the marginal.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,7 +13,9 @@ from bayesmeasure.answers import is_finite
 from bayesmeasure.bayes import Model
 from bayesmeasure.checking import attempted, first_decided, hypotheses_of
 from bayesmeasure.core import Verdict, all_of
+from bayesmeasure.measures import Measure
 from bayesmeasure.measures.interop.conversion import as_kernel
+from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.measures.kernels.kernel import markov
 from bayesmeasure.theorems.bayes_theorem.at_data import ON_THE_CANDIDATE, AtDrawnData
 from bayesmeasure.theorems.bayes_theorem.everywhere import Everywhere
@@ -41,7 +44,9 @@ def _has_sigma_finite_marginal(model: Model, infinite_set: Verdict) -> Verdict:
     return replace(infinite_set, reason=reason, lhs=None, rhs=None)
 
 
-def bayes(model: Model, posterior: Any = None) -> Verdict:
+def bayes(
+    model: Model, posterior: Kernel | Callable[..., Measure] | Mapping[Any, Measure] | None = None
+) -> Verdict:
     """Bayes' theorem on a model, with a verdict on each step of its proof.
 
     Parameters

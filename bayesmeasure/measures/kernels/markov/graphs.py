@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from bayesmeasure.core import MOST_STATES, LimitError, check
+from bayesmeasure.core import MOST_STATES, check
 from bayesmeasure.domains import points
 from bayesmeasure.measures.kernels.markov.transitions import Transition, no_row
 from bayesmeasure.measures.operations import combining
@@ -169,7 +169,3 @@ def graph_of(transition: Transition, start: Form | None, most: int = MOST_STATES
         starts = transition.states if start is None else table and table.keys()
         transition.graphs[start, most] = explored(transition, starts, most) if starts else None
     return transition.graphs[start, most]
-
-
-def too_many_states() -> LimitError:
-    return LimitError(f"No formula was found, and a chain is followed to at most {MOST_STATES:,} states.")
