@@ -17,7 +17,9 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import arb
 
-from bayesmeasure.core import Exhausted, allowance
+from bayesmeasure.answers import approximate
+from bayesmeasure.core import UndecidedError, allowance
+from bayesmeasure.measures.operations import images, multiplied
 from bayesmeasure.measures.terms import Form
 from bayesmeasure.regions import Constraint, Piece, positive
 from bayesmeasure.samples.design import Design, Plate
@@ -27,11 +29,13 @@ from bayesmeasure.symbolic import (
     Discrete,
     Entry,
     Held,
+    Label,
     Numerical,
     Prod,
     Ranged,
     Total,
     Value,
+    ball_from,
     new_index,
     outermost,
     precision,
@@ -67,8 +71,11 @@ def _on_runs(node: sp.Basic) -> Step:
     """The arithmetic of balls, in which the symbol of a vector has some `_Runs` as its value."""
     if isinstance(node, Entry):
         return _Runs.entry, node.args
+    if isinstance(node, Label):  # it is only ever compared, so any number of its own will do
+        return lambda: arb(int.from_bytes(repr(node.value).encode())), ()
     if isinstance(node, Numerical):
-        return lambda: NAN, ()
+        constant = NAN if node.free_symbols else ball_from(approximate(node))
+        return lambda: constant, ()
     if not isinstance(node, Ranged):
         return at_points(node)
     term = node.at(j := new_index())
@@ -145,11 +152,15 @@ class Search:
         everything = sp.Tuple(condition, *(c.expr for c in taken)).free_symbols | design.parameters
         self.condition, self.parameters = condition, list(sp.ordered(everything - design.own))
         self.plates = {base: plate for base, plate in design.plates.items() if condition.has(base)}
-        scalars = [*self.parameters, *design.symbols]
+        needed = sp.Tuple(condition, *(c.expr for c in taken)).free_symbols
+        needed = needed.union(*(plate.power.parameters for plate in self.plates.values()))
+        places = [i for i, x in enumerate(design.symbols) if x in needed]
+        head = images.marginal(design.head, places) if places else multiplied([])
+        scalars = [*self.parameters, *(design.symbols[i] for i in places)]
         lengths = [sp.S.Zero if p.length is sp.oo else p.length for p in self.plates.values()]
         self.setting = Program([_all_of(taken), *lengths], scalars, _on_runs)
         self.claim = Program([condition], [*scalars, *self.plates], _on_runs)
-        self.head, j = _Support(design.head, self.parameters), new_index()
+        self.head, j = _Support(head, self.parameters), new_index()
         self.rows = {base: _Support(plate.row(j), [j, *scalars]) for base, plate in self.plates.items()}
         pieces = [piece for support in (self.head, *self.rows.values()) for piece in support.pieces]
         #: The numbers in the claim, and those at which a support may end.
@@ -165,7 +176,7 @@ class Search:
         scales = scales_in(self.condition)
         named = {size for c in scales for size in (c - 1, c, c + 1, 2 * c, c * c + 1, 2 ** min(2 * c, 200))}
         sizes = sorted(named.union(_SIZES))
-        with suppress(Exhausted), allowance(_MOST_STEPS), precision(_BITS):
+        with suppress(UndecidedError), allowance(_MOST_STEPS), precision(_BITS):
             for k in range(1, len(sizes) + 1):
                 for _ in range(_SAMPLES_OF_A_SIZE):
                     values = {x: self._parameter(x, sizes[:k]) for x in self.parameters}
@@ -197,19 +208,20 @@ class Search:
             numbers = [(ball_of(self._number(x.is_integer, near)), x.is_integer) for x in piece.variables]
             yield piece, [x if is_whole else x + arb(0, _RADIUS) for x, is_whole in numbers]
 
-    def _run(self, row: _Support, start: int, scalars: list[Value]) -> Callable[[int], Value]:
-        """Entries that take one value, from some index on. They are NaN where they cannot take it."""
+    def _run(self, row: _Support, start: int, scalars: list[Value]) -> Callable[[int], Value] | None:
+        """Entries that take one value from some index on, or NaN where they cannot. None if none is found."""
         near = [Fraction(float(x)) for x in scalars if abs(x) < 1e300]
         for piece, values in self._drawn(row, near):
             if row.point(piece, [*values, arb(start), *scalars]):
                 return lambda i: (row.point(piece, [*values, arb(i), *scalars]) or [NAN])[0]
-        return lambda i: NAN
+        return None
 
-    def _vector(self, plate: Plate, row: _Support, length: int, scalars: list[Value]) -> _Runs:
+    def _vector(self, plate: Plate, row: _Support, length: int, scalars: list[Value]) -> _Runs | None:
         rng = self.rng
         places = (1, 2, length // 2, length - 1, math.isqrt(length), length * rng.randint(1, 99) // 100)
         cuts = sorted(set(rng.choices(places, k=rng.randint(0, 3))))
-        return _Runs(cuts, [self._run(row, start, scalars) for start in (0, *cuts)], plate.is_iid)
+        runs = [run for start in (0, *cuts) if (run := self._run(row, start, scalars))]
+        return _Runs(cuts, runs, plate.is_iid) if len(runs) > len(cuts) else None
 
     def _fails(self, parameters: list[Value], size: int) -> bool:
         """Whether the condition is false on one sample. A random length is often about `size`."""
@@ -219,10 +231,12 @@ class Search:
         is_valid, *lengths = self.setting(*(scalars := [*parameters, *point]))
         if not (is_valid and all(length.is_integer() for length in lengths)):
             return False
-        vectors = (
+        vectors = [
             self._vector(plate, self.rows[base], _whole(length) or size, scalars)
             for (base, plate), length in zip(self.plates.items(), lengths, strict=True)
-        )
+        ]
+        if None in vectors:
+            return False
         (holds,) = self.claim(*scalars, *vectors)
         self.trials += 1
         return holds is False

@@ -46,3 +46,13 @@ def test_short_samples_do_not_vouch_for_an_event_that_needs_long_ones():
 def test_a_sample_that_is_written_out_is_searched_too():
     X = bm.joint(X=bm.Exponential(1) ** 30).X
     assert bm.less_equal(X.sum(), 20 * X.max()).status == "refuted"
+
+
+def test_a_label_may_choose_the_law():
+    X = bm.joint(c=bm.Finite(["a", "b"]), X=lambda c: bm.Exponential(1 if c == "a" else 2) ** n).X
+    assert bm.less_equal(X.sum(), 20 * X.max()).status == "refuted"
+
+
+def test_nothing_is_checked_if_no_long_sample_could_be_tried():
+    X = bm.joint(X=bm.Cantor() ** n).X
+    assert bm.less_equal(X.sum(), 20 * X.max()).status == "undecided"

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.answers import total
-from bayesmeasure.core import Verdict
+from bayesmeasure.core import LimitError, UndecidedError, Verdict
 from bayesmeasure.domains import points
 from bayesmeasure.measures.operations import multiplied
 from bayesmeasure.measures.terms import Form, Power
@@ -146,7 +146,7 @@ class Drawn(Charted):
         """In many coordinates a violation is found by a search long before it is by cases."""
         if len(self.used(condition)) >= MANY_TERMS and self.measure._form.size is None:
             sample, entries = self.sample
-            with suppress(Irreducible):
+            with suppress(UndecidedError, LimitError):
                 if (values := Search(sample.design, folded(condition, entries)).counterexample()) is not None:
                     return Verdict(
                         "refuted", f"Its complement is not null. {fails_for(values)}".strip(), ~condition
