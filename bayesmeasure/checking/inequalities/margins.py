@@ -37,9 +37,11 @@ Values = dict[Variable, sp.Expr]
 _REACH, _SHORT_REACH = 21.0, 7.0
 #: Last of all, each coordinate goes this far. A witness of 10⁻²⁰⁰⁰ can still be printed.
 _FAR = (40.0, 120.0, 400.0, 1500.0, 4500.0)
+#: A lone whole number takes every value up to this size.
+IN_FULL = 128
 _BITS = (96, 384, 1536)
 #: These take long at vast arguments.
-_SLOW = (
+SLOW = (
     sp.betainc, sp.betainc_regularized, sp.lowergamma, sp.uppergamma, sp.expint, sp.besseli, sp.besselj,
     sp.besselk, sp.bessely, sp.hyper, sp.zeta, sp.polylog, sp.rf, sp.ff,
 )  # fmt: skip
@@ -96,7 +98,7 @@ class Margins:
         self._program = Program([a, b, b - a, *parts], extent.variables, _with_quadrature)
         self._tests = Program([c.expr for c in extent.where], extent.variables, _with_quadrature)
         self.is_costly = sp.Tuple(a, b).has(Numerical)
-        self._is_slow = self.is_costly or sp.Tuple(a, b).has(*_SLOW)
+        self._is_slow = self.is_costly or sp.Tuple(a, b).has(*SLOW)
         self.reach = _SHORT_REACH if self._is_slow else _REACH
         self.readings: dict[Coordinates, Reading | None] = {}
         self._rng = np.random.default_rng(0)
@@ -217,7 +219,9 @@ class Margins:
                 (u,) for u in sorted(np.linspace(-reach, reach, 15 if self.is_costly else 211), key=abs)
             )
             if isinstance(self.extent.variables[0], Discrete) and not self.is_costly:
-                yield from ((u,) for k in range(1, 130) for u in (math.log(k), math.asinh(k), -math.asinh(k)))
+                yield from (
+                    (u,) for k in range(1, IN_FULL + 2) for u in (math.log(k), math.asinh(k), -math.asinh(k))
+                )
         for _ in range((12 if self.is_costly else 300) * min(size, 5)):
             yield self.extent.drawn(self._rng, self.reach)
 
