@@ -42,6 +42,7 @@ from bayesmeasure.regions import (
     as_condition,
     between,
     facts_of,
+    linear,
     narrowed,
     nonnegative,
     positive,
@@ -63,6 +64,7 @@ from bayesmeasure.symbolic import (
     context,
     evaluable,
     evaluate,
+    fold,
     may_be_complex,
     numerical_parts,
     numerical_symbols,
@@ -135,7 +137,7 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
         for i, (value, where) in enumerate(parts):
             if not value.has(sp.I):  # tidying is for real formulas
                 values[i] = tidy(value, facts.given(*where))
-    for value, where in zip(values, conditions, strict=True):
+    for value, where in _without_lone_points(list(map(Case, values, conditions)), facts):
         groups.setdefault(value, []).append(where)
     # The last branch needs no condition, so it goes to the plainest value.
     *branches, (last, _) = sorted(groups.items(), key=lambda group: (group[0] == 0, group[0] in INFINITE))
@@ -144,6 +146,29 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
         if branches
         else last
     )
+
+
+def _without_lone_points(cases: list[Case], facts: Facts) -> list[Case]:
+    """The cases, with one for a single point x = c left to a neighbour whose formula is right there too."""
+    for point in [case for case in cases if len(case.where) == 1 and case.where[0].relation == "=="]:
+        gap = point.where[0].expr
+        x, *others = gap.free_symbols
+        if others or not x.is_Symbol or not (line := linear(gap, x)) or not line[0].is_Rational:
+            continue
+        there, ends = {x: fold(-line[1] / line[0])}, (positive(gap), positive(-gap))
+        for i, (value, where) in enumerate(cases):
+            closed = tuple(nonnegative(c.expr) if c in ends else c for c in where)
+            is_beside = closed != where and all(map(facts.given(*point.where).holds, closed))
+            if is_beside and _agree_at(value, point.value, there):
+                cases = [Case(value, closed) if j == i else c for j, c in enumerate(cases) if c is not point]
+                break
+    return cases
+
+
+def _agree_at(a: sp.Expr, b: sp.Expr, place: dict[sp.Symbol, sp.Expr]) -> bool:
+    if sp.Tuple(a, b).has(Numerical, sp.Piecewise, sp.Sum, *INFINITE):
+        return False
+    return bool(fold(sp.expand_mul(substitute(a, place) - substitute(b, place))) == 0)
 
 
 def shortened(where: Conjunction, facts: Facts) -> Conjunction:

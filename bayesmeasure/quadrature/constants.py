@@ -1,5 +1,7 @@
 """The value of a `Numerical` node that holds no variable, in floats or to a number of digits."""
 
+from contextlib import suppress
+
 import numpy as np
 import sympy as sp
 
@@ -10,7 +12,9 @@ from bayesmeasure.quadrature.formulas.integrand import Integrand, rows_of_data
 from bayesmeasure.quadrature.integrals import total
 from bayesmeasure.quadrature.precise import precisely
 from bayesmeasure.quadrature.totals import Total
-from bayesmeasure.symbolic import Ball, Pending
+from bayesmeasure.symbolic import Ball, Inverse, Pending
+
+_DIGITS_OF_A_ROOT = 12
 
 
 def integrate(pending: Pending, digits: int | None = None) -> Ball:
@@ -22,6 +26,9 @@ def value(node: sp.Expr, digits: int | None = None) -> Ball:
     """The value of an integral, a product over data, a root or a call of a Python function."""
     if isinstance(node, Pending) or digits is not None:
         return integrate(node, digits) if isinstance(node, Pending) else precisely(node, digits)
+    if isinstance(node, Inverse):  # in floats, a root is no better than the cancellation in its equation
+        with suppress(UndecidedError):
+            return precisely(node, _DIGITS_OF_A_ROOT)
     with metered(rows_of_data(node)):
         result = Total.of(Integrand([node], Compiler(()))({}))
     if result.error == np.inf:

@@ -48,6 +48,7 @@ from bayesmeasure.regions.pieces import (
     listed,
     settled,
     smoothed,
+    without_null_powers,
 )
 from bayesmeasure.regions.shape import (
     Shape,
@@ -81,5 +82,5 @@ __all__ = [
     "indicator_of", "integer", "interior", "is_constant", "known_range", "limit", "linear", "linear_form",
     "listed", "narrowed", "nodes_in", "nonnegative", "nonnegative_factors", "nonzero", "one_of", "plainly",
     "polynomial", "positive", "settled", "shadow", "shape_of", "sliceable", "slices", "smoothed", "solve",
-    "split_logs", "terms_in", "value_at", "without", "zero",
+    "split_logs", "terms_in", "value_at", "without", "without_null_powers", "zero",
 ]  # fmt: skip

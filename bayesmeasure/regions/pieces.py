@@ -163,6 +163,12 @@ def _implied_bounds(where: Conjunction, x: Variable) -> Iterator[Constraint]:
                 yield Constraint(substitute(expr, ends), relation)
 
 
+def without_null_powers(piece: Piece) -> Piece:
+    """The piece with a factor 0ᵏ, which pᵏ leaves at p = 0, written as the constraint k = 0."""
+    nulls = [factor for factor in sp.Mul.make_args(piece.weight) if factor.is_Pow and factor.base == 0]
+    return piece.at(dict.fromkeys(nulls, sp.S.One)).within(*(zero(factor.exp) for factor in nulls))
+
+
 def listed(piece: Piece, x: Variable, values: range, facts: Facts) -> list[Piece]:
     """One piece for each value of x."""
     return [part for value in values if (part := piece.pinned(x, sp.Integer(value), facts)) is not None]

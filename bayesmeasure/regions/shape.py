@@ -96,6 +96,8 @@ def split_logs(expr: sp.Expr, facts: Facts) -> sp.Expr:
             return argument.exp
         if argument.is_Pow and facts.is_nonnegative(argument.base):
             return argument.exp * split(argument.base)
+        if argument.is_Pow and not argument.exp.is_Number and facts.is_integer(argument.exp / 2):
+            return argument.exp / 2 * sp.log(argument.base**2)
         if argument.is_Mul and (factors := nonnegative_factors(argument, facts)):
             return sp.Add(*map(split, factors))
         return sp.log(argument)

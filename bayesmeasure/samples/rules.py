@@ -1,29 +1,59 @@
 """The rules by which measures use this package. Each loads its module when it is first needed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import sympy as sp
 
-from bayesmeasure.callables import METHODS, reaches
+from bayesmeasure.callables import METHODS, Untraceable, reaches
 from bayesmeasure.core import MOST_COORDINATES, Deferred
 from bayesmeasure.domains import Function
-from bayesmeasure.measures.operations import OF_FORMULAS, OF_SETS, image, integral
+from bayesmeasure.measures.operations import OF_FORMULAS, OF_SETS, image, integral, stand_ins
 from bayesmeasure.measures.terms import Form, Power, Product, Region
 from bayesmeasure.regions import Case
 
 _powers, _unequal = Deferred("bayesmeasure.samples.powers"), Deferred("bayesmeasure.samples.unequal")
+_sums = Deferred("bayesmeasure.samples.sums")
 #: A finite product with at most this many points is quickly listed.
 _FEW_POINTS = 1000
+#: From so many terms of these families on, writing their sum out would hide its family or be slow.
+_KNOWN_SUMS = {"Bernoulli": 2, "Binomial": 2, "Uniform": 4}
+
+
+def _is_short(form: Power) -> bool:
+    """Whether its entries can be written out."""
+    return bool(form.count.is_Integer and form.count <= MOST_COORDINATES)
 
 
 def _is_about_statistics(form: Power, f: Function) -> bool:
     """Whether the entries cannot be written out, or need not be since f seems to use its point's methods."""
     if len(f.names) != 1 or f.variadic or form.factor.dimension != 1:
         return False
-    if not form.count.is_Integer or form.count > MOST_COORDINATES:
+    if not _is_short(form):
         return True
     is_large = form.count > 2 and (form.size is None or form.size > _FEW_POINTS)
     return is_large and any(not METHODS.isdisjoint(reach.names) for reach in reaches(f.function))
+
+
+@image.rule(14, on=Power)
+def image_by_sum(form: Power, f: Function) -> Form | None:
+    """However a sum of coins or of uniforms is written, it has the law that ``x.sum()`` is known to have."""
+    law = form.factor.law
+    if (
+        not law
+        or form.columns
+        or not _is_short(form)
+        or form.count < _KNOWN_SUMS.get(law.family.__name__, sp.oo)
+    ):
+        return None
+    symbols = stand_ins(form.dimension)
+    with suppress(Untraceable):
+        if f.made_exact(f.traced(symbols)) == sp.Add(*symbols):
+            found = _sums.convolved(law, lambda value: form.count * value) or _powers.image(
+                form, Function(lambda x: x.sum())
+            )
+            return found and found.marked(form.conditions, form.inexact or f.inexact)
+    return None
 
 
 @image.rule(15, on=Power)

@@ -86,7 +86,7 @@ def _gamma(shape: sp.Expr, rate: sp.Expr) -> Form:
     return member(families.Gamma, shape=shape, rate=rate)
 
 
-def _convolved(law: Law, add: Callable[[Any], sp.Expr]) -> Form | None:
+def convolved(law: Law, add: Callable[[Any], sp.Expr]) -> Form | None:
     """The law of a sum of members of a family, where `add` sums a parameter over the terms."""
     p, family = law.params, law.family
     match family.__name__:
@@ -112,7 +112,7 @@ def _sum_of_members(segment: Segment, term: sp.Expr) -> Form | None:
         return None
     if law.family is families.Geometric:  # it is found again, less its lower end
         return None
-    found = _convolved(law, lambda value: segment.summed(sp.S(value)))
+    found = convolved(law, lambda value: segment.summed(sp.S(value)))
     return None if found is None or any(v.has(INDEX) for v in found.law.params.values()) else found  # type: ignore[union-attr]
 
 
@@ -347,10 +347,10 @@ def beside_an_atom(segment: Segment) -> Block | None:
         return None
     k, q, (c,) = Discrete("k"), atoms[0].weight, atoms[0].point
     other = recognised(Pieces([rest[0].times(1 / (1 - q))], 1, law.conditions, normalised=True)).law
-    if not other or (convolved := _convolved(other, lambda value: k * value)) is None:
+    if not other or (total := convolved(other, lambda value: k * value)) is None:
         return None
     weight = build(sp.binomial, m, k) * power(1 - q, k) * power(q, m - k)
-    (some,) = (Piece((k,), between(1, k, m), weight).then(piece) for piece in convolved.pieces)
+    (some,) = (Piece((k,), between(1, k, m), weight).then(piece) for piece in total.pieces)
     pieces = [Piece(weight=power(q, m), point=(m * c,)), some._replace(point=(some.point[0] + (m - k) * c,))]
     return _one(Pieces(pieces, 1, normalised=True), only[1])
 

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import sympy as sp
 from compare import assert_close, assert_exact
@@ -59,3 +60,18 @@ def test_an_inner_mean_of_zero_does_not_hide_an_undefined_one():
     scale_mixture = bm.Kernel(lambda s: bm.Normal(0, s)) @ bm.Cauchy(0, 1).given(sp.Interval(0, sp.oo))
     with pytest.raises(bm.NotIntegrableError):
         scale_mixture.mean()
+
+
+@pytest.mark.parametrize("n", [2, 3, 20])
+@pytest.mark.parametrize("p", [sp.Rational(1, 3), 0.3, sp.Symbol("p", positive=True)])
+def test_a_sum_of_coins_is_binomial_however_it_is_written(n, p):
+    for total in (sum, lambda x: x.sum(), lambda *x: np.sum(x)):
+        law = (bm.Bernoulli(p) ** n).pushforward(total)
+        assert (law.family, law.params) == (bm.Binomial, {"n": n, "p": p})
+
+
+def test_a_continuous_distribution_function_has_no_cases_for_single_points():
+    x = sp.Symbol("x", real=True)
+    F = (bm.Uniform(0, 1) ** 2).pushforward(sum).cdf(x)
+    assert not F.has(sp.Eq)
+    assert [8 * F.subs(x, sp.Rational(k, 2)) for k in range(-1, 6)] == [0, 0, 1, 4, 7, 8, 8]

@@ -3,6 +3,7 @@
 import pytest
 import sympy as sp
 from compare import Phi, assert_estimate, assert_exact, assert_formula, assert_members, phi, rows
+from scipy import special
 from sympy import Rational as R
 from sympy import exp, log, oo, pi
 
@@ -194,3 +195,12 @@ def test_the_extremes_of_many_coordinates(statistic, law):
 @pytest.mark.parametrize("statistic", [sum, max, min])
 def test_a_statistic_of_one_draw_is_that_draw(statistic):
     assert (bm.Normal(0, 1) ** 1).pushforward(statistic) == bm.Normal(0, 1)
+
+
+def test_a_root_keeps_its_digits_where_its_equation_cancels():
+    x = sp.Symbol("x")
+    F = sp.Lambda(
+        x, sp.integrate(x**21 * (1 - x) ** 12, x) * sp.factorial(34) / sp.factorial(21) / sp.factorial(12)
+    )
+    found = bm.Uniform(0, 1).pushforward(F).cdf(0.75)
+    assert abs(found - special.betaincinv(22, 13, 0.75)) <= found.error + 1e-15

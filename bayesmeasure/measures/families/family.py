@@ -29,7 +29,7 @@ from bayesmeasure.regions import (
     nonnegative,
     one_of,
     positive,
-    zero,
+    without_null_powers,
 )
 from bayesmeasure.symbolic import (
     Continuous,
@@ -264,9 +264,3 @@ def _generic_formula(
     """The density in symbols of its own. Substituting into it is quicker than building it anew."""
     x, names = sp.Dummy(real=True), {name: sp.Dummy(real=True) for name in params}
     return density(x, **names), x, names
-
-
-def without_null_powers(piece: Piece) -> Piece:
-    """A discrete piece in which a factor 0**k has become the constraint k = 0."""
-    nulls = [factor for factor in sp.Mul.make_args(piece.weight) if factor.is_Pow and factor.base == 0]
-    return piece.at(dict.fromkeys(nulls, sp.S.One)).within(*(zero(factor.exp) for factor in nulls))

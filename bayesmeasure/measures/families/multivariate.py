@@ -28,13 +28,12 @@ from bayesmeasure.measures.families.family import (
     Requirement,
     counts,
     positives,
-    without_null_powers,
 )
 from bayesmeasure.measures.families.line import Normal, StudentT
 from bayesmeasure.measures.kernels import matrices
 from bayesmeasure.measures.summaries import divergences
 from bayesmeasure.measures.terms import Form, Law, Member
-from bayesmeasure.regions import Facts, Piece, facts_of, nonnegative, positive, zero
+from bayesmeasure.regions import Facts, Piece, facts_of, nonnegative, positive, without_null_powers, zero
 from bayesmeasure.symbolic import (
     Continuous,
     Discrete,

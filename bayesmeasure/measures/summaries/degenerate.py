@@ -10,14 +10,12 @@ import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
 from bayesmeasure.measures.densities import in_front, with_ends_apart
-from bayesmeasure.measures.terms import Form, Listed, Pieces
+from bayesmeasure.measures.terms import Form
 from bayesmeasure.regions import (
     Facts,
     Unsolved,
-    all_smoothed,
     defined,
     facts_of,
-    indicator_of,
     linear,
     narrowed,
     zero,
@@ -63,18 +61,6 @@ def _vanishing(form: Form) -> Iterator[sp.Expr]:
         yield from (base for base in _bases(piece.weight) if not base.has(*piece.variables))
 
 
-def _on_its_support(form: Form) -> Form:
-    """The measure with the weight 0ᵏ, which pᵏ leaves at p = 0, written as the constraint k = 0."""
-    if isinstance(form, Listed) or form.law:
-        return form
-    nulls = {p for piece in form.pieces for p in piece.weight.atoms(sp.Pow) if p.base == 0}
-    if not nulls:
-        return form
-    cases = {p: indicator_of([(zero(p.exp),)]) for p in nulls}
-    pieces = all_smoothed((p._replace(weight=p.weight.xreplace(cases)) for p in form.pieces), form.facts)
-    return Pieces(pieces, form.dimension, form.conditions, form.inexact, form.normalised)
-
-
 def _is_right_at(general: sp.Expr, values: Values, special: sp.Expr) -> bool:
     """Whether a formula needs no case for some values of its symbols."""
     try:
@@ -113,7 +99,7 @@ def _without_idle_cases(formula: sp.Piecewise) -> sp.Expr:
 
 def _with_singular_values(quantity: Callable[..., sp.Expr], *arguments: Any) -> sp.Expr:
     *forms, facts = arguments
-    found = quantity(*map(_on_its_support, forms), facts)
+    found = quantity(*forms, facts)
     for values, there in zeros(dict.fromkeys(chain(_singular(found), *map(_vanishing, forms))), facts):
         special = at_every_value(quantity, [form.at(values) for form in forms], there)
         found = with_special_value(found, values, special)

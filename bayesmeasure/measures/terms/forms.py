@@ -24,7 +24,16 @@ from bayesmeasure.core import (
 from bayesmeasure.domains import points
 from bayesmeasure.integration import integrated_out, mass_of
 from bayesmeasure.measures.terms.sheets import Sheet, closed_alike, sheets_of
-from bayesmeasure.regions import Conjunction, Facts, Piece, all_smoothed, at, facts_of, narrowed
+from bayesmeasure.regions import (
+    Conjunction,
+    Facts,
+    Piece,
+    all_smoothed,
+    at,
+    facts_of,
+    narrowed,
+    without_null_powers,
+)
 from bayesmeasure.symbolic import column, exact, fold, power, provenance_in, substitute, times
 from bayesmeasure.tables import Table, count_of, sum_of_tables, tabulated
 
@@ -216,7 +225,8 @@ class Pieces(Form):
     def at(self, values: Mapping[Any, Any]) -> Form:
         conditions = self._conditions_at(values)
         kept = (p for p in self.pieces if narrowed(at(p.where, values), facts_of(conditions)) is not None)
-        pieces = all_smoothed((p.at(values) for p in kept), facts_of(conditions), weight=False, point=False)
+        moved = (without_null_powers(p.at(values)) for p in kept)
+        pieces = all_smoothed(moved, facts_of(conditions), weight=False, point=False)
         return Pieces(pieces, self.dimension, conditions, self.inexact, self.normalised)
 
 
