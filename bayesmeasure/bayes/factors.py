@@ -1,7 +1,5 @@
 """The Bayes factor m₁(x)/m₂(x), with both evidences taken against one dominating measure."""
 
-from typing import Any
-
 import sympy as sp
 
 from bayesmeasure.answers import is_finite, present, sign, total
@@ -9,12 +7,13 @@ from bayesmeasure.bayes.evidence import evidence
 from bayesmeasure.bayes.likelihoods import OfKernel
 from bayesmeasure.bayes.model import Model
 from bayesmeasure.core import NotIntegrableError, NullSetError
+from bayesmeasure.domains import Data, Result
 from bayesmeasure.measures.kernels import matrices
 from bayesmeasure.measures.summaries import is_probability
 from bayesmeasure.regions import Case
 
 
-def bayes_factor(model1: Model, model2: Model, x: Any, *, improper: bool = False) -> Any:
+def bayes_factor(model1: Model, model2: Model, x: Data, *, improper: bool = False) -> Result:
     """m₁(x)/m₂(x), with both evidences taken against one common ν, so that a mass is never set
     against a density.
 

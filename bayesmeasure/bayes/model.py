@@ -17,7 +17,7 @@ from bayesmeasure.bayes.likelihoods import Given, Likelihood, OfKernel, chance_o
 from bayesmeasure.bayes.versions import Version
 from bayesmeasure.callables import note
 from bayesmeasure.core import MeasureError, NullSetError, Provenance, Rules, Typeset, provenance_of
-from bayesmeasure.domains import Coordinates, missing
+from bayesmeasure.domains import Coordinates, Data, Map, Results, SetLike, SetResult, missing
 from bayesmeasure.integration import mass_of
 from bayesmeasure.measures import Measure, is_sigma_finite, quotient
 from bayesmeasure.measures.densities import Disintegration, Pointwise, leaves, logarithm, require_digits
@@ -73,7 +73,7 @@ class Model(Typeset):
             return found
         return object.__new__(KINDS(prior) or cls)
 
-    def __init__(self, prior: Any, kernel: Any, dominating: Any = None) -> None:
+    def __init__(self, prior: Measure, kernel: Kernel | Map, dominating: Measure | None = None) -> None:
         prior, kernel = _as_prior(prior), as_kernel(kernel)
         nu = None if dominating is None else as_measure(dominating)._form
         self.__dict__.update(prior=prior, kernel=kernel, _nu=nu)
@@ -85,7 +85,7 @@ class Model(Typeset):
             )
 
     @classmethod
-    def from_likelihood(cls, prior: Any, f: Any, dominating: Any) -> "Model":
+    def from_likelihood(cls, prior: Measure, f: Map, dominating: Measure) -> "Model":
         """The model with the user's own version ``f(x, *theta)`` of the density against `dominating`.
 
         C₀ and C∞ depend on the version. The posterior does not, almost everywhere.
@@ -170,12 +170,12 @@ class Model(Typeset):
         return Measure._of(self._likelihood.dominating)
 
     @cached_property
-    def C0(self) -> Any:
+    def C0(self) -> SetResult:
         """The set {x : m(x) = 0}."""
         return NullSets(self._likelihood, self.prior._form).zero()
 
     @cached_property
-    def Cinf(self) -> Any:
+    def Cinf(self) -> SetResult:
         """The set {x : m(x) = ∞}."""
         return NullSets(self._likelihood, self.prior._form).infinite()
 
@@ -233,7 +233,7 @@ class Model(Typeset):
         taken = self._likelihood.terms_at(x, theta)[1].constraints
         return tuple(c for c in taken if c.involves(*theta) and c.expr.free_symbols <= set(theta))
 
-    def likelihood(self, x: Any) -> Pointwise:
+    def likelihood(self, x: Data) -> Pointwise:
         """The function θ ↦ f(x|θ) = dP_θ/dν(x).
 
         Examples
@@ -245,7 +245,7 @@ class Model(Typeset):
         data = self._observed(x)
         return self._of_theta(partial(self._f, data), data)
 
-    def evidence(self, x: Any, *, digits: int | None = None, certify: bool = False) -> Any:
+    def evidence(self, x: Data, *, digits: int | None = None, certify: bool = False) -> Results:
         """m(x) = ∫ f(x|θ) dμ_Θ(θ): exactly 0 on C₀ and ∞ on C∞, and for a symbol right at every x.
 
         With `certify`, the error of an `Estimate` is a proved bound, or else the call is an `UndecidedError`.
@@ -260,7 +260,7 @@ class Model(Typeset):
             *self._evidence(self._observed(x), digits, certify), digits
         )
 
-    def log_evidence(self, x: Any, *, digits: int | None = None, certify: bool = False) -> Any:
+    def log_evidence(self, x: Data, *, digits: int | None = None, certify: bool = False) -> Results:
         """log m(x).
 
         Examples
@@ -285,7 +285,7 @@ class Model(Typeset):
             "Cinf" if infinite else "C0",
         )
 
-    def derivative(self, x: Any) -> Pointwise:
+    def derivative(self, x: Data) -> Pointwise:
         """The function θ ↦ dμ_{Θ|X}/dμ_Θ = f(x|θ)/m(x), or `NullSetError` on C₀ and C∞.
 
         Examples
@@ -309,7 +309,7 @@ class Model(Typeset):
     def _ratio(self, x: Observation, m: sp.Expr, taken: Any, theta: Observation) -> sp.Expr:
         return quotient(self._f(x, theta), m, self._likelihood.facts.given(*taken))
 
-    def posterior(self, x: Any = _NO_DATA, *, within: Any = None) -> Measure:
+    def posterior(self, x: Data = _NO_DATA, *, within: SetLike | None = None) -> Measure:
         """The posterior given X = x, or given only that X lies `within` a set.
 
         A symbolic x is taken to lie outside C₀ and C∞. An undominated model is disintegrated.
@@ -377,7 +377,7 @@ class Model(Typeset):
             )
             raise NullSetError(f"This set has {problem}.", "Cinf" if error.infinite else "C0") from None
 
-    def posterior_kernel(self, on_null: Any = None) -> Kernel:
+    def posterior_kernel(self, on_null: Measure | None = None) -> Kernel:
         """The kernel x ↦ posterior. On C₀ ∪ C∞ it is `on_null`, and without that it raises there.
 
         Examples

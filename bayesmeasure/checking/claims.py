@@ -21,12 +21,11 @@ from bayesmeasure.checking.descent import TIE, relative_margin
 from bayesmeasure.checking.wording import two_numbers
 from bayesmeasure.core import TOLERANCE, Deferred, MeasureError, NullSetError, UndecidedError, Verdict, spent
 from bayesmeasure.core.budget import budget
-from bayesmeasure.domains import is_condition
+from bayesmeasure.domains import Seed, is_condition
 from bayesmeasure.symbolic import exact, has_float, is_number, without_floats
 
 #: A claim gives a verdict or a truth value, and a search takes a seed or a generator.
 Claim: TypeAlias = Callable[..., Verdict | bool | np.bool_ | sp.Basic]
-Seed: TypeAlias = int | np.random.Generator | None
 Outcome = Literal["held", "failed", "discarded", "undefined", "undecided"]
 _bars = Deferred("tqdm.auto")  # slow to import, and only a search needs it
 _SECONDS_BEFORE_PROGRESS = 3

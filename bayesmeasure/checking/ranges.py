@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesmeasure.checking.claims import Claim, Seed, Trials, generator_of, progress
+from bayesmeasure.checking.claims import Claim, Trials, generator_of, progress
 from bayesmeasure.checking.counterexample import Parameters
 from bayesmeasure.checking.descent import TIE, Found, Move, descend, plainest
 from bayesmeasure.checking.trial_points import Domain, choices, domain_of, identity, is_tried_in_full
 from bayesmeasure.core import Verdict
+from bayesmeasure.domains import Seed
 
 #: How many points have every parameter at an extreme, and the trials of a descent for each parameter.
 _CORNERS, _DESCENT = 12, 20

@@ -19,12 +19,13 @@ import numpy as np
 
 from bayesmeasure.bayes import Model
 from bayesmeasure.callables import signature_of
-from bayesmeasure.checking.claims import Claim, Seed, Trials, generator_of, progress
+from bayesmeasure.checking.claims import Claim, Trials, generator_of, progress
 from bayesmeasure.checking.counterexample import Counterexample
 from bayesmeasure.checking.descent import TIE, Found, descend, plainest
 from bayesmeasure.checking.extremes import extreme, moves
 from bayesmeasure.checking.small_spaces import KINDS, WEIGHTS, Column, Kind, Table
 from bayesmeasure.core import MOST_POINTS, LimitError, MeasureError, Verdict
+from bayesmeasure.domains import Seed
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
 

@@ -1,12 +1,12 @@
 """The calls that build a model from named variables, and that ask about those variables by name."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import sympy as sp
-from numpy.typing import ArrayLike
 
 from bayesmeasure.core import MeasureError, UndecidedError
+from bayesmeasure.domains import Data
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import Outcomes, ProbabilitySpace, RandomVariable, hierarchy
@@ -16,8 +16,6 @@ Answer = TypeVar("Answer")
 Conditional: TypeAlias = Callable[..., Measure] | Mapping[Any, Measure] | Kernel
 #: The law of a named variable, perhaps after the names of its parents.
 Law: TypeAlias = Measure | Conditional | tuple[str | tuple[str, ...], Conditional]
-#: The value of a named variable: a number, a label, a symbol, or a container of those.
-Data: TypeAlias = Hashable | ArrayLike
 
 
 def joint(**variables: Law) -> ProbabilitySpace:

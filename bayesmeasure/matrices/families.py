@@ -1,16 +1,14 @@
 """The constructors of laws in matrix form."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike
 
 from bayesmeasure.core import MeasureError
-from bayesmeasure.domains import Function, containers
+from bayesmeasure.domains import Function, Matrix, Scalar, containers
 from bayesmeasure.matrices import laws
 from bayesmeasure.matrices.algebra import Reader, Vector, Words, definite, floats, is_variable, shown
 from bayesmeasure.matrices.forms import Whole, measure_for
@@ -24,9 +22,6 @@ from bayesmeasure.regions import Conjunction, facts_of, positive
 from bayesmeasure.symbolic import is_expression
 
 __all__ = ["InverseWishart", "MultivariateNormal", "MultivariateStudentT", "Wishart"]
-
-Scalar: TypeAlias = float | Fraction | sp.Expr
-Matrix: TypeAlias = ArrayLike | sp.MatrixExpr | sp.MatrixBase
 
 
 def _above(df: sp.Expr, least: sp.Expr, role: str) -> Conjunction:

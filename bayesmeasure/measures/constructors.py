@@ -1,12 +1,12 @@
 """The measures that are no family: Lebesgue, counting, Dirac, finite and Cantor measures, and products."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy as sp
 
 from bayesmeasure.core import MeasureError
-from bayesmeasure.domains import containers, points
+from bayesmeasure.domains import Data, Scalar, SetLike, containers, points
 from bayesmeasure.measures.measure import Measure
 from bayesmeasure.measures.operations import combining
 from bayesmeasure.measures.terms import Listed, Pieces, Region, dimension_of
@@ -26,7 +26,7 @@ def _on(members: Any, kind: type[Variable]) -> Measure:
     return Measure._of(Pieces(all_smoothed(pieces, facts_of(conditions)), size, conditions, region.inexact))
 
 
-def Lebesgue(set: Any = sp.S.Reals) -> Measure:
+def Lebesgue(set: SetLike = sp.S.Reals) -> Measure:
     """Length, area or volume, on a set.
 
     Examples
@@ -37,7 +37,7 @@ def Lebesgue(set: Any = sp.S.Reals) -> Measure:
     return _on(set, Continuous)
 
 
-def Counting(set: Any = sp.S.Integers) -> Measure:
+def Counting(set: SetLike = sp.S.Integers) -> Measure:
     """The number of points, among those of a set. On an interval it is not σ-finite.
 
     Examples
@@ -51,7 +51,7 @@ def Counting(set: Any = sp.S.Integers) -> Measure:
     return _on(set, Counted)
 
 
-def Dirac(point: Any) -> Measure:
+def Dirac(point: Data) -> Measure:
     """The unit mass at a point.
 
     Examples
@@ -62,7 +62,7 @@ def Dirac(point: Any) -> Measure:
     return Finite([points.key(point)], [1])
 
 
-def Finite(points: Any, weights: Any = None) -> Measure:
+def Finite(points: Iterable[Any], weights: Iterable[Scalar] | None = None) -> Measure:
     """A measure on finitely many points.
 
     Parameters
@@ -80,7 +80,7 @@ def Finite(points: Any, weights: Any = None) -> Measure:
     if isinstance(points, Mapping):
         if weights is not None:
             raise TypeError("Give the weights in the dict or beside the points, not both.")
-        points, weights = list(points), list(points.values())
+        weights, points = list(points.values()), list(points)
     elif weights is None and containers.holds_weights(points):
         raise MeasureError(
             "These may be points, or weights for the labels beside them, as from value_counts(). "

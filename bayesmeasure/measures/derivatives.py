@@ -11,7 +11,7 @@ import sympy as sp
 
 from bayesmeasure.answers import present, total
 from bayesmeasure.core import MeasureError, NotIntegrableError
-from bayesmeasure.domains import Function
+from bayesmeasure.domains import Function, Result, Scalar
 from bayesmeasure.measures.densities import (
     Pointwise,
     Reference,
@@ -147,7 +147,7 @@ def _pair(mu: Measure, nu: Measure, of_laws: str = "") -> tuple[Form, Form, Fact
     return a, b, facts
 
 
-def f_divergence(f: Callable[..., Any], mu: Measure, nu: Measure) -> Any:
+def f_divergence(f: Callable[..., Any], mu: Measure, nu: Measure) -> Result:
     """∫ f(dμ/dν) dν, plus the mass of the part of μ that is singular to ν times the limit of f(t)/t at ∞.
 
     Parameters
@@ -165,7 +165,7 @@ def f_divergence(f: Callable[..., Any], mu: Measure, nu: Measure) -> Any:
     return present(generators.divergence(function, a, b), a.inexact or b.inexact or function.inexact)
 
 
-def kl_divergence(mu: Measure, nu: Measure) -> Any:
+def kl_divergence(mu: Measure, nu: Measure) -> Result:
     """∫ log(dμ/dν) dμ, which is ∞ unless μ ≪ ν.
 
     Examples
@@ -177,7 +177,7 @@ def kl_divergence(mu: Measure, nu: Measure) -> Any:
     return present(divergences.kl(a, b, facts), a.inexact or b.inexact)
 
 
-def total_variation(mu: Measure, nu: Measure) -> Any:
+def total_variation(mu: Measure, nu: Measure) -> Result:
     """The supremum over sets A of \\|μ(A) − ν(A)\\|, for finite measures.
 
     Examples
@@ -191,7 +191,7 @@ def total_variation(mu: Measure, nu: Measure) -> Any:
     return present(divergences.total_variation(a, b, facts), a.inexact or b.inexact)
 
 
-def hellinger(mu: Measure, nu: Measure) -> Any:
+def hellinger(mu: Measure, nu: Measure) -> Result:
     """The distance √(1 − ∫√(pq)) between probability measures with densities p and q. It is at most 1.
 
     Examples
@@ -203,7 +203,7 @@ def hellinger(mu: Measure, nu: Measure) -> Any:
     return present(divergences.hellinger(a, b, facts), a.inexact or b.inexact)
 
 
-def renyi_divergence(mu: Measure, nu: Measure, order: Any) -> Any:
+def renyi_divergence(mu: Measure, nu: Measure, order: Scalar) -> Result:
     """log(∫ pᵅ q^(1−α))/(α − 1), for probability measures with densities p and q.
 
     Parameters

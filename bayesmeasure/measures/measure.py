@@ -20,7 +20,19 @@ from bayesmeasure.core import (
     NullSetError,
     Verdict,
 )
-from bayesmeasure.domains import Function, containers, points
+from bayesmeasure.domains import (
+    Data,
+    Function,
+    Map,
+    Result,
+    Results,
+    Scalar,
+    Seed,
+    SetLike,
+    SetResult,
+    containers,
+    points,
+)
 from bayesmeasure.measures.densities import (
     Disintegration,
     Pointwise,
@@ -94,23 +106,25 @@ class Measure(Wrapped):
 
     # Measuring and integrating
 
-    def __call__(self, A: Any) -> Any:
+    def __call__(self, A: SetLike) -> Result:
         """The measure of a set: a SymPy set, a Python set or a predicate."""
         region = Region(A)
         region.require_shape([self._raw])
         return present(integrals.measure_of(self._form, region), self._raw.inexact or region.inexact)
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Result:
         """The measure of the whole space."""
         return present(self._raw.mass, self._raw.inexact)
 
     @property
-    def dimension(self) -> Any:
+    def dimension(self) -> int | sp.Expr:
         """The number of coordinates of a point."""
         return self._raw.dimension
 
-    def integrate(self, f: Any, over: Any = None, *, digits: int | None = None, certify: bool = False) -> Any:
+    def integrate(
+        self, f: Map, over: SetLike | None = None, *, digits: int | None = None, certify: bool = False
+    ) -> Result:
         """∫ f dμ, over a set if one is given, and to `digits` correct digits if that is.
 
         With `certify`, the error of an `Estimate` is a proved bound, or else the call is an `UndecidedError`.
@@ -197,7 +211,7 @@ class Measure(Wrapped):
             form = form.factor.marked(form.conditions)
         return self._of(Power(form, count, (), conditions, groups=groups))
 
-    def weight(self, f: Any) -> "Measure":
+    def weight(self, f: Map) -> "Measure":
         """The measure f·μ, for a function f ≥ 0.
 
         Examples
@@ -207,7 +221,7 @@ class Measure(Wrapped):
         """
         return self._of(combining.weighted(self._form, Function(f, "The weight")).nested_as(self._raw))
 
-    def restrict(self, A: Any) -> "Measure":
+    def restrict(self, A: SetLike) -> "Measure":
         """The measure B ↦ μ(A ∩ B).
 
         Examples
@@ -229,7 +243,7 @@ class Measure(Wrapped):
         """
         return self._of(normalising.normalised(self._form).nested_as(self._raw))
 
-    def given(self, A: Any) -> "Measure":
+    def given(self, A: SetLike) -> "Measure":
         """μ restricted to A and normalised, or `NullSetError` if A is null.
 
         Examples
@@ -246,7 +260,7 @@ class Measure(Wrapped):
             "This set has measure 0. To condition on it, use disintegrate, or condition on a random variable."
         )
 
-    def pushforward(self, f: Any) -> "Measure":
+    def pushforward(self, f: Map) -> "Measure":
         """The image measure B ↦ μ(f ∈ B).
 
         Examples
@@ -276,7 +290,7 @@ class Measure(Wrapped):
             raise TypeError("marginal needs at least one index.")
         return self._of(images.marginal(self._form, [int(i) % size if size else int(i) for i in indices]))
 
-    def disintegrate(self, f: Any) -> Kernel:
+    def disintegrate(self, f: Map) -> Kernel:
         """The kernel y ↦ μ( · | f = y), in the version continuous in y.
 
         Off the support of f it raises `NullSetError`.
@@ -360,7 +374,7 @@ class Measure(Wrapped):
         return tuple((present(w, self._raw.inexact), self._of(part)) for w, part in components(self._form))
 
     @property
-    def atoms(self) -> Any:
+    def atoms(self) -> SetResult:
         """The set of points of positive mass."""
         return bases.atoms(self._form)
 
@@ -389,7 +403,7 @@ class Measure(Wrapped):
             )
         return self.__dict__[key]
 
-    def density(self, x: Any) -> Any:
+    def density(self, x: Data) -> Results:
         """The density against `base`, at a point, a symbol or an array of points. At an atom it is the mass.
 
         Examples
@@ -400,7 +414,7 @@ class Measure(Wrapped):
         """
         return self._pointwise(log=False)(x)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Data) -> Results:
         """The logarithm of `density`, which does not underflow.
 
         Examples
@@ -435,7 +449,7 @@ class Measure(Wrapped):
         results = tuple(answer(images.marginal(form, [i])) for i in range(form.dimension))
         return results[0] if form.dimension == 1 else results
 
-    def mean(self) -> Any:
+    def mean(self) -> Results:
         """∫ x dμ; a tuple on a product space.
 
         Examples
@@ -445,7 +459,7 @@ class Measure(Wrapped):
         """
         return self.moment(1)
 
-    def moment(self, k: Any) -> Any:
+    def moment(self, k: Scalar) -> Results:
         """The raw moment ∫ xᵏ dμ; a tuple on a product space.
 
         Examples
@@ -458,7 +472,7 @@ class Measure(Wrapped):
             "A moment", lambda line: present(moments.moment(line, order), line.inexact or has_float(k))
         )
 
-    def variance(self) -> Any:
+    def variance(self) -> Results:
         """∫ (x − mean)² dμ; a tuple on a product space.
 
         Examples
@@ -470,19 +484,19 @@ class Measure(Wrapped):
             "The variance", lambda line: present(moments.covariance(line, 0, 0), line.inexact)
         )
 
-    def std(self) -> Any:
+    def std(self) -> Results:
         """The standard deviation σ, which is the root of the variance; a tuple on a product space."""
         return self._each_coordinate(
             "std", lambda line: present(standardised.standard_deviation(line), line.inexact)
         )
 
-    def skewness(self) -> Any:
+    def skewness(self) -> Results:
         """∫ (x − mean)³ dμ / σ³; a tuple on a product space."""
         return self._each_coordinate(
             "skewness", lambda line: present(standardised.standardised_moment(line, 3), line.inexact)
         )
 
-    def kurtosis(self) -> Any:
+    def kurtosis(self) -> Results:
         """∫ (x − mean)⁴ dμ / σ⁴, which is 3 for a normal law; a tuple on a product space.
 
         Examples
@@ -495,7 +509,7 @@ class Measure(Wrapped):
             "kurtosis", lambda line: present(standardised.standardised_moment(line, 4), line.inexact)
         )
 
-    def entropy(self, base: "Measure | None" = None) -> Any:
+    def entropy(self, base: "Measure | None" = None) -> Result:
         """−∫ log(dμ/dν) dμ, where ν is `base`, or by default the measure's own base.
 
         Examples
@@ -508,7 +522,7 @@ class Measure(Wrapped):
         require_derivative(self._form, other := form_of_argument(base, "base"))
         return present(divergences.entropy_against(self._form, other), self._raw.inexact or other.inexact)
 
-    def cf(self, t: Any) -> Any:
+    def cf(self, t: Data) -> Results:
         """The characteristic function ∫ exp(itx) dμ, at a real number, a symbol or an array.
 
         Examples
@@ -518,7 +532,7 @@ class Measure(Wrapped):
         """
         return transforms.transform(transforms.cf, self._form, t)
 
-    def mgf(self, t: Any) -> Any:
+    def mgf(self, t: Data) -> Results:
         """The moment generating function ∫ exp(tx) dμ, which is ∞ where the integral diverges.
 
         Examples
@@ -528,7 +542,7 @@ class Measure(Wrapped):
         """
         return transforms.transform(transforms.mgf, self._form, t)
 
-    def pgf(self, s: Any) -> Any:
+    def pgf(self, s: Data) -> Results:
         """The probability generating function ∫ sˣ dμ.
 
         Examples
@@ -538,7 +552,7 @@ class Measure(Wrapped):
         """
         return transforms.transform(transforms.pgf, self._form, s)
 
-    def covariance(self) -> Any:
+    def covariance(self) -> sp.Matrix | np.ndarray:
         """The covariance matrix, indexed ``[i, j]``: a SymPy matrix if it is exact, and otherwise an array.
 
         Examples
@@ -569,7 +583,7 @@ class Measure(Wrapped):
             result.sampled = any(getattr(entry, "sampled", False) for entry in entries.flat)
         return np.asarray(result) if result.error is None else result
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Data) -> Results:
         """μ(−∞, x], at a number, a symbol or an array.
 
         Examples
@@ -592,15 +606,15 @@ class Measure(Wrapped):
             raise MeasureError("x must not be NaN.")
         return tails.tail_on_floats(form, array, side, log)
 
-    def ccdf(self, x: Any) -> Any:
+    def ccdf(self, x: Data) -> Results:
         """μ(x, ∞), which is 1 − `cdf` without the loss of digits in a far tail."""
         return self._tail("ccdf", x, -1, log=False)
 
-    def log_cdf(self, x: Any) -> Any:
+    def log_cdf(self, x: Data) -> Results:
         """The logarithm of `cdf`, which does not underflow."""
         return self._tail("log_cdf", x, 1, log=True)
 
-    def log_ccdf(self, x: Any) -> Any:
+    def log_ccdf(self, x: Data) -> Results:
         """The logarithm of `ccdf`, which does not underflow.
 
         Examples
@@ -610,7 +624,7 @@ class Measure(Wrapped):
         """
         return self._tail("log_ccdf", x, -1, log=True)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Data) -> Results:
         """inf{x : F(x) ≥ q}, at a number or an array. At 0 it is the lower end of the support.
 
         Examples
@@ -624,11 +638,11 @@ class Measure(Wrapped):
         note(between(0, level := exact(q, "q"), 1))
         return quantiles.quantile(form, level, form.inexact or has_float(q))
 
-    def median(self) -> Any:
+    def median(self) -> Result:
         """The quantile at 1/2."""
         return self.quantile(sp.S.Half)
 
-    def interval(self, level: Any) -> tuple[Any, Any]:
+    def interval(self, level: Scalar) -> tuple[Any, Any]:
         """The equal-tailed interval ``(low, high)`` with probability `level`.
 
         Examples
@@ -645,7 +659,7 @@ class Measure(Wrapped):
         )
         return low, high
 
-    def mode(self, base: Any = None) -> Any:
+    def mode(self, base: "Measure | None" = None) -> Results:
         """The point where the density against `base` is largest. Of several such points, one is returned.
 
         Examples
@@ -655,7 +669,7 @@ class Measure(Wrapped):
         """
         return modes.mode(self._form, self._against(base))
 
-    def hpd(self, level: Any, base: Any = None) -> Any:
+    def hpd(self, level: Scalar, base: "Measure | None" = None) -> sp.Set:
         """The smallest set {density ≥ c} of mass at least `level`, for the density against `base`.
 
         It is a SymPy set, and may have several parts. Ties are all taken in.
@@ -678,7 +692,7 @@ class Measure(Wrapped):
             raise NotDominatedError("The measure has no density against this base.", verdict.witness)
         return base._form
 
-    def sample(self, n: int, rng: Any = None) -> np.ndarray:
+    def sample(self, n: int, rng: Seed = None) -> np.ndarray:
         """n independent draws, one row each on a product space. `rng` is a seed or generator, as in SciPy.
 
         Examples

@@ -1,7 +1,7 @@
 """Products ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates. The function is traced once, not once a row."""
 
 import dis
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
 from itertools import islice
@@ -13,7 +13,7 @@ import sympy as sp
 
 from bayesmeasure.callables import Untraceable, is_reading, signature_of
 from bayesmeasure.core import MOST_OUTCOMES, LimitError, MeasureError, Rules
-from bayesmeasure.domains import Function, containers, granted, points
+from bayesmeasure.domains import Data, Function, containers, granted, points
 from bayesmeasure.measures.densities import column_facts, columns_in_use
 from bayesmeasure.measures.measure import Measure, form_of_argument
 from bayesmeasure.measures.operations import combining
@@ -44,7 +44,7 @@ _MOST_ROWS_CHECKED = 60
 OVER_COLUMNS = Rules[Form | None]()
 
 
-def product(measures: Any, *columns: Any) -> Measure:
+def product(measures: Iterable[Measure] | Callable[..., Measure], *columns: Data | sp.Range) -> Measure:
     """The product of some measures, or ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates.
 
     Parameters

@@ -16,7 +16,7 @@ from bayesmeasure.core import (
     Verdict,
     provenance_of,
 )
-from bayesmeasure.domains import Function
+from bayesmeasure.domains import Function, Result, SetLike, SetResult
 from bayesmeasure.integration import safe_to_add
 from bayesmeasure.measures.densities import comparison, excess, hahn_set, split_by_sign
 from bayesmeasure.measures.notation import Notation
@@ -137,7 +137,7 @@ class SignedMeasure(Typeset):
         cases = [Case(side * v, where) for side, value in sides for v, where in cases_in(value, self._facts)]
         return total(safe_to_add(cases, self._facts), self._facts)
 
-    def __call__(self, A: Any) -> Any:
+    def __call__(self, A: SetLike) -> Result:
         """s(A), for a SymPy set, a Python set or a predicate."""
         region = Region(A)
         region.require_shape(list(self._pair))
@@ -145,11 +145,11 @@ class SignedMeasure(Typeset):
         return present(value, self._inexact or region.inexact)
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Result:
         """The signed measure of the whole space."""
         return present(self._difference(lambda form: form.mass), self._inexact)
 
-    def integrate(self, f: Callable[..., Any], over: Any = None) -> Any:
+    def integrate(self, f: Callable[..., Any], over: SetLike | None = None) -> Result:
         """∫ f ds⁺ − ∫ f ds⁻ for a real function f, over a set if one is given."""
         g, region = Function(f, "The integrand"), None if over is None else Region(over)
 
@@ -179,7 +179,7 @@ class SignedMeasure(Typeset):
             Pieces(plus.pieces + minus.pieces, plus.dimension, self._facts.constraints, self._inexact)
         )
 
-    def hahn(self) -> Any:
+    def hahn(self) -> SetResult:
         """A set on whose subsets s ≥ 0, and off which s ≤ 0. It is unique up to null sets of \\|s\\|."""
         return hahn_set(*self._jordan, self._facts)
 
@@ -188,7 +188,7 @@ class SignedMeasure(Typeset):
     def _each(self, operation: Callable[[Form], Form]) -> "SignedMeasure":
         return self._of(operation(self._pair[0]), operation(self._pair[1]), self._measure)
 
-    def restrict(self, A: Any) -> "SignedMeasure":
+    def restrict(self, A: SetLike) -> "SignedMeasure":
         """The signed measure B ↦ s(A ∩ B)."""
         region = Region(A)
         region.require_shape(list(self._pair))

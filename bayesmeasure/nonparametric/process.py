@@ -17,7 +17,7 @@ import sympy as sp
 from bayesmeasure import quadrature
 from bayesmeasure.answers import approximate, total
 from bayesmeasure.core import MOST_OUTCOMES, LimitError, MeasureError, UndecidedError, Verdict
-from bayesmeasure.domains import Function, indicator, points
+from bayesmeasure.domains import Function, Seed, indicator, points
 from bayesmeasure.measures import Finite, Measure, Wrapped, form_of
 from bayesmeasure.measures.interop.conversion import as_measure
 from bayesmeasure.measures.kernels import binding
@@ -115,7 +115,7 @@ class DirichletProcess(Measure):
 
     _raw: Process
 
-    def __init__(self, base: Any) -> None:
+    def __init__(self, base: Measure) -> None:
         form = as_measure(base)._form
         if isinstance(form, Process):
             raise TypeError("The base must be a measure on points, and not on measures.")
@@ -159,7 +159,7 @@ class DirichletProcess(Measure):
         """
         return self._base.normalize()
 
-    def sample(self, n: int, rng: Any = None) -> list[Measure]:  # type: ignore[override]
+    def sample(self, n: int, rng: Seed = None) -> list[Measure]:  # type: ignore[override]
         """A list of n draws, each a `Finite` measure that is cut where 10⁻⁹ of the mass is left.
 
         Examples

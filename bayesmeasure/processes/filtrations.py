@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from bayesmeasure.core import MeasureError, Provenance, UndecidedError, Verdict, all_of, provenance_of
-from bayesmeasure.domains import whole_number
+from bayesmeasure.domains import SetLike, whole_number
 from bayesmeasure.processes.paths import first_entry
 from bayesmeasure.spaces import (
     Condition,
@@ -240,7 +240,7 @@ def is_stopping_time(T: RandomVariable | int, F: Filtration) -> Verdict:
     return all_of(steps, "Whether T = n is known at time n, for each n.")
 
 
-def hitting_time(Xs: Iterable[Any], B: Any, start: int = 0) -> RandomVariable:
+def hitting_time(Xs: Iterable[Any], B: SetLike, start: int = 0) -> RandomVariable:
     """The first n ≥ `start` at which Xs[n] is in the set B.
 
     Parameters

@@ -131,7 +131,7 @@ class _Atom(Event):
         return self._atoms[self._index]
 
 
-def sigma(*generators: Any) -> SigmaAlgebra:
+def sigma(*generators: Information | Sequence[Information]) -> SigmaAlgebra:
     """The least σ-algebra that holds some events and σ-algebras and makes some random variables measurable.
 
     Parameters

@@ -4,15 +4,17 @@ Probability and variance are its special cases: P(A | G) = E[1_A | G] and
 Var(X | G) = E[(X − E[X | G])² | G]. Given an event C, each is a number: E[X | C] = E[X·1_C] / ℙ(C).
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from bayesmeasure.core import MeasureError, Verdict
-from bayesmeasure.domains import points
+from bayesmeasure.domains import Data, Results, Scalar, points
 from bayesmeasure.measures.operations import in_range
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import sigma, trivial
 from bayesmeasure.spaces.composite import Composite
 from bayesmeasure.spaces.information import (
+    Information,
     common_outcomes,
     is_inexact,
     measurable_together,
@@ -73,7 +75,13 @@ def _condition(
     return result
 
 
-def E(X: Any, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
+def E(
+    X: RandomVariable | Scalar,
+    given: Information | Sequence[Information] | None = None,
+    *,
+    at: Data | None = None,
+    on_null: Scalar = 0,
+) -> Results | RandomVariable:
     """The expectation of X, or its conditional expectation.
 
     Parameters
@@ -110,7 +118,13 @@ def E(X: Any, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
     return _condition(names.EXPECTATION, (X,), given, at, on_null)
 
 
-def P(A: Event, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
+def P(
+    A: Event,
+    given: Information | Sequence[Information] | None = None,
+    *,
+    at: Data | None = None,
+    on_null: Scalar = 0,
+) -> Results | RandomVariable:
     """The probability of the event A, or its conditional probability. The other arguments are as in `E`.
 
     Examples
@@ -126,7 +140,13 @@ def P(A: Event, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
     return _condition(names.PROBABILITY, (A,), given, at, on_null, A._name)
 
 
-def Var(X: Any, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
+def Var(
+    X: RandomVariable | Scalar,
+    given: Information | Sequence[Information] | None = None,
+    *,
+    at: Data | None = None,
+    on_null: Scalar = 0,
+) -> Results | RandomVariable:
     """The variance of X, or its conditional variance. The other arguments are as in `E`.
 
     Examples
@@ -138,7 +158,14 @@ def Var(X: Any, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
     return _condition(Name("Var", r"\operatorname{Var}"), (X, X), given, at, on_null)
 
 
-def Cov(X: Any, Y: Any, given: Any = None, *, at: Any = None, on_null: Any = 0) -> Any:
+def Cov(
+    X: RandomVariable | Scalar,
+    Y: RandomVariable | Scalar,
+    given: Information | Sequence[Information] | None = None,
+    *,
+    at: Data | None = None,
+    on_null: Scalar = 0,
+) -> Results | RandomVariable:
     """The covariance of X and Y, or their conditional covariance. The other arguments are as in `E`.
 
     Examples

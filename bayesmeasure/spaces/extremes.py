@@ -3,6 +3,7 @@
 from functools import partial, reduce
 from typing import Any
 
+from bayesmeasure.domains import Scalar
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.information import unpacked
 from bayesmeasure.spaces.variables import RandomVariable, as_variable, vector
@@ -21,7 +22,7 @@ def _extreme(operator: str, variables: tuple[Any, ...]) -> RandomVariable:
     return RandomVariable(whole._outcomes, (value,), name, whole._inexact)
 
 
-def maximum(*variables: Any) -> RandomVariable:
+def maximum(*variables: RandomVariable | Scalar) -> RandomVariable:
     """The largest of some random variables and numbers, or of the coordinates of a random vector.
 
     Examples
@@ -32,7 +33,7 @@ def maximum(*variables: Any) -> RandomVariable:
     return _extreme("max", variables)
 
 
-def minimum(*variables: Any) -> RandomVariable:
+def minimum(*variables: RandomVariable | Scalar) -> RandomVariable:
     """The smallest of some random variables and numbers, or of the coordinates of a random vector.
 
     Examples

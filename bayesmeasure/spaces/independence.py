@@ -1,15 +1,19 @@
 """σ-algebras are independent if ℙ(A ∩ B) = ℙ(A) ℙ(B) for each A in one and B in the other."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from bayesmeasure.core import Verdict, all_of
 from bayesmeasure.spaces.algebras import sigma, trivial
-from bayesmeasure.spaces.information import measurable_together, unpacked
+from bayesmeasure.spaces.information import Information, measurable_together, unpacked
 from bayesmeasure.spaces.outcomes import Values
 from bayesmeasure.spaces.variables import Event, RandomVariable, with_event
 
 
-def independent(a: Any, b: Any, given: Any = None) -> Verdict:
+def independent(
+    a: Information | Sequence[Information],
+    b: Information | Sequence[Information],
+    given: Information | Sequence[Information] | None = None,
+) -> Verdict:
     """Whether ℙ(A ∩ B | G) = ℙ(A | G) ℙ(B | G) almost surely, for all A in σ(a) and B in σ(b).
 
     Parameters
@@ -46,7 +50,9 @@ def _only_on(C: Event, values: Values) -> RandomVariable:
     return RandomVariable(omega, restricted, C._name)
 
 
-def mutually_independent(*items: Any, given: Any = None) -> Verdict:
+def mutually_independent(
+    *items: Information | Sequence[Information], given: Information | Sequence[Information] | None = None
+) -> Verdict:
     """Whether each item is independent of all the earlier ones together, which pairs alone do not show.
 
     Parameters

@@ -164,7 +164,7 @@ class _Question(NamedTuple):
         fibres = self.variable(x + y).law(given=self.variable(z))
 
         def on_fibre(*point: Any) -> Any:
-            pair = fibres(point if len(point) > 1 else point[0])
+            pair: Any = fibres(point if len(point) > 1 else point[0])
             sides = pair.marginal(*range(len(x))), pair.marginal(*range(len(x), len(x + y)))
             return present(_from_product(pair._form, *(side._form for side in sides)), self.inexact)
 

@@ -1,18 +1,18 @@
 """A probability space is a set Ω, a σ-algebra of events, and a measure ℙ on them with ℙ(Ω) = 1."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import sympy as sp
 
-from bayesmeasure.domains import Function, points
+from bayesmeasure.domains import Data, Function, Map, SetLike, points
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.algebras import SigmaAlgebra, sigma, trivial
 from bayesmeasure.spaces.hierarchy import listed, variable_of
-from bayesmeasure.spaces.information import common_outcomes, region_of
+from bayesmeasure.spaces.information import Information, common_outcomes, region_of
 from bayesmeasure.spaces.kinds import outcomes_of
 from bayesmeasure.spaces.names import Name
 from bayesmeasure.spaces.outcomes import Outcomes
@@ -115,7 +115,7 @@ class ProbabilitySpace(names.Shown):
         """
         return SigmaAlgebra(self._outcomes, self._outcomes.own_algebra(), Name("F", r"\mathcal{F}"))
 
-    def variable(self, f: Any, name: str | None = None) -> RandomVariable:
+    def variable(self, f: Map | Data, name: str | None = None) -> RandomVariable:
         """The random variable ω ↦ f(ω).
 
         Parameters
@@ -140,11 +140,11 @@ class ProbabilitySpace(names.Shown):
             return RandomVariable(omega, values, shown, any(getattr(v, "inexact", False) for v in values))
         function = Function(f, "A random variable")
         values = omega.call(function, omega.coordinates)
-        if name is None and not isinstance(f, Mapping) and getattr(f, "__name__", "<").isidentifier():
-            shown = names.word(f.__name__)
+        if name is None and (called := getattr(f, "__name__", "<")).isidentifier():
+            shown = names.word(called)
         return RandomVariable(omega, values, shown, function.inexact)
 
-    def event(self, A: Any, name: str | None = None) -> Event:
+    def event(self, A: SetLike, name: str | None = None) -> Event:
         """The event of the outcomes in A, which is a SymPy set, a Python set or a predicate.
 
         Examples
@@ -160,7 +160,7 @@ class ProbabilitySpace(names.Shown):
         condition = omega.preimage(omega.coordinates, region := region_of(A))
         return Event(omega, condition, None if name is None else names.word(name), region.inexact)
 
-    def regular_conditional(self, G: Any) -> Kernel:
+    def regular_conditional(self, G: Information | Sequence[Information]) -> Kernel:
         """The kernel ω ↦ ℙ( · | G)(ω).
 
         Examples

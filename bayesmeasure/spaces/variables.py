@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core import MeasureError, NotMeasurableError, Verdict, all_of
-from bayesmeasure.domains import Function, points
+from bayesmeasure.domains import Data, Function, Map, Scalar, SetLike, points
 from bayesmeasure.measures import Measure
 from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces import names, ufuncs
@@ -159,7 +159,7 @@ class RandomVariable(Entries):
         name = names.entry(self._name, chosen)
         return RandomVariable(self._outcomes, (self._values[chosen],), name, self._inexact)
 
-    def __call__(self, *outcome: Any) -> Any:
+    def __call__(self, *outcome: Data) -> Any:
         """The value X(ω) at an outcome."""
         return as_value(self._outcomes.at(self._values, outcome), self._inexact)
 
@@ -193,7 +193,7 @@ class RandomVariable(Entries):
         """
         return self._renamed(names.word(name))
 
-    def map(self, f: Any) -> "RandomVariable":
+    def map(self, f: Map) -> "RandomVariable":
         """The random variable f(X), for a function or a dict f.
 
         Examples
@@ -208,7 +208,7 @@ class RandomVariable(Entries):
         name = names.applied(names.of_value(function.function), self._name)
         return RandomVariable(self._outcomes, values, name, self._inexact or function.inexact)
 
-    def isin(self, B: Any) -> "Event":
+    def isin(self, B: SetLike) -> "Event":
         """The event {X ∈ B}, for a SymPy set, a Python set or a predicate B.
 
         Examples
@@ -223,7 +223,7 @@ class RandomVariable(Entries):
         )
         return Event(self._outcomes, condition, name, self._inexact or region.inexact)
 
-    def is_measurable(self, G: Any) -> Verdict:
+    def is_measurable(self, G: Information | Sequence[Information]) -> Verdict:
         """Whether X is G-measurable: whether G determines it at every outcome, null ones included.
 
         The witness is a pair of outcomes that X tells apart and G does not.
@@ -238,7 +238,7 @@ class RandomVariable(Entries):
         outcomes = common_outcomes(self, *pieces)
         return outcomes.measurable(self._values, algebra_of(outcomes, pieces))
 
-    def equals(self, other: Any) -> Verdict:
+    def equals(self, other: "RandomVariable | Data") -> Verdict:
         """Whether X = other almost surely. The witness is an event of positive probability where not.
 
         Examples
@@ -255,7 +255,7 @@ class RandomVariable(Entries):
         steps = {f"coordinate {i}": verdict for i, verdict in enumerate(verdicts)}
         return all_of(steps, "Each coordinate agrees almost surely.")
 
-    def as_function_of(self, Y: Any) -> Callable[..., Any]:
+    def as_function_of(self, Y: "RandomVariable") -> Callable[..., Any]:
         """The function g with X = g(Y), which the factorisation lemma gives if X is σ(Y)-measurable.
 
         Raises
@@ -274,7 +274,7 @@ class RandomVariable(Entries):
             raise NotMeasurableError(f"{self.name} is not a function of {through.name}. {verdict.reason}")
         return self._outcomes.factor(self._values, through._values, self._inexact)
 
-    def law(self, given: Any = None) -> Measure | Kernel:
+    def law(self, given: Information | Sequence[Information] | None = None) -> Measure | Kernel:
         """The distribution of X, or its regular conditional distribution.
 
         Parameters
@@ -514,7 +514,7 @@ def _relate(relation: str, a: Any, b: Any) -> Event:
     return Event(outcomes, condition, names.infix(X._name, relation, Y._name), X._inexact or Y._inexact)
 
 
-def vector(*variables: Any) -> RandomVariable:
+def vector(*variables: "RandomVariable | Scalar") -> RandomVariable:
     """The random vector (X, Y, …). Vectors among its entries are laid flat.
 
     Examples

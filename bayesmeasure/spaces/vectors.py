@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from bayesmeasure.core import MeasureError
-from bayesmeasure.domains import Function, points, whole_number
+from bayesmeasure.domains import Function, Map, points, whole_number
 from bayesmeasure.spaces import names
 from bayesmeasure.spaces.information import Information, common_outcomes, is_inexact
 from bayesmeasure.spaces.names import Name
@@ -150,7 +150,7 @@ class Entries(Information):
         values = tuple(v for term in terms for v in (term if isinstance(term, sp.Tuple) else (term,)))
         return self._with(values, self._name, self._inexact)
 
-    def each(self, f: Any) -> "RandomVariable":
+    def each(self, f: Map) -> "RandomVariable":
         """The vector (f(X₀), f(X₁), …), for a function or a dict f.
 
         Examples
@@ -275,7 +275,7 @@ class Entries(Information):
         self._size(1, "minimum")
         return self._statistic("min", self._ranked(sp.S.One))
 
-    def order(self, k: Any) -> "RandomVariable":
+    def order(self, k: int | sp.Expr) -> "RandomVariable":
         """The k-th smallest entry X₍ₖ₎, for k = 1, …, n.
 
         Examples
@@ -357,7 +357,7 @@ class Window(names.Shown):
         self._size(index + 1)
         return self._all[index + self._low]
 
-    def each(self, f: Any) -> "Window":
+    def each(self, f: Map) -> "Window":
         return Window(self._all.each(f), self._low, self._high)
 
     def sum(self) -> "RandomVariable":
@@ -378,7 +378,7 @@ class Window(names.Shown):
     def min(self) -> "RandomVariable":
         return self._filled(self[0]).min()
 
-    def order(self, k: Any) -> "RandomVariable":
+    def order(self, k: int | sp.Expr) -> "RandomVariable":
         self._size(k)
         return self._filled(self._all.max()).order(k)
 

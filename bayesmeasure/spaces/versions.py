@@ -5,16 +5,25 @@ K is a regular conditional distribution of X given G when (i) ω ↦ K(ω)(B) is
 (ii) ∫_C K(ω)(B) dℙ = ℙ({X ∈ B} ∩ C) for each C in G, and (iii) K(ω) is almost surely a probability.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 from bayesmeasure.core import Verdict, all_of
+from bayesmeasure.domains import Map, Scalar
 from bayesmeasure.measures.kernels import Kernel
 from bayesmeasure.spaces.algebras import sigma
-from bayesmeasure.spaces.information import common_outcomes, measurable_together, pieces_of, values_of
-from bayesmeasure.spaces.variables import Event, as_variable, has_values, with_event
+from bayesmeasure.spaces.information import (
+    Information,
+    common_outcomes,
+    measurable_together,
+    pieces_of,
+    values_of,
+)
+from bayesmeasure.spaces.variables import Event, RandomVariable, as_variable, has_values, with_event
 
 
-def is_version(h: Any, X: Any, given: Any) -> Verdict:
+def is_version(
+    h: RandomVariable | Scalar, X: RandomVariable, given: Information | Sequence[Information]
+) -> Verdict:
     """Whether h is a version of E[X | given].
 
     Returns
@@ -50,7 +59,9 @@ def is_version(h: Any, X: Any, given: Any) -> Verdict:
     return verdict
 
 
-def is_regular_conditional(K: Any, X: Any = None, given: Any = None) -> Verdict:
+def is_regular_conditional(
+    K: Kernel | Map, X: RandomVariable | None = None, given: Information | Sequence[Information] | None = None
+) -> Verdict:
     """Whether the kernel K is a regular conditional distribution of X.
 
     Parameters

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero, tidy
+from bayesmeasure.domains import Scalar
 from bayesmeasure.integration.closed_form import harmonic
 from bayesmeasure.measures.families.bounded import ChiSquared
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
@@ -34,7 +35,7 @@ class InverseGaussian(Family):
 
     closed = False
 
-    def __init__(self, mean: Any, shape: Any) -> None:
+    def __init__(self, mean: Scalar, shape: Scalar) -> None:
         self.define(mean=mean, shape=shape)
 
     @staticmethod
@@ -77,7 +78,7 @@ class GeneralizedInverseGaussian(Family):
 
     closed = False
 
-    def __init__(self, p: Any, a: Any, b: Any) -> None:
+    def __init__(self, p: Scalar, a: Scalar, b: Scalar) -> None:
         self.define(p=p, a=a, b=b)
 
     @staticmethod
@@ -116,7 +117,7 @@ class NoncentralChiSquared(Family):
     NoncentralChiSquared(1, 9)
     """
 
-    def __init__(self, df: Any, noncentrality: Any) -> None:
+    def __init__(self, df: Scalar, noncentrality: Scalar) -> None:
         self.define(df=df, noncentrality=noncentrality)
 
     @staticmethod
@@ -174,7 +175,7 @@ class VonMises(Family):
     besseli(1, 2)/besseli(0, 2)
     """
 
-    def __init__(self, loc: Any, concentration: Any) -> None:
+    def __init__(self, loc: Scalar, concentration: Scalar) -> None:
         self.define(loc=loc, concentration=concentration)
 
     @staticmethod

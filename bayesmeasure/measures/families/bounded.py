@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.domains import Scalar
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
 from bayesmeasure.regions import Facts, Shape, positive
 from bayesmeasure.symbolic import build, fold, has_float, power
@@ -35,7 +36,7 @@ class Uniform(Family):
     1/4
     """
 
-    def __init__(self, low: Any, high: Any) -> None:
+    def __init__(self, low: Scalar, high: Scalar) -> None:
         self.define(low=low, high=high)
 
     @staticmethod
@@ -74,7 +75,7 @@ class Beta(Family):
     2/5
     """
 
-    def __init__(self, a: Any, b: Any) -> None:
+    def __init__(self, a: Scalar, b: Scalar) -> None:
         self.define(a=a, b=b)
 
     @staticmethod
@@ -118,7 +119,7 @@ class Exponential(Family):
     1/2
     """
 
-    def __init__(self, rate: Any) -> None:
+    def __init__(self, rate: Scalar) -> None:
         self.define(rate=rate)
 
     @staticmethod
@@ -157,7 +158,9 @@ class Gamma(Family):
     Gamma(3, rate=1/2)
     """
 
-    def __init__(self, shape: Any, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
+    def __init__(
+        self, shape: Scalar, *unnamed: Scalar, rate: Scalar | None = None, scale: Scalar | None = None
+    ) -> None:
         if unnamed or (rate is None) == (scale is None):
             raise TypeError("Gamma takes either rate= or scale=, by name, since books and SciPy disagree.")
         if scale is None:
@@ -207,7 +210,7 @@ class ChiSquared(Family):
     3
     """
 
-    def __init__(self, df: Any) -> None:
+    def __init__(self, df: Scalar) -> None:
         self.define(df=df)
 
     @staticmethod
@@ -247,7 +250,7 @@ class InverseGamma(Family):
 
     closed = False
 
-    def __init__(self, shape: Any, scale: Any) -> None:
+    def __init__(self, shape: Scalar, scale: Scalar) -> None:
         self.define(shape=shape, scale=scale)
 
     @staticmethod
@@ -284,7 +287,7 @@ class LogNormal(Family):
 
     closed = False
 
-    def __init__(self, mu: Any, sigma: Any) -> None:
+    def __init__(self, mu: Scalar, sigma: Scalar) -> None:
         self.define(mu=mu, sigma=sigma)
 
     @staticmethod
@@ -321,7 +324,7 @@ class Weibull(Family):
     1 - exp(-1)
     """
 
-    def __init__(self, shape: Any, scale: Any) -> None:
+    def __init__(self, shape: Scalar, scale: Scalar) -> None:
         self.define(shape=shape, scale=scale)
 
     @staticmethod
@@ -365,7 +368,7 @@ class Pareto(Family):
     3
     """
 
-    def __init__(self, shape: Any, scale: Any) -> None:
+    def __init__(self, shape: Scalar, scale: Scalar) -> None:
         self.define(shape=shape, scale=scale)
 
     @staticmethod

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesmeasure.domains import Scalar
 from bayesmeasure.measures.families.family import Family, Params, Requirement, chance, counts, positives, read
 from bayesmeasure.measures.terms import varying_part
 from bayesmeasure.regions import Facts, Shape, integer, linear, nonnegative, positive
@@ -69,7 +70,7 @@ class Bernoulli(_OnIntegers):
     1/3
     """
 
-    def __init__(self, p: Any) -> None:
+    def __init__(self, p: Scalar) -> None:
         self.define(p=p)
 
     @staticmethod
@@ -112,7 +113,7 @@ class DiscreteUniform(_OnIntegers):
     7/2
     """
 
-    def __init__(self, low: Any, high: Any) -> None:
+    def __init__(self, low: Scalar, high: Scalar) -> None:
         self.define(low=low, high=high)
 
     @staticmethod
@@ -152,7 +153,7 @@ class Binomial(_OnIntegers):
     1/2
     """
 
-    def __init__(self, n: Any, p: Any) -> None:
+    def __init__(self, n: Scalar, p: Scalar) -> None:
         self.define(n=n, p=p)
 
     @staticmethod
@@ -190,7 +191,7 @@ class Poisson(_OnIntegers):
     exp(-2)
     """
 
-    def __init__(self, rate: Any) -> None:
+    def __init__(self, rate: Scalar) -> None:
         self.define(rate=rate)
 
     @staticmethod
@@ -228,7 +229,7 @@ class Geometric(_OnIntegers):
     4
     """
 
-    def __init__(self, p: Any) -> None:
+    def __init__(self, p: Scalar) -> None:
         self.define(p=p)
 
     @staticmethod
@@ -266,7 +267,7 @@ class NegativeBinomial(_OnIntegers):
     3
     """
 
-    def __init__(self, r: Any, p: Any) -> None:
+    def __init__(self, r: Scalar, p: Scalar) -> None:
         self.define(r=r, p=p)
 
     @staticmethod
@@ -306,7 +307,7 @@ class BetaBinomial(_OnIntegers):
     80/1001
     """
 
-    def __init__(self, n: Any, a: Any, b: Any) -> None:
+    def __init__(self, n: Scalar, a: Scalar, b: Scalar) -> None:
         self.define(n=n, a=a, b=b)
 
     @staticmethod
@@ -350,7 +351,7 @@ class Hypergeometric(_OnIntegers):
     2
     """
 
-    def __init__(self, total: Any, marked: Any, draws: Any) -> None:
+    def __init__(self, total: Scalar, marked: Scalar, draws: Scalar) -> None:
         self.define(total=total, marked=marked, draws=draws)
 
     @staticmethod
@@ -398,7 +399,7 @@ class Zeta(_OnIntegers):
     6/pi**2
     """
 
-    def __init__(self, s: Any) -> None:
+    def __init__(self, s: Scalar) -> None:
         self.define(s=s)
 
     @staticmethod

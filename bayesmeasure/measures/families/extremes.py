@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
+from bayesmeasure.domains import Scalar
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives
 from bayesmeasure.regions import Facts, Shape, linear, split_logs
 
@@ -25,7 +26,7 @@ class Gumbel(Family):
     Gumbel(0, 1)
     """
 
-    def __init__(self, loc: Any, scale: Any) -> None:
+    def __init__(self, loc: Scalar, scale: Scalar) -> None:
         self.define(loc=loc, scale=scale)
 
     @staticmethod

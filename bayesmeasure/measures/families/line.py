@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.domains import Scalar
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
 from bayesmeasure.regions import Facts, Shape, linear, polynomial, split_logs
 from bayesmeasure.symbolic import build, fold, has_float, power
@@ -26,7 +27,7 @@ class Normal(Family):
     Normal(1, sd=2)
     """
 
-    def __init__(self, mean: Any, sd: Any = None, *, var: Any = None) -> None:
+    def __init__(self, mean: Scalar, sd: Scalar | None = None, *, var: Scalar | None = None) -> None:
         if (sd is None) == (var is None):
             raise TypeError("Normal takes either sd or var=, and one of them is needed.")
         if var is None:
@@ -91,7 +92,7 @@ class Cauchy(Family):
     3/4
     """
 
-    def __init__(self, loc: Any, scale: Any) -> None:
+    def __init__(self, loc: Scalar, scale: Scalar) -> None:
         self.define(loc=loc, scale=scale)
 
     @staticmethod
@@ -125,7 +126,7 @@ class StudentT(Family):
     2
     """
 
-    def __init__(self, df: Any, loc: Any = 0, scale: Any = 1) -> None:
+    def __init__(self, df: Scalar, loc: Scalar = 0, scale: Scalar = 1) -> None:
         self.define(df=df, loc=loc, scale=scale)
 
     @staticmethod
@@ -174,7 +175,7 @@ class Laplace(Family):
     2
     """
 
-    def __init__(self, loc: Any, scale: Any) -> None:
+    def __init__(self, loc: Scalar, scale: Scalar) -> None:
         self.define(loc=loc, scale=scale)
 
     @staticmethod
@@ -216,7 +217,7 @@ class Logistic(Family):
     1/2
     """
 
-    def __init__(self, loc: Any, scale: Any) -> None:
+    def __init__(self, loc: Scalar, scale: Scalar) -> None:
         self.define(loc=loc, scale=scale)
 
     @staticmethod

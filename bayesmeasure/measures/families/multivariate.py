@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import tidy
-from bayesmeasure.domains import points
+from bayesmeasure.domains import Matrix, Scalar, points
 from bayesmeasure.integration import factors_of
 from bayesmeasure.measures.families.bounded import Beta
 from bayesmeasure.measures.families.discrete import Binomial
@@ -62,7 +62,7 @@ class Multinomial(OnTuples):
     1/4
     """
 
-    def __init__(self, n: Any, ps: Any) -> None:
+    def __init__(self, n: Scalar, ps: Matrix) -> None:
         chances, inexact = self._vector(ps, "ps"), has_float(n, *points.flatten(ps))
         shares: list[Any] = [as_fraction(p) for p in chances]
         # Floats seldom add up to 1 exactly.
@@ -109,7 +109,7 @@ class Dirichlet(OnTuples):
     (1/6, 1/3, 1/2)
     """
 
-    def __init__(self, alphas: Any) -> None:
+    def __init__(self, alphas: Matrix) -> None:
         params = {"alphas": self._vector(alphas, "alphas", least=2)}
         self._become(params, self.requirements(**params), params, has_float(*points.flatten(alphas)))
 
@@ -190,7 +190,7 @@ class MultivariateNormal(Elliptical):
     def __new__(cls, mean: Any = None, cov: Any = None) -> Any:
         return matrices.normal(mean, cov) if needs_matrices(mean, cov) else super().__new__(cls)
 
-    def __init__(self, mean: Any, cov: Any) -> None:
+    def __init__(self, mean: Matrix, cov: Matrix) -> None:
         self._define_with(mean, cov)
 
     @classmethod
@@ -245,7 +245,7 @@ class MultivariateStudentT(Elliptical):
     def __new__(cls, df: Any = None, loc: Any = None, shape: Any = None) -> Any:
         return matrices.student(df, loc, shape) if needs_matrices(loc, shape) else super().__new__(cls)
 
-    def __init__(self, df: Any, loc: Any, shape: Any) -> None:
+    def __init__(self, df: Scalar, loc: Matrix, shape: Matrix) -> None:
         self._define_with(loc, shape, df=df)
 
     @classmethod

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.analysis.tidy import is_zero
+from bayesmeasure.domains import Scalar
 from bayesmeasure.measures.families.family import Family, Params, Requirement, positives, read
 from bayesmeasure.regions import Facts, Shape, linear
 from bayesmeasure.symbolic import build, fold, power
@@ -26,7 +27,7 @@ class FisherF(Family):
     4/3
     """
 
-    def __init__(self, df1: Any, df2: Any) -> None:
+    def __init__(self, df1: Scalar, df2: Scalar) -> None:
         self.define(df1=df1, df2=df2)
 
     @staticmethod
@@ -62,7 +63,7 @@ class BetaPrime(Family):
     BetaPrime(2, 5)
     """
 
-    def __init__(self, a: Any, b: Any, scale: Any = 1) -> None:
+    def __init__(self, a: Scalar, b: Scalar, scale: Scalar = 1) -> None:
         self.define(a=a, b=b, scale=scale)
 
     @staticmethod

@@ -10,7 +10,7 @@ import sympy as sp
 from bayesmeasure.answers import TOLERANCE, Finding, agree, decide, is_empty, weakest
 from bayesmeasure.callables import Untraceable, is_reading
 from bayesmeasure.core import MeasureError, Provenance, Typeset, UndecidedError, Verdict, all_of, rest_on
-from bayesmeasure.domains import Coordinates, Function, points
+from bayesmeasure.domains import Coordinates, Data, Function, Map, SetLike, points
 from bayesmeasure.measures.densities import comparison
 from bayesmeasure.measures.kernels import binding
 from bayesmeasure.measures.kernels import markov as chains
@@ -53,7 +53,7 @@ class Kernel(Typeset):
     _matrix: Any = None
     domain: Any
 
-    def __init__(self, f: Any, domain: Any = None) -> None:
+    def __init__(self, f: "Map | Kernel", domain: SetLike | None = None) -> None:
         if isinstance(f, Wrapped):
             raise TypeError(
                 "A kernel is a function from points to measures, such as lambda theta: "
@@ -86,7 +86,7 @@ class Kernel(Typeset):
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A kernel is immutable.")
 
-    def __call__(self, *t: Any) -> Any:
+    def __call__(self, *t: Data) -> Any:
         """The measure at t: a number, label, tuple or symbol."""
         if any(map(is_expression, t)):
             return self._function.function(*self._function.arguments(t))
@@ -270,7 +270,7 @@ class Kernel(Typeset):
                         )
         return markov(branches)
 
-    def equals(self, other: Any, ae: Any = None) -> Verdict:
+    def equals(self, other: "Map | Kernel", ae: Wrapped | None = None) -> Verdict:
         """Whether K(t) = L(t) for `ae`-almost every t, or without `ae` for every t.
 
         Examples

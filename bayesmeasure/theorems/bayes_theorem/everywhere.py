@@ -36,7 +36,7 @@ from bayesmeasure.measures.terms import (
 from bayesmeasure.regions import Piece, all_smoothed
 from bayesmeasure.statistics import symbols_of
 from bayesmeasure.symbolic import Numerical
-from bayesmeasure.tables import Table, level_sets
+from bayesmeasure.tables import Fibres, Table
 from bayesmeasure.theorems.bayes_theorem.rectangles import (
     Rectangle,
     box_of,
@@ -70,8 +70,7 @@ def _on_fibres(joint: Form, size: int) -> Kernel:
     """The disintegration of a table along its first coordinates."""
     rows = joint.table.positive()  # type: ignore[union-attr]
     laws = {}
-    for fibre in rows.blocks(level_sets(rows.columns[:size], len(rows))):
-        x = points.key(points.flatten(fibre.key(0))[:size])
+    for x, fibre in Fibres(rows, rows.columns[:size]).items():
         law = fibre.marginal(range(size, joint.dimension)).normalized()
         laws[x] = Measure._of(Listed(law, joint.conditions, joint.inexact, normalised=True))
     return Kernel(laws)
