@@ -7,6 +7,7 @@ or an `Estimate` would not be real, the result is a `complex`.
 
 import math
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
@@ -150,7 +151,8 @@ def total(cases: Sequence[Case], facts: Facts) -> sp.Expr:
 
 def _without_lone_points(cases: list[Case], facts: Facts) -> list[Case]:
     """The cases, with one for a single point x = c left to a neighbour whose formula is right there too."""
-    for point in [case for case in cases if len(case.where) == 1 and case.where[0].relation == "=="]:
+    uses = Counter(case.value for case in cases)
+    for point in [c for c in cases if len(c.where) == uses[c.value] == 1 and c.where[0].relation == "=="]:
         gap = point.where[0].expr
         x, *others = gap.free_symbols
         if others or not x.is_Symbol or not (line := linear(gap, x)) or not line[0].is_Rational:
