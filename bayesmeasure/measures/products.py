@@ -34,7 +34,7 @@ from bayesmeasure.regions import (
     shadow,
     without,
 )
-from bayesmeasure.symbolic import Counted, column, exact, has_float, without_loss
+from bayesmeasure.symbolic import Counted, column, exact, has_float, is_number, without_loss
 from bayesmeasure.tables import require_listable
 
 #: A product over fewer rows calls its function row by row: in general, and for floats inside a kernel.
@@ -71,7 +71,8 @@ def product(measures: Iterable[Measure] | Callable[..., Measure], *columns: Data
     f = _of_columns(measures, len(columns))
     if isinstance(columns[0], sp.Range) and (columns[0].free_symbols or columns[0].stop is sp.oo):
         return Measure._of(_over_symbolic_range(f, columns))
-    arrays = [as_column(values) for values in columns]
+    # Inside a kernel, a variable with the law mu ** 1 is a number, and serves as a column of one.
+    arrays = [as_column([c] if is_reading() and is_number(c) else c) for c in columns]
     if len({len(values) for values in arrays}) > 1:
         raise MeasureError(f"The columns must have one length, not {[len(values) for values in arrays]}.")
     truths = [values for values in arrays if values.dtype == bool]

@@ -6,7 +6,7 @@ import sympy as sp
 from bayesmeasure import quadrature
 from bayesmeasure.answers import decide, present
 from bayesmeasure.domains import points
-from bayesmeasure.regions import Facts, Piece, Unsolved, cells, is_constant, listed
+from bayesmeasure.regions import Conjunction, Facts, Piece, Unsolved, cells, is_constant, listed
 from bayesmeasure.symbolic import Discrete, as_fraction, fold
 from bayesmeasure.tables import Table
 
@@ -19,6 +19,14 @@ def sum_of_tables(tables: list[Table]) -> Table:
     return tables[0]
 
 
+def _as_stated(where: Conjunction, k: sp.Symbol) -> range | None:
+    """The range, if the constraints are just low ≤ k and k ≤ high for two integers, as a family's are."""
+    bounds = dict(c.expr.as_coeff_Add()[::-1] for c in where if c.relation == ">=")
+    if len(where) != 2 or bounds.keys() != {k, -k} or not all(end.is_Integer for end in bounds.values()):
+        return None
+    return range(-bounds[k], max(bounds[-k] + 1, -bounds[k]))
+
+
 def first_range(piece: Piece, facts: Facts) -> range | None:
     """The values of a piece's first variable, if all of its variables are discrete and this one is
     bounded.
@@ -26,6 +34,8 @@ def first_range(piece: Piece, facts: Facts) -> range | None:
     if not all(isinstance(v, Discrete) for v in piece.variables):
         return None
     plain = tuple(c for c in piece.where if c.relation in (">", ">="))
+    if len(piece.variables) == 1 and (values := _as_stated(plain, piece.variables[0])) is not None:
+        return values
     try:
         found = cells(plain, piece.variables, facts)
     except Unsolved:

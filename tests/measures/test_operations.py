@@ -60,3 +60,9 @@ def test_density_at_an_atom_is_its_mass_alone():
     assert_exact(mu.density(0), HALF)
     assert_exact(mu.density(1), sp.exp(-HALF) / sp.sqrt(8 * sp.pi))
     assert_exact(mu.base(sp.Interval(-1, 1)), 3)
+
+
+def test_a_mixture_of_laws_keeps_mass_one_under_a_map():
+    marked = sp.Symbol("m", integer=True)
+    mu = 3 * bm.Hypergeometric(9, marked, 1) / 5 + 2 * bm.Exponential(1) / 5
+    assert mu.pushforward(lambda x: 2 * x + 1).mass == 1

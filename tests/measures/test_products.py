@@ -28,3 +28,12 @@ def test_the_base_of_a_row_has_that_rows_atoms():
 def test_a_boolean_column_is_negated_as_in_numpy():
     treated = np.array([True, False, False])
     assert bm.product(lambda g: bm.Normal(5 * ~g + g, 1), treated).mean() == (1, 5, 5)
+
+
+def test_a_hierarchy_may_have_one_group():
+    S = bm.joint(
+        mu=bm.Normal(0, 1),
+        theta=lambda mu: bm.Normal(mu, 1) ** 1,
+        y=lambda theta: bm.product(bm.Normal, theta, [1]),
+    )
+    assert bm.E(bm.given(S, y=[3]).mu) == 1

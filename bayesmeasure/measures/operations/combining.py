@@ -99,7 +99,9 @@ def summed(forms: Sequence[Form]) -> Form:
         )
     if len(live) < 2:
         return (live or forms)[0].marked(conditions, inexact)
-    mixture = Mixture([term for form in live for term in terms_of(form)], conditions, inexact)
+    terms = [term for form in live for term in terms_of(form)]
+    is_convex = all(part.normalised for _, part in terms) and fold(sp.Add(*(c for c, _ in terms))) == 1
+    mixture = Mixture(terms, conditions, inexact, is_convex)
     return (
         Listed(mixture._table(), conditions, inexact)
         if all(isinstance(form, Listed) for form in live)

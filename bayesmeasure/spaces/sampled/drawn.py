@@ -62,7 +62,7 @@ def _by_statistics(primitive: Callable[..., Any], *, only_for_ranks: bool = Fals
         formulas: list[sp.Basic] = []
         _each_formula(formulas.append, arguments)
         has_ranks = any(formula.has(Smallest) for formula in formulas)
-        if has_ranks or (not only_for_ranks and len(self.used(*formulas)) >= FEWEST_TERMS and self.sample[1]):
+        if has_ranks or (not only_for_ranks and self._may_be_quicker(formulas)):
             sample, entries = self.sample
             with suppress(Irreducible):
                 short = {formula: folded(formula, entries) for formula in formulas}
@@ -97,6 +97,11 @@ class Drawn(Charted):
         scalars = [x for x in self.coordinates if x not in entries]
         design = Design(multiplied(others), scalars, plates, self.measure._form.conditions, self.inexact)
         return as_sample(design), entries
+
+    def _may_be_quicker(self, formulas: list[sp.Basic]) -> bool:
+        """What can be told of `_is_quicker` before the formulas are searched for statistics."""
+        is_convolved = self.measure._form.size is not None and not any(f.has(sp.Pow) for f in formulas)
+        return not is_convolved and len(self.used(*formulas)) >= FEWEST_TERMS and bool(self.sample[1])
 
     def _is_quicker(self, question: str, nodes: list[Ranged]) -> bool:
         """Whether a question is better put to the statistics than to the coordinates."""
