@@ -53,6 +53,7 @@ from bayesmeasure.symbolic import (
     Counted,
     Discrete,
     Numerical,
+    Opaque,
     Pending,
     Variable,
     apart,
@@ -177,6 +178,14 @@ def _smoothed_if_few(piece: Piece, facts: Facts, **parts: bool) -> list[Piece] |
     return found if len(found) <= MOST_BRANCHES else None
 
 
+def _is_sampled_whole(piece: Piece) -> bool:
+    """Whether a black box meets a kink on the line. On one side alone it might be 0 wherever it is called."""
+    x, *others = piece.variables
+    boxes = (box for expr in (piece.weight, *piece.point) for box in sp.Mul.make_args(expr))
+    is_plain = not others and isinstance(x, Continuous) and not piece.parameters
+    return is_plain and piece.weight.has(sp.Abs) and any(isinstance(b, Opaque) and b.has(x) for b in boxes)
+
+
 def _absolutely(piece: Piece, cases: list[Case], run: "_Run") -> list[Case]:
     """An iterated integral in which signs cancelled is the integral only where |f| is integrable.
 
@@ -220,7 +229,7 @@ class _Run:
             return self._left(piece)
         if (cases := by_values(piece, self.facts)) is not None:
             return self._all(cases, depth)
-        parts = _smoothed_if_few(piece, self.facts)
+        parts = None if _is_sampled_whole(piece) else _smoothed_if_few(piece, self.facts)
         if parts is None:
             return self._left(piece)
         return [case for part in parts for case in self._smooth(part, depth)]

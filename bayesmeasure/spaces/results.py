@@ -11,7 +11,7 @@ from bayesmeasure.answers import present
 from bayesmeasure.core import MeasureError
 from bayesmeasure.measures.notation import user_point
 from bayesmeasure.regions import facts_of
-from bayesmeasure.symbolic import Label, as_fraction
+from bayesmeasure.symbolic import Label, as_fraction, may_be_complex
 from bayesmeasure.tables import Column, Floats, Ratios
 
 _UNDEFINED = "The random variable is undefined there, as 1/0 is."
@@ -33,11 +33,18 @@ def shown(expr: sp.Expr, inexact: bool) -> Any:
     return int(value) if isinstance(value, sp.Integer) else value
 
 
+def _is_complex(expr: sp.Expr) -> bool:
+    """SymPy takes seconds over a long formula, so it is asked only if some part may leave the reals."""
+    roots = (node for node in expr.atoms(sp.log, sp.Pow) if not (node.is_Pow and node.exp.is_Integer))
+    is_suspect = may_be_complex(expr) or not all(facts_of().is_nonnegative(node.args[0]) for node in roots)
+    return is_suspect and expr.is_extended_real is False
+
+
 def as_point(exprs: Sequence[sp.Expr], inexact: bool) -> Any:
     """A number or label, or a tuple of several. NaN stands for an integral that is ∞ − ∞."""
     if len(exprs) == 1 and isinstance(exprs[0], sp.MatrixExpr | np.ndarray):
         return exprs[0]
-    if any(expr.has(sp.zoo) or (expr is not sp.nan and expr.is_extended_real is False) for expr in exprs):
+    if any(expr.has(sp.zoo) or _is_complex(expr) for expr in exprs):
         raise MeasureError(_UNDEFINED)
     return user_point(tuple(exprs), inexact)
 

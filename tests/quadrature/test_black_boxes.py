@@ -72,3 +72,8 @@ def test_integers_without_mass_are_left_alone():
 def test_a_black_box_under_many_exact_weights_is_summed_in_floats():
     got = bm.Binomial(20_000, sp.Rational(1, 2)).integrate(lambda k: math.gcd(k, 1000) == 1000)
     assert got == pytest.approx(stats.binom.pmf(range(0, 20_001, 1000), 20_000, 0.5).sum(), rel=1e-9)
+
+
+def test_a_black_box_may_vanish_on_one_side_of_a_kink():
+    found = bm.Laplace(0, 1).integrate(black_box(lambda x: 1 if 1.6 < x < 1.8 else 0))
+    assert abs(found - (math.exp(-1.6) - math.exp(-1.8)) / 2) <= found.error + 1e-15

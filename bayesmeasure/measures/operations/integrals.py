@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -15,8 +16,10 @@ from bayesmeasure.measures.operations import combining, images
 from bayesmeasure.measures.operations.combining import small_table
 from bayesmeasure.measures.operations.images import reduced
 from bayesmeasure.measures.terms import (
+    MOST_CALLS,
     Form,
     Listed,
+    Member,
     Mixture,
     Pieces,
     Power,
@@ -28,7 +31,7 @@ from bayesmeasure.measures.terms import (
     values_on,
 )
 from bayesmeasure.regions import Case, Facts, Piece, terms_in
-from bayesmeasure.symbolic import Label, Numerical, Pending, substitute
+from bayesmeasure.symbolic import Discrete, Label, Numerical, Pending, substitute
 
 #: An integral over more independent coordinates than this is first made smaller.
 _FEW_COORDINATES = 3
@@ -77,6 +80,18 @@ def by_formula(form: Product | Power, f: Function) -> sp.Expr | None:
         return total(formula_cases(form, symbols, as_number(f.made_exact(f.traced(symbols)), f)), form.facts)
     except Untraceable:
         return None if form.table is None else total([Case(form.table.integrate(f))], form.facts)
+
+
+@integral.rule(60, on=Member)
+def of_equal_weights(form: Member, f: Function) -> sp.Expr | None:
+    """A function with no formula is called at each of many equally likely points, and summed in an array."""
+    (piece, *_), size = form.pieces, form.size if form.law.family.variable is Discrete else None
+    if size is None or not _FEW_ROWS < size <= MOST_CALLS or piece.weight.free_symbols:
+        return None
+    with suppress(ZeroDivisionError):
+        if all(path.result is None for path in f.paths(piece.point, form.facts.given(*piece.where))):
+            return total([Case(form.table.integrate(f))], form.facts)  # type: ignore[union-attr]
+    return None
 
 
 @integral.rule(100)

@@ -35,7 +35,7 @@ from bayesmeasure.regions import (
     positive,
     zero,
 )
-from bayesmeasure.symbolic import ARGUMENT, Inverse
+from bayesmeasure.symbolic import ARGUMENT, Inverse, factored
 
 Jumps = dict[int, sp.Expr]
 #: Σ polynomial(y) · ρʸ, as the polynomial of each root ρ.
@@ -156,7 +156,7 @@ class Walk(Passage):
             value = sp.Add(*(u.subs(_Y, self.start) * root**self.start for root, u in solution.items()))
             return ROUNDED_ONE * sp.Rational(sp.re(sp.N(value, _DIGITS)))
         near = {root: root if root == 1 else sp.Dummy() for root in solution}
-        value = sp.Add(*(sp.factor(u.subs(_Y, self.start)) * near[root] for root, u in solution.items()))
+        value = sp.Add(*(factored(u.subs(_Y, self.start)) * near[root] for root, u in solution.items()))
         value = value.xreplace({name: root for root, name in self.names.items()})
         powers = {near[r]: r**self.start for r in solution} | {
             self.far[r]: r**self.width for r in self.roots if self.width.is_finite
