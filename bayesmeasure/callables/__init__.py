@@ -6,6 +6,7 @@ asks of them. Whatever a stand-in cannot follow makes the function *opaque*, to 
 """
 
 from bayesmeasure.callables.code import author_of, signature_of
+from bayesmeasure.callables.elementary import UFUNCS
 from bayesmeasure.callables.reading import (
     MOST_PATHS,
     Path,
@@ -38,5 +39,6 @@ __all__ = [
 
 # What the package offers to the layers above, beside its public names.
 __all__ += [
-    "METHODS", "Guarded", "Point", "Reach", "StandIn", "Unlisted", "ask", "author_of", "guard", "plain",
+    "METHODS", "UFUNCS", "Guarded", "Point", "Reach", "StandIn", "Unlisted", "ask", "author_of", "guard",
+    "plain",
 ]  # fmt: skip

@@ -77,7 +77,11 @@ def hidden_divisors(rule: Rule, operands: list[sp.Expr], result: sp.Basic) -> se
         return set()
     if rule is _quotient:
         operands = [*operands, power(operands[1], -1)]
-    return {divisor for divisor in cancelled_poles(operands, result) if not divisor.has(Continuous)}
+    return {
+        divisor
+        for divisor in cancelled_poles(operands, result)
+        if not divisor.has(Continuous) and all(s.is_Dummy for s in divisor.free_symbols)
+    }
 
 
 def _truncated(x: sp.Expr) -> sp.Expr:

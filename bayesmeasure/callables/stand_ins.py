@@ -297,7 +297,8 @@ def _applied(rule: Rule, *operands: Any) -> Any:
         formula = rule(_condition(operands[0]), *map(_expression, operands[1:]))
     else:
         formula = rule(*(numbers := list(map(_expression, operands))))
-        note(map(nonzero, elementary.hidden_divisors(rule, numbers, formula)))
+        for divisor in sp.ordered(elementary.hidden_divisors(rule, numbers, formula)):
+            formula = elementary.choice(sp.Ne(divisor, 0), formula, 1 / divisor)
     if formula.args and not formula.free_symbols:  # SymPy does not compute with decimals
         formula = fold(formula) if isinstance(formula, sp.Expr) else sp.S(ask(formula))
     return _stand_in(formula, any(isinstance(x, StandIn) and x._varies for x in operands))

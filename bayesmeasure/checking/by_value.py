@@ -22,7 +22,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.answers import approximate, sign
-from bayesmeasure.callables import author_of
+from bayesmeasure.callables import UFUNCS, author_of
 from bayesmeasure.checking.equality import equal
 from bayesmeasure.checking.ordering import less_equal
 from bayesmeasure.core import TOLERANCE, UndecidedError, Verdict
@@ -42,7 +42,9 @@ _WRITTEN = (sp.Expr, sp.Set, sp.MatrixBase, sp.Tuple, Measure)
 #: The homes of functions of numbers, which may be called again to see how an error spreads.
 _ARITHMETIC = ("_operator", "builtins", "math", "sympy.functions")
 #: SymPy's counterparts of some functions on floats, where the names differ.
-_TWINS = {"float": sp.S, "abs": sp.Abs, "fabs": sp.Abs, "pow": sp.Pow, "log2": lambda x: sp.log(x, 2)}
+_TWINS = {"float": sp.S, "abs": sp.Abs, "fabs": sp.Abs, "pow": sp.Pow} | {
+    name: UFUNCS[name] for name in ("log2", "log10", "log1p", "expm1")
+}
 #: The built-in functions that must see the object itself, or whose result must have a stand-in.
 _BUILT_IN = ("callable", "float", "hasattr", "isinstance", "issubclass", "type")
 

@@ -34,11 +34,11 @@ from bayesmeasure.regions import (
     shadow,
     without,
 )
-from bayesmeasure.symbolic import Counted, column, exact, has_float, is_number, without_loss
+from bayesmeasure.symbolic import Counted, column, exact, has_float, is_number
 from bayesmeasure.tables import require_listable
 
-#: A product over fewer rows calls its function row by row: in general, and for floats inside a kernel.
-_FEW_ROWS, _FEW_IN_KERNEL = 7, 3
+#: A product over fewer rows than this calls its function row by row.
+_FEW_ROWS = 7
 _MOST_ROWS_CHECKED = 60
 #: (f, columns) ↦ the product, where a column holds something other than data. These may all decline.
 OVER_COLUMNS = Rules[Form | None]()
@@ -78,11 +78,10 @@ def product(measures: Iterable[Measure] | Callable[..., Measure], *columns: Data
     truths = [values for values in arrays if values.dtype == bool]
     as_numpy = bool(truths) and _wants_numpy_truths(measures, columns)
     at_row = _with_truth_values(f, as_numpy) if truths else f
-    inexact = has_float(*arrays)
-    is_long = len(arrays[0]) >= (_FEW_IN_KERNEL if inexact and is_reading() else _FEW_ROWS)
-    if is_long and (numbers := _as_numbers(arrays)):
+    numbers = [values.astype(np.int64) if values.dtype == bool else values for values in arrays]
+    if len(arrays[0]) >= _FEW_ROWS and all(values.dtype != object for values in arrays):
         with suppress(Untraceable):
-            form = _over_columns(f, numbers, inexact)
+            form = _over_columns(f, numbers)
             # A formula does not see the difference between True and 1, so a row of each kind is called.
             tried = {int(i) for values in truths for i in (values.argmin(), values.argmax())}
             if as_numpy or all(_is_row(at_row(points.key([v[i] for v in arrays])), form, i) for i in tried):
@@ -93,14 +92,7 @@ def product(measures: Iterable[Measure] | Callable[..., Measure], *columns: Data
         factors = [form_of(f.function(*(_argument(points.key(e)) for e in row))) for row in rows]
     else:
         factors = [form_of(at_row(points.key(row))) for row in rows]
-    return Measure._of(combining.multiplied(factors).marked(inexact=inexact))
-
-
-def _as_numbers(arrays: list[np.ndarray]) -> list[np.ndarray] | None:
-    """The columns as arrays of integers and floats, if these hold all of their entries."""
-    convert = {"b": lambda values: values.astype(np.int64), "O": without_loss}
-    numbers = [convert.get(values.dtype.kind, np.asarray)(values) for values in arrays]
-    return None if any(values is None for values in numbers) else numbers
+    return Measure._of(combining.multiplied(factors).marked(inexact=has_float(*arrays)))
 
 
 def _of_columns(f: Any, count: int) -> Function:
@@ -182,7 +174,7 @@ def as_column(values: Any) -> np.ndarray:
     return array.astype({"f": float, "b": bool}.get(array.dtype.kind, np.int64))
 
 
-def _over_columns(f: Function, arrays: list[np.ndarray], inexact: bool) -> Power:
+def _over_columns(f: Function, arrays: list[np.ndarray]) -> Power:
     symbols = tuple(map(column, range(len(arrays))))
     known = facts_of(c for s, values in zip(symbols, arrays, strict=True) for c in column_facts(s, values))
     with columns_in_use():
@@ -193,7 +185,7 @@ def _over_columns(f: Function, arrays: list[np.ndarray], inexact: bool) -> Power
         raise Untraceable
     conditions = _on_every_row(f, arrays, [c for c in factor.conditions if c.involves(*symbols)], known)
     count = sp.Integer(len(arrays[0]))
-    return Power(factor.marked(known.constraints), count, arrays, conditions, inexact)
+    return Power(factor.marked(known.constraints), count, arrays, conditions, has_float(*arrays))
 
 
 def _on_every_row(

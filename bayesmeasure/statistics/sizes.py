@@ -77,6 +77,16 @@ def _past_its_constants(T: Function, experiment: Experiment) -> list[int]:
     return [largest + 1, largest] if largest >= max(instances.FEW) else []
 
 
+def _sizes_to_try(
+    T: Function, experiment: Experiment, counts: list[int]
+) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    """Small sizes go first, since they may refute a claim whose constants are too large to reach."""
+    yield from instances.sizes(experiment.model, tuple(dict.fromkeys(counts)))
+    yield from instances.sizes(
+        experiment.model, tuple(k for k in _past_its_constants(T, experiment) if k not in counts)
+    )
+
+
 def for_every_size(
     T: Function,
     experiment: Experiment,
@@ -98,8 +108,7 @@ def for_every_size(
                 return verdict
         counts = instances.counts_for(T, experiment.model)
         kept = [k for k in counts if k <= most or k not in instances.MORE]
-        kept += _past_its_constants(T, experiment)
-        for values in instances.sizes(experiment.model, tuple(dict.fromkeys(kept))):
+        for values in _sizes_to_try(T, experiment, kept):
             name = ", ".join(f"{symbol} = {count}" for symbol, count in values.items())
             try:
                 step = for_one(on_few(T, values), experiment.sized(values))

@@ -14,7 +14,7 @@ import numpy as np
 import sympy as sp
 
 from bayesmeasure.core import MeasureError, Provenance
-from bayesmeasure.symbolic.algebra import as_fraction, from_fraction, substitute
+from bayesmeasure.symbolic.algebra import from_fraction, substitute
 from bayesmeasure.symbolic.incomplete import with_standard_functions
 from bayesmeasure.symbolic.nodes import Held
 
@@ -122,17 +122,6 @@ def has_float(*values: object) -> bool:
         elif isinstance(value, list | tuple | set | frozenset) and has_float(*value):
             return True
     return False
-
-
-def without_loss(entries: np.ndarray) -> np.ndarray | None:
-    """Exact numbers as integers, or as the floats that stand for them. None unless all of them can be."""
-    stored: dict[Any, int | float] = {}
-    for entry in set(entries.flat):
-        value: Any = as_fraction(entry) if isinstance(entry, sp.Expr) else entry
-        if type(value) not in (int, Fraction) or abs(value) >= 2**53 or meant(float(value)) != value:
-            return None
-        stored[entry] = int(value) if value.denominator == 1 else float(value)
-    return np.array([stored[entry] for entry in entries.flat]).reshape(entries.shape)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -20,7 +20,7 @@ from bayesmeasure.core import (
     NotIntegrableError,
     UndecidedError,
 )
-from bayesmeasure.domains import Function, Index, containers
+from bayesmeasure.domains import Function, Index, containers, points
 from bayesmeasure.symbolic import exact, has_float, is_number
 from bayesmeasure.tables import arithmetic, calls
 from bayesmeasure.tables.column import (
@@ -382,18 +382,20 @@ class Fibres(Mapping[Hashable, Table]):
     def __init__(self, table: Table, columns: Sequence[Column]) -> None:
         self.table, self.levels = table, level_sets(columns, len(table)).in_order()
         values = rows_of([column.take(self.levels.firsts) for column in columns], self.levels.count)
-        self.number = {value: i for i, value in enumerate(values)}
+        self.index = points.Index(values)
         #: The values whose fibres have mass.
         self.charged = [values[i] for i in np.unique(self.levels.labels[table.charged])]
 
     def __getitem__(self, value: Hashable) -> Table:
-        return self.table.take(self.levels.block(self.number[value]))
+        if (i := self.index.find(value)) is None:
+            raise KeyError(value)
+        return self.table.take(self.levels.block(i))
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self.number)
+        return iter(self.index.positions)
 
     def __len__(self) -> int:
-        return len(self.number)
+        return self.levels.count
 
 
 def as_array(column: Column) -> np.ndarray:

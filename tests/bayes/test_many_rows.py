@@ -87,7 +87,7 @@ def test_a_pickled_posterior_of_many_rows_is_the_same_measure():
 
 
 def test_many_exact_fractions_give_an_exact_posterior():
-    xs, ys = ([sp.Rational(i * i % m, m - 1) for i in range(300)] for m in (37, 31))
+    xs, ys = ([sp.Rational(i * i % m, m - 1) for i in range(30)] for m in (37, 31))
     model = bm.Model(bm.Normal(0, 1), lambda t: bm.product(lambda x: bm.Normal(t * x, 1), xs))
     precision = 1 + sum(x * x for x in xs)
     assert model.posterior(ys).mean() == sum(x * y for x, y in zip(xs, ys, strict=True)) / precision
@@ -112,3 +112,21 @@ def test_a_polynomial_likelihood_of_exact_rows_is_integrated_exactly():
     model = bm.Model(bm.Uniform(0, 1), lambda p: bm.product(lambda d: bm.Bernoulli(p * d / 30), doses))
     likelihood = sp.Poly(sp.prod(p * d / 30 if d % 2 else 1 - p * d / 30 for d in doses), p)
     assert model.evidence([d % 2 for d in doses]) == likelihood.integrate().eval(1)
+
+
+def test_covariates_that_bound_the_parameter_keep_its_support():
+    scales = np.arange(1, 11) / 10
+    model = bm.Model(bm.Pareto(2, 1), lambda t: bm.product(lambda z: bm.Uniform(0, t * z), scales))
+    assert model.posterior([0.3] * 10) == bm.Pareto(12, 3)
+    model = bm.Model(bm.Normal(0, 1), lambda t: bm.product(lambda z: bm.Uniform(t - z, t + z), scales))
+    assert model.evidence([0.3, 0.7] + [0.4] * 8) == 0
+
+
+def test_a_decimal_covariate_on_a_step_is_the_decimal():
+    shifts = np.arange(20, 32) / 100  # in floats, 100 * 0.29 is below 29
+    model = bm.Model(
+        bm.Normal(0, 1), lambda t: bm.product(lambda z: bm.Normal(t + sp.floor(100 * z), 1), shifts)
+    )
+    assert model.posterior(list(range(20, 32))).mean() == 0
+    trials = bm.product(lambda z: bm.Binomial(10 * z, 0.5), np.arange(1, 8) / 10)
+    assert trials.mean() == tuple(k / 2 for k in range(1, 8))

@@ -165,8 +165,9 @@ def test_a_kernel_of_a_named_variable_compares_values(kernel):
 
 @pytest.mark.parametrize("f", [lambda k: k / k, lambda k: k * (1 / k), lambda k: 1 / (1 / k)])
 def test_a_division_by_zero_does_not_cancel(f):
-    with pytest.raises(bm.MeasureError, match="divides by zero"):
+    with pytest.raises(bm.MeasureError, match="fails at 0"):
         bm.Poisson(2).integrate(f)
+    assert bm.Poisson(2).integrate(lambda k: np.where(k > 0, f(k), 0)) == (2 if f(2) == 2 else 1 - sp.exp(-2))
     X = bm.joint(X=bm.Poisson(2)).X
     with pytest.raises(bm.MeasureError, match="undefined"):
         bm.E(f(X))

@@ -39,3 +39,9 @@ def test_counts_in_arrays_agree_with_scipy():
     assert (mu.quantile(levels) == twin.ppf(levels)).all()
     many = stats.poisson(10**6).rvs(50_000, random_state=0)
     assert np.allclose(bm.Poisson(10**6).density(many), stats.poisson(10**6).pmf(many), rtol=1e-7, atol=0)
+
+
+def test_a_level_that_many_atoms_reach_exactly_leads_to_that_atom():
+    levels = np.array([0.1, 0.2, 0.3, 0.5, 0.7])
+    assert bm.DiscreteUniform(1, 10_000).quantile(levels).tolist() == [1000, 2000, 3000, 5000, 7000]
+    assert bm.Binomial(401, sp.S.Half).quantile(levels)[3] == 200

@@ -68,3 +68,7 @@ def test_a_symbol_in_the_map_is_not_taken_to_be_the_value():
     c = sp.Symbol("c", positive=True)
     mean = bm.Exponential(1).disintegrate(lambda t: sp.Min(t, c))(1).mean()
     assert (mean.subs(c, 1), mean.subs(c, 3)) == (2, 1)
+
+
+def test_a_decimal_finds_the_fibre_of_its_fraction():
+    assert bm.Finite([1, 2, 3]).disintegrate(lambda k: k / 10)(0.1) == bm.Dirac(1)

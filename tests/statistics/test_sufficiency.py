@@ -200,3 +200,10 @@ def test_the_sizes_tried_go_past_the_constants_of_the_statistic():
     verdict = bm.is_ancillary(lambda x: x.sum() > 12, lambda p: bm.Bernoulli(p) ** size)
     assert verdict.status == "refuted"
     assert "n = 13" in verdict.reason
+
+
+def test_a_vast_constant_does_not_hide_a_failure_at_a_small_size():
+    size = sp.Symbol("size", integer=True, positive=True)
+    assert (
+        bm.is_sufficient(lambda x: x.mean() > 50_000, lambda t: bm.Normal(t, 1) ** size).status == "refuted"
+    )

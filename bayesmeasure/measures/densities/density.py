@@ -32,6 +32,7 @@ from bayesmeasure.measures.terms import (
     Power,
     Product,
     Sheet,
+    near_steps,
     of_coordinates,
     on_floats,
     position,
@@ -54,12 +55,12 @@ from bayesmeasure.regions import (
     one_of,
     positive,
 )
-from bayesmeasure.symbolic import column, fold, power, substitute, times, without_loss
+from bayesmeasure.symbolic import RowProduct, as_fraction, column, fold, power, substitute, times
 
 #: Up to this many distinct rows of floats, or of exact numbers, a likelihood is written out factor by factor.
 _FEW_FLOATS, _FEW_EXACT = 8, 16
-#: Rows with float covariates seldom have a closed form, so fewer of them are written out.
-_FEW_COVARIATES = 2
+#: The same for rows whose covariates bound the parameter, or lie on a step of the formula.
+_MOST_DELICATE = 200
 _MOST_TERMS = 32
 #: A point is tested for lying on a seam in these dimensions only, since the measure must be written out.
 _TESTED = range(1, 13)
@@ -175,22 +176,15 @@ def row_by_row(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[
     rows = x.entries.reshape(-1, width)
     marks = None if marks is None else {kind: values.reshape(-1, width) for kind, values in marks.items()}
     covariates = form.covariates(len(rows))
+    if rows.dtype == object and len(rows) > _FEW_FLOATS and all(_fits(e, x.inexact) for e in set(rows.flat)):
+        rows = rows.astype(float if x.inexact else np.int64)
+    keys = [*covariates, *rows.T, *(mark for values in (marks or {}).values() for mark in values.T)]
     inexact = x.inexact or form.inexact
-    few = (
-        _FEW_EXACT
-        if not inexact
-        else _FEW_FLOATS
-        if not covariates or _has_symbols(form)
-        else _FEW_COVARIATES
-    )
-    if rows.dtype == object and len(rows) > few and (numbers := without_loss(rows)) is not None:
-        rows = numbers
-    groups = _distinct(
-        [*covariates, *rows.T, *(mark for values in (marks or {}).values() for mark in values.T)],
-        few,
-    )
-    if groups is None:
-        return _over_arrays(form, [*covariates, *rows.T], marks, facts, not inexact)
+    if (groups := _distinct(keys, _FEW_FLOATS if inexact else _FEW_EXACT)) is None:
+        terms = _over_arrays(form, [*covariates, *rows.T], marks, facts, not inexact)
+        is_delicate = covariates and _is_delicate(form, covariates, terms)
+        if not is_delicate or (groups := _distinct(keys, _MOST_DELICATE)) is None:
+            return terms
     factors = []
     for i, count in groups:
         terms = density_terms(
@@ -203,9 +197,21 @@ def row_by_row(form: Power, x: Observation, marks: Marks, facts: Facts) -> list[
     return product_of_terms(factors, facts)
 
 
-def _has_symbols(form: Form) -> bool:
-    """Whether it holds a symbol of the user's, so that the answer will be a formula."""
-    return not all(symbol.is_Dummy for symbol in form.parameters)
+def _is_delicate(form: Power, covariates: list[np.ndarray], terms: list[Piece]) -> bool:
+    """Whether arrays have hidden where the likelihood is 0, or may put a row on the wrong side of a step."""
+    factors = (
+        f for t in terms for rows in t.weight.atoms(RowProduct) for f in sp.Mul.make_args(rows.args[0])
+    )
+    if any(factor.is_Piecewise and any(value == 0 for value, _ in factor.args) for factor in factors):
+        return True
+    weights = sp.Tuple(*(piece.weight for piece in form.factor.pieces))
+    return bool(near_steps(weights, form.symbols, covariates).any())
+
+
+def _fits(entry: sp.Expr, as_float: bool) -> bool:
+    """Whether an array of floats, or else of integers, holds the entry exactly."""
+    value = as_fraction(entry)
+    return value is not None and abs(value) < 2**53 and value == (float(value) if as_float else int(value))
 
 
 def _distinct(columns: list[np.ndarray], most: int) -> list[tuple[int, int]] | None:

@@ -23,7 +23,6 @@ from bayesmeasure.symbolic import (
     column,
     exact,
     from_fraction,
-    meant,
     power,
     substitute,
     times,
@@ -33,7 +32,7 @@ from bayesmeasure.tables import Floats
 
 #: Up to these sizes, sums over the data are exact: distinct rows of any formula, and rows of a polynomial.
 _MOST_WRITTEN_OUT, _MOST_SUMMED_EXACTLY = 200, 2000
-#: Up to so many rows of exact data, a likelihood that is a polynomial stays one.
+#: Up to so many rows of whole numbers, a likelihood that is a polynomial stays one.
 _HIGHEST_DEGREE = 60
 
 
@@ -93,8 +92,6 @@ class Numbers:
 
     def centred(self, expr: sp.Expr) -> tuple[sp.Expr, "Numbers"]:
         """`expr` in deviations from a central row, so that squares of data near 10⁹ keep their digits."""
-        if self.exact:
-            return expr, self
         terms = terms_in(expr, *self.symbols)
         squared = {
             s for term in terms if not term.is_Symbol and term.is_polynomial() for s in term.free_symbols
@@ -126,9 +123,7 @@ class Numbers:
         """Each column of deviations as Python integers over one denominator. Short decimals are exact."""
         scaled = []
         for values, centre in zip(self.columns, self.centres, strict=True):
-            if values.dtype.kind == "f" and self.exact:
-                ratios = [meant(v).as_integer_ratio() for v in values.tolist()]
-            elif (short := Floats(values).short if values.dtype.kind == "f" else None) is None:
+            if (short := Floats(values).short if values.dtype.kind == "f" else None) is None:
                 ratios = [v.as_integer_ratio() for v in values.tolist()]
             else:
                 ratios = [(p, short.denominator) for p in short.data.tolist()]
@@ -150,7 +145,7 @@ class Numbers:
             bound = int(self.count) * math.prod(int(np.abs(self.columns[j]).max()) for j in factors)
             kind = np.int64 if bound < 2**62 else object
             return sp.Integer(int(np.sum(math.prod(self.columns[j].astype(kind) for j in factors))))
-        if monomial and (self.exact or self.count <= _MOST_SUMMED_EXACTLY):
+        if monomial and self.count <= _MOST_SUMMED_EXACTLY:
             numerators, denominators = zip(*(self._scaled[j] for j in factors), strict=True)
             return from_fraction(Fraction(int(np.sum(math.prod(numerators))), math.prod(denominators)))
         if self._distinct:

@@ -104,7 +104,7 @@ def atoms_in_order(form: Form) -> Table | None:
     ks = np.array(first_range(piece, form.facts))
     ks = ks[on_floats(as_condition([piece.where]), piece.variables, [ks])]
     masses = quadrature.function(piece.weight, piece.variables, checked=True)(ks)
-    return Table.of(ks, masses) if np.isfinite(masses).all() else None
+    return Table.of(ks, masses / masses.sum()) if np.isfinite(masses).all() else None
 
 
 def compiled_cdf(form: Form) -> Callable[[np.ndarray], np.ndarray] | None:
@@ -112,7 +112,7 @@ def compiled_cdf(form: Form) -> Callable[[np.ndarray], np.ndarray] | None:
     one_by_one = np.vectorize(cache(lambda x: float(present(cdf(form, exact(x)), True))), otypes=[float])
     if (table := atoms_in_order(form)) is not None:
         steps = np.concatenate([[0.0], np.cumsum(np.exp(table.log_weights()))])
-        places = table.column(0)
+        steps[-1], places = 1.0, table.column(0)
 
         def by_steps(x: np.ndarray) -> np.ndarray:
             values = np.array(np.minimum(steps[np.searchsorted(places, x, side="right")], 1.0))

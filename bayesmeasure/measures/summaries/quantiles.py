@@ -343,10 +343,11 @@ def quantile_on_floats(form: Form, q: np.ndarray) -> np.ndarray:
     high = next((x for x in _REACHES if F(np.array([x])) >= q[q <= _TOP].max(initial=0)), 1e300)
     result = quadrature.bisect(lambda x: F(x) >= q, np.full(q.shape, low), np.full(q.shape, high)) + 0.0
     # Rounding in F would misplace a quantile at the very top, and one where F jumps to q or is flat at it.
-    delicate = (q == 0) | (q > _TOP) | (np.abs(F(np.zeros(1)) - q) < 1e-14)
+    blur = 1e-14 + 1e-10 * q
+    delicate = (q == 0) | (q > _TOP) | (np.abs(F(np.zeros(1)) - q) < blur)
     if any(kind == "pinned" for sheet in form.sheets for kind in sheet.kinds) or len(form.sheets) > 1:
         step = 1e-6 * np.abs(result) + 1e-12
-        delicate |= (np.abs(F(result + step) - q) < 1e-14) | (np.abs(F(result - step) - q) < 1e-14)
+        delicate |= (np.abs(F(result + step) - q) < blur) | (np.abs(F(result - step) - q) < blur)
     if delicate.any():
         settled = one_by_one(q[delicate])
         # A level that F itself gave at an atom leads back to that atom.

@@ -159,7 +159,11 @@ def on_floats(
 
     @cache
     def exactly(*row: float) -> bool:
-        return truth_of(substitute(condition, dict(zip(symbols, map(exact, row), strict=True))))
+        return truth_of(
+            substitute(
+                condition, {s: sp.Rational(meant(float(v))) for s, v in zip(symbols, row, strict=True)}
+            )
+        )
 
     for i in np.flatnonzero(near_steps(condition, symbols, columns)):
         truth[i] = exactly(*(c[i] for c in columns))

@@ -55,7 +55,7 @@ FAMILIES: list[Any] = []
 BY_OTHER_MEANS = Rules[Form | None]()
 _MOST_PIECES, _MOST_PATCHES = 24, 4
 #: The steps spent on recognising the law of a formula in three or more variables.
-_FOR_TANGLED = 3e5
+_FOR_TANGLED = 2e6
 
 
 def member(family: Any, params: dict[str, Any] | None, facts: Facts) -> Member | None:
