@@ -18,7 +18,8 @@ Matrix: TypeAlias = ArrayLike | sp.MatrixExpr | sp.MatrixBase
 Map: TypeAlias = Callable[..., Any] | Mapping[Any, Any]
 #: A set: one of SymPy's or Python's, or a predicate.
 SetLike: TypeAlias = sp.Set | Set[Any] | Callable[..., Any]
-Seed: TypeAlias = int | np.random.Generator | None
+#: In quotes, so that importing the library does not load `numpy.random`.
+Seed: TypeAlias = "int | np.random.Generator | None"
 
 #: An exact number or a formula, a `float` if floats went in, or an `Estimate`.
 Result: TypeAlias = sp.Expr | float
