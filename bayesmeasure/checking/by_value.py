@@ -388,9 +388,14 @@ def _unrounded(number: Any) -> sp.Expr:
         twin = function if module == "_operator" else _TWINS.get(name) or getattr(sp.functions, name, None)
         if twin is not None:
             return twin(*map(_unrounded, arguments))
-    elif module.startswith("bayesmeasure") and number._value != 1:  # only a probability may round up to 1
+    elif module.startswith("bayesmeasure") and _is_short(number._value):
         return exact(number._value)
     raise UndecidedError("The float may have been rounded.")
+
+
+def _is_short(number: float) -> bool:
+    """Whether a result is a number like 0.5, which no other is likely to round to. A probability may to 1."""
+    return number != 1 and float(f"{number:.10g}") == number
 
 
 def _size(number: Any) -> float:

@@ -115,7 +115,7 @@ def _by_components(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total | None
     """∫ (f + g) h = ∫ f h + ∫ g h, so that each part of a mixture gets a rule of its own."""
     variables = [axis.variable for axis in cell]
     choices = [
-        [part.args if is_mixture(part, variables) else (part,) for part in sp.Mul.make_args(expr)]
+        [terms for part in sp.Mul.make_args(expr) for terms in _choices(part, variables)]
         for expr in (weight, factor)
     ]
     every = [term for parts in choices for terms in parts for term in terms]
@@ -132,6 +132,12 @@ def _by_components(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total | None
     except UndecidedError:  # a part that is 0 wherever it is tried may not matter to the whole
         return None
     return result if abs(result.ratio) > 1e-3 else None  # parts that cancel are better taken together
+
+
+def _choices(factor: sp.Expr, variables: list[sp.Symbol]) -> list[tuple[sp.Expr, ...]]:
+    """The parts of a mixture, once for each datum that has it as its factor. Any other has one part."""
+    base, repeats = factor.args if factor.is_Pow and factor.exp in range(2, 7) else (factor, 1)
+    return [base.args] * int(repeats) if is_mixture(base, variables) else [(factor,)]
 
 
 def _in_one(weight: sp.Expr, factor: sp.Expr, cell: Cell) -> Total:

@@ -7,6 +7,7 @@ import sys
 import time
 import traceback
 from collections import Counter
+from contextlib import suppress
 
 from .cases import TOPICS, drawn
 from .judging import asked, judged
@@ -29,9 +30,11 @@ def outcome_of(case, values, seconds):
     signal.setitimer(signal.ITIMER_PROF, seconds, 1)
     try:
         got = asked(case)
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        seconds = time.process_time() - start
-        return judged(case, got, values), got, seconds
+        taken = time.process_time() - start
+        signal.setitimer(signal.ITIMER_PROF, seconds, 1)
+        with suppress(Hang):  # mpmath may never finish with a formula that holds an integral
+            return judged(case, got, values), got, taken
+        return "unchecked", got, taken
     except (Exception, Hang) as error:  # noqa: BLE001 (whatever escapes is a finding)
         frames = [f for f in traceback.extract_tb(error.__traceback__) if "bayesmeasure" in f.filename]
         return "wrong", f"{error!r} in {' > '.join(f'{f.name}:{f.lineno}' for f in frames[-7:])}", seconds

@@ -31,6 +31,13 @@ def sealed(x):
     return copy
 
 
+def entries(values):
+    """The entries of a tuple, matrix or array. Taken singly, an `Estimate` keeps its error."""
+    if isinstance(values, tuple):
+        return list(values)
+    return [values[index] for index in np.ndindex(np.shape(values))] if np.shape(values) else [values]
+
+
 _FUNCTIONS = ("exp", "log", "sqrt", "sin", "cos", "atan", "tanh", "floor", "sign")
 _SPECIAL = ("erf", "erfc", "factorial")
 _SHARED = {"math": math, "np": np}
@@ -54,6 +61,7 @@ LIBRARY = {
     "numbers": numbers,
     "defined": defined,
     "sealed": sealed,
+    "entries": entries,
 }
 NUMPY = {
     **_SHARED,

@@ -42,7 +42,7 @@ class Script:
             ]
         else:
             lines = [line.replace("@", "*").replace("COLUMN", "") for line in lines]
-        flat = "flat = lambda *parts: [e for part in parts for e in np.ravel(np.array(part, dtype=float))]"
+        flat = "flat = lambda *parts: [e for part in parts for e in entries(part)]"
         source = ", ".join(map(repr, [*head, flat, *lines, f"f = lambda: flat({answer})"]))
         return Case(kind, f"defined({source})()", [float(e) for part in want for e in np.ravel(part)], 1e-8)
 

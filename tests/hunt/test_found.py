@@ -335,3 +335,23 @@ def test_a_formula_that_cancels_far_out_is_not_believed_on_arrays():
     mu = bm.Poisson(1.5).weight(lambda k: 1 + (k > 1)).normalize()
     assert mu.quantile(np.array([0.013, 0.21, 0.47, 0.66, 0.83, 0.991])).tolist() == [0, 1, 2, 2, 3, 5]
     assert mu.cdf(10.0 ** np.arange(4, 24, 4)) == pytest.approx(1, abs=1e-7)
+
+
+def test_mirrored_cases_are_one_formula_only_if_it_holds_between_them():
+    tail = bm.Lebesgue(Interval(a, oo)).integrate(lambda x: x / (1 + x**2) / (R(7, 3) + abs(x)) ** 2)
+    assert float(tail.subs(a, 0)) == near(0.11200601702374086)
+
+
+def test_a_rounded_result_is_not_taken_for_exact_against_its_true_value():
+    def claim(p):
+        return not bm.Poisson(float(p)).integrate(lambda x: 3**x) < math.exp(2 * p)
+
+    assert bm.for_all(claim, p=sp.FiniteSet(R(1, 3), 1, 3)).status == "checked"
+
+
+def test_tied_data_under_a_mixture_with_unknown_means():
+    def kernel(a, b, c):
+        return (bm.Normal(a, 1) / 3 + bm.Normal(b, 1) / 3 + bm.Normal(c, 1) / 3) ** 6
+
+    found = bm.Model(bm.Normal(0, 5) ** 3, kernel).log_evidence([2.4, -2.8, -0.6, 2.7, -3.4, -0.6])
+    assert float(found) == near(-15.749951262874132)

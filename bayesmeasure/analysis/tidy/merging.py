@@ -117,7 +117,8 @@ def _mirrored(above: sp.Expr, below: sp.Expr, gap: sp.Expr, facts: Facts, shorte
     left = substitute(below, {symbol: centre - distance / slope})
     if not has_infinity(left) and not has_infinity(right) and is_zero(right - left, facts):
         formula = shorten(tidy(right, facts), facts)
-        if not has_infinity(substitute(formula, {distance: sp.S.Zero})):
+        at_centre = substitute(formula, {distance: sp.S.Zero})
+        if not has_infinity(at_centre) and not at_centre.has(sp.AccumBounds):  # as atan(1/0) is
             return formula.xreplace({distance: sp.Abs(gap)})
     elif centre.is_Symbol and is_zero(above.xreplace({symbol: centre, centre: symbol}) - below, facts):
         high, low = (symbol, centre) if slope > 0 else (centre, symbol)
