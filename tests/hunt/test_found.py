@@ -355,3 +355,8 @@ def test_tied_data_under_a_mixture_with_unknown_means():
 
     found = bm.Model(bm.Normal(0, 5) ** 3, kernel).log_evidence([2.4, -2.8, -0.6, 2.7, -3.4, -0.6])
     assert float(found) == near(-15.749951262874132)
+
+
+def test_a_continuous_density_has_no_maximum_at_its_seam():
+    mu = (bm.Beta(1, R(7, 3)) * bm.Laplace(0, a)).pushforward(lambda x, y: 2 * x + y)
+    assert float(mu.density(z).subs({a: 1, z: R(219, 64)})) == near(0.03306289768329704)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bayesmeasure.analysis.tidy import tidy
+from bayesmeasure.analysis.tidy import is_zero, tidy
 from bayesmeasure.answers import approximate, decide
 from bayesmeasure.core import UndecidedError, remembered
 from bayesmeasure.domains import Coordinates
@@ -19,6 +19,7 @@ from bayesmeasure.measures.terms import Sheet, position, positions
 from bayesmeasure.regions import (
     BRANCHING,
     ROUNDING,
+    ZERO,
     Case,
     Constraint,
     End,
@@ -128,6 +129,8 @@ def _share_out(seam: dict[int, list[_Span]], facts: Facts) -> list[Sheet]:
     known, place = facts.given(*cases.pop()), seam[1][0].ends[1].value
     drop = sp.S.Zero if any(span.fibre.variables for span in spans) else _drop(seam, known)
     signs = known.signs(drop)
+    if {1, -1} <= signs and is_zero(drop, known):  # the density is continuous there
+        signs = ZERO
     larger = -1 if 1 in signs and -1 not in signs else 1
     for side, meeting in seam.items():
         for span in meeting:
