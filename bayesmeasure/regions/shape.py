@@ -4,6 +4,7 @@ A density is fixed by its x-dependent factor. Integration rules and families bot
 theirs from this one normal form, so there is no table of conjugate pairs.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -38,6 +39,10 @@ class Shape:
     exponent: dict[sp.Expr, sp.Expr]
 
 
+def _is_high_power(expr: sp.Expr) -> bool:
+    return bool(expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 8 < expr.exp <= 64)
+
+
 def terms_in(expr: sp.Expr, *symbols: sp.Basic) -> dict[sp.Expr, sp.Expr]:
     """`expr` as {term in the symbols: coefficient free of them}, multiplied out only as far as needed."""
     if expr.free_symbols.isdisjoint(symbols):
@@ -50,6 +55,13 @@ def terms_in(expr: sp.Expr, *symbols: sp.Basic) -> dict[sp.Expr, sp.Expr]:
         for arg in expr.args:
             for term, coefficient in terms_in(arg, *symbols).items():
                 parts.setdefault(term, []).append(coefficient)
+    elif _is_high_power(expr) and len(pair := terms_in(expr.base, *symbols)) == 2:
+        # The binomial theorem. Multiplied out step by step, the coefficients would double in length at each.
+        ((u, a), (v, b)), n, parts = pair.items(), int(expr.exp), {}
+        for k in range(n + 1):
+            number, term = apart(times(power(u, k), power(v, n - k)), *symbols)
+            coefficient = times(sp.Integer(math.comb(n, k)), number, power(a, k), power(b, n - k))
+            parts.setdefault(term, []).append(coefficient)
     elif expr.is_Mul or (expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 1 < expr.exp <= 64):
         constant, varying = apart(expr, *symbols)
         product = {_ONE: constant}

@@ -360,3 +360,8 @@ def test_tied_data_under_a_mixture_with_unknown_means():
 def test_a_continuous_density_has_no_maximum_at_its_seam():
     mu = (bm.Beta(1, R(7, 3)) * bm.Laplace(0, a)).pushforward(lambda x, y: 2 * x + y)
     assert float(mu.density(z).subs({a: 1, z: R(219, 64)})) == near(0.03306289768329704)
+
+
+def test_a_high_power_of_a_sum_is_multiplied_out_in_short_terms():
+    found = bm.Uniform(0, 1).integrate(lambda x: (x * (1 + a) + z + 2) ** 30 + x)
+    assert found.subs({a: 1, z: -1}) == R(3**31 - 1, 62) + HALF
