@@ -1,6 +1,7 @@
 """Products ⊗ᵢ f(xᵢ, zᵢ, …) over columns of covariates. The function is traced once, not once a row."""
 
 import dis
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
@@ -119,6 +120,7 @@ class _Truth(points.Whole):
 
 def _wants_numpy_truths(f: Any, columns: tuple[Any, ...]) -> bool:
     """No truth value is both negated by ``~``, as NumPy's are, and found by ``is True``, as Python's are."""
+    f = inspect.unwrap(f)  # inside a kernel it comes wrapped
     operators = {step.opname for step in dis.get_instructions(f)} if hasattr(f, "__code__") else set()
     from_numpy = any(isinstance(values, np.ndarray) and values.dtype == bool for values in columns)
     return "UNARY_INVERT" in operators or (from_numpy and "IS_OP" not in operators)

@@ -37,3 +37,11 @@ def test_a_hierarchy_may_have_one_group():
         y=lambda theta: bm.product(bm.Normal, theta, [1]),
     )
     assert bm.E(bm.given(S, y=[3]).mu) == 1
+
+
+def test_truth_values_in_an_array_are_the_same_inside_a_kernel():
+    flags = np.array([True, False, True] * 3)
+    model = bm.Model(
+        bm.Normal(0, 1), lambda b: bm.product(lambda u: bm.Normal(b * (2 if u is True else -1), 1), flags)
+    )
+    assert model.posterior([1] * 9).mean() * (1 + 6 * 4 + 3) == 6 * 2 - 3
