@@ -12,6 +12,7 @@ from functools import reduce
 import sympy as sp
 
 from bayesmeasure.analysis.expansions import LOG, Expander, Series, Split, Term, Unknown, X, monomial_times
+from bayesmeasure.core import FOR_CLOSED_FORM, Exhausted, allowance
 from bayesmeasure.regions import (
     Conjunction,
     Constraint,
@@ -54,8 +55,9 @@ def diverges(integrand: sp.Expr, axis: Axis, facts: Facts) -> list[Conjunction] 
     if not isinstance(axis.variable, Continuous | Discrete):
         return None
     try:
-        return _cases(lambda known: _diverges(integrand, axis, known), facts, _MOST_SPLITS)
-    except Unknown:
+        with allowance(FOR_CLOSED_FORM / 4):
+            return _cases(lambda known: _diverges(integrand, axis, known), facts, _MOST_SPLITS)
+    except (Unknown, Exhausted):
         return None
 
 

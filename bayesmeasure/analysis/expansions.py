@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from bayesmeasure.core import check
 from bayesmeasure.regions import Facts
 from bayesmeasure.symbolic import Numerical, Positive, build, fold, power
 
@@ -103,6 +104,7 @@ class Expander:
         for c, m in sorted(terms, key=lambda term: key(term[1]), reverse=True):
             if merged and self.compare(merged[-1][1], m) == 0:
                 merged[-1] = (fold(sp.expand_mul(merged[-1][0] + c)), m)
+                check(200 * len(sp.Add.make_args(merged[-1][0])))
             else:
                 merged.append((c, m))
         kept = [(c, m) for c, m in merged if c != 0 and (remainder is None or self.compare(m, remainder) > 0)]

@@ -365,3 +365,9 @@ def test_a_continuous_density_has_no_maximum_at_its_seam():
 def test_a_high_power_of_a_sum_is_multiplied_out_in_short_terms():
     found = bm.Uniform(0, 1).integrate(lambda x: (x * (1 + a) + z + 2) ** 30 + x)
     assert found.subs({a: 1, z: -1}) == R(3**31 - 1, 62) + HALF
+
+
+def test_a_long_expansion_at_an_end_is_given_up():
+    prior = bm.Uniform(-1, 2) * bm.Uniform(HALF, 2)
+    posterior = bm.Model(prior, lambda m, s: bm.Logistic(m, s) ** 3).posterior([0, R(-3, 4), R(1, 4)])
+    assert posterior.mean() == near((0.03643370799803724, 0.9163237079325557), 1e-7)
